@@ -1,0 +1,54 @@
+add_library(warppack-measure STATIC measure.cpp)
+target_include_directories(warppack-measure PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(warppack-measure PUBLIC warppack)
+warppack_set_flags(warppack-measure)
+if(NOT WARPPACK_BENCH)
+  return()
+endif()
+
+add_executable(warppack-bench
+  chunks.cpp
+  corpus.cpp
+  entropy_suites.cpp
+  main.cpp
+  peers.cpp
+  report.cpp
+)
+target_link_libraries(warppack-bench PRIVATE
+  warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+warppack_set_flags(warppack-bench)
+
+find_path(zstd_include zstd.h)
+find_library(zstd_library zstd)
+if(zstd_include AND zstd_library)
+  target_include_directories(warppack-bench SYSTEM PRIVATE ${zstd_include})
+  target_link_libraries(warppack-bench PRIVATE ${zstd_library})
+  set_property(SOURCE peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_ZSTD)
+endif()
+
+set(WARPPACK_NVCOMP_ROOTS "" CACHE STRING
+  "Folders with nvCOMP's include/ and lib/ or lib64/, one for each version to time")
+if(NOT WARPPACK_HAS_CUDA OR NOT WARPPACK_NVCOMP_ROOTS)
+  return()
+endif()
+foreach(root IN LISTS WARPPACK_NVCOMP_ROOTS)
+  file(GLOB libraries ${root}/lib*/libnvcomp.so.?)
+  if(NOT libraries OR NOT EXISTS ${root}/include/nvcomp.h)
+    message(FATAL_ERROR "${root} holds no nvCOMP")
+  endif()
+  list(GET libraries 0 library)
+  list(LENGTH modules index)
+  set(module warppack-nvcomp-${index})
+  add_library(${module} MODULE nvcomp_module.cpp)
+  target_compile_features(${module} PRIVATE cxx_std_20)
+  target_include_directories(${module} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${module} SYSTEM PRIVATE ${root}/include ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(${module} PRIVATE ${library})
+  set_target_properties(${module} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_dependencies(warppack-bench ${module})
+  list(APPEND modules "\"${module}${CMAKE_SHARED_MODULE_SUFFIX}\"")
+endforeach()
+list(JOIN modules "," modules)
+set_property(SOURCE peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_NVCOMP_MODULES=${modules})
+set_target_properties(warppack-bench PROPERTIES BUILD_RPATH $ORIGIN)

@@ -1,0 +1,51 @@
+#include "bench/corpus.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "warppack/core/error.hpp"
+
+namespace warppack::bench {
+namespace {
+
+dtype type_of(const std::filesystem::path& path) {
+  for (u32 id = 0; id < dtype_count; ++id) {
+    const auto type = static_cast<dtype>(id);
+    if (path.extension() == concat('.', to_string(type))) return type;
+  }
+  return dtype::u8;
+}
+
+}  // namespace
+
+std::vector<corpus_file> read_corpus(const std::filesystem::path& corpus, const std::string& folder,
+                                     const std::string& filter) {
+  if (!std::filesystem::is_directory(corpus / folder)) {
+    throw error(error_kind::io, corpus.string(), " has no folder ", folder);
+  }
+  std::vector<corpus_file> files;
+  for (const auto& entry : std::filesystem::directory_iterator(corpus / folder)) {
+    const std::string name = concat(folder, '/', entry.path().filename().string());
+    if (!entry.is_regular_file() || name.find(filter) == std::string::npos) continue;
+    corpus_file file{name, type_of(entry.path()), std::vector<std::byte>(entry.file_size())};
+    std::ifstream stream(entry.path(), std::ios::binary);
+    stream.read(reinterpret_cast<char*>(file.bytes.data()),
+                static_cast<std::streamsize>(file.bytes.size()));
+    if (!stream) throw error(error_kind::io, "cannot read ", entry.path().string());
+    if (!file.bytes.empty()) files.push_back(std::move(file));
+  }
+  std::ranges::sort(files, {}, &corpus_file::name);
+  return files;
+}
+
+std::vector<std::byte> repeat_to(std::span<const std::byte> bytes, u64 size) {
+  std::vector<std::byte> repeated;
+  repeated.reserve(size);
+  while (repeated.size() < size) {
+    const auto part = bytes.first(std::min<u64>(bytes.size(), size - repeated.size()));
+    repeated.insert(repeated.end(), part.begin(), part.end());
+  }
+  return repeated;
+}
+
+}  // namespace warppack::bench

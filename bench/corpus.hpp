@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "warppack/core/dtype.hpp"
+
+namespace warppack::bench {
+
+struct corpus_file {
+  std::string name;  ///< With its folder, as in "bytes/dickens.txt".
+  dtype type;        ///< From the extension; u8 if that is no dtype.
+  std::vector<std::byte> bytes;
+};
+
+/// The files of one folder of the corpus whose names contain `filter`, sorted by name.
+std::vector<corpus_file> read_corpus(const std::filesystem::path& corpus, const std::string& folder,
+                                     const std::string& filter);
+
+/// `bytes` end to end, cut to `size`.
+std::vector<std::byte> repeat_to(std::span<const std::byte> bytes, u64 size);
+
+}  // namespace warppack::bench

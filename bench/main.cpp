@@ -1,0 +1,74 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+
+#include "bench/suites.hpp"
+
+namespace warppack::bench {
+namespace {
+
+void time_copy(const std::string& suite, u64 bytes, report& results) {
+  const engine::cuda::owned_stream stream;
+  const buffer from(bytes, stream.get(), cuda::device_memory());
+  const buffer to(bytes, stream.get(), cuda::device_memory());
+  const double seconds = median_on_gpu(stream.get(), from.span(), [&] {
+    engine::cuda::copy_async(to.data(), from.data(), bytes, stream.get());
+  });
+  results.add_copy({suite, "", "copy", engine::cuda::device_name()}, bytes, seconds);
+}
+
+int run(int argc, char** argv) {
+  const std::map<std::string, void (*)(const run_options&, report&)> suites{
+      {"ans", run_ans_suite}, {"floats", run_floats_suite}};
+  std::vector<std::string> chosen;
+  std::string corpus;
+  std::string filter;
+  std::string json;
+  std::string device = "auto";
+  u64 mebibytes = 512;
+  bool without_peers = false;
+
+  CLI::App app("Times warppack and its peers on a corpus.", "warppack-bench");
+  app.add_option("--corpus", corpus, "A folder with bytes/ and tensors/")
+      ->required()
+      ->check(CLI::ExistingDirectory);
+  app.add_option("--suite", chosen, "Default: all")->check(CLI::IsMember(suites));
+  app.add_option("--json", json, "Also save the rows here");
+  app.add_option("--input", filter, "Only the files whose names contain this");
+  app.add_option("--device", device, "auto: one CPU core, and the GPU if there is one")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  app.add_option("--mib", mebibytes, "The size that each file is repeated to")
+      ->check(CLI::Range(1, 1 << 20))
+      ->capture_default_str();
+  app.add_flag("--no-peers", without_peers, "Time warppack alone");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& failure) {
+    return app.exit(failure) == 0 ? 0 : 2;
+  }
+
+  const auto no_gpu = device == "cpu" ? "it was not asked for" : cuda::why_unavailable();
+  if (no_gpu && device == "cuda") throw error(error_kind::device, "no GPU: ", *no_gpu);
+  const run_options options{corpus, filter, mebibytes << 20, device != "cuda", !no_gpu, !without_peers};
+  report results;
+  for (const auto& [name, run_suite] : suites) {
+    if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
+    if (options.on_gpu) time_copy(name, options.bytes, results);
+    run_suite(options, results);
+  }
+  results.print_summary();
+  if (!json.empty()) results.save(json);
+  return 0;
+}
+
+}  // namespace
+}  // namespace warppack::bench
+
+int main(int argc, char** argv) {
+  try {
+    return warppack::bench::run(argc, argv);
+  } catch (const std::exception& failure) {
+    std::cerr << "warppack-bench: " << failure.what() << '\n';
+    return 1;
+  }
+}

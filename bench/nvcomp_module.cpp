@@ -1,0 +1,111 @@
+// nvCOMP 5 or 6, through its public batched API.
+#include <nvcomp.h>
+#include <nvcomp/ans.h>
+#include <nvcomp/lz4.h>
+#include <nvcomp/zstd.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "bench/chunk_codec.hpp"
+
+namespace warppack::bench {
+namespace {
+
+void check(nvcompStatus_t result) {
+  if (result != nvcompSuccess) {
+    throw std::runtime_error("nvCOMP failed with status " + std::to_string(result));
+  }
+}
+
+#if NVCOMP_VER_MAJOR >= 6
+#define WARPPACK_TEMP_SIZE(call) \
+  [](auto... arguments) { return call##GetTempSize(arguments..., nullptr); }
+#else
+#define WARPPACK_TEMP_SIZE(call) call##GetTempSizeAsync
+#endif
+
+#define WARPPACK_NVCOMP_API(name, Codec)                                                        \
+  struct name {                                                                                 \
+    nvcompBatched##Codec##CompressOpts_t encoding = nvcompBatched##Codec##CompressDefaultOpts;  \
+    nvcompBatched##Codec##DecompressOpts_t decoding = nvcompBatched##Codec##DecompressDefaultOpts; \
+    static constexpr auto max_output = nvcompBatched##Codec##CompressGetMaxOutputChunkSize;     \
+    static constexpr auto encoding_temp = WARPPACK_TEMP_SIZE(nvcompBatched##Codec##Compress);   \
+    static constexpr auto decoding_temp = WARPPACK_TEMP_SIZE(nvcompBatched##Codec##Decompress); \
+    static constexpr auto compress = nvcompBatched##Codec##CompressAsync;                       \
+    static constexpr auto decompress = nvcompBatched##Codec##DecompressAsync;                   \
+  }
+
+WARPPACK_NVCOMP_API(ans_api, ANS);
+WARPPACK_NVCOMP_API(lz4_api, LZ4);
+WARPPACK_NVCOMP_API(zstd_api, Zstd);
+
+template <class Api>
+class nvcomp_codec final : public chunk_codec {
+ public:
+  nvcomp_codec(std::string codec, Api api) : codec_(std::move(codec)), api_(api) {}
+
+  std::string name() const override {
+    return "nvcomp-" + std::to_string(NVCOMP_VER_MAJOR) + '.' + std::to_string(NVCOMP_VER_MINOR) +
+           ':' + codec_;
+  }
+
+  std::size_t max_output(std::size_t chunk_bytes) const override {
+    std::size_t bytes = 0;
+    check(Api::max_output(chunk_bytes, api_.encoding, &bytes));
+    return bytes;
+  }
+
+  std::size_t workspace(std::size_t count, std::size_t chunk_bytes) const override {
+    std::size_t encoding = 0;
+    std::size_t decoding = 0;
+    check(Api::encoding_temp(count, chunk_bytes, api_.encoding, &encoding, count * chunk_bytes));
+    check(Api::decoding_temp(count, chunk_bytes, api_.decoding, &decoding, count * chunk_bytes));
+    return std::max(encoding, decoding);
+  }
+
+  void compress(const chunk_call& call) const override {
+    check(Api::compress(call.inputs, call.input_sizes, call.chunk_bytes, call.count,
+                        call.workspace.data(), call.workspace.size(), call.outputs,
+                        call.output_sizes, api_.encoding, static_cast<nvcompStatus_t*>(call.statuses),
+                        call.stream));
+  }
+
+  void decompress(const chunk_call& call) const override {
+    check(Api::decompress(call.inputs, call.input_sizes, call.capacities, call.output_sizes,
+                          call.count, call.workspace.data(), call.workspace.size(), call.outputs,
+                          api_.decoding, static_cast<nvcompStatus_t*>(call.statuses), call.stream));
+  }
+
+ private:
+  std::string codec_;
+  Api api_;
+};
+
+chunk_codec* make_ans(const char* codec, nvcompType_t type) {
+  ans_api api;
+  api.encoding.data_type = type;
+#if NVCOMP_VER_MAJOR >= 6
+  // Its documentation says that naming these lets it launch a more specialised decoder.
+  api.decoding.data_type = type;
+  api.encoding.states_per_lane = api.decoding.states_per_lane = 2;
+#endif
+  return new nvcomp_codec(codec, api);
+}
+
+}  // namespace
+}  // namespace warppack::bench
+
+extern "C" warppack::bench::chunk_codec* warppack_make_chunk_codec(const char* codec) {
+  using namespace warppack::bench;
+  const std::string_view name = codec;
+  if (name == "ans") return make_ans(codec, NVCOMP_TYPE_CHAR);
+  if (name == "ans-f16") return make_ans(codec, NVCOMP_TYPE_FLOAT16);
+#if NVCOMP_VER_MAJOR >= 6
+  if (name == "ans-f32") return make_ans(codec, NVCOMP_TYPE_FLOAT32);
+#endif
+  if (name == "lz4") return new nvcomp_codec(codec, lz4_api{});
+  if (name == "zstd") return new nvcomp_codec(codec, zstd_api{});
+  return nullptr;
+}

@@ -1,0 +1,20 @@
+// Other people's compressors, each optional.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "bench/chunk_codec.hpp"
+#include "bench/measure.hpp"
+
+namespace warppack::bench {
+
+/// `codec` from each version of nvCOMP that this build has and that offers it.
+std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs(const char* codec);
+
+/// Nothing in a build without zstd.
+std::optional<std::string> zstd_name(int level);
+/// One frame on one core, with zstd's default of no checksum.
+round_trip measure_zstd(std::span<const std::byte> bytes, int level);
+
+}  // namespace warppack::bench

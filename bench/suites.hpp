@@ -1,0 +1,22 @@
+#pragma once
+
+#include "bench/corpus.hpp"
+#include "bench/report.hpp"
+
+namespace warppack::bench {
+
+struct run_options {
+  std::filesystem::path corpus;
+  std::string filter;  ///< Only files whose names contain this.
+  u64 bytes;           ///< What each file is repeated to for timing.
+  bool on_cpu;
+  bool on_gpu;
+  bool with_peers;
+};
+
+/// `ans` on bytes/.
+void run_ans_suite(const run_options& options, report& results);
+/// `float_split > ans` on tensors/.
+void run_floats_suite(const run_options& options, report& results);
+
+}  // namespace warppack::bench

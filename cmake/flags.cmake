@@ -1,0 +1,16 @@
+# The flags of warppack's own targets. None of them reaches a user's, except the sanitizers' runtime.
+function(warppack_set_flags target)
+  set(cxx -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off)
+  set(cuda -std=c++20 --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra)
+  if(WARPPACK_WERROR)
+    list(APPEND cxx -Werror)
+    list(APPEND cuda --Werror=all-warnings)
+  endif()
+  if(WARPPACK_SANITIZE)
+    list(APPEND cxx -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:${cxx}>"
+    "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${cuda}>")
+endfunction()

@@ -1,0 +1,42 @@
+add_library(warppack
+  core/dtype.cpp
+  core/shape.cpp
+  core/status.cpp
+  core/threads.cpp
+  format/checksum.cpp
+  format/header.cpp
+  format/tiling.cpp
+  pipeline/lower.cpp
+  pipeline/parse.cpp
+  pipeline/pipeline.cpp
+  engine/cpu/decode.cpp
+  engine/cpu/encode.cpp
+  engine/cpu/tile_encoder.cpp
+  engine/cuda/schedule.cpp
+  choose/presets.cpp
+  array/buffers.cpp
+  array/cpu.cpp
+  array/cuda.cpp
+  array/descriptor.cpp
+)
+add_library(warppack::warppack ALIAS warppack)
+add_subdirectory(codecs)
+
+target_compile_features(warppack PUBLIC cxx_std_20)
+target_include_directories(warppack PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+  $<BUILD_INTERFACE:${WARPPACK_GENERATED_DIR}>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(warppack PRIVATE hwy::hwy Threads::Threads)
+set_target_properties(warppack PROPERTIES POSITION_INDEPENDENT_CODE ON)
+warppack_set_flags(warppack)
+
+if(WARPPACK_HAS_CUDA)
+  target_sources(warppack PRIVATE engine/cuda/decode.cu engine/cuda/encode.cu engine/cuda/runtime.cpp)
+  # The static runtime loads the driver on first use, so programs start on a machine without one.
+  target_link_libraries(warppack PRIVATE CUDA::cudart_static)
+  set_source_files_properties(engine/cuda/runtime.cpp PROPERTIES
+    COMPILE_DEFINITIONS WARPPACK_OLDEST_ARCHITECTURE=${WARPPACK_OLDEST_ARCHITECTURE})
+else()
+  target_sources(warppack PRIVATE engine/cuda/absent.cpp)
+endif()

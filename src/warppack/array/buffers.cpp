@@ -1,0 +1,44 @@
+#include "warppack/array/buffers.hpp"
+
+#include "warppack/core/error.hpp"
+
+namespace warppack {
+namespace {
+
+void check_array(const descriptor& described, u64 value_bytes, u64 validity_bytes) {
+  if (value_bytes != described.uncompressed_size()) {
+    throw error(error_kind::usage, value_bytes, " bytes is not ", to_string(described.extents()),
+                " of ", to_string(described.type()), " (", described.uncompressed_size(), " bytes)");
+  }
+  if (!described.nullable() && validity_bytes != 0) {
+    throw error(error_kind::usage, "validity was given, but the frame is not nullable");
+  }
+  if (described.nullable() && validity_bytes != described.elements()) {
+    throw error(error_kind::usage, "a nullable frame of ", described.elements(),
+                " elements needs as many bytes of validity, not ", validity_bytes);
+  }
+}
+
+}  // namespace
+
+engine::encode_buffers checked_buffers(const descriptor& described, array_input input,
+                                       std::span<std::byte> frame) {
+  check_array(described, input.values.size(), input.validity.size());
+  if (frame.size() < described.plan().first_tile_at) {
+    check(status::of_frame(fault::output_too_small));
+  }
+  return {input.values.data(), input.validity.data(), frame.data(), frame.size()};
+}
+
+engine::decode_buffers checked_buffers(const descriptor& described,
+                                       std::span<const std::byte> frame, array_output output) {
+  check_array(described, output.values.size(), output.validity.size());
+  if (!output.tile_faults.empty() && output.tile_faults.size() != described.tile_count()) {
+    throw error(error_kind::usage, "the frame has ", described.tile_count(),
+                " tiles, but there is room for ", output.tile_faults.size(), " faults");
+  }
+  return {frame.data(), frame.size(), output.values.data(), output.validity.data(),
+          output.tile_faults.empty() ? nullptr : output.tile_faults.data()};
+}
+
+}  // namespace warppack

@@ -1,0 +1,111 @@
+#include "warppack/array/cuda.hpp"
+
+#include "warppack/core/error.hpp"
+#include "warppack/engine/cuda/engine.hpp"
+#include "warppack/format/header.hpp"
+
+namespace warppack::cuda {
+namespace {
+
+using engine::cuda::copy_async;
+using engine::cuda::current_limits;
+using engine::cuda::synchronize;
+
+u64 with_room_to_align(u64 bytes) { return bytes == 0 ? 0 : bytes + 15; }
+
+std::byte* aligned_start(std::span<std::byte> workspace, u64 needed) {
+  if (workspace.size() < needed) {
+    throw error(error_kind::usage, "the workspace has ", workspace.size(), " bytes, and this call needs ",
+                needed);
+  }
+  if (needed == 0) return nullptr;
+  const auto address = reinterpret_cast<std::uintptr_t>(workspace.data());
+  return workspace.data() + (align_up<16>(address) - address);
+}
+
+void check_place(const void* word, const char* what) {
+  if (word == nullptr || !is_aligned(word, alignof(u64))) {
+    throw error(error_kind::usage, "the ", what, " needs an aligned place in device memory");
+  }
+}
+
+/// Runs `enqueue(place for a Result, workspace)`, waits, and returns the result.
+template <class Result, class Enqueue>
+Result run_and_wait(u64 workspace_bytes, cuda_stream stream, memory_resource& resource,
+                    const Enqueue& enqueue) {
+  const buffer memory(sizeof(Result) + workspace_bytes, stream, resource);
+  enqueue(reinterpret_cast<Result*>(memory.data()),
+          std::span(memory.data() + sizeof(Result), workspace_bytes));
+  Result result;
+  copy_async(&result, memory.data(), sizeof result, stream);
+  synchronize(stream);
+  return result;
+}
+
+}  // namespace
+
+u64 compress_workspace_size(const descriptor& described) {
+  return with_room_to_align(
+      engine::cuda::schedule_encode(described.plan(), current_limits()).workspace_bytes());
+}
+
+u64 decompress_workspace_size(const descriptor& described) {
+  return with_room_to_align(
+      engine::cuda::schedule_decode(described.plan(), current_limits()).workspace_bytes());
+}
+
+void compress_async(const descriptor& described, array_input input, std::span<std::byte> frame,
+                    compress_result* result, std::span<std::byte> workspace, cuda_stream stream) {
+  check_place(result, "result");
+  const engine::encode_buffers buffers = checked_buffers(described, input, frame);
+  engine::cuda::encode_async(described.plan(), buffers, result,
+                             aligned_start(workspace, compress_workspace_size(described)), stream);
+}
+
+void decompress_async(const descriptor& described, std::span<const std::byte> frame,
+                      array_output output, status* outcome, std::span<std::byte> workspace,
+                      cuda_stream stream) {
+  check_place(outcome, "status");
+  const engine::decode_buffers buffers = checked_buffers(described, frame, output);
+  engine::cuda::decode_async(described.plan(), buffers, outcome,
+                             aligned_start(workspace, decompress_workspace_size(described)), stream);
+}
+
+buffer compress(const descriptor& described, array_input input, cuda_stream stream,
+                memory_resource& resource) {
+  const buffer room(described.max_compressed_size(), stream, resource);
+  const auto result = run_and_wait<compress_result>(
+      compress_workspace_size(described), stream, resource,
+      [&](compress_result* place, std::span<std::byte> workspace) {
+        compress_async(described, input, room.span(), place, workspace, stream);
+      });
+  check(result.status);
+  buffer frame(result.frame_bytes, stream, resource);
+  copy_async(frame.data(), room.data(), frame.size(), stream);
+  synchronize(stream);
+  return frame;
+}
+
+void decompress(const descriptor& described, std::span<const std::byte> frame, array_output output,
+                cuda_stream stream, memory_resource& resource) {
+  check(run_and_wait<status>(decompress_workspace_size(described), stream, resource,
+                             [&](status* place, std::span<std::byte> workspace) {
+                               decompress_async(described, frame, output, place, workspace, stream);
+                             }));
+}
+
+descriptor read_descriptor(std::span<const std::byte> frame, cuda_stream stream) {
+  const auto start_of = [&](u64 bytes) {
+    std::vector<std::byte> start(lesser<u64>(bytes, frame.size()));
+    copy_async(start.data(), frame.data(), start.size(), stream);
+    synchronize(stream);
+    return start;
+  };
+  auto start = start_of(format::max_header_bytes);
+  if (const u64 needed = format::header_and_table_bytes(start); needed > start.size()) {
+    start = start_of(needed);
+  }
+  return descriptor::read(start, frame.size());
+}
+
+}  // namespace warppack::cuda

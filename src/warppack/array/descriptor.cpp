@@ -1,0 +1,91 @@
+#include "warppack/array/descriptor.hpp"
+
+#include "warppack/choose/presets.hpp"
+#include "warppack/core/error.hpp"
+#include "warppack/core/status.hpp"
+#include "warppack/pipeline/lower.hpp"
+
+namespace warppack {
+namespace {
+
+format::header make_header(dtype type, const shape& extents, const compress_options& options) {
+  if (static_cast<u32>(type) >= dtype_count) throw error(error_kind::usage, "no such dtype");
+  format::header header;
+  header.type = type;
+  header.extents = extents;
+  header.checksums = options.checksums;
+  header.nullable = options.nullable;
+  header.tile = options.tile.empty() ? format::default_tile(type, extents) : options.tile;
+  if (header.tile.size() == extents.size()) {
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      header.tile[axis] = lesser(header.tile[axis], greater<u64>(extents[axis], 1));
+    }
+  }
+  const auto* text = std::get_if<std::string>(&options.pipeline);
+  record_pipelines(header,
+                   text != nullptr ? choose::pipelines_for(*text, type)
+                                   : std::get<std::vector<pipeline>>(options.pipeline),
+                   choose::validity_pipeline());
+  return header;
+}
+
+}  // namespace
+
+struct descriptor::contents {
+  format::header header;
+  frame_plan plan;
+
+  explicit contents(format::header described) : header(std::move(described)), plan(lower(header)) {}
+};
+
+descriptor::descriptor(dtype type, const shape& extents, const compress_options& options)
+    : descriptor(std::make_shared<const contents>(make_header(type, extents, options))) {}
+
+descriptor descriptor::read(std::span<const std::byte> frame) { return read(frame, frame.size()); }
+
+descriptor descriptor::read(std::span<const std::byte> start, u64 frame_bytes) {
+  std::shared_ptr<const contents> made;
+  try {
+    made = std::make_shared<const contents>(format::parse_header(start));
+  } catch (const error& failure) {
+    // What would be a caller's mistake in options is, in a header, bad data.
+    if (failure.kind() != error_kind::usage) throw;
+    throw error(error_kind::bad_data, "the frame's header is malformed: ", failure.what());
+  }
+  if (frame_bytes < made->plan.first_tile_at ||
+      frame_bytes < load_le<u64>(&start[format::field::frame_bytes])) {
+    check(status::of_frame(fault::truncated));
+  }
+  return descriptor(std::move(made));
+}
+
+dtype descriptor::type() const { return contents_->header.type; }
+const shape& descriptor::extents() const { return contents_->header.extents; }
+const shape& descriptor::tile() const { return contents_->header.tile; }
+bool descriptor::has_checksums() const { return contents_->header.checksums; }
+bool descriptor::nullable() const { return contents_->header.nullable; }
+u64 descriptor::elements() const { return plan().tiling.elements; }
+u64 descriptor::uncompressed_size() const { return elements() * size_of(type()); }
+u64 descriptor::tile_count() const { return plan().tiling.tile_count; }
+const frame_plan& descriptor::plan() const { return contents_->plan; }
+
+u64 descriptor::max_compressed_size() const {
+  const u64 roots = plan().plans[0].count;
+  const u64 directory_and_padding = format::directory_bytes(plan().plans[0].count) + 15 * roots;
+  return plan().first_tile_at + tile_count() * directory_and_padding + uncompressed_size() +
+         (nullable() ? elements() : 0);
+}
+
+std::vector<pipeline> descriptor::pipelines() const {
+  std::vector<pipeline> trees = recorded_trees(contents_->header);
+  if (!nullable()) return trees;
+  std::vector<pipeline> of_values;
+  for (std::size_t i = 0; i < trees.size(); i += 2) of_values.push_back(trees[i]);
+  return of_values;
+}
+
+bool descriptor::operator==(const descriptor& other) const {
+  return contents_->header == other.contents_->header;
+}
+
+}  // namespace warppack

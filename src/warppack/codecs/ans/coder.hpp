@@ -1,0 +1,110 @@
+// The arithmetic of one rANS step, and the geometry of a stream.
+#pragma once
+
+#include "warppack/codecs/step.hpp"
+
+namespace warppack::codecs::ans {
+
+inline constexpr u32 alphabet = 256;
+inline constexpr u32 lanes = 32;
+
+/// A lane codes a quad of consecutive symbols in each row, so it moves whole words.
+inline constexpr u32 row_symbols = 4 * lanes;
+
+/// States stay in [2^15, 2^31). The spare top bit makes a 32-bit reciprocal exact, and lets a CPU
+/// use its signed vector comparisons.
+inline constexpr u32 lowest_state = 1U << 15;
+inline constexpr u32 state_bytes = 4 * lanes;
+
+/// The word count that marks a stream whose symbols are stored as they are.
+inline constexpr u32 raw_stream = 0xffff;
+
+/// A stage's settings, by name.
+struct parameters {
+  u32 prob_bits;
+  bool shared_table;
+  u32 stream_bits;
+
+  WARPPACK_HOST_DEVICE explicit parameters(const stage& self)
+      : prob_bits(self.settings[0]),
+        shared_table(self.settings[1] != 0),
+        stream_bits(self.settings[2]) {}
+
+  WARPPACK_HOST_DEVICE u32 slots() const { return 1U << prob_bits; }
+  WARPPACK_HOST_DEVICE u32 stream_count(u32 symbols) const {
+    return (symbols + (1U << stream_bits) - 1) >> stream_bits;
+  }
+  WARPPACK_HOST_DEVICE u32 stream_start(u32 stream) const { return stream << stream_bits; }
+  WARPPACK_HOST_DEVICE u32 stream_length(u32 stream, u32 symbols) const {
+    return lesser(1U << stream_bits, symbols - stream_start(stream));
+  }
+};
+
+/// Where the last row of a stream of `length` symbols starts. Only that row can be partial.
+WARPPACK_HOST_DEVICE u32 last_row_of(u32 length) {
+  return (length - 1) / row_symbols * row_symbols;
+}
+
+WARPPACK_HOST_DEVICE u32 stored_bytes(u32 word_count, u32 length) {
+  if (word_count == raw_stream) return format::padded(length);
+  return format::padded(2 * word_count) + state_bytes;
+}
+
+/// Whether a stream that has reached `word_count` words is to be stored raw instead.
+WARPPACK_HOST_DEVICE bool is_futile(u32 word_count, u32 length) {
+  return format::padded(2 * word_count) + state_bytes >= format::padded(length);
+}
+
+/// An encoder's first state would be 16 wasted bits, so it carries the upper two symbols of the
+/// lane's last quad.
+WARPPACK_HOST_DEVICE u32 first_state(u32 last_quad) { return lowest_state + (last_quad >> 16); }
+
+WARPPACK_HOST_DEVICE bool is_first_state(u32 state) { return state - lowest_state <= 0xffff; }
+
+WARPPACK_HOST_DEVICE u32 carried_symbols(u32 state) { return (state - lowest_state) << 16; }
+
+WARPPACK_HOST_DEVICE bool is_state(u32 state) { return state >= lowest_state && state >> 31 == 0; }
+
+/// All that an encoder needs of a symbol, in one 8-byte load.
+struct alignas(8) encoding {
+  u32 multiplier;
+  /// From the top: a set bit; slots - frequency in prob_bits bits; from bit 5, the start in 13
+  /// bits; the divider's shift.
+  u32 fields;
+
+  WARPPACK_HOST_DEVICE static encoding of(u32 start, u32 frequency, u32 prob_bits) {
+    const u32 slots = 1U << prob_bits;
+    // No 32-bit multiplier divides by one. The largest gives state - 1, and the start makes up.
+    const divider by = frequency > 1 ? divider::by(frequency) : divider{~0U, 0};
+    if (frequency <= 1) start += slots - 1;
+    const u32 others = slots - greater(frequency, 1U);
+    return {by.multiplier, 1U << 31 | others << (31 - prob_bits) | start << 5 | by.shift};
+  }
+
+  /// Whether `state` must give up its low 16 bits before it takes this symbol.
+  WARPPACK_HOST_DEVICE bool overflows(u32 state, u32 prob_bits) const {
+    return state > (~fields | 0x7fffffffU >> prob_bits);
+  }
+
+  /// (state / frequency) * slots + state % frequency + start.
+  WARPPACK_HOST_DEVICE u32 push(u32 state, u32 prob_bits) const {
+    const u32 quotient = multiply_high(state, multiplier) >> (fields & 31);
+    // With its sign bit the top field reads as -frequency.
+    const auto minus_frequency = static_cast<u32>(static_cast<i32>(fields) >> (31 - prob_bits));
+    return quotient * (minus_frequency + (1U << prob_bits)) + state + (fields >> 5 & 0x1fff);
+  }
+};
+
+/// All that a decoder needs of a slot, in one word: frequency << 20 | offset << 8 | symbol, where
+/// offset is the slot's rank among its symbol's.
+WARPPACK_HOST_DEVICE u32 slot_entry(u32 symbol, u32 frequency, u32 offset) {
+  return frequency << 20 | offset << 8 | symbol;
+}
+
+/// frequency * (state / slots) + offset. The 4096 takes back the frequency that `entry >> 8`
+/// brings along, which is cheaper than masking it off.
+WARPPACK_HOST_DEVICE u32 pop(u32 state, u32 entry, u32 prob_bits) {
+  return (entry >> 20) * ((state >> prob_bits) - 4096) + (entry >> 8);
+}
+
+}  // namespace warppack::codecs::ans

@@ -1,0 +1,157 @@
+// One warp decodes one stream.
+//
+// Symbols go to a sink, which is how other codecs fuse with this one. A sink has
+//
+//   symbols                       how many it takes
+//   fetch(position)               starts loading whatever else the quad at `position` needs
+//   put(position, fetched, quad)  takes four symbols; `put_clipped` may pass the end
+#pragma once
+
+#include "warppack/codecs/ans/device_layout.hpp"
+#include "warppack/simt/collectives.cuh"
+#include "warppack/simt/words.cuh"
+
+namespace warppack::codecs::ans {
+
+/// Feeds a stream's words, last first, through a `word_ring`. The chunk with the cursor and the one
+/// below are in the ring, and the next is on its way to registers.
+template <class Reader>
+class word_feed {
+  static constexpr i32 chunk_bytes = word_ring::chunk_bytes;
+
+ public:
+  /// A step takes at most one word a lane, so a chunk lasts this many steps.
+  static constexpr u32 steps_per_refill = chunk_bytes / (2 * lanes);
+
+  WARPPACK_DEVICE word_feed(simt::warp warp, word_ring& ring, Reader& reader, u32 offset,
+                            u32 word_count)
+      : warp_(warp),
+        own_and_higher_lanes_(~simt::lower_lanes(warp)),
+        ring_(ring.bytes),
+        reader_(reader),
+        own_offset_(offset + 16 * warp.lane()),
+        chunk_(static_cast<i32>(2 * word_count) / chunk_bytes) {
+    const u32 bytes_in_top_chunk = 2 * word_count % chunk_bytes;
+    const auto top = 16 * warp.lane() < bytes_in_top_chunk ? fetch(chunk_) : simt::words<4>{};
+    const auto second = fetch(chunk_ - 1);
+    ahead_ = fetch(chunk_ - 2);
+    cursor_ = floor() + static_cast<i32>(bytes_in_top_chunk);
+    place(chunk_, top);
+    place(chunk_ - 1, second);
+    warp.sync();
+  }
+
+  /// Shifts a word into `state` in the lanes that are `hungry`; higher lanes get later words.
+  WARPPACK_DEVICE void feed(u32& state, bool hungry) {
+    const u32 fed = warp_.ballot(hungry);
+    const std::byte* word = ring_ + cursor_ - 2 * simt::popcount(fed & own_and_higher_lanes_);
+    if (hungry) state = state << 16 | *reinterpret_cast<const u16*>(word);
+    cursor_ -= 2 * static_cast<i32>(simt::popcount(fed));
+  }
+
+  WARPPACK_DEVICE void refill() {
+    if (cursor_ > floor()) return;
+    if ((chunk_ & 1) == 0) cursor_ += 2 * chunk_bytes;  // From the mirror to what it mirrors.
+    --chunk_;
+    warp_.sync();  // All lanes are done with the chunk that is replaced.
+    place(chunk_ - 1, ahead_);
+    ahead_ = fetch(chunk_ - 2);
+    warp_.sync();
+  }
+
+  /// A damaged stream that wants more words than it has is fed zeros, and fails this test.
+  WARPPACK_DEVICE bool is_exactly_spent() const {
+    return chunk_ * chunk_bytes + cursor_ - floor() == 0;
+  }
+
+ private:
+  WARPPACK_DEVICE static i32 place_of(i32 chunk) { return (1 + (chunk & 1)) * chunk_bytes; }
+  WARPPACK_DEVICE i32 floor() const { return place_of(chunk_); }
+  WARPPACK_DEVICE u32 offset_of(i32 chunk) const {
+    return own_offset_ + static_cast<u32>(chunk * chunk_bytes);
+  }
+
+  WARPPACK_DEVICE simt::words<4> fetch(i32 chunk) const {
+    return chunk >= 0 ? reader_.template fetch<4>(offset_of(chunk)) : simt::words<4>{};
+  }
+
+  WARPPACK_DEVICE void place(i32 chunk, const simt::words<4>& own) {
+    reader_.checksum.add(offset_of(chunk), own);
+    simt::store(ring_ + place_of(chunk) + 16 * warp_.lane(), own);
+    if ((chunk & 1) != 0) simt::store(ring_ + 16 * warp_.lane(), own);
+  }
+
+  simt::warp warp_;
+  u32 own_and_higher_lanes_;
+  std::byte* ring_;
+  Reader& reader_;
+  u32 own_offset_;
+  i32 chunk_;
+  i32 cursor_;  ///< The place in the ring just past the next word.
+  simt::words<4> ahead_;
+};
+
+/// Decodes the stream at `offset` into the sink's `length` symbols from `first` on. Returns false,
+/// in at least one lane, if it is malformed.
+template <class Reader, class Sink>
+WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob_bits,
+                                   word_ring& ring, Reader& reader, u32 offset, u32 word_count,
+                                   Sink& sink, u32 first, u32 length) {
+  const u32 states = offset + format::padded(2 * word_count);
+  const auto stored_state = reader.template fetch<1>(states + 4 * warp.lane());
+  word_feed<Reader> words(warp, ring, reader, offset, word_count);
+  reader.checksum.add(states + 4 * warp.lane(), stored_state);
+  u32 state = stored_state.at[0];
+  const bool starts_well = is_state(state);
+
+  const u32 slot_mask = (1U << prob_bits) - 1;
+  const auto decode_symbol = [&](bool active = true) {
+    const u32 entry = entries[state & slot_mask];
+    if (active) state = pop(state, entry, prob_bits);
+    words.feed(state, active && state < lowest_state);
+    return entry;
+  };
+  const auto decode_quad = [&] {
+    const u32 a = decode_symbol();
+    const u32 ab = simt::permute_bytes(a, decode_symbol(), 0x0040);
+    const u32 abc = simt::permute_bytes(ab, decode_symbol(), 0x0410);
+    return simt::permute_bytes(abc, decode_symbol(), 0x4210);
+  };
+
+  static_assert(word_feed<Reader>::steps_per_refill == 8, "two rows go between refills");
+  u32 own = first + 4 * warp.lane();
+  const u32 full_rows = last_row_of(length) / row_symbols;
+  WARPPACK_NO_UNROLL
+  for (u32 pairs = full_rows / 2; pairs > 0; --pairs, own += 2 * row_symbols) {
+    const auto upper_rest = sink.fetch(own);
+    const auto lower_rest = sink.fetch(own + row_symbols);
+    const u32 upper = decode_quad();
+    const u32 lower = decode_quad();
+    words.refill();
+    sink.put(own, upper_rest, upper);
+    sink.put(own + row_symbols, lower_rest, lower);
+  }
+  if (full_rows % 2 != 0) {
+    const auto rest = sink.fetch(own);
+    sink.put(own, rest, decode_quad());
+    own += row_symbols;
+  }
+
+  const u32 end = first + length;
+  const u32 a = decode_symbol(own < end);
+  const u32 ab = simt::permute_bytes(a, decode_symbol(own + 1 < end), 0x0040) & 0xffff;
+  if (own < end) sink.put_clipped(own, sink.fetch(own), ab | carried_symbols(state));
+  warp.sync();  // The ring may serve another stream next.
+  return starts_well && is_first_state(state) && words.is_exactly_spent();
+}
+
+template <class Reader, class Sink>
+WARPPACK_DEVICE void restore_stream(simt::warp warp, Reader& reader, u32 offset, Sink& sink,
+                                    u32 first, u32 length) {
+  for (u32 at = 4 * warp.lane(); at < format::padded(length); at += row_symbols) {
+    const u32 quad = reader.template read<1>(offset + at).at[0];
+    if (at < length) sink.put_clipped(first + at, sink.fetch(first + at), quad);
+  }
+}
+
+}  // namespace warppack::codecs::ans

@@ -1,0 +1,59 @@
+// What a codec gives the rest of the library. docs/architecture.md tells how to add one.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "warppack/codecs/step.hpp"
+
+namespace warppack::codecs {
+
+struct setting {
+  std::string_view name;
+  u32 lowest;
+  u32 highest;
+  /// The value when none is given. It may look at the stage's input and earlier settings.
+  u32 (*choose)(const stage&);
+  /// If not empty, the setting is written as one of these, and its value is the word's index.
+  std::span<const std::string_view> words = {};
+};
+
+/// The most that a stage can need, in bytes unless said otherwise.
+struct needs {
+  stream_type ports[format::max_ports] = {};
+  u32 section = 0;         ///< Room that the CPU encoder may write in.
+  u32 staging = 0;         ///< Memory that the device keeps from `encode` until `emit`.
+  u32 encode_scratch = 0;  ///< Shared memory for the length of a device call.
+  u32 decode_scratch = 0;
+  u32 table = 0;     ///< The stage's part of the frame's shared tables.
+  u32 counters = 0;  ///< How many counters its survey for that table keeps.
+};
+
+struct codec {
+  u8 id;
+  std::string_view name;
+  std::span<const std::string_view> ports = {};
+  std::span<const setting> settings = {};
+  bool (*accepts)(dtype);
+  codecs::needs (*needs)(const stage&);
+
+  /// Fills the ports and sets their sizes, writes the section, and returns its size.
+  u32 (*encode)(step&, std::byte* section);
+  /// Fills `step.values` from the section and the ports. Returns false if they are malformed, and
+  /// stays inside its buffers whatever they hold.
+  bool (*decode)(const step&, std::span<const std::byte> section);
+
+  /// With a shared table: `survey` adds each tile's stream to the counters, and `make_table` then
+  /// writes all of the table. A stage with a shared table has no ports.
+  void (*survey)(const step&, u64* counters) = nullptr;
+  void (*make_table)(const stage&, const u64* counters, std::byte* table) = nullptr;
+};
+
+/// Every registered codec.
+std::span<const codec* const> all();
+
+/// Null if there is none.
+const codec* find(std::string_view name);
+const codec* find(u8 id);
+
+}  // namespace warppack::codecs

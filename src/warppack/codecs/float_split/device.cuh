@@ -1,0 +1,192 @@
+// A thread splits four units at a time, so every plane gets a whole word from it.
+#pragma once
+
+#include "warppack/codecs/device.cuh"
+#include "warppack/codecs/float_split/codec.hpp"
+#include "warppack/codecs/float_split/units.hpp"
+
+namespace warppack::codecs::float_split {
+
+/// Transposes the 4 x 4 bytes in four words.
+WARPPACK_DEVICE simt::words<4> transpose(u32 a, u32 b, u32 c, u32 d) {
+  using simt::permute_bytes;
+  const u32 ab_low = permute_bytes(a, b, 0x5140);
+  const u32 ab_high = permute_bytes(a, b, 0x7362);
+  const u32 cd_low = permute_bytes(c, d, 0x5140);
+  const u32 cd_high = permute_bytes(c, d, 0x7362);
+  return {permute_bytes(ab_low, cd_low, 0x5410), permute_bytes(ab_low, cd_low, 0x7632),
+          permute_bytes(ab_high, cd_high, 0x5410), permute_bytes(ab_high, cd_high, 0x7632)};
+}
+
+/// Word i of the result holds byte i of each of four units.
+template <u32 Bytes>
+WARPPACK_DEVICE simt::words<Bytes> to_planes(const simt::words<Bytes>& units) {
+  const u32* in = units.at;
+  if constexpr (Bytes == 2) {
+    return {simt::permute_bytes(in[0], in[1], 0x6420), simt::permute_bytes(in[0], in[1], 0x7531)};
+  } else if constexpr (Bytes == 4) {
+    return transpose(in[0], in[1], in[2], in[3]);
+  } else {
+    const auto low = transpose(in[0], in[2], in[4], in[6]);
+    const auto high = transpose(in[1], in[3], in[5], in[7]);
+    return {low.at[0],  low.at[1],  low.at[2],  low.at[3],
+            high.at[0], high.at[1], high.at[2], high.at[3]};
+  }
+}
+
+template <u32 Bytes>
+WARPPACK_DEVICE simt::words<Bytes> from_planes(const simt::words<Bytes>& planes) {
+  const u32* in = planes.at;
+  if constexpr (Bytes == 2) {
+    return {simt::permute_bytes(in[0], in[1], 0x5140), simt::permute_bytes(in[0], in[1], 0x7362)};
+  } else if constexpr (Bytes == 4) {
+    return transpose(in[0], in[1], in[2], in[3]);
+  } else {
+    const auto low = transpose(in[0], in[1], in[2], in[3]);
+    const auto high = transpose(in[4], in[5], in[6], in[7]);
+    return {low.at[0], high.at[0], low.at[1], high.at[1],
+            low.at[2], high.at[2], low.at[3], high.at[3]};
+  }
+}
+
+/// A word for each mantissa plane, then the word of exponents.
+template <class Unit>
+WARPPACK_DEVICE simt::words<Unit::bytes> split(const simt::words<Unit::bytes>& units) {
+  auto planes = to_planes(units);
+  u32* const top = planes.at + Unit::bytes - 2;
+  const auto parts = Unit::split(byte_pair<u32>{top[0], top[1]});
+  top[0] = parts.low;
+  top[1] = parts.high;
+  return planes;
+}
+
+template <class Unit>
+WARPPACK_DEVICE simt::words<Unit::bytes> merge(simt::words<Unit::bytes> planes, u32 exponents) {
+  u32* const top = planes.at + Unit::bytes - 2;
+  const auto merged = Unit::merge(byte_pair<u32>{top[0], exponents});
+  top[0] = merged.low;
+  top[1] = merged.high;
+  return from_planes(planes);
+}
+
+/// Has the block split `values`: stores the mantissa planes, and calls `visit(position, exponents)`
+/// for each four units.
+template <class Unit, class View, class Visit>
+WARPPACK_DEVICE void split_all(simt::block block, const View& values, std::byte* mantissas,
+                               Visit&& visit) {
+  const port_sizes sizes(Unit::bytes, values.size);
+  constexpr u32 depth = 32 / Unit::bytes;
+  simt::for_each_words<Unit::bytes, depth>(block, values, [&](u32 offset, const auto& units) {
+    const u32 position = offset / Unit::bytes;
+    const auto planes = split<Unit>(units);
+    WARPPACK_UNROLL
+    for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
+      *reinterpret_cast<u32*>(mantissas + plane * sizes.plane_bytes + position) = planes.at[plane];
+    }
+    visit(position, planes.at[Unit::bytes - 1]);
+  });
+}
+
+/// An `ans` source of a view's exponents. Its first pass leaves the rest in `mantissas`.
+template <class Unit, class View>
+struct exponent_source {
+  using units = simt::words<Unit::bytes>;
+
+  View view;
+  std::byte* mantissas;
+  u32 symbols = ceil_div(view.size, Unit::bytes);
+
+  WARPPACK_DEVICE units fetch(u32 position) const {
+    return view.template load<Unit::bytes>(position * Unit::bytes);
+  }
+  WARPPACK_DEVICE units fetch_clipped(u32 position) const {
+    return simt::load_clipped<Unit::bytes>(view, position * Unit::bytes);
+  }
+  WARPPACK_DEVICE static u32 quad_of(const units& fetched) {
+    return split<Unit>(fetched).at[Unit::bytes - 1];
+  }
+
+  template <class Visit>
+  WARPPACK_DEVICE u32 for_each_quad(simt::block block, Visit&& visit) const {
+    split_all<Unit>(block, view, mantissas, [&](u32, u32 exponents) { visit(exponents); });
+    return align_up<4>(symbols) - symbols;
+  }
+};
+
+/// An `ans` sink that joins exponents with the mantissa planes at `mantissas` in what `reader`
+/// reads, and stores floats in a view.
+template <class Unit, class View, class Reader>
+struct exponent_sink {
+  using planes = simt::words<Unit::bytes>;
+
+  View view;
+  Reader& reader;
+  u32 mantissas;
+  u32 symbols = ceil_div(view.size, Unit::bytes);
+
+  WARPPACK_DEVICE planes fetch(u32 position) const {
+    planes fetched{};
+    WARPPACK_UNROLL
+    for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
+      fetched.at[plane] = reader.template fetch<1>(offset_of(plane, position)).at[0];
+    }
+    return fetched;
+  }
+  WARPPACK_DEVICE void put(u32 position, const planes& fetched, u32 exponents) {
+    view.store(position * Unit::bytes, join(position, fetched, exponents));
+  }
+  WARPPACK_DEVICE void put_clipped(u32 position, const planes& fetched, u32 exponents) {
+    simt::store_clipped(view, position * Unit::bytes, join(position, fetched, exponents));
+  }
+
+  WARPPACK_DEVICE u32 offset_of(u32 plane, u32 position) const {
+    return mantissas + plane * align_up<4>(symbols) + position;
+  }
+  WARPPACK_DEVICE planes join(u32 position, const planes& fetched, u32 exponents) {
+    WARPPACK_UNROLL
+    for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
+      reader.checksum.add(offset_of(plane, position), simt::words<1>{fetched.at[plane]});
+    }
+    return merge<Unit>(fetched, exponents);
+  }
+};
+
+struct device {
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory) {
+    const port_sizes sizes(work.stage->input.type, work.values.size);
+    work.ports[exponent_port].size = sizes.units;
+    work.ports[mantissa_port].size = sizes.mantissa_bytes;
+    auto* const exponents = reinterpret_cast<u32*>(work.ports[exponent_port].data);
+    with_unit(work.stage->input.type, [&](auto unit) {
+      split_all<decltype(unit)>(block, view_of(work.values), work.ports[mantissa_port].data,
+                                [&](u32 position, u32 quad) { exponents[position / 4] = quad; });
+    });
+    return 0;
+  }
+
+  template <class Writer>
+  WARPPACK_DEVICE static void emit(simt::block, const step&, std::byte*, Writer&, section_place) {}
+
+  template <class Reader>
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader&,
+                                     section_place section, std::byte* /*scratch*/) {
+    const port_sizes sizes(work.stage->input.type, work.values.size);
+    if (section.size != 0 || work.ports[exponent_port].size != sizes.units ||
+        work.ports[mantissa_port].size != sizes.mantissa_bytes) {
+      return false;
+    }
+    using port_reader = format::tile_reader<simt::alignment::natural>;
+    port_reader mantissas{work.ports[mantissa_port].data, {.enabled = false}};
+    const auto exponents = view_of(work.ports[exponent_port]);
+    with_unit(work.stage->input.type, [&](auto unit) {
+      exponent_sink<decltype(unit), simt::flat_view, port_reader> sink{view_of(work.values),
+                                                                       mantissas, 0};
+      for (u32 at = 4 * block.thread(); at < sizes.units; at += 4 * block.size()) {
+        sink.put_clipped(at, sink.fetch(at), simt::load_clipped<1>(exponents, at).at[0]);
+      }
+    });
+    return true;
+  }
+};
+
+}  // namespace warppack::codecs::float_split

@@ -1,0 +1,42 @@
+// The plain values that both engines hand to a codec.
+#pragma once
+
+#include "warppack/format/layout.hpp"
+#include "warppack/format/tiling.hpp"
+
+namespace warppack::codecs {
+
+/// The most warps in a block that calls a codec; scratch is sized for it.
+inline constexpr u32 max_warps = 8;
+
+struct stream_type {
+  dtype type;
+  u32 capacity;  ///< In bytes.
+};
+
+/// A codec at its place in a pipeline, with every setting resolved.
+struct stage {
+  u8 codec;
+  stream_type input;
+  u32 settings[format::max_settings];
+};
+
+/// One tile's values on their way between stages. On the device `data` is aligned to 16.
+struct stream {
+  std::byte* data;
+  u32 size;  ///< In bytes, a whole number of elements.
+};
+
+/// One stage's work on one tile.
+struct step {
+  const codecs::stage* stage;
+  stream values;  ///< Read by an encoder, written by a decoder.
+  stream ports[format::max_ports];
+  const std::byte* table;  ///< The stage's shared table, if it has one.
+  const format::tile_box* box;
+  /// In a frame with nulls, a byte for each element of the tile, 0 where it is null; else null.
+  /// Stages of the values' tree may read it in both directions.
+  const std::byte* validity;
+};
+
+}  // namespace warppack::codecs

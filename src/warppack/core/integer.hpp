@@ -1,0 +1,109 @@
+// Integer types and arithmetic that host and device code share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "warppack needs a little-endian machine"
+#endif
+
+#ifdef __CUDACC__
+#define WARPPACK_HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define WARPPACK_HOST_DEVICE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define WARPPACK_UNROLL _Pragma("unroll")
+#define WARPPACK_NO_UNROLL _Pragma("unroll 1")
+#else
+#define WARPPACK_UNROLL
+#define WARPPACK_NO_UNROLL
+#endif
+
+namespace warppack {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using i32 = std::int32_t;
+
+template <class T>
+WARPPACK_HOST_DEVICE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+WARPPACK_HOST_DEVICE constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+/// `value + divisor` must not overflow.
+template <class T>
+WARPPACK_HOST_DEVICE constexpr T ceil_div(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <u32 Multiple, class T>
+WARPPACK_HOST_DEVICE constexpr T align_up(T value) {
+  return ceil_div(value, T{Multiple}) * Multiple;
+}
+
+WARPPACK_HOST_DEVICE bool is_aligned(const void* address, u32 alignment) {
+  return (reinterpret_cast<std::uintptr_t>(address) & (alignment - 1)) == 0;
+}
+
+/// The number of bits up to and including the highest set one; 0 for 0.
+WARPPACK_HOST_DEVICE u32 bit_length(u64 value) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<long long>(value));
+#elif defined(__GNUC__)
+  return value == 0 ? 0 : 64 - static_cast<u32>(__builtin_clzll(value));
+#else
+  u32 length = 0;
+  for (; value != 0; value >>= 1) ++length;
+  return length;
+#endif
+}
+
+WARPPACK_HOST_DEVICE u32 multiply_high(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return static_cast<u32>(u64{a} * b >> 32);
+#endif
+}
+
+/// Reads a little-endian value from an address of any alignment.
+template <class T>
+WARPPACK_HOST_DEVICE T load_le(const std::byte* from) {
+  T value;
+  memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class T>
+WARPPACK_HOST_DEVICE void store_le(std::byte* to, T value) {
+  memcpy(to, &value, sizeof value);
+}
+
+/// Exact division of values below 2^31 by a multiplication and a shift.
+struct divider {
+  u32 multiplier;
+  u32 shift;
+
+  /// `divisor` must be at least 2.
+  WARPPACK_HOST_DEVICE static divider by(u32 divisor) {
+    const u32 shift = bit_length(divisor - 1) - 1;
+    return {static_cast<u32>(ceil_div<u64>(u64{1} << (32 + shift), divisor)), shift};
+  }
+
+  WARPPACK_HOST_DEVICE u32 divide(u32 value) const {
+    return multiply_high(value, multiplier) >> shift;
+  }
+};
+
+}  // namespace warppack

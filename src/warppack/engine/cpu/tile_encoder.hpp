@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "warppack/core/host_bytes.hpp"
+#include "warppack/engine/job.hpp"
+#include "warppack/engine/tile.hpp"
+
+namespace warppack::engine::cpu {
+
+struct encoded_tile {
+  u32 pipeline;
+  u32 size;
+};
+
+/// One thread's means of encoding tiles.
+class tile_encoder {
+ public:
+  tile_encoder(const frame_plan& frame, const encode_buffers& buffers);
+
+  /// Adds the tile to the counters of every stage that has a shared table.
+  void survey(u64 tile, u64* counters);
+
+  /// Writes the tile to `out`, which has `frame.tile_room` bytes, with the pipeline that makes it
+  /// smallest; of equals, the first.
+  encoded_tile encode(u64 tile, std::byte* out);
+
+ private:
+  void load(u64 tile);
+  u32 run(plan chosen, std::byte* out, u64* counters = nullptr);
+
+  const frame_plan* frame_;
+  encode_buffers buffers_;
+  host_bytes arena_;
+  host_bytes trial_;
+  format::tile_box box_{};
+  std::byte* values_ = nullptr;
+};
+
+}  // namespace warppack::engine::cpu

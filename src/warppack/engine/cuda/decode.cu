@@ -1,0 +1,13 @@
+#include "warppack/engine/cuda/engine.hpp"
+#include "warppack/engine/cuda/enqueue.cuh"
+#include "warppack/engine/cuda/stream_queue.cuh"
+
+namespace warppack::engine::cuda {
+
+void decode_async(const frame_plan& frame, const decode_buffers& buffers, status* outcome,
+                  std::byte* workspace, cuda_stream stream) {
+  stream_queue queue(stream);
+  enqueue_decode(queue, frame, buffers, outcome, workspace);
+}
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,13 @@
+#include "warppack/engine/cuda/engine.hpp"
+#include "warppack/engine/cuda/enqueue.cuh"
+#include "warppack/engine/cuda/stream_queue.cuh"
+
+namespace warppack::engine::cuda {
+
+void encode_async(const frame_plan& frame, const encode_buffers& buffers, compress_result* result,
+                  std::byte* workspace, cuda_stream stream) {
+  stream_queue queue(stream);
+  enqueue_encode(queue, frame, buffers, result, workspace);
+}
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,63 @@
+// Turns a call into launches. `Queue` is a CUDA stream, or the tests' fibers; it has `limits()`,
+// `zero(memory, bytes)` and `launch<Kernel>(shape, job)`.
+#pragma once
+
+#include "warppack/engine/cuda/decode_kernel.cuh"
+#include "warppack/engine/cuda/encode_kernel.cuh"
+#include "warppack/engine/cuda/fused_ans.cuh"
+#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/table_kernels.cuh"
+
+namespace warppack::engine::cuda {
+
+template <template <class> class Kernel, class Queue, class Job>
+void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
+  const auto launch_fused = [&]<class Unit>(Unit) {
+    if (allows_linear_access(job.frame, job.buffers.values, job.buffers.frame)) {
+      queue.template launch<Kernel<fused_ans<Unit, linear_access>>>(chosen.shape, job);
+    } else {
+      queue.template launch<Kernel<fused_ans<Unit, general_access>>>(chosen.shape, job);
+    }
+  };
+  switch (chosen.kernel) {
+    case kernel_class::interpreter:
+      return queue.template launch<Kernel<interpreter>>(chosen.shape, job);
+    case kernel_class::ans: return launch_fused(whole_bytes{});
+    case kernel_class::float_split_ans:
+      return codecs::float_split::with_unit(job.frame.type, launch_fused);
+  }
+}
+
+inline arena_place place_arena(const schedule& chosen, std::byte* workspace) {
+  return {chosen.arena_bytes == 0 ? nullptr : workspace, chosen.arena_bytes};
+}
+
+/// `workspace` is aligned to 16 and as large as `schedule_encode` says.
+template <class Queue>
+void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers& buffers,
+                    compress_result* result, std::byte* workspace) {
+  const encode_schedule chosen = schedule_encode(frame, queue.limits());
+  auto* const words = reinterpret_cast<u64*>(workspace);
+  std::byte* const arenas = workspace + chosen.zeroed_bytes;
+  encode_job job{frame, buffers, result, {}, words, words + 1, words + 1 + frame.tiling.tile_count};
+  queue.zero(workspace, chosen.zeroed_bytes);
+  if (frame.counters != 0) {
+    job.arena = place_arena(chosen.survey, arenas);
+    queue.template launch<survey_kernel>(chosen.survey.shape, job);
+    queue.template launch<make_tables_kernel>(
+        {max_operations, make_tables_kernel::max_threads, frame.encode_scratch}, job);
+  }
+  job.arena = place_arena(chosen.encoding, arenas);
+  launch_class<encode_kernel>(queue, chosen.encoding, job);
+}
+
+template <class Queue>
+void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers& buffers,
+                    status* outcome, std::byte* workspace) {
+  const schedule chosen = schedule_decode(frame, queue.limits());
+  queue.zero(outcome, sizeof *outcome);
+  launch_class<decode_kernel>(queue, chosen,
+                              decode_job{frame, buffers, outcome, place_arena(chosen, workspace)});
+}
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,202 @@
+// The coder that runs any plan. A tile's streams lie in an arena, in shared memory if it fits and
+// else in the workspace, and the block runs one operation after another over them.
+#pragma once
+
+#include "warppack/codecs/list.cuh"
+#include "warppack/engine/cuda/kernel_job.hpp"
+#include "warppack/engine/cuda/tile_view.cuh"
+
+namespace warppack::engine::cuda {
+
+/// Calls `visit` with the device half of codec `id`.
+template <class Visit>
+WARPPACK_DEVICE void with_codec(u8 id, Visit&& visit) {
+#define WARPPACK_VISIT(name) \
+  if (id == codecs::name::id) return visit(codecs::name::device{});
+  WARPPACK_FOR_EACH_CODEC(WARPPACK_VISIT)
+#undef WARPPACK_VISIT
+}
+
+template <class Codec>
+concept has_shared_table = requires { &Codec::make_table; };
+
+WARPPACK_DEVICE std::byte* scratch_of(tile_state& state) {
+  return reinterpret_cast<std::byte*>(&state + 1);
+}
+
+class interpreter {
+ public:
+  using access = general_access;
+  static constexpr u32 encoding_blocks = 2;
+  static constexpr u32 decoding_blocks = 3;
+
+  /// Stages the tile with the pipeline that makes it smallest, the first of equals, and returns
+  /// that. The extents of its stages are left in `state`.
+  WARPPACK_DEVICE static u32 stage(simt::block block, const encode_job& job, tile_state& state,
+                                   u64 /*tile*/) {
+    const frame_plan& frame = job.frame;
+    load(block, job, state);
+    u32 best = 0;
+    u32 best_size = frame.raw_tile_bytes(state.box.elements);
+    // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
+    for (u32 turn = 1; turn <= frame.plan_count; ++turn) {
+      const bool repeats = turn == frame.plan_count;
+      if (repeats && best != 0 && best == turn - 1) break;
+      const u32 size = run<false>(block, job, state, frame.plans[repeats ? best : turn]);
+      if (!repeats && size < best_size) {
+        best = turn;
+        best_size = size;
+      }
+    }
+    return best;
+  }
+
+  template <class Writer>
+  WARPPACK_DEVICE static void emit(simt::block block, const encode_job& job, tile_state& state,
+                                   u64 /*tile*/, u32 pipeline, Writer& writer) {
+    const plan chosen = job.frame.plans[pipeline];
+    std::byte* const arena = arena_of(block, job.arena, state, job.frame.encode_scratch);
+    for (u32 index = 0; index < chosen.count; ++index) {
+      const operation& self = job.frame.at(chosen, index);
+      const codecs::step work = step_of(job, state, chosen, index, arena);
+      with_codec(self.stage.codec, [&](auto codec) {
+        codec.emit(block, work, arena + self.staging_at, writer, section_of(state, index));
+      });
+    }
+  }
+
+  /// Adds the tile to the counters of every stage that has a shared table.
+  WARPPACK_DEVICE static void survey(simt::block block, const encode_job& job, tile_state& state) {
+    load(block, job, state);
+    for (u32 pipeline = 1; pipeline < job.frame.plan_count; ++pipeline) {
+      run<true>(block, job, state, job.frame.plans[pipeline]);
+    }
+  }
+
+  template <class Reader>
+  WARPPACK_DEVICE static bool decode(simt::block block, const decode_job& job, tile_state& state,
+                                     u64 /*tile*/, u32 pipeline, Reader& reader) {
+    const frame_plan& frame = job.frame;
+    const plan chosen = frame.plans[pipeline];
+    std::byte* const arena = arena_of(block, job.arena, state, frame.decode_scratch);
+    for (u32 index = chosen.count; index-- > 0;) {
+      const codecs::step work = step_of(job, state, chosen, index, arena);
+      bool sound = false;
+      with_codec(work.stage->codec, [&](auto codec) {
+        sound = codec.decode(block, work, reader, section_of(state, index), scratch_of(state));
+      });
+      if (!block.all(sound)) return false;
+    }
+    scatter(block, arena, {job.buffers.values, state.box, size_of(frame.type)});
+    if (frame.nullable) scatter(block, validity_in(frame, arena), {job.buffers.validity, state.box, 1});
+    return true;
+  }
+
+ private:
+  WARPPACK_DEVICE static std::byte* arena_of(simt::block block, arena_place arena,
+                                             tile_state& state, u32 scratch_bytes) {
+    return arena.workspace != nullptr ? arena.workspace + u64{block.index()} * arena.bytes
+                                      : scratch_of(state) + scratch_bytes;
+  }
+
+  WARPPACK_DEVICE static std::byte* validity_in(const frame_plan& frame, std::byte* arena) {
+    return arena + frame.at(frame.plans[0], 1).stream_at;
+  }
+
+  WARPPACK_DEVICE static codecs::section_place section_of(const tile_state& state, u32 index) {
+    return {state.stages[index].section_at, state.stages[index].section_bytes};
+  }
+
+  template <class Job>
+  WARPPACK_DEVICE static codecs::step step_of(const Job& job, const tile_state& state, plan chosen,
+                                              u32 index, std::byte* arena) {
+    return make_step(job.frame, chosen, index, state.stages, arena, arena, job.buffers.frame,
+                     state.box);
+  }
+
+  WARPPACK_DEVICE static void gather(simt::block block, const box_view& from, std::byte* to,
+                                     bool to_shared) {
+    for (u32 offset = 16 * block.thread(); offset < from.size; offset += 16 * block.size()) {
+      const box_view::byte_run run = from.run_at(offset);
+      if (to_shared && run.count >= 16 && is_aligned(run.first, 16)) {
+        simt::copy_16_async(to + offset, run.first);
+      } else {
+        simt::store(to + offset, simt::load_clipped<4>(from, offset));
+      }
+    }
+  }
+
+  WARPPACK_DEVICE static void scatter(simt::block block, std::byte* from, const box_view& to) {
+    const simt::flat_view tile{from, to.size};
+    for (u32 offset = 16 * block.thread(); offset < to.size; offset += 16 * block.size()) {
+      simt::store_clipped(to, offset, simt::load_clipped<4>(tile, offset));
+    }
+  }
+
+  /// Brings the tile into the arena, with zeros under its nulls. Ends with a barrier.
+  WARPPACK_DEVICE static void load(simt::block block, const encode_job& job, tile_state& state) {
+    const frame_plan& frame = job.frame;
+    const u32 element_bytes = size_of(frame.type);
+    const bool in_shared = job.arena.workspace == nullptr;
+    std::byte* const values = arena_of(block, job.arena, state, frame.encode_scratch);
+    gather(block, {job.buffers.values, state.box, element_bytes}, values, in_shared);
+    if (frame.nullable) {
+      gather(block, {job.buffers.validity, state.box, 1}, validity_in(frame, values), in_shared);
+    }
+    simt::wait_for_copies();
+    block.sync();
+    if (!frame.nullable) return;
+
+    std::byte* const validity = validity_in(frame, values);
+    for (u32 element = block.thread(); element < state.box.elements; element += block.size()) {
+      if (validity[element] != std::byte{}) {
+        validity[element] = std::byte{1};
+      } else {
+        for (u32 i = 0; i < element_bytes; ++i) values[element * element_bytes + i] = {};
+      }
+    }
+    block.sync();
+  }
+
+  /// Runs a plan forwards and returns the tile's size. A survey leaves out the last stages.
+  template <bool Surveying>
+  WARPPACK_DEVICE static u32 run(simt::block block, const encode_job& job, tile_state& state,
+                                 plan chosen) {
+    const frame_plan& frame = job.frame;
+    std::byte* const arena = arena_of(block, job.arena, state, frame.encode_scratch);
+    if (block.thread() == 0) {
+      state.stages[0].input_bytes = state.box.elements * size_of(frame.type);
+      if (frame.nullable) state.stages[chosen.validity_root].input_bytes = state.box.elements;
+    }
+    block.sync();
+
+    u32 size = format::directory_bytes(chosen.count);
+    for (u32 index = 0; index < chosen.count; ++index) {
+      const operation& self = frame.at(chosen, index);
+      codecs::step work = step_of(job, state, chosen, index, arena);
+      u32 section = 0;
+      with_codec(self.stage.codec, [&](auto codec) {
+        if constexpr (Surveying && has_shared_table<decltype(codec)>) {
+          if (self.has_table) {
+            codec.survey(block, work, scratch_of(state), job.counters + self.counters_at);
+          }
+        } else {
+          section = codec.encode(block, work, {scratch_of(state), arena + self.staging_at});
+        }
+      });
+      size += format::padded(section);
+      block.sync();  // All threads have read the extents that are about to change.
+      if (block.thread() == 0) {
+        state.stages[index].section_bytes = section;
+        WARPPACK_UNROLL
+        for (u32 port = 0; port < format::max_ports; ++port) {
+          if (port < self.port_count) state.stages[self.ports[port]].input_bytes = work.ports[port].size;
+        }
+      }
+      block.sync();
+    }
+    return size;
+  }
+};
+
+}  // namespace warppack::engine::cuda

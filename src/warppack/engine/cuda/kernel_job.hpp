@@ -1,0 +1,46 @@
+// The kernels' arguments, and the head of their shared memory.
+#pragma once
+
+#include "warppack/engine/job.hpp"
+#include "warppack/engine/tile.hpp"
+
+namespace warppack::engine::cuda {
+
+/// Where each block keeps one tile's streams.
+struct arena_place {
+  std::byte* workspace;  ///< Null if they are in shared memory, after the codecs' scratch.
+  u32 bytes;
+};
+
+struct encode_job {
+  frame_plan frame;
+  encode_buffers buffers;
+  compress_result* result;
+  arena_place arena;
+  // These start as zeros.
+  u64* next_ticket;
+  u64* progress;  ///< A word for each tile, for the look-back.
+  u64* counters;
+};
+
+struct decode_job {
+  frame_plan frame;
+  decode_buffers buffers;
+  status* outcome;  ///< Starts as success.
+  arena_place arena;
+};
+
+static_assert(sizeof(encode_job) <= 4096 && sizeof(decode_job) <= 4096,
+              "kernel arguments are limited to 4 KiB before CUDA 12.1");
+
+/// What a block knows of its current tile. The codecs' scratch follows it.
+struct alignas(16) tile_state {
+  u64 sums[codecs::max_warps];
+  u64 ticket;
+  index_entry entry;
+  bool directory_sound;
+  format::tile_box box;
+  stage_extent stages[max_operations];
+};
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,39 @@
+// Placing tiles in order within one launch, by decoupled look-back (Merrill and Garland).
+//
+// A tile publishes its size at once, and its end when it knows it. Blocks take tiles by ticket, so
+// every tile that one waits for is already in a running block.
+#pragma once
+
+#include "warppack/simt/collectives.cuh"
+
+namespace warppack::engine::cuda {
+
+/// A progress word is a number of bytes above two bits that say what it is. It is all that passes
+/// between blocks, so relaxed atomics suffice.
+inline constexpr u64 holds_size = 1;
+inline constexpr u64 holds_end = 2;
+
+/// Where the tiles before `tile` end. A warp looks at 32 of them at a time.
+WARPPACK_DEVICE u64 look_back(simt::warp warp, const u64* progress, u64 tile, u64 first_tile_at) {
+  u64 offset = 0;
+  for (u64 unseen = tile;; unseen -= simt::warp_size) {
+    const u64 word = warp.lane() < unseen
+                         ? simt::wait_for_nonzero(&progress[unseen - 1 - warp.lane()])
+                         : first_tile_at << 2 | holds_end;
+    const u32 ends = warp.ballot((word & holds_end) != 0);
+    const bool beyond_nearest_end = (ends & simt::lower_lanes(warp)) != 0;
+    offset += simt::wide_sum(warp, beyond_nearest_end ? 0 : word >> 2);
+    if (ends != 0) return offset;
+  }
+}
+
+/// Returns where `tile` begins.
+WARPPACK_DEVICE u64 place_tile(simt::warp warp, u64* progress, u64 tile, u32 size,
+                               u64 first_tile_at) {
+  if (warp.lane() == 0) simt::atomic_store(&progress[tile], u64{size} << 2 | holds_size);
+  const u64 begin = look_back(warp, progress, tile, first_tile_at);
+  if (warp.lane() == 0) simt::atomic_store(&progress[tile], (begin + size) << 2 | holds_end);
+  return begin;
+}
+
+}  // namespace warppack::engine::cuda

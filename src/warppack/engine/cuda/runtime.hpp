@@ -1,0 +1,48 @@
+// The little of the CUDA runtime that the library and its programs need, with no CUDA header. In a
+// build without CUDA, `why_unavailable` says so and everything else throws that.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "warppack/core/memory_resource.hpp"
+#include "warppack/engine/cuda/schedule.hpp"
+
+namespace warppack::engine::cuda {
+
+/// Nothing if the current GPU can run the kernels.
+std::optional<std::string> why_unavailable();
+
+std::string device_name();
+device_limits current_limits();
+
+/// The current device's stream-ordered pool.
+memory_resource& device_memory();
+/// Page-locked host memory, which copies overlap with kernels.
+memory_resource& pinned_memory();
+
+/// In any direction.
+void copy_async(void* to, const void* from, std::size_t bytes, cuda_stream stream);
+void fill_async(void* to, u8 value, std::size_t bytes, cuda_stream stream);
+void synchronize(cuda_stream stream);
+
+/// Calls `enqueue` `runs` times, and returns the seconds that the stream spent on each.
+std::vector<double> time_runs(cuda_stream stream, u32 runs, const std::function<void()>& enqueue);
+
+/// A stream that does not wait for the default one.
+class owned_stream {
+ public:
+  owned_stream();
+  owned_stream(const owned_stream&) = delete;
+  owned_stream& operator=(const owned_stream&) = delete;
+  ~owned_stream();
+
+  cuda_stream get() const { return stream_; }
+
+ private:
+  cuda_stream stream_ = nullptr;
+};
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,104 @@
+#include "warppack/engine/cuda/schedule.hpp"
+
+#include <algorithm>
+
+#include "warppack/codecs/ans/device_layout.hpp"
+#include "warppack/codecs/list.hpp"
+
+namespace warppack::engine::cuda {
+namespace {
+
+constexpr u32 warp_size = 32;
+constexpr u32 full_block = codecs::max_warps * warp_size;
+constexpr u64 max_grid = 0x7fffffff;
+
+kernel_class classify(const frame_plan& frame) {
+  if (frame.plan_count != 2 || frame.nullable) return kernel_class::interpreter;
+  const auto runs = [&](std::initializer_list<u8> ids) {
+    const std::span stages(&frame.at(frame.plans[1], 0), frame.plans[1].count);
+    return std::ranges::equal(stages, ids, {}, [](const operation& step) { return step.stage.codec; });
+  };
+  if (runs({codecs::ans::id})) return kernel_class::ans;
+  if (runs({codecs::float_split::id, codecs::ans::id, codecs::store::id})) {
+    return kernel_class::float_split_ans;
+  }
+  return kernel_class::interpreter;
+}
+
+const codecs::stage& ans_stage(const frame_plan& frame, kernel_class fused) {
+  return frame.at(frame.plans[1], fused == kernel_class::ans ? 0 : 1).stage;
+}
+
+/// A warp for each stream.
+u32 stream_threads(const codecs::stage& ans) {
+  const u32 streams = codecs::ans::parameters(ans).stream_count(ans.input.capacity);
+  return std::min(streams, codecs::max_warps) * warp_size;
+}
+
+/// Enough blocks to fill the device, for a kernel whose blocks loop over tiles.
+u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits device) {
+  const u32 each = std::clamp(device.shared_bytes / shared_bytes, 1U, 1024 / threads);
+  return static_cast<u32>(std::clamp<u64>(tasks, 1, u64{each} * device.multiprocessors));
+}
+
+schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena, device_limits device) {
+  const u32 fixed = sizeof(tile_state) + scratch;
+  if (fixed + arena <= device.shared_bytes) {
+    const u32 blocks = resident_blocks(tasks, full_block, fixed + arena, device);
+    return {kernel_class::interpreter, {blocks, full_block, fixed + arena}, 0};
+  }
+  // Arenas take 4% of the array, unless that would leave hardly any blocks.
+  const u64 affordable = std::max<u64>(frame.tiling.elements * size_of(frame.type) / 25 / arena, 8);
+  const u32 blocks = resident_blocks(std::min(tasks, affordable), full_block, fixed, device);
+  return {kernel_class::interpreter, {blocks, full_block, fixed}, arena};
+}
+
+schedule schedule_encoding(const frame_plan& frame, device_limits device) {
+  const u64 tickets = frame.tiling.tile_count + 1;
+  if (const kernel_class fused = classify(frame); fused != kernel_class::interpreter) {
+    const codecs::stage& ans = ans_stage(frame, fused);
+    u32 shared = u32{sizeof(tile_state)} + frame.encode_scratch + codecs::ans::staging_layout(ans).total_bytes;
+    if (fused == kernel_class::float_split_ans) {
+      shared += format::padded(frame.at(frame.plans[1], 2).stage.input.capacity);
+    }
+    if (shared <= device.shared_bytes) {
+      // Warps beyond the streams still help to count and copy, which pays on a large tile.
+      const u32 tile_bytes = frame.tiling.tile_elements * size_of(frame.type);
+      const u32 threads = tile_bytes > 32 << 10 ? full_block : stream_threads(ans);
+      return {fused, {resident_blocks(tickets, threads, shared, device), threads, shared}, 0};
+    }
+  }
+  return interpret(frame, tickets, frame.encode_scratch, frame.staged_arena, device);
+}
+
+}  // namespace
+
+encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
+  encode_schedule chosen{};
+  chosen.encoding = schedule_encoding(frame, device);
+  if (frame.counters != 0) {
+    chosen.survey =
+        interpret(frame, frame.tiling.tile_count, frame.encode_scratch, frame.stream_arena, device);
+  }
+  chosen.zeroed_bytes = format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters));
+  return chosen;
+}
+
+schedule schedule_decode(const frame_plan& frame, device_limits device) {
+  const u64 tiles = frame.tiling.tile_count;
+  const kernel_class kernel = classify(frame);
+  if (kernel == kernel_class::interpreter) {
+    return interpret(frame, tiles, frame.decode_scratch, frame.stream_arena, device);
+  }
+  const auto blocks = static_cast<u32>(std::clamp<u64>(tiles, 1, max_grid));
+  const u32 shared = sizeof(tile_state) + frame.decode_scratch;
+  return {kernel, {blocks, stream_threads(ans_stage(frame, kernel)), shared}, 0};
+}
+
+bool allows_linear_access(const frame_plan& frame, const void* values, const void* frame_bytes) {
+  const bool tiles_aligned =
+      frame.tiling.tile_count <= 1 || frame.tiling.tile_elements * size_of(frame.type) % 16 == 0;
+  return frame.tiling.linear && tiles_aligned && is_aligned(values, 16) && is_aligned(frame_bytes, 16);
+}
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,114 @@
+// Finding a stored tile and its sections. Both engines run this code, so they refuse the same
+// frames for the same reasons.
+#pragma once
+
+#include "warppack/core/status.hpp"
+#include "warppack/pipeline/plan.hpp"
+
+namespace warppack::engine {
+
+/// A directory entry, and where its section starts in the tile.
+struct stage_extent {
+  u32 input_bytes;
+  u32 section_bytes;
+  u32 section_at;
+};
+
+struct index_entry {
+  format::tile_place place;
+  u64 checksum;
+  bool sound;  ///< The tile lies in the frame and names one of its pipelines.
+
+  WARPPACK_HOST_DEVICE u32 size() const { return static_cast<u32>(place.end - place.begin); }
+};
+
+WARPPACK_HOST_DEVICE u64 index_entry_at(const frame_plan& frame, u64 tile) {
+  return frame.index_at + tile * format::index_entry_bytes;
+}
+
+/// Where the tiles before `tile` end. The index must lie in `bytes`.
+WARPPACK_HOST_DEVICE u64 end_of_tiles_before(const frame_plan& frame, const std::byte* bytes,
+                                             u64 tile) {
+  return tile == 0 ? frame.first_tile_at
+                   : load_le<u64>(bytes + index_entry_at(frame, tile - 1)) >> 8;
+}
+
+WARPPACK_HOST_DEVICE index_entry read_index_entry(const frame_plan& frame, const std::byte* bytes,
+                                                  u64 size, u64 tile) {
+  const std::byte* entry = bytes + index_entry_at(frame, tile);
+  const auto word = load_le<u64>(entry);
+  const format::tile_place place{end_of_tiles_before(frame, bytes, tile), word >> 8,
+                                 static_cast<u32>(word & 0xff)};
+  const bool sound = place.pipeline < frame.plan_count && place.begin >= frame.first_tile_at &&
+                     place.begin < place.end && place.end <= size &&
+                     (place.begin | place.end) % 16 == 0 &&
+                     place.end - place.begin <= frame.raw_tile_bytes(frame.tiling.tile_elements);
+  return {place, load_le<u64>(entry + 8), sound};
+}
+
+/// Sets each `section_at` from the sections' sizes, and returns the tile's size.
+WARPPACK_HOST_DEVICE u32 place_sections(stage_extent* stages, u32 count) {
+  u32 offset = format::directory_bytes(count);
+  WARPPACK_NO_UNROLL
+  for (u32 i = 0; i < count; ++i) {
+    stages[i].section_at = offset;
+    offset += format::padded(stages[i].section_bytes);
+  }
+  return offset;
+}
+
+/// Reads the directory of a tile of `elements` elements. If this returns true, the sections fill
+/// the tile and every stream fits its place in the arena.
+WARPPACK_HOST_DEVICE bool read_directory(const frame_plan& frame, plan chosen,
+                                         const std::byte* tile, u32 size, u32 elements,
+                                         stage_extent* stages) {
+  if (size < format::directory_bytes(chosen.count)) return false;
+  WARPPACK_NO_UNROLL
+  for (u32 i = 0; i < chosen.count; ++i) {
+    const auto entry = load_le<format::directory_entry>(tile + 8 * u64{i});
+    const codecs::stream_type input = frame.at(chosen, i).stage.input;
+    if (entry.section_bytes > size || entry.input_bytes > input.capacity ||
+        (entry.input_bytes & (size_of(input.type) - 1)) != 0) {
+      return false;
+    }
+    stages[i].input_bytes = entry.input_bytes;
+    stages[i].section_bytes = entry.section_bytes;
+  }
+  return place_sections(stages, chosen.count) == size &&
+         stages[0].input_bytes == elements * size_of(frame.type) &&
+         (!frame.nullable || stages[chosen.validity_root].input_bytes == elements);
+}
+
+/// What is wrong with a frame whose header bytes match its plan and pass their checksum.
+WARPPACK_HOST_DEVICE fault check_frame_size(const frame_plan& frame, const std::byte* bytes,
+                                            u64 size) {
+  const auto claimed = load_le<u64>(bytes + format::field::frame_bytes);
+  if (claimed > size) return fault::truncated;
+  return claimed < frame.first_tile_at ? fault::wrong_header : fault::none;
+}
+
+/// The step that a codec sees for operation `index`. The tile's own values may lie outside `arena`,
+/// where all other streams are.
+WARPPACK_HOST_DEVICE codecs::step make_step(const frame_plan& frame, plan chosen, u32 index,
+                                            const stage_extent* stages, std::byte* arena,
+                                            std::byte* values, const std::byte* frame_bytes,
+                                            const format::tile_box& box) {
+  const operation& self = frame.at(chosen, index);
+  codecs::step work{};
+  work.stage = &self.stage;
+  work.values = {index == 0 ? values : arena + self.stream_at, stages[index].input_bytes};
+  WARPPACK_UNROLL
+  for (u32 port = 0; port < format::max_ports; ++port) {
+    if (port >= self.port_count) break;
+    const u32 next = self.ports[port];
+    work.ports[port] = {arena + frame.at(chosen, next).stream_at, stages[next].input_bytes};
+  }
+  work.table = self.has_table ? frame_bytes + self.table_at : nullptr;
+  work.box = &box;
+  if (frame.nullable && index < chosen.validity_root) {
+    work.validity = arena + frame.at(chosen, chosen.validity_root).stream_at;
+  }
+  return work;
+}
+
+}  // namespace warppack::engine

@@ -1,0 +1,115 @@
+#include "warppack/format/header.hpp"
+
+#include <algorithm>
+
+#include "warppack/core/status.hpp"
+#include "warppack/format/byte_stream.hpp"
+
+namespace warppack::format {
+namespace {
+
+constexpr u64 max_table_bytes = u64{1} << 30;
+
+void require_known(bool known, const char* what) {
+  if (!known) {
+    throw error(error_kind::unsupported, "the frame uses ", what,
+                " that this warppack does not know; it needs a newer one");
+  }
+}
+
+void read_stages(byte_reader& reader, u32 count, header& parsed) {
+  parsed.stages.resize(count);
+  for (stage_record& stage : parsed.stages) {
+    stage.codec = reader.read<u8>();
+    stage.settings.resize(reader.read<u8>());
+    for (u32& setting : stage.settings) setting = reader.read<u32>();
+  }
+}
+
+}  // namespace
+
+std::vector<std::byte> serialize(const header& value) {
+  std::vector<std::byte> bytes(field::shape);
+  for (const u64 extent : value.extents) append(bytes, extent);
+  for (const u64 extent : value.tile) append(bytes, static_cast<u32>(extent));
+  for (const stage_record& stage : value.stages) {
+    append(bytes, stage.codec);
+    append(bytes, static_cast<u8>(stage.settings.size()));
+    for (const u32 setting : stage.settings) append(bytes, setting);
+  }
+  bytes.resize(padded(bytes.size()));
+
+  const int flags = (value.checksums ? flag_checksums : 0) | (value.nullable ? flag_nullable : 0);
+  store_le(&bytes[field::magic], frame_magic);
+  store_le(&bytes[field::version], version);
+  store_le(&bytes[field::header_bytes], static_cast<u16>(bytes.size()));
+  store_le(&bytes[field::table_bytes], value.table_bytes);
+  store_le(&bytes[field::type], value.type);
+  store_le(&bytes[field::rank], static_cast<u8>(value.extents.size()));
+  store_le(&bytes[field::flags], static_cast<u8>(flags));
+  store_le(&bytes[field::pipeline_count], static_cast<u8>(value.pipeline_count));
+  store_le(&bytes[field::stage_count], static_cast<u8>(value.stages.size()));
+  return bytes;
+}
+
+u64 header_and_table_bytes(std::span<const std::byte> frame) {
+  if (frame.size() >= sizeof frame_magic && load_le<u32>(frame.data()) != frame_magic) {
+    throw error(error_kind::bad_data, "this is not a warppack frame");
+  }
+  if (frame.size() < field::shape) check(status::of_frame(fault::truncated));
+  if (const auto found = load_le<u16>(&frame[field::version]); found > version) {
+    throw error(error_kind::unsupported, "the frame has format version ", found,
+                ", and this warppack reads up to ", version, "; it needs a newer one");
+  }
+  const auto header_bytes = load_le<u16>(&frame[field::header_bytes]);
+  const auto table_bytes = load_le<u64>(&frame[field::table_bytes]);
+  if (header_bytes < field::shape || header_bytes > max_header_bytes ||
+      table_bytes > max_table_bytes || (header_bytes | table_bytes) % 16 != 0) {
+    throw error(error_kind::bad_data, "the frame's header is damaged");
+  }
+  return header_bytes + table_bytes;
+}
+
+u64 header_checksum(const std::byte* frame, std::size_t bytes) {
+  return checksum(frame, bytes) -
+         checksum_terms(field::checksum / 4, load_le<u64>(frame + field::checksum));
+}
+
+header parse_header(std::span<const std::byte> frame) {
+  const u64 covered = header_and_table_bytes(frame);
+  if (covered > frame.size()) check(status::of_frame(fault::truncated));
+  if (header_checksum(frame.data(), covered) != load_le<u64>(&frame[field::checksum])) {
+    check(status::of_frame(fault::header_checksum));
+  }
+
+  const auto byte_at = [&](u32 offset) { return load_le<u8>(&frame[offset]); };
+  require_known(byte_at(field::type) < dtype_count, "a dtype");
+  require_known(byte_at(field::flags) <= (flag_checksums | flag_nullable), "a flag");
+  require_known(byte_at(field::bound_kind) == 0, "a kind of error bound");
+
+  header parsed;
+  parsed.type = static_cast<dtype>(byte_at(field::type));
+  parsed.checksums = (byte_at(field::flags) & flag_checksums) != 0;
+  parsed.nullable = (byte_at(field::flags) & flag_nullable) != 0;
+  parsed.pipeline_count = byte_at(field::pipeline_count);
+  parsed.table_bytes = load_le<u64>(&frame[field::table_bytes]);
+  parsed.extents.resize(byte_at(field::rank));
+  parsed.tile.resize(byte_at(field::rank));
+
+  const auto stored = frame.first(covered - parsed.table_bytes);
+  byte_reader reader(stored.subspan(field::shape), "the frame's header");
+  for (u64& extent : parsed.extents) extent = reader.read<u64>();
+  for (u64& extent : parsed.tile) extent = reader.read<u32>();
+  read_stages(reader, byte_at(field::stage_count), parsed);
+
+  // A header has one spelling, so that a kernel can check it by comparing bytes.
+  auto canonical = serialize(parsed);
+  std::copy(&stored[field::frame_bytes], &stored[field::table_bytes],
+            &canonical[field::frame_bytes]);
+  if (!std::ranges::equal(canonical, stored)) {
+    throw error(error_kind::bad_data, "the frame's header is malformed");
+  }
+  return parsed;
+}
+
+}  // namespace warppack::format

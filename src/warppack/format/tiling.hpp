@@ -1,0 +1,105 @@
+// How an array is cut into tiles, and where a tile's elements lie in it.
+#pragma once
+
+#include "warppack/core/dtype.hpp"
+#include "warppack/core/shape.hpp"
+
+namespace warppack::format {
+
+/// Elements that are consecutive both in a tile and in the array.
+struct element_run {
+  u64 first;  ///< Counted in the array.
+  u32 count;
+};
+
+/// One tile, clipped to the array. Its elements are numbered in C order.
+struct tile_box {
+  u32 rank;
+  u32 extents[max_rank];  ///< Slowest axis first.
+  u32 elements;
+  u64 origin;
+
+  /// The axes again, fastest first, with those that continue each other in memory joined. Only the
+  /// first can have an extent of 1.
+  struct joined_axis {
+    u32 extent;
+    divider by_extent;
+    u64 stride;
+  };
+  u32 joined_rank;
+  joined_axis joined[max_rank];
+
+  /// The longest run that starts at the tile's element `element`.
+  WARPPACK_HOST_DEVICE element_run run_at(u32 element) const {
+    u32 outer = joined[0].extent == 1 ? element : joined[0].by_extent.divide(element);
+    const u32 column = element - outer * joined[0].extent;
+    u64 first = origin + column;
+    WARPPACK_NO_UNROLL
+    for (u32 axis = 1; axis < joined_rank; ++axis) {
+      const u32 next = joined[axis].by_extent.divide(outer);
+      first += (outer - next * joined[axis].extent) * joined[axis].stride;
+      outer = next;
+    }
+    return {first, joined[0].extent - column};
+  }
+};
+
+/// The grid of tiles over an array, numbered in C order.
+struct tiling {
+  u32 rank;
+  u64 extents[max_rank];
+  u32 tile[max_rank];
+  u64 elements;
+  u32 tile_elements;  ///< Of a tile that no edge clips.
+  u64 tile_count;
+  bool linear;  ///< Tile i is the elements from i * tile_elements on, as in a flat array.
+
+  /// Only for a linear tiling.
+  WARPPACK_HOST_DEVICE element_run linear_run(u64 number) const {
+    const u64 first = number * tile_elements;
+    return {first, static_cast<u32>(lesser<u64>(tile_elements, elements - first))};
+  }
+
+  /// Fills `box` in place, since on a GPU it lives in shared memory.
+  WARPPACK_HOST_DEVICE void find(u64 number, tile_box& box) const {
+    box.rank = rank;
+    box.elements = 1;
+    box.origin = 0;
+    box.joined[0] = {1, {}, 1};
+    u32 last = 0;
+    u64 stride = 1;
+    WARPPACK_NO_UNROLL
+    for (u32 axis = rank; axis-- > 0; stride *= extents[axis]) {
+      u64 position = number;
+      if (axis != 0) {
+        const u64 tiles_along = ceil_div<u64>(extents[axis], tile[axis]);
+        number /= tiles_along;
+        position -= number * tiles_along;
+      }
+      const u64 start = position * tile[axis];
+      const auto extent = static_cast<u32>(lesser<u64>(tile[axis], extents[axis] - start));
+      box.extents[axis] = extent;
+      box.elements *= extent;
+      box.origin += start * stride;
+      if (box.joined[last].extent * box.joined[last].stride == stride) {
+        box.joined[last].extent *= extent;
+      } else if (extent > 1) {
+        box.joined[++last] = {extent, {}, stride};
+      }
+    }
+    box.joined_rank = last + 1;
+    WARPPACK_NO_UNROLL
+    for (u32 axis = 0; axis <= last; ++axis) {
+      box.joined[axis].by_extent = divider::by(greater(box.joined[axis].extent, 2U));
+    }
+  }
+};
+
+/// Throws a usage error if the shapes differ in rank or pass a limit, or a tile passes the array.
+tiling make_tiling(dtype type, const shape& extents, const shape& tile);
+
+/// A tile of up to 64 KiB, and of more than half that if the array has it, near to a cube in the
+/// three fastest axes.
+shape default_tile(dtype type, const shape& extents);
+
+}  // namespace warppack::format

@@ -1,0 +1,48 @@
+// Sums and scans over a warp or a block.
+#pragma once
+
+#include "warppack/simt/machine.cuh"
+
+namespace warppack::simt {
+
+WARPPACK_DEVICE u32 warp_count(block group) { return group.size() / warp_size; }
+
+/// Which warp of its block the caller is in. Passing it through a shuffle tells the compiler that
+/// all lanes agree, so that what depends on it stays in uniform registers and needs no
+/// reconvergence.
+WARPPACK_DEVICE u32 warp_index(block group) {
+  return warp{}.shuffle(group.thread() / warp_size, 0);
+}
+
+/// A mask of the lanes below the caller's.
+WARPPACK_DEVICE u32 lower_lanes(warp group) { return (1U << group.lane()) - 1; }
+
+/// The sum of the lower lanes' values: 3 1 4 1 gives 0 3 4 8.
+WARPPACK_DEVICE u32 exclusive_sum(warp group, u32 value) {
+  u32 sum = value;
+  WARPPACK_UNROLL
+  for (u32 distance = 1; distance < warp_size; distance *= 2) {
+    const u32 lower = group.shuffle(sum, (group.lane() - distance) % warp_size);
+    if (group.lane() >= distance) sum += lower;
+  }
+  return sum - value;
+}
+
+/// The sum modulo 2^64, in every lane, from three narrow sums that cannot overflow.
+WARPPACK_DEVICE u64 wide_sum(warp group, u64 value) {
+  const auto low = static_cast<u32>(value);
+  return (u64{group.sum(static_cast<u32>(value >> 32))} << 32) + (u64{group.sum(low >> 16)} << 16) +
+         group.sum(low & 0xffff);
+}
+
+/// The sum modulo 2^64, in every thread. `storage` is shared memory with a word for each warp,
+/// and a barrier must come before it is used again.
+WARPPACK_DEVICE u64 wide_sum(block group, u64* storage, u64 value) {
+  const warp own;
+  const u64 warp_total = wide_sum(own, value);
+  if (own.lane() == 0) storage[group.thread() / warp_size] = warp_total;
+  group.sync();
+  return wide_sum(own, own.lane() < warp_count(group) ? storage[own.lane()] : 0);
+}
+
+}  // namespace warppack::simt

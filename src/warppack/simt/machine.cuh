@@ -1,0 +1,115 @@
+// The only place where device code meets CUDA's intrinsics and PTX.
+//
+// The tests put a second version of this file first on the include path, in which every thread is a
+// fiber, so all other device code runs on a CPU as it stands. The two must offer the same names.
+#pragma once
+
+#include "warppack/core/integer.hpp"
+
+#define WARPPACK_DEVICE __device__ __forceinline__
+/// For rare paths whose inlined code would crowd a hot loop.
+#define WARPPACK_DEVICE_COLD __device__ __noinline__
+
+namespace warppack::simt {
+
+inline constexpr u32 warp_size = 32;
+
+/// The calling thread's warp. All 32 lanes must make each collective call together.
+struct warp {
+  static constexpr u32 all_lanes = ~0U;
+
+  WARPPACK_DEVICE u32 lane() const { return threadIdx.x % warp_size; }
+  WARPPACK_DEVICE void sync() const { __syncwarp(); }
+  WARPPACK_DEVICE u32 ballot(bool vote) const { return __ballot_sync(all_lanes, vote); }
+
+  /// The value that lane `source` passes.
+  template <class T>
+  WARPPACK_DEVICE T shuffle(T value, u32 source) const {
+    return __shfl_sync(all_lanes, value, static_cast<int>(source));
+  }
+
+  WARPPACK_DEVICE u32 sum(u32 value) const {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(all_lanes, value);
+#else
+    for (int distance = 16; distance > 0; distance /= 2) {
+      value += __shfl_xor_sync(all_lanes, value, distance);
+    }
+    return value;
+#endif
+  }
+};
+
+/// The calling thread's block: one-dimensional, and a whole number of warps.
+struct block {
+  WARPPACK_DEVICE u32 thread() const { return threadIdx.x; }
+  WARPPACK_DEVICE u32 size() const { return blockDim.x; }
+  WARPPACK_DEVICE u32 index() const { return blockIdx.x; }
+  WARPPACK_DEVICE u32 grid_size() const { return gridDim.x; }
+  WARPPACK_DEVICE void sync() const { __syncthreads(); }
+  /// A barrier that also tells whether every thread passed true.
+  WARPPACK_DEVICE bool all(bool vote) const { return __syncthreads_and(vote) != 0; }
+
+  /// The launch's dynamic shared memory, aligned to 16 and uninitialised.
+  WARPPACK_DEVICE std::byte* shared_memory() const {
+    extern __shared__ uint4 dynamic_shared[];
+    return reinterpret_cast<std::byte*>(dynamic_shared);
+  }
+};
+
+WARPPACK_DEVICE u32 popcount(u32 bits) { return __popc(bits); }
+
+/// Byte i of the result is the byte of `high:low` that nibble i of `selector` numbers.
+WARPPACK_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
+  return __byte_perm(low, high, selector);
+}
+
+// Atomics are relaxed: each orders nothing but its own word.
+
+WARPPACK_DEVICE void atomic_increment(u32* counter) { atomicAdd(counter, 1U); }
+
+WARPPACK_DEVICE u64 atomic_add(u64* word, u64 value) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(word), value);
+}
+
+WARPPACK_DEVICE void atomic_max(u64* word, u64 value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(word), value);
+}
+
+WARPPACK_DEVICE void atomic_store(u64* word, u64 value) {
+  asm volatile("st.relaxed.gpu.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
+}
+
+/// Spins until another block has stored something other than zero in `word`, and returns that.
+WARPPACK_DEVICE u64 wait_for_nonzero(const u64* word) {
+  for (;;) {
+    u64 value;
+    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+    if (value != 0) return value;
+    __nanosleep(100);
+  }
+}
+
+/// Starts copying 16 aligned bytes from global to shared memory. They have arrived for the calling
+/// thread after `wait_for_copies`, and for others after a barrier that follows it.
+WARPPACK_DEVICE void copy_16_async(std::byte* shared, const std::byte* global) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<u32>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+#else
+  *reinterpret_cast<uint4*>(shared) = *reinterpret_cast<const uint4*>(global);
+#endif
+}
+
+WARPPACK_DEVICE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/// Hints that the line of global memory around `address` will soon be read.
+WARPPACK_DEVICE void prefetch(const std::byte* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+}  // namespace warppack::simt

@@ -1,0 +1,135 @@
+// A few 32-bit words in one thread's registers, and moving them to and from memory.
+#pragma once
+
+#include "warppack/simt/machine.cuh"
+
+namespace warppack::simt {
+
+template <u32 Count>
+struct alignas(lesser(4 * Count, 16U)) words {
+  u32 at[Count];
+};
+
+/// What the caller knows of an address. Unknown costs a test, and narrow accesses if it fails.
+enum class alignment : u8 { natural, unknown };
+
+template <u32 Count, alignment Known = alignment::natural>
+WARPPACK_DEVICE words<Count> load(const std::byte* from) {
+  if (Known == alignment::natural || is_aligned(from, alignof(words<Count>))) {
+    return *reinterpret_cast<const words<Count>*>(from);
+  }
+  words<Count> value;
+  if (is_aligned(from, 4)) {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Count; ++i) value.at[i] = reinterpret_cast<const u32*>(from)[i];
+  } else {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Count; ++i) value.at[i] = load_le<u32>(from + 4 * i);
+  }
+  return value;
+}
+
+template <alignment Known = alignment::natural, u32 Count>
+WARPPACK_DEVICE void store(std::byte* to, const words<Count>& value) {
+  if (Known == alignment::natural || is_aligned(to, alignof(words<Count>))) {
+    *reinterpret_cast<words<Count>*>(to) = value;
+  } else if (is_aligned(to, 4)) {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Count; ++i) reinterpret_cast<u32*>(to)[i] = value.at[i];
+  } else {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Count; ++i) store_le(to + 4 * i, value.at[i]);
+  }
+}
+
+// A view is a sequence of bytes that need not be consecutive in memory. It has `size`,
+// `address(offset)`, and `load<Count>(offset)` and `store(offset, words)` for offsets that are
+// multiples of the words' size and lie wholly inside.
+
+/// The view of consecutive bytes that start at a multiple of 16.
+struct flat_view {
+  std::byte* data;
+  u32 size;
+
+  WARPPACK_DEVICE std::byte* address(u32 offset) const { return data + offset; }
+
+  template <u32 Count>
+  WARPPACK_DEVICE words<Count> load(u32 offset) const {
+    return simt::load<Count>(data + offset);
+  }
+
+  template <u32 Count>
+  WARPPACK_DEVICE void store(u32 offset, const words<Count>& value) const {
+    simt::store(data + offset, value);
+  }
+};
+
+/// Gathers a word byte by byte. Bytes past the view's end read as zero.
+template <class View>
+WARPPACK_DEVICE_COLD u32 gather_word(View view, u32 offset) {
+  u32 word = 0;
+  WARPPACK_NO_UNROLL
+  for (u32 i = 0; i < 4 && offset + i < view.size; ++i) {
+    word |= static_cast<u32>(*view.address(offset + i)) << 8 * i;
+  }
+  return word;
+}
+
+template <class View>
+WARPPACK_DEVICE_COLD void scatter_word(View view, u32 offset, u32 word) {
+  WARPPACK_NO_UNROLL
+  for (u32 i = 0; i < 4 && offset + i < view.size; ++i) {
+    *view.address(offset + i) = static_cast<std::byte>(word >> 8 * i);
+  }
+}
+
+template <u32 Count, class View>
+WARPPACK_DEVICE words<Count> gather(const View& view, u32 offset) {
+  words<Count> value;
+  WARPPACK_UNROLL
+  for (u32 i = 0; i < Count; ++i) value.at[i] = gather_word(view, offset + 4 * i);
+  return value;
+}
+
+template <class View, u32 Count>
+WARPPACK_DEVICE void scatter(const View& view, u32 offset, const words<Count>& value) {
+  WARPPACK_UNROLL
+  for (u32 i = 0; i < Count; ++i) scatter_word(view, offset + 4 * i, value.at[i]);
+}
+
+/// Like `view.load`, but the words may pass the view's end, where they read as zero.
+template <u32 Count, class View>
+WARPPACK_DEVICE words<Count> load_clipped(const View& view, u32 offset) {
+  if (offset + 4 * Count <= view.size) return view.template load<Count>(offset);
+  return gather<Count>(view, offset);
+}
+
+/// Like `view.store`, but drops what passes the view's end.
+template <class View, u32 Count>
+WARPPACK_DEVICE void store_clipped(const View& view, u32 offset, const words<Count>& value) {
+  if (offset + 4 * Count <= view.size) {
+    view.store(offset, value);
+  } else {
+    scatter(view, offset, value);
+  }
+}
+
+/// Has the block load all of `view`, clipped, and call `visit(offset, words)` in no set order. Each
+/// thread keeps `Depth` loads in flight.
+template <u32 Count, u32 Depth, class View, class Visit>
+WARPPACK_DEVICE void for_each_words(block group, const View& view, Visit&& visit) {
+  const u32 stride = 4 * Count * group.size();
+  u32 offset = 4 * Count * group.thread();
+  for (u32 left = view.size; left >= Depth * stride; left -= Depth * stride) {
+    words<Count> loaded[Depth];
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Depth; ++i) loaded[i] = view.template load<Count>(offset + i * stride);
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Depth; ++i) visit(offset + i * stride, loaded[i]);
+    offset += Depth * stride;
+  }
+  WARPPACK_NO_UNROLL
+  for (; offset < view.size; offset += stride) visit(offset, load_clipped<Count>(view, offset));
+}
+
+}  // namespace warppack::simt

@@ -1,0 +1,6 @@
+// Everything that most programs need. It includes no CUDA header.
+#pragma once
+
+#include "warppack/array/cpu.hpp"
+#include "warppack/array/cuda.hpp"
+#include "warppack/core/error.hpp"

@@ -1,0 +1,24 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(warppack-tests
+  ${sources}
+  conformance/harness.cpp
+  fibers/scheduler.cpp
+  support/backend.cpp
+  support/data.cpp
+  support/fiber_backend.cpp
+  support/gpu_backend.cpp
+)
+# fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
+target_include_directories(warppack-tests BEFORE PRIVATE fibers .)
+target_link_libraries(warppack-tests PRIVATE warppack hwy::hwy GTest::gmock_main Boost::context)
+warppack_set_flags(warppack-tests)
+# Device code reads the same memory at several widths, with barriers between.
+target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)
+
+if(WARPPACK_HAS_CUDA)
+  target_link_libraries(warppack-tests PRIVATE CUDA::cudart_static)
+  target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CUDA)
+endif()
+
+include(GoogleTest)
+gtest_discover_tests(warppack-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)

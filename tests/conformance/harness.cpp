@@ -1,0 +1,112 @@
+#include "conformance/harness.hpp"
+
+#include <set>
+
+namespace warppack::test {
+namespace {
+
+bool fits(dtype type, const pipeline& tree) {
+  try {
+    return descriptor(type, {1}, using_tree(tree)).tile_count() == 1;
+  } catch (const error&) {
+    return false;
+  }
+}
+
+/// A codec that takes anything sees only bytes. For others, width and kind tell dtypes apart.
+std::vector<dtype> dtypes_for(const codecs::codec& codec) {
+  if (std::ranges::all_of(all_dtypes(), codec.accepts)) return {dtype::u8};
+  std::vector<dtype> types;
+  std::set<std::pair<u32, bool>> kinds;
+  for (const dtype type : all_dtypes()) {
+    if (codec.accepts(type) && kinds.emplace(size_of(type), is_float(type)).second) {
+      types.push_back(type);
+    }
+  }
+  return types;
+}
+
+std::vector<pipeline> trees_of(const codecs::codec& codec, bool every_setting) {
+  const pipeline alone(codec.name);
+  std::vector<pipeline> trees{alone};
+  for (const codecs::setting& setting : codec.settings) {
+    if (!every_setting) break;
+    trees.push_back(pipeline(alone).set(setting.name, setting.lowest));
+    trees.push_back(pipeline(alone).set(setting.name, setting.highest));
+  }
+  for (const std::string_view port : codec.ports) {
+    for (const codecs::codec* next : codecs::all()) {
+      const pipeline tree = pipeline(alone).connect(port, pipeline(next->name));
+      if (tree != alone) trees.push_back(tree);
+    }
+  }
+  return trees;
+}
+
+}  // namespace
+
+compress_options using_tree(const pipeline& tree, shape tile) {
+  return {.pipeline = std::vector{tree}, .tile = std::move(tile)};
+}
+
+std::vector<codec_case> codec_cases(bool every_setting) {
+  std::vector<codec_case> cases;
+  for (const codecs::codec* codec : codecs::all()) {
+    for (const dtype type : dtypes_for(*codec)) {
+      for (const pipeline& tree : trees_of(*codec, every_setting)) {
+        if (fits(type, tree)) cases.push_back({type, tree});
+      }
+    }
+  }
+  return cases;
+}
+
+bytes encode_on(backend& target, const descriptor& described, const bytes& values,
+                const bytes& validity, misalignment shift) {
+  const auto frame = target.place_poison(described.max_compressed_size(), shift.frame_bytes);
+  const array_input input{target.place(values, shift.elements * size_of(described.type())),
+                          target.place(validity, shift.elements)};
+  const compress_result result = target.compress(described, input, frame);
+  check(result.status);
+  bytes written = target.fetch(frame);
+  EXPECT_LE(result.frame_bytes, written.size());
+  EXPECT_TRUE(same_bytes(std::span(written).subspan(result.frame_bytes),
+                         bytes(written.size() - result.frame_bytes, std::byte{0xa5})));
+  written.resize(result.frame_bytes);
+  target.release();
+  return written;
+}
+
+decoded decode_on(backend& target, const descriptor& described, std::span<const std::byte> frame,
+                  misalignment shift) {
+  const auto values = target.place_poison(described.uncompressed_size(),
+                                          shift.elements * size_of(described.type()));
+  const auto validity =
+      target.place_poison(described.nullable() ? described.elements() : 0, shift.elements);
+  const auto faults = target.place_poison(described.tile_count());
+  decoded result;
+  result.outcome =
+      target.decompress(described, target.place(frame, shift.frame_bytes),
+                        {values, validity, {reinterpret_cast<fault*>(faults.data()), faults.size()}});
+  result.values = target.fetch(values);
+  result.validity = target.fetch(validity);
+  for (const std::byte cause : target.fetch(faults)) {
+    result.tile_faults.push_back(static_cast<fault>(cause));
+  }
+  target.release();
+  return result;
+}
+
+bytes expect_conforms(backend& target, const descriptor& described, const bytes& values,
+                      misalignment shift) {
+  bytes frame = encode_on(target, described, values, {}, shift);
+  EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values}, 1))) << "against the CPU's frame";
+  EXPECT_TRUE(descriptor::read(frame) == described);
+  const decoded result = decode_on(target, described, frame, shift);
+  EXPECT_TRUE(result.outcome.ok()) << explain(result.outcome.cause());
+  EXPECT_TRUE(same_bytes(result.values, values));
+  EXPECT_THAT(result.tile_faults, testing::Each(fault::none));
+  return frame;
+}
+
+}  // namespace warppack::test

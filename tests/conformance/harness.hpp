@@ -1,0 +1,45 @@
+// What the conformance tests share. Their cases come from the codec registry, so a new codec is
+// tested by being listed.
+#pragma once
+
+#include "support/backend.hpp"
+
+namespace warppack::test {
+
+struct codec_case {
+  dtype type;
+  pipeline tree;
+
+  std::string name() const { return concat(to_string(type), ": ", to_string(tree)); }
+};
+
+/// Each codec on one dtype of each kind that it takes: alone, and with each codec that fits on each
+/// of its ports. `every_setting` adds each setting's lowest and highest value.
+std::vector<codec_case> codec_cases(bool every_setting);
+
+struct misalignment {
+  u32 elements = 0;
+  u32 frame_bytes = 0;
+};
+
+struct decoded {
+  status outcome;
+  bytes values;
+  bytes validity;
+  std::vector<fault> tile_faults;
+};
+
+bytes encode_on(backend& target, const descriptor& described, const bytes& values,
+                const bytes& validity = {}, misalignment shift = {});
+
+decoded decode_on(backend& target, const descriptor& described, std::span<const std::byte> frame,
+                  misalignment shift = {});
+
+/// Encodes on `target`, checks that the CPU writes the same frame and that both restore the values
+/// from it, and returns it.
+bytes expect_conforms(backend& target, const descriptor& described, const bytes& values,
+                      misalignment shift = {});
+
+compress_options using_tree(const pipeline& tree, shape tile = {});
+
+}  // namespace warppack::test

@@ -1,0 +1,93 @@
+// The fibers' version of src/warppack/simt/machine.cuh, which documents these names.
+#pragma once
+
+#include <bit>
+#include <cstdlib>
+
+#include "fibers/scheduler.hpp"
+
+#define WARPPACK_DEVICE inline
+#define WARPPACK_DEVICE_COLD inline
+
+namespace warppack::simt {
+
+inline constexpr u32 warp_size = 32;
+
+using site = std::source_location;
+
+struct warp {
+  static constexpr u32 all_lanes = ~0U;
+
+  u32 lane() const { return fibers::self().thread % warp_size; }
+  void sync(const site& here = site::current()) const { fibers::exchange_in_warp(0, here); }
+
+  u32 ballot(bool vote, const site& here = site::current()) const {
+    return sum(vote ? 1U << lane() : 0, here);
+  }
+
+  template <class T>
+  T shuffle(T value, u32 source, const site& here = site::current()) const {
+    return static_cast<T>(fibers::exchange_in_warp(static_cast<u64>(value), here)[source % warp_size]);
+  }
+
+  u32 sum(u32 value, const site& here = site::current()) const {
+    return fibers::sum_in_warp(value, here);
+  }
+};
+
+struct block {
+  u32 thread() const { return fibers::self().thread; }
+  u32 size() const { return fibers::self().config->threads; }
+  u32 index() const { return fibers::self().block; }
+  u32 grid_size() const { return fibers::self().config->blocks; }
+  void sync(const site& here = site::current()) const { fibers::meet_in_block(true, here); }
+  bool all(bool vote, const site& here = site::current()) const {
+    return fibers::meet_in_block(vote, here);
+  }
+  std::byte* shared_memory() const { return fibers::self().shared_memory; }
+};
+
+inline u32 popcount(u32 bits) { return static_cast<u32>(std::popcount(bits)); }
+
+inline u32 permute_bytes(u32 low, u32 high, u32 selector) {
+  const u64 bytes = u64{high} << 32 | low;
+  u32 result = 0;
+  for (u32 i = 0; i < 4; ++i) {
+    result |= static_cast<u32>(bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+  }
+  return result;
+}
+
+inline void atomic_increment(u32* counter) { ++*counter; }
+
+inline u64 atomic_add(u64* word, u64 value) {
+  fibers::yield(false);
+  *word += value;
+  return *word - value;
+}
+
+inline void atomic_max(u64* word, u64 value) { *word = greater(*word, value); }
+
+inline void atomic_store(u64* word, u64 value) {
+  fibers::yield(false);
+  *word = value;
+}
+
+inline u64 wait_for_nonzero(const u64* word) {
+  while (*word == 0) fibers::yield(true);
+  return *word;
+}
+
+inline void copy_16_async(std::byte* shared, const std::byte* global) {
+  if (!is_aligned(shared, 16) || !is_aligned(global, 16)) std::abort();
+  fibers::defer_copy(shared, global, 16);
+}
+
+inline void wait_for_copies() { fibers::complete_copies(); }
+
+/// A hint cannot fault on a GPU, but one outside its buffer is a mistake all the same.
+inline void prefetch(const std::byte* address) {
+  static_cast<void>(*static_cast<const volatile std::byte*>(address));
+}
+
+}  // namespace warppack::simt

@@ -1,0 +1,44 @@
+// The real kernels, compiled as plain C++ against the fibers' simt/.
+#include "fibers/queue.hpp"
+#include "support/backend.hpp"
+#include "warppack/engine/cuda/enqueue.cuh"
+
+namespace warppack::test {
+namespace {
+
+class fiber_backend final : public host_backend {
+ public:
+  explicit fiber_backend(engine::cuda::device_limits limits) : queue_(limits) {}
+
+  compress_result compress(const descriptor& described, array_input input,
+                           std::span<std::byte> frame) override {
+    const auto workspace =
+        place_poison(schedule_encode(described.plan(), queue_.limits()).workspace_bytes());
+    compress_result result{1, {1}};
+    engine::cuda::enqueue_encode(queue_, described.plan(), checked_buffers(described, input, frame),
+                                 &result, workspace.data());
+    return result;
+  }
+
+  status decompress(const descriptor& described, std::span<const std::byte> frame,
+                    array_output output) override {
+    const auto workspace =
+        place_poison(schedule_decode(described.plan(), queue_.limits()).workspace_bytes());
+    status outcome{1};
+    engine::cuda::enqueue_decode(queue_, described.plan(), checked_buffers(described, frame, output),
+                                 &outcome, workspace.data());
+    return outcome;
+  }
+
+ private:
+  fibers::queue queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend> make_fiber_backend(bool small_shared_memory) {
+  return std::make_unique<fiber_backend>(small_shared_memory ? fibers::like_turing
+                                                             : fibers::like_hopper);
+}
+
+}  // namespace warppack::test
