@@ -49,9 +49,12 @@ void time_on_gpu(const std::string& suite, const corpus_file& file, std::span<co
   if (file.type == dtype::f32) modes.push_back("ans-f32");
   for (const char* mode : modes) {
     for (const auto& peer : nvcomp_codecs(mode)) {
+      // Chunks are independent, so repeats cannot help. But nvCOMP splits them finer in a small
+      // batch, so it gets the better of its two ratios.
       const u64 compressed = measure_chunks(*peer, file.bytes, peer_chunk_bytes).compressed_bytes;
-      results.add({suite, file.name, peer->name(), card}, bytes.size(),
-                  measure_chunks(*peer, bytes, peer_chunk_bytes), ratio(file.bytes.size(), compressed));
+      const round_trip timed = measure_chunks(*peer, bytes, peer_chunk_bytes);
+      results.add({suite, file.name, peer->name(), card}, bytes.size(), timed,
+                  std::max(ratio(file.bytes.size(), compressed), ratio(bytes.size(), timed.compressed_bytes)));
     }
   }
 }
@@ -67,8 +70,9 @@ void time_on_cpu(const std::string& suite, const corpus_file& file, std::span<co
   }
 }
 
-void run_suite(const std::string& suite, const std::string& folder, const std::string& line,
-               const run_options& options, report& results) {
+void run_suite(const std::string& suite, const std::string& folder, const std::string& own_line,
+ const run_options& options, report& results) {
+  const std::string& line = options.pipeline.empty() ? own_line : options.pipeline;
   for (const corpus_file& file : read_corpus(options.corpus, folder, options.filter)) {
     const auto bytes = repeat_to(file.bytes, options.bytes);
     if (options.on_gpu) time_on_gpu(suite, file, bytes, line, options, results);

@@ -24,6 +24,7 @@ int run(int argc, char** argv) {
   std::string corpus;
   std::string filter;
   std::string json;
+  std::string pipeline;
   std::string device = "auto";
   u64 mebibytes = 512;
   bool without_peers = false;
@@ -40,6 +41,7 @@ int run(int argc, char** argv) {
   app.add_option("--mib", mebibytes, "The size that each file is repeated to")
       ->check(CLI::Range(1, 1 << 20))
       ->capture_default_str();
+  app.add_option("--pipeline", pipeline, "Time this in the place of a suite's own");
   app.add_flag("--no-peers", without_peers, "Time warppack alone");
   try {
     app.parse(argc, argv);
@@ -49,7 +51,7 @@ int run(int argc, char** argv) {
 
   const auto no_gpu = device == "cpu" ? "it was not asked for" : cuda::why_unavailable();
   if (no_gpu && device == "cuda") throw error(error_kind::device, "no GPU: ", *no_gpu);
-  const run_options options{corpus, filter, mebibytes << 20, device != "cuda", !no_gpu, !without_peers};
+  const run_options options{corpus, filter, mebibytes << 20, device != "cuda", !no_gpu, !without_peers, pipeline};
   report results;
   for (const auto& [name, run_suite] : suites) {
     if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;

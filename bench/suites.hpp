@@ -12,6 +12,7 @@ struct run_options {
   bool on_cpu;
   bool on_gpu;
   bool with_peers;
+  std::string pipeline;  ///< If not empty, in the place of a suite's own.
 };
 
 /// `ans` on bytes/.

@@ -100,6 +100,21 @@ TEST_P(round_trip, random_shapes_and_tiles) {
   }
 }
 
+TEST_P(round_trip, tiles_whose_rows_are_aligned) {
+  const std::pair<shape, shape> layouts[] = {{{41, 96}, {20, 64}},
+                                             {{5, 9, 160}, {3, 4, 96}},
+                                             {{3, 7, 5, 32}, {2, 7, 2, 32}},
+                                             {{4, 1, 3, 64}, {3, 1, 1, 32}}};
+  for (const codec_case& subject : codec_cases(false)) {
+    for (const auto& [extents, tile] : layouts) {
+      SCOPED_TRACE(concat(subject.name(), ", ", to_string(extents)));
+      const descriptor described(subject.type, extents, using_tree(subject.tree, tile));
+      expect_conforms(target(), described,
+                      generate(pattern::nearly_one_symbol, subject.type, described.elements()));
+    }
+  }
+}
+
 TEST_P(round_trip, many_small_tiles_stay_in_order) {
   const u64 length = u64{300} * (is_slow() ? 150 : 20'000);
   expect_flat({dtype::u8, pipeline("ans")}, pattern::patchy, length, {300});

@@ -77,6 +77,17 @@ WARPPACK_HOST_DEVICE u32 multiply_high(u32 a, u32 b) {
 #endif
 }
 
+/// The bits of `where_set` under `mask`, and those of `elsewhere` outside it.
+WARPPACK_HOST_DEVICE u32 blend_bits(u32 mask, u32 where_set, u32 elsewhere) {
+#ifdef __CUDA_ARCH__
+  u32 blended;  // With a constant mask, the compiler would take two instructions.
+  asm("lop3.b32 %0, %1, %2, %3, 0xe4;" : "=r"(blended) : "r"(where_set), "r"(elsewhere), "r"(mask));
+  return blended;
+#else
+  return (where_set & mask) | (elsewhere & ~mask);
+#endif
+}
+
 /// Reads a little-endian value from an address of any alignment.
 template <class T>
 WARPPACK_HOST_DEVICE T load_le(const std::byte* from) {

@@ -27,7 +27,7 @@ u64 sum_words(const std::byte* data, std::size_t words, u32 first_position) {
   for (; word + lanes <= words; word += lanes) {
     const auto values =
         hn::BitCast(narrow, hn::LoadU(bytes, reinterpret_cast<const u8*>(data) + 4 * word));
-    const auto weights = spread ^ (hn::ShiftRight<15>(spread) & hn::Set(narrow, ~1U));
+    const auto weights = spread * spread;
     sums += hn::MulEven(values, weights) + hn::MulEven(odd_to_even(values), odd_to_even(weights));
     spread += hn::Set(narrow, lanes * 2 * weight_multiplier);
   }

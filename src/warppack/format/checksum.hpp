@@ -13,8 +13,8 @@ inline constexpr u32 weight_multiplier = 0x9e3779b1;
 
 WARPPACK_HOST_DEVICE constexpr u32 checksum_weight(u32 position) {
   const u32 spread = position * (2 * weight_multiplier) + weight_multiplier;
-  // Without this fold the weights would be evenly spaced, and changes of +1 -2 +1 would cancel.
-  return spread ^ (spread >> 15 & ~1U);
+  // Squared, because with evenly spaced weights changes of +1 -2 +1 would cancel.
+  return spread * spread;
 }
 
 WARPPACK_HOST_DEVICE constexpr u64 checksum_term(u32 position, u32 word) {

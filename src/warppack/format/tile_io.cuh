@@ -13,7 +13,7 @@ struct partial_checksum {
 
   template <u32 Count>
   WARPPACK_DEVICE void add(u32 offset, const simt::words<Count>& value) {
-    if (!enabled) return;
+    if (Count > 1 && !enabled) return;  // For one word the test would cost more than it saves.
     const u32 position = first_tile_position + offset / 4;
     WARPPACK_UNROLL
     for (u32 i = 0; i < Count; ++i) sum += checksum_term(position + i, value.at[i]);
@@ -28,7 +28,7 @@ struct tile_reader {
 
   /// Loads without adding to the checksum, which would wait for the load.
   template <u32 Count>
-  WARPPACK_DEVICE simt::words<Count> fetch(u32 offset) const {
+  WARPPACK_DEVICE simt::words<Count> fetch(std::size_t offset) const {
     return simt::load<Count, Known>(tile + offset);
   }
 

@@ -17,6 +17,19 @@ WARPPACK_DEVICE u32 warp_index(block group) {
 /// A mask of the lanes below the caller's.
 WARPPACK_DEVICE u32 lower_lanes(warp group) { return (1U << group.lane()) - 1; }
 
+/// Counts the lanes below the caller's in a ballot. A multiplication shifts the others out, because
+/// in the loops that use this the multiplier is idler than the logic unit.
+class lane_ranker {
+ public:
+  WARPPACK_DEVICE explicit lane_ranker(warp group)
+      : shifter_(opaque(static_cast<u32>(u64{1} << (warp_size - group.lane())))) {}
+
+  WARPPACK_DEVICE u32 rank(u32 ballot) const { return popcount(ballot * shifter_); }
+
+ private:
+  u32 shifter_;
+};
+
 /// The sum of the lower lanes' values: 3 1 4 1 gives 0 3 4 8.
 WARPPACK_DEVICE u32 exclusive_sum(warp group, u32 value) {
   u32 sum = value;

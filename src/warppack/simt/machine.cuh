@@ -64,6 +64,55 @@ WARPPACK_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return __byte_perm(low, high, selector);
 }
 
+/// `table` plus byte `index` of `quad`, for a table in shared memory. A dot product extracts, scales
+/// and adds in one instruction.
+template <class T>
+WARPPACK_DEVICE T* index_by_byte(T* table, u32 quad, u32 index) {
+  const auto base = static_cast<u32>(__cvta_generic_to_shared(table));
+  return static_cast<T*>(__cvta_shared_to_generic(__dp4a(quad, u32{sizeof(T)} << 8 * index, base)));
+}
+
+/// `value`, hidden from the optimiser. Multiplying by it stays a multiplication, on a unit that has
+/// time to spare, where a known power of two would become a shift.
+WARPPACK_DEVICE u32 opaque(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+/// Where a pointer is known to point.
+enum class space : u8 { shared, any };
+
+// For a branch the compiler computes its condition a second time, inverted. In loops of under
+// twenty instructions that matters, so these two predicate the access instead.
+
+/// `if (condition) next[rank] = value; next += total`.
+template <space Space>
+WARPPACK_DEVICE void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
+  if constexpr (Space == space::shared) {
+    auto address = static_cast<u32>(__cvta_generic_to_shared(next));
+    asm volatile(
+        "{ .reg .pred p; .reg .u32 own; setp.ne.u32 p, %1, 0; mad.lo.u32 own, %2, 2, %0;"
+        "  @p st.shared.u16 [own], %4; mad.lo.u32 %0, %3, 2, %0; }"
+        : "+r"(address)
+        : "r"(u32{condition}), "r"(rank), "r"(total), "r"(value)
+        : "memory");
+    next = static_cast<u16*>(__cvta_shared_to_generic(address));
+  } else {
+    if (condition) next[rank] = static_cast<u16>(value);
+    next += total;
+  }
+}
+
+/// `if (condition) value = value << 16 | *from`, with `from` in shared memory.
+WARPPACK_DEVICE void shift_in_if(bool condition, u32& value, const u16* from) {
+  asm volatile(
+      "{ .reg .pred p; .reg .u32 w; setp.ne.u32 p, %1, 0;"
+      "  ld.shared.u16 w, [%2]; @p mad.lo.u32 %0, %0, 65536, w; }"
+      : "+r"(value)
+      : "r"(u32{condition}), "r"(static_cast<u32>(__cvta_generic_to_shared(from)))
+      : "memory");
+}
+
 // Atomics are relaxed: each orders nothing but its own word.
 
 WARPPACK_DEVICE void atomic_increment(u32* counter) { atomicAdd(counter, 1U); }
@@ -107,9 +156,11 @@ WARPPACK_DEVICE void wait_for_copies() {
 #endif
 }
 
-/// Hints that the line of global memory around `address` will soon be read.
-WARPPACK_DEVICE void prefetch(const std::byte* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+/// Hints that `bytes` bytes of global memory will soon be read. Both are multiples of 16.
+WARPPACK_DEVICE void prefetch([[maybe_unused]] const std::byte* from, [[maybe_unused]] u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#endif
 }
 
 }  // namespace warppack::simt

@@ -44,7 +44,8 @@ WARPPACK_DEVICE void store(std::byte* to, const words<Count>& value) {
 
 // A view is a sequence of bytes that need not be consecutive in memory. It has `size`,
 // `address(offset)`, and `load<Count>(offset)` and `store(offset, words)` for offsets that are
-// multiples of the words' size and lie wholly inside.
+// multiples of the words' size and lie wholly inside. Offsets that step through a loop are `size_t`,
+// which lets the compiler fold the steps into the instructions' displacements.
 
 /// The view of consecutive bytes that start at a multiple of 16.
 struct flat_view {
@@ -54,12 +55,12 @@ struct flat_view {
   WARPPACK_DEVICE std::byte* address(u32 offset) const { return data + offset; }
 
   template <u32 Count>
-  WARPPACK_DEVICE words<Count> load(u32 offset) const {
-    return simt::load<Count>(data + offset);
+  WARPPACK_DEVICE words<Count> load(std::size_t offset) const {
+ return simt::load<Count>(data + offset);
   }
 
   template <u32 Count>
-  WARPPACK_DEVICE void store(u32 offset, const words<Count>& value) const {
+  WARPPACK_DEVICE void store(std::size_t offset, const words<Count>& value) const {
     simt::store(data + offset, value);
   }
 };

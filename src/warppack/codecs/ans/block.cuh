@@ -8,6 +8,11 @@
 
 namespace warppack::codecs::ans {
 
+/// The last warp does the table's work, because it is the likeliest to have no stream.
+WARPPACK_DEVICE bool is_last_warp(simt::block block) {
+  return simt::warp_index(block) + 1 == simt::warp_count(block);
+}
+
 /// Leaves the source's histogram in `counts`. Ends with a barrier.
 template <class Source>
 WARPPACK_DEVICE void count_symbols(simt::block block, const Source& source, u32* counts) {
@@ -16,7 +21,7 @@ WARPPACK_DEVICE void count_symbols(simt::block block, const Source& source, u32*
   const u32 padding = source.for_each_quad(block, [&](u32 quad) {
     WARPPACK_UNROLL
     for (u32 i = 0; i < 4; ++i) {
-      simt::atomic_increment(&counts[simt::permute_bytes(quad, 0, 0x4440 + i)]);
+      simt::atomic_increment(simt::index_by_byte(counts, quad, i));
     }
   });
   block.sync();
@@ -61,31 +66,35 @@ struct stream_list {
   }
 };
 
-/// Encodes the source into `memory.staging` and returns the section's size.
+/// The first half of encoding: leaves the source's table in `scratch`, and touches no staging.
 template <class Source>
+WARPPACK_DEVICE void prepare_section(simt::block block, const stage& self, const Source& source,
+                                     const std::byte* shared_table, std::byte* scratch_memory) {
+  if (source.symbols == 0) return;
+  const simt::warp warp;
+  const parameters settings(self);
+  auto& scratch = *reinterpret_cast<encode_scratch*>(scratch_memory);
+  if (!settings.shared_table) count_symbols(block, source, scratch.counts);
+  if (!is_last_warp(block)) return;
+  if (settings.shared_table) {
+    read_table(warp, shared_table, max_table_bytes, settings.slots(), scratch.table);
+  } else {
+    const auto own = choose_frequencies(warp, scratch.counts, settings.slots());
+    share_table(warp, own, settings.slots(), width_bytes + warp.sum(own.width()), scratch.table);
+  }
+}
+
+/// The second half: encodes the source into `memory.staging` and returns the section's size.
+template <simt::space Staging, class Source>
 WARPPACK_DEVICE u32 encode_section(simt::block block, const stage& self, const Source& source,
-                                   const std::byte* shared_table, device_memory memory) {
+                                   device_memory memory) {
   if (source.symbols == 0) return 0;
   const simt::warp warp;
   const parameters settings(self);
   const staging_layout layout(self);
   auto& scratch = *reinterpret_cast<encode_scratch*>(memory.scratch);
   std::byte* const preamble = memory.staging + sizeof(staging_head);
-
-  if (settings.shared_table) {
-    source.for_each_quad(block, [](u32) {});  // The source may have its own use for this pass.
-  } else {
-    count_symbols(block, source, scratch.counts);
-  }
-  if (simt::warp_index(block) == 0) {
-    if (settings.shared_table) {
-      read_table(warp, shared_table, max_table_bytes, settings.slots(), scratch.table);
-    } else {
-      const auto own = choose_frequencies(warp, scratch.counts, settings.slots());
-      share_table(warp, own, settings.slots(), write_table(warp, own, preamble), scratch.table);
-    }
-  }
-  block.sync();
+  block.sync();  // The table is ready.
 
   const u32 table_bytes = settings.shared_table ? 0 : scratch.table.stored_bytes;
   const bool needs_streams = scratch.table.only_symbol == no_symbol;
@@ -101,11 +110,19 @@ WARPPACK_DEVICE u32 encode_section(simt::block block, const stage& self, const S
   fill_encodings(block, scratch.table, settings.prob_bits, scratch.encodings);
   block.sync();
 
+  if (is_last_warp(block) && !settings.shared_table) {
+    write_table(warp, group_of(scratch.table, warp.lane()), preamble);
+  }
+  if (!needs_streams) {
+    for (u32 at = 4 * block.thread(); at < source.symbols; at += 4 * block.size()) {
+      source.take(at, source.fetch_clipped(at));
+    }
+  }
   const u32 stream_count = warp.shuffle(streams.count, 0);
   WARPPACK_NO_UNROLL
   for (u32 stream = simt::warp_index(block); stream < stream_count;
        stream += simt::warp_count(block)) {
-    const u32 word_count = encode_stream(warp, scratch.encodings, settings.prob_bits, source,
+    const u32 word_count = encode_stream<Staging>(warp, scratch.encodings, settings.prob_bits, source,
                                          settings.stream_start(stream), streams.length(stream),
                                          memory.staging + layout.slot(stream));
     if (warp.lane() == 0) {
@@ -185,6 +202,10 @@ WARPPACK_DEVICE bool decode_section(simt::block block, const stage& self, Reader
     const u32 first = settings.stream_start(stream);
     if (words == raw_stream) {
       restore_stream(warp, reader, at, sink, first, streams.length(stream));
+    } else if (settings.prob_bits == default_prob_bits) {
+      // As a constant it saves an instruction a symbol.
+      sound &= decode_stream(warp, entries, default_prob_bits, ring, reader, at, words, sink, first,
+                             streams.length(stream));
     } else {
       sound &= decode_stream(warp, entries, settings.prob_bits, ring, reader, at, words, sink,
                              first, streams.length(stream));

@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 2> table_words{"tile", "shared"};
 u32 default_stream_bits(const stage& self) { return self.input.capacity > 16 << 10 ? 13 : 12; }
 
 constexpr std::array settings{
-    setting{"prob_bits", 9, max_prob_bits, [](const stage&) { return 10U; }},
+    setting{"prob_bits", 9, max_prob_bits, [](const stage&) { return default_prob_bits; }},
     setting{"table", 0, 1, [](const stage&) { return 0U; }, table_words},
     setting{"stream_bits", 10, 16, default_stream_bits},
 };

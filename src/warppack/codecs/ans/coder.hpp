@@ -7,6 +7,7 @@ namespace warppack::codecs::ans {
 
 inline constexpr u32 alphabet = 256;
 inline constexpr u32 lanes = 32;
+inline constexpr u32 default_prob_bits = 10;
 
 /// A lane codes a quad of consecutive symbols in each row, so it moves whole words.
 inline constexpr u32 row_symbols = 4 * lanes;
@@ -68,7 +69,7 @@ WARPPACK_HOST_DEVICE bool is_state(u32 state) { return state >= lowest_state && 
 /// All that an encoder needs of a symbol, in one 8-byte load.
 struct alignas(8) encoding {
   u32 multiplier;
-  /// From the top: a set bit; slots - frequency in prob_bits bits; from bit 5, the start in 13
+  /// From the top: a clear bit; slots - frequency in prob_bits bits; from bit 5, the start in 13
   /// bits; the divider's shift.
   u32 fields;
 
@@ -78,20 +79,20 @@ struct alignas(8) encoding {
     const divider by = frequency > 1 ? divider::by(frequency) : divider{~0U, 0};
     if (frequency <= 1) start += slots - 1;
     const u32 others = slots - greater(frequency, 1U);
-    return {by.multiplier, 1U << 31 | others << (31 - prob_bits) | start << 5 | by.shift};
+    return {by.multiplier, others << (31 - prob_bits) | start << 5 | by.shift};
   }
 
   /// Whether `state` must give up its low 16 bits before it takes this symbol.
   WARPPACK_HOST_DEVICE bool overflows(u32 state, u32 prob_bits) const {
-    return state > (~fields | 0x7fffffffU >> prob_bits);
+    return state > ((fields ^ 0x7fffffffU) | 0x7fffffffU >> prob_bits);
   }
 
   /// (state / frequency) * slots + state % frequency + start.
   WARPPACK_HOST_DEVICE u32 push(u32 state, u32 prob_bits) const {
     const u32 quotient = multiply_high(state, multiplier) >> (fields & 31);
-    // With its sign bit the top field reads as -frequency.
-    const auto minus_frequency = static_cast<u32>(static_cast<i32>(fields) >> (31 - prob_bits));
-    return quotient * (minus_frequency + (1U << prob_bits)) + state + (fields >> 5 & 0x1fff);
+    // `fields >> 5` brings `others` along with the start, and the smaller quotient takes it back.
+    const u32 others = fields >> (31 - prob_bits);
+    return (quotient - (1U << (26 - prob_bits))) * others + (state + (fields >> 5));
   }
 };
 

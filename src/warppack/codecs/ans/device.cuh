@@ -11,11 +11,11 @@ struct byte_source {
   View view;
   u32 symbols = view.size;
 
-  WARPPACK_DEVICE u32 fetch(u32 position) const { return view.template load<1>(position).at[0]; }
+  WARPPACK_DEVICE u32 fetch(std::size_t position) const { return view.template load<1>(position).at[0]; }
   WARPPACK_DEVICE u32 fetch_clipped(u32 position) const {
     return simt::load_clipped<1>(view, position).at[0];
   }
-  WARPPACK_DEVICE static u32 quad_of(u32 fetched) { return fetched; }
+  WARPPACK_DEVICE static u32 take(u32 /*position*/, u32 fetched) { return fetched; }
 
   template <class Visit>
   WARPPACK_DEVICE u32 for_each_quad(simt::block block, Visit&& visit) const {
@@ -35,8 +35,8 @@ struct byte_sink {
   View view;
   u32 symbols = view.size;
 
-  WARPPACK_DEVICE static nothing fetch(u32) { return {}; }
-  WARPPACK_DEVICE void put(u32 position, nothing, u32 quad) const {
+  WARPPACK_DEVICE static nothing fetch(std::size_t) { return {}; }
+  WARPPACK_DEVICE void put(std::size_t position, nothing, u32 quad) const {
     view.store(position, simt::words<1>{quad});
   }
   WARPPACK_DEVICE void put_clipped(u32 position, nothing, u32 quad) const {
@@ -47,7 +47,8 @@ struct byte_sink {
 struct device {
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     const byte_source<simt::flat_view> source{view_of(work.values)};
-    return encode_section(block, *work.stage, source, work.table, memory);
+    prepare_section(block, *work.stage, source, work.table, memory.scratch);
+    return encode_section<simt::space::any>(block, *work.stage, source, memory);
   }
 
   template <class Writer>

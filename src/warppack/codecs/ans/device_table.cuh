@@ -3,6 +3,7 @@
 
 #include "warppack/codecs/ans/device_layout.hpp"
 #include "warppack/simt/collectives.cuh"
+#include "warppack/simt/words.cuh"
 
 namespace warppack::codecs::ans {
 
@@ -11,10 +12,11 @@ template <class Count>
 WARPPACK_DEVICE frequency_group choose_frequencies(simt::warp warp, const Count* counts,
                                                    u32 slots) {
   const Count* own_counts = counts + group_symbols * warp.lane();
-  u64 own_total = 0;
+  Count own_total = 0;
   WARPPACK_UNROLL
   for (u32 i = 0; i < group_symbols; ++i) own_total += own_counts[i];
-  const u64 total = simt::wide_sum(warp, own_total);
+  const auto total = static_cast<Count>(
+ sizeof(Count) == 4 ? warp.sum(static_cast<u32>(own_total)) : simt::wide_sum(warp, own_total));
   if (total == 0) return {{warp.lane() == 0 ? slots : 0}};
 
   frequency_group weights{};
@@ -71,6 +73,14 @@ WARPPACK_DEVICE void share_table(simt::warp warp, const frequency_group& own, u3
   }
 }
 
+WARPPACK_DEVICE frequency_group group_of(const block_table& table, u32 group) {
+  const u16* starts = table.starts + group_symbols * group;
+  frequency_group frequencies{};
+  WARPPACK_UNROLL
+  for (u32 i = 0; i < group_symbols; ++i) frequencies.of[i] = starts[i + 1] - starts[i];
+  return frequencies;
+}
+
 /// Reads a table from the `size` bytes at `from`, which may hold anything.
 WARPPACK_DEVICE void read_table(simt::warp warp, const std::byte* from, u32 size, u32 slots,
                                 block_table& table) {
@@ -93,15 +103,24 @@ WARPPACK_DEVICE void fill_encodings(simt::block block, const block_table& table,
 
 WARPPACK_DEVICE void fill_slots(simt::block block, const block_table& table, u32 slots,
                                 u32* entries) {
-  for (u32 slot = block.thread(); slot < slots; slot += block.size()) {
-    // The slot's symbol is the last one that starts at or before it.
+  for (u32 first = 4 * block.thread(); first < slots; first += 4 * block.size()) {
+    // A slot's symbol is the last one that starts at or before it.
     u32 symbol = 0;
     WARPPACK_UNROLL
     for (u32 leap = alphabet / 2; leap > 0; leap /= 2) {
-      if (table.starts[symbol + leap] <= slot) symbol += leap;
+      if (table.starts[symbol + leap] <= first) symbol += leap;
     }
-    const u32 start = table.starts[symbol];
-    entries[slot] = slot_entry(symbol, table.starts[symbol + 1] - start, slot - start);
+    u32 start = table.starts[symbol];
+    u32 end = table.starts[symbol + 1];
+    simt::words<4> four;
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < 4; ++i) {
+      if (first + i == end) start = end;
+      WARPPACK_NO_UNROLL
+      while (first + i == end) end = table.starts[++symbol + 1];
+      four.at[i] = slot_entry(symbol, end - start, first + i - start);
+    }
+    simt::store(reinterpret_cast<std::byte*>(entries + first), four);
   }
 }
 

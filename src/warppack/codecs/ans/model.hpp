@@ -16,9 +16,10 @@ inline constexpr u32 max_table_bytes = width_bytes + groups * max_width;
 
 /// A count on a scale where the total of all counts has 24 bits. A symbol that occurs keeps a
 /// weight.
-WARPPACK_HOST_DEVICE u32 weight_of(u64 count, u64 total) {
+template <class Count>
+WARPPACK_HOST_DEVICE u32 weight_of(Count count, Count total) {
   const u32 length = bit_length(total);
-  const u64 scaled = length > 24 ? count >> (length - 24) : count << (24 - length);
+  const Count scaled = length > 24 ? count >> (length - 24) : count << (24 - length);
   return count == 0 ? 0 : greater(static_cast<u32>(scaled), 1U);
 }
 
@@ -28,7 +29,7 @@ WARPPACK_HOST_DEVICE u32 slots_earned(u32 weight, u32 rate) {
   return greater(rounded, lesser(weight, 1U));
 }
 
-/// Two close rates: the symbols together earn at most all slots at `low`, and more at `high`.
+/// Two close rates: the symbols together earn at most all slots at `low`, and at least all at `high`.
 struct rate_bracket {
   u32 low;
   u32 high;
@@ -47,7 +48,9 @@ WARPPACK_HOST_DEVICE rate_bracket bracket_rate(u32 total_weight, u32 slots,
   WARPPACK_NO_UNROLL
   for (u32 round = 0; round < 10; ++round) {
     const u32 middle = (rates.low + rates.high) / 2;
-    if (total_earned(middle) <= slots) {
+    const u32 earned = total_earned(middle);
+    if (earned == slots) return {middle, middle};
+    if (earned < slots) {
       rates.low = middle;
     } else {
       rates.high = middle;

@@ -26,7 +26,7 @@ class word_feed {
   WARPPACK_DEVICE word_feed(simt::warp warp, word_ring& ring, Reader& reader, u32 offset,
                             u32 word_count)
       : warp_(warp),
-        own_and_higher_lanes_(~simt::lower_lanes(warp)),
+        ranker_(warp),
         ring_(ring.bytes),
         reader_(reader),
         own_offset_(offset + 16 * warp.lane()),
@@ -44,9 +44,9 @@ class word_feed {
   /// Shifts a word into `state` in the lanes that are `hungry`; higher lanes get later words.
   WARPPACK_DEVICE void feed(u32& state, bool hungry) {
     const u32 fed = warp_.ballot(hungry);
-    const std::byte* word = ring_ + cursor_ - 2 * simt::popcount(fed & own_and_higher_lanes_);
-    if (hungry) state = state << 16 | *reinterpret_cast<const u16*>(word);
     cursor_ -= 2 * static_cast<i32>(simt::popcount(fed));
+    const std::byte* word = ring_ + cursor_ + 2 * ranker_.rank(fed);
+    simt::shift_in_if(hungry, state,  reinterpret_cast<const u16*>(word));
   }
 
   WARPPACK_DEVICE void refill() {
@@ -82,7 +82,8 @@ class word_feed {
   }
 
   simt::warp warp_;
-  u32 own_and_higher_lanes_;
+  simt::lane_ranker ranker_;
+  
   std::byte* ring_;
   Reader& reader_;
   u32 own_offset_;
@@ -119,24 +120,33 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   };
 
   static_assert(word_feed<Reader>::steps_per_refill == 8, "two rows go between refills");
-  u32 own = first + 4 * warp.lane();
+  std::size_t position = first + 4 * warp.lane();
   const u32 full_rows = last_row_of(length) / row_symbols;
+  // What the sink needs is fetched a turn ahead. Within one turn the compiler would move the loads
+  // down to their use.
+  decltype(sink.fetch(0)) rests[2] = {};
+  const auto fetch_rests = [&] {
+    rests[0] = sink.fetch(position);
+    rests[1] = sink.fetch(position + row_symbols);
+  };
+  u32 pairs = full_rows / 2;
+  if (pairs != 0) fetch_rests();
   WARPPACK_NO_UNROLL
-  for (u32 pairs = full_rows / 2; pairs > 0; --pairs, own += 2 * row_symbols) {
-    const auto upper_rest = sink.fetch(own);
-    const auto lower_rest = sink.fetch(own + row_symbols);
+  while (pairs != 0) {
     const u32 upper = decode_quad();
     const u32 lower = decode_quad();
+    sink.put(position, rests[0], upper);
+    sink.put(position + row_symbols, rests[1], lower);
+    position += 2 * row_symbols;
     words.refill();
-    sink.put(own, upper_rest, upper);
-    sink.put(own + row_symbols, lower_rest, lower);
+    if (--pairs != 0) fetch_rests();
   }
   if (full_rows % 2 != 0) {
-    const auto rest = sink.fetch(own);
-    sink.put(own, rest, decode_quad());
-    own += row_symbols;
+    const auto rest = sink.fetch(position);
+    sink.put(position, rest, decode_quad());
   }
 
+  const u32 own = first + full_rows * row_symbols + 4 * warp.lane();
   const u32 end = first + length;
   const u32 a = decode_symbol(own < end);
   const u32 ab = simt::permute_bytes(a, decode_symbol(own + 1 < end), 0x0040) & 0xffff;

@@ -4,8 +4,8 @@
 //
 //   symbols                 how many there are
 //   fetch(position)         starts loading the quad at `position`; `fetch_clipped` may pass the end
-//   quad_of(fetched)        the four symbols, lowest byte first
-//   for_each_quad(block, f) a first pass over all quads; returns how many zeros it padded with
+//   take(position, fetched) gives the four symbols, lowest byte first; every quad is taken
+//   for_each_quad(block, f) a look at all quads beforehand; returns how many zeros it padded with
 #pragma once
 
 #include "warppack/codecs/ans/device_layout.hpp"
@@ -14,102 +14,143 @@
 
 namespace warppack::codecs::ans {
 
+/// The table entries of a quad's symbols.
+struct quad_encodings {
+  encoding of[4];
+
+  WARPPACK_DEVICE static quad_encodings look_up(const encoding* table, u32 quad) {
+    quad_encodings found;
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < 4; ++i) found.of[i] = *simt::index_by_byte(table, quad, i);
+    return found;
+  }
+};
+
+template <simt::space Staging>
 class warp_encoder {
  public:
-  WARPPACK_DEVICE warp_encoder(simt::warp warp, const encoding* encodings, u32 prob_bits,
-                               std::byte* out, u32 state)
+  WARPPACK_DEVICE warp_encoder(simt::warp warp, u32 prob_bits, std::byte* out, u32 state)
       : warp_(warp),
-        lower_lanes_(simt::lower_lanes(warp)),
-        encodings_(encodings),
+        ranker_(warp),
         prob_bits_(prob_bits),
         words_(reinterpret_cast<u16*>(out)),
+        next_word_(words_),
         state_(state) {}
 
-  WARPPACK_DEVICE u32 word_count() const { return word_count_; }
+  WARPPACK_DEVICE u32 word_count() const { return static_cast<u32>(next_word_ - words_); }
 
-  /// Encodes byte `index` of `quad` in the lanes that are `active`.
-  WARPPACK_DEVICE void push(u32 quad, u32 index, bool active = true) {
-    const encoding symbol = encodings_[simt::permute_bytes(quad, 0, 0x4440 + index)];
-    const bool emits = active && symbol.overflows(state_, prob_bits_);
-    const u32 emitting = warp_.ballot(emits);
-    u16* const place = words_ + word_count_ + simt::popcount(emitting & lower_lanes_);
-    if (emits) {
-      *place = static_cast<u16>(state_);
-      state_ >>= 16;
-    }
-    word_count_ += simt::popcount(emitting);
-    if (active) state_ = symbol.push(state_, prob_bits_);
-  }
+  /// Encodes a symbol in the lanes that are `active`.
+  WARPPACK_DEVICE void push(encoding symbol, bool active) { write(advance(symbol, active)); }
 
-  WARPPACK_DEVICE void push_quad(u32 quad) {
+  /// The states do not depend on where the words go. Stepping them first leaves four independent
+  /// ballots and stores, whose latencies then overlap.
+  WARPPACK_DEVICE void push(const quad_encodings& quad) {
+    spill spills[4];
     WARPPACK_UNROLL
-    for (u32 index = 4; index-- > 0;) push(quad, index);
+    for (u32 i = 0; i < 4; ++i) spills[i] = advance(quad.of[3 - i], true);
+    WARPPACK_UNROLL
+    for (const spill& word : spills) write(word);
   }
 
   /// Pads the words and appends the states.
   WARPPACK_DEVICE void finish() {
-    const u32 padded_count = align_up<8>(word_count_);
-    if (word_count_ + warp_.lane() < padded_count) words_[word_count_ + warp_.lane()] = 0;
+    const u32 padded_count = align_up<8>(word_count());
+    if (word_count() + warp_.lane() < padded_count) next_word_[warp_.lane()] = 0;
     reinterpret_cast<u32*>(words_ + padded_count)[warp_.lane()] = state_;
   }
 
  private:
+  struct spill {
+    bool happens;
+    u32 lanes;
+    u32 word;
+  };
+
+  WARPPACK_DEVICE spill advance(encoding symbol, bool active) {
+    const bool overflows = active && symbol.overflows(state_, prob_bits_);
+    const spill spilled{overflows, warp_.ballot(overflows), state_};
+    if (active) state_ = symbol.push(overflows ? state_ >> 16 : state_, prob_bits_);
+    return spilled;
+  }
+
+  WARPPACK_DEVICE void write(const spill& spilled) {
+    simt::append_if<Staging>(spilled.happens, next_word_, ranker_.rank(spilled.lanes),
+                             simt::popcount(spilled.lanes), spilled.word);
+  }
+
   simt::warp warp_;
-  u32 lower_lanes_;
-  const encoding* encodings_;
+  simt::lane_ranker ranker_;
   u32 prob_bits_;
   u16* words_;
+  u16* next_word_;
   u32 state_;
-  u32 word_count_ = 0;
 };
 
 template <class Source>
 WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 first, u32 length,
                                  std::byte* out) {
   for (u32 offset = 4 * warp.lane(); offset < format::padded(length); offset += row_symbols) {
-    *reinterpret_cast<u32*>(out + offset) = source.quad_of(source.fetch_clipped(first + offset));
+    *reinterpret_cast<u32*>(out + offset) =
+ offset < length ? source.take(first + offset, source.fetch_clipped(first + offset)) : 0;
   }
 }
 
 /// Encodes `length` symbols, from `first` on, into a staging slot. Returns the word count, or
 /// `raw_stream`. rANS is a stack, so this runs from the last symbol to the first.
-template <class Source>
+template <simt::space Staging, class Source>
 WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
                                   const Source& source, u32 first, u32 length, std::byte* out) {
   constexpr u32 batch_symbols = rows_per_batch * row_symbols;
   const u32 own = first + 4 * warp.lane();
-  u32 row = last_row_of(length);
+  const u32 last_row = last_row_of(length);
+  u32 batches = last_row / batch_symbols;
+  const u32 odd_rows = last_row % batch_symbols / row_symbols;
 
-  // A batch is fetched while the one after it is encoded, which hides the memory's latency.
-  decltype(source.fetch(0)) ahead[rows_per_batch] = {};
-  const auto fetch_batch_before = [&](u32 end) {
-    if (end == 0) return;
+  // Rows are fetched well before they are encoded, which hides the memory's latency.
+  using fetched = decltype(source.fetch(0));
+  const auto fetch_rows = [&](std::size_t end, u32 count, fetched* rows) {
     WARPPACK_UNROLL
     for (u32 i = 0; i < rows_per_batch; ++i) {
-      ahead[i] = source.fetch(own + end - (i + 1) * row_symbols);
+      if (i < count) rows[i] = source.fetch(end - (i + 1) * std::size_t{row_symbols});
     }
   };
-  const u32 last_quad = source.quad_of(source.fetch_clipped(own + row));
-  fetch_batch_before(row / batch_symbols * batch_symbols);
+  const fetched last = source.fetch_clipped(own + last_row);
+  fetched rows[rows_per_batch] = {};
+  fetch_rows(own + last_row, odd_rows, rows);
+  u32 quads[rows_per_batch];
+  const auto take_quads = [&](u32 end, u32 count) {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < rows_per_batch; ++i) {
+      quads[i] = i < count ? source.take(end - (i + 1) * row_symbols, rows[i]) : 0;
+    }
+  };
+  take_quads(own + last_row, odd_rows);
+  std::size_t batch_end = own + batches * batch_symbols;
+  if (batches != 0) fetch_rows(batch_end, rows_per_batch, rows);
 
-  warp_encoder encoder(warp, encodings, prob_bits, out, first_state(last_quad));
-  encoder.push(last_quad, 1, own + row + 1 < first + length);
-  encoder.push(last_quad, 0, own + row < first + length);
+  const u32 last_quad = own + last_row < first + length ? source.take(own + last_row, last) : 0;
+  const auto last_symbols = quad_encodings::look_up(encodings, last_quad);
+  warp_encoder<Staging> encoder(warp, prob_bits, out, first_state(last_quad));
+  encoder.push(last_symbols.of[1], own + last_row + 1 < first + length);
+  encoder.push(last_symbols.of[0], own + last_row < first + length);
   WARPPACK_NO_UNROLL
-  while (row % batch_symbols != 0) {
-    row -= row_symbols;
-    encoder.push_quad(source.quad_of(source.fetch(own + row)));
+  for (u32 row = 0; row < odd_rows; ++row) {
+    encoder.push(quad_encodings::look_up(encodings, row == 0 ? quads[0] : row == 1 ? quads[1] : quads[2]));
   }
 
   WARPPACK_NO_UNROLL
-  while (row != 0 && !is_futile(encoder.word_count(), length)) {
-    u32 quads[rows_per_batch];
+  for (; batches != 0 && !is_futile(encoder.word_count(), length); --batches) {
+    take_quads(static_cast<u32>(batch_end), rows_per_batch);
+    auto symbols = quad_encodings::look_up(encodings, quads[0]);
+    batch_end -= batch_symbols;
+    if (batches != 1) fetch_rows(batch_end, rows_per_batch, rows);
     WARPPACK_UNROLL
-    for (u32 i = 0; i < rows_per_batch; ++i) quads[i] = source.quad_of(ahead[i]);
-    row -= batch_symbols;
-    fetch_batch_before(row);
-    WARPPACK_UNROLL
-    for (const u32 quad : quads) encoder.push_quad(quad);
+    for (u32 i = 0; i < rows_per_batch; ++i) {
+      // The compiler may not move a lookup above a store, so the next quad's come first.
+      const quad_encodings current = symbols;
+      if (i + 1 < rows_per_batch) symbols = quad_encodings::look_up(encodings, quads[i + 1]);
+      encoder.push(current);
+    }
   }
 
   if (is_futile(encoder.word_count(), length)) {

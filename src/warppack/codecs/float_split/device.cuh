@@ -69,46 +69,37 @@ WARPPACK_DEVICE simt::words<Unit::bytes> merge(simt::words<Unit::bytes> planes, 
   return from_planes(planes);
 }
 
-/// Has the block split `values`: stores the mantissa planes, and calls `visit(position, exponents)`
-/// for each four units.
-template <class Unit, class View, class Visit>
-WARPPACK_DEVICE void split_all(simt::block block, const View& values, std::byte* mantissas,
-                               Visit&& visit) {
-  const port_sizes sizes(Unit::bytes, values.size);
-  constexpr u32 depth = 32 / Unit::bytes;
-  simt::for_each_words<Unit::bytes, depth>(block, values, [&](u32 offset, const auto& units) {
-    const u32 position = offset / Unit::bytes;
-    const auto planes = split<Unit>(units);
-    WARPPACK_UNROLL
-    for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
-      *reinterpret_cast<u32*>(mantissas + plane * sizes.plane_bytes + position) = planes.at[plane];
-    }
-    visit(position, planes.at[Unit::bytes - 1]);
-  });
-}
-
-/// An `ans` source of a view's exponents. Its first pass leaves the rest in `mantissas`.
+/// An `ans` source of a view's exponents. Taking a quad leaves the rest of it in `mantissas`.
 template <class Unit, class View>
 struct exponent_source {
   using units = simt::words<Unit::bytes>;
+  static constexpr u32 loads_in_flight = 32 / Unit::bytes;
 
   View view;
   std::byte* mantissas;
   u32 symbols = ceil_div(view.size, Unit::bytes);
 
-  WARPPACK_DEVICE units fetch(u32 position) const {
+  WARPPACK_DEVICE units fetch(std::size_t position) const {
     return view.template load<Unit::bytes>(position * Unit::bytes);
   }
   WARPPACK_DEVICE units fetch_clipped(u32 position) const {
     return simt::load_clipped<Unit::bytes>(view, position * Unit::bytes);
   }
-  WARPPACK_DEVICE static u32 quad_of(const units& fetched) {
-    return split<Unit>(fetched).at[Unit::bytes - 1];
+
+  WARPPACK_DEVICE u32 take(u32 position, const units& fetched) const {
+    const auto planes = split<Unit>(fetched);
+    WARPPACK_UNROLL
+    for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
+      *reinterpret_cast<u32*>(mantissas + plane * align_up<4>(symbols) + position) = planes.at[plane];
+    }
+    return planes.at[Unit::bytes - 1];
   }
 
   template <class Visit>
   WARPPACK_DEVICE u32 for_each_quad(simt::block block, Visit&& visit) const {
-    split_all<Unit>(block, view, mantissas, [&](u32, u32 exponents) { visit(exponents); });
+    simt::for_each_words<Unit::bytes, loads_in_flight>(block, view, [&](u32, const units& fetched) {
+      visit(split<Unit>(fetched).at[Unit::bytes - 1]);
+    });
     return align_up<4>(symbols) - symbols;
   }
 };
@@ -124,7 +115,7 @@ struct exponent_sink {
   u32 mantissas;
   u32 symbols = ceil_div(view.size, Unit::bytes);
 
-  WARPPACK_DEVICE planes fetch(u32 position) const {
+  WARPPACK_DEVICE planes fetch(std::size_t position) const {
     planes fetched{};
     WARPPACK_UNROLL
     for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
@@ -132,20 +123,20 @@ struct exponent_sink {
     }
     return fetched;
   }
-  WARPPACK_DEVICE void put(u32 position, const planes& fetched, u32 exponents) {
+  WARPPACK_DEVICE void put(std::size_t position, const planes& fetched, u32 exponents) {
     view.store(position * Unit::bytes, join(position, fetched, exponents));
   }
   WARPPACK_DEVICE void put_clipped(u32 position, const planes& fetched, u32 exponents) {
     simt::store_clipped(view, position * Unit::bytes, join(position, fetched, exponents));
   }
 
-  WARPPACK_DEVICE u32 offset_of(u32 plane, u32 position) const {
+  WARPPACK_DEVICE std::size_t offset_of(u32 plane, std::size_t position) const {
     return mantissas + plane * align_up<4>(symbols) + position;
   }
-  WARPPACK_DEVICE planes join(u32 position, const planes& fetched, u32 exponents) {
+  WARPPACK_DEVICE planes join(std::size_t position, const planes& fetched, u32 exponents) {
     WARPPACK_UNROLL
     for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
-      reader.checksum.add(offset_of(plane, position), simt::words<1>{fetched.at[plane]});
+      reader.checksum.add(static_cast<u32>(offset_of(plane, position)), simt::words<1>{fetched.at[plane]});
     }
     return merge<Unit>(fetched, exponents);
   }
@@ -158,8 +149,11 @@ struct device {
     work.ports[mantissa_port].size = sizes.mantissa_bytes;
     auto* const exponents = reinterpret_cast<u32*>(work.ports[exponent_port].data);
     with_unit(work.stage->input.type, [&](auto unit) {
-      split_all<decltype(unit)>(block, view_of(work.values), work.ports[mantissa_port].data,
-                                [&](u32 position, u32 quad) { exponents[position / 4] = quad; });
+      const exponent_source<decltype(unit), simt::flat_view> source{view_of(work.values),
+                                                                    work.ports[mantissa_port].data};
+      for (u32 at = 4 * block.thread(); at < sizes.units; at += 4 * block.size()) {
+        exponents[at / 4] = source.take(at, source.fetch_clipped(at));
+      }
     });
     return 0;
   }

@@ -14,9 +14,8 @@ struct byte_pair {
 };
 
 template <class T>
-WARPPACK_HOST_DEVICE constexpr T select_bits(u32 byte_mask, u32 where_set, u32 elsewhere) {
-  const u32 mask = byte_mask * 0x01010101U;
-  return static_cast<T>((where_set & mask) | (elsewhere & ~mask));
+WARPPACK_HOST_DEVICE T select_bits(u32 byte_mask, u32 where_set, u32 elsewhere) {
+  return static_cast<T>(blend_bits(byte_mask * 0x01010101U, where_set, elsewhere));
 }
 
 /// A float of 2, 4 or 8 bytes: the eight bits after the sign become the high byte.

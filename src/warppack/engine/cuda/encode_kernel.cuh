@@ -1,5 +1,8 @@
 // The encoding kernel: take a tile, stage it, learn its place, write it. A `Coder` does the staging
 // and writing; it is the interpreter or a fused pipeline.
+//
+// A tile's place is known only when all tiles before it are staged. So that a block need not idle
+// until then, it prepares its next tile in between, which needs no staging memory.
 #pragma once
 
 #include "warppack/engine/cuda/frame_header.cuh"
@@ -19,38 +22,55 @@ struct encode_kernel {
   WARPPACK_DEVICE static void run(const encode_job& job) {
     const simt::block block;
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
-    if (block.thread() == 0) state.ticket = simt::atomic_add(job.next_ticket, 1);
-    block.sync();
-
-    // One ticket more than there are tiles goes to the header.
     const u64 tiles = job.frame.tiling.tile_count;
-    u64 ticket = simt::warp{}.shuffle(state.ticket, 0);
-    for (; ticket < tiles; ticket = simt::warp{}.shuffle(state.ticket, 0)) {
-      encode_tile(block, job, state, ticket);
+    u64 tile = begin_next_tile(block, job, state);
+    while (tile < tiles) {
+      if constexpr (access::needs_box) {
+        if (block.thread() == 0) state.box = state.next_box;
+        block.sync();
+      }
+      const u32 pipeline = Coder::stage(block, job, state, tile);
+      u32 size = 0;
+      if (block.thread() == 0) {
+        size = place_sections(state.stages, job.frame.plans[pipeline].count);
+        publish_size(job.progress, tile, size);
+      }
+      const u64 next = begin_next_tile(block, job, state);
+      write_tile(block, job, state, tile, pipeline, size);
+      tile = next;
     }
-    if (ticket == tiles && simt::warp_index(block) == 0) finish_frame(simt::warp{}, job);
+    // One ticket more than there are tiles goes to the header.
+    if (tile == tiles && simt::warp_index(block) == 0) finish_frame(simt::warp{}, job);
   }
 
-  /// Leaves the block's next ticket in `state`, and ends with a barrier.
-  WARPPACK_DEVICE static void encode_tile(simt::block block, const encode_job& job,
-                                          tile_state& state, u64 tile) {
-    const frame_plan& frame = job.frame;
-    if constexpr (access::needs_box) {
-      if (block.thread() == 0) frame.tiling.find(tile, state.box);
-      block.sync();
-    }
-    const u32 pipeline = Coder::stage(block, job, state, tile);
-    const u32 stages = frame.plans[pipeline].count;
-    block.sync();
-
-    if (const simt::warp warp; simt::warp_index(block) == 0) {
-      const u32 size = warp.shuffle(warp.lane() == 0 ? place_sections(state.stages, stages) : 0, 0);
-      const u64 begin = place_tile(warp, job.progress, tile, size, frame.first_tile_at);
-      if (warp.lane() == 0) {
-        state.entry.place = {begin, begin + size, pipeline};
-        // Any sooner, and later tiles would wait on one that no block has begun.
-        state.ticket = simt::atomic_add(job.next_ticket, 1);
+  WARPPACK_DEVICE static u64 begin_next_tile(simt::block block, const encode_job& job,
+                                             tile_state& state) {
+    const format::tiling& tiling = job.frame.tiling;
+    if (block.thread() == 0) {
+      const u64 ticket = simt::atomic_add(job.next_ticket, 1);
+      state.ticket = ticket;
+      if constexpr (access::needs_box) {
+        if (ticket < tiling.tile_count) tiling.find(ticket, state.next_box);
+      } else if (const u64 soon = ticket + block.grid_size() / 8; soon + 1 < tiling.tile_count) {
+        // Far enough ahead to arrive before some block takes it, and no further, to spare the cache.
+        const auto view = access::view(tiling, soon, state.box, job.buffers.values, size_of(job.frame.type));
+        simt::prefetch(view.data, view.size);
       }
+    }
+    block.sync();
+    const u64 tile = simt::warp{}.shuffle(state.ticket, 0);
+    if (tile < tiling.tile_count) Coder::prepare(block, job, state, tile);
+    return tile;
+  }
+
+  /// Only thread 0 knows `size`. Ends with a barrier.
+  WARPPACK_DEVICE static void write_tile(simt::block block, const encode_job& job, tile_state& state,
+                                         u64 tile, u32 pipeline, u32 size) {
+    const frame_plan& frame = job.frame;
+    const u32 stages = frame.plans[pipeline].count;
+    if (const simt::warp warp; simt::warp_index(block) == 0) {
+      const u64 begin = place_tile(warp, job.progress, tile, size, frame.first_tile_at);
+      if (warp.lane() == 0) state.entry.place = {begin, begin + size, pipeline};
     }
     block.sync();
 

@@ -13,10 +13,13 @@ namespace warppack::engine::cuda {
 template <template <class> class Kernel, class Queue, class Job>
 void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
   const auto launch_fused = [&]<class Unit>(Unit) {
-    if (allows_linear_access(job.frame, job.buffers.values, job.buffers.frame)) {
-      queue.template launch<Kernel<fused_ans<Unit, linear_access>>>(chosen.shape, job);
-    } else {
-      queue.template launch<Kernel<fused_ans<Unit, general_access>>>(chosen.shape, job);
+    switch (fastest_access(job.frame, job.buffers.values, job.buffers.frame)) {
+      case access_kind::linear:
+        return queue.template launch<Kernel<fused_ans<Unit, linear_access>>>(chosen.shape, job);
+      case access_kind::pitched:
+        return queue.template launch<Kernel<fused_ans<Unit, pitched_access>>>(chosen.shape, job);
+      case access_kind::general:
+        return queue.template launch<Kernel<fused_ans<Unit, general_access>>>(chosen.shape, job);
     }
   };
   switch (chosen.kernel) {

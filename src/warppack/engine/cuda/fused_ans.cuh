@@ -35,6 +35,15 @@ struct fused_ans {
     return codecs::ans::staging_layout(ans_of(frame).stage).total_bytes;
   }
 
+  WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state& state,
+                                      u64 tile) {
+    const operation& ans = ans_of(job.frame);
+    const auto values = Access::view(job.frame.tiling, tile, state.next_box, job.buffers.values,
+                                     size_of(job.frame.type));
+    codecs::ans::prepare_section(block, ans.stage, source_of(values, nullptr),
+                                 job.buffers.frame + ans.table_at, scratch_of(state));
+  }
+
   WARPPACK_DEVICE static u32 stage(simt::block block, const encode_job& job, tile_state& state,
                                    u64 tile) {
     const frame_plan& frame = job.frame;
@@ -42,9 +51,8 @@ struct fused_ans {
     const auto values = view_of(job, state, tile);
     const codecs::float_split::port_sizes sizes(Unit::bytes, values.size);
     const codecs::device_memory memory{scratch_of(state), staging_of(state)};
-    const u32 section = codecs::ans::encode_section(
-        block, ans.stage, source_of(values, memory.staging + mantissas_at(frame)),
-        job.buffers.frame + ans.table_at, memory);
+    const u32 section = codecs::ans::encode_section<simt::space::shared>(
+        block, ans.stage, source_of(values, memory.staging + mantissas_at(frame)), memory);
 
     const u32 size = format::directory_bytes(splits ? 3 : 1) + section +
                      format::padded(sizes.mantissa_bytes);

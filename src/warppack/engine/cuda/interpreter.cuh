@@ -30,6 +30,9 @@ class interpreter {
   static constexpr u32 encoding_blocks = 2;
   static constexpr u32 decoding_blocks = 3;
 
+  /// The arena still holds the tile before, so there is nothing to do ahead.
+  WARPPACK_DEVICE static void prepare(simt::block, const encode_job&, tile_state&, u64 /*tile*/) {}
+
   /// Stages the tile with the pipeline that makes it smallest, the first of equals, and returns
   /// that. The extents of its stages are left in `state`.
   WARPPACK_DEVICE static u32 stage(simt::block block, const encode_job& job, tile_state& state,

@@ -40,6 +40,7 @@ struct alignas(16) tile_state {
   index_entry entry;
   bool directory_sound;
   format::tile_box box;
+  format::tile_box next_box;  ///< The encoder prepares a tile while the one before is staged.
   stage_extent stages[max_operations];
 };
 

@@ -27,10 +27,14 @@ WARPPACK_DEVICE u64 look_back(simt::warp warp, const u64* progress, u64 tile, u6
   }
 }
 
-/// Returns where `tile` begins.
+/// One thread calls this.
+WARPPACK_DEVICE void publish_size(u64* progress, u64 tile, u32 size) {
+  simt::atomic_store(&progress[tile], u64{size} << 2 | holds_size);
+}
+
+/// Returns where `tile` begins, and publishes where it ends.
 WARPPACK_DEVICE u64 place_tile(simt::warp warp, u64* progress, u64 tile, u32 size,
                                u64 first_tile_at) {
-  if (warp.lane() == 0) simt::atomic_store(&progress[tile], u64{size} << 2 | holds_size);
   const u64 begin = look_back(warp, progress, tile, first_tile_at);
   if (warp.lane() == 0) simt::atomic_store(&progress[tile], (begin + size) << 2 | holds_end);
   return begin;

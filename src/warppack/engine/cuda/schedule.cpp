@@ -71,6 +71,19 @@ schedule schedule_encoding(const frame_plan& frame, device_limits device) {
   return interpret(frame, tickets, frame.encode_scratch, frame.staged_arena, device);
 }
 
+/// Each axis that tiles cut, other than the slowest, ends a joined axis.
+bool is_pitched(const format::tiling& tiling, u64 element_bytes) {
+  u32 cuts = 0;
+  u64 stride = element_bytes;
+  for (u32 axis = tiling.rank; axis-- > 1; stride *= tiling.extents[axis]) {
+    if (tiling.tile[axis] == tiling.extents[axis]) continue;
+    const u64 pitch = stride * tiling.extents[axis];
+    const bool whole_rows = cuts > 0 || (pitch | stride * tiling.tile[axis]) % 32 == 0;
+    if (++cuts > 2 || !whole_rows) return false;
+  }
+  return cuts > 0 && stride < u64{1} << 32;
+}
+
 }  // namespace
 
 encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
@@ -95,10 +108,12 @@ schedule schedule_decode(const frame_plan& frame, device_limits device) {
   return {kernel, {blocks, stream_threads(ans_stage(frame, kernel)), shared}, 0};
 }
 
-bool allows_linear_access(const frame_plan& frame, const void* values, const void* frame_bytes) {
-  const bool tiles_aligned =
-      frame.tiling.tile_count <= 1 || frame.tiling.tile_elements * size_of(frame.type) % 16 == 0;
-  return frame.tiling.linear && tiles_aligned && is_aligned(values, 16) && is_aligned(frame_bytes, 16);
+access_kind fastest_access(const frame_plan& frame, const void* values, const void* frame_bytes) {
+  if (!is_aligned(values, 16) || !is_aligned(frame_bytes, 16)) return access_kind::general;
+  const format::tiling& tiling = frame.tiling;
+  const u32 tile_bytes = tiling.tile_elements * size_of(frame.type);
+  if (tiling.linear && (tiling.tile_count <= 1 || tile_bytes % 16 == 0)) return access_kind::linear;
+  return is_pitched(tiling, size_of(frame.type)) ? access_kind::pitched : access_kind::general;
 }
 
 }  // namespace warppack::engine::cuda

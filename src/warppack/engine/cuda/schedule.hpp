@@ -39,7 +39,9 @@ struct encode_schedule {
 encode_schedule schedule_encode(const frame_plan& frame, device_limits device);
 schedule schedule_decode(const frame_plan& frame, device_limits device);
 
-/// Whether `linear_access` can serve these addresses.
-bool allows_linear_access(const frame_plan& frame, const void* values, const void* frame_bytes);
+/// The policies of tile_view.cuh, fastest first.
+enum class access_kind : u8 { linear, pitched, general };
+
+access_kind fastest_access(const frame_plan& frame, const void* values, const void* frame_bytes);
 
 }  // namespace warppack::engine::cuda

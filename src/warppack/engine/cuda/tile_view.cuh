@@ -34,20 +34,62 @@ struct box_view {
   WARPPACK_DEVICE std::byte* address(u32 offset) const { return run_at(offset).first; }
 
   template <u32 Count>
-  WARPPACK_DEVICE simt::words<Count> load(u32 offset) const {
+  WARPPACK_DEVICE simt::words<Count> load(std::size_t position) const {
+ const auto offset = static_cast<u32>(position);
     const byte_run run = run_at(offset);
     if (run.count < 4 * Count) return simt::gather<Count>(*this, offset);
     return simt::load<Count, simt::alignment::unknown>(run.first);
   }
 
   template <u32 Count>
-  WARPPACK_DEVICE void store(u32 offset, const simt::words<Count>& value) const {
+  WARPPACK_DEVICE void store(std::size_t position, const simt::words<Count>& value) const {
+ const auto offset = static_cast<u32>(position);
     const byte_run run = run_at(offset);
     if (run.count < 4 * Count) {
       simt::scatter(*this, offset, value);
     } else {
       simt::store<simt::alignment::unknown>(run.first, value);
     }
+  }
+};
+
+/// A box of at most three joined axes, whose rows start and end at multiples of 32 bytes.
+struct pitched_view {
+  std::byte* origin;
+  u32 size;
+  divider by_row;
+  divider by_slab;
+  u32 row_gap = 0;   ///< From the end of a row to the start of the next.
+  u32 slab_gap = 0;  ///< What a new slab skips beyond that.
+
+  WARPPACK_DEVICE pitched_view(const std::byte* values, const format::tile_box& box,
+                               u32 element_bytes)
+      : origin(const_cast<std::byte*>(values) + box.origin * element_bytes),
+        size(box.elements * element_bytes),
+        by_row(box.joined[0].by_extent),
+        by_slab(box.joined[box.joined_rank > 1 ? 1 : 0].by_extent) {
+    by_row.shift += simt::popcount(element_bytes - 1);
+    const auto gap_before = [&](u32 axis) {
+      const auto& inner = box.joined[axis - 1];
+      return static_cast<u32>(box.joined[axis].stride - inner.extent * inner.stride) * element_bytes;
+    };
+    if (box.joined_rank > 1) row_gap = gap_before(1);
+    if (box.joined_rank > 2) slab_gap = gap_before(2);
+  }
+
+  WARPPACK_DEVICE std::byte* address(std::size_t offset) const {
+    const u32 row = by_row.divide(static_cast<u32>(offset));
+    return origin + offset + u64{row} * row_gap + u64{by_slab.divide(row)} * slab_gap;
+  }
+
+  template <u32 Count>
+  WARPPACK_DEVICE simt::words<Count> load(std::size_t offset) const {
+    return simt::load<Count>(address(offset));
+  }
+
+  template <u32 Count>
+  WARPPACK_DEVICE void store(std::size_t offset, const simt::words<Count>& value) const {
+    simt::store(address(offset), value);
   }
 };
 
@@ -58,6 +100,17 @@ struct general_access {
 
   WARPPACK_DEVICE static box_view view(const format::tiling&, u64, const format::tile_box& box,
                                        const std::byte* values, u32 element_bytes) {
+    return {values, box, element_bytes};
+  }
+};
+
+/// Tiles are such pitched boxes, and the frame starts at a multiple of 16.
+struct pitched_access {
+  static constexpr bool needs_box = true;
+  static constexpr auto frame_alignment = simt::alignment::natural;
+
+  WARPPACK_DEVICE static pitched_view view(const format::tiling&, u64, const format::tile_box& box,
+                                           const std::byte* values, u32 element_bytes) {
     return {values, box, element_bytes};
   }
 };

@@ -58,6 +58,26 @@ inline u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return result;
 }
 
+template <class T>
+T* index_by_byte(T* table, u32 quad, u32 index) {
+  return table + (quad >> 8 * index & 0xff);
+}
+
+inline u32 opaque(u32 value) { return value; }
+
+enum class space : u8 { shared, any };
+
+template <space>
+void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
+  if (condition) next[rank] = static_cast<u16>(value);
+  next += total;
+}
+
+inline void shift_in_if(bool condition, u32& value, const u16* from) {
+  const u32 word = *from;
+  if (condition) value = value << 16 | word;
+}
+
 inline void atomic_increment(u32* counter) { ++*counter; }
 
 inline u64 atomic_add(u64* word, u64 value) {
@@ -86,8 +106,9 @@ inline void copy_16_async(std::byte* shared, const std::byte* global) {
 inline void wait_for_copies() { fibers::complete_copies(); }
 
 /// A hint cannot fault on a GPU, but one outside its buffer is a mistake all the same.
-inline void prefetch(const std::byte* address) {
-  static_cast<void>(*static_cast<const volatile std::byte*>(address));
+inline void prefetch(const std::byte* from, u32 bytes) {
+  if (!is_aligned(from, 16) || bytes % 16 != 0) std::abort();
+  if (bytes != 0) static_cast<void>(*static_cast<const volatile std::byte*>(from + bytes - 1));
 }
 
 }  // namespace warppack::simt
