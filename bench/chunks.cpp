@@ -55,9 +55,15 @@ round_trip measure_chunks(const chunk_codec& codec, std::span<const std::byte> b
   const buffer workspace = allocate(codec.workspace(input.count, chunk_bytes));
   const auto call = [&](const chunk_array& from, const buffer& from_sizes, const chunk_array& to,
                         const buffer& to_sizes) {
-    return chunk_call{input.count,          chunk_bytes,          from.device_pointers(),
-                      as_sizes(from_sizes), to.device_pointers(), as_sizes(to.sizes),
-                      as_sizes(to_sizes),   statuses.data(),      workspace.span(),
+    return chunk_call{input.count,
+                      chunk_bytes,
+                      from.device_pointers(),
+                      as_sizes(from_sizes),
+                      to.device_pointers(),
+                      as_sizes(to.sizes),
+                      as_sizes(to_sizes),
+                      statuses.data(),
+                      workspace.span(),
                       stream};
   };
 

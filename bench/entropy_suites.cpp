@@ -33,8 +33,9 @@ struct variant {
   }
 };
 
-void time_on_gpu(const std::string& suite, const corpus_file& file, std::span<const std::byte> bytes,
-                 const std::string& line, const run_options& options, report& results) {
+void time_on_gpu(const std::string& suite, const corpus_file& file,
+                 std::span<const std::byte> bytes, const std::string& line,
+                 const run_options& options, report& results) {
   const std::string card = engine::cuda::device_name();
   for (const variant& way : {variant{line, {.pipeline = line}},
                              {line + " [no checksums]", {.pipeline = line, .checksums = false}},
@@ -54,13 +55,15 @@ void time_on_gpu(const std::string& suite, const corpus_file& file, std::span<co
       const u64 compressed = measure_chunks(*peer, file.bytes, peer_chunk_bytes).compressed_bytes;
       const round_trip timed = measure_chunks(*peer, bytes, peer_chunk_bytes);
       results.add({suite, file.name, peer->name(), card}, bytes.size(), timed,
-                  std::max(ratio(file.bytes.size(), compressed), ratio(bytes.size(), timed.compressed_bytes)));
+                  std::max(ratio(file.bytes.size(), compressed),
+                           ratio(bytes.size(), timed.compressed_bytes)));
     }
   }
 }
 
-void time_on_cpu(const std::string& suite, const corpus_file& file, std::span<const std::byte> bytes,
-                 const std::string& line, const run_options& options, report& results) {
+void time_on_cpu(const std::string& suite, const corpus_file& file,
+                 std::span<const std::byte> bytes, const std::string& line,
+                 const run_options& options, report& results) {
   const variant way{line, {.pipeline = line}};
   results.add({suite, file.name, "warppack:" + line, "cpu"}, bytes.size(),
               measure_on_cpu(way.describe(file.type, bytes.size()), bytes, 1), way.ratio_on(file));
@@ -71,7 +74,7 @@ void time_on_cpu(const std::string& suite, const corpus_file& file, std::span<co
 }
 
 void run_suite(const std::string& suite, const std::string& folder, const std::string& own_line,
- const run_options& options, report& results) {
+               const run_options& options, report& results) {
   const std::string& line = options.pipeline.empty() ? own_line : options.pipeline;
   for (const corpus_file& file : read_corpus(options.corpus, folder, options.filter)) {
     const auto bytes = repeat_to(file.bytes, options.bytes);

@@ -51,7 +51,8 @@ int run(int argc, char** argv) {
 
   const auto no_gpu = device == "cpu" ? "it was not asked for" : cuda::why_unavailable();
   if (no_gpu && device == "cuda") throw error(error_kind::device, "no GPU: ", *no_gpu);
-  const run_options options{corpus, filter, mebibytes << 20, device != "cuda", !no_gpu, !without_peers, pipeline};
+  const run_options options{corpus,  filter,         mebibytes << 20, device != "cuda",
+                            !no_gpu, !without_peers, pipeline};
   report results;
   for (const auto& [name, run_suite] : suites) {
     if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;

@@ -31,7 +31,8 @@ double median_on_cpu(const action& poison, const action& run) {
   for (u32 i = 0; i < cpu_runs; ++i) {
     const auto start = std::chrono::steady_clock::now();
     run();
-    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    seconds.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return median(seconds);
 }
@@ -68,9 +69,9 @@ round_trip measure_on_cpu(const descriptor& described, std::span<const std::byte
   std::vector<std::byte> frame(described.max_compressed_size());
   std::vector<std::byte> restored(values.size());
   round_trip trip;
-  trip.encode_seconds =
-      median_on_cpu([&] { std::ranges::fill(frame, std::byte{poison_byte}); },
-                    [&] { trip.compressed_bytes = cpu::compress(described, {values}, frame, threads); });
+  trip.encode_seconds = median_on_cpu(
+      [&] { std::ranges::fill(frame, std::byte{poison_byte}); },
+      [&] { trip.compressed_bytes = cpu::compress(described, {values}, frame, threads); });
   trip.decode_seconds = median_on_cpu([&] { std::ranges::fill(restored, std::byte{poison_byte}); },
                                       [&] { cpu::decompress(frame, {restored}, threads); });
   require_equal(values, restored);
@@ -82,8 +83,8 @@ round_trip measure_on_gpu(const descriptor& described, std::span<const std::byte
   const cuda_stream stream = owner.get();
   const auto allocate = [&](u64 bytes) { return buffer(bytes, stream, gpu::device_memory()); };
   round_trip trip;
-  trip.workspace_bytes =
-      std::max(cuda::compress_workspace_size(described), cuda::decompress_workspace_size(described));
+  trip.workspace_bytes = std::max(cuda::compress_workspace_size(described),
+                                  cuda::decompress_workspace_size(described));
   const buffer input = upload(values, stream);
   const buffer frame = allocate(described.max_compressed_size());
   const buffer restored = allocate(values.size());
@@ -93,7 +94,8 @@ round_trip measure_on_gpu(const descriptor& described, std::span<const std::byte
 
   trip.encode_seconds = median_on_gpu(stream, frame.span(), [&] {
     cuda::compress_async(described, {input.span()}, frame.span(),
-                         reinterpret_cast<compress_result*>(result.data()), workspace.span(), stream);
+                         reinterpret_cast<compress_result*>(result.data()), workspace.span(),
+                         stream);
   });
   check(read_back<compress_result>(result, stream).status);
   trip.compressed_bytes = read_back<compress_result>(result, stream).frame_bytes;

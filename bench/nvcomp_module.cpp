@@ -26,15 +26,15 @@ void check(nvcompStatus_t result) {
 #define WARPPACK_TEMP_SIZE(call) call##GetTempSizeAsync
 #endif
 
-#define WARPPACK_NVCOMP_API(name, Codec)                                                        \
-  struct name {                                                                                 \
-    nvcompBatched##Codec##CompressOpts_t encoding = nvcompBatched##Codec##CompressDefaultOpts;  \
+#define WARPPACK_NVCOMP_API(name, Codec)                                                           \
+  struct name {                                                                                    \
+    nvcompBatched##Codec##CompressOpts_t encoding = nvcompBatched##Codec##CompressDefaultOpts;     \
     nvcompBatched##Codec##DecompressOpts_t decoding = nvcompBatched##Codec##DecompressDefaultOpts; \
-    static constexpr auto max_output = nvcompBatched##Codec##CompressGetMaxOutputChunkSize;     \
-    static constexpr auto encoding_temp = WARPPACK_TEMP_SIZE(nvcompBatched##Codec##Compress);   \
-    static constexpr auto decoding_temp = WARPPACK_TEMP_SIZE(nvcompBatched##Codec##Decompress); \
-    static constexpr auto compress = nvcompBatched##Codec##CompressAsync;                       \
-    static constexpr auto decompress = nvcompBatched##Codec##DecompressAsync;                   \
+    static constexpr auto max_output = nvcompBatched##Codec##CompressGetMaxOutputChunkSize;        \
+    static constexpr auto encoding_temp = WARPPACK_TEMP_SIZE(nvcompBatched##Codec##Compress);      \
+    static constexpr auto decoding_temp = WARPPACK_TEMP_SIZE(nvcompBatched##Codec##Decompress);    \
+    static constexpr auto compress = nvcompBatched##Codec##CompressAsync;                          \
+    static constexpr auto decompress = nvcompBatched##Codec##DecompressAsync;                      \
   }
 
 WARPPACK_NVCOMP_API(ans_api, ANS);
@@ -68,8 +68,8 @@ class nvcomp_codec final : public chunk_codec {
   void compress(const chunk_call& call) const override {
     check(Api::compress(call.inputs, call.input_sizes, call.chunk_bytes, call.count,
                         call.workspace.data(), call.workspace.size(), call.outputs,
-                        call.output_sizes, api_.encoding, static_cast<nvcompStatus_t*>(call.statuses),
-                        call.stream));
+                        call.output_sizes, api_.encoding,
+                        static_cast<nvcompStatus_t*>(call.statuses), call.stream));
   }
 
   void decompress(const chunk_call& call) const override {

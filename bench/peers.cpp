@@ -38,13 +38,18 @@ round_trip measure_zstd(std::span<const std::byte> bytes, int level) {
   std::vector<std::byte> frame(ZSTD_compressBound(bytes.size()));
   std::vector<std::byte> restored(bytes.size());
   round_trip trip;
-  trip.encode_seconds = median_on_cpu([&] { std::ranges::fill(frame, std::byte{poison_byte}); }, [&] {
-    trip.compressed_bytes =
-        checked(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), level));
-  });
-  trip.decode_seconds = median_on_cpu([&] { std::ranges::fill(restored, std::byte{poison_byte}); }, [&] {
-    checked(ZSTD_decompress(restored.data(), restored.size(), frame.data(), trip.compressed_bytes));
-  });
+  trip.encode_seconds = median_on_cpu(
+      [&] { std::ranges::fill(frame, std::byte{poison_byte}); },
+      [&] {
+        trip.compressed_bytes =
+            checked(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), level));
+      });
+  trip.decode_seconds =
+      median_on_cpu([&] { std::ranges::fill(restored, std::byte{poison_byte}); },
+                    [&] {
+                      checked(ZSTD_decompress(restored.data(), restored.size(), frame.data(),
+                                              trip.compressed_bytes));
+                    });
   require_equal(bytes, restored);
   return trip;
 }

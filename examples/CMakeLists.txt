@@ -1,0 +1,20 @@
+# This folder also builds on its own, against an installed warppack.
+if(NOT TARGET warppack::warppack)
+  cmake_minimum_required(VERSION 3.25)
+  project(warppack-examples LANGUAGES CXX)
+  find_package(warppack REQUIRED)
+endif()
+
+function(add_example name)
+  string(REPLACE _ - target example-${name})
+  add_executable(${target} ${name}.cpp)
+  target_link_libraries(${target} PRIVATE warppack::warppack)
+  if(WARPPACK_TESTS)
+    warppack_set_flags(${target})
+    add_test(NAME ${target} COMMAND ${target})
+    set_tests_properties(${target} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endfunction()
+
+add_example(host_array)
+add_example(device_array)

@@ -1,4 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+if(NOT WARPPACK_CLI)
+  list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
+endif()
 add_executable(warppack-tests
   ${sources}
   conformance/harness.cpp
@@ -20,5 +23,13 @@ if(WARPPACK_HAS_CUDA)
   target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CUDA)
 endif()
 
+if(WARPPACK_CLI)
+  add_dependencies(warppack-tests warppack-cli)
+  target_link_libraries(warppack-tests PRIVATE nlohmann_json::nlohmann_json)
+endif()
+
 include(GoogleTest)
 gtest_discover_tests(warppack-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+
+add_test(NAME installed_package COMMAND
+  ${PROJECT_SOURCE_DIR}/scripts/check-install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

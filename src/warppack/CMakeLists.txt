@@ -18,6 +18,12 @@ add_library(warppack
   array/cpu.cpp
   array/cuda.cpp
   array/descriptor.cpp
+  array/inspect.cpp
+  io/file.cpp
+  io/pieces.cpp
+  io/wpk_reader.cpp
+  io/wpk_records.cpp
+  io/wpk_writer.cpp
 )
 add_library(warppack::warppack ALIAS warppack)
 add_subdirectory(codecs)

@@ -45,7 +45,8 @@ class damage : public on_each_backend {
     decoded result = decode_on(target(), subject.described, frame);
     const decoded on_cpu = decode_on(*cpu_, subject.described, frame);
     EXPECT_EQ(result.outcome.word, on_cpu.outcome.word)
-        << explain(result.outcome.cause()) << ", but on the CPU " << explain(on_cpu.outcome.cause());
+        << explain(result.outcome.cause()) << ", but on the CPU "
+        << explain(on_cpu.outcome.cause());
     EXPECT_EQ(result.tile_faults, on_cpu.tile_faults);
     EXPECT_TRUE(same_bytes(result.values, on_cpu.values));
     return result;
@@ -98,8 +99,10 @@ TEST_P(damage, without_checksums_the_codecs_themselves_stay_in_bounds) {
     for (u32 trial = 0; trial < (is_slow() ? 100 : 1000); ++trial) {
       bytes frame = subject.frame;
       for (u64 changes = 1 + random() % 3; changes > 0; --changes) {
-        const u64 reach = trial % 2 == 0 ? frame.size() - first : std::min<u64>(160, frame.size() - first);
-        frame[first + random() % reach] ^= static_cast<std::byte>(random() % 2 == 0 ? 1U << random() % 8 : random());
+        const u64 reach =
+            trial % 2 == 0 ? frame.size() - first : std::min<u64>(160, frame.size() - first);
+        frame[first + random() % reach] ^=
+            static_cast<std::byte>(random() % 2 == 0 ? 1U << random() % 8 : random());
       }
       refused += expect_agreement(subject, frame).outcome.ok() ? 0 : 1;
       if (HasFailure()) FAIL() << "trial " << trial;
@@ -109,12 +112,13 @@ TEST_P(damage, without_checksums_the_codecs_themselves_stay_in_bounds) {
 }
 
 TEST_P(damage, long_streams_of_noise_stay_in_bounds) {
-  const specimen subject({dtype::u8, {20'000}, {.pipeline = "ans", .checksums = false}}, pattern::skewed);
+  const specimen subject({dtype::u8, {20'000}, {.pipeline = "ans", .checksums = false}},
+                         pattern::skewed);
   for (u64 seed = 0; seed < 8; ++seed) {
     bytes frame = subject.frame;
     const u64 begin = subject.entry(0).place.begin + 160;
-    const bytes noise = generate(seed % 2 == 0 ? pattern::uniform : pattern::nearly_one_symbol, dtype::u8,
-                                 frame.size() - begin - 128, seed);
+    const bytes noise = generate(seed % 2 == 0 ? pattern::uniform : pattern::nearly_one_symbol,
+                                 dtype::u8, frame.size() - begin - 128, seed);
     std::ranges::copy(noise, frame.begin() + static_cast<std::ptrdiff_t>(begin));
     EXPECT_EQ(expect_agreement(subject, frame).outcome.cause(), fault::tile_malformed);
   }
@@ -128,8 +132,8 @@ TEST_P(damage, a_bad_tile_is_named_and_zeroed_and_spares_the_others) {
 
   EXPECT_THAT([&] { check(result.outcome); },
               throws_error(error_kind::bad_data, "tile 1 fails its checksum"));
-  EXPECT_THAT(result.tile_faults, testing::ElementsAre(fault::none, fault::tile_checksum, fault::none,
-                                                       fault::tile_checksum));
+  EXPECT_THAT(result.tile_faults, testing::ElementsAre(fault::none, fault::tile_checksum,
+                                                       fault::none, fault::tile_checksum));
   bytes expected = subject.values;
   for (u64 row = 0; row < 40; ++row) std::fill_n(&expected[2 * (100 * row + 50)], 100, std::byte{});
   EXPECT_TRUE(same_bytes(result.values, expected));
@@ -138,7 +142,9 @@ TEST_P(damage, a_bad_tile_is_named_and_zeroed_and_spares_the_others) {
 TEST_P(damage, tiles_that_change_places_are_noticed) {
   const specimen subject({dtype::u8, {2048}, {.tile = {1024}}}, pattern::uniform);
   bytes frame = subject.frame;
-  const auto swap = [&](u64 a, u64 b, u64 size) { std::swap_ranges(&frame[a], &frame[a + size], &frame[b]); };
+  const auto swap = [&](u64 a, u64 b, u64 size) {
+    std::swap_ranges(&frame[a], &frame[a + size], &frame[b]);
+  };
   const u64 index = subject.described.plan().index_at;
   swap(subject.entry(0).place.begin, subject.entry(1).place.begin, subject.entry(0).size());
   swap(index + 8, index + 24, 8);

@@ -85,9 +85,9 @@ decoded decode_on(backend& target, const descriptor& described, std::span<const 
       target.place_poison(described.nullable() ? described.elements() : 0, shift.elements);
   const auto faults = target.place_poison(described.tile_count());
   decoded result;
-  result.outcome =
-      target.decompress(described, target.place(frame, shift.frame_bytes),
-                        {values, validity, {reinterpret_cast<fault*>(faults.data()), faults.size()}});
+  result.outcome = target.decompress(
+      described, target.place(frame, shift.frame_bytes),
+      {values, validity, {reinterpret_cast<fault*>(faults.data()), faults.size()}});
   result.values = target.fetch(values);
   result.validity = target.fetch(validity);
   for (const std::byte cause : target.fetch(faults)) {
@@ -100,7 +100,8 @@ decoded decode_on(backend& target, const descriptor& described, std::span<const 
 bytes expect_conforms(backend& target, const descriptor& described, const bytes& values,
                       misalignment shift) {
   bytes frame = encode_on(target, described, values, {}, shift);
-  EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values}, 1))) << "against the CPU's frame";
+  EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values}, 1)))
+      << "against the CPU's frame";
   EXPECT_TRUE(descriptor::read(frame) == described);
   const decoded result = decode_on(target, described, frame, shift);
   EXPECT_TRUE(result.outcome.ok()) << explain(result.outcome.cause());

@@ -21,7 +21,8 @@ WARPPACK_ON_EACH_BACKEND(round_trip);
 std::set<u32> pipelines_used(const descriptor& described, const bytes& frame) {
   std::set<u32> used;
   for (u64 tile = 0; tile < described.tile_count(); ++tile) {
-    used.insert(engine::read_index_entry(described.plan(), frame.data(), frame.size(), tile).place.pipeline);
+    used.insert(engine::read_index_entry(described.plan(), frame.data(), frame.size(), tile)
+                    .place.pipeline);
   }
   return used;
 }
@@ -39,7 +40,8 @@ TEST_P(round_trip, short_lengths_around_every_lane_and_warp_boundary) {
 TEST_P(round_trip, every_length_of_a_last_row) {
   for (u64 length = 1024; length <= 1024 + 130; ++length) {
     expect_flat({dtype::u8, pipeline("ans")}, pattern::skewed, length);
-    expect_flat({dtype::f8e4m3, parse_pipelines("float_split > ans")[0]}, pattern::skewed, 2 * length - length % 2);
+    expect_flat({dtype::f8e4m3, parse_pipelines("float_split > ans")[0]}, pattern::skewed,
+                2 * length - length % 2);
   }
 }
 
@@ -95,7 +97,8 @@ TEST_P(round_trip, random_shapes_and_tiles) {
     }
     SCOPED_TRACE(concat(subject.name(), ", ", to_string(extents), " in ", to_string(tile)));
     const descriptor described(subject.type, extents, using_tree(subject.tree, tile));
-    expect_conforms(target(), described, generate(pattern::skewed, subject.type, described.elements(), trial),
+    expect_conforms(target(), described,
+                    generate(pattern::skewed, subject.type, described.elements(), trial),
                     {static_cast<u32>(trial % 2), 0});
   }
 }
@@ -130,12 +133,14 @@ TEST_P(round_trip, rare_symbols_at_the_finest_probabilities) {
   // One stream of symbols that cost 12 bits each is the most that an encoder can overrun.
   bytes values = generate(pattern::one_symbol, dtype::u8, 65536);
   std::ranges::copy(generate(pattern::uniform, dtype::u8, 1024), values.begin() + 2048);
-  expect_conforms(target(), {dtype::u8, {65536}, {.pipeline = "ans(prob_bits=12, stream_bits=10)"}}, values);
+  expect_conforms(target(), {dtype::u8, {65536}, {.pipeline = "ans(prob_bits=12, stream_bits=10)"}},
+                  values);
 }
 
 TEST_P(round_trip, incompressible_tiles_are_stored_raw) {
   const descriptor described(dtype::f32, {40'000});
-  const bytes frame = expect_conforms(target(), described, generate(pattern::uniform, dtype::f32, 40'000));
+  const bytes frame =
+      expect_conforms(target(), described, generate(pattern::uniform, dtype::f32, 40'000));
   EXPECT_THAT(pipelines_used(described, frame), testing::ElementsAre(0));
 }
 
@@ -153,7 +158,9 @@ TEST_P(round_trip, each_tile_takes_its_smallest_pipeline) {
 TEST_P(round_trip, shared_tables_pay_on_small_tiles) {
   const bytes values = generate(pattern::skewed, dtype::bf16, 20'000);
   const auto size_with = [&](const char* line) {
-    return expect_conforms(target(), {dtype::bf16, {20'000}, {.pipeline = line, .tile = {1024}}}, values).size();
+    return expect_conforms(target(), {dtype::bf16, {20'000}, {.pipeline = line, .tile = {1024}}},
+                           values)
+        .size();
   };
   EXPECT_LT(size_with("float_split > ans(table=shared)"), size_with("float_split > ans"));
   size_with("ans(table=shared) | float_split(mantissa=ans(table=shared)) > ans(table=shared)");

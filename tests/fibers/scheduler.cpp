@@ -120,7 +120,8 @@ class scheduler {
 
  private:
   void start(resident_block& block) {
-    block.shared = std::vector<std::byte>(config_.shared_bytes, static_cast<std::byte>(next_random()));
+    block.shared =
+        std::vector<std::byte>(config_.shared_bytes, static_cast<std::byte>(next_random()));
     block.warps.resize(config_.threads / warp_size);
     block.running = config_.threads;
     for (u32 i = 0; i < config_.threads; ++i) {
@@ -152,7 +153,8 @@ class scheduler {
   /// Mostly one of the latest, which lets a warp run far ahead of others and keeps stacks in cache.
   fiber* take_ready() {
     const u32 dice = next_random();
-    const std::size_t reach = dice % 8 == 0 ? ready_.size() : std::min<std::size_t>(ready_.size(), 32);
+    const std::size_t reach =
+        dice % 8 == 0 ? ready_.size() : std::min<std::size_t>(ready_.size(), 32);
     std::swap(ready_[ready_.size() - 1 - ((dice >> 16) * reach >> 16)], ready_.back());
     fiber* const taken = ready_.back();
     ready_.pop_back();

@@ -24,7 +24,8 @@ class cpu_backend final : public host_backend {
 }  // namespace
 
 std::span<std::byte> host_backend::place(std::span<const std::byte> contents, u32 misalignment) {
-  const auto placed = std::span(allocations_.emplace_back(misalignment + contents.size())).subspan(misalignment);
+  const auto placed =
+      std::span(allocations_.emplace_back(misalignment + contents.size())).subspan(misalignment);
   std::ranges::copy(contents, placed.begin());
   return placed;
 }

@@ -60,8 +60,8 @@ class on_each_backend : public testing::TestWithParam<std::string> {
   std::unique_ptr<backend> backend_;
 };
 
-#define WARPPACK_ON_EACH_BACKEND(suite)                                                       \
-  INSTANTIATE_TEST_SUITE_P(, suite,                                                           \
+#define WARPPACK_ON_EACH_BACKEND(suite)                                                        \
+  INSTANTIATE_TEST_SUITE_P(, suite,                                                            \
                            testing::Values("cpu", "fibers", "fibers_64k", "gpu", "gpu_graph"), \
                            [](const auto& instance) { return instance.param; })
 

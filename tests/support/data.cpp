@@ -10,7 +10,8 @@ namespace {
 
 void fill_phrases(std::span<std::byte> out, std::mt19937_64& random) {
   for (std::size_t at = 0; at < out.size();) {
-    const std::size_t length = 1 + random() % (std::size_t{2} << random() % (random() % 16 == 0 ? 11 : 5));
+    const std::size_t length =
+        1 + random() % (std::size_t{2} << random() % (random() % 16 == 0 ? 11 : 5));
     const std::size_t distance = 1 + random() % (std::size_t{1} << random() % 18);
     const bool repeats = distance <= at && random() % 3 != 0;
     for (const std::size_t end = std::min(at + length, out.size()); at < end; ++at) {
@@ -47,7 +48,8 @@ bytes generate(pattern kind, dtype type, u64 elements, u64 seed) {
     return out;
   }
   for (std::size_t at = 0; at < out.size();) {
-    const std::size_t length = std::min<u64>((1 + random() % (elements / 4 + 1)) * size_of(type), out.size() - at);
+    const std::size_t length =
+        std::min<u64>((1 + random() % (elements / 4 + 1)) * size_of(type), out.size() - at);
     fill(all_patterns[random() % 4], type, std::span(out).subspan(at, length), random);
     at += length;
   }
@@ -63,13 +65,15 @@ std::vector<dtype> all_dtypes() {
 bytes read_file(const std::filesystem::path& path) {
   bytes contents(std::filesystem::file_size(path));
   std::ifstream(path, std::ios::binary)
-      .read(reinterpret_cast<char*>(contents.data()), static_cast<std::streamsize>(contents.size()));
+      .read(reinterpret_cast<char*>(contents.data()),
+            static_cast<std::streamsize>(contents.size()));
   return contents;
 }
 
 void write_file(const std::filesystem::path& path, std::span<const std::byte> contents) {
   std::ofstream(path, std::ios::binary)
-      .write(reinterpret_cast<const char*>(contents.data()), static_cast<std::streamsize>(contents.size()));
+      .write(reinterpret_cast<const char*>(contents.data()),
+             static_cast<std::streamsize>(contents.size()));
 }
 
 std::filesystem::path real_data() {

@@ -42,8 +42,9 @@ testing::AssertionResult same_bytes(std::span<const std::byte> actual,
                                     std::span<const std::byte> expected);
 
 inline auto throws_error(error_kind kind, const std::string& part) {
-  return testing::Throws<error>(testing::AllOf(
-      testing::Property(&error::kind, kind), testing::Property(&error::what, testing::HasSubstr(part))));
+  return testing::Throws<error>(
+      testing::AllOf(testing::Property(&error::kind, kind),
+                     testing::Property(&error::what, testing::HasSubstr(part))));
 }
 
 }  // namespace warppack::test

@@ -25,8 +25,9 @@ class fiber_backend final : public host_backend {
     const auto workspace =
         place_poison(schedule_decode(described.plan(), queue_.limits()).workspace_bytes());
     status outcome{1};
-    engine::cuda::enqueue_decode(queue_, described.plan(), checked_buffers(described, frame, output),
-                                 &outcome, workspace.data());
+    engine::cuda::enqueue_decode(queue_, described.plan(),
+                                 checked_buffers(described, frame, output), &outcome,
+                                 workspace.data());
     return outcome;
   }
 

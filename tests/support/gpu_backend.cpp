@@ -20,9 +20,11 @@ class gpu_backend final : public backend {
   }
 
   std::span<std::byte> place(std::span<const std::byte> contents, u32 misalignment) override {
-    const auto placed = allocations_.emplace_back(misalignment + contents.size(), stream_.get(), cuda::device_memory())
-                            .span()
-                            .subspan(misalignment);
+    const auto placed =
+        allocations_
+            .emplace_back(misalignment + contents.size(), stream_.get(), cuda::device_memory())
+            .span()
+            .subspan(misalignment);
     gpu::copy_async(placed.data(), contents.data(), contents.size(), stream_.get());
     return placed;
   }

@@ -8,7 +8,8 @@ namespace {
 void check_array(const descriptor& described, u64 value_bytes, u64 validity_bytes) {
   if (value_bytes != described.uncompressed_size()) {
     throw error(error_kind::usage, value_bytes, " bytes is not ", to_string(described.extents()),
-                " of ", to_string(described.type()), " (", described.uncompressed_size(), " bytes)");
+                " of ", to_string(described.type()), " (", described.uncompressed_size(),
+                " bytes)");
   }
   if (!described.nullable() && validity_bytes != 0) {
     throw error(error_kind::usage, "validity was given, but the frame is not nullable");

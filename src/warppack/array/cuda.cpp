@@ -15,8 +15,8 @@ u64 with_room_to_align(u64 bytes) { return bytes == 0 ? 0 : bytes + 15; }
 
 std::byte* aligned_start(std::span<std::byte> workspace, u64 needed) {
   if (workspace.size() < needed) {
-    throw error(error_kind::usage, "the workspace has ", workspace.size(), " bytes, and this call needs ",
-                needed);
+    throw error(error_kind::usage, "the workspace has ", workspace.size(),
+                " bytes, and this call needs ", needed);
   }
   if (needed == 0) return nullptr;
   const auto address = reinterpret_cast<std::uintptr_t>(workspace.data());
@@ -68,7 +68,8 @@ void decompress_async(const descriptor& described, std::span<const std::byte> fr
   check_place(outcome, "status");
   const engine::decode_buffers buffers = checked_buffers(described, frame, output);
   engine::cuda::decode_async(described.plan(), buffers, outcome,
-                             aligned_start(workspace, decompress_workspace_size(described)), stream);
+                             aligned_start(workspace, decompress_workspace_size(described)),
+                             stream);
 }
 
 buffer compress(const descriptor& described, array_input input, cuda_stream stream,

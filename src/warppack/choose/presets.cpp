@@ -13,7 +13,8 @@ std::string_view balanced(dtype type) { return size_of(type) == 1 ? "ans" : fast
 std::string_view small(dtype type) {
   if (!is_float(type) || size_of(type) == 1) return "ans(prob_bits=12, stream_bits=15)";
   return "ans(prob_bits=12, stream_bits=15) | "
-         "float_split(mantissa=ans(prob_bits=12, stream_bits=15)) > ans(prob_bits=12, stream_bits=15) | "
+         "float_split(mantissa=ans(prob_bits=12, stream_bits=15)) > ans(prob_bits=12, "
+         "stream_bits=15) | "
          "float_split > ans(prob_bits=12, stream_bits=15)";
 }
 

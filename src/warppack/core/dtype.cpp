@@ -8,9 +8,9 @@
 namespace warppack {
 namespace {
 
-constexpr std::array<std::string_view, dtype_count> names{
-    "u8",  "i8",   "u16", "i16", "u32",    "i32",    "u64", "i64",
-    "f16", "bf16", "f32", "f64", "f8e4m3", "f8e5m2", "bool"};
+constexpr std::array<std::string_view, dtype_count> names{"u8",  "i8",  "u16",    "i16",    "u32",
+                                                          "i32", "u64", "i64",    "f16",    "bf16",
+                                                          "f32", "f64", "f8e4m3", "f8e5m2", "bool"};
 
 }  // namespace
 

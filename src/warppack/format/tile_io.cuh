@@ -55,7 +55,11 @@ struct tile_writer {
 
   template <u32 Count>
   WARPPACK_DEVICE void write(u32 offset, const simt::words<Count>& value) {
-    simt::store<Known>(tile + offset, value);
+    if constexpr (Known == simt::alignment::natural) {
+      simt::store_streaming<Count>(tile + offset, value.at);
+    } else {
+      simt::store<Known>(tile + offset, value);
+    }
     checksum.add(offset, value);
   }
 

@@ -97,10 +97,9 @@ class allotter {
 };
 
 void add_plan(frame_plan& frame, const resolved_pipeline& resolved) {
-  const u32 first =
-      frame.plan_count == 0
-          ? 0
-          : frame.plans[frame.plan_count - 1].first + frame.plans[frame.plan_count - 1].count;
+  const u32 first = frame.plan_count == 0 ? 0
+                                          : frame.plans[frame.plan_count - 1].first +
+                                                frame.plans[frame.plan_count - 1].count;
   const auto count = static_cast<u32>(resolved.stages.size());
   frame.plans[frame.plan_count++] = {static_cast<u8>(first), static_cast<u8>(count),
                                      static_cast<u8>(resolved.validity_root)};
@@ -113,7 +112,8 @@ void add_plan(frame_plan& frame, const resolved_pipeline& resolved) {
   };
   place_stream(0);
   if (frame.nullable) place_stream(resolved.validity_root);
-  for (const resolved_stage& stage : resolved.stages) std::ranges::for_each(stage.ports, place_stream);
+  for (const resolved_stage& stage : resolved.stages)
+    std::ranges::for_each(stage.ports, place_stream);
   frame.stream_arena = std::max(frame.stream_arena, arena.total());
 
   allotter room;
@@ -141,7 +141,8 @@ void add_plan(frame_plan& frame, const resolved_pipeline& resolved) {
 
 void record_pipelines(format::header& header, std::span<const pipeline> trees,
                       const pipeline& validity) {
-  const u32 tile_elements = format::make_tiling(header.type, header.extents, header.tile).tile_elements;
+  const u32 tile_elements =
+      format::make_tiling(header.type, header.extents, header.tile).tile_elements;
   for (const pipeline& tree : trees) {
     ++header.pipeline_count;
     const resolved_pipeline resolved(header, tile_elements, tree, validity);

@@ -39,7 +39,8 @@ class parser {
     }
     if (accept('>')) {
       if (tree.codec().ports.empty()) {
-        throw error(error_kind::usage, tree.codec().name, " has no ports, so nothing can follow it");
+        throw error(error_kind::usage, tree.codec().name,
+                    " has no ports, so nothing can follow it");
       }
       give(given, tree.codec().ports.front());
       tree.connect(tree.codec().ports.front(), chain());

@@ -10,7 +10,8 @@ namespace {
 
 template <class Range>
 std::string list_or_none(const Range& names, std::string_view what) {
-  return names.empty() ? concat("it has no ", what) : concat("its ", what, " are ", join(names, ", "));
+  return names.empty() ? concat("it has no ", what)
+                       : concat("its ", what, " are ", join(names, ", "));
 }
 
 std::vector<std::string> written_settings(const pipeline& tree) {

@@ -64,8 +64,8 @@ WARPPACK_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return __byte_perm(low, high, selector);
 }
 
-/// `table` plus byte `index` of `quad`, for a table in shared memory. A dot product extracts, scales
-/// and adds in one instruction.
+/// `table` plus byte `index` of `quad`, for a table in shared memory. A dot product extracts,
+/// scales and adds in one instruction.
 template <class T>
 WARPPACK_DEVICE T* index_by_byte(T* table, u32 quad, u32 index) {
   const auto base = static_cast<u32>(__cvta_generic_to_shared(table));
@@ -129,12 +129,16 @@ WARPPACK_DEVICE void atomic_store(u64* word, u64 value) {
   asm volatile("st.relaxed.gpu.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
 }
 
+WARPPACK_DEVICE u64 atomic_load(const u64* word) {
+  u64 value;
+  asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
 /// Spins until another block has stored something other than zero in `word`, and returns that.
 WARPPACK_DEVICE u64 wait_for_nonzero(const u64* word) {
   for (;;) {
-    u64 value;
-    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
-    if (value != 0) return value;
+    if (const u64 value = atomic_load(word); value != 0) return value;
     __nanosleep(100);
   }
 }
@@ -154,6 +158,33 @@ WARPPACK_DEVICE void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+// Accesses to `Count` (1, 2 or 4) aligned words of global memory that this kernel will not touch
+// again, so the cache should give them up first.
+
+template <u32 Count>
+WARPPACK_DEVICE void load_streaming(const std::byte* from, u32* to) {
+  if constexpr (Count == 1) {
+    to[0] = __ldcs(reinterpret_cast<const u32*>(from));
+  } else if constexpr (Count == 2) {
+    const uint2 value = __ldcs(reinterpret_cast<const uint2*>(from));
+    to[0] = value.x, to[1] = value.y;
+  } else {
+    const uint4 value = __ldcs(reinterpret_cast<const uint4*>(from));
+    to[0] = value.x, to[1] = value.y, to[2] = value.z, to[3] = value.w;
+  }
+}
+
+template <u32 Count>
+WARPPACK_DEVICE void store_streaming(std::byte* to, const u32* from) {
+  if constexpr (Count == 1) {
+    __stcs(reinterpret_cast<u32*>(to), from[0]);
+  } else if constexpr (Count == 2) {
+    __stcs(reinterpret_cast<uint2*>(to), make_uint2(from[0], from[1]));
+  } else {
+    __stcs(reinterpret_cast<uint4*>(to), make_uint4(from[0], from[1], from[2], from[3]));
+  }
 }
 
 /// Hints that `bytes` bytes of global memory will soon be read. Both are multiples of 16.

@@ -42,10 +42,21 @@ WARPPACK_DEVICE void store(std::byte* to, const words<Count>& value) {
   }
 }
 
+/// The last load from an aligned place in global memory.
+template <u32 Count>
+WARPPACK_DEVICE words<Count> load_last(const std::byte* from) {
+  constexpr u32 piece = lesser(Count, 4U);
+  words<Count> value;
+  WARPPACK_UNROLL
+  for (u32 i = 0; i < Count; i += piece) load_streaming<piece>(from + 4 * i, value.at + i);
+  return value;
+}
+
 // A view is a sequence of bytes that need not be consecutive in memory. It has `size`,
-// `address(offset)`, and `load<Count>(offset)` and `store(offset, words)` for offsets that are
-// multiples of the words' size and lie wholly inside. Offsets that step through a loop are `size_t`,
-// which lets the compiler fold the steps into the instructions' displacements.
+// `address(offset)`, and `load<Count>(offset)`, `load_last<Count>(offset)` and `store(offset,
+// words)` for offsets that are multiples of the words' size and lie wholly inside. Offsets that
+// step through a loop are `size_t`, which lets the compiler fold the steps into the instructions'
+// displacements.
 
 /// The view of consecutive bytes that start at a multiple of 16.
 struct flat_view {
@@ -56,7 +67,12 @@ struct flat_view {
 
   template <u32 Count>
   WARPPACK_DEVICE words<Count> load(std::size_t offset) const {
- return simt::load<Count>(data + offset);
+    return simt::load<Count>(data + offset);
+  }
+
+  template <u32 Count>
+  WARPPACK_DEVICE words<Count> load_last(std::size_t offset) const {
+    return load<Count>(offset);
   }
 
   template <u32 Count>

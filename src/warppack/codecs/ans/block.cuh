@@ -84,11 +84,11 @@ WARPPACK_DEVICE void prepare_section(simt::block block, const stage& self, const
   }
 }
 
-/// The second half: encodes the source into `memory.staging` and returns the section's size.
+/// The second half: encodes the source into `memory.staging`.
 template <simt::space Staging, class Source>
-WARPPACK_DEVICE u32 encode_section(simt::block block, const stage& self, const Source& source,
-                                   device_memory memory) {
-  if (source.symbols == 0) return 0;
+WARPPACK_DEVICE void encode_section(simt::block block, const stage& self, const Source& source,
+                                    device_memory memory) {
+  if (source.symbols == 0) return;
   const simt::warp warp;
   const parameters settings(self);
   const staging_layout layout(self);
@@ -122,15 +122,32 @@ WARPPACK_DEVICE u32 encode_section(simt::block block, const stage& self, const S
   WARPPACK_NO_UNROLL
   for (u32 stream = simt::warp_index(block); stream < stream_count;
        stream += simt::warp_count(block)) {
-    const u32 word_count = encode_stream<Staging>(warp, scratch.encodings, settings.prob_bits, source,
-                                         settings.stream_start(stream), streams.length(stream),
-                                         memory.staging + layout.slot(stream));
+    const u32 word_count = encode_stream<Staging>(
+        warp, scratch.encodings, settings.prob_bits, source, settings.stream_start(stream),
+        streams.length(stream), memory.staging + layout.slot(stream));
     if (warp.lane() == 0) {
       store_le(preamble + table_bytes + 2 * stream, static_cast<u16>(word_count));
     }
   }
-  block.sync();
-  return preamble_end + streams.bytes_of(warp, 0, streams.count);
+}
+
+WARPPACK_DEVICE stream_list staged_streams(const stage& self, u32 symbols,
+                                           const std::byte* staging) {
+  const auto head = *reinterpret_cast<const staging_head*>(staging);
+  return {parameters(self), symbols, head.streams, staging + sizeof head + head.table_bytes};
+}
+
+WARPPACK_DEVICE u32 staged_preamble_bytes(const std::byte* staging) {
+  const auto head = *reinterpret_cast<const staging_head*>(staging);
+  return preamble_bytes(head.table_bytes, head.streams);
+}
+
+/// The size of what `encode_section` staged, once a barrier has followed it.
+WARPPACK_DEVICE u32 section_bytes(simt::warp warp, const stage& self, u32 symbols,
+                                  const std::byte* staging) {
+  if (symbols == 0) return 0;
+  const stream_list streams = staged_streams(self, symbols, staging);
+  return staged_preamble_bytes(staging) + streams.bytes_of(warp, 0, streams.count);
 }
 
 /// Writes what `encode_section` staged, closing the gaps between the streams.
@@ -139,13 +156,10 @@ WARPPACK_DEVICE void emit_section(simt::block block, const stage& self, u32 symb
                                   std::byte* staging, Writer& writer, u32 section) {
   if (symbols == 0) return;
   const staging_layout layout(self);
-  const auto head = *reinterpret_cast<const staging_head*>(staging);
-  const simt::flat_view preamble{staging + sizeof head,
-                                 preamble_bytes(head.table_bytes, head.streams)};
+  const simt::flat_view preamble{staging + sizeof(staging_head), staged_preamble_bytes(staging)};
   writer.copy(block, section, preamble);
 
-  const stream_list streams{parameters(self), symbols, head.streams,
-                            preamble.data + head.table_bytes};
+  const stream_list streams = staged_streams(self, symbols, staging);
   streams.for_own_streams(block, section + preamble.size, [&](u32 stream, u32 offset, u32 words) {
     const std::byte* slot = staging + layout.slot(stream);
     const u32 size = stored_bytes(words, streams.length(stream));

@@ -74,9 +74,9 @@ u32 encode(step& work, std::byte* section) {
   }
   for (u32 stream = 0; stream < streams; ++stream) {
     const u32 length = chosen.stream_length(stream, work.values.size);
-    const u32 word_count = encode_stream(ranges.data(), chosen.prob_bits,
-                                         symbols.subspan(chosen.stream_start(stream), length),
-                                         section + size);
+    const u32 word_count =
+        encode_stream(ranges.data(), chosen.prob_bits,
+                      symbols.subspan(chosen.stream_start(stream), length), section + size);
     store_le(section + table_bytes + std::size_t{2} * stream, static_cast<u16>(word_count));
     size += stored_bytes(word_count, length);
   }

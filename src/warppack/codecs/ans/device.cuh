@@ -11,7 +11,9 @@ struct byte_source {
   View view;
   u32 symbols = view.size;
 
-  WARPPACK_DEVICE u32 fetch(std::size_t position) const { return view.template load<1>(position).at[0]; }
+  WARPPACK_DEVICE u32 fetch(std::size_t position) const {
+    return view.template load_last<1>(position).at[0];
+  }
   WARPPACK_DEVICE u32 fetch_clipped(u32 position) const {
     return simt::load_clipped<1>(view, position).at[0];
   }
@@ -48,7 +50,9 @@ struct device {
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     const byte_source<simt::flat_view> source{view_of(work.values)};
     prepare_section(block, *work.stage, source, work.table, memory.scratch);
-    return encode_section<simt::space::any>(block, *work.stage, source, memory);
+    encode_section<simt::space::any>(block, *work.stage, source, memory);
+    block.sync();
+    return section_bytes({}, *work.stage, source.symbols, memory.staging);
   }
 
   template <class Writer>

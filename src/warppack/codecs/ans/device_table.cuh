@@ -15,8 +15,8 @@ WARPPACK_DEVICE frequency_group choose_frequencies(simt::warp warp, const Count*
   Count own_total = 0;
   WARPPACK_UNROLL
   for (u32 i = 0; i < group_symbols; ++i) own_total += own_counts[i];
-  const auto total = static_cast<Count>(
- sizeof(Count) == 4 ? warp.sum(static_cast<u32>(own_total)) : simt::wide_sum(warp, own_total));
+  const auto total = static_cast<Count>(sizeof(Count) == 4 ? warp.sum(static_cast<u32>(own_total))
+                                                           : simt::wide_sum(warp, own_total));
   if (total == 0) return {{warp.lane() == 0 ? slots : 0}};
 
   frequency_group weights{};

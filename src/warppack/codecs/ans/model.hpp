@@ -29,7 +29,8 @@ WARPPACK_HOST_DEVICE u32 slots_earned(u32 weight, u32 rate) {
   return greater(rounded, lesser(weight, 1U));
 }
 
-/// Two close rates: the symbols together earn at most all slots at `low`, and at least all at `high`.
+/// Two close rates: the symbols together earn at most all slots at `low`, and at least all at
+/// `high`.
 struct rate_bracket {
   u32 low;
   u32 high;
@@ -45,16 +46,19 @@ WARPPACK_HOST_DEVICE rate_bracket bracket_rate(u32 total_weight, u32 slots,
   const u32 rate_per_slot = 0xffffffffU / (total_weight >> 8);
   rate_bracket rates{(slots - alphabet - 1) * rate_per_slot >> 8,
                      (slots + alphabet) * rate_per_slot >> 8};
+  u32 rate = (rates.low + rates.high) / 2;
   WARPPACK_NO_UNROLL
   for (u32 round = 0; round < 10; ++round) {
-    const u32 middle = (rates.low + rates.high) / 2;
-    const u32 earned = total_earned(middle);
-    if (earned == slots) return {middle, middle};
-    if (earned < slots) {
-      rates.low = middle;
-    } else {
-      rates.high = middle;
-    }
+    const u32 earned = total_earned(rate);
+    if (earned == slots) return {rate, rate};
+    (earned < slots ? rates.low : rates.high) = rate;
+    if (rates.high - rates.low <= rate_per_slot >> 7) break;
+    // Step by as many slots as are missing or over. Bisect if that leaves the bracket, or is slow.
+    const u32 miss = earned < slots ? slots - earned : earned - slots;
+    const u32 step = (miss + 1) * rate_per_slot >> 8;
+    const bool steps = round < 4 && step < rates.high - rates.low;
+    const u32 stepped = earned < slots ? rate + step : rate - step;
+    rate = steps ? stepped : (rates.low + rates.high) / 2;
   }
   return rates;
 }

@@ -1,6 +1,7 @@
 #include "warppack/codecs/ans/rows.hpp"
 
 #include <bit>
+#include <cfenv>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "warppack/codecs/ans/rows.cpp"
@@ -95,18 +96,44 @@ HWY_INLINE vector shift_right(vector value, int bits) {
   return hn::BitCast(ints{}, hn::ShiftRightSame(hn::BitCast(naturals, value), bits));
 }
 
-HWY_INLINE vector look_up(const u32* table, vector index) {
-  return hn::GatherIndex(ints{}, reinterpret_cast<const i32*>(table), index);
+/// Lane i gets `entry(i)`. Broadcasts and blends beat the gather instruction, which AMD runs from
+/// microcode and which Intel has slowed for security.
+template <class Entry>
+HWY_INLINE vector assemble(const Entry& entry) {
+  const ints d;
+  const hn::Repartition<u64, ints> pairs;
+  const auto one = [&](u32 lane) HWY_ATTR { return hn::Set(d, static_cast<i32>(entry(lane))); };
+  const auto two = [&](u32 lane) HWY_ATTR {
+    return hn::BitCast(pairs, hn::OddEven(one(lane + 1), one(lane)));
+  };
+  const auto four = [&](u32 lane)
+                        HWY_ATTR { return hn::BitCast(d, hn::OddEven(two(lane + 2), two(lane))); };
+  if constexpr (width == 8) {
+    return hn::ConcatUpperLower(d, four(4), four(0));
+  } else {
+    return four(0);
+  }
 }
 
-/// Quotients are below 2^22, so a float division is off by at most one, which the remainder shows.
+HWY_INLINE vector look_up(const u32* table, vector index) {
+  alignas(32) u64 pairs[width / 2];
+  store_words(index, pairs);
+  // Volatile keeps these as loads, which are cheaper than extracting from a register.
+  const volatile u64* stored = pairs;
+  u64 pair[width / 2];
+  for (u32 i = 0; i < width / 2; ++i) pair[i] = stored[i];
+  return assemble(
+      [&](u32 lane) { return table[static_cast<u32>(pair[lane / 2] >> 32 * (lane % 2))]; });
+}
+
+/// Quotients are below 2^22, so in floats they come out within a half. Adding 2^23 rounds to a
+/// whole number in the low bits, which is the quotient or one more, as the remainder's sign shows.
 HWY_INLINE vector divide(vector dividend, vector divisor) {
   const hn::RebindToFloat<ints> floats;
-  const vector guess =
-      hn::ConvertTo(ints{}, hn::ConvertTo(floats, dividend) / hn::ConvertTo(floats, divisor));
-  const vector remainder = dividend - guess * divisor;
-  const vector too_low = hn::VecFromMask(ints{}, remainder > divisor - hn::Set(ints{}, 1));
-  return guess + hn::BroadcastSignBit(remainder) - too_low;
+  const auto shifter = hn::Set(floats, 0x1p23F);
+  const auto estimate = hn::ConvertTo(floats, dividend) / hn::ConvertTo(floats, divisor) + shifter;
+  const vector guess = hn::BitCast(ints{}, estimate ^ shifter);
+  return guess + hn::BroadcastSignBit(dividend - guess * divisor);
 }
 
 u32 encode_all(const u32* ranges, u32 prob_bits, const std::byte* symbols, u32 length,
@@ -123,8 +150,9 @@ u32 encode_all(const u32* ranges, u32 prob_bits, const std::byte* symbols, u32 l
     for (int index = 3; index >= 0; --index) {
       HWY_UNROLL(8)
       for (u32 v = 0; v < vectors; ++v) {
-        const vector quads = load_words(symbols + row + std::size_t{4} * v * width);
-        const vector range = look_up(ranges, shift_right(quads, 8 * index) & hn::Set(d, 0xff));
+        const std::byte* column = symbols + row + std::size_t{4} * v * width + index;
+        const vector range =
+            assemble([&](std::size_t lane) { return ranges[static_cast<u8>(column[4 * lane])]; });
         const vector frequency = range & low_half;
 
         const auto emits =
@@ -157,19 +185,17 @@ bool decode_all(const u32* entries, u32 prob_bits, std::byte* symbols, u32 lengt
 
   std::ptrdiff_t left = word_count;
   for (u32 row = 0; row < last_row_of(length); row += row_symbols) {
-    HWY_UNROLL(4)
+    HWY_UNROLL(1)
     for (u32 index = 0; index < 4; ++index) {
-      // All lookups come first: they do not depend on each other, and the refills do.
-      HWY_UNROLL(8)
-      for (u32 v = 0; v < vectors; ++v) {
-        const vector entry = look_up(entries, state[v] & slot_mask);
-        quads[v] = shift_right(quads[v], 8) | hn::ShiftLeft<24>(entry);
-        state[v] = shift_right(entry, 20) * shift_right(state[v], static_cast<int>(prob_bits)) +
-                   (shift_right(entry, 8) & hn::Set(d, 0xfff));
-      }
       HWY_UNROLL(8)
       for (u32 done = 0; done < vectors; ++done) {
-        vector& own = state[vectors - 1 - done];
+        const u32 v = vectors - 1 - done;
+        vector& own = state[v];
+        const vector entry = look_up(entries, own & slot_mask);
+        quads[v] = shift_right(quads[v], 8) | hn::ShiftLeft<24>(entry);
+        own = shift_right(entry, 20) * shift_right(own, static_cast<int>(prob_bits)) +
+              (shift_right(entry, 8) & hn::Set(d, 0xfff));
+
         const auto hungry = own < hn::Set(d, lowest_state);
         const u32 fed = bits_of(hungry);
         left -= std::popcount(fed);
@@ -179,7 +205,8 @@ bool decode_all(const u32* entries, u32 prob_bits, std::byte* symbols, u32 lengt
         own = hn::IfThenElse(hungry, hn::ShiftLeft<16>(own), own) | hn::BitCast(d, spread);
       }
     }
-    for (u32 v = 0; v < vectors; ++v) store_words(quads[v], symbols + row + std::size_t{4} * v * width);
+    for (u32 v = 0; v < vectors; ++v)
+      store_words(quads[v], symbols + row + std::size_t{4} * v * width);
   }
   for (u32 v = 0; v < vectors; ++v) store_words(state[v], &states[std::size_t{v} * width]);
   word_count = static_cast<u32>(left);
@@ -199,8 +226,13 @@ HWY_EXPORT(decode_all);
 
 u32 encode_rows(const u32* ranges, u32 prob_bits, const std::byte* symbols, u32 length,
                 lane_states& states, std::byte* words, u32 word_count) {
-  return HWY_DYNAMIC_DISPATCH(encode_all)(ranges, prob_bits, symbols, length, states, words,
-                                          word_count);
+  // The division is exact only when floats round to nearest, whatever the caller has set.
+  const int rounding = std::fegetround();
+  if (rounding != FE_TONEAREST) std::fesetround(FE_TONEAREST);
+  word_count = HWY_DYNAMIC_DISPATCH(encode_all)(ranges, prob_bits, symbols, length, states, words,
+                                                word_count);
+  if (rounding != FE_TONEAREST) std::fesetround(rounding);
+  return word_count;
 }
 
 bool decode_rows(const u32* entries, u32 prob_bits, std::byte* symbols, u32 length,

@@ -26,7 +26,8 @@ table table::choose(std::span<const u64, alphabet> counts, u32 slots) {
   const u64 total = std::reduce(counts.begin(), counts.end());
   std::array<u32, alphabet> weights{};
   for (u32 symbol = 0; symbol < alphabet; ++symbol) {
-    weights[symbol] = total == 0 ? weight_of(symbol == 0 ? 1U : 0U, 1U) : weight_of(counts[symbol], total);
+    weights[symbol] =
+        total == 0 ? weight_of(symbol == 0 ? 1U : 0U, 1U) : weight_of(counts[symbol], total);
   }
   const auto total_earned = [&](u32 rate) {
     u32 sum = 0;

@@ -46,7 +46,7 @@ class word_feed {
     const u32 fed = warp_.ballot(hungry);
     cursor_ -= 2 * static_cast<i32>(simt::popcount(fed));
     const std::byte* word = ring_ + cursor_ + 2 * ranker_.rank(fed);
-    simt::shift_in_if(hungry, state,  reinterpret_cast<const u16*>(word));
+    simt::shift_in_if(hungry, state, reinterpret_cast<const u16*>(word));
   }
 
   WARPPACK_DEVICE void refill() {
@@ -83,7 +83,7 @@ class word_feed {
 
   simt::warp warp_;
   simt::lane_ranker ranker_;
-  
+
   std::byte* ring_;
   Reader& reader_;
   u32 own_offset_;

@@ -91,7 +91,7 @@ WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 firs
                                  std::byte* out) {
   for (u32 offset = 4 * warp.lane(); offset < format::padded(length); offset += row_symbols) {
     *reinterpret_cast<u32*>(out + offset) =
- offset < length ? source.take(first + offset, source.fetch_clipped(first + offset)) : 0;
+        offset < length ? source.take(first + offset, source.fetch_clipped(first + offset)) : 0;
   }
 }
 
@@ -135,7 +135,9 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
   encoder.push(last_symbols.of[0], own + last_row < first + length);
   WARPPACK_NO_UNROLL
   for (u32 row = 0; row < odd_rows; ++row) {
-    encoder.push(quad_encodings::look_up(encodings, row == 0 ? quads[0] : row == 1 ? quads[1] : quads[2]));
+    encoder.push(quad_encodings::look_up(encodings, row == 0   ? quads[0]
+                                                    : row == 1 ? quads[1]
+                                                               : quads[2]));
   }
 
   WARPPACK_NO_UNROLL

@@ -21,7 +21,8 @@ bool has_half_unit(const step& work) { return work.values.size % 2 != 0; }
 u32 encode(step& work, std::byte* /*section*/) {
   const dtype type = work.stage->input.type;
   const port_sizes sizes(type, work.values.size);
-  const planes to{work.ports[exponent_port].data, work.ports[mantissa_port].data, sizes.plane_bytes};
+  const planes to{work.ports[exponent_port].data, work.ports[mantissa_port].data,
+                  sizes.plane_bytes};
   work.ports[exponent_port].size = sizes.units;
   work.ports[mantissa_port].size = sizes.mantissa_bytes;
 

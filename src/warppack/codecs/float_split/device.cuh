@@ -80,7 +80,7 @@ struct exponent_source {
   u32 symbols = ceil_div(view.size, Unit::bytes);
 
   WARPPACK_DEVICE units fetch(std::size_t position) const {
-    return view.template load<Unit::bytes>(position * Unit::bytes);
+    return view.template load_last<Unit::bytes>(position * Unit::bytes);
   }
   WARPPACK_DEVICE units fetch_clipped(u32 position) const {
     return simt::load_clipped<Unit::bytes>(view, position * Unit::bytes);
@@ -90,7 +90,8 @@ struct exponent_source {
     const auto planes = split<Unit>(fetched);
     WARPPACK_UNROLL
     for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
-      *reinterpret_cast<u32*>(mantissas + plane * align_up<4>(symbols) + position) = planes.at[plane];
+      *reinterpret_cast<u32*>(mantissas + plane * align_up<4>(symbols) + position) =
+          planes.at[plane];
     }
     return planes.at[Unit::bytes - 1];
   }
@@ -136,7 +137,8 @@ struct exponent_sink {
   WARPPACK_DEVICE planes join(std::size_t position, const planes& fetched, u32 exponents) {
     WARPPACK_UNROLL
     for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
-      reader.checksum.add(static_cast<u32>(offset_of(plane, position)), simt::words<1>{fetched.at[plane]});
+      reader.checksum.add(static_cast<u32>(offset_of(plane, position)),
+                          simt::words<1>{fetched.at[plane]});
     }
     return merge<Unit>(fetched, exponents);
   }

@@ -38,7 +38,8 @@ HWY_NOINLINE void merge_loop(const u8* HWY_RESTRICT exponents, const u8* HWY_RES
     for (std::size_t plane = 0; plane < last_plane; ++plane) {
       unit[plane] = mantissas[plane * plane_bytes + i];
     }
-    const auto top = Unit::merge(byte_pair<u8>{mantissas[last_plane * plane_bytes + i], exponents[i]});
+    const auto top =
+        Unit::merge(byte_pair<u8>{mantissas[last_plane * plane_bytes + i], exponents[i]});
     unit[last_plane] = top.low;
     unit[last_plane + 1] = top.high;
   }
@@ -46,8 +47,9 @@ HWY_NOINLINE void merge_loop(const u8* HWY_RESTRICT exponents, const u8* HWY_RES
 
 void split_all(dtype type, const std::byte* values, u32 units, planes to) {
   with_unit(type, [&]<class Unit>(Unit) {
-    split_loop<Unit>(reinterpret_cast<const u8*>(values), units, reinterpret_cast<u8*>(to.exponents),
-                     reinterpret_cast<u8*>(to.mantissas), to.plane_bytes);
+    split_loop<Unit>(reinterpret_cast<const u8*>(values), units,
+                     reinterpret_cast<u8*>(to.exponents), reinterpret_cast<u8*>(to.mantissas),
+                     to.plane_bytes);
   });
 }
 

@@ -48,7 +48,8 @@ struct fp8_pair {
     const u32 first = top.low;
     const u32 second = top.high;
     const auto second_rest = select_bits<u32>(0x40, second >> 1, second << 3);
-    return {select_bits<T>(0x87, first, second_rest), select_bits<T>(0x0f, first >> 3, second << 1)};
+    return {select_bits<T>(0x87, first, second_rest),
+            select_bits<T>(0x0f, first >> 3, second << 1)};
   }
 
   template <class T>

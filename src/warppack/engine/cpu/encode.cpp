@@ -106,7 +106,8 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
   if (frame.counters != 0) make_shared_tables(frame, buffers.frame, workers);
   placer places(frame.first_tile_at);
   run_workers(count, [&](u32 index) {
-    while (const auto tiles = queue.take()) encode_batch(frame, buffers, *tiles, workers[index], places);
+    while (const auto tiles = queue.take())
+      encode_batch(frame, buffers, *tiles, workers[index], places);
   });
   if (places.end() > buffers.capacity) {
     return {places.end(), status::of_frame(fault::output_too_small)};

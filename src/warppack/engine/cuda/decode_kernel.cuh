@@ -45,12 +45,12 @@ struct decode_kernel {
     const index_entry entry =
         read_index_entry(frame, job.buffers.frame, job.buffers.frame_bytes, tile);
     if constexpr (access::needs_box) frame.tiling.find(tile, state.box);
-    const u32 elements = access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;
+    const u32 elements =
+        access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;
     state.entry = entry;
-    state.directory_sound =
-        entry.sound && read_directory(frame, frame.plans[entry.place.pipeline],
-                                      job.buffers.frame + entry.place.begin, entry.size(), elements,
-                                      state.stages);
+    state.directory_sound = entry.sound && read_directory(frame, frame.plans[entry.place.pipeline],
+                                                          job.buffers.frame + entry.place.begin,
+                                                          entry.size(), elements, state.stages);
   }
 
   /// Every thread gets the same answer.
@@ -88,7 +88,8 @@ struct decode_kernel {
     if (block.thread() == 0) {
       simt::atomic_max(&job.outcome->word, status::of_tile(cause, tile).word);
     }
-    clear(block, access::view(frame.tiling, tile, state.box, job.buffers.values, size_of(frame.type)));
+    clear(block,
+          access::view(frame.tiling, tile, state.box, job.buffers.values, size_of(frame.type)));
     if (frame.nullable) {
       clear(block, access::view(frame.tiling, tile, state.box, job.buffers.validity, 1));
     }

@@ -1,8 +1,13 @@
-// The encoding kernel: take a tile, stage it, learn its place, write it. A `Coder` does the staging
-// and writing; it is the interpreter or a fused pipeline.
+// The encoding kernel: take a tile, stage it, learn its place, write it. A `Coder`, which is the
+// interpreter or a fused pipeline, has four steps:
+//
+//   prepare(block)   whatever needs no staging memory
+//   stage(block)     encodes into staging
+//   conclude(warp)   by its end, thread 0 has put the pipeline and its extents in the tile's state
+//   emit(block)      writes the sections
 //
 // A tile's place is known only when all tiles before it are staged. So that a block need not idle
-// until then, it prepares its next tile in between, which needs no staging memory.
+// until then, it prepares its next tile in between.
 #pragma once
 
 #include "warppack/engine/cuda/frame_header.cuh"
@@ -23,28 +28,32 @@ struct encode_kernel {
     const simt::block block;
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
     const u64 tiles = job.frame.tiling.tile_count;
-    u64 tile = begin_next_tile(block, job, state);
+    u64 tile = take_ticket(block, job, state);
+    if (tile < tiles) Coder::prepare(block, job, state, tile);
     while (tile < tiles) {
       if constexpr (access::needs_box) {
         if (block.thread() == 0) state.box = state.next_box;
         block.sync();
       }
-      const u32 pipeline = Coder::stage(block, job, state, tile);
+      Coder::stage(block, job, state, tile);
+      const u64 next = take_ticket(block, job, state);
+      if (simt::warp_index(block) == 0) Coder::conclude({}, job, state, tile);
       u32 size = 0;
       if (block.thread() == 0) {
-        size = place_sections(state.stages, job.frame.plans[pipeline].count);
+        size = place_sections(state.stages, job.frame.plans[state.entry.place.pipeline].count);
         publish_size(job.progress, tile, size);
       }
-      const u64 next = begin_next_tile(block, job, state);
-      write_tile(block, job, state, tile, pipeline, size);
+      if (next < tiles) Coder::prepare(block, job, state, next);
+      write_tile(block, job, state, tile, size);
       tile = next;
     }
     // One ticket more than there are tiles goes to the header.
     if (tile == tiles && simt::warp_index(block) == 0) finish_frame(simt::warp{}, job);
   }
 
-  WARPPACK_DEVICE static u64 begin_next_tile(simt::block block, const encode_job& job,
-                                             tile_state& state) {
+  /// Also a barrier.
+  WARPPACK_DEVICE static u64 take_ticket(simt::block block, const encode_job& job,
+                                         tile_state& state) {
     const format::tiling& tiling = job.frame.tiling;
     if (block.thread() == 0) {
       const u64 ticket = simt::atomic_add(job.next_ticket, 1);
@@ -52,36 +61,37 @@ struct encode_kernel {
       if constexpr (access::needs_box) {
         if (ticket < tiling.tile_count) tiling.find(ticket, state.next_box);
       } else if (const u64 soon = ticket + block.grid_size() / 8; soon + 1 < tiling.tile_count) {
-        // Far enough ahead to arrive before some block takes it, and no further, to spare the cache.
-        const auto view = access::view(tiling, soon, state.box, job.buffers.values, size_of(job.frame.type));
+        // Far enough ahead to arrive before some block takes it, and no further, to spare the
+        // cache.
+        const auto view =
+            access::view(tiling, soon, state.box, job.buffers.values, size_of(job.frame.type));
         simt::prefetch(view.data, view.size);
       }
     }
     block.sync();
-    const u64 tile = simt::warp{}.shuffle(state.ticket, 0);
-    if (tile < tiling.tile_count) Coder::prepare(block, job, state, tile);
-    return tile;
+    return simt::warp{}.shuffle(state.ticket, 0);
   }
 
   /// Only thread 0 knows `size`. Ends with a barrier.
-  WARPPACK_DEVICE static void write_tile(simt::block block, const encode_job& job, tile_state& state,
-                                         u64 tile, u32 pipeline, u32 size) {
+  WARPPACK_DEVICE static void write_tile(simt::block block, const encode_job& job,
+                                         tile_state& state, u64 tile, u32 size) {
     const frame_plan& frame = job.frame;
-    const u32 stages = frame.plans[pipeline].count;
+
     if (const simt::warp warp; simt::warp_index(block) == 0) {
       const u64 begin = place_tile(warp, job.progress, tile, size, frame.first_tile_at);
-      if (warp.lane() == 0) state.entry.place = {begin, begin + size, pipeline};
+      if (warp.lane() == 0) state.entry.place = {begin, begin + size, state.entry.place.pipeline};
     }
     block.sync();
 
     const format::tile_place place = state.entry.place;
+    const u32 stages = frame.plans[place.pipeline].count;
     if (place.end > job.buffers.capacity) return block.sync();
     writer out{job.buffers.frame + place.begin, {frame.checksums}};
     for (u32 i = block.thread(); 8 * i < format::directory_bytes(stages); i += block.size()) {
       const stage_extent extent = i < stages ? state.stages[i] : stage_extent{};
       out.write(8 * i, simt::words<2>{extent.input_bytes, extent.section_bytes});
     }
-    Coder::emit(block, job, state, tile, pipeline, out);
+    Coder::emit(block, job, state, tile, place.pipeline, out);
 
     const u64 sum = simt::wide_sum(block, state.sums, out.checksum.sum);
     if (block.thread() == 0) {

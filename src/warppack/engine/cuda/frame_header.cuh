@@ -32,8 +32,8 @@ WARPPACK_DEVICE void write_header(simt::warp warp, const frame_plan& frame, std:
   }
 }
 
-WARPPACK_DEVICE fault check_header(simt::warp warp, const frame_plan& frame,
-                                   const std::byte* bytes, u64 size) {
+WARPPACK_DEVICE fault check_header(simt::warp warp, const frame_plan& frame, const std::byte* bytes,
+                                   u64 size) {
   if (size < frame.first_tile_at) return fault::truncated;
   bool differs = false;
   WARPPACK_NO_UNROLL

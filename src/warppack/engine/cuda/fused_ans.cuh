@@ -44,25 +44,29 @@ struct fused_ans {
                                  job.buffers.frame + ans.table_at, scratch_of(state));
   }
 
-  WARPPACK_DEVICE static u32 stage(simt::block block, const encode_job& job, tile_state& state,
-                                   u64 tile) {
-    const frame_plan& frame = job.frame;
-    const operation& ans = ans_of(frame);
+  WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
+                                    u64 tile) {
+    const codecs::device_memory memory{scratch_of(state), staging_of(state)};
+    codecs::ans::encode_section<simt::space::shared>(
+        block, ans_of(job.frame).stage,
+        source_of(view_of(job, state, tile), memory.staging + mantissas_at(job.frame)), memory);
+  }
+
+  WARPPACK_DEVICE static void conclude(simt::warp warp, const encode_job& job, tile_state& state,
+                                       u64 tile) {
     const auto values = view_of(job, state, tile);
     const codecs::float_split::port_sizes sizes(Unit::bytes, values.size);
-    const codecs::device_memory memory{scratch_of(state), staging_of(state)};
-    const u32 section = codecs::ans::encode_section<simt::space::shared>(
-        block, ans.stage, source_of(values, memory.staging + mantissas_at(frame)), memory);
-
-    const u32 size = format::directory_bytes(splits ? 3 : 1) + section +
-                     format::padded(sizes.mantissa_bytes);
+    const u32 section =
+        codecs::ans::section_bytes(warp, ans_of(job.frame).stage, sizes.units, staging_of(state));
+    const u32 size =
+        format::directory_bytes(splits ? 3 : 1) + section + format::padded(sizes.mantissa_bytes);
     const bool shrinks = size < format::directory_bytes(1) + format::padded(values.size);
-    if (block.thread() == 0) {
+    if (warp.lane() == 0) {
+      state.entry.place.pipeline = shrinks ? 1 : 0;
       state.stages[0] = {values.size, shrinks ? 0 : values.size, 0};
       if (shrinks) state.stages[ans_stage] = {sizes.units, section, 0};
       if (splits) state.stages[mantissa_stage] = {sizes.mantissa_bytes, sizes.mantissa_bytes, 0};
     }
-    return shrinks ? 1 : 0;
   }
 
   template <class Writer>
@@ -76,8 +80,9 @@ struct fused_ans {
                               staging_of(state), writer, symbols.section_at);
     if constexpr (splits) {
       const stage_extent mantissas = state.stages[mantissa_stage];
-      writer.copy(block, mantissas.section_at,
-                  simt::flat_view{staging_of(state) + mantissas_at(job.frame), mantissas.section_bytes});
+      writer.copy(
+          block, mantissas.section_at,
+          simt::flat_view{staging_of(state) + mantissas_at(job.frame), mantissas.section_bytes});
     }
   }
 
@@ -109,8 +114,10 @@ struct fused_ans {
                           mantissas.section_bytes == sizes.mantissa_bytes;
       if (warp.ballot(agrees) == 0) return false;
       const u32 start = section.offset + format::padded(section.size);
-      reader.cover(block, start + sizes.mantissa_bytes, start + format::padded(sizes.mantissa_bytes));
-      return decode_into(codecs::float_split::exponent_sink<Unit, view, Reader>{values, reader, start});
+      reader.cover(block, start + sizes.mantissa_bytes,
+                   start + format::padded(sizes.mantissa_bytes));
+      return decode_into(
+          codecs::float_split::exponent_sink<Unit, view, Reader>{values, reader, start});
     } else {
       return decode_into(codecs::ans::byte_sink<view>{values});
     }

@@ -33,10 +33,9 @@ class interpreter {
   /// The arena still holds the tile before, so there is nothing to do ahead.
   WARPPACK_DEVICE static void prepare(simt::block, const encode_job&, tile_state&, u64 /*tile*/) {}
 
-  /// Stages the tile with the pipeline that makes it smallest, the first of equals, and returns
-  /// that. The extents of its stages are left in `state`.
-  WARPPACK_DEVICE static u32 stage(simt::block block, const encode_job& job, tile_state& state,
-                                   u64 /*tile*/) {
+  /// Stages the tile with the pipeline that makes it smallest, the first of equals.
+  WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
+                                    u64 /*tile*/) {
     const frame_plan& frame = job.frame;
     load(block, job, state);
     u32 best = 0;
@@ -51,8 +50,10 @@ class interpreter {
         best_size = size;
       }
     }
-    return best;
+    if (block.thread() == 0) state.entry.place.pipeline = best;
   }
+
+  WARPPACK_DEVICE static void conclude(simt::warp, const encode_job&, tile_state&, u64 /*tile*/) {}
 
   template <class Writer>
   WARPPACK_DEVICE static void emit(simt::block block, const encode_job& job, tile_state& state,
@@ -91,7 +92,8 @@ class interpreter {
       if (!block.all(sound)) return false;
     }
     scatter(block, arena, {job.buffers.values, state.box, size_of(frame.type)});
-    if (frame.nullable) scatter(block, validity_in(frame, arena), {job.buffers.validity, state.box, 1});
+    if (frame.nullable)
+      scatter(block, validity_in(frame, arena), {job.buffers.validity, state.box, 1});
     return true;
   }
 
@@ -193,7 +195,8 @@ class interpreter {
         state.stages[index].section_bytes = section;
         WARPPACK_UNROLL
         for (u32 port = 0; port < format::max_ports; ++port) {
-          if (port < self.port_count) state.stages[self.ports[port]].input_bytes = work.ports[port].size;
+          if (port < self.port_count)
+            state.stages[self.ports[port]].input_bytes = work.ports[port].size;
         }
       }
       block.sync();

@@ -16,7 +16,8 @@ kernel_class classify(const frame_plan& frame) {
   if (frame.plan_count != 2 || frame.nullable) return kernel_class::interpreter;
   const auto runs = [&](std::initializer_list<u8> ids) {
     const std::span stages(&frame.at(frame.plans[1], 0), frame.plans[1].count);
-    return std::ranges::equal(stages, ids, {}, [](const operation& step) { return step.stage.codec; });
+    return std::ranges::equal(stages, ids, {},
+                              [](const operation& step) { return step.stage.codec; });
   };
   if (runs({codecs::ans::id})) return kernel_class::ans;
   if (runs({codecs::float_split::id, codecs::ans::id, codecs::store::id})) {
@@ -41,7 +42,8 @@ u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits devi
   return static_cast<u32>(std::clamp<u64>(tasks, 1, u64{each} * device.multiprocessors));
 }
 
-schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena, device_limits device) {
+schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena,
+                   device_limits device) {
   const u32 fixed = sizeof(tile_state) + scratch;
   if (fixed + arena <= device.shared_bytes) {
     const u32 blocks = resident_blocks(tasks, full_block, fixed + arena, device);
@@ -57,7 +59,8 @@ schedule schedule_encoding(const frame_plan& frame, device_limits device) {
   const u64 tickets = frame.tiling.tile_count + 1;
   if (const kernel_class fused = classify(frame); fused != kernel_class::interpreter) {
     const codecs::stage& ans = ans_stage(frame, fused);
-    u32 shared = u32{sizeof(tile_state)} + frame.encode_scratch + codecs::ans::staging_layout(ans).total_bytes;
+    u32 shared = u32{sizeof(tile_state)} + frame.encode_scratch +
+                 codecs::ans::staging_layout(ans).total_bytes;
     if (fused == kernel_class::float_split_ans) {
       shared += format::padded(frame.at(frame.plans[1], 2).stage.input.capacity);
     }
@@ -93,7 +96,8 @@ encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
     chosen.survey =
         interpret(frame, frame.tiling.tile_count, frame.encode_scratch, frame.stream_arena, device);
   }
-  chosen.zeroed_bytes = format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters));
+  chosen.zeroed_bytes =
+      format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters));
   return chosen;
 }
 

@@ -7,8 +7,9 @@
 namespace warppack::engine::cuda {
 
 template <class Kernel>
-__global__ __launch_bounds__(Kernel::max_threads, Kernel::min_blocks) void entry(
-    const __grid_constant__ typename Kernel::job_type job) {
+__global__ __launch_bounds__(Kernel::max_threads,
+                             Kernel::min_blocks) void entry(const __grid_constant__
+                                                            typename Kernel::job_type job) {
   Kernel::run(job);
 }
 

@@ -35,15 +35,20 @@ struct box_view {
 
   template <u32 Count>
   WARPPACK_DEVICE simt::words<Count> load(std::size_t position) const {
- const auto offset = static_cast<u32>(position);
+    const auto offset = static_cast<u32>(position);
     const byte_run run = run_at(offset);
     if (run.count < 4 * Count) return simt::gather<Count>(*this, offset);
     return simt::load<Count, simt::alignment::unknown>(run.first);
   }
 
   template <u32 Count>
+  WARPPACK_DEVICE simt::words<Count> load_last(std::size_t position) const {
+    return load<Count>(position);
+  }
+
+  template <u32 Count>
   WARPPACK_DEVICE void store(std::size_t position, const simt::words<Count>& value) const {
- const auto offset = static_cast<u32>(position);
+    const auto offset = static_cast<u32>(position);
     const byte_run run = run_at(offset);
     if (run.count < 4 * Count) {
       simt::scatter(*this, offset, value);
@@ -71,7 +76,8 @@ struct pitched_view {
     by_row.shift += simt::popcount(element_bytes - 1);
     const auto gap_before = [&](u32 axis) {
       const auto& inner = box.joined[axis - 1];
-      return static_cast<u32>(box.joined[axis].stride - inner.extent * inner.stride) * element_bytes;
+      return static_cast<u32>(box.joined[axis].stride - inner.extent * inner.stride) *
+             element_bytes;
     };
     if (box.joined_rank > 1) row_gap = gap_before(1);
     if (box.joined_rank > 2) slab_gap = gap_before(2);
@@ -88,8 +94,21 @@ struct pitched_view {
   }
 
   template <u32 Count>
+  WARPPACK_DEVICE simt::words<Count> load_last(std::size_t offset) const {
+    return simt::load_last<Count>(address(offset));
+  }
+
+  template <u32 Count>
   WARPPACK_DEVICE void store(std::size_t offset, const simt::words<Count>& value) const {
     simt::store(address(offset), value);
+  }
+};
+
+/// A flat view that is known to be of global memory.
+struct run_view : simt::flat_view {
+  template <u32 Count>
+  WARPPACK_DEVICE simt::words<Count> load_last(std::size_t offset) const {
+    return simt::load_last<Count>(data + offset);
   }
 };
 
@@ -120,11 +139,12 @@ struct linear_access {
   static constexpr bool needs_box = false;
   static constexpr auto frame_alignment = simt::alignment::natural;
 
-  WARPPACK_DEVICE static simt::flat_view view(const format::tiling& tiling, u64 tile,
-                                              const format::tile_box&, const std::byte* values,
-                                              u32 element_bytes) {
+  WARPPACK_DEVICE static run_view view(const format::tiling& tiling, u64 tile,
+                                       const format::tile_box&, const std::byte* values,
+                                       u32 element_bytes) {
     const format::element_run run = tiling.linear_run(tile);
-    return {const_cast<std::byte*>(values) + run.first * element_bytes, run.count * element_bytes};
+    return {
+        {const_cast<std::byte*>(values) + run.first * element_bytes, run.count * element_bytes}};
   }
 };
 

@@ -27,7 +27,8 @@ struct warp {
 
   template <class T>
   T shuffle(T value, u32 source, const site& here = site::current()) const {
-    return static_cast<T>(fibers::exchange_in_warp(static_cast<u64>(value), here)[source % warp_size]);
+    return static_cast<T>(
+        fibers::exchange_in_warp(static_cast<u64>(value), here)[source % warp_size]);
   }
 
   u32 sum(u32 value, const site& here = site::current()) const {
@@ -93,6 +94,8 @@ inline void atomic_store(u64* word, u64 value) {
   *word = value;
 }
 
+inline u64 atomic_load(const u64* word) { return *word; }
+
 inline u64 wait_for_nonzero(const u64* word) {
   while (*word == 0) fibers::yield(true);
   return *word;
@@ -104,6 +107,18 @@ inline void copy_16_async(std::byte* shared, const std::byte* global) {
 }
 
 inline void wait_for_copies() { fibers::complete_copies(); }
+
+template <u32 Count>
+void load_streaming(const std::byte* from, u32* to) {
+  if (!is_aligned(from, 4 * Count)) std::abort();
+  std::memcpy(to, from, sizeof(u32) * Count);
+}
+
+template <u32 Count>
+void store_streaming(std::byte* to, const u32* from) {
+  if (!is_aligned(to, 4 * Count)) std::abort();
+  std::memcpy(to, from, sizeof(u32) * Count);
+}
 
 /// A hint cannot fault on a GPU, but one outside its buffer is a mistake all the same.
 inline void prefetch(const std::byte* from, u32 bytes) {

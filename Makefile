@@ -1,0 +1,34 @@
+# Shortcuts over the CMake presets. PRESET is release, cpu or sanitize.
+PRESET ?= release
+CMAKE_FLAGS ?=
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BUILD := build/$(PRESET)
+
+.PHONY: build configure dependencies demo test lint format clean
+
+build: configure
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+configure: dependencies
+	cmake --preset $(PRESET) $(CMAKE_FLAGS)
+
+dependencies:
+	@scripts/install-dependencies.sh
+
+demo: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target warppack-cli
+	@scripts/demo.sh $(BUILD)/bin/warppack
+
+test: build
+	ctest --preset $(PRESET) --parallel $(JOBS)
+
+lint: configure
+	@scripts/install-dependencies.sh lint
+	scripts/lint.sh $(BUILD)
+
+format:
+	@scripts/install-dependencies.sh lint
+	scripts/lint.sh --fix
+
+clean:
+	rm -rf build

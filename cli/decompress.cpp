@@ -1,0 +1,43 @@
+#include <filesystem>
+
+#include "cli/restore.hpp"
+
+namespace warppack::cli {
+namespace {
+
+std::string output_path(const options& given) {
+  if (!given.output.empty()) return given.output;
+  if (given.input == "-") return "-";
+  std::filesystem::path path(given.input);
+  if (path.extension() != ".wpk") {
+    throw error(error_kind::usage, given.input,
+                " does not end in .wpk, so name the output with -o");
+  }
+  return path.replace_extension().string();
+}
+
+}  // namespace
+
+exit_status decompress(const options& given, io::input_file& input) {
+  const device chosen(given);
+  io::output_file output(output_path(given), given.force, &input);
+  progress shown(given, input);
+  try {
+    restore(given, input, chosen, given.salvage, shown,
+            {[&](std::span<const std::byte> values) { output.write(values); },
+             [&](u64 bytes) { output.write_zeros(bytes); }});
+  } catch (const error& failure) {
+    if (failure.kind() != error_kind::bad_data) throw;
+    const bool escaped = output.is_direct() && output.position() != 0;
+    throw error(failure.kind(), failure.what(), "; ",
+                escaped ? concat("only the first ", output.position(), " bytes were written")
+                        : "nothing was written");
+  }
+  output.commit();
+  const bool whole = shown.complaints() == 0;
+  shown.finish(concat(output.name(), whole ? "" : " (salvaged, with zeros for what was lost)"),
+               output.position(), input.position(), false, chosen.name());
+  return whole ? done : failed;
+}
+
+}  // namespace warppack::cli

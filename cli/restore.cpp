@@ -1,0 +1,91 @@
+#include "cli/restore.hpp"
+
+#include <array>
+
+#include "cli/in_order.hpp"
+#include "warppack/io/wpk_reader.hpp"
+
+namespace warppack::cli {
+namespace {
+
+using item_kind = io::wpk_item::kind;
+
+struct piece {
+  std::unique_ptr<workbench> bench;
+  io::wpk_item item;
+  u64 input_end = 0;
+  decoded_piece decoded;
+};
+
+std::string describe_tile(const io::wpk_item& item, u64 tile, fault cause) {
+  return concat("tile ", item.first_tile + tile, " of ", quote(item.array.name), ' ',
+                explain(cause));
+}
+
+void write_piece(const piece& own, const std::function<void(const std::string&)>& on_damage,
+                 const value_sink& sink) {
+  const io::wpk_item& item = own.item;
+  if (!item.described) return sink.take_lost(item.values_bytes);
+  // The reader has reported a cut frame. One cut within its index gave no values at all.
+  if (item.frame.size() < item.described->plan().first_tile_at)
+    return sink.take_lost(item.values_bytes);
+
+  const status outcome = own.decoded.outcome;
+  const bool is_cut = outcome.cause() == fault::truncated;
+  if (!outcome.ok() && !outcome.names_tile() && !is_cut)
+    on_damage(concat("a frame ", explain(outcome.cause())));
+  for (u64 tile = 0; !outcome.ok() && tile < own.decoded.tile_faults.size(); ++tile) {
+    const fault cause = own.decoded.tile_faults[tile];
+    if (cause == fault::none) continue;
+    on_damage(
+        describe_tile(item, tile, is_cut && cause == fault::tile_index ? fault::truncated : cause));
+  }
+  sink.take(own.decoded.values);
+}
+
+}  // namespace
+
+void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,
+             progress& shown, const value_sink& sink) {
+  const io::wpk_reader::damage_handler on_damage = [&](const std::string& damage) {
+    if (!salvage) throw error(error_kind::bad_data, damage);
+    shown.complain(damage);
+  };
+  io::wpk_reader reader(input, salvage ? on_damage : nullptr);
+  std::array<piece, slot_count> pieces;
+  for (piece& slot : pieces) slot.bench = chosen.make_workbench();
+  std::vector<std::string> other_names;
+  bool found = !given.name;
+
+  const auto read = [&](u32 slot) {
+    piece& own = pieces[slot];
+    while (auto item =
+               reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); })) {
+      const bool wanted = given.name.value_or(item->array.name) == item->array.name;
+      found = found || wanted;
+      if (item->what == item_kind::array_start) {
+        if (!wanted && other_names.size() < 20) other_names.push_back(quote(item->array.name));
+      } else if (wanted) {
+        own.item = std::move(*item);
+        own.input_end = input.position();
+        return true;
+      }
+    }
+    return false;
+  };
+  const auto code = [&](u32 slot) {
+    piece& own = pieces[slot];
+    if (own.item.described)
+      own.decoded = own.bench->decompress(*own.item.described, own.item.frame);
+  };
+  run_in_order({read, code, [&](u32 slot) {
+                  write_piece(pieces[slot], on_damage, sink);
+                  shown.advance_to(pieces[slot].input_end);
+                }});
+  if (!found) {
+    throw error(error_kind::usage, input.name(), ": no array ", quote(given.name.value_or("")),
+                "; it has ", other_names.empty() ? "none" : join(other_names, ", "));
+  }
+}
+
+}  // namespace warppack::cli

@@ -1,0 +1,22 @@
+// Decoding a whole file, for `decompress` and `verify`.
+#pragma once
+
+#include <functional>
+
+#include "cli/progress.hpp"
+#include "cli/workbench.hpp"
+
+namespace warppack::cli {
+
+/// Gets the values in order. Nothing reaches it before it is verified.
+struct value_sink {
+  std::function<void(std::span<const std::byte>)> take;
+  std::function<void(u64 bytes)> take_lost;
+};
+
+/// With `salvage`, all damage goes to `shown`, and bad tiles reach the sink as zeros. Without it,
+/// the first damage throws.
+void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,
+             progress& shown, const value_sink& sink);
+
+}  // namespace warppack::cli

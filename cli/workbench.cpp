@@ -1,0 +1,160 @@
+#include "cli/workbench.hpp"
+
+#include <iostream>
+#include <mutex>
+
+#include "warppack/core/threads.hpp"
+
+namespace warppack::cli {
+namespace {
+
+namespace gpu = engine::cuda;
+
+class heap_resource final : public memory_resource {
+ public:
+  void* allocate(std::size_t bytes, cuda_stream) override { return ::operator new(bytes); }
+  void deallocate(void* memory, std::size_t, cuda_stream) noexcept override {
+    ::operator delete(memory);
+  }
+};
+
+memory_resource& heap() {
+  static heap_resource resource;
+  return resource;
+}
+
+std::span<fault> as_faults(std::span<std::byte> bytes) {
+  return {reinterpret_cast<fault*>(bytes.data()), bytes.size()};
+}
+
+class cpu_workbench final : public workbench {
+ public:
+  explicit cpu_workbench(u32 threads) : workbench(heap()), threads_(threads) {}
+
+  std::span<const std::byte> compress(const descriptor& described,
+                                      std::span<const std::byte> values) override {
+    const std::scoped_lock turn(cores);
+    const auto frame = output_.room(described.max_compressed_size());
+    return frame.first(cpu::compress(described, {values}, frame, threads_));
+  }
+
+  decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
+    const std::scoped_lock turn(cores);
+    const array_output output{output_.room(described.uncompressed_size()),
+                              {},
+                              as_faults(faults_.room(described.tile_count()))};
+    return {output.values, cpu::try_decompress(described, frame, output, threads_),
+            output.tile_faults};
+  }
+
+ private:
+  /// A piece uses every thread allowed, so pieces take turns.
+  static inline std::mutex cores;
+  u32 threads_;
+};
+
+/// Each has its own stream, so one piece's copies overlap another's kernel.
+class gpu_workbench final : public workbench {
+ public:
+  gpu_workbench() : workbench(gpu::pinned_memory()) {}
+
+  std::span<const std::byte> compress(const descriptor& described,
+                                      std::span<const std::byte> values) override {
+    const auto frame = device_output_.room(described.max_compressed_size());
+    const auto place = result_.room(sizeof(compress_result));
+    cuda::compress_async(described, {upload(values)}, frame,
+                         reinterpret_cast<compress_result*>(place.data()),
+                         workspace_.room(cuda::compress_workspace_size(described)), stream_.get());
+    const auto result = wait_for<compress_result>(place);
+    check(result.status);
+    const auto copy = download(frame.first(result.frame_bytes), output_.room(frame.size()));
+    gpu::synchronize(stream_.get());
+    return copy;
+  }
+
+  decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
+    const auto values = device_output_.room(described.uncompressed_size());
+    const auto results = result_.room(sizeof(status) + described.tile_count());
+    const auto faults = results.subspan(sizeof(status));
+    cuda::decompress_async(described, upload(frame), {values, {}, as_faults(faults)},
+                           reinterpret_cast<status*>(results.data()),
+                           workspace_.room(cuda::decompress_workspace_size(described)),
+                           stream_.get());
+    decoded_piece piece{download(values, output_.room(values.size())),
+                        {},
+                        as_faults(download(faults, faults_.room(faults.size())))};
+    piece.outcome = wait_for<status>(results);
+    return piece;
+  }
+
+ private:
+  std::span<const std::byte> upload(std::span<const std::byte> host) {
+    const auto copy = device_input_.room(host.size());
+    gpu::copy_async(copy.data(), host.data(), host.size(), stream_.get());
+    return copy;
+  }
+
+  std::span<std::byte> download(std::span<const std::byte> from, std::span<std::byte> host) {
+    gpu::copy_async(host.data(), from.data(), from.size(), stream_.get());
+    return host.first(from.size());
+  }
+
+  template <class Result>
+  Result wait_for(std::span<const std::byte> place) {
+    Result result;
+    gpu::copy_async(&result, place.data(), sizeof result, stream_.get());
+    gpu::synchronize(stream_.get());
+    return result;
+  }
+
+  gpu::owned_stream stream_;
+  growing_buffer device_input_{gpu::device_memory(), stream_.get()};
+  growing_buffer device_output_{gpu::device_memory(), stream_.get()};
+  growing_buffer workspace_{gpu::device_memory(), stream_.get()};
+  growing_buffer result_{gpu::device_memory(), stream_.get()};
+};
+
+/// Throws if the GPU is there but too full or too busy to work on.
+void try_gpu() {
+  constexpr std::size_t typical_need = 256 << 20;
+  const gpu::owned_stream stream;
+  const buffer trial(typical_need, stream.get(), gpu::device_memory());
+}
+
+}  // namespace
+
+std::span<std::byte> growing_buffer::room(std::size_t bytes) {
+  if (bytes > memory_.size()) {
+    memory_ = {};
+    // Frames differ a little in size, and page-locked memory is slow to get.
+    memory_ = buffer(bytes + bytes / 8, stream_, *resource_);
+  }
+  return memory_.span().first(bytes);
+}
+
+device::device(const options& given) : threads_(thread_count(given.threads, 4096)) {
+  if (given.device == "cpu") return;
+  if (const auto why = cuda::why_unavailable()) {
+    if (given.device == "auto") return;
+    throw error(error_kind::device, "--device cuda: no GPU can be used (", *why,
+                "); use --device cpu");
+  }
+  try {
+    if (given.device == "auto") try_gpu();
+    is_gpu_ = true;
+  } catch (const error& failure) {
+    if (!given.quiet) std::cerr << "warppack: using the CPU: " << failure.what() << '\n';
+  }
+}
+
+std::string device::name() const {
+  if (is_gpu_) return gpu::device_name();
+  return concat("cpu (", threads_, threads_ == 1 ? " thread)" : " threads)");
+}
+
+std::unique_ptr<workbench> device::make_workbench() const {
+  if (is_gpu_) return std::make_unique<gpu_workbench>();
+  return std::make_unique<cpu_workbench>(threads_);
+}
+
+}  // namespace warppack::cli

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs a build into a temporary folder, and builds and runs the examples against it.
+# Usage: check-install.sh CMAKE BUILD_FOLDER
+set -euo pipefail
+
+cmake=$1
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+
+"$cmake" --install "$2" --prefix "$folder/prefix" >/dev/null
+cp -r "$(dirname "$0")/../examples" "$folder/examples"
+"$cmake" -S "$folder/examples" -B "$folder/build" -DCMAKE_PREFIX_PATH="$folder/prefix"
+"$cmake" --build "$folder/build"
+"$folder/build/example-host-array"

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that are missing. With "lint", the linters too.
+# CUDA is not installed here; the build uses it if it finds it.
+set -euo pipefail
+
+packages=(g++ cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzstd-dev
+  libgtest-dev libgmock-dev libboost-context-dev)
+if [[ ${1:-} == lint ]]; then
+  packages+=(clang-format-19 clang-tidy-19 shellcheck git)
+fi
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian or Ubuntu. Install your system's versions of: ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+    missing+=("$package")
+  fi
+done
+((${#missing[@]} > 0)) || exit 0
+
+echo "Installing ${missing[*]}"
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -qq -y --no-install-recommends "${missing[@]}"

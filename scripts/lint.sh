@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Usage: lint.sh BUILD_FOLDER   checks floors, formatting, scripts and, with clang-tidy, all C++
+#        lint.sh --fix          formats the C++
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+cxx=('*.cpp' '*.hpp' '*.cu' '*.cuh')
+
+if [[ $1 == --fix ]]; then
+  files "${cxx[@]}" | xargs -0 clang-format-19 -i
+  exit
+fi
+
+scripts/check-floors.sh
+files "${cxx[@]}" | xargs -0 clang-format-19 --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+
+# Device headers are checked as plain C++, through the tests that run them on fibers. The nvCOMP
+# module is checked only in a build that has nvCOMP's headers.
+skipped=()
+grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_module.cpp')
+grep -q cuda/runtime.cpp "$1/compile_commands.json" || skipped+=(':!*/cuda/runtime.cpp')
+files '*.cpp' "${skipped[@]}" |
+  xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy-19 -p "$1" --quiet 2>&1 |
+  { grep -v 'warnings\? generated' || true; }

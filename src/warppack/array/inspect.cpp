@@ -1,0 +1,50 @@
+#include "warppack/array/inspect.hpp"
+
+#include <array>
+
+#include "warppack/engine/tile.hpp"
+#include "warppack/pipeline/lower.hpp"
+
+namespace warppack {
+
+frame_usage inspect(const descriptor& described, std::span<const std::byte> frame) {
+  const frame_plan& planned = described.plan();
+  if (frame.size() < planned.first_tile_at) check(status::of_frame(fault::truncated));
+  frame_usage usage{planned.header_bytes,
+                    planned.index_at - planned.header_bytes,
+                    planned.first_tile_at - planned.index_at,
+                    0,
+                    {}};
+
+  const std::size_t roots = planned.plans[0].count;
+  std::vector<pipeline> trees = recorded_trees(format::parse_header(frame));
+  trees.insert(trees.begin(), roots, pipeline());
+  for (u32 index = 0; index < planned.plan_count; ++index) {
+    const auto own = std::span(trees).subspan(index * roots, roots);
+    usage.pipelines.push_back(
+        {{own.begin(), own.end()}, 0, std::vector<u64>(planned.plans[index].count)});
+  }
+
+  format::tile_box box{};
+  std::array<engine::stage_extent, max_operations> stages{};
+  for (u64 tile = 0; tile < planned.tiling.tile_count; ++tile) {
+    const auto entry = engine::read_index_entry(planned, frame.data(), frame.size(), tile);
+    if (!entry.sound) check(status::of_tile(fault::tile_index, tile));
+    planned.tiling.find(tile, box);
+    if (!engine::read_directory(planned, planned.plans[entry.place.pipeline],
+                                &frame[entry.place.begin], entry.size(), box.elements,
+                                stages.data())) {
+      check(status::of_tile(fault::tile_malformed, tile));
+    }
+    pipeline_usage& used = usage.pipelines[entry.place.pipeline];
+    ++used.tiles;
+    usage.directory_bytes += entry.size();
+    for (std::size_t stage = 0; stage < used.stage_bytes.size(); ++stage) {
+      used.stage_bytes[stage] += stages[stage].section_bytes;
+      usage.directory_bytes -= stages[stage].section_bytes;
+    }
+  }
+  return usage;
+}
+
+}  // namespace warppack

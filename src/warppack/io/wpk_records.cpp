@@ -1,0 +1,96 @@
+#include "warppack/io/wpk_records.hpp"
+
+#include "warppack/format/byte_stream.hpp"
+#include "warppack/format/layout.hpp"
+
+namespace warppack::io {
+namespace {
+
+using format::append;
+
+constexpr u32 checksum_at = record_header::stored_bytes - 8;
+constexpr u8 unknown_length = 0xff;
+
+u64 record_checksum(const std::byte* bytes, u64 offset) {
+  return format::checksum_terms(0, offset) + format::checksum(bytes, checksum_at, 2);
+}
+
+}  // namespace
+
+std::array<std::byte, wpk_signature_bytes> wpk_signature() {
+  std::array<std::byte, wpk_signature_bytes> bytes{};
+  store_le(bytes.data(), wpk_magic);
+  store_le(bytes.data() + sizeof wpk_magic, format::version);
+  return bytes;
+}
+
+std::array<std::byte, record_header::stored_bytes> record_header::serialize(u64 offset) const {
+  static_assert(sizeof(record_header) == checksum_at, "the fields are stored as they lie");
+  std::array<std::byte, stored_bytes> bytes{};
+  store_le(bytes.data(), *this);
+  store_le(&bytes[checksum_at], record_checksum(bytes.data(), offset));
+  return bytes;
+}
+
+std::optional<record_header> record_header::parse(std::span<const std::byte, stored_bytes> bytes,
+                                                  u64 offset) {
+  if (load_le<u64>(&bytes[checksum_at]) != record_checksum(bytes.data(), offset))
+    return std::nullopt;
+  return load_le<record_header>(bytes.data());
+}
+
+std::optional<u64> array_info::bytes() const {
+  if (!extents) return std::nullopt;
+  return element_count(*extents).value_or(0) * size_of(type);
+}
+
+std::vector<std::byte> array_info::serialize() const {
+  if (name.size() > max_name_bytes || (extents && !element_count(*extents))) {
+    throw error(error_kind::usage, "an array has a name of at most ", max_name_bytes,
+                " bytes, at most ", max_rank, " axes and at most 2^48 elements");
+  }
+  std::vector<std::byte> body;
+  append(body, type);
+  append(body, extents ? static_cast<u8>(extents->size()) : unknown_length);
+  append(body, static_cast<u16>(name.size()));
+  append(body, u32{0});
+  for (const u64 extent : extents.value_or(shape{})) append(body, extent);
+  for (const char letter : name) append(body, letter);
+  body.resize(format::padded(body.size()));
+  return body;
+}
+
+array_info array_info::parse(std::span<const std::byte> body) {
+  format::byte_reader reader(body, "an array's record");
+  const auto type = reader.read<u8>();
+  const auto rank = reader.read<u8>();
+  const auto name_bytes = reader.read<u16>();
+  if (reader.read<u32>() != 0 || type >= dtype_count) {
+    throw error(error_kind::unsupported, "an array is of a kind that needs a newer warppack");
+  }
+  array_info info{"", static_cast<dtype>(type), std::nullopt};
+  if (rank != unknown_length) {
+    shape extents(rank);
+    for (u64& extent : extents) extent = reader.read<u64>();
+    if (!element_count(extents)) throw error(error_kind::bad_data, "an array's shape is too large");
+    info.extents = std::move(extents);
+  }
+  const auto name = reader.take(name_bytes);
+  info.name.assign(reinterpret_cast<const char*>(name.data()), name.size());
+  return info;
+}
+
+void directory::add(const record_header& record, u64 offset) {
+  append(entries_, offset);
+  append(entries_, record.kind);
+  append(entries_, record.values_bytes);
+}
+
+std::vector<std::byte> directory::serialize(u64 offset) const {
+  std::vector<std::byte> body = entries_;
+  append(body, offset);
+  append(body, wpk_magic);
+  return body;
+}
+
+}  // namespace warppack::io

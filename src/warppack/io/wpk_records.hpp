@@ -1,0 +1,73 @@
+// The parts of a .wpk file as values and as bytes. docs/format.md is the specification.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "warppack/core/dtype.hpp"
+#include "warppack/core/shape.hpp"
+
+namespace warppack::io {
+
+inline constexpr u64 wpk_magic = 0x0a1a0a0d4b505789;  // "\x89WPK\r\n\x1a\n"
+inline constexpr u32 wpk_signature_bytes = 16;
+
+/// These limits are what lets a reader work in bounded memory.
+inline constexpr u32 max_frame_values_bytes = 64 << 20;
+inline constexpr u32 max_record_body_bytes = 96 << 20;
+inline constexpr u32 max_name_bytes = 4096;
+
+enum class record_kind : u32 {
+  array = 0x59525241,      // "ARRY"
+  frame = 0x4d415246,      // "FRAM"
+  directory = 0x53524944,  // "DIRS"
+};
+
+struct record_header {
+  static constexpr u32 stored_bytes = 48;
+
+  record_kind kind{};
+  u32 body_bytes = 0;
+  u32 array = 0;          ///< Counted from 0. For the directory, how many there are.
+  u32 values_bytes = 0;   ///< What a frame decodes to.
+  u64 first_byte = 0;     ///< Where that lies in its array.
+  u64 first_tile = 0;     ///< How many tiles the array's earlier frames have.
+  u64 body_checksum = 0;  ///< Of a frame, it covers what comes before the tiles.
+
+  /// `offset` is the record's place in the file, which its checksum covers.
+  std::array<std::byte, stored_bytes> serialize(u64 offset) const;
+  /// Nothing if the checksum fails.
+  static std::optional<record_header> parse(std::span<const std::byte, stored_bytes> bytes,
+                                            u64 offset);
+};
+
+struct array_info {
+  std::string name;
+  dtype type = dtype::u8;
+  /// Nothing for a flat array whose length was not known when it began.
+  std::optional<shape> extents;
+
+  std::optional<u64> bytes() const;
+  std::vector<std::byte> serialize() const;
+  static array_info parse(std::span<const std::byte> body);
+
+  bool operator==(const array_info&) const = default;
+};
+
+/// The directory, which writers and readers both build as records go by.
+class directory {
+ public:
+  void add(const record_header& record, u64 offset);
+  /// `offset` is where the directory's own record starts.
+  std::vector<std::byte> serialize(u64 offset) const;
+
+ private:
+  std::vector<std::byte> entries_;
+};
+
+std::array<std::byte, wpk_signature_bytes> wpk_signature();
+
+}  // namespace warppack::io

@@ -1,0 +1,110 @@
+#include <random>
+
+#include "support/data.hpp"
+#include "warppack/format/header.hpp"
+#include "warppack/warppack.hpp"
+
+namespace warppack::test {
+namespace {
+
+TEST(checksum, the_vector_code_follows_the_definition) {
+  const bytes data = generate(pattern::uniform, dtype::u32, 101);
+  u64 expected = 0;
+  for (u32 words = 0; words < 100; ++words) {
+    ASSERT_EQ(format::checksum(&data[1], 4 * u64{words}, 7), expected);
+    const u32 spread = (2 * (7 + words) + 1) * 0x9e3779b1U;
+    expected += u64{load_le<u32>(&data[1 + 4 * words])} * u32{spread * spread};
+  }
+}
+
+// Which is what makes it catch every change to one word, and every two flipped bits.
+TEST(checksum, weights_are_odd_and_distinct_over_the_largest_tile) {
+  std::vector<u32> weights(format::max_tile_bytes / 2);
+  for (u32 i = 0; i < weights.size(); ++i) weights[i] = format::checksum_weight(i);
+  // Odd squares are 1 modulo 8.
+  std::vector<bool> seen(1U << 29);
+  for (const u32 weight : weights) {
+    if (weight % 8 != 1 || seen[weight / 8]) FAIL() << weight;
+    seen[weight / 8] = true;
+  }
+}
+
+TEST(tiling, default_tiles_are_boxes) {
+  EXPECT_EQ(format::default_tile(dtype::u8, {1'000'000}), (shape{65536}));
+  EXPECT_EQ(format::default_tile(dtype::bf16, {4096, 4096}), (shape{128, 256}));
+  EXPECT_EQ(format::default_tile(dtype::f32, {91, 91, 91}), (shape{16, 32, 32}));
+  EXPECT_EQ(format::default_tile(dtype::f32, {1, 1, 50'000}), (shape{1, 1, 16384}));
+}
+
+TEST(tiling, a_frame_grows_by_under_one_percent_whatever_the_shape) {
+  std::mt19937_64 random(5);
+  for (u32 trial = 0; trial < 3000; ++trial) {
+    shape extents(1 + random() % 5);
+    for (u64& extent : extents) extent = (u64{1} << random() % 10) + random() % 2;
+    const descriptor described(all_dtypes()[random() % dtype_count], extents);
+    const u64 size = described.uncompressed_size();
+    ASSERT_LT(described.max_compressed_size(), size + size / 100 + 512) << to_string(extents);
+    ASSERT_GE(element_count(described.tile()).value_or(0) * size_of(described.type()),
+              std::min<u64>(size, 16 << 10));
+  }
+}
+
+TEST(tiling, boxes_number_their_elements_in_c_order) {
+  const format::tiling grid = format::make_tiling(dtype::u8, {5, 7, 3}, {2, 4, 3});
+  ASSERT_EQ(grid.tile_count, 6U);
+  format::tile_box box{};
+  grid.find(3, box);
+  ASSERT_EQ(box.elements, 2U * 3 * 3);
+  for (u32 i = 0; i < box.elements; ++i) {
+    EXPECT_EQ(box.run_at(i).first, (2 + i / 9) * 21 + 4 * 3 + i % 9);
+    EXPECT_EQ(box.run_at(i).count, 9 - i % 9);
+  }
+}
+
+TEST(tiling, offsets_are_64_bit) {
+  const u64 side = u64{1} << 20;
+  const format::tiling grid = format::make_tiling(dtype::f64, {side, side}, {64, 128});
+  format::tile_box box{};
+  grid.find(grid.tile_count - 1, box);
+  EXPECT_EQ(box.run_at(box.elements - 1).first, side * side - 1);
+}
+
+/// A frame whose header was changed by a writer that knew the checksum.
+bytes with_header_byte(u32 offset, u8 value) {
+  const descriptor described(dtype::u8, {100}, {.pipeline = "ans"});
+  bytes frame = cpu::compress(described, {bytes(100)});
+  frame[offset] = std::byte{value};
+  store_le(&frame[format::field::checksum],
+           format::header_checksum(frame.data(), described.plan().index_at));
+  return frame;
+}
+
+TEST(header, says_why_it_is_refused) {
+  namespace field = format::field;
+  constexpr u32 tile = field::shape + 8;
+  constexpr u32 stage = tile + 4;
+  const std::tuple<u32, u8, error_kind, const char*> cases[] = {
+      {field::magic, 'X', error_kind::bad_data, "not a warppack frame"},
+      {field::version, 2, error_kind::unsupported, "format version 2"},
+      {field::version, 0, error_kind::bad_data, "malformed"},
+      {field::type, 99, error_kind::unsupported, "a dtype"},
+      {field::flags, 0x81, error_kind::unsupported, "a flag"},
+      {field::bound_kind, 1, error_kind::unsupported, "error bound"},
+      {field::rank, 200, error_kind::bad_data, "malformed"},
+      {field::pipeline_count, 2, error_kind::bad_data, "lacks stages"},
+      {field::pipeline_count, 0, error_kind::bad_data, "belong to no pipeline"},
+      {field::shape + 5, 1, error_kind::bad_data, "cut short"},
+      {tile, 0, error_kind::bad_data, "a tile holds"},
+      {tile, 101, error_kind::bad_data, "larger than the shape"},
+      {stage, 200, error_kind::unsupported, "codec 200"},
+      {stage + 2, 30, error_kind::bad_data, "prob_bits of ans is 9 to 12"},
+      {stage + 6, 1, error_kind::bad_data, "shared tables"},
+  };
+  for (const auto& [offset, value, kind, message] : cases) {
+    const bytes frame = with_header_byte(offset, value);
+    EXPECT_THAT([&] { descriptor::read(frame); }, throws_error(kind, message));
+  }
+}
+
+}  // namespace
+}  // namespace warppack::test
