@@ -10,6 +10,7 @@ add_executable(warppack-bench
   chunks.cpp
   corpus.cpp
   entropy_suites.cpp
+  lz4_suites.cpp
   main.cpp
   peers.cpp
   report.cpp
@@ -18,11 +19,9 @@ target_link_libraries(warppack-bench PRIVATE
   warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 warppack_set_flags(warppack-bench)
 
-find_path(zstd_include zstd.h)
-find_library(zstd_library zstd)
-if(zstd_include AND zstd_library)
-  target_include_directories(warppack-bench SYSTEM PRIVATE ${zstd_include})
-  target_link_libraries(warppack-bench PRIVATE ${zstd_library})
+warppack_find_library(zstd)
+if(TARGET warppack::zstd)
+  target_link_libraries(warppack-bench PRIVATE warppack::zstd)
   set_property(SOURCE peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_ZSTD)
 endif()
 

@@ -44,6 +44,13 @@ void time_on_gpu(const std::string& suite, const corpus_file& file,
     results.add({suite, file.name, "warppack:" + way.impl, card}, described.uncompressed_size(),
                 measure_on_gpu(described, variant::part_for(described, bytes)), way.ratio_on(file));
   }
+  if (!is_float(file.type)) {
+    const auto own = own_chunk_codec(batch::chunk_codec::ans);
+    results.add({suite, file.name, own->name(), card}, bytes.size(),
+                measure_chunks(*own, bytes, peer_chunk_bytes),
+                ratio(file.bytes.size(),
+                      measure_chunks(*own, file.bytes, peer_chunk_bytes).compressed_bytes));
+  }
   if (!options.with_peers) return;
 
   std::vector<const char*> modes{is_float(file.type) ? "ans-f16" : "ans"};

@@ -19,7 +19,10 @@ void time_copy(const std::string& suite, u64 bytes, report& results) {
 
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
-      {"ans", run_ans_suite}, {"floats", run_floats_suite}};
+      {"ans", run_ans_suite},
+      {"floats", run_floats_suite},
+      {"lz4", run_lz4_suite},
+      {"lz4-small", run_lz4_small_suite}};
   std::vector<std::string> chosen;
   std::string corpus;
   std::string filter;
@@ -30,7 +33,7 @@ int run(int argc, char** argv) {
   bool without_peers = false;
 
   CLI::App app("Times warppack and its peers on a corpus.", "warppack-bench");
-  app.add_option("--corpus", corpus, "A folder with bytes/ and tensors/")
+  app.add_option("--corpus", corpus, "A folder with bytes/, columns/ and tensors/")
       ->required()
       ->check(CLI::ExistingDirectory);
   app.add_option("--suite", chosen, "Default: all")->check(CLI::IsMember(suites));

@@ -10,7 +10,7 @@ namespace gpu = engine::cuda;
 
 constexpr u32 warm_ups = 2;
 constexpr u32 cpu_runs = 5;
-constexpr u32 gpu_runs = 9;
+constexpr u32 gpu_runs = 7;
 
 double median(std::vector<double> seconds) {
   std::ranges::sort(seconds);

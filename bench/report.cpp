@@ -33,18 +33,22 @@ void report::print_summary() const {
     double ratio = 0;
     int files = 0;
   };
-  std::map<std::array<std::string, 4>, logarithms> means;
+  std::map<std::array<std::string, 5>, logarithms> means;
   for (const row& result : rows_) {
-    auto& sums = means[{result.what.suite, result.what.device, result.op, result.what.impl}];
+    // An input is named "folder/file", perhaps followed by how it was cut.
+    const std::string& input = result.what.input;
+    const std::string group =
+        input.substr(0, input.find('/')) + input.substr(std::min(input.find(" ["), input.size()));
+    auto& sums = means[{result.what.suite, group, result.what.device, result.op, result.what.impl}];
     sums.speed += std::log(result.gb_per_s);
     sums.ratio += std::log(result.ratio);
     ++sums.files;
   }
   std::printf("\ngeometric means\n");
   for (const auto& [key, sums] : means) {
-    std::printf("%-9s %-22s %-6s %-46s %8.2f GB/s  ratio %7.3f  files %d\n", key[0].c_str(),
-                key[1].c_str(), key[2].c_str(), key[3].c_str(), std::exp(sums.speed / sums.files),
-                std::exp(sums.ratio / sums.files), sums.files);
+    std::printf("%-9s %-22s %-12s %-6s %-42s %8.2f GB/s  ratio %7.3f  files %d\n", key[0].c_str(),
+                key[1].c_str(), key[2].c_str(), key[3].c_str(), key[4].c_str(),
+                std::exp(sums.speed / sums.files), std::exp(sums.ratio / sums.files), sums.files);
   }
 }
 

@@ -4,6 +4,7 @@ add_executable(warppack-cli
   decompress.cpp
   in_order.cpp
   inspect.cpp
+  lz4_files.cpp
   main.cpp
   options.cpp
   progress.cpp

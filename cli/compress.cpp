@@ -2,8 +2,7 @@
 #include <filesystem>
 
 #include "cli/in_order.hpp"
-#include "cli/progress.hpp"
-#include "cli/workbench.hpp"
+#include "cli/lz4_files.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/wpk_writer.hpp"
 
@@ -72,24 +71,14 @@ class piece_reader {
 
 std::string output_path(const options& given) {
   if (!given.output.empty()) return given.output;
-  return given.input == "-" ? "-" : given.input + ".wpk";
+  return given.input == "-" ? "-" : concat(given.input, '.', given.format);
 }
 
-}  // namespace
-
-exit_status compress(const options& given, io::input_file& input) {
-  const array_request request(given);
+void compress_wpk(const options& given, const array_request& request, io::input_file& input,
+                  io::output_file& output, const device& chosen, progress& shown) {
   piece_reader reader(input, request);
-  const device chosen(given);
-  io::output_file output(output_path(given), given.force, &input);
-  if (output.is_terminal() && !given.force) {
-    throw error(error_kind::usage,
-                "compressed bytes do not go to a terminal; use -o, a pipe, or -f");
-  }
-
   std::array<piece, slot_count> pieces;
   for (piece& slot : pieces) slot.bench = chosen.make_workbench();
-  progress shown(given, input);
   io::wpk_writer writer(output);
   io::array_info array = reader.array();
   array.name = given.input == "-" ? "data" : std::filesystem::path(given.input).stem().string();
@@ -110,6 +99,31 @@ exit_status compress(const options& given, io::input_file& input) {
           },
   });
   writer.finish();
+}
+
+}  // namespace
+
+exit_status compress(const options& given, io::input_file& input) {
+  const bool as_lz4 = given.format == "lz4";
+  if (as_lz4 && (given.extents || given.tile || given.pipeline != "auto" || given.no_checksums)) {
+    throw error(error_kind::usage,
+                "--format lz4 takes no --shape, --tile, --pipeline or --no-checksums");
+  }
+  const array_request request(given);
+  if (input.size() && !as_lz4) request.shape_for(*input.size());
+  const device chosen(given);
+  io::output_file output(output_path(given), given.force, &input);
+  if (output.is_terminal() && !given.force) {
+    throw error(error_kind::usage,
+                "compressed bytes do not go to a terminal; use -o, a pipe, or -f");
+  }
+
+  progress shown(given, input);
+  if (as_lz4) {
+    compress_lz4(input, output, std::min(size_of(request.type), 4U), chosen, shown);
+  } else {
+    compress_wpk(given, request, input, output, chosen, shown);
+  }
   output.commit();
   shown.finish(output.name(), input.position(), output.position(), true, chosen.name());
   return done;

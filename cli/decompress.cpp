@@ -9,9 +9,9 @@ std::string output_path(const options& given) {
   if (!given.output.empty()) return given.output;
   if (given.input == "-") return "-";
   std::filesystem::path path(given.input);
-  if (path.extension() != ".wpk") {
+  if (path.extension() != ".wpk" && path.extension() != ".lz4") {
     throw error(error_kind::usage, given.input,
-                " does not end in .wpk, so name the output with -o");
+                " does not end in .wpk or .lz4, so name the output with -o");
   }
   return path.replace_extension().string();
 }

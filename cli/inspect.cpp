@@ -6,7 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/measure.hpp"
-#include "cli/progress.hpp"
+#include "cli/lz4_files.hpp"
+#include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_reader.hpp"
 
 namespace warppack::cli {
@@ -139,6 +140,10 @@ void print(const array_summary& array) {
 }  // namespace
 
 exit_status inspect(const options& given, io::input_file& input) {
+  if (io::starts_as_lz4(input)) {
+    inspect_lz4(input, given.json);
+    return done;
+  }
   io::wpk_reader reader(input);
   std::vector<array_summary> arrays;
   std::vector<std::byte> frame;

@@ -21,7 +21,8 @@ void add_array_options(CLI::App& app, options& given) {
   add_text(app, "--shape", given.extents, "Slowest axis first, as in 17x96x192; default: flat");
   app.add_option("--pipeline", given.pipeline,
                  "fast, auto (default), small, or a line such as 'float_split > ans'");
-  add_text(app, "--tile", given.tile, "The box that is coded alone, as in 64x64; default: 64 KiB");
+  add_text(app, "--tile", given.tile,
+           "The box that is coded alone, as in 64x64; default: 32 to 256 KiB");
   app.add_flag("--no-checksums", given.no_checksums, "Leave out the tiles' checksums");
 }
 
@@ -41,10 +42,14 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
   };
 
   CLI::App& compressing = add("compress", "Compress a raw file", compress);
-  compressing.add_option("-o,--output", given.output, "Default: IN.wpk; - for the standard output");
+  compressing.add_option("-o,--output", given.output,
+                         "Default: IN.wpk or IN.lz4; - for the standard output");
+  compressing
+      .add_option("--format", given.format, "wpk (default), or lz4 for what the lz4 tool reads")
+      ->check(CLI::IsMember({"wpk", "lz4"}));
   add_array_options(compressing, given);
 
-  CLI::App& restoring = add("decompress", "Restore a file", decompress);
+  CLI::App& restoring = add("decompress", "Restore a .wpk or .lz4 file", decompress);
   restoring.add_option("-o,--output", given.output, "Default: IN without its extension");
   add_text(restoring, "--name", given.name, "Only the array of this name");
   restoring.add_flag("--salvage", given.salvage, "Restore what is sound, with zeros for the rest");

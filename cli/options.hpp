@@ -18,6 +18,7 @@ struct options {
   bool quiet = false;
   bool json = false;
 
+  std::string format = "wpk";
   std::string type = "u8";
   std::optional<std::string> extents;
   std::optional<std::string> tile;

@@ -3,6 +3,8 @@
 #include <array>
 
 #include "cli/in_order.hpp"
+#include "cli/lz4_files.hpp"
+#include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_reader.hpp"
 
 namespace warppack::cli {
@@ -45,12 +47,20 @@ void write_piece(const piece& own, const std::function<void(const std::string&)>
 
 }  // namespace
 
-void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,
-             progress& shown, const value_sink& sink) {
-  const io::wpk_reader::damage_handler on_damage = [&](const std::string& damage) {
+std::function<void(const std::string&)> damage_handler(bool salvage, progress& shown) {
+  return [salvage, &shown](const std::string& damage) {
     if (!salvage) throw error(error_kind::bad_data, damage);
     shown.complain(damage);
   };
+}
+
+void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,
+             progress& shown, const value_sink& sink) {
+  if (io::starts_as_lz4(input)) {
+    if (given.name) throw error(error_kind::usage, input.name(), ": an .lz4 file has no names");
+    return restore_lz4(input, chosen, salvage, shown, sink);
+  }
+  const auto on_damage = damage_handler(salvage, shown);
   io::wpk_reader reader(input, salvage ? on_damage : nullptr);
   std::array<piece, slot_count> pieces;
   for (piece& slot : pieces) slot.bench = chosen.make_workbench();

@@ -14,6 +14,9 @@ struct value_sink {
   std::function<void(u64 bytes)> take_lost;
 };
 
+/// Complains if `salvage`, and throws if not.
+std::function<void(const std::string&)> damage_handler(bool salvage, progress& shown);
+
 /// With `salvage`, all damage goes to `shown`, and bad tiles reach the sink as zeros. Without it,
 /// the first damage throws.
 void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,

@@ -27,6 +27,30 @@ std::span<fault> as_faults(std::span<std::byte> bytes) {
   return {reinterpret_cast<fault*>(bytes.data()), bytes.size()};
 }
 
+/// A batch call's arrays, one after another in one buffer.
+struct chunk_table {
+  static constexpr std::size_t bytes_each = 6 * sizeof(u64);
+
+  std::span<std::byte> bytes;
+
+  std::size_t count() const { return bytes.size() / bytes_each; }
+
+  template <class T>
+  T* column(std::size_t index) const {
+    return reinterpret_cast<T*>(bytes.data() + index * sizeof(u64) * count());
+  }
+
+  batch::chunk_arrays arrays() const {
+    return {count(),
+            column<const void*>(0),
+            column<u64>(1),
+            column<void*>(2),
+            column<u64>(3),
+            column<u64>(4),
+            column<batch::chunk_status>(5)};
+  }
+};
+
 class cpu_workbench final : public workbench {
  public:
   explicit cpu_workbench(u32 threads) : workbench(heap()), threads_(threads) {}
@@ -34,20 +58,31 @@ class cpu_workbench final : public workbench {
   std::span<const std::byte> compress(const descriptor& described,
                                       std::span<const std::byte> values) override {
     const std::scoped_lock turn(cores);
-    const auto frame = output_.room(described.max_compressed_size());
+    const auto frame = output_room(described.max_compressed_size());
     return frame.first(cpu::compress(described, {values}, frame, threads_));
   }
 
   decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
     const std::scoped_lock turn(cores);
-    const array_output output{output_.room(described.uncompressed_size()),
+    const array_output output{output_room(described.uncompressed_size()),
                               {},
-                              as_faults(faults_.room(described.tile_count()))};
+                              as_faults(results_room(described.tile_count()))};
     return {output.values, cpu::try_decompress(described, frame, output, threads_),
             output.tile_faults};
   }
 
  private:
+  std::span<const std::byte> place_input(std::span<const std::byte> host) override { return host; }
+  std::span<std::byte> place_for_output(std::span<std::byte> host) override { return host; }
+
+  void run_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                  std::span<std::byte> table, std::span<std::byte> /*output*/) override {
+    const std::scoped_lock turn(cores);
+    const auto call =
+        task == batch::chunk_task::compress ? batch::cpu::compress : batch::cpu::decompress;
+    call(options, chunk_table{table}.arrays(), threads_);
+  }
+
   /// A piece uses every thread allowed, so pieces take turns.
   static inline std::mutex cores;
   u32 threads_;
@@ -62,12 +97,12 @@ class gpu_workbench final : public workbench {
                                       std::span<const std::byte> values) override {
     const auto frame = device_output_.room(described.max_compressed_size());
     const auto place = result_.room(sizeof(compress_result));
-    cuda::compress_async(described, {upload(values)}, frame,
+    cuda::compress_async(described, {place_input(values)}, frame,
                          reinterpret_cast<compress_result*>(place.data()),
                          workspace_.room(cuda::compress_workspace_size(described)), stream_.get());
     const auto result = wait_for<compress_result>(place);
     check(result.status);
-    const auto copy = download(frame.first(result.frame_bytes), output_.room(frame.size()));
+    const auto copy = download(frame.first(result.frame_bytes), output_room(frame.size()));
     gpu::synchronize(stream_.get());
     return copy;
   }
@@ -76,19 +111,35 @@ class gpu_workbench final : public workbench {
     const auto values = device_output_.room(described.uncompressed_size());
     const auto results = result_.room(sizeof(status) + described.tile_count());
     const auto faults = results.subspan(sizeof(status));
-    cuda::decompress_async(described, upload(frame), {values, {}, as_faults(faults)},
+    cuda::decompress_async(described, place_input(frame), {values, {}, as_faults(faults)},
                            reinterpret_cast<status*>(results.data()),
                            workspace_.room(cuda::decompress_workspace_size(described)),
                            stream_.get());
-    decoded_piece piece{download(values, output_.room(values.size())),
+    decoded_piece piece{download(values, output_room(values.size())),
                         {},
-                        as_faults(download(faults, faults_.room(faults.size())))};
+                        as_faults(download(faults, results_room(faults.size())))};
     piece.outcome = wait_for<status>(results);
     return piece;
   }
 
  private:
-  std::span<const std::byte> upload(std::span<const std::byte> host) {
+  std::span<std::byte> place_for_output(std::span<std::byte> host) override {
+    return device_output_.room(host.size());
+  }
+
+  void run_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                  std::span<std::byte> table, std::span<std::byte> output) override {
+    const auto device_table = result_.room(table.size());
+    gpu::copy_async(device_table.data(), table.data(), table.size(), stream_.get());
+    const auto call = task == batch::chunk_task::compress ? batch::cuda::compress_async
+                                                          : batch::cuda::decompress_async;
+    call(options, chunk_table{device_table}.arrays(), stream_.get());
+    download(device_table, table);
+    download(place_for_output(output), output);
+    gpu::synchronize(stream_.get());
+  }
+
+  std::span<const std::byte> place_input(std::span<const std::byte> host) override {
     const auto copy = device_input_.room(host.size());
     gpu::copy_async(copy.data(), host.data(), host.size(), stream_.get());
     return copy;
@@ -130,6 +181,34 @@ std::span<std::byte> growing_buffer::room(std::size_t bytes) {
     memory_ = buffer(bytes + bytes / 8, stream_, *resource_);
   }
   return memory_.span().first(bytes);
+}
+
+std::vector<coded_chunk> workbench::code_chunks(batch::chunk_task task,
+                                                const batch::chunk_options& options,
+                                                std::span<const std::byte> all,
+                                                std::span<const std::span<const std::byte>> chunks,
+                                                u64 capacity) {
+  if (chunks.empty()) return {};
+  const auto output = output_room(chunks.size() * capacity);
+  const chunk_table table{results_room(chunks.size() * chunk_table::bytes_each)};
+  const std::byte* const from = place_input(all).data();
+  std::byte* const to = place_for_output(output).data();
+  for (std::size_t i = 0; i < chunks.size(); ++i) {
+    table.column<const void*>(0)[i] = from + (chunks[i].data() - all.data());
+    table.column<u64>(1)[i] = chunks[i].size();
+    table.column<void*>(2)[i] = to + i * capacity;
+    table.column<u64>(3)[i] = capacity;
+  }
+  run_chunks(task, options, table.bytes, output);
+
+  const batch::chunk_arrays results = table.arrays();
+  std::vector<coded_chunk> coded(chunks.size());
+  for (std::size_t i = 0; i < chunks.size(); ++i) {
+    coded[i].status = results.statuses[i];
+    if (coded[i].status == batch::chunk_status::ok)
+      coded[i].bytes = output.subspan(i * capacity, results.output_sizes[i]);
+  }
+  return coded;
 }
 
 device::device(const options& given) : threads_(thread_count(given.threads, 4096)) {

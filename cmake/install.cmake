@@ -13,5 +13,5 @@ endif()
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/warppack-config.cmake.in
   warppack-config.cmake INSTALL_DESTINATION ${config_dir})
 write_basic_package_version_file(warppack-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/warppack-config.cmake
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/find-library.cmake ${PROJECT_BINARY_DIR}/warppack-config.cmake
   ${PROJECT_BINARY_DIR}/warppack-config-version.cmake DESTINATION ${config_dir})

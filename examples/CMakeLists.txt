@@ -18,3 +18,4 @@ endfunction()
 
 add_example(host_array)
 add_example(device_array)
+add_example(parquet_pages)

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(g++ cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzstd-dev
-  libgtest-dev libgmock-dev libboost-context-dev)
+  liblz4-dev libxxhash-dev lz4 libgtest-dev libgmock-dev libboost-context-dev)
 if [[ ${1:-} == lint ]]; then
   packages+=(clang-format-19 clang-tidy-19 shellcheck git)
 fi

@@ -13,7 +13,8 @@ add_executable(warppack-tests
 )
 # fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
 target_include_directories(warppack-tests BEFORE PRIVATE fibers .)
-target_link_libraries(warppack-tests PRIVATE warppack hwy::hwy GTest::gmock_main Boost::context)
+target_link_libraries(warppack-tests PRIVATE warppack warppack::lz4 hwy::hwy
+  GTest::gmock_main Boost::context)
 warppack_set_flags(warppack-tests)
 # Device code reads the same memory at several widths, with barriers between.
 target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)

@@ -19,7 +19,10 @@ add_library(warppack
   array/cuda.cpp
   array/descriptor.cpp
   array/inspect.cpp
+  batch/chunks.cpp
+  batch/cpu.cpp
   io/file.cpp
+  io/lz4_frame.cpp
   io/pieces.cpp
   io/wpk_reader.cpp
   io/wpk_records.cpp
@@ -33,16 +36,17 @@ target_include_directories(warppack PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
   $<BUILD_INTERFACE:${WARPPACK_GENERATED_DIR}>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(warppack PRIVATE hwy::hwy Threads::Threads)
+target_link_libraries(warppack PRIVATE hwy::hwy warppack::lz4 warppack::xxhash Threads::Threads)
 set_target_properties(warppack PROPERTIES POSITION_INDEPENDENT_CODE ON)
 warppack_set_flags(warppack)
 
 if(WARPPACK_HAS_CUDA)
-  target_sources(warppack PRIVATE engine/cuda/decode.cu engine/cuda/encode.cu engine/cuda/runtime.cpp)
+  target_sources(warppack PRIVATE
+    batch/cuda.cu engine/cuda/decode.cu engine/cuda/encode.cu engine/cuda/runtime.cpp)
   # The static runtime loads the driver on first use, so programs start on a machine without one.
   target_link_libraries(warppack PRIVATE CUDA::cudart_static)
   set_source_files_properties(engine/cuda/runtime.cpp PROPERTIES
     COMPILE_DEFINITIONS WARPPACK_OLDEST_ARCHITECTURE=${WARPPACK_OLDEST_ARCHITECTURE})
 else()
-  target_sources(warppack PRIVATE engine/cuda/absent.cpp)
+  target_sources(warppack PRIVATE batch/absent.cpp engine/cuda/absent.cpp)
 endif()

@@ -3,4 +3,6 @@
 
 #include "warppack/array/cpu.hpp"
 #include "warppack/array/cuda.hpp"
+#include "warppack/batch/cpu.hpp"
+#include "warppack/batch/cuda.hpp"
 #include "warppack/core/error.hpp"

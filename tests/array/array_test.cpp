@@ -23,10 +23,10 @@ TEST(array, buffers_of_the_wrong_size_are_refused) {
           "does not fit");
 }
 
-TEST(array, presets_need_little_workspace_on_any_card) {
+TEST(array, presets_that_do_not_match_need_little_workspace_on_any_card) {
   for (const engine::cuda::device_limits card :
        {engine::cuda::device_limits{132, 227 << 10}, {40, 64 << 10}}) {
-    for (const dtype type : {dtype::u8, dtype::bf16, dtype::f64}) {
+    for (const dtype type : {dtype::f8e4m3, dtype::bf16, dtype::f64}) {
       for (const char* preset : {"fast", "auto", "small"}) {
         const descriptor described(type, {(512U << 20) / size_of(type)}, {.pipeline = preset});
         EXPECT_LT(schedule_encode(described.plan(), card).workspace_bytes(), (512U << 20) / 20);

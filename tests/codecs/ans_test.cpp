@@ -59,15 +59,18 @@ TEST(ans, comes_close_to_the_entropy) {
     const auto share = static_cast<double>(count) / static_cast<double>(values.size());
     if (count != 0) bits -= static_cast<double>(count) * std::log2(share);
   }
-  const auto frame = cpu::compress(
-      {dtype::u8, {values.size()}, {.pipeline = "ans(prob_bits=12, stream_bits=16)"}}, {values});
+  const auto frame =
+      cpu::compress({dtype::u8,
+                     {values.size()},
+                     {.pipeline = "ans(prob_bits=12, stream_bits=16)", .tile = {65536}}},
+                    {values});
   EXPECT_LT(static_cast<double>(frame.size()), 1.015 * bits / 8);
 }
 
 TEST(ans, one_symbol_costs_next_to_nothing) {
   const bytes values(1 << 20);
   EXPECT_LT(cpu::compress({dtype::u8, {values.size()}, {.pipeline = "ans"}}, {values}).size(),
-            1200U);
+            2400U);
 }
 
 TEST(cpu_dispatch, every_instruction_set_and_rounding_mode_writes_the_same_frame) {

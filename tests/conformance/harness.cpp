@@ -26,18 +26,23 @@ std::vector<dtype> dtypes_for(const codecs::codec& codec) {
   return types;
 }
 
-std::vector<pipeline> trees_of(const codecs::codec& codec, bool every_setting) {
+std::vector<pipeline> trees_of(const codecs::codec& codec, dtype type, bool thorough) {
   const pipeline alone(codec.name);
   std::vector<pipeline> trees{alone};
   for (const codecs::setting& setting : codec.settings) {
-    if (!every_setting) break;
+    if (!thorough) break;
     trees.push_back(pipeline(alone).set(setting.name, setting.lowest));
     trees.push_back(pipeline(alone).set(setting.name, setting.highest));
   }
-  for (const std::string_view port : codec.ports) {
-    for (const codecs::codec* next : codecs::all()) {
-      const pipeline tree = pipeline(alone).connect(port, pipeline(next->name));
-      if (tree != alone) trees.push_back(tree);
+  for (const codecs::codec* next : codecs::all()) {
+    if (!thorough && next->name != "ans") continue;
+    pipeline tree = alone;
+    for (const std::string_view port : codec.ports) {
+      if (fits(type, pipeline(alone).connect(port, pipeline(next->name))))
+        tree.connect(port, pipeline(next->name));
+      // The first port alone, and then all of them.
+      if (port != codec.ports.front() && port != codec.ports.back()) continue;
+      if (std::ranges::count(trees, tree) == 0) trees.push_back(tree);
     }
   }
   return trees;
@@ -49,12 +54,12 @@ compress_options using_tree(const pipeline& tree, shape tile) {
   return {.pipeline = std::vector{tree}, .tile = std::move(tile)};
 }
 
-std::vector<codec_case> codec_cases(bool every_setting) {
+std::vector<codec_case> codec_cases(bool thorough) {
   std::vector<codec_case> cases;
   for (const codecs::codec* codec : codecs::all()) {
     for (const dtype type : dtypes_for(*codec)) {
-      for (const pipeline& tree : trees_of(*codec, every_setting)) {
-        if (fits(type, tree)) cases.push_back({type, tree});
+      for (const pipeline& tree : trees_of(*codec, type, thorough)) {
+        cases.push_back({type, tree});
       }
     }
   }
@@ -100,8 +105,14 @@ decoded decode_on(backend& target, const descriptor& described, std::span<const 
 bytes expect_conforms(backend& target, const descriptor& described, const bytes& values,
                       misalignment shift) {
   bytes frame = encode_on(target, described, values, {}, shift);
-  EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values}, 1)))
-      << "against the CPU's frame";
+  const bytes from_cpu = cpu::compress(described, {values}, 1);
+  if (std::ranges::none_of(described.pipelines(), searches_for_matches)) {
+    EXPECT_TRUE(same_bytes(frame, from_cpu)) << "against the CPU's frame";
+  } else {
+    EXPECT_TRUE(same_bytes(encode_on(target, described, values), frame)) << "against a second run";
+    EXPECT_TRUE(same_bytes(cpu::decompress(frame), values));
+    EXPECT_TRUE(same_bytes(decode_on(target, described, from_cpu, shift).values, values));
+  }
   EXPECT_TRUE(descriptor::read(frame) == described);
   const decoded result = decode_on(target, described, frame, shift);
   EXPECT_TRUE(result.outcome.ok()) << explain(result.outcome.cause());

@@ -13,9 +13,9 @@ struct codec_case {
   std::string name() const { return concat(to_string(type), ": ", to_string(tree)); }
 };
 
-/// Each codec on one dtype of each kind that it takes: alone, and with each codec that fits on each
-/// of its ports. `every_setting` adds each setting's lowest and highest value.
-std::vector<codec_case> codec_cases(bool every_setting);
+/// Each codec on one dtype of each kind that it takes: alone, and with `ans` on its first port and
+/// on all. `thorough` adds every other codec there, and each setting's lowest and highest value.
+std::vector<codec_case> codec_cases(bool thorough);
 
 struct misalignment {
   u32 elements = 0;
@@ -35,8 +35,8 @@ bytes encode_on(backend& target, const descriptor& described, const bytes& value
 decoded decode_on(backend& target, const descriptor& described, std::span<const std::byte> frame,
                   misalignment shift = {});
 
-/// Encodes on `target`, checks that the CPU writes the same frame and that both restore the values
-/// from it, and returns it.
+/// Encodes on `target`, checks that the CPU writes the same frame (or, with LZ matching, that each
+/// reads the other's) and that the values come back, and returns the frame.
 bytes expect_conforms(backend& target, const descriptor& described, const bytes& values,
                       misalignment shift = {});
 

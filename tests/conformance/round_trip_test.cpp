@@ -47,7 +47,7 @@ TEST_P(round_trip, every_length_of_a_last_row) {
 
 TEST_P(round_trip, lengths_around_stream_and_tile_boundaries) {
   for (const codec_case& subject : codec_cases(false)) {
-    const u64 tile = (64 << 10) / size_of(subject.type);
+    const u64 tile = descriptor(subject.type, {1 << 20}, using_tree(subject.tree)).tile()[0];
     for (const u64 boundary : {u64{4096}, u64{8192}, tile, 2 * tile}) {
       if (is_slow() && boundary != 4096 && boundary != tile) continue;
       for (const u64 length : {boundary - 1, boundary, boundary + 1}) {
@@ -137,6 +137,15 @@ TEST_P(round_trip, rare_symbols_at_the_finest_probabilities) {
                   values);
 }
 
+TEST_P(round_trip, streams_on_either_side_of_paying) {
+  for (const u32 symbols : {150, 200, 220, 230, 240, 250}) {
+    bytes values = generate(pattern::uniform, dtype::u8, 9000, symbols);
+    for (std::byte& value : values)
+      value = static_cast<std::byte>(static_cast<u32>(value) % symbols);
+    expect_conforms(target(), {dtype::u8, {9000}, {.pipeline = "ans"}}, values);
+  }
+}
+
 TEST_P(round_trip, incompressible_tiles_are_stored_raw) {
   const descriptor described(dtype::f32, {40'000});
   const bytes frame =
@@ -197,7 +206,7 @@ TEST_P(round_trip, without_checksums) {
 }
 
 TEST_P(round_trip, too_small_a_buffer_reports_the_size_needed) {
-  const descriptor described(dtype::u8, {5000}, {.tile = {1000}});
+  const descriptor described(dtype::u8, {5000}, {.pipeline = "ans", .tile = {1000}});
   const bytes values = generate(pattern::skewed, dtype::u8, 5000);
   const u64 needed = encode_on(target(), described, values).size();
   for (const u64 capacity : {needed / 2, needed - 1, needed}) {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <numeric>
 #include <random>
-#include <utility>
+
 #include <vector>
 
 #include "fibers/context.hpp"
@@ -96,7 +96,8 @@ class scheduler {
     if (point.waiting.empty()) {
       point.site = site;
     } else if (point.site.line() != site.line() || point.site.column() != site.column()) {
-      fail(concat("divergent collective: ", describe(point.site), " meets ", describe(site)));
+      failure_ = concat("divergent collective: ", describe(point.site), " meets ", describe(site));
+      abandon();
     }
     point.waiting.push_back(current_);
     if (point.waiting.size() == size) {
@@ -166,10 +167,13 @@ class scheduler {
     return static_cast<u32>(random_ >> 32);
   }
 
-  void fail(std::string why) {
-    failure_ = std::exchange(why, {});
-    current_->place.switch_to(host_, true);
+  void fail(const char* why) {
+    failure_ = why;
+    abandon();
   }
+
+  /// Nothing on the fibers' stacks is destroyed.
+  void abandon() { current_->place.switch_to(host_, true); }
 
   std::string stuck_threads() const {
     std::string places;

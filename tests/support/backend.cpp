@@ -17,6 +17,13 @@ class cpu_backend final : public host_backend {
     return cpu::try_decompress(described, frame, output, threads);
   }
 
+  void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                   const batch::chunk_arrays& chunks) override {
+    constexpr std::array calls{batch::cpu::compress, batch::cpu::decompress,
+                               batch::cpu::query_sizes};
+    calls.at(static_cast<u32>(task))(options, chunks, threads);
+  }
+
  private:
   static constexpr u32 threads = 3;
 };

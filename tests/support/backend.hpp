@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "support/data.hpp"
+#include "warppack/batch/chunk.hpp"
 #include "warppack/warppack.hpp"
 
 namespace warppack::test {
@@ -26,6 +27,9 @@ class backend {
                                    std::span<std::byte> frame) = 0;
   virtual status decompress(const descriptor& described, std::span<const std::byte> frame,
                             array_output output) = 0;
+
+  virtual void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                           const batch::chunk_arrays& chunks) = 0;
 
   std::span<std::byte> place_poison(u64 size, u32 misalignment = 0) {
     return place(bytes(size, std::byte{0xa5}), misalignment);

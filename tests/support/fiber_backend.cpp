@@ -1,6 +1,7 @@
 // The real kernels, compiled as plain C++ against the fibers' simt/.
 #include "fibers/queue.hpp"
 #include "support/backend.hpp"
+#include "warppack/batch/kernels.cuh"
 #include "warppack/engine/cuda/enqueue.cuh"
 
 namespace warppack::test {
@@ -29,6 +30,11 @@ class fiber_backend final : public host_backend {
                                  checked_buffers(described, frame, output), &outcome,
                                  workspace.data());
     return outcome;
+  }
+
+  void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                   const batch::chunk_arrays& chunks) override {
+    batch::enqueue(queue_, options, chunks, task);
   }
 
  private:

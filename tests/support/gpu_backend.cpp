@@ -54,6 +54,13 @@ class gpu_backend final : public backend {
     });
   }
 
+  void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                   const batch::chunk_arrays& chunks) override {
+    constexpr std::array calls{batch::cuda::compress_async, batch::cuda::decompress_async,
+                               batch::cuda::query_sizes_async};
+    submit([&] { calls.at(static_cast<u32>(task))(options, chunks, stream_.get()); });
+  }
+
  private:
   template <class Result, class Enqueue>
   Result run(const Enqueue& enqueue) {

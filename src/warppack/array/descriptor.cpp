@@ -15,17 +15,16 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
   header.extents = extents;
   header.checksums = options.checksums;
   header.nullable = options.nullable;
-  header.tile = options.tile.empty() ? format::default_tile(type, extents) : options.tile;
+  const choose::choice chosen = std::visit(
+      [&](const auto& given) { return choose::choice_for(given, type); }, options.pipeline);
+  header.tile =
+      options.tile.empty() ? format::default_tile(type, extents, chosen.tile_bytes) : options.tile;
   if (header.tile.size() == extents.size()) {
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
       header.tile[axis] = lesser(header.tile[axis], greater<u64>(extents[axis], 1));
     }
   }
-  const auto* text = std::get_if<std::string>(&options.pipeline);
-  record_pipelines(header,
-                   text != nullptr ? choose::pipelines_for(*text, type)
-                                   : std::get<std::vector<pipeline>>(options.pipeline),
-                   choose::validity_pipeline());
+  record_pipelines(header, chosen.pipelines, choose::validity_pipeline());
   return header;
 }
 

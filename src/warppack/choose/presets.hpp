@@ -4,8 +4,14 @@
 
 namespace warppack::choose {
 
-/// The pipelines that `text` means for `type`: a preset (`fast`, `auto` or `small`) or a line.
-std::vector<pipeline> pipelines_for(std::string_view text, dtype type);
+struct choice {
+  std::vector<pipeline> pipelines;
+  u32 tile_bytes;  ///< What the default tile should hold.
+};
+
+/// What `text` means for `type`: it is a preset (`fast`, `auto` or `small`) or a line.
+choice choice_for(std::string_view text, dtype type);
+choice choice_for(std::vector<pipeline> pipelines, dtype type);
 
 /// What codes the validity bytes of a frame with nulls.
 pipeline validity_pipeline();

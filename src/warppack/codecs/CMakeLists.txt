@@ -3,6 +3,8 @@ set(codecs
   store
   ans
   float_split
+  lz4
+  lz
 )
 
 foreach(codec IN LISTS codecs)

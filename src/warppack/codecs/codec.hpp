@@ -34,6 +34,8 @@ struct codec {
   std::string_view name;
   std::span<const std::string_view> ports = {};
   std::span<const setting> settings = {};
+  /// Each back end searches for repeats in its own way, so their bytes may differ.
+  bool searches_for_matches = false;
   bool (*accepts)(dtype);
   codecs::needs (*needs)(const stage&);
 

@@ -34,9 +34,8 @@ std::string join(const Range& items, std::string_view separator) {
 /// The value of `text` if it is decimal digits and nothing else.
 inline std::optional<u64> parse_unsigned(std::string_view text) {
   u64 value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, value);
-  if (failure != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
   return value;
 }
 

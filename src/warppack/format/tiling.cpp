@@ -8,8 +8,6 @@
 namespace warppack::format {
 namespace {
 
-constexpr u64 default_tile_bytes = 64 << 10;
-
 /// Linear means: whole along the fast axes, then one partial axis, then flat along the slow ones.
 /// If there are slow ones, the partial axis must divide evenly, or tiles would differ in size.
 bool is_linear(const shape& extents, const shape& tile) {
@@ -59,7 +57,7 @@ tiling make_tiling(dtype type, const shape& extents, const shape& tile) {
   return grid;
 }
 
-shape default_tile(dtype type, const shape& extents) {
+shape default_tile(dtype type, const shape& extents, u32 most_bytes) {
   shape tile(extents.size(), 1);
   u64 bytes = size_of(type);
   // Doubles the three fastest unfinished axes in turn. More partial axes would multiply the slivers
@@ -72,7 +70,7 @@ shape default_tile(dtype type, const shape& extents) {
       ++open_axes;
       const u64 extent = std::min(2 * tile[axis], extents[axis]);
       const u64 grown = bytes / tile[axis] * extent;
-      if (grown > default_tile_bytes) continue;
+      if (grown > most_bytes) continue;
       tile[axis] = extent;
       bytes = grown;
       grew = true;

@@ -98,8 +98,10 @@ struct tiling {
 /// Throws a usage error if the shapes differ in rank or pass a limit, or a tile passes the array.
 tiling make_tiling(dtype type, const shape& extents, const shape& tile);
 
-/// A tile of up to 64 KiB, and of more than half that if the array has it, near to a cube in the
-/// three fastest axes.
-shape default_tile(dtype type, const shape& extents);
+inline constexpr u32 default_tile_bytes = 64 << 10;
+
+/// A tile of up to `most_bytes`, and of more than half that if the array has it, near to a cube in
+/// the three fastest axes.
+shape default_tile(dtype type, const shape& extents, u32 most_bytes = default_tile_bytes);
 
 }  // namespace warppack::format

@@ -89,6 +89,11 @@ pipeline& pipeline::connect(std::string_view port, pipeline next) {
   return *this;
 }
 
+bool searches_for_matches(const pipeline& tree) {
+  return tree.codec().searches_for_matches ||
+         std::ranges::any_of(tree.ports(), searches_for_matches);
+}
+
 std::string describe_stage(const pipeline& tree) {
   return with_arguments(tree, written_settings(tree));
 }

@@ -39,6 +39,9 @@ class pipeline {
 /// `float_split(mantissa=ans) > ans(prob_bits=11)`.
 std::vector<pipeline> parse_pipelines(std::string_view line);
 
+/// Whether any stage does, so that the back ends may write different bytes.
+bool searches_for_matches(const pipeline& tree);
+
 /// The line that `parse_pipelines` reads back.
 std::string to_string(const pipeline& tree);
 

@@ -14,6 +14,11 @@ WARPPACK_DEVICE u32 warp_index(block group) {
   return warp{}.shuffle(group.thread() / warp_size, 0);
 }
 
+WARPPACK_DEVICE std::byte* shuffle_pointer(warp group, std::byte* pointer, u32 source) {
+  return reinterpret_cast<std::byte*>(  // NOLINT(performance-no-int-to-ptr)
+      group.shuffle(reinterpret_cast<u64>(pointer), source));
+}
+
 /// A mask of the lanes below the caller's.
 WARPPACK_DEVICE u32 lower_lanes(warp group) { return (1U << group.lane()) - 1; }
 
@@ -39,6 +44,23 @@ WARPPACK_DEVICE u32 exclusive_sum(warp group, u32 value) {
     if (group.lane() >= distance) sum += lower;
   }
   return sum - value;
+}
+
+struct prefix {
+  u32 before;  ///< The sum of the lower threads' values.
+  u32 total;
+};
+
+/// `storage` is shared memory with a word for each warp, and a barrier must come before it is used
+/// again.
+WARPPACK_DEVICE prefix exclusive_sum(block group, u32* storage, u32 value) {
+  const warp own;
+  const u32 index = group.thread() / warp_size;
+  const u32 in_warp = exclusive_sum(own, value);
+  if (own.lane() == warp_size - 1) storage[index] = in_warp + value;
+  group.sync();
+  const u32 of_warp = own.lane() < warp_count(group) ? storage[own.lane()] : 0;
+  return {in_warp + own.sum(own.lane() < index ? of_warp : 0), own.sum(of_warp)};
 }
 
 /// The sum modulo 2^64, in every lane, from three narrow sums that cannot overflow.

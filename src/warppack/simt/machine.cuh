@@ -59,6 +59,26 @@ struct block {
 
 WARPPACK_DEVICE u32 popcount(u32 bits) { return __popc(bits); }
 
+/// 32 for 0.
+WARPPACK_DEVICE u32 trailing_zeros(u32 bits) { return __clz(static_cast<int>(__brev(bits))); }
+
+/// The number of the lowest set bit, in one instruction less. `bits` must not be zero.
+WARPPACK_DEVICE u32 lowest_bit(u32 bits) { return __ffs(static_cast<int>(bits)) - 1; }
+
+/// The low word of `high:low >> bits`, for `bits` below 32.
+WARPPACK_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) {
+  return __funnelshift_r(low, high, bits);
+}
+
+/// `value << bits`, which is 0 from 32 bits on.
+WARPPACK_DEVICE u32 shift_out(u32 value, u32 bits) { return __funnelshift_lc(0, value, bits); }
+
+/// `a / b` for values below 2^16, in a third of the instructions. The half keeps the approximate
+/// division away from whole numbers.
+WARPPACK_DEVICE u32 divide_small(u32 a, u32 b) {
+  return __float2uint_rz(__fdividef(static_cast<float>(a) + 0.5F, static_cast<float>(b)));
+}
+
 /// Byte i of the result is the byte of `high:low` that nibble i of `selector` numbers.
 WARPPACK_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return __byte_perm(low, high, selector);
@@ -79,11 +99,18 @@ WARPPACK_DEVICE u32 opaque(u32 value) {
   return value;
 }
 
+/// Tells the compiler what it cannot know of a pointer that was loaded from memory.
+WARPPACK_DEVICE void assume_global([[maybe_unused]] const void* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+}
+
 /// Where a pointer is known to point.
 enum class space : u8 { shared, any };
 
 // For a branch the compiler computes its condition a second time, inverted. In loops of under
-// twenty instructions that matters, so these two predicate the access instead.
+// twenty instructions that matters, so these predicate the access instead.
 
 /// `if (condition) next[rank] = value; next += total`.
 template <space Space>
@@ -103,6 +130,15 @@ WARPPACK_DEVICE void append_if(bool condition, u16*& next, u32 rank, u32 total, 
   }
 }
 
+/// `condition ? *from : otherwise`.
+WARPPACK_DEVICE u32 load_byte_if(bool condition, const std::byte* from, u32 otherwise) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.u8 %0, [%2]; }"
+               : "+r"(otherwise)
+               : "r"(u32{condition}), "l"(from)
+               : "memory");
+  return otherwise;
+}
+
 /// `if (condition) value = value << 16 | *from`, with `from` in shared memory.
 WARPPACK_DEVICE void shift_in_if(bool condition, u32& value, const u16* from) {
   asm volatile(
@@ -116,6 +152,21 @@ WARPPACK_DEVICE void shift_in_if(bool condition, u32& value, const u16* from) {
 // Atomics are relaxed: each orders nothing but its own word.
 
 WARPPACK_DEVICE void atomic_increment(u32* counter) { atomicAdd(counter, 1U); }
+
+WARPPACK_DEVICE void atomic_or(u32* word, u32 bits) { atomicOr(word, bits); }
+WARPPACK_DEVICE void atomic_max(u32* word, u32 value) { atomicMax(word, value); }
+
+/// For shared memory that other threads of the block change meanwhile, where old and new values are
+/// both right.
+template <class T>
+WARPPACK_DEVICE T racing_load(const T* from) {
+  return *static_cast<const volatile T*>(from);
+}
+
+template <class T>
+WARPPACK_DEVICE void racing_store(T* to, T value) {
+  *static_cast<volatile T*>(to) = value;
+}
 
 WARPPACK_DEVICE u64 atomic_add(u64* word, u64 value) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(word), value);

@@ -58,8 +58,9 @@ WARPPACK_DEVICE words<Count> load_last(const std::byte* from) {
 // step through a loop are `size_t`, which lets the compiler fold the steps into the instructions'
 // displacements.
 
-/// The view of consecutive bytes that start at a multiple of 16.
-struct flat_view {
+/// The view of consecutive bytes. Natural alignment means that they start at a multiple of 16.
+template <alignment Known>
+struct basic_flat_view {
   std::byte* data;
   u32 size;
 
@@ -67,7 +68,7 @@ struct flat_view {
 
   template <u32 Count>
   WARPPACK_DEVICE words<Count> load(std::size_t offset) const {
-    return simt::load<Count>(data + offset);
+    return simt::load<Count, Known>(data + offset);
   }
 
   template <u32 Count>
@@ -77,9 +78,11 @@ struct flat_view {
 
   template <u32 Count>
   WARPPACK_DEVICE void store(std::size_t offset, const words<Count>& value) const {
-    simt::store(data + offset, value);
+    simt::store<Known>(data + offset, value);
   }
 };
+
+using flat_view = basic_flat_view<alignment::natural>;
 
 /// Gathers a word byte by byte. Bytes past the view's end read as zero.
 template <class View>

@@ -36,9 +36,6 @@ struct decode_scratch {
   block_table table;
 };
 
-/// The encoder tests for futility once in this many rows.
-inline constexpr u32 rows_per_batch = 4;
-
 /// The encoder's staging holds a `staging_head`, the preamble, and a slot for each stream.
 struct alignas(16) staging_head {
   u32 table_bytes;
@@ -51,8 +48,8 @@ struct staging_layout {
   u32 total_bytes;
 
   WARPPACK_HOST_DEVICE explicit staging_layout(const stage& self) {
-    // 16 symbols of at most 12 bits make a lane emit at most 13 words between two tests.
-    constexpr u32 overrun = 13 * 2 * lanes - state_bytes;
+    // A row can add four words a lane to a stream that was not yet futile.
+    constexpr u32 overrun = 2 * row_symbols - state_bytes;
     const parameters settings(self);
     const u32 streams = settings.stream_count(self.input.capacity);
     first_slot = sizeof(staging_head) + preamble_bytes(max_table_bytes, streams);

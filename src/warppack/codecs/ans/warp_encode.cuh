@@ -100,6 +100,7 @@ WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 firs
 template <simt::space Staging, class Source>
 WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
                                   const Source& source, u32 first, u32 length, std::byte* out) {
+  constexpr u32 rows_per_batch = 4;
   constexpr u32 batch_symbols = rows_per_batch * row_symbols;
   const u32 own = first + 4 * warp.lane();
   const u32 last_row = last_row_of(length);
@@ -134,14 +135,15 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
   encoder.push(last_symbols.of[1], own + last_row + 1 < first + length);
   encoder.push(last_symbols.of[0], own + last_row < first + length);
   WARPPACK_NO_UNROLL
-  for (u32 row = 0; row < odd_rows; ++row) {
+  for (u32 row = 0; row < odd_rows && !is_futile(encoder.word_count(), length); ++row) {
     encoder.push(quad_encodings::look_up(encodings, row == 0   ? quads[0]
                                                     : row == 1 ? quads[1]
                                                                : quads[2]));
   }
 
+  // A batch runs with no test, so it needs room for a word from every symbol.
   WARPPACK_NO_UNROLL
-  for (; batches != 0 && !is_futile(encoder.word_count(), length); --batches) {
+  for (; batches != 0 && 2 * (encoder.word_count() + batch_symbols) <= length; --batches) {
     take_quads(static_cast<u32>(batch_end), rows_per_batch);
     auto symbols = quad_encodings::look_up(encodings, quads[0]);
     batch_end -= batch_symbols;
@@ -153,6 +155,13 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
       if (i + 1 < rows_per_batch) symbols = quad_encodings::look_up(encodings, quads[i + 1]);
       encoder.push(current);
     }
+  }
+
+  WARPPACK_NO_UNROLL
+  for (u32 row = batches * batch_symbols; row != 0 && !is_futile(encoder.word_count(), length);) {
+    row -= row_symbols;
+    encoder.push(
+        quad_encodings::look_up(encodings, source.take(own + row, source.fetch(own + row))));
   }
 
   if (is_futile(encoder.word_count(), length)) {

@@ -31,8 +31,13 @@ void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
   }
 }
 
-inline arena_place place_arena(const schedule& chosen, std::byte* workspace) {
-  return {chosen.arena_bytes == 0 ? nullptr : workspace, chosen.arena_bytes};
+/// A tile is worth copying into shared memory, but not into the workspace if it can be avoided.
+template <class Buffers>
+arena_place place_arena(const schedule& chosen, std::byte* workspace, const frame_plan& frame,
+                        const Buffers& buffers) {
+  if (chosen.arena_bytes == 0) return {};
+  return {workspace, chosen.arena_bytes,
+          !frame.nullable && fastest_access(frame, buffers.values, nullptr) == access_kind::linear};
 }
 
 /// `workspace` is aligned to 16 and as large as `schedule_encode` says.
@@ -45,12 +50,12 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
   encode_job job{frame, buffers, result, {}, words, words + 1, words + 1 + frame.tiling.tile_count};
   queue.zero(workspace, chosen.zeroed_bytes);
   if (frame.counters != 0) {
-    job.arena = place_arena(chosen.survey, arenas);
+    job.arena = place_arena(chosen.survey, arenas, frame, buffers);
     queue.template launch<survey_kernel>(chosen.survey.shape, job);
     queue.template launch<make_tables_kernel>(
         {max_operations, make_tables_kernel::max_threads, frame.encode_scratch}, job);
   }
-  job.arena = place_arena(chosen.encoding, arenas);
+  job.arena = place_arena(chosen.encoding, arenas, frame, buffers);
   launch_class<encode_kernel>(queue, chosen.encoding, job);
 }
 
@@ -59,8 +64,9 @@ void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers&
                     status* outcome, std::byte* workspace) {
   const schedule chosen = schedule_decode(frame, queue.limits());
   queue.zero(outcome, sizeof *outcome);
-  launch_class<decode_kernel>(queue, chosen,
-                              decode_job{frame, buffers, outcome, place_arena(chosen, workspace)});
+  launch_class<decode_kernel>(
+      queue, chosen,
+      decode_job{frame, buffers, outcome, place_arena(chosen, workspace, frame, buffers)});
 }
 
 }  // namespace warppack::engine::cuda

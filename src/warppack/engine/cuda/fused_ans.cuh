@@ -20,7 +20,8 @@ struct fused_ans {
   using access = Access;
   static constexpr bool splits = !std::is_same_v<Unit, whole_bytes>;
   static constexpr u32 encoding_blocks = 3;
-  static constexpr u32 decoding_blocks = Access::needs_box || Unit::bytes == 8 ? 4 : splits ? 5 : 6;
+  static constexpr bool is_roomy = std::is_same_v<Access, general_access> || Unit::bytes == 8;
+  static constexpr u32 decoding_blocks = is_roomy ? 4 : splits || Access::needs_box ? 5 : 6;
 
   // The stages of pipeline 1.
   static constexpr u32 ans_stage = splits ? 1 : 0;

@@ -27,8 +27,8 @@ WARPPACK_DEVICE std::byte* scratch_of(tile_state& state) {
 class interpreter {
  public:
   using access = general_access;
-  static constexpr u32 encoding_blocks = 2;
-  static constexpr u32 decoding_blocks = 3;
+  static constexpr u32 encoding_blocks = 3;
+  static constexpr u32 decoding_blocks = 4;
 
   /// The arena still holds the tile before, so there is nothing to do ahead.
   WARPPACK_DEVICE static void prepare(simt::block, const encode_job&, tile_state&, u64 /*tile*/) {}
@@ -91,6 +91,7 @@ class interpreter {
       });
       if (!block.all(sound)) return false;
     }
+    if (job.arena.roots_in_place) return true;
     scatter(block, arena, {job.buffers.values, state.box, size_of(frame.type)});
     if (frame.nullable)
       scatter(block, validity_in(frame, arena), {job.buffers.validity, state.box, 1});
@@ -115,7 +116,10 @@ class interpreter {
   template <class Job>
   WARPPACK_DEVICE static codecs::step step_of(const Job& job, const tile_state& state, plan chosen,
                                               u32 index, std::byte* arena) {
-    return make_step(job.frame, chosen, index, state.stages, arena, arena, job.buffers.frame,
+    const u64 origin = state.box.origin * size_of(job.frame.type);
+    std::byte* const values =
+        job.arena.roots_in_place ? const_cast<std::byte*>(job.buffers.values) + origin : arena;
+    return make_step(job.frame, chosen, index, state.stages, arena, values, job.buffers.frame,
                      state.box);
   }
 
@@ -141,6 +145,7 @@ class interpreter {
   /// Brings the tile into the arena, with zeros under its nulls. Ends with a barrier.
   WARPPACK_DEVICE static void load(simt::block block, const encode_job& job, tile_state& state) {
     const frame_plan& frame = job.frame;
+    if (job.arena.roots_in_place) return block.sync();
     const u32 element_bytes = size_of(frame.type);
     const bool in_shared = job.arena.workspace == nullptr;
     std::byte* const values = arena_of(block, job.arena, state, frame.encode_scratch);

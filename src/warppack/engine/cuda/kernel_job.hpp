@@ -10,6 +10,7 @@ namespace warppack::engine::cuda {
 struct arena_place {
   std::byte* workspace;  ///< Null if they are in shared memory, after the codecs' scratch.
   u32 bytes;
+  bool roots_in_place;  ///< Each tile's values are an aligned run of the array, and are used there.
 };
 
 struct encode_job {

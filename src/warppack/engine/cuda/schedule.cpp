@@ -49,8 +49,13 @@ schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena,
     const u32 blocks = resident_blocks(tasks, full_block, fixed + arena, device);
     return {kernel_class::interpreter, {blocks, full_block, fixed + arena}, 0};
   }
-  // Arenas take 4% of the array, unless that would leave hardly any blocks.
-  const u64 affordable = std::max<u64>(frame.tiling.elements * size_of(frame.type) / 25 / arena, 8);
+  // Arenas take 4% of the array, unless that would leave hardly any blocks. Matching is bound by
+  // latency and needs every block that it can get, so there they may take as much as the array.
+  const bool matches = std::ranges::any_of(frame.operations, [](const operation& step) {
+    return codecs::find(step.stage.codec)->searches_for_matches;
+  });
+  const u64 budget = frame.tiling.elements * size_of(frame.type) / (matches ? 1 : 25);
+  const u64 affordable = std::max<u64>(budget / arena, 8);
   const u32 blocks = resident_blocks(std::min(tasks, affordable), full_block, fixed, device);
   return {kernel_class::interpreter, {blocks, full_block, fixed}, arena};
 }

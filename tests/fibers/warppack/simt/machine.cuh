@@ -50,6 +50,24 @@ struct block {
 
 inline u32 popcount(u32 bits) { return static_cast<u32>(std::popcount(bits)); }
 
+inline u32 trailing_zeros(u32 bits) { return static_cast<u32>(std::countr_zero(bits)); }
+
+inline u32 lowest_bit(u32 bits) {
+  if (bits == 0) std::abort();
+  return static_cast<u32>(std::countr_zero(bits));
+}
+
+inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
+  return static_cast<u32>((u64{high} << 32 | low) >> bits);
+}
+
+inline u32 shift_out(u32 value, u32 bits) { return bits < 32 ? value << bits : 0; }
+
+inline u32 divide_small(u32 a, u32 b) {
+  if ((a | b) >> 16 != 0) std::abort();
+  return a / b;
+}
+
 inline u32 permute_bytes(u32 low, u32 high, u32 selector) {
   const u64 bytes = u64{high} << 32 | low;
   u32 result = 0;
@@ -66,6 +84,8 @@ T* index_by_byte(T* table, u32 quad, u32 index) {
 
 inline u32 opaque(u32 value) { return value; }
 
+inline void assume_global(const void*) {}
+
 enum class space : u8 { shared, any };
 
 template <space>
@@ -74,12 +94,30 @@ void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
   next += total;
 }
 
+inline u32 load_byte_if(bool condition, const std::byte* from, u32 otherwise) {
+  return condition ? static_cast<u32>(*from) : otherwise;
+}
+
 inline void shift_in_if(bool condition, u32& value, const u16* from) {
   const u32 word = *from;
   if (condition) value = value << 16 | word;
 }
 
 inline void atomic_increment(u32* counter) { ++*counter; }
+
+inline void atomic_or(u32* word, u32 bits) { *word |= bits; }
+inline void atomic_max(u32* word, u32 value) { *word = greater(*word, value); }
+
+template <class T>
+T racing_load(const T* from) {
+  return *from;
+}
+
+template <class T>
+void racing_store(T* to, T value) {
+  *to = value;
+  fibers::yield(false);
+}
 
 inline u64 atomic_add(u64* word, u64 value) {
   fibers::yield(false);

@@ -1,0 +1,218 @@
+#include "cli/lz4_files.hpp"
+
+#include <array>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "cli/in_order.hpp"
+#include "warppack/codecs/lz4/codec.hpp"
+#include "warppack/io/lz4_frame.hpp"
+#include "warppack/io/pieces.hpp"
+
+namespace warppack::cli {
+namespace {
+
+struct piece {
+  std::unique_ptr<workbench> bench;
+  std::span<const std::byte> values;
+  io::lz4_run run;
+  std::vector<std::span<const std::byte>> chunks;
+  std::vector<coded_chunk> coded;
+  u64 input_end = 0;
+};
+
+std::array<piece, slot_count> make_pieces(const device& chosen) {
+  std::array<piece, slot_count> pieces;
+  for (piece& slot : pieces) slot.bench = chosen.make_workbench();
+  return pieces;
+}
+
+/// Takes a file's blocks in order, decodes the linked ones, and checks each frame's content.
+class content_checker {
+ public:
+  content_checker(std::function<void(const std::string&)> on_damage, const value_sink& sink)
+      : on_damage_(std::move(on_damage)), sink_(&sink) {}
+
+  void take(const piece& own) {
+    const io::lz4_run& run = own.run;
+    auto coded = own.coded.begin();
+    for (std::size_t i = 0; i < run.blocks.size(); ++i) {
+      const io::lz4_block& block = run.blocks[i];
+      coded_chunk made{batch::chunk_status::ok, run.bytes.subspan(block.offset, block.size)};
+      if (!block.stored) made = run.frame.linked ? decode_linked(made.bytes, run.frame) : *coded++;
+      if (block.damaged || made.status != batch::chunk_status::ok || (run.frame.linked && lost_)) {
+        on_damage_(concat("block ", run.first_block + i,
+                          block.damaged               ? " fails its checksum"
+                          : lost_ && run.frame.linked ? " depends on a damaged one"
+                                                      : " is malformed"));
+        lost_ = true;
+        // Its true size is lost with it, but only a frame's last block is ever short.
+        const u64 left = run.frame.content_size.value_or(~u64{0}) -
+                         std::min(made_, run.frame.content_size.value_or(0));
+
+        const u64 zeros = std::min<u64>(run.frame.block_bytes, left);
+        sink_->take_lost(zeros);
+        made_ += zeros;
+        continue;
+      }
+      sink_->take(made.bytes);
+      made_ += made.bytes.size();
+      if (run.frame.content_checksum) content_.add(made.bytes);
+      if (run.frame.linked) remember(made.bytes);
+    }
+    if (run.ends_frame) end_frame(run);
+  }
+
+ private:
+  coded_chunk decode_linked(std::span<const std::byte> block, const io::lz4_frame_info& frame) {
+    linked_output_.resize(frame.block_bytes);
+    const auto made = codecs::lz4::decode_block(block, linked_output_, history_);
+    if (!made.sound || made.size > frame.block_bytes) return {batch::chunk_status::malformed, {}};
+    return {batch::chunk_status::ok, std::span(linked_output_).first(made.size)};
+  }
+
+  void remember(std::span<const std::byte> bytes) {
+    constexpr std::size_t window = 64 << 10;
+    bytes = bytes.last(std::min(bytes.size(), window));
+    const std::size_t kept = std::min(history_.size(), window - bytes.size());
+    history_.erase(history_.begin(), history_.end() - static_cast<std::ptrdiff_t>(kept));
+    history_.insert(history_.end(), bytes.begin(), bytes.end());
+  }
+
+  void end_frame(const io::lz4_run& run) {
+    if (!lost_ && run.frame.content_size.value_or(made_) != made_) {
+      on_damage_(concat("an LZ4 frame holds ", made_, " bytes, and its header says ",
+                        *run.frame.content_size));
+    } else if (!lost_ && run.frame.content_checksum &&
+               content_.checksum() != run.content_checksum) {
+      on_damage_("an LZ4 frame's content fails its checksum");
+    }
+    content_ = {};
+    history_.clear();
+    made_ = 0;
+    lost_ = false;
+  }
+
+  std::function<void(const std::string&)> on_damage_;
+  const value_sink* sink_;
+  io::lz4_content content_;
+  std::vector<std::byte> history_;
+  std::vector<std::byte> linked_output_;
+  u64 made_ = 0;
+  bool lost_ = false;
+};
+
+}  // namespace
+
+void compress_lz4(io::input_file& input, io::output_file& output, u32 element_bytes,
+                  const device& chosen, progress& shown) {
+  constexpr u32 block_bytes = io::lz4_writer::block_bytes;
+  auto pieces = make_pieces(chosen);
+  io::lz4_writer writer(output, input.size());
+  const auto read = [&](u32 slot) {
+    piece& own = pieces[slot];
+    if (input.peek(1).empty()) return false;
+    const auto room = own.bench->input.room(
+        std::min(io::default_piece_bytes, input.size().value_or(~u64{0} / 2) + block_bytes));
+    own.values = room.first(input.read(room));
+    own.input_end = input.position();
+    return true;
+  };
+  const auto code = [&](u32 slot) {
+    piece& own = pieces[slot];
+    own.chunks.clear();
+    for (std::size_t at = 0; at < own.values.size(); at += block_bytes) {
+      own.chunks.push_back(
+          own.values.subspan(at, std::min<std::size_t>(block_bytes, own.values.size() - at)));
+    }
+    // A block that does not fit its own size is stored instead.
+    own.coded =
+        own.bench->code_chunks(batch::chunk_task::compress, {.element_bytes = element_bytes},
+                               own.values, own.chunks, block_bytes);
+  };
+  const auto write = [&](u32 slot) {
+    const piece& own = pieces[slot];
+    for (std::size_t i = 0; i < own.chunks.size(); ++i)
+      writer.add_block(own.chunks[i], own.coded[i].bytes);
+    shown.advance_to(own.input_end);
+  };
+  run_in_order({read, code, write});
+  if (input.size().value_or(input.position()) != input.position()) {
+    throw error(error_kind::bad_data, "the file changed size while it was read");
+  }
+  writer.finish();
+}
+
+void restore_lz4(io::input_file& input, const device& chosen, bool salvage, progress& shown,
+                 const value_sink& sink) {
+  const auto on_damage = damage_handler(salvage, shown);
+  auto pieces = make_pieces(chosen);
+  io::lz4_reader reader(input);
+  content_checker checker(on_damage, sink);
+  const auto read = [&](u32 slot) {
+    piece& own = pieces[slot];
+    auto run = reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); });
+    if (run) own.run = std::move(*run);
+    own.input_end = input.position();
+    return run.has_value();
+  };
+  const auto code = [&](u32 slot) {
+    piece& own = pieces[slot];
+    const io::lz4_frame_info& frame = own.run.frame;
+    own.chunks.clear();
+    for (const io::lz4_block& block : own.run.blocks) {
+      if (!block.stored && !frame.linked)
+        own.chunks.push_back(own.run.bytes.subspan(block.offset, block.size));
+    }
+    own.coded = own.bench->code_chunks(batch::chunk_task::decompress,
+                                       {.typical_chunk_bytes = frame.block_bytes}, own.run.bytes,
+                                       own.chunks, frame.block_bytes);
+  };
+  const auto write = [&](u32 slot) {
+    checker.take(pieces[slot]);
+    shown.advance_to(pieces[slot].input_end);
+  };
+  try {
+    run_in_order({read, code, write});
+  } catch (const error& failure) {
+    if (failure.kind() != error_kind::bad_data) throw;
+    on_damage(failure.what());
+  }
+}
+
+void inspect_lz4(io::input_file& input, bool as_json) {
+  io::lz4_reader reader(input);
+  std::vector<std::byte> memory;
+  const auto room = [&](std::size_t bytes) {
+    memory.resize(bytes);
+    return std::span(memory);
+  };
+  auto frames = nlohmann::ordered_json::array();
+  for (u64 blocks = 0; const auto run = reader.next(room);) {
+    blocks += run->blocks.size();
+    if (!run->ends_frame) continue;
+    const io::lz4_frame_info& frame = run->frame;
+    frames.push_back({{"blocks", std::exchange(blocks, 0)},
+                      {"block_bytes", frame.block_bytes},
+                      {"legacy", frame.legacy},
+                      {"linked", frame.linked},
+                      {"block_checksums", frame.block_checksums},
+                      {"content_checksum", frame.content_checksum}});
+    if (frame.content_size) frames.back()["content_size"] = *frame.content_size;
+  }
+  if (as_json) {
+    const nlohmann::ordered_json all{
+        {"format", "lz4"}, {"file_bytes", input.position()}, {"frames", frames}};
+    std::cout << all.dump(2) << '\n';
+    return;
+  }
+  std::cout << input.name() << ": LZ4, " << input.position() << " bytes\n";
+  for (const auto& frame : frames) {
+    std::vector<std::string> facts;
+    for (const auto& [key, value] : frame.items()) facts.push_back(concat(key, ' ', value.dump()));
+    std::cout << "  frame: " << join(facts, ", ") << '\n';
+  }
+}
+
+}  // namespace warppack::cli

@@ -1,0 +1,96 @@
+// A thread block encodes or decodes one LZ4 block, at any alignment.
+#pragma once
+
+#include "warppack/codecs/lz4/token_finder.cuh"
+#include "warppack/codecs/matching/expander.cuh"
+#include "warppack/codecs/matching/matcher.cuh"
+
+namespace warppack::codecs::lz4 {
+
+/// `size` is at most `max_block_bytes`, and `scratch` is as `decoder_layout` says. Nothing is
+/// written past `capacity`, so with 0 this only checks and measures.
+WARPPACK_DEVICE matching::expansion decode_block(simt::block block, const std::byte* input,
+                                                 u32 size, std::byte* out, u32 capacity,
+                                                 std::byte* scratch) {
+  using matching::sequences_per_thread;
+  if (size == 0) return {false, 0};
+  matching::expander output(block, scratch, input, out, capacity);
+  token_finder tokens(block, scratch, input, size);
+  WARPPACK_NO_UNROLL
+  for (u32 first = 0; first < size;) {
+    const u32 count = tokens.find(first);
+    first = simt::warp{}.shuffle(tokens.next_first(), 0);
+    WARPPACK_NO_UNROLL
+    for (u32 done = 0; done < count; done += sequences_per_thread * block.size()) {
+      matching::expander::batch own = {};
+      bool sound = true;
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < sequences_per_thread; ++i) {
+        const u32 token = done + sequences_per_thread * block.thread() + i;
+        if (token < count) sound &= tokens.read(token, own[i]);
+      }
+      if (!output.append(own, sound)) return {false, 0};
+    }
+  }
+  return {true, output.size()};
+}
+
+/// The matcher's writer for LZ4. Its one measure is bytes.
+struct block_writer {
+  static constexpr u32 measures = 1;
+
+  std::byte* out;
+  u32 capacity;
+
+  WARPPACK_DEVICE static u32 extension_bytes(u32 length) {
+    return length < extended ? 0 : (length - extended) / 255 + 1;
+  }
+
+  WARPPACK_DEVICE static matching::output_extent extent_of(const sequence& one) {
+    return {{3 + extension_bytes(one.literals) + one.literals +
+             extension_bytes(one.match - matching::min_match)}};
+  }
+
+  WARPPACK_DEVICE bool fits(matching::output_extent end) const { return end.of[0] <= capacity; }
+
+  /// Thread `rank` of `threads` writes its share, and gets the end.
+  WARPPACK_DEVICE static std::byte* write_extension(std::byte* to, u32 length, u32 rank = 0,
+                                                    u32 threads = 1) {
+    const u32 count = extension_bytes(length);
+    WARPPACK_NO_UNROLL
+    for (u32 i = rank; i < count; i += threads) {
+      to[i] = static_cast<std::byte>(lesser(length - extended - 255 * i, 255U));
+    }
+    return to + count;
+  }
+
+  WARPPACK_DEVICE std::byte* write(matching::output_extent at, const sequence& one) const {
+    const u32 match = one.match - matching::min_match;
+    std::byte* const token = out + at.of[0];
+    *token = static_cast<std::byte>(lesser(one.literals, extended) << 4 | lesser(match, extended));
+    std::byte* const literals = write_extension(token + 1, one.literals);
+    store_le(literals + one.literals, static_cast<u16>(one.offset));
+    write_extension(literals + one.literals + 2, match);
+    return literals;
+  }
+};
+
+/// Returns the block's size. If that is more than `capacity`, the block is incomplete and nothing
+/// was written past it. `scratch` is a `matcher_scratch`.
+WARPPACK_DEVICE u32 encode_block(simt::block block, matching::match_input input, std::byte* out,
+                                 u32 capacity, std::byte* scratch) {
+  const matching::matched done =
+      matching::find_sequences(block, input, block_writer{out, capacity}, scratch);
+  const u32 literals = input.size - done.covered;
+  const u32 size = done.extent.of[0] + 1 + block_writer::extension_bytes(literals) + literals;
+  if (size > capacity) return size;
+
+  std::byte* const token = out + done.extent.of[0];
+  if (block.thread() == 0) *token = static_cast<std::byte>(lesser(literals, extended) << 4);
+  std::byte* const to =
+      block_writer::write_extension(token + 1, literals, block.thread(), block.size());
+  simt::copy_bytes(block.thread(), block.size(), to, input.data + done.covered, literals);
+  return size;
+}
+
+}  // namespace warppack::codecs::lz4

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "warppack/codecs/device.cuh"
+#include "warppack/codecs/lz4/block.cuh"
+#include "warppack/codecs/lz4/codec.hpp"
+
+namespace warppack::codecs::lz4 {
+
+struct device {
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    const u32 element_bytes = 1U << work.stage->settings[0];
+    return encode_block(block, {work.values.data, work.values.size, element_bytes}, memory.staging,
+                        block_bound(work.values.size), memory.scratch);
+  }
+
+  template <class Writer>
+  WARPPACK_DEVICE static void emit(simt::block block, const step&, std::byte* staging,
+                                   Writer& writer, section_place section) {
+    writer.copy(block, section.offset, simt::flat_view{staging, section.size});
+  }
+
+  template <class Reader>
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
+                                     section_place section, std::byte* scratch) {
+    reader.cover(block, section.offset, section.offset + format::padded(section.size));
+    if (section.size > max_block_bytes) return false;
+    const matching::expansion made = decode_block(block, reader.tile + section.offset, section.size,
+                                                  work.values.data, work.values.size, scratch);
+    return made.sound && made.size == work.values.size;
+  }
+};
+
+}  // namespace warppack::codecs::lz4

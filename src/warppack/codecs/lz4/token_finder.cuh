@@ -1,0 +1,180 @@
+// Finds a slab's tokens in parallel, although each one's place depends on the one before.
+//
+// 1. Each thread sweeps its slice backwards, and notes for every byte how far a parse that started
+//    there would get by the time it left the slice.
+// 2. One thread follows those hops from the slab's first token, which gives each slice its own.
+// 3. Each thread walks its slice from there.
+#pragma once
+
+#include "warppack/codecs/lz4/block_format.hpp"
+#include "warppack/simt/collectives.cuh"
+#include "warppack/simt/copy.cuh"
+
+namespace warppack::codecs::lz4 {
+
+class token_finder {
+ public:
+  WARPPACK_DEVICE token_finder(simt::block block, std::byte* scratch, const std::byte* input,
+                               u32 size)
+      : block_(block), scratch_(scratch), input_(input), size_(size) {}
+
+  /// Loads the slab whose first token is at `first`, and returns how many tokens it has. Ends with
+  /// a barrier.
+  WARPPACK_DEVICE u32 find(u32 first) {
+    origin_ = first - simt::misalignment(input_ + first, 16);
+    const u32 length = lesser(size_ - origin_, slab_bytes());
+    const u32 own_slice = slice_bytes * block_.thread();
+    load(length);
+    slice_entries()[block_.thread()] = no_entry;
+    block_.sync();
+    if (own_slice < length) sweep(own_slice);
+    const u32 swept = ceil_div(length, slice_bytes) * slice_bytes;
+    if (block_.thread() < slab_margin / 4)
+      reinterpret_cast<u32*>(hops() + swept)[block_.thread()] = 0;
+    block_.sync();
+    if (block_.thread() == 0) *next_slab() = origin_ + hop(first - origin_, length);
+    block_.sync();
+
+    const u32 own_count = walk(own_slice, lesser(own_slice + slice_bytes, length));
+    auto* const sums = reinterpret_cast<matching::expander_head*>(scratch_)->sums;
+    const simt::prefix placed = simt::exclusive_sum(block_, sums, own_count);
+    for (u32 i = 0; i < own_count; ++i) {
+      tokens()[placed.before + i] = static_cast<u16>(own_slice + hops()[own_slice + i]);
+    }
+    block_.sync();
+    return placed.total;
+  }
+
+  /// Where the next slab's first token is; the block's size or more if there is none.
+  WARPPACK_DEVICE u32 next_first() const { return *next_slab(); }
+
+  WARPPACK_DEVICE bool read(u32 token, sequence& into) const {
+    u32 at = origin_ + tokens()[token];
+    return read_at(at, into);
+  }
+
+ private:
+  static constexpr u16 no_entry = 0xffff;
+
+  WARPPACK_DEVICE decoder_layout layout() const { return decoder_layout(block_.size()); }
+  WARPPACK_DEVICE u32 slab_bytes() const { return slice_bytes * block_.size(); }
+  WARPPACK_DEVICE u8* slab() const { return reinterpret_cast<u8*>(scratch_ + layout().slab); }
+  WARPPACK_DEVICE u8* hops() const { return reinterpret_cast<u8*>(scratch_ + layout().hops); }
+  WARPPACK_DEVICE u16* slice_entries() const {
+    return reinterpret_cast<u16*>(scratch_ + layout().slice_entries);
+  }
+  WARPPACK_DEVICE u16* tokens() const { return reinterpret_cast<u16*>(scratch_ + layout().tokens); }
+  WARPPACK_DEVICE u32* next_slab() const {
+    return reinterpret_cast<u32*>(scratch_ + layout().next_slab);
+  }
+
+  WARPPACK_DEVICE bool read_at(u32& at, sequence& into) const {
+    const auto byte_at = [&](u32 place) -> u32 {
+      const u32 in_slab = place - origin_;
+      return in_slab < slab_bytes() + slab_margin ? slab()[in_slab]
+                                                  : static_cast<u8>(input_[place]);
+    };
+    return read_sequence(byte_at, size_, at, into);
+  }
+
+  /// The origin is aligned, and so may lie before the input; there and past the end are zeros.
+  WARPPACK_DEVICE void load(u32 length) const {
+    auto* const to = reinterpret_cast<std::byte*>(slab());
+    const u32 end = lesser(length + slice_bytes, slab_bytes()) + slab_margin;
+    for (u32 offset = 16 * block_.thread(); offset < end; offset += 16 * block_.size()) {
+      const u32 at = origin_ + offset;
+      if (at < size_ && size_ - at >= 16) {
+        simt::copy_16_async(to + offset, input_ + at);
+        continue;
+      }
+      simt::store(to + offset, simt::words<4>{});
+      if (at >= size_ && offset != 0) continue;
+      WARPPACK_NO_UNROLL
+      for (u32 i = 0; i < 16; ++i) {
+        if (at + i < size_) to[offset + i] = input_[at + i];
+      }
+    }
+    simt::wait_for_copies();
+  }
+
+  /// A hop fits a byte. It is 0 if it would pass a token whose lengths run on for too long.
+  WARPPACK_DEVICE void sweep(u32 slice) const {
+    constexpr u32 most_extra_literals = 255 - slice_bytes - 20;
+    // No sequence is shorter, so this many places can be done at once.
+    constexpr u32 group = 3;
+    const u8* const bytes = slab() + slice;
+    u8* const own_hops = hops() + slice;
+    u32 words[slice_bytes / 4 + 1];
+    WARPPACK_UNROLL
+    for (u32 i = 0; i <= slice_bytes / 4; ++i) words[i] = reinterpret_cast<const u32*>(bytes)[i];
+    const auto byte_at = [&](u32 place) { return words[place / 4] >> 8 * (place % 4) & 0xff; };
+
+    WARPPACK_UNROLL
+    for (u32 end = slice_bytes; end > 0; end -= group) {
+      u32 hop[group];
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < group; ++i) {
+        const u32 place = end - group + i;
+        const u32 token = byte_at(place);
+        const u32 extra = token >> 4 == extended ? 1 + byte_at(place + 1) : 0;
+        u32 step = 3 + (token >> 4) + extra;
+        bool too_long = extra > most_extra_literals;
+        if ((token & 15) == extended && !too_long) too_long = bytes[place + step++] == 255;
+        if (place + step < slice_bytes) {
+          const u32 rest = own_hops[place + step];
+          too_long |= rest == 0;
+          step += rest;
+        }
+        hop[i] = too_long ? 0 : step;
+      }
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < group; ++i) own_hops[end - group + i] = static_cast<u8>(hop[i]);
+    }
+  }
+
+  /// Returns the place of the first token past the slab.
+  WARPPACK_DEVICE u32 hop(u32 place, u32 length) const {
+    WARPPACK_NO_UNROLL
+    while (place < length) {
+      // A hop of 0, as all past the slab are, goes nowhere. So several can go between tests.
+      u32 distance = 0;
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < 8; ++i) {
+        distance = hops()[place];
+        slice_entries()[multiply_high(place, 0xffffffffU / slice_bytes + 1)] =
+            static_cast<u16>(place);
+        place += distance;
+      }
+      if (distance != 0) continue;
+      const u32 slice_end = lesser((place / slice_bytes + 1) * slice_bytes, length);
+      while (place < slice_end) {
+        u32 at = origin_ + place;
+        sequence passed;
+        place = (read_at(at, passed) ? at : size_) - origin_;
+      }
+    }
+    return place;
+  }
+
+  /// Leaves the places of the slice's tokens in its hops, and returns how many there are.
+  WARPPACK_DEVICE u32 walk(u32 slice, u32 end) const {
+    const u8* const bytes = slab();
+    u32 count = 0;
+    WARPPACK_NO_UNROLL
+    for (u32 place = slice_entries()[block_.thread()]; place < end;) {
+      hops()[slice + count++] = static_cast<u8>(place - slice);
+      const u32 token = bytes[place];
+      place += 3 + (token >> 4) + (token >> 4 == extended ? 1 + bytes[place + 1] : 0);
+      for (bool more = (token & 15) == extended; more && place < end;) more = bytes[place++] == 255;
+    }
+    return count;
+  }
+
+  simt::block block_;
+  std::byte* scratch_;
+  const std::byte* input_;
+  u32 size_;
+  u32 origin_ = 0;  ///< The slab's place in the input. It wraps around if that is negative.
+};
+
+}  // namespace warppack::codecs::lz4
