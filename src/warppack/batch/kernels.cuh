@@ -96,7 +96,6 @@ struct ans_decoder {
 /// device.
 inline u32 lz4_decoder_threads(const chunk_options& options, u64 count,
                                engine::cuda::device_limits device) {
-  if (const char* t = std::getenv("T")) return std::atoi(t);
   if (options.typical_chunk_bytes <= 8 << 10) return 64;
   u32 threads = lz4_decoder::max_threads;
   while (threads > 128 &&

@@ -186,13 +186,8 @@ WARPPACK_DEVICE u64 atomic_load(const u64* word) {
   return value;
 }
 
-/// Spins until another block has stored something other than zero in `word`, and returns that.
-WARPPACK_DEVICE u64 wait_for_nonzero(const u64* word) {
-  for (;;) {
-    if (const u64 value = atomic_load(word); value != 0) return value;
-    __nanosleep(100);
-  }
-}
+/// Every turn of a loop that waits for another block must call this.
+WARPPACK_DEVICE void wait_a_moment() { __nanosleep(20); }
 
 /// Starts copying 16 aligned bytes from global to shared memory. They have arrived for the calling
 /// thread after `wait_for_copies`, and for others after a barrier that follows it.

@@ -13,26 +13,31 @@ namespace warppack::engine::cuda {
 inline constexpr u64 holds_size = 1;
 inline constexpr u64 holds_end = 2;
 
-/// Where the tiles before `tile` end. A warp loads two windows of 32 at once, since the nearest
-/// known end is often in the second.
+/// Where the tiles before `tile` end. A warp looks at several windows of 32 tiles at once, since
+/// the nearest known end is often not in the first. Its lanes spin together: a warp that has
+/// diverged over a sleep takes microseconds to rejoin.
 WARPPACK_DEVICE u64 look_back(simt::warp warp, const u64* progress, u64 tile, u64 first_tile_at) {
+  constexpr u32 windows = 4;
   u64 offset = 0;
-  for (u64 seen = 0;; seen += 2 * simt::warp_size) {
-    const auto place = [&](u32 window) { return seen + window * simt::warp_size + warp.lane(); };
-    u64 words[2];
+  for (u64 unseen = tile;;) {
+    u64 words[windows];
     WARPPACK_UNROLL
-    for (u32 window = 0; window < 2; ++window) {
-      words[window] = place(window) < tile ? simt::atomic_load(&progress[tile - 1 - place(window)])
-                                           : first_tile_at << 2 | holds_end;
+    for (u32 window = 0; window < windows; ++window) {
+      const u32 back = window * simt::warp_size + warp.lane();
+      words[window] = back < unseen ? simt::atomic_load(&progress[unseen - 1 - back])
+                                    : first_tile_at << 2 | holds_end;
     }
     WARPPACK_UNROLL
-    for (u32 window = 0; window < 2; ++window) {
-      u64 word = words[window];
-      if (word == 0) word = simt::wait_for_nonzero(&progress[tile - 1 - place(window)]);
+    for (const u64 word : words) {
+      if (warp.ballot(word == 0) != 0) {
+        simt::wait_a_moment();
+        break;
+      }
       const u32 ends = warp.ballot((word & holds_end) != 0);
       const bool beyond_nearest_end = (ends & simt::lower_lanes(warp)) != 0;
       offset += simt::wide_sum(warp, beyond_nearest_end ? 0 : word >> 2);
       if (ends != 0) return offset;
+      unseen -= simt::warp_size;
     }
   }
 }

@@ -134,10 +134,7 @@ inline void atomic_store(u64* word, u64 value) {
 
 inline u64 atomic_load(const u64* word) { return *word; }
 
-inline u64 wait_for_nonzero(const u64* word) {
-  while (*word == 0) fibers::yield(true);
-  return *word;
-}
+inline void wait_a_moment() { fibers::yield(true); }
 
 inline void copy_16_async(std::byte* shared, const std::byte* global) {
   if (!is_aligned(shared, 16) || !is_aligned(global, 16)) std::abort();
