@@ -35,7 +35,7 @@ exit_status decompress(const options& given, io::input_file& input) {
   }
   output.commit();
   const bool whole = shown.complaints() == 0;
-  shown.finish(concat(output.name(), whole ? "" : " (salvaged, with zeros for what was lost)"),
+  shown.finish(concat(output.name(), whole ? "" : " (salvaged, with the damage above)"),
                output.position(), input.position(), false, chosen.name());
   return whole ? done : failed;
 }

@@ -41,19 +41,9 @@ class content_checker {
       const io::lz4_block& block = run.blocks[i];
       coded_chunk made{batch::chunk_status::ok, run.bytes.subspan(block.offset, block.size)};
       if (!block.stored) made = run.frame.linked ? decode_linked(made.bytes, run.frame) : *coded++;
-      if (block.damaged || made.status != batch::chunk_status::ok || (run.frame.linked && lost_)) {
-        on_damage_(concat("block ", run.first_block + i,
-                          block.damaged               ? " fails its checksum"
-                          : lost_ && run.frame.linked ? " depends on a damaged one"
-                                                      : " is malformed"));
-        lost_ = true;
-        // Its true size is lost with it, but only a frame's last block is ever short.
-        const u64 left = run.frame.content_size.value_or(~u64{0}) -
-                         std::min(made_, run.frame.content_size.value_or(0));
-
-        const u64 zeros = std::min<u64>(run.frame.block_bytes, left);
-        sink_->take_lost(zeros);
-        made_ += zeros;
+      if (const char* cause = fault_of(block, made, run.frame)) {
+        on_damage_(concat("block ", run.first_block + i, ' ', cause));
+        lose(made, run.frame, run.ends_frame && i + 1 == run.blocks.size());
         continue;
       }
       sink_->take(made.bytes);
@@ -65,6 +55,27 @@ class content_checker {
   }
 
  private:
+  const char* fault_of(const io::lz4_block& block, const coded_chunk& made,
+                       const io::lz4_frame_info& frame) const {
+    if (block.damaged) return "fails its checksum";
+    if (frame.linked && lost_) return "depends on a damaged one";
+    return made.status == batch::chunk_status::ok ? nullptr : "is malformed";
+  }
+
+  /// A block's true size is lost with it, but writers make only a frame's last block short.
+  void lose(const coded_chunk& made, const io::lz4_frame_info& frame, bool is_last) {
+    u64 size = frame.block_bytes;
+    if (frame.content_size) {
+      size = std::min(size, *frame.content_size - std::min(made_, *frame.content_size));
+    } else if (is_last) {
+      on_damage_("that block's length is a guess");
+      if (made.status == batch::chunk_status::ok) size = made.bytes.size();
+    }
+    sink_->take_lost(size);
+    made_ += size;
+    lost_ = true;
+  }
+
   coded_chunk decode_linked(std::span<const std::byte> block, const io::lz4_frame_info& frame) {
     linked_output_.resize(frame.block_bytes);
     const auto made = codecs::lz4::decode_block(block, linked_output_, history_);
@@ -86,7 +97,8 @@ class content_checker {
                         *run.frame.content_size));
     } else if (!lost_ && run.frame.content_checksum &&
                content_.checksum() != run.content_checksum) {
-      on_damage_("an LZ4 frame's content fails its checksum");
+      on_damage_(
+          "an LZ4 frame's content fails its checksum, so some of it is wrong at an unknown place");
     }
     content_ = {};
     history_.clear();

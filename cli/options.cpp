@@ -1,5 +1,7 @@
 #include "cli/options.hpp"
 
+#include "warppack/io/pieces.hpp"
+
 namespace warppack::cli {
 
 array_request::array_request(const options& given)
@@ -11,13 +13,15 @@ array_request::array_request(const options& given)
     throw error(error_kind::usage, "--tile ", to_string(coding.tile),
                 " needs a --shape with as many axes");
   }
-  const descriptor trial(type, extents.value_or(shape{max_elements}), coding);
+  const io::piece_cutter cutter(type, extents.value_or(shape{max_elements}), coding.tile);
+  const descriptor trial(type, cutter.piece_at(0), coding);
   // Below this, a frame's index could outgrow what a reader of files accepts.
   constexpr u64 least_tile_bytes = 256;
   const u64 tile_bytes = element_count(trial.tile()).value_or(0) * size_of(type);
   if (tile_bytes < least_tile_bytes && trial.tile_count() > 4096) {
-    throw error(error_kind::usage, "--tile ", to_string(trial.tile()), " holds ", tile_bytes,
-                " bytes; use at least ", least_tile_bytes);
+    throw error(error_kind::usage, "--tile ", to_string(coding.tile), " holds ", tile_bytes,
+                " bytes within a frame of ", to_string(trial.extents()), "; use at least ",
+                least_tile_bytes);
   }
 }
 

@@ -93,6 +93,10 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
                   shown.advance_to(pieces[slot].input_end);
                 }});
   if (!found) {
+    if (shown.complaints() != 0) {
+      throw error(error_kind::bad_data, "no array ", quote(given.name.value_or("")),
+                  " is left under that name");
+    }
     throw error(error_kind::usage, input.name(), ": no array ", quote(given.name.value_or("")),
                 "; it has ", other_names.empty() ? "none" : join(other_names, ", "));
   }

@@ -44,6 +44,8 @@ TEST_F(cli_bad_input, usage_errors_have_status_2) {
   is_refused("warppack compress in --tile 2", 2, "use at least 256");
   is_refused("warppack compress in --pipeline 'float_split > ans'", 2, "float_split takes f16");
   is_refused("warppack compress in --pipeline 'ans(prob_bits=13)'", 2, "is 9 to 12, not 13");
+  is_refused("warppack compress - --shape 256x17000000 --tile 256x1", 2,
+             "within a frame of 1x17000000");
   is_refused("warppack compress in --threads -1", 2, "--threads");
   is_refused("warppack decompress in", 2, "name the output with -o");
 }

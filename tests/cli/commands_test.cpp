@@ -97,6 +97,13 @@ TEST_F(cli, writes_through_to_pipes_and_devices) {
       "pipe");
 }
 
+TEST_F(cli, dev_stdout_appends_where_the_shell_does) {
+  succeeds(
+      "warppack compress w.bin && echo first > log && warppack decompress w.bin.wpk -fo "
+      "/dev/stdout >> log &&"
+      "{ echo first; cat w.bin; } | cmp - log");
+}
+
 TEST_F(cli, inspect_accounts_for_every_byte) {
   succeeds("warppack compress w.bin --dtype bf16 --shape 400x500");
   const std::string text = succeeds("warppack inspect w.bin.wpk").out;

@@ -122,7 +122,8 @@ TEST_P(lz4_files, bad_framing_and_content_are_refused) {
   const bytes good = get("in.lz4");
   for (const auto& [place, message] : {std::pair<u64, const char*>{7, "header fails its checksum"},
                                        {17, "larger than its frame allows"},
-                                       {good.size() - 100, "content fails its checksum"}}) {
+                                       {good.size() - 100, "block 7 fails its checksum"},
+                                       {good.size() - 1, "content fails its checksum"}}) {
     bytes frame = good;
     frame[place] ^= std::byte{0x40};
     put("bad.lz4", frame);

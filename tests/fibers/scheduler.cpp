@@ -29,7 +29,7 @@ struct fiber {
   thread_identity identity{};
   resident_block* block = nullptr;
   std::vector<deferred_copy> copies;
- bool spinning = false;
+  bool spinning = false;
 };
 
 /// Where the threads of a warp or a block meet.
@@ -107,14 +107,14 @@ class scheduler {
       point.side ^= 1;
     }
     if (&point == &current_->block->point) current_->spinning = false;
- // A warp that spins together meets on every turn, so that alone is no sign of life.
- if (!current_->spinning) idle_turns_ = 0;
- pass_control();
- }
+    // A warp that spins together meets on every turn, so that alone is no sign of life.
+    if (!current_->spinning) idle_turns_ = 0;
+    pass_control();
+  }
 
- void yield(bool waiting) {
+  void yield(bool waiting) {
     current_->spinning = waiting;
- idle_turns_ = waiting ? idle_turns_ + 1 : 0;
+    idle_turns_ = waiting ? idle_turns_ + 1 : 0;
     // After this many turns, a fiber that could act would all but surely have had one.
     if (idle_turns_ > 200'000) fail("deadlock: every ready thread is spinning");
     ready_.push_back(current_);
@@ -134,7 +134,7 @@ class scheduler {
       thread.identity = {i, order_.back(), &config_, block.shared.data()};
       thread.block = &block;
       thread.copies.clear();
- thread.spinning = false;
+      thread.spinning = false;
       thread.place.restart([] { active->run_thread(); });
       ready_.push_back(&thread);
     }

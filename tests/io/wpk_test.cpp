@@ -93,10 +93,10 @@ TEST_F(wpk, any_flipped_bit_is_noticed_and_costs_one_frame_at_most) {
 
     const contents found = read(damaged, true);
     ASSERT_FALSE(found.damage.empty()) << "bit " << bit;
-    ASSERT_GE(found.values.size(), values.size() - frame_values) << "bit " << bit;
+    ASSERT_EQ(found.values.size(), values.size()) << "bit " << bit;
     u64 lost = 0;
     for (u64 i = 0; i < values.size(); ++i) {
-      const std::byte value = i < found.values.size() ? found.values[i] : std::byte{};
+      const std::byte value = found.values[i];
       ASSERT_TRUE(value == values[i] || value == std::byte{}) << "bit " << bit;
       lost += value == values[i] ? 0 : 1;
     }
@@ -111,6 +111,20 @@ TEST_F(wpk, frames_that_change_places_are_noticed) {
     std::swap_ranges(&swapped[frame_records[0] + kept], &swapped[frame_records[0] + size],
                      &swapped[frame_records[1] + kept]);
     EXPECT_THROW(read(swapped, false), error) << kept;
+  }
+}
+
+TEST_F(wpk, records_that_lie_under_a_good_checksum_are_passed_over) {
+  const u64 offset = frame_records.back();
+  const auto place = std::span(file).subspan(offset).first<io::record_header::stored_bytes>();
+  const io::record_header honest = io::record_header::parse(place, offset).value();
+  std::array lies{honest, honest};
+  lies[0].array = ~u32{0};
+  lies[1].first_byte = u64{1} << 50;
+  for (const io::record_header& lie : lies) {
+    std::ranges::copy(lie.serialize(offset), place.begin());
+    EXPECT_THROW(read(file, false), error);
+    EXPECT_EQ(read(file, true).values.size(), values.size());
   }
 }
 

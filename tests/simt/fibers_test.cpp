@@ -58,8 +58,8 @@ TEST(fibers, waiting_for_a_block_that_is_not_resident_is_a_deadlock) {
   const auto kernel = [&] {
     simt::atomic_store(&flags[simt::block{}.index()], 1);
     for (const u64& flag : flags) {
- while (simt::warp{}.ballot(simt::atomic_load(&flag) == 0) != 0) simt::wait_a_moment();
- }
+      while (simt::warp{}.ballot(simt::atomic_load(&flag) == 0) != 0) simt::wait_a_moment();
+    }
   };
   EXPECT_THAT([&] { fibers::launch({.blocks = 8, .resident_blocks = 2}, kernel); },
               fails_with("spinning"));

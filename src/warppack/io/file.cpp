@@ -36,6 +36,10 @@ struct stat status_of(std::FILE* file) {
   return found;
 }
 
+bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 void forget(const std::string& path) {
   const char* own = path.c_str();
   unfinished_path.compare_exchange_strong(own, nullptr);
@@ -91,15 +95,15 @@ output_file::output_file(const std::string& path, bool overwrite, const input_fi
   const bool exists =
       (path == "-" ? fstat(STDOUT_FILENO, &found) : stat(path.c_str(), &found)) == 0;
   if (exists && S_ISDIR(found.st_mode)) throw error(error_kind::io, name_, ": is a directory");
-  if (exists && S_ISREG(found.st_mode) && source != nullptr) {
-    const struct stat input = status_of(source->file_.get());
-    if (input.st_dev == found.st_dev && input.st_ino == found.st_ino) {
-      throw error(error_kind::usage, name_, ": is the input too; choose another output");
-    }
+  if (exists && S_ISREG(found.st_mode) && source != nullptr &&
+      is_same_file(found, status_of(source->file_.get()))) {
+    throw error(error_kind::usage, name_, ": is the input too; choose another output");
   }
 
-  if (path == "-" || (exists && !S_ISREG(found.st_mode))) {
-    descriptor_ = path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  // A name such as /dev/stdout must go on where the shell's redirection has got to.
+  const bool is_stdout = path == "-" || (exists && is_same_file(found, status_of(stdout)));
+  if (is_stdout || (exists && !S_ISREG(found.st_mode))) {
+    descriptor_ = is_stdout ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor_ < 0) fail(name_, "open");
     return;
   }

@@ -57,8 +57,9 @@ u32 lz4_content::checksum() const { return XXH32_digest(state_.get()); }
 lz4_writer::lz4_writer(output_file& file, std::optional<u64> content_size) : file_(&file) {
   constexpr u8 blocks_of_64_kib = 4 << 4;
   append(pending_, frame_magic);
-  append(pending_, static_cast<u8>(flag::version_1 | flag::independent | flag::content_checksum |
-                                   (content_size ? flag::content_size : 0)));
+  append(pending_,
+         static_cast<u8>(flag::version_1 | flag::independent | flag::block_checksums |
+                         flag::content_checksum | (content_size ? flag::content_size : 0)));
   append(pending_, blocks_of_64_kib);
   if (content_size) append(pending_, *content_size);
   append(pending_, descriptor_checksum(std::span(pending_).subspan(sizeof frame_magic)));
@@ -70,6 +71,7 @@ void lz4_writer::add_block(std::span<const std::byte> values, std::span<const st
   if (stored) block = values;
   append(pending_, static_cast<u32>(block.size()) | (stored ? stored_bit : 0));
   pending_.insert(pending_.end(), block.begin(), block.end());
+  append(pending_, hash(block));
   if (pending_.size() >= 1 << 20) flush();
 }
 

@@ -23,7 +23,7 @@ class lz4_content {
   u64 size_ = 0;
 };
 
-/// Writes one frame of independent blocks, with a content checksum.
+/// Writes one frame of independent blocks, with checksums of each block and of the content.
 class lz4_writer {
  public:
   static constexpr u32 block_bytes = 64 << 10;

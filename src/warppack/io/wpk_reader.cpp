@@ -13,7 +13,8 @@ constexpr const char* cut_short = "the file is cut short";
 
 bool is_plausible(const record_header& record) {
   return record.body_bytes <= max_record_body_bytes && record.body_bytes % 16 == 0 &&
-         record.values_bytes <= max_frame_values_bytes && record.first_byte <= 8 * max_elements;
+         record.values_bytes <= max_frame_values_bytes && record.first_byte <= 8 * max_elements &&
+         record.array != ~u32{0};
 }
 
 }  // namespace
@@ -93,7 +94,9 @@ std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
 
     const bool continues =
         pending_ && pending_->kind == record_kind::frame && pending_->array + 1 == arrays_;
-    const u64 due = continues ? pending_->first_byte : current_.bytes().value_or(bytes_);
+    // Only damage that was passed over can explain a gap before a frame.
+    const u64 frame_due = continues && damaged_ ? pending_->first_byte : bytes_;
+    const u64 due = continues ? frame_due : current_.bytes().value_or(bytes_);
     if (due > bytes_ && due <= current_.bytes().value_or(due)) return lose_values_up_to(due);
     if (!pending_) return std::nullopt;
 
@@ -180,6 +183,9 @@ void wpk_reader::read_directory(const record_header& record) {
   if (body && !damaged_ &&
       (record.array != arrays_ || *body != directory_.serialize(record_offset_))) {
     report("the directory does not match the file");
+  }
+  if (body && damaged_ && !current_.extents && record.array == arrays_) {
+    current_.extents = shape{directory::bytes_of_last_array(*body) / size_of(current_.type)};
   }
   if (!file_->peek(1).empty())
     report(concat("other bytes follow the file's end at byte ", file_->position()));

@@ -86,6 +86,15 @@ void directory::add(const record_header& record, u64 offset) {
   append(entries_, record.values_bytes);
 }
 
+u64 directory::bytes_of_last_array(std::span<const std::byte> body) {
+  u64 bytes = 0;
+  for (std::size_t at = 0; at + 16 < body.size(); at += 16) {
+    const bool is_frame = load_le<record_kind>(&body[at + 8]) == record_kind::frame;
+    bytes = is_frame ? bytes + load_le<u32>(&body[at + 12]) : 0;
+  }
+  return bytes;
+}
+
 std::vector<std::byte> directory::serialize(u64 offset) const {
   std::vector<std::byte> body = entries_;
   append(body, offset);

@@ -64,6 +64,8 @@ class directory {
   /// `offset` is where the directory's own record starts.
   std::vector<std::byte> serialize(u64 offset) const;
 
+  static u64 bytes_of_last_array(std::span<const std::byte> body);
+
  private:
   std::vector<std::byte> entries_;
 };

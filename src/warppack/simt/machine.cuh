@@ -233,11 +233,4 @@ WARPPACK_DEVICE void store_streaming(std::byte* to, const u32* from) {
   }
 }
 
-/// Hints that `bytes` bytes of global memory will soon be read. Both are multiples of 16.
-WARPPACK_DEVICE void prefetch([[maybe_unused]] const std::byte* from, [[maybe_unused]] u32 bytes) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
-#endif
-}
-
 }  // namespace warppack::simt

@@ -216,13 +216,14 @@ WARPPACK_DEVICE bool decode_section(simt::block block, const stage& self, Reader
     const u32 first = settings.stream_start(stream);
     if (words == raw_stream) {
       restore_stream(warp, reader, at, sink, first, streams.length(stream));
-    } else if (settings.prob_bits == default_prob_bits) {
-      // As a constant it saves an instruction a symbol.
-      sound &= decode_stream(warp, entries, default_prob_bits, ring, reader, at, words, sink, first,
-                             streams.length(stream));
     } else {
-      sound &= decode_stream(warp, entries, settings.prob_bits, ring, reader, at, words, sink,
-                             first, streams.length(stream));
+      const auto decode = [&](u32 prob_bits) {
+        return decode_stream(warp, entries, prob_bits, ring, reader, at, words, sink, first,
+                             streams.length(stream));
+      };
+      // As a constant it saves an instruction a symbol.
+      sound &= settings.prob_bits == default_prob_bits ? decode(default_prob_bits)
+                                                       : decode(settings.prob_bits);
     }
   });
   return sound;

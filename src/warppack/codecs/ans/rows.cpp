@@ -116,7 +116,7 @@ HWY_INLINE vector assemble(const Entry& entry) {
 }
 
 HWY_INLINE vector look_up(const u32* table, vector index) {
-alignas(32) u64 pairs[width / 2];
+  alignas(32) u64 pairs[width / 2];
   store_words(index, pairs);
   // Volatile keeps these as loads, which are cheaper than extracting from a register.
   const volatile u64* stored = pairs;

@@ -60,12 +60,6 @@ struct encode_kernel {
       state.ticket = ticket;
       if constexpr (access::needs_box) {
         if (ticket < tiling.tile_count) tiling.find(ticket, state.next_box);
-      } else if (const u64 soon = ticket + block.grid_size() / 8; soon + 1 < tiling.tile_count) {
-        // Far enough ahead to arrive before some block takes it, and no further, to spare the
-        // cache.
-        const auto view =
-            access::view(tiling, soon, state.box, job.buffers.values, size_of(job.frame.type));
-        simt::prefetch(view.data, view.size);
       }
     }
     block.sync();

@@ -155,10 +155,4 @@ void store_streaming(std::byte* to, const u32* from) {
   std::memcpy(to, from, sizeof(u32) * Count);
 }
 
-/// A hint cannot fault on a GPU, but one outside its buffer is a mistake all the same.
-inline void prefetch(const std::byte* from, u32 bytes) {
-  if (!is_aligned(from, 16) || bytes % 16 != 0) std::abort();
-  if (bytes != 0) static_cast<void>(*static_cast<const volatile std::byte*>(from + bytes - 1));
-}
-
 }  // namespace warppack::simt
