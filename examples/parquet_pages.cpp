@@ -45,12 +45,15 @@ block_list list_blocks(const bytes& file, const std::vector<page>& pages) {
   for (const page& one : pages) {
     const u64 end = one.offset + one.stored_size;
     const u64 output_end = blocks.output_size + one.size;
-    if (!one.hadoop) blocks.add(one.offset, one.stored_size, one.size);
-    for (u64 at = one.offset; one.hadoop && at < end; at += 8 + blocks.stored_sizes.back()) {
-      blocks.add(at + 8, big_endian_at(file, at + 4), big_endian_at(file, at));
+    u64 at = one.offset;
+    for (; at < end; at = blocks.offsets.back() + blocks.stored_sizes.back()) {
+      if (one.hadoop) {
+        blocks.add(at + 8, big_endian_at(file, at + 4), big_endian_at(file, at));
+      } else {
+        blocks.add(at, one.stored_size, one.size);
+      }
     }
-    if (blocks.offsets.back() + blocks.stored_sizes.back() != end ||
-        blocks.output_size != output_end) {
+    if (at != end || end > file.size() || blocks.output_size != output_end) {
       throw std::runtime_error("a page's blocks do not add up to it");
     }
   }
@@ -67,7 +70,7 @@ class mirrored {
     if (!on_gpu_) return host.data();
     const auto& copy =
         copies_.emplace_back(host.size() * sizeof(T), nullptr, runtime::device_memory());
-    runtime::copy_async(copy.data(), host.data(), copy.size(), nullptr);
+    runtime::copy_async(copy.data(), static_cast<const void*>(host.data()), copy.size(), nullptr);
     return reinterpret_cast<T*>(copy.data());
   }
 

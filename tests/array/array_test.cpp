@@ -36,6 +36,14 @@ TEST(array, presets_that_do_not_match_need_little_workspace_on_any_card) {
   }
 }
 
+TEST(array, matching_can_do_with_little_workspace) {
+  const descriptor described(dtype::u8, {512U << 20});
+  auto chosen = schedule_encode(described.plan(), engine::cuda::device_limits{132, 227 << 10});
+  chosen.shrink_to(5 << 20);
+  EXPECT_LE(chosen.workspace_bytes(), 5U << 20);
+  EXPECT_GT(chosen.encoding.shape.blocks, 1U);
+}
+
 TEST(array, without_a_gpu_the_cuda_calls_say_so) {
   if (!cuda::why_unavailable()) GTEST_SKIP() << "there is a GPU";
   EXPECT_THAT([] { cuda::compress_workspace_size({dtype::u8, {1}}); },
@@ -120,7 +128,25 @@ TEST_F(gpu_array, too_little_memory_or_workspace_is_named) {
   auto* result = reinterpret_cast<compress_result*>(upload(bytes(sizeof(compress_result))).data());
   EXPECT_THAT(
       [&] { cuda::compress_async(described, {upload(values)}, frame, result, {}, nullptr); },
-      throws_error(error_kind::usage, "the workspace has 0 bytes"));
+      throws_error(error_kind::usage, "the workspace has 0 aligned bytes"));
+}
+
+TEST_F(gpu_array, a_fraction_of_the_workspace_gives_the_same_frame) {
+  const bytes text = generate(pattern::phrases, dtype::u8, 8 << 20);
+  const descriptor small(dtype::u8, {text.size()}, {.pipeline = "small"});
+  const auto input = upload(text);
+  const auto frame = upload(bytes(small.max_compressed_size()));
+  const auto restored = upload(bytes(text.size()));
+  const auto results = upload(bytes(sizeof(compress_result) + sizeof(status)));
+  const auto workspace = upload(bytes(cuda::compress_workspace_size(small) / 3));
+  cuda::compress_async(small, {input}, frame, reinterpret_cast<compress_result*>(results.data()),
+                       workspace, nullptr);
+  cuda::decompress_async(small, frame, {restored},
+                         reinterpret_cast<status*>(&results[sizeof(compress_result)]), workspace,
+                         nullptr);
+  const buffer expected = cuda::compress(small, {input}, nullptr);
+  EXPECT_TRUE(same_bytes(gpu->fetch(frame.first(expected.size())), gpu->fetch(expected.span())));
+  EXPECT_TRUE(same_bytes(gpu->fetch(restored), text));
 }
 
 TEST_F(gpu_array, more_than_2_to_the_32_elements) {

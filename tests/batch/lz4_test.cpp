@@ -56,6 +56,7 @@ class lz4_blocks : public on_each_backend {
   static std::vector<bytes> samples() {
     const u64 size = is_slow() ? 50'000 : 400'000;
     std::vector<bytes> made;
+    made.reserve(16);
     for (const pattern kind : all_patterns) made.push_back(generate(kind, dtype::u8, size));
     for (const u64 period : {2, 3, 8, 17, 255, 2047, 2049, 30'000})
       made.push_back(periodic(period, size));

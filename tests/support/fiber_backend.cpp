@@ -17,7 +17,7 @@ class fiber_backend final : public host_backend {
         place_poison(schedule_encode(described.plan(), queue_.limits()).workspace_bytes());
     compress_result result{1, {1}};
     engine::cuda::enqueue_encode(queue_, described.plan(), checked_buffers(described, input, frame),
-                                 &result, workspace.data());
+                                 &result, workspace);
     return result;
   }
 
@@ -27,8 +27,7 @@ class fiber_backend final : public host_backend {
         place_poison(schedule_decode(described.plan(), queue_.limits()).workspace_bytes());
     status outcome{1};
     engine::cuda::enqueue_decode(queue_, described.plan(),
-                                 checked_buffers(described, frame, output), &outcome,
-                                 workspace.data());
+                                 checked_buffers(described, frame, output), &outcome, workspace);
     return outcome;
   }
 

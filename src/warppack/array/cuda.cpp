@@ -13,14 +13,9 @@ using engine::cuda::synchronize;
 
 u64 with_room_to_align(u64 bytes) { return bytes == 0 ? 0 : bytes + 15; }
 
-std::byte* aligned_start(std::span<std::byte> workspace, u64 needed) {
-  if (workspace.size() < needed) {
-    throw error(error_kind::usage, "the workspace has ", workspace.size(),
-                " bytes, and this call needs ", needed);
-  }
-  if (needed == 0) return nullptr;
+std::span<std::byte> aligned_part(std::span<std::byte> workspace) {
   const auto address = reinterpret_cast<std::uintptr_t>(workspace.data());
-  return workspace.data() + (align_up<16>(address) - address);
+  return workspace.subspan(lesser<std::size_t>(align_up<16>(address) - address, workspace.size()));
 }
 
 void check_place(const void* word, const char* what) {
@@ -58,8 +53,7 @@ void compress_async(const descriptor& described, array_input input, std::span<st
                     compress_result* result, std::span<std::byte> workspace, cuda_stream stream) {
   check_place(result, "result");
   const engine::encode_buffers buffers = checked_buffers(described, input, frame);
-  engine::cuda::encode_async(described.plan(), buffers, result,
-                             aligned_start(workspace, compress_workspace_size(described)), stream);
+  engine::cuda::encode_async(described.plan(), buffers, result, aligned_part(workspace), stream);
 }
 
 void decompress_async(const descriptor& described, std::span<const std::byte> frame,
@@ -67,9 +61,7 @@ void decompress_async(const descriptor& described, std::span<const std::byte> fr
                       cuda_stream stream) {
   check_place(outcome, "status");
   const engine::decode_buffers buffers = checked_buffers(described, frame, output);
-  engine::cuda::decode_async(described.plan(), buffers, outcome,
-                             aligned_start(workspace, decompress_workspace_size(described)),
-                             stream);
+  engine::cuda::decode_async(described.plan(), buffers, outcome, aligned_part(workspace), stream);
 }
 
 buffer compress(const descriptor& described, array_input input, cuda_stream stream,

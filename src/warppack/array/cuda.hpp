@@ -13,6 +13,7 @@ using engine::cuda::why_unavailable;
 // throw only for misuse or a failed launch; what the data causes lands in device memory. A
 // workspace needs no alignment or clearing, and serves one call at a time.
 
+/// What a call needs for full speed. Where that is much, it also runs in less, with fewer blocks.
 u64 compress_workspace_size(const descriptor& described);
 u64 decompress_workspace_size(const descriptor& described);
 

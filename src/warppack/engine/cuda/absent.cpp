@@ -24,12 +24,13 @@ void synchronize(cuda_stream) { refuse(); }
 owned_stream::owned_stream() { refuse(); }
 owned_stream::~owned_stream() { stream_ = nullptr; }
 
-void encode_async(const frame_plan&, const encode_buffers&, compress_result*, std::byte*,
+void encode_async(const frame_plan&, const encode_buffers&, compress_result*, std::span<std::byte>,
                   cuda_stream) {
   refuse();
 }
 
-void decode_async(const frame_plan&, const decode_buffers&, status*, std::byte*, cuda_stream) {
+void decode_async(const frame_plan&, const decode_buffers&, status*, std::span<std::byte>,
+                  cuda_stream) {
   refuse();
 }
 

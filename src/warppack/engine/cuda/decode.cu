@@ -5,7 +5,7 @@
 namespace warppack::engine::cuda {
 
 void decode_async(const frame_plan& frame, const decode_buffers& buffers, status* outcome,
-                  std::byte* workspace, cuda_stream stream) {
+                  std::span<std::byte> workspace, cuda_stream stream) {
   stream_queue queue(stream);
   enqueue_decode(queue, frame, buffers, outcome, workspace);
 }

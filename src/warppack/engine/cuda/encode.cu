@@ -5,7 +5,7 @@
 namespace warppack::engine::cuda {
 
 void encode_async(const frame_plan& frame, const encode_buffers& buffers, compress_result* result,
-                  std::byte* workspace, cuda_stream stream) {
+                  std::span<std::byte> workspace, cuda_stream stream) {
   stream_queue queue(stream);
   enqueue_encode(queue, frame, buffers, result, workspace);
 }

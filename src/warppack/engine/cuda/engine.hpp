@@ -6,10 +6,10 @@
 
 namespace warppack::engine::cuda {
 
-/// `workspace` is aligned to 16 and as large as the schedule says.
+/// `workspace` is aligned to 16 and may be smaller than the schedule wants.
 void encode_async(const frame_plan& frame, const encode_buffers& buffers, compress_result* result,
-                  std::byte* workspace, cuda_stream stream);
+                  std::span<std::byte> workspace, cuda_stream stream);
 void decode_async(const frame_plan& frame, const decode_buffers& buffers, status* outcome,
-                  std::byte* workspace, cuda_stream stream);
+                  std::span<std::byte> workspace, cuda_stream stream);
 
 }  // namespace warppack::engine::cuda

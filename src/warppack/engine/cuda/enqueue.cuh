@@ -2,6 +2,7 @@
 // `zero(memory, bytes)` and `launch<Kernel>(shape, job)`.
 #pragma once
 
+#include "warppack/core/error.hpp"
 #include "warppack/engine/cuda/decode_kernel.cuh"
 #include "warppack/engine/cuda/encode_kernel.cuh"
 #include "warppack/engine/cuda/fused_ans.cuh"
@@ -40,15 +41,26 @@ arena_place place_arena(const schedule& chosen, std::byte* workspace, const fram
           !frame.nullable && fastest_access(frame, buffers.values, nullptr) == access_kind::linear};
 }
 
-/// `workspace` is aligned to 16 and as large as `schedule_encode` says.
+/// Throws a usage error if `workspace` is too small even for one block.
+template <class Schedule>
+Schedule fitted(Schedule wanted, std::span<std::byte> workspace) {
+  wanted.shrink_to(workspace.size());
+  if (wanted.workspace_bytes() > workspace.size()) {
+    throw error(error_kind::usage, "the workspace has ", workspace.size(),
+                " aligned bytes, and this call needs at least ", wanted.workspace_bytes());
+  }
+  return wanted;
+}
+
+/// `workspace` is aligned to 16.
 template <class Queue>
 void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers& buffers,
-                    compress_result* result, std::byte* workspace) {
-  const encode_schedule chosen = schedule_encode(frame, queue.limits());
-  auto* const words = reinterpret_cast<u64*>(workspace);
-  std::byte* const arenas = workspace + chosen.zeroed_bytes;
+                    compress_result* result, std::span<std::byte> workspace) {
+  const encode_schedule chosen = fitted(schedule_encode(frame, queue.limits()), workspace);
+  auto* const words = reinterpret_cast<u64*>(workspace.data());
+  std::byte* const arenas = workspace.data() + chosen.zeroed_bytes;
   encode_job job{frame, buffers, result, {}, words, words + 1, words + 1 + frame.tiling.tile_count};
-  queue.zero(workspace, chosen.zeroed_bytes);
+  queue.zero(workspace.data(), chosen.zeroed_bytes);
   if (frame.counters != 0) {
     job.arena = place_arena(chosen.survey, arenas, frame, buffers);
     queue.template launch<survey_kernel>(chosen.survey.shape, job);
@@ -61,12 +73,12 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
 
 template <class Queue>
 void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers& buffers,
-                    status* outcome, std::byte* workspace) {
-  const schedule chosen = schedule_decode(frame, queue.limits());
+                    status* outcome, std::span<std::byte> workspace) {
+  const schedule chosen = fitted(schedule_decode(frame, queue.limits()), workspace);
   queue.zero(outcome, sizeof *outcome);
   launch_class<decode_kernel>(
       queue, chosen,
-      decode_job{frame, buffers, outcome, place_arena(chosen, workspace, frame, buffers)});
+      decode_job{frame, buffers, outcome, place_arena(chosen, workspace.data(), frame, buffers)});
 }
 
 }  // namespace warppack::engine::cuda

@@ -24,6 +24,12 @@ struct schedule {
   u32 arena_bytes;  ///< Each block's part of the workspace; 0 if its arena is in shared memory.
 
   u64 workspace_bytes() const { return u64{shape.blocks} * arena_bytes; }
+
+  /// Uses fewer blocks, but one at least, if their arenas would take more than `bytes`.
+  void shrink_to(u64 bytes) {
+    if (workspace_bytes() > bytes)
+      shape.blocks = static_cast<u32>(greater<u64>(bytes / arena_bytes, 1));
+  }
 };
 
 struct encode_schedule {
@@ -33,6 +39,11 @@ struct encode_schedule {
 
   u64 workspace_bytes() const {
     return zeroed_bytes + greater(encoding.workspace_bytes(), survey.workspace_bytes());
+  }
+
+  void shrink_to(u64 bytes) {
+    encoding.shrink_to(bytes - lesser(bytes, zeroed_bytes));
+    survey.shrink_to(bytes - lesser(bytes, zeroed_bytes));
   }
 };
 
