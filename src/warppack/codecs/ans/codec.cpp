@@ -96,11 +96,8 @@ bool decode(const step& work, std::span<const std::byte> section) {
     return section.size() == preamble_bytes(table_bytes, 0);
   }
 
-  std::array<u32, 1U << max_prob_bits> entries;
-  for (u32 symbol = 0, slot = 0; symbol < alphabet; ++symbol) {
-    const u32 frequency = frequencies->frequency(symbol);
-    for (u32 i = 0; i < frequency; ++i) entries[slot++] = slot_entry(symbol, frequency, i);
-  }
+  std::array<u32, (1U << max_prob_bits) + table::slot_overrun> entries;
+  frequencies->fill_slots(entries.data());
 
   const u32 streams = chosen.stream_count(work.values.size);
   std::size_t offset = preamble_bytes(table_bytes, streams);

@@ -172,41 +172,60 @@ u32 encode_all(const u32* ranges, u32 prob_bits, const std::byte* symbols, u32 l
   return word_count;
 }
 
+/// Keeps a constant from the compiler, which would otherwise compare with it in two instructions.
+HWY_INLINE vector unknown_constant(i32 value) {
+  const volatile i32 stored = value;
+  return hn::Set(ints{}, stored);
+}
+
 bool decode_all(const u32* entries, u32 prob_bits, std::byte* symbols, u32 length,
                 lane_states& states, const std::byte* words, u32& word_count) {
   const ints d;
   const vector slot_mask = hn::Set(d, (1 << prob_bits) - 1);
+  const vector lowest = unknown_constant(lowest_state);
   vector state[vectors];
-  vector quads[vectors];
-  for (u32 v = 0; v < vectors; ++v) {
-    state[v] = load_words(&states[std::size_t{v} * width]);
-    quads[v] = hn::Zero(d);
-  }
+  for (u32 v = 0; v < vectors; ++v) state[v] = load_words(&states[std::size_t{v} * width]);
 
   std::ptrdiff_t left = word_count;
   for (u32 row = 0; row < last_row_of(length); row += row_symbols) {
+    alignas(32) u32 found[4][lanes];
     HWY_UNROLL(1)
-    for (u32 index = 0; index < 4; ++index) {
+    for (u32* step : found) {
+      // All lookups come first: they do not depend on each other, and the refills do.
+      vector entry[vectors];
+      HWY_UNROLL(8)
+      for (u32 done = 0; done < vectors; ++done) {
+        entry[vectors - 1 - done] = look_up(entries, state[vectors - 1 - done] & slot_mask);
+      }
       HWY_UNROLL(8)
       for (u32 done = 0; done < vectors; ++done) {
         const u32 v = vectors - 1 - done;
-        vector& own = state[v];
-        const vector entry = look_up(entries, own & slot_mask);
-        quads[v] = shift_right(quads[v], 8) | hn::ShiftLeft<24>(entry);
-        own = shift_right(entry, 20) * shift_right(own, static_cast<int>(prob_bits)) +
-              (shift_right(entry, 8) & hn::Set(d, 0xfff));
-
-        const auto hungry = own < hn::Set(d, lowest_state);
+        store_words(entry[v], step + std::size_t{v} * width);
+        const vector popped =
+            shift_right(entry[v], 20) * shift_right(state[v], static_cast<int>(prob_bits)) +
+            (shift_right(entry[v], 8) & hn::Set(d, 0xfff));
+        const auto hungry = popped < lowest;
         const u32 fed = bits_of(hungry);
         left -= std::popcount(fed);
         if (HWY_UNLIKELY(left < 0)) return false;
         const auto next = hn::LoadDup128(bytes{}, reinterpret_cast<const u8*>(words) + 2 * left);
         const auto spread = hn::TableLookupBytesOr0(next, hn::Load(bytes{}, shuffles.spread[fed]));
-        own = hn::IfThenElse(hungry, hn::ShiftLeft<16>(own), own) | hn::BitCast(d, spread);
+        state[v] =
+            hn::IfThenElse(hungry, hn::ShiftLeft<16>(popped), popped) | hn::BitCast(d, spread);
       }
     }
-    for (u32 v = 0; v < vectors; ++v)
-      store_words(quads[v], symbols + row + std::size_t{4} * v * width);
+    HWY_UNROLL(8)
+    for (std::size_t lane = 0; lane < lanes; lane += width) {
+      const auto pair = [&](u32 step) HWY_ATTR {
+        return hn::OddEven(
+            hn::BitCast(bytes{}, hn::ShiftLeft<8>(load_words(&found[step + 1][lane]))),
+            hn::BitCast(bytes{}, load_words(&found[step][lane])));
+      };
+      const hn::Repartition<u16, ints> shorts;
+      const auto upper = hn::BitCast(shorts, hn::ShiftLeft<16>(hn::BitCast(d, pair(2))));
+      store_words(hn::BitCast(d, hn::OddEven(upper, hn::BitCast(shorts, pair(0)))),
+                  symbols + row + 4 * lane);
+    }
   }
   for (u32 v = 0; v < vectors; ++v) store_words(state[v], &states[std::size_t{v} * width]);
   word_count = static_cast<u32>(left);

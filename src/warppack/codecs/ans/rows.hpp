@@ -32,9 +32,11 @@ inline bool decode_symbol(const u32* entries, u32 prob_bits, u32& state, const s
   const u32 entry = entries[state & ((1U << prob_bits) - 1)];
   symbol = static_cast<std::byte>(entry);
   state = pop(state, entry, prob_bits);
-  if (state >= lowest_state) return true;
-  if (word_count == 0) return false;
-  state = state << 16 | load_le<u16>(words + std::size_t{2} * --word_count);
+  // No branch on the state, which no predictor can foresee. The word past the last is a state's.
+  const u32 taken = state < lowest_state ? 1 : 0;
+  if (taken > word_count) return false;
+  word_count -= taken;
+  state = state << 16 * taken | load_le<u16>(words + std::size_t{2} * word_count) * taken;
   return true;
 }
 

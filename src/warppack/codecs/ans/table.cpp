@@ -59,6 +59,7 @@ std::optional<table> table::read(std::span<const std::byte> bytes, u32 slots) {
   for (u32 group = 0; group < groups; ++group) {
     const u32 width = stored_width(bytes.data(), group);
     if (width > max_width || offset + width > bytes.size()) return std::nullopt;
+    if (width == 0) continue;
     stored.widths_[group] = static_cast<u8>(width);
     stored.groups_[group] = frequency_group::unpack(width, bytes.data() + offset);
     sum += stored.groups_[group].sum();
@@ -82,9 +83,27 @@ u32 table::stored_bytes() const {
   return std::accumulate(widths_.begin(), widths_.end(), width_bytes);
 }
 
+void table::fill_slots(u32* entries) const {
+  // Whole blocks, whose excess the next symbol overwrites, spare most symbols a mispredicted exit.
+  for (u32 group = 0; group < groups; ++group) {
+    if (widths_[group] == 0) continue;
+    for (u32 symbol = group * group_symbols; symbol < (group + 1) * group_symbols; ++symbol) {
+      const u32 count = frequency(symbol);
+      for (u32 done = 0; done == 0 || done < count; done += slot_overrun) {
+        const u32 first = slot_entry(symbol, count, done);
+        for (u32 i = 0; i < slot_overrun; ++i)
+          entries[std::size_t{done} + i] = first + slot_entry(0, 0, i);
+      }
+      entries += count;
+    }
+  }
+}
+
 std::optional<u8> table::only_symbol(u32 slots) const {
+  // If there is one, it is the first symbol that occurs.
   for (u32 symbol = 0; symbol < alphabet; ++symbol) {
     if (frequency(symbol) == slots) return static_cast<u8>(symbol);
+    if (frequency(symbol) != 0) break;
   }
   return std::nullopt;
 }

@@ -28,6 +28,10 @@ class table {
     return groups_[symbol / group_symbols].of[symbol % group_symbols];
   }
 
+  /// Writes a `slot_entry` for each slot, and up to `slot_overrun` more.
+  void fill_slots(u32* entries) const;
+  static constexpr u32 slot_overrun = 16;
+
   /// The symbol that has all `slots`, if one does.
   std::optional<u8> only_symbol(u32 slots) const;
 
