@@ -19,17 +19,15 @@ add_library(warppack
   array/cuda.cpp
   array/descriptor.cpp
   array/inspect.cpp
+  array/many.cpp
   batch/chunks.cpp
   batch/cpu.cpp
-  io/file.cpp
-  io/lz4_frame.cpp
-  io/pieces.cpp
-  io/wpk_reader.cpp
-  io/wpk_records.cpp
-  io/wpk_writer.cpp
 )
 add_library(warppack::warppack ALIAS warppack)
 add_subdirectory(codecs)
+add_subdirectory(io)
+add_subdirectory(interop)
+add_subdirectory(table)
 
 target_compile_features(warppack PUBLIC cxx_std_20)
 target_include_directories(warppack PUBLIC

@@ -19,6 +19,7 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
       [&](const auto& given) { return choose::choice_for(given, type); }, options.pipeline);
   header.tile =
       options.tile.empty() ? format::default_tile(type, extents, chosen.tile_bytes) : options.tile;
+  if (options.column && options.tile.empty()) header.tile = {column_tile_rows};
   if (header.tile.size() == extents.size()) {
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
       header.tile[axis] = lesser(header.tile[axis], greater<u64>(extents[axis], 1));

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "warppack/choose/presets.hpp"
 #include "warppack/core/shape.hpp"
 #include "warppack/pipeline/pipeline.hpp"
 
@@ -22,6 +23,9 @@ struct compress_options {
   bool checksums = true;
   /// Whether a validity byte comes with each element.
   bool nullable = false;
+  /// Makes a flat array a table's column: whatever its dtype, presets choose among the light codecs,
+  /// and the default tile has `column_tile_rows` rows.
+  bool column = false;
 };
 
 /// All that the host must know of a frame to size buffers and launch kernels. It exists before the

@@ -2,6 +2,13 @@
 
 #include "warppack/pipeline/pipeline.hpp"
 
+namespace warppack {
+
+/// The same for every dtype, so that a table's columns share their tiles' boundaries.
+inline constexpr u32 column_tile_rows = 8192;
+
+}  // namespace warppack
+
 namespace warppack::choose {
 
 struct choice {
