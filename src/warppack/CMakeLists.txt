@@ -12,7 +12,10 @@ add_library(warppack
   engine/cpu/decode.cpp
   engine/cpu/encode.cpp
   engine/cpu/tile_encoder.cpp
+  engine/cuda/frame_batch.cpp
+  engine/cuda/light_frame.cpp
   engine/cuda/schedule.cpp
+  choose/columns.cpp
   choose/presets.cpp
   array/buffers.cpp
   array/cpu.cpp
@@ -20,6 +23,7 @@ add_library(warppack
   array/descriptor.cpp
   array/inspect.cpp
   array/many.cpp
+  array/reader.cpp
   batch/chunks.cpp
   batch/cpu.cpp
 )
@@ -40,7 +44,7 @@ warppack_set_flags(warppack)
 
 if(WARPPACK_HAS_CUDA)
   target_sources(warppack PRIVATE
-    batch/cuda.cu engine/cuda/decode.cu engine/cuda/encode.cu engine/cuda/runtime.cpp)
+    batch/cuda.cu engine/cuda/decode.cu engine/cuda/decode_batch.cu engine/cuda/encode.cu engine/cuda/runtime.cpp)
   # The static runtime loads the driver on first use, so programs start on a machine without one.
   target_link_libraries(warppack PRIVATE CUDA::cudart_static)
   set_source_files_properties(engine/cuda/runtime.cpp PROPERTIES

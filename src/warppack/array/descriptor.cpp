@@ -3,23 +3,31 @@
 #include "warppack/choose/presets.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/core/status.hpp"
+#include "warppack/engine/search.hpp"
 #include "warppack/pipeline/lower.hpp"
 
 namespace warppack {
 namespace {
 
-format::header make_header(dtype type, const shape& extents, const compress_options& options) {
+choose::choice make_choice(dtype type, const shape& extents, const compress_options& options) {
   if (static_cast<u32>(type) >= dtype_count) throw error(error_kind::usage, "no such dtype");
+  if (options.column && extents.size() != 1) {
+    throw error(error_kind::usage, "a column has one axis, and ", to_string(extents), " does not");
+  }
+  const choose::subject array{type, extents.size() <= 1, options.column};
+  return std::visit([&](const auto& given) { return choose::choice_for(given, array); }, options.pipeline);
+}
+
+format::header make_header(dtype type, const shape& extents, const compress_options& options,
+                           const choose::choice& chosen) {
   format::header header;
   header.type = type;
   header.extents = extents;
   header.checksums = options.checksums;
   header.nullable = options.nullable;
-  const choose::choice chosen = std::visit(
-      [&](const auto& given) { return choose::choice_for(given, type); }, options.pipeline);
   header.tile =
       options.tile.empty() ? format::default_tile(type, extents, chosen.tile_bytes) : options.tile;
-  if (options.column && options.tile.empty()) header.tile = {column_tile_rows};
+  
   if (header.tile.size() == extents.size()) {
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
       header.tile[axis] = lesser(header.tile[axis], greater<u64>(extents[axis], 1));
@@ -39,7 +47,13 @@ struct descriptor::contents {
 };
 
 descriptor::descriptor(dtype type, const shape& extents, const compress_options& options)
-    : descriptor(std::make_shared<const contents>(make_header(type, extents, options))) {}
+    {
+  const choose::choice chosen = make_choice(type, extents, options);
+  const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
+  const format::tiling& tiling = made->plan.tiling;
+  made->plan.chooses_by_sample = chosen.by_sample && tiling.tile_elements >= engine::sample_elements;
+  contents_ = made;
+}
 
 descriptor descriptor::read(std::span<const std::byte> frame) { return read(frame, frame.size()); }
 
@@ -78,10 +92,8 @@ u64 descriptor::max_compressed_size() const {
 
 std::vector<pipeline> descriptor::pipelines() const {
   std::vector<pipeline> trees = recorded_trees(contents_->header);
-  if (!nullable()) return trees;
-  std::vector<pipeline> of_values;
-  for (std::size_t i = 0; i < trees.size(); i += 2) of_values.push_back(trees[i]);
-  return of_values;
+  if (nullable()) trees.erase(trees.begin());
+  return trees;
 }
 
 bool descriptor::operator==(const descriptor& other) const {

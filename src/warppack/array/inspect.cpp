@@ -16,13 +16,12 @@ frame_usage inspect(const descriptor& described, std::span<const std::byte> fram
                     0,
                     {}};
 
-  const std::size_t roots = planned.plans[0].count;
-  std::vector<pipeline> trees = recorded_trees(format::parse_header(frame));
-  trees.insert(trees.begin(), roots, pipeline());
+  const std::vector<pipeline> trees = recorded_trees(format::parse_header(frame));
   for (u32 index = 0; index < planned.plan_count; ++index) {
-    const auto own = std::span(trees).subspan(index * roots, roots);
-    usage.pipelines.push_back(
-        {{own.begin(), own.end()}, 0, std::vector<u64>(planned.plans[index].count)});
+    std::vector<pipeline> own(planned.plans[0].count);
+    if (index != 0) own.front() = trees[planned.nullable ? index : index - 1];
+    if (index != 0 && planned.nullable) own.back() = trees.front();
+    usage.pipelines.push_back({std::move(own), 0, std::vector<u64>(planned.plans[index].count)});
   }
 
   format::tile_box box{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "warppack/array/buffers.hpp"
+#include "warppack/engine/cuda/frame_batch.hpp"
 #include "warppack/engine/cuda/runtime.hpp"
 
 namespace warppack {
@@ -12,6 +13,9 @@ struct decode_task {
   array_output output;
 };
 
+/// Throws for the first fault among `outcomes`, naming its task by number.
+void check(std::span<const status> outcomes);
+
 namespace cpu {
 
 /// Decodes every frame, and then throws for the first fault, naming its task by number.
@@ -21,7 +25,29 @@ void decompress(std::span<const decode_task> tasks, u32 threads = 0);
 
 namespace cuda {
 
-/// The same for frames and outputs in device memory. It waits for the stream.
+/// Tasks in device memory, made ready to run any number of times: one launch for all light frames,
+/// and one for all others.
+class decode_batch {
+ public:
+  /// Allocates, and copies the tasks' plans to the device, in the order of `stream`.
+  decode_batch(std::span<const decode_task> tasks, cuda_stream stream,
+               memory_resource& resource = engine::cuda::device_memory());
+
+  /// Never waits or allocates, and can be captured into a graph. One run at a time.
+  void decompress_async(cuda_stream stream) const;
+
+  /// In device memory: each task's status after a run.
+  std::span<const status> outcomes() const { return launches_.outcomes; }
+
+  /// Waits for the stream, and throws for the first fault, naming its task by number.
+  void wait_and_check(cuda_stream stream) const;
+
+ private:
+  buffer memory_;
+  engine::cuda::batch_launches launches_{};
+};
+
+/// Makes a `decode_batch`, runs it and checks it.
 void decompress(std::span<const decode_task> tasks, cuda_stream stream,
                 memory_resource& resource = engine::cuda::device_memory());
 

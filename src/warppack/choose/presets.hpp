@@ -11,14 +11,22 @@ inline constexpr u32 column_tile_rows = 8192;
 
 namespace warppack::choose {
 
-struct choice {
-  std::vector<pipeline> pipelines;
-  u32 tile_bytes;  ///< What the default tile should hold.
+/// What presets go by.
+struct subject {
+  dtype type;
+  bool is_flat;    ///< It has at most one axis.
+  bool is_column;  ///< Of a table.
 };
 
-/// What `text` means for `type`: it is a preset (`fast`, `auto` or `small`) or a line.
-choice choice_for(std::string_view text, dtype type);
-choice choice_for(std::vector<pipeline> pipelines, dtype type);
+struct choice {
+  std::vector<pipeline> pipelines;
+  u32 tile_bytes;          ///< What the default tile should hold.
+  bool by_sample = false;  ///< Otherwise each tile tries every pipeline.
+};
+
+/// What `text` means for `array`: it is a preset (`fast`, `auto` or `small`) or a line.
+choice choice_for(std::string_view text, subject array);
+choice choice_for(std::vector<pipeline> pipelines, subject array);
 
 /// What codes the validity bytes of a frame with nulls.
 pipeline validity_pipeline();

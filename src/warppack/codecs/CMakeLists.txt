@@ -1,10 +1,21 @@
 # The codecs. Each is a folder here with codec.hpp, device.cuh, and its CPU code in *.cpp.
+# A light one also has groups.hpp.
 set(codecs
   store
   ans
   float_split
   lz4
   lz
+  bitpack
+  frame_of_reference
+  delta
+  zigzag
+  dict
+  rle
+  constant
+  sequence
+  alp
+  alp_rd
 )
 
 foreach(codec IN LISTS codecs)
@@ -13,6 +24,10 @@ foreach(codec IN LISTS codecs)
   string(APPEND host_includes "#include \"warppack/codecs/${codec}/codec.hpp\"\n")
   string(APPEND device_includes "#include \"warppack/codecs/${codec}/device.cuh\"\n")
   string(APPEND entries " X(${codec})")
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${codec}/groups.hpp)
+    string(APPEND light_includes "#include \"warppack/codecs/${codec}/groups.hpp\"\n")
+    string(APPEND light_entries " X(${codec})")
+  endif()
 endforeach()
 
 set(generated ${WARPPACK_GENERATED_DIR}/warppack/codecs)
@@ -20,4 +35,6 @@ file(CONFIGURE OUTPUT ${generated}/list.hpp CONTENT
   "#pragma once\n${host_includes}#define WARPPACK_FOR_EACH_CODEC(X)${entries}\n")
 file(CONFIGURE OUTPUT ${generated}/list.cuh CONTENT
   "#pragma once\n#include \"warppack/codecs/list.hpp\"\n${device_includes}")
-target_sources(warppack PRIVATE registry.cpp)
+file(CONFIGURE OUTPUT ${generated}/light_list.hpp CONTENT
+  "#pragma once\n${light_includes}#define WARPPACK_FOR_EACH_LIGHT_CODEC(X)${light_entries}\n")
+target_sources(warppack PRIVATE light/packing.cpp registry.cpp)

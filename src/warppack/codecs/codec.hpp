@@ -27,6 +27,16 @@ struct needs {
   u32 decode_scratch = 0;
   u32 table = 0;     ///< The stage's part of the frame's shared tables.
   u32 counters = 0;  ///< How many counters its survey for that table keeps.
+  bool in_place = false;  ///< The device encoder may write its first port over its input.
+};
+
+/// How a codec decodes a group of elements in a warp's registers; see light/group.hpp.
+enum class role : u8 {
+  heavy,            ///< It cannot.
+  source,           ///< From its section, and its port if that is stored.
+  transform,        ///< From the same group of its first port.
+  table_source,     ///< From its two ports as tables.
+  table_transform,  ///< From the same group of its first port, and its second as a table.
 };
 
 struct codec {
@@ -36,14 +46,15 @@ struct codec {
   std::span<const setting> settings = {};
   /// Each back end searches for repeats in its own way, so their bytes may differ.
   bool searches_for_matches = false;
+  role kind = role::heavy;
   bool (*accepts)(dtype);
-  codecs::needs (*needs)(const stage&);
+  codecs::needs (*needs)(const stage&) = nullptr;
 
-  /// Fills the ports and sets their sizes, writes the section, and returns its size.
-  u32 (*encode)(step&, std::byte* section);
+  /// Fills the ports and sets their sizes, writes the section, and returns its size or `refused`.
+  u32 (*encode)(step&, std::byte* section) = nullptr;
   /// Fills `step.values` from the section and the ports. Returns false if they are malformed, and
   /// stays inside its buffers whatever they hold.
-  bool (*decode)(const step&, std::span<const std::byte> section);
+  bool (*decode)(const step&, std::span<const std::byte> section) = nullptr;
 
   /// With a shared table: `survey` adds each tile's stream to the counters, and `make_table` then
   /// writes all of the table. A stage with a shared table has no ports.

@@ -9,6 +9,9 @@ namespace warppack::codecs {
 /// The most warps in a block that calls a codec; scratch is sized for it.
 inline constexpr u32 max_warps = 8;
 
+/// What an encoder returns for values that it cannot represent. The tile takes another pipeline.
+inline constexpr u32 refused = ~0U;
+
 struct stream_type {
   dtype type;
   u32 capacity;  ///< In bytes.

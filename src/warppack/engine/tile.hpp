@@ -22,28 +22,32 @@ struct index_entry {
   WARPPACK_HOST_DEVICE u32 size() const { return static_cast<u32>(place.end - place.begin); }
 };
 
-WARPPACK_HOST_DEVICE u64 index_entry_at(const frame_plan& frame, u64 tile) {
+// A `Frame` is a `frame_plan` or the CUDA engine's shorter `light_frame`.
+
+template <class Frame>
+WARPPACK_HOST_DEVICE u64 index_entry_at(const Frame& frame, u64 tile) {
   return frame.index_at + tile * format::index_entry_bytes;
 }
 
-/// Where the tiles before `tile` end. The index must lie in `bytes`.
-WARPPACK_HOST_DEVICE u64 end_of_tiles_before(const frame_plan& frame, const std::byte* bytes,
-                                             u64 tile) {
-  return tile == 0 ? frame.first_tile_at
-                   : load_le<u64>(bytes + index_entry_at(frame, tile - 1)) >> 8;
-}
-
-WARPPACK_HOST_DEVICE index_entry read_index_entry(const frame_plan& frame, const std::byte* bytes,
-                                                  u64 size, u64 tile) {
-  const std::byte* entry = bytes + index_entry_at(frame, tile);
-  const auto word = load_le<u64>(entry);
-  const format::tile_place place{end_of_tiles_before(frame, bytes, tile), word >> 8,
+/// `word_before` is the index word of the tile before, if there is one.
+template <class Frame>
+WARPPACK_HOST_DEVICE index_entry make_index_entry(const Frame& frame, u64 size, u64 tile,
+                                                  u64 word_before, u64 word, u64 checksum) {
+  const format::tile_place place{tile == 0 ? frame.first_tile_at : word_before >> 8, word >> 8,
                                  static_cast<u32>(word & 0xff)};
   const bool sound = place.pipeline < frame.plan_count && place.begin >= frame.first_tile_at &&
                      place.begin < place.end && place.end <= size &&
                      (place.begin | place.end) % 16 == 0 &&
-                     place.end - place.begin <= frame.raw_tile_bytes(frame.tiling.tile_elements);
-  return {place, load_le<u64>(entry + 8), sound};
+                     place.end - place.begin <= frame.largest_tile_bytes;
+  return {place, checksum, sound};
+}
+
+/// The index must lie in `bytes`.
+WARPPACK_HOST_DEVICE index_entry read_index_entry(const frame_plan& frame, const std::byte* bytes,
+                                                  u64 size, u64 tile) {
+  const std::byte* entry = bytes + index_entry_at(frame, tile);
+  return make_index_entry(frame, size, tile, load_le<u64>(entry - format::index_entry_bytes),
+                          load_le<u64>(entry), load_le<u64>(entry + 8));
 }
 
 /// Sets each `section_at` from the sections' sizes, and returns the tile's size.
@@ -80,15 +84,26 @@ WARPPACK_HOST_DEVICE bool read_directory(const frame_plan& frame, plan chosen,
 }
 
 /// What is wrong with a frame whose header bytes match its plan and pass their checksum.
-WARPPACK_HOST_DEVICE fault check_frame_size(const frame_plan& frame, const std::byte* bytes,
+template <class Frame>
+WARPPACK_HOST_DEVICE fault check_frame_size(const Frame& frame, const std::byte* bytes,
                                             u64 size) {
   const auto claimed = load_le<u64>(bytes + format::field::frame_bytes);
   if (claimed > size) return fault::truncated;
   return claimed < frame.first_tile_at ? fault::wrong_header : fault::none;
 }
 
+/// Encoders give a null the nearest value before it, or else after it, within a span of this many
+/// elements, or else zero. It then widens no range, breaks no run and adds no distinct value.
+inline constexpr u32 null_fill_span = 512;
+
+/// Where a tile's validity lies in its arena, in every plan and layout.
+WARPPACK_HOST_DEVICE std::byte* validity_in(const frame_plan& frame, std::byte* arena) {
+  return arena + frame.at(frame.plans[0], 1).input_at(arena_layout::apart);
+}
+
 /// The step that a codec sees for operation `index`. The tile's own values may lie outside `arena`,
 /// where all other streams are.
+template <arena_layout Layout>
 WARPPACK_HOST_DEVICE codecs::step make_step(const frame_plan& frame, plan chosen, u32 index,
                                             const stage_extent* stages, std::byte* arena,
                                             std::byte* values, const std::byte* frame_bytes,
@@ -96,17 +111,17 @@ WARPPACK_HOST_DEVICE codecs::step make_step(const frame_plan& frame, plan chosen
   const operation& self = frame.at(chosen, index);
   codecs::step work{};
   work.stage = &self.stage;
-  work.values = {index == 0 ? values : arena + self.stream_at, stages[index].input_bytes};
+  work.values = {index == 0 ? values : arena + self.input_at(Layout), stages[index].input_bytes};
   WARPPACK_UNROLL
   for (u32 port = 0; port < format::max_ports; ++port) {
     if (port >= self.port_count) break;
-    const u32 next = self.ports[port];
-    work.ports[port] = {arena + frame.at(chosen, next).stream_at, stages[next].input_bytes};
+    const u32 next = index + self.ports[port];
+    work.ports[port] = {arena + (&self)[self.ports[port]].input_at(Layout), stages[next].input_bytes};
   }
   work.table = self.has_table ? frame_bytes + self.table_at : nullptr;
   work.box = &box;
   if (frame.nullable && index < chosen.validity_root) {
-    work.validity = arena + frame.at(chosen, chosen.validity_root).stream_at;
+    work.validity = validity_in(frame, arena);
   }
   return work;
 }

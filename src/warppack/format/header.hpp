@@ -25,7 +25,7 @@ struct header {
   bool checksums = true;
   bool nullable = false;
   u32 pipeline_count = 0;
-  std::vector<stage_record> stages;  ///< Each pipeline's tree, a stage before its ports' stages.
+  std::vector<stage_record> stages;  ///< Each tree in turn, a stage before its ports' stages.
   u64 table_bytes = 0;
 
   bool operator==(const header&) const = default;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/error.hpp"
 
 namespace warppack {
@@ -13,7 +14,7 @@ using format::padded;
 struct resolved_stage {
   codecs::stage stage;
   codecs::needs needs;
-  std::vector<std::size_t> ports;
+  std::vector<u8> ports;  ///< How many stages later each comes.
 };
 
 /// Appends a tree's stages, each before those of its ports.
@@ -35,22 +36,16 @@ void resolve(const pipeline& tree, codecs::stream_type input, std::vector<resolv
   const std::size_t self = stages.size();
   stages.push_back({stage, codec.needs(stage), {}});
   for (std::size_t port = 0; port < tree.ports().size(); ++port) {
-    stages[self].ports.push_back(stages.size());
+    stages[self].ports.push_back(static_cast<u8>(stages.size() - self));
     resolve(tree.ports()[port], stages[self].needs.ports[port], stages);
   }
 }
 
-struct resolved_pipeline {
+std::vector<resolved_stage> resolve(const pipeline& tree, dtype type, u32 tile_elements) {
   std::vector<resolved_stage> stages;
-  std::size_t validity_root;
-
-  resolved_pipeline(const format::header& header, u32 tile_elements, const pipeline& values,
-                    const pipeline& validity) {
-    resolve(values, {header.type, tile_elements * size_of(header.type)}, stages);
-    validity_root = stages.size();
-    if (header.nullable) resolve(validity, {dtype::boolean, tile_elements}, stages);
-  }
-};
+  resolve(tree, {type, tile_elements * size_of(type)}, stages);
+  return stages;
+}
 
 void check_limits(const format::header& header) {
   if (header.pipeline_count > format::max_pipelines || header.stages.size() > format::max_stages) {
@@ -96,45 +91,85 @@ class allotter {
   u64 next_ = 0;
 };
 
-void add_plan(frame_plan& frame, const resolved_pipeline& resolved) {
-  const u32 first = frame.plan_count == 0 ? 0
-                                          : frame.plans[frame.plan_count - 1].first +
-                                                frame.plans[frame.plan_count - 1].count;
-  const auto count = static_cast<u32>(resolved.stages.size());
-  frame.plans[frame.plan_count++] = {static_cast<u8>(first), static_cast<u8>(count),
-                                     static_cast<u8>(resolved.validity_root)};
-  operation* const operations = frame.operations + first;
-
-  // The roots lie at the same place in every plan, so one copy of a tile serves all of them.
-  allotter arena;
-  const auto place_stream = [&](std::size_t index) {
-    operations[index].stream_at = arena.take(resolved.stages[index].stage.input.capacity);
-  };
-  place_stream(0);
-  if (frame.nullable) place_stream(resolved.validity_root);
-  for (const resolved_stage& stage : resolved.stages)
-    std::ranges::for_each(stage.ports, place_stream);
-  frame.stream_arena = std::max(frame.stream_arena, arena.total());
-
+/// What is taken of a tile's memory.
+struct allotments {
+  allotter apart;
+  allotter overlaid;
   allotter room;
-  room.take(format::directory_bytes(count));
-  for (u32 index = 0; index < count; ++index) {
-    const auto& [stage, needs, ports] = resolved.stages[index];
+
+  /// A root lies at the same place in every plan and layout, so one copy of a tile serves all.
+  u32 take_root(u32 bytes) {
+    overlaid.take(bytes);
+    return apart.take(bytes);
+  }
+};
+
+/// Appends a tree's operations to those of `frame`, of which there are `count`.
+void add_tree(frame_plan& frame, u32& count, std::span<const resolved_stage> stages, u32 root_at,
+              allotments& memory) {
+  operation* const operations = frame.operations + count;
+  count += static_cast<u32>(stages.size());
+  std::ranges::fill(operations[0].stream_at, root_at);
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    const auto& [stage, needs, ports] = stages[index];
     operation& step = operations[index];
     step.stage = stage;
-    for (const std::size_t port : ports) step.ports[step.port_count++] = static_cast<u8>(port);
-    step.staging_at = arena.take(needs.staging);
+    step.in_place = needs.in_place;
+    for (const u8 distance : ports) {
+      const u32 capacity = needs.ports[step.port_count].capacity;
+      const bool is_over_input = step.in_place && step.port_count == 0;
+      auto& [apart, overlaid] = operations[index + distance].stream_at;
+      apart = memory.apart.take(capacity);
+      overlaid = is_over_input ? step.input_at(arena_layout::overlaid) : memory.overlaid.take(capacity);
+      step.ports[step.port_count++] = distance;
+    }
+    step.staging_at = memory.overlaid.take(needs.staging);
+    memory.room.take(needs.section);
+
+    if (std::max(frame.index_at, frame.counters) > std::numeric_limits<u16>::max()) {
+      throw error(error_kind::usage, "the pipelines have too many shared tables");
+    }
     step.has_table = needs.table != 0;
-    step.table_at = frame.index_at;
-    step.counters_at = frame.counters;
+    step.table_at = static_cast<u16>(frame.index_at);
+    step.counters_at = static_cast<u16>(frame.counters);
     frame.index_at += padded(needs.table);
     frame.counters += needs.counters;
     frame.encode_scratch = std::max(frame.encode_scratch, padded(needs.encode_scratch));
     frame.decode_scratch = std::max(frame.decode_scratch, padded(needs.decode_scratch));
-    room.take(needs.section);
+    frame.has_light_codec |= stage.codec != codecs::store::id && codecs::find(stage.codec)->kind != codecs::role::heavy;
   }
-  frame.staged_arena = std::max(frame.staged_arena, arena.total());
-  frame.tile_room = std::max(frame.tile_room, room.total());
+}
+
+void add_plans(frame_plan& frame, std::span<const pipeline> trees) {
+  const u32 elements = frame.tiling.tile_elements;
+  allotments shared;
+  shared.take_root(elements * size_of(frame.type));
+  const u32 validity_at = shared.take_root(frame.nullable ? elements : 0);
+  shared.room.take(format::directory_bytes(max_operations));
+
+  u32 count = 0;
+  plan with_validity{};
+  const auto use_validity = [&](const pipeline& tree) {
+    if (!frame.nullable) return;
+    const auto stages = resolve(tree, dtype::boolean, elements);
+    with_validity = {.count = static_cast<u8>(stages.size()), .validity_root = 0, .values_at = 0, .validity_at = static_cast<u8>(count)};
+    add_tree(frame, count, stages, validity_at, shared);
+  };
+  const auto add_plan = [&](const pipeline& tree) {
+    const auto stages = resolve(tree, frame.type, elements);
+    frame.plans[frame.plan_count++] = {static_cast<u8>(stages.size() + with_validity.count),
+                                       static_cast<u8>(stages.size()), static_cast<u8>(count),
+                                       with_validity.validity_at};
+    allotments memory = shared;
+    add_tree(frame, count, stages, 0, memory);
+    frame.stream_arena = std::max(frame.stream_arena, memory.apart.total());
+    frame.staged_arena = std::max(frame.staged_arena, memory.overlaid.total());
+    frame.tile_room = std::max(frame.tile_room, memory.room.total());
+  };
+  use_validity(pipeline());
+  add_plan(pipeline());
+  if (frame.nullable) use_validity(trees.front());
+  std::ranges::for_each(trees.subspan(frame.nullable ? 1 : 0), add_plan);
 }
 
 }  // namespace
@@ -143,22 +178,23 @@ void record_pipelines(format::header& header, std::span<const pipeline> trees,
                       const pipeline& validity) {
   const u32 tile_elements =
       format::make_tiling(header.type, header.extents, header.tile).tile_elements;
-  for (const pipeline& tree : trees) {
-    ++header.pipeline_count;
-    const resolved_pipeline resolved(header, tile_elements, tree, validity);
-    for (const auto& [stage, needs, ports] : resolved.stages) {
+  const auto record = [&](const pipeline& tree, dtype type) {
+    for (const auto& [stage, needs, ports] : resolve(tree, type, tile_elements)) {
       const std::size_t settings = codecs::find(stage.codec)->settings.size();
       header.stages.push_back({stage.codec, {stage.settings, stage.settings + settings}});
       header.table_bytes += padded(needs.table);
     }
-  }
+  };
+  if (header.nullable) record(validity, dtype::boolean);
+  for (const pipeline& tree : trees) record(tree, header.type);
+  header.pipeline_count = static_cast<u32>(trees.size());
   check_limits(header);
 }
 
 std::vector<pipeline> recorded_trees(const format::header& header) {
   check_limits(header);
   std::span<const format::stage_record> records = header.stages;
-  std::vector<pipeline> trees(std::size_t{header.pipeline_count} * (header.nullable ? 2 : 1));
+  std::vector<pipeline> trees(header.pipeline_count + (header.nullable ? 1 : 0));
   for (pipeline& tree : trees) tree = read_tree(records);
   if (!records.empty()) throw error(error_kind::usage, "some stages belong to no pipeline");
   return trees;
@@ -177,15 +213,11 @@ frame_plan lower(const format::header& header) {
   frame.header_bytes = static_cast<u32>(bytes.size());
   frame.index_at = frame.header_bytes;
 
-  const pipeline raw;
-  add_plan(frame, {header, frame.tiling.tile_elements, raw, raw});
-  const std::size_t trees_each = header.nullable ? 2 : 1;
-  for (std::size_t i = 0; i < trees.size(); i += trees_each) {
-    add_plan(frame, {header, frame.tiling.tile_elements, trees[i], trees[i + trees_each - 1]});
-  }
+  add_plans(frame, trees);
   if (frame.index_at - frame.header_bytes != header.table_bytes) {
     throw error(error_kind::usage, "the shared tables are not the size that the stages need");
   }
+  frame.largest_tile_bytes = frame.raw_tile_bytes(frame.tiling.tile_elements);
   frame.first_tile_at = frame.index_at + frame.tiling.tile_count * format::index_entry_bytes;
   return frame;
 }

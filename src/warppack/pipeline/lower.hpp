@@ -8,12 +8,12 @@
 namespace warppack {
 
 /// Adds `trees` to a header whose dtype, shapes and flags are set, resolving every default. In a
-/// frame with nulls, each is followed by `validity`. Throws a usage error if a stage cannot take
+/// frame with nulls, `validity` comes first. Throws a usage error if a stage cannot take
 /// its input or a limit is passed.
 void record_pipelines(format::header& header, std::span<const pipeline> trees,
                       const pipeline& validity);
 
-/// The trees that a header records: one for each pipeline, or two in a frame with nulls.
+/// The trees that a header records: with nulls the validity's, and then one for each pipeline.
 std::vector<pipeline> recorded_trees(const format::header& header);
 
 /// Throws if the header is not one that `record_pipelines` could have made.

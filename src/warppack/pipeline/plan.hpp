@@ -9,24 +9,39 @@ namespace warppack {
 /// The listed stages, and those of the raw pipeline.
 inline constexpr u32 max_operations = format::max_stages + 2;
 
+/// How a tile's streams lie in its arena.
+enum class arena_layout : u8 {
+  apart,
+  overlaid,  ///< For the device encoder: with staging, and with ports over inputs where they may be.
+};
+
 struct operation {
   codecs::stage stage;
   u8 port_count;
-  u8 ports[format::max_ports];  ///< The operations that its ports feed, counted within the plan.
+  u8 ports[format::max_ports];  ///< How many operations later each port's comes.
   bool has_table;
-  u32 stream_at;    ///< Where its input lies in a tile's arena.
-  u32 staging_at;   ///< Where the device encoder's staging lies in that arena.
-  u32 table_at;     ///< Where its shared table lies in the frame.
-  u32 counters_at;  ///< Its first survey counter.
+  bool in_place;
+  u16 table_at;      ///< Where its shared table lies in the frame.
+  u16 counters_at;   ///< Its first survey counter.
+  u32 stream_at[2];  ///< Where its input lies in each layout of the arena.
+  u32 staging_at;
+
+  WARPPACK_HOST_DEVICE u32 input_at(arena_layout layout) const {
+    return stream_at[static_cast<u32>(layout)];
+  }
 };
 
-/// One pipeline. Encoding runs its operations in order, and decoding in reverse.
+/// One pipeline: the values' tree and, in a frame with nulls, then the validity's. Encoding runs its
+/// operations in order, and decoding in reverse.
 struct plan {
-  u8 first;
   u8 count;
-  /// The root of the values' tree is operation 0, and this is the root of the validity's tree. It
-  /// equals `count` in a frame without nulls.
-  u8 validity_root;
+  u8 validity_root;  ///< Equals `count` in a frame without nulls.
+  u8 values_at;      ///< Where each tree starts among the frame's operations.
+  u8 validity_at;
+
+  WARPPACK_HOST_DEVICE u32 operation_of(u32 index) const {
+    return index < validity_root ? values_at + index : validity_at + index - validity_root;
+  }
 };
 
 struct frame_plan {
@@ -34,18 +49,21 @@ struct frame_plan {
   dtype type;
   bool checksums;
   bool nullable;
+  bool has_light_codec;
+  bool chooses_by_sample;  ///< For encoders; see engine/search.hpp.
 
   u32 header_bytes;
   u32 index_at;  ///< The shared tables lie between the header and here.
   u64 first_tile_at;
+  u32 largest_tile_bytes;
 
   u32 plan_count;  ///< Plan 0 stores a tile raw.
   plan plans[format::max_pipelines + 1];
   operation operations[max_operations];
 
   // The most that any plan needs for one tile, in bytes.
-  u32 stream_arena;
-  u32 staged_arena;  ///< Streams and staging together.
+  u32 stream_arena;  ///< With streams apart.
+  u32 staged_arena;  ///< Overlaid.
   u32 tile_room;     ///< Room for the CPU encoder to write in.
   u32 encode_scratch;
   u32 decode_scratch;
@@ -54,7 +72,7 @@ struct frame_plan {
   alignas(16) std::byte header[format::max_header_bytes];
 
   WARPPACK_HOST_DEVICE const operation& at(plan chosen, u32 index) const {
-    return operations[chosen.first + index];
+    return operations[chosen.operation_of(index)];
   }
 
   /// The stored size of a raw tile of `elements` elements, which no tile exceeds.

@@ -28,6 +28,17 @@ struct warp {
     return __shfl_sync(all_lanes, value, static_cast<int>(source));
   }
 
+  WARPPACK_DEVICE u32 min(u32 value) const {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(all_lanes, value);
+#else
+    for (int distance = 16; distance > 0; distance /= 2) {
+      value = lesser(value, __shfl_xor_sync(all_lanes, value, distance));
+    }
+    return value;
+#endif
+  }
+
   WARPPACK_DEVICE u32 sum(u32 value) const {
 #if __CUDA_ARCH__ >= 800
     return __reduce_add_sync(all_lanes, value);
@@ -78,6 +89,12 @@ WARPPACK_DEVICE u32 shift_out(u32 value, u32 bits) { return __funnelshift_lc(0, 
 WARPPACK_DEVICE u32 divide_small(u32 a, u32 b) {
   return __float2uint_rz(__fdividef(static_cast<float>(a) + 0.5F, static_cast<float>(b)));
 }
+
+// Each of these is rounded once, to nearest, whatever the compiler's flags.
+WARPPACK_DEVICE float reciprocal(float value) { return __frcp_rn(value); }
+WARPPACK_DEVICE double reciprocal(double value) { return __drcp_rn(value); }
+WARPPACK_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+WARPPACK_DEVICE double multiply_add(double a, double b, double c) { return __fma_rn(a, b, c); }
 
 /// Byte i of the result is the byte of `high:low` that nibble i of `selector` numbers.
 WARPPACK_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
@@ -156,6 +173,11 @@ WARPPACK_DEVICE void atomic_increment(u32* counter) { atomicAdd(counter, 1U); }
 WARPPACK_DEVICE void atomic_or(u32* word, u32 bits) { atomicOr(word, bits); }
 WARPPACK_DEVICE void atomic_max(u32* word, u32 value) { atomicMax(word, value); }
 
+WARPPACK_DEVICE u32 atomic_count_up(u32* counter) { return atomicAdd(counter, 1U); }
+
+/// Sets a word that is zero, and returns what it found.
+WARPPACK_DEVICE u32 atomic_claim(u32* word, u32 value) { return atomicCAS(word, 0U, value); }
+
 /// For shared memory that other threads of the block change meanwhile, where old and new values are
 /// both right.
 template <class T>
@@ -204,6 +226,11 @@ WARPPACK_DEVICE void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+/// Starts bringing the line of global memory around `address` into the L2 cache.
+WARPPACK_DEVICE void prefetch(const std::byte* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 // Accesses to `Count` (1, 2 or 4) aligned words of global memory that this kernel will not touch

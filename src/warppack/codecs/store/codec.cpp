@@ -21,6 +21,7 @@ bool decode(const step& work, std::span<const std::byte> section) {
 constinit const codec definition{
     .id = id,
     .name = "store",
+    .kind = role::source,
     .accepts = [](dtype) { return true; },
     .needs = [](const stage& self) { return needs{.section = self.input.capacity}; },
     .encode = encode,

@@ -6,6 +6,7 @@
 #include "warppack/engine/cpu/batches.hpp"
 #include "warppack/engine/cpu/box_copy.hpp"
 #include "warppack/engine/cpu/engine.hpp"
+#include "warppack/engine/cpu/nulls.hpp"
 #include "warppack/engine/tile.hpp"
 #include "warppack/format/header.hpp"
 
@@ -47,14 +48,15 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
   std::byte* values = box.joined_rank == 1 ? buffers.values + box.origin * element_bytes : arena;
   for (u32 index = chosen.count; index-- > 0;) {
     const codecs::step work =
-        make_step(frame, chosen, index, stages.data(), arena, values, buffers.frame, box);
+        make_step<arena_layout::apart>(frame, chosen, index, stages.data(), arena, values, buffers.frame, box);
     const std::span section(tile + stages[index].section_at, stages[index].section_bytes);
     if (!codecs::find(work.stage->codec)->decode(work, section)) return fault::tile_malformed;
   }
-  if (values == arena) scatter(box, element_bytes, arena, buffers.values);
   if (frame.nullable) {
-    scatter(box, 1, arena + frame.at(chosen, chosen.validity_root).stream_at, buffers.validity);
+    zero_nulls(values, validity_in(frame, arena), box.elements, element_bytes);
+    scatter(box, 1, validity_in(frame, arena), buffers.validity);
   }
+  if (values == arena) scatter(box, element_bytes, arena, buffers.values);
   return fault::none;
 }
 

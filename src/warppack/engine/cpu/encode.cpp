@@ -63,11 +63,24 @@ void make_shared_tables(const frame_plan& frame, std::byte* bytes, std::vector<w
   }
 }
 
-void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch tiles, worker& own,
-                  placer& places) {
+/// Empty if the frame does not choose by sample.
+std::vector<advice> sample_regions(const frame_plan& frame, std::vector<worker>& workers) {
+  std::vector<advice> regions(region_count(frame));
+  if (regions.empty()) return regions;
+  std::atomic<u64> next = 0;
+  run_workers(static_cast<u32>(workers.size()), [&](u32 index) {
+    for (u64 region = next++; region < regions.size(); region = next++) {
+      regions[region] = workers[index].encoder.advise(region);
+    }
+  });
+  return regions;
+}
+
+void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch tiles, std::span<const advice> regions, worker& own, placer& places) {
   u64 bytes = 0;
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
-    own.tiles[tile - tiles.begin] = own.encoder.encode(tile, own.output.get() + bytes);
+    const advice advised = regions.empty() ? advice{} : regions[tile / region_tiles];
+    own.tiles[tile - tiles.begin] = own.encoder.encode(tile, advised, own.output.get() + bytes);
     bytes += own.tiles[tile - tiles.begin].size;
   }
   const u64 start = places.place(tiles, bytes);
@@ -104,10 +117,11 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
   }
 
   if (frame.counters != 0) make_shared_tables(frame, buffers.frame, workers);
+  const std::vector<advice> regions = sample_regions(frame, workers);
   placer places(frame.first_tile_at);
   run_workers(count, [&](u32 index) {
     while (const auto tiles = queue.take())
-      encode_batch(frame, buffers, *tiles, workers[index], places);
+      encode_batch(frame, buffers, *tiles, regions, workers[index], places);
   });
   if (places.end() > buffers.capacity) {
     return {places.end(), status::of_frame(fault::output_too_small)};

@@ -4,6 +4,7 @@
 
 #include "warppack/core/host_bytes.hpp"
 #include "warppack/engine/job.hpp"
+#include "warppack/engine/search.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::engine::cpu {
@@ -21,12 +22,14 @@ class tile_encoder {
   /// Adds the tile to the counters of every stage that has a shared table.
   void survey(u64 tile, u64* counters);
 
-  /// Writes the tile to `out`, which has `frame.tile_room` bytes, with the pipeline that makes it
-  /// smallest; of equals, the first.
-  encoded_tile encode(u64 tile, std::byte* out);
+  advice advise(u64 region);
+
+  /// Writes the tile to `out`, which has `frame.tile_room` bytes.
+  encoded_tile encode(u64 tile, advice advised, std::byte* out);
 
  private:
-  void load(u64 tile);
+  /// Of `box_`.
+  void load();
   u32 run(plan chosen, std::byte* out, u64* counters = nullptr);
 
   const frame_plan* frame_;

@@ -29,6 +29,8 @@ void encode_async(const frame_plan&, const encode_buffers&, compress_result*, st
   refuse();
 }
 
+void decode_batch_async(const batch_launches&, cuda_stream) { refuse(); }
+
 void decode_async(const frame_plan&, const decode_buffers&, status*, std::span<std::byte>,
                   cuda_stream) {
   refuse();

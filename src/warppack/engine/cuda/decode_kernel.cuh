@@ -18,26 +18,32 @@ struct decode_kernel {
 
   WARPPACK_DEVICE static void run(const decode_job& job) {
     const simt::block block;
-    const frame_plan& frame = job.frame;
-    if (block.index() == 0 && simt::warp_index(block) == 0) {
-      const fault cause = check_header({}, frame, job.buffers.frame, job.buffers.frame_bytes);
-      if (cause != fault::none && block.thread() == 0) {
-        simt::atomic_max(&job.outcome->word, status::of_frame(cause).word);
-      }
+    if (block.index() == 0) report_header(block, job);
+    if (job.buffers.frame_bytes < job.frame.first_tile_at) return;
+    for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
+      restore_tile(block, job, tile);
     }
-    if (job.buffers.frame_bytes < frame.first_tile_at) return;
+  }
 
-    auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
-    for (u64 tile = block.index(); tile < frame.tiling.tile_count; tile += block.grid_size()) {
-      if (block.thread() == 0) open_tile(job, state, tile);
-      block.sync();
-      const fault cause = decode_tile(block, job, state, tile);
-      if (block.thread() == 0 && job.buffers.tile_faults != nullptr) {
-        job.buffers.tile_faults[tile] = cause;
-      }
-      if (cause != fault::none) give_up(block, job, state, tile, cause);
-      block.sync();
+  WARPPACK_DEVICE static void report_header(simt::block block, const decode_job& job) {
+    if (simt::warp_index(block) != 0) return;
+    const fault cause = check_header({}, job.frame, job.buffers.frame, job.buffers.frame_bytes);
+    if (cause != fault::none && block.thread() == 0) {
+      simt::atomic_max(&job.outcome->word, status::of_frame(cause).word);
     }
+  }
+
+  /// Ends with a barrier.
+  WARPPACK_DEVICE static void restore_tile(simt::block block, const decode_job& job, u64 tile) {
+    auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
+    if (block.thread() == 0) open_tile(job, state, tile);
+    block.sync();
+    const fault cause = decode_tile(block, job, state, tile);
+    if (block.thread() == 0 && job.buffers.tile_faults != nullptr) {
+      job.buffers.tile_faults[tile] = cause;
+    }
+    if (cause != fault::none) give_up(block, job, state, tile, cause);
+    block.sync();
   }
 
   WARPPACK_DEVICE static void open_tile(const decode_job& job, tile_state& state, u64 tile) {

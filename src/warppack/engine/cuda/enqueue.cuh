@@ -6,6 +6,7 @@
 #include "warppack/engine/cuda/decode_kernel.cuh"
 #include "warppack/engine/cuda/encode_kernel.cuh"
 #include "warppack/engine/cuda/fused_ans.cuh"
+#include "warppack/engine/cuda/light_kernel.cuh"
 #include "warppack/engine/cuda/schedule.hpp"
 #include "warppack/engine/cuda/table_kernels.cuh"
 
@@ -32,15 +33,6 @@ void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
   }
 }
 
-/// A tile is worth copying into shared memory, but not into the workspace if it can be avoided.
-template <class Buffers>
-arena_place place_arena(const schedule& chosen, std::byte* workspace, const frame_plan& frame,
-                        const Buffers& buffers) {
-  if (chosen.arena_bytes == 0) return {};
-  return {workspace, chosen.arena_bytes,
-          !frame.nullable && fastest_access(frame, buffers.values, nullptr) == access_kind::linear};
-}
-
 /// Throws a usage error if `workspace` is too small even for one block.
 template <class Schedule>
 Schedule fitted(Schedule wanted, std::span<std::byte> workspace) {
@@ -59,26 +51,36 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
   const encode_schedule chosen = fitted(schedule_encode(frame, queue.limits()), workspace);
   auto* const words = reinterpret_cast<u64*>(workspace.data());
   std::byte* const arenas = workspace.data() + chosen.zeroed_bytes;
-  encode_job job{frame, buffers, result, {}, words, words + 1, words + 1 + frame.tiling.tile_count};
+  u64* const counters = words + 1 + frame.tiling.tile_count;
+  auto* const regions = frame.chooses_by_sample ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
+  encode_job job{frame, buffers, result, {}, words, words + 1, counters, regions};
   queue.zero(workspace.data(), chosen.zeroed_bytes);
-  if (frame.counters != 0) {
-    job.arena = place_arena(chosen.survey, arenas, frame, buffers);
+  if (frame.counters != 0 || frame.chooses_by_sample) {
+    job.arena = place_arena(chosen.survey, arenas, frame, buffers.values);
     queue.template launch<survey_kernel>(chosen.survey.shape, job);
+  }
+  if (frame.counters != 0) {
     queue.template launch<make_tables_kernel>(
         {max_operations, make_tables_kernel::max_threads, frame.encode_scratch}, job);
   }
-  job.arena = place_arena(chosen.encoding, arenas, frame, buffers);
+  job.arena = place_arena(chosen.encoding, arenas, frame, buffers.values);
   launch_class<encode_kernel>(queue, chosen.encoding, job);
 }
 
 template <class Queue>
 void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers& buffers,
                     status* outcome, std::span<std::byte> workspace) {
+  if (const auto light = as_light_frame(frame, {buffers.frame, buffers.frame_bytes})) {
+    queue.zero(outcome, sizeof *outcome);
+    const light_job job{*light, buffers.values, buffers.validity, buffers.tile_faults, outcome};
+    if (size_of(frame.type) == 8) return launch_light<u64>(queue, job);
+    return launch_light<u32>(queue, job);
+  }
   const schedule chosen = fitted(schedule_decode(frame, queue.limits()), workspace);
   queue.zero(outcome, sizeof *outcome);
   launch_class<decode_kernel>(
       queue, chosen,
-      decode_job{frame, buffers, outcome, place_arena(chosen, workspace.data(), frame, buffers)});
+      decode_job{frame, buffers, outcome, place_arena(chosen, workspace.data(), frame, buffers.values)});
 }
 
 }  // namespace warppack::engine::cuda

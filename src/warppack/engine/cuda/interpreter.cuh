@@ -2,8 +2,11 @@
 // else in the workspace, and the block runs one operation after another over them.
 #pragma once
 
+#include <type_traits>
+
 #include "warppack/codecs/list.cuh"
 #include "warppack/engine/cuda/kernel_job.hpp"
+#include "warppack/engine/cuda/nulls.cuh"
 #include "warppack/engine/cuda/tile_view.cuh"
 
 namespace warppack::engine::cuda {
@@ -20,6 +23,9 @@ WARPPACK_DEVICE void with_codec(u8 id, Visit&& visit) {
 template <class Codec>
 concept has_shared_table = requires { &Codec::make_table; };
 
+template <class Codec, class Writer>
+concept emits_itself = requires { &Codec::template emit<Writer>; };
+
 WARPPACK_DEVICE std::byte* scratch_of(tile_state& state) {
   return reinterpret_cast<std::byte*>(&state + 1);
 }
@@ -33,24 +39,20 @@ class interpreter {
   /// The arena still holds the tile before, so there is nothing to do ahead.
   WARPPACK_DEVICE static void prepare(simt::block, const encode_job&, tile_state&, u64 /*tile*/) {}
 
-  /// Stages the tile with the pipeline that makes it smallest, the first of equals.
+  /// Stages the tile with the pipeline that its search ends on.
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
-                                    u64 /*tile*/) {
-    const frame_plan& frame = job.frame;
-    load(block, job, state);
-    u32 best = 0;
-    u32 best_size = frame.raw_tile_bytes(state.box.elements);
+                                    u64 tile) {
+    search among(job.frame, state.box.elements,
+                 job.regions == nullptr ? advice{} : job.regions[tile / region_tiles]);
+    bool is_loaded = false;
     // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
-    for (u32 turn = 1; turn <= frame.plan_count; ++turn) {
-      const bool repeats = turn == frame.plan_count;
-      if (repeats && best != 0 && best == turn - 1) break;
-      const u32 size = run<false>(block, job, state, frame.plans[repeats ? best : turn]);
-      if (!repeats && size < best_size) {
-        best = turn;
-        best_size = size;
-      }
+    for (bool best_is_staged = false; among.next() != 0 || !best_is_staged;) {
+      const bool repeats = among.next() == 0;
+      const plan chosen = job.frame.plans[repeats ? among.best() : among.next()];
+      const u32 size = run<false>(block, job, state, chosen, is_loaded);
+      best_is_staged = repeats || among.record(size);
     }
-    if (block.thread() == 0) state.entry.place.pipeline = best;
+    if (block.thread() == 0) state.entry.place.pipeline = among.best();
   }
 
   WARPPACK_DEVICE static void conclude(simt::warp, const encode_job&, tile_state&, u64 /*tile*/) {}
@@ -63,18 +65,28 @@ class interpreter {
     for (u32 index = 0; index < chosen.count; ++index) {
       const operation& self = job.frame.at(chosen, index);
       const codecs::step work = step_of(job, state, chosen, index, arena);
+      const codecs::section_place section = section_of(state, index);
+      std::byte* const staging = arena + self.staging_at;
+      bool is_written = false;
       with_codec(self.stage.codec, [&](auto codec) {
-        codec.emit(block, work, arena + self.staging_at, writer, section_of(state, index));
+        if constexpr (emits_itself<decltype(codec), Writer>) {
+          codec.emit(block, work, staging, writer, section);
+          is_written = true;
+        }
       });
+      if (!is_written) writer.copy(block, section.offset, simt::flat_view{staging, section.size});
     }
   }
 
-  /// Adds the tile to the counters of every stage that has a shared table.
-  WARPPACK_DEVICE static void survey(simt::block block, const encode_job& job, tile_state& state) {
-    load(block, job, state);
-    for (u32 pipeline = 1; pipeline < job.frame.plan_count; ++pipeline) {
-      run<true>(block, job, state, job.frame.plans[pipeline]);
+  /// Runs every pipeline on the state's box. That adds it to the counters of each stage that has a
+  /// shared table, and for a sample gives the advice.
+  WARPPACK_DEVICE static advice survey(simt::block block, const encode_job& job, tile_state& state) {
+    search among(job.frame, state.box.elements, {});
+    bool is_loaded = false;
+    for (u32 turn = 1; job.regions == nullptr ? turn < job.frame.plan_count : among.next() != 0; ++turn) {
+      among.record(run<true>(block, job, state, job.frame.plans[turn], is_loaded));
     }
+    return among.advise(job.frame, state.box.elements);
   }
 
   template <class Reader>
@@ -92,9 +104,12 @@ class interpreter {
       if (!block.all(sound)) return false;
     }
     if (job.arena.roots_in_place) return true;
-    scatter(block, arena, {job.buffers.values, state.box, size_of(frame.type)});
-    if (frame.nullable)
+    if (frame.nullable) {
+      zero_nulls(block, {arena, state.box.elements, size_of(frame.type)}, validity_in(frame, arena));
+      block.sync();
       scatter(block, validity_in(frame, arena), {job.buffers.validity, state.box, 1});
+    }
+    scatter(block, arena, {job.buffers.values, state.box, size_of(frame.type)});
     return true;
   }
 
@@ -103,10 +118,6 @@ class interpreter {
                                              tile_state& state, u32 scratch_bytes) {
     return arena.workspace != nullptr ? arena.workspace + u64{block.index()} * arena.bytes
                                       : scratch_of(state) + scratch_bytes;
-  }
-
-  WARPPACK_DEVICE static std::byte* validity_in(const frame_plan& frame, std::byte* arena) {
-    return arena + frame.at(frame.plans[0], 1).stream_at;
   }
 
   WARPPACK_DEVICE static codecs::section_place section_of(const tile_state& state, u32 index) {
@@ -119,7 +130,8 @@ class interpreter {
     const u64 origin = state.box.origin * size_of(job.frame.type);
     std::byte* const values =
         job.arena.roots_in_place ? const_cast<std::byte*>(job.buffers.values) + origin : arena;
-    return make_step(job.frame, chosen, index, state.stages, arena, values, job.buffers.frame,
+    constexpr auto layout = std::is_same_v<Job, encode_job> ? arena_layout::overlaid : arena_layout::apart;
+    return make_step<layout>(job.frame, chosen, index, state.stages, arena, values, job.buffers.frame,
                      state.box);
   }
 
@@ -142,7 +154,7 @@ class interpreter {
     }
   }
 
-  /// Brings the tile into the arena, with zeros under its nulls. Ends with a barrier.
+  /// Brings the tile into the arena, and fills its nulls. Ends with a barrier.
   WARPPACK_DEVICE static void load(simt::block block, const encode_job& job, tile_state& state) {
     const frame_plan& frame = job.frame;
     if (job.arena.roots_in_place) return block.sync();
@@ -157,22 +169,18 @@ class interpreter {
     block.sync();
     if (!frame.nullable) return;
 
-    std::byte* const validity = validity_in(frame, values);
-    for (u32 element = block.thread(); element < state.box.elements; element += block.size()) {
-      if (validity[element] != std::byte{}) {
-        validity[element] = std::byte{1};
-      } else {
-        for (u32 i = 0; i < element_bytes; ++i) values[element * element_bytes + i] = {};
-      }
-    }
+    fill_nulls(block, {values, state.box.elements, element_bytes}, validity_in(frame, values));
     block.sync();
   }
 
-  /// Runs a plan forwards and returns the tile's size. A survey leaves out the last stages.
+  /// Runs a plan forwards, and returns the tile's size or `refused`. It loads the tile unless that
+  /// is still whole in the arena. A survey leaves out stages with shared tables.
   template <bool Surveying>
   WARPPACK_DEVICE static u32 run(simt::block block, const encode_job& job, tile_state& state,
-                                 plan chosen) {
+                                 plan chosen, bool& is_loaded) {
     const frame_plan& frame = job.frame;
+    if (!is_loaded) load(block, job, state);
+    is_loaded = true;
     std::byte* const arena = arena_of(block, job.arena, state, frame.encode_scratch);
     if (block.thread() == 0) {
       state.stages[0].input_bytes = state.box.elements * size_of(frame.type);
@@ -194,14 +202,16 @@ class interpreter {
           section = codec.encode(block, work, {scratch_of(state), arena + self.staging_at});
         }
       });
-      size += format::padded(section);
+      if (self.in_place && (index == 0 || index == chosen.validity_root)) is_loaded = false;
       block.sync();  // All threads have read the extents that are about to change.
+      if (section == codecs::refused) return section;
+      size += format::padded(section);
       if (block.thread() == 0) {
         state.stages[index].section_bytes = section;
         WARPPACK_UNROLL
         for (u32 port = 0; port < format::max_ports; ++port) {
           if (port < self.port_count)
-            state.stages[self.ports[port]].input_bytes = work.ports[port].size;
+            state.stages[index + self.ports[port]].input_bytes = work.ports[port].size;
         }
       }
       block.sync();

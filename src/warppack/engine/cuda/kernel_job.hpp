@@ -2,6 +2,7 @@
 #pragma once
 
 #include "warppack/engine/job.hpp"
+#include "warppack/engine/search.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::engine::cuda {
@@ -22,6 +23,7 @@ struct encode_job {
   u64* next_ticket;
   u64* progress;  ///< A word for each tile, for the look-back.
   u64* counters;
+  advice* regions;  ///< Null if the frame does not choose by sample.
 };
 
 struct decode_job {

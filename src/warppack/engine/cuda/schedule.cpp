@@ -4,13 +4,14 @@
 
 #include "warppack/codecs/ans/device_layout.hpp"
 #include "warppack/codecs/list.hpp"
+#include "warppack/engine/cuda/light_frame.hpp"
 
 namespace warppack::engine::cuda {
 namespace {
 
 constexpr u32 warp_size = 32;
 constexpr u32 full_block = codecs::max_warps * warp_size;
-constexpr u64 max_grid = 0x7fffffff;
+constexpr u32 fewest_arenas = 8;
 
 kernel_class classify(const frame_plan& frame) {
   if (frame.plan_count != 2 || frame.nullable) return kernel_class::interpreter;
@@ -36,12 +37,6 @@ u32 stream_threads(const codecs::stage& ans) {
   return std::min(streams, codecs::max_warps) * warp_size;
 }
 
-/// Enough blocks to fill the device, for a kernel whose blocks loop over tiles.
-u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits device) {
-  const u32 each = std::clamp(device.shared_bytes / shared_bytes, 1U, 1024 / threads);
-  return static_cast<u32>(std::clamp<u64>(tasks, 1, u64{each} * device.multiprocessors));
-}
-
 schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena,
                    device_limits device) {
   const u32 fixed = sizeof(tile_state) + scratch;
@@ -55,7 +50,7 @@ schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena,
     return codecs::find(step.stage.codec)->searches_for_matches;
   });
   const u64 budget = frame.tiling.elements * size_of(frame.type) / (matches ? 1 : 25);
-  const u64 affordable = std::max<u64>(budget / arena, 8);
+  const u64 affordable = std::max<u64>(budget / arena, fewest_arenas);
   const u32 blocks = resident_blocks(std::min(tasks, affordable), full_block, fixed, device);
   return {kernel_class::interpreter, {blocks, full_block, fixed}, arena};
 }
@@ -94,23 +89,44 @@ bool is_pitched(const format::tiling& tiling, u64 element_bytes) {
 
 }  // namespace
 
+u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits device) {
+  const u32 each = std::clamp(device.shared_bytes / shared_bytes, 1U, 1024 / threads);
+  return static_cast<u32>(std::clamp<u64>(tasks, 1, u64{each} * device.multiprocessors));
+}
+
+arena_place place_arena(const schedule& chosen, std::byte* workspace, const frame_plan& frame,
+                        const std::byte* values) {
+  if (chosen.arena_bytes == 0) return {};
+  // Light codecs overwrite their input, and its padding.
+  return {workspace, chosen.arena_bytes,
+          !frame.nullable && !frame.has_light_codec && fastest_access(frame, values, nullptr) == access_kind::linear};
+}
+
 encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
   encode_schedule chosen{};
   chosen.encoding = schedule_encoding(frame, device);
-  if (frame.counters != 0) {
-    chosen.survey =
-        interpret(frame, frame.tiling.tile_count, frame.encode_scratch, frame.stream_arena, device);
+  const u64 regions = region_count(frame);
+  if (frame.counters != 0 || frame.chooses_by_sample) {
+    chosen.survey = interpret(frame, frame.chooses_by_sample ? regions : frame.tiling.tile_count,
+                              frame.encode_scratch, frame.staged_arena, device);
   }
-  chosen.zeroed_bytes =
-      format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters));
+  chosen.zeroed_bytes = format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) +
+                                       sizeof(advice) * regions);
   return chosen;
+}
+
+schedule schedule_interpreted_decode(const frame_plan& frame, device_limits device) {
+  return interpret(frame, frame.tiling.tile_count, frame.decode_scratch, frame.stream_arena, device);
 }
 
 schedule schedule_decode(const frame_plan& frame, device_limits device) {
   const u64 tiles = frame.tiling.tile_count;
   const kernel_class kernel = classify(frame);
   if (kernel == kernel_class::interpreter) {
-    return interpret(frame, tiles, frame.decode_scratch, frame.stream_arena, device);
+    schedule chosen = schedule_interpreted_decode(frame, device);
+    // The workspace that is asked for should not be sized for a rare case.
+    if (is_light(frame)) chosen.shrink_to(u64{fewest_arenas} * chosen.arena_bytes);
+    return chosen;
   }
   const auto blocks = static_cast<u32>(std::clamp<u64>(tiles, 1, max_grid));
   const u32 shared = sizeof(tile_state) + frame.decode_scratch;

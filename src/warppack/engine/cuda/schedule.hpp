@@ -10,6 +10,8 @@ struct device_limits {
   u32 shared_bytes;  ///< The most that one block may have.
 };
 
+inline constexpr u64 max_grid = 0x7fffffff;
+
 struct launch_shape {
   u32 blocks;
   u32 threads;
@@ -34,8 +36,8 @@ struct schedule {
 
 struct encode_schedule {
   schedule encoding;
-  schedule survey;   ///< Only with shared tables.
-  u64 zeroed_bytes;  ///< The ticket, progress words and counters, which come before the arenas.
+  schedule survey;   ///< Only with shared tables or samples.
+  u64 zeroed_bytes;  ///< The ticket, progress words, counters and advice, before the arenas.
 
   u64 workspace_bytes() const {
     return zeroed_bytes + greater(encoding.workspace_bytes(), survey.workspace_bytes());
@@ -48,7 +50,16 @@ struct encode_schedule {
 };
 
 encode_schedule schedule_encode(const frame_plan& frame, device_limits device);
+/// For a block to each tile. A light frame needs that only if it is not aligned.
 schedule schedule_decode(const frame_plan& frame, device_limits device);
+schedule schedule_interpreted_decode(const frame_plan& frame, device_limits device);
+
+/// Enough blocks to fill the device, for a kernel whose blocks loop over `tasks`.
+u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits device);
+
+/// A tile is worth copying into shared memory, but not into the workspace if it can be avoided.
+arena_place place_arena(const schedule& chosen, std::byte* workspace, const frame_plan& frame,
+                        const std::byte* values);
 
 /// The policies of tile_view.cuh, fastest first.
 enum class access_kind : u8 { linear, pitched, general };

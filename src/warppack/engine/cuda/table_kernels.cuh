@@ -1,4 +1,5 @@
-// Shared tables need a look at the whole array, so two launches come before the encoding one.
+// The launches before the encoding one: a survey of all tiles and then the shared tables, or a
+// survey of each region's sample.
 #pragma once
 
 #include "warppack/engine/cuda/interpreter.cuh"
@@ -13,10 +14,16 @@ struct survey_kernel {
   WARPPACK_DEVICE static void run(const encode_job& job) {
     const simt::block block;
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
-    for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
-      if (block.thread() == 0) job.frame.tiling.find(tile, state.box);
+    const bool samples = job.regions != nullptr;
+    const u64 tasks = samples ? region_count(job.frame) : job.frame.tiling.tile_count;
+    for (u64 task = block.index(); task < tasks; task += block.grid_size()) {
+      if (block.thread() == 0) {
+        samples ? find_sample(job.frame.tiling, task, state.box) : job.frame.tiling.find(task, state.box);
+      }
       block.sync();
-      interpreter::survey(block, job, state);
+      const advice advised = interpreter::survey(block, job, state);
+      if (samples && block.thread() == 0) job.regions[task] = advised;
+      block.sync();
     }
   }
 };

@@ -1,7 +1,9 @@
 // The fibers' version of src/warppack/simt/machine.cuh, which documents these names.
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 
 #include "fibers/scheduler.hpp"
@@ -29,6 +31,11 @@ struct warp {
   T shuffle(T value, u32 source, const site& here = site::current()) const {
     return static_cast<T>(
         fibers::exchange_in_warp(static_cast<u64>(value), here)[source % warp_size]);
+  }
+
+  u32 min(u32 value, const site& here = site::current()) const {
+    const auto& all = fibers::exchange_in_warp(value, here);
+    return static_cast<u32>(*std::min_element(&all[0], &all[0] + warp_size));
   }
 
   u32 sum(u32 value, const site& here = site::current()) const {
@@ -66,6 +73,16 @@ inline u32 shift_out(u32 value, u32 bits) { return bits < 32 ? value << bits : 0
 inline u32 divide_small(u32 a, u32 b) {
   if ((a | b) >> 16 != 0) std::abort();
   return a / b;
+}
+
+template <class Real>
+Real reciprocal(Real value) {
+  return 1 / value;
+}
+
+template <class Real>
+Real multiply_add(Real a, Real b, Real c) {
+  return std::fma(a, b, c);
 }
 
 inline u32 permute_bytes(u32 low, u32 high, u32 selector) {
@@ -108,6 +125,15 @@ inline void atomic_increment(u32* counter) { ++*counter; }
 inline void atomic_or(u32* word, u32 bits) { *word |= bits; }
 inline void atomic_max(u32* word, u32 value) { *word = greater(*word, value); }
 
+inline u32 atomic_count_up(u32* counter) { return (*counter)++; }
+
+inline u32 atomic_claim(u32* word, u32 value) {
+  fibers::yield(false);
+  const u32 found = *word;
+  if (found == 0) *word = value;
+  return found;
+}
+
 template <class T>
 T racing_load(const T* from) {
   return *from;
@@ -142,6 +168,8 @@ inline void copy_16_async(std::byte* shared, const std::byte* global) {
 }
 
 inline void wait_for_copies() { fibers::complete_copies(); }
+
+inline void prefetch(const std::byte*) {}
 
 template <u32 Count>
 void load_streaming(const std::byte* from, u32* to) {

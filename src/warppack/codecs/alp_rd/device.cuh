@@ -1,0 +1,10 @@
+#pragma once
+
+#include "warppack/codecs/alp_rd/groups.hpp"
+#include "warppack/codecs/light/team.cuh"
+
+namespace warppack::codecs::alp_rd {
+
+using device = light::device<coder>;
+
+}  // namespace warppack::codecs::alp_rd

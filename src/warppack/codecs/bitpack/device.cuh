@@ -1,0 +1,10 @@
+#pragma once
+
+#include "warppack/codecs/bitpack/groups.hpp"
+#include "warppack/codecs/light/team.cuh"
+
+namespace warppack::codecs::bitpack {
+
+using device = light::device<coder>;
+
+}  // namespace warppack::codecs::bitpack

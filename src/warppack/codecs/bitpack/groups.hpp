@@ -1,0 +1,117 @@
+#pragma once
+
+#include "warppack/codecs/bitpack/codec.hpp"
+#include "warppack/codecs/light/patches.hpp"
+
+namespace warppack::codecs::bitpack {
+
+using light::held;
+using light::stage_view;
+
+struct packing {
+  u32 width;
+  light::patch_shape patches;
+};
+
+/// The width that makes a group smallest, if its patches may take `most_words`. It goes down through
+/// the lengths that occur, and so mostly stops after one or two.
+template <class Crew, class T>
+WARPPACK_TEAM packing choose_packing(Crew crew, const held<T, Crew>& values, u32 count, u32 most_words) {
+  constexpr u32 price_of_patching = 64;  // Bits, for the entry in their table and the decoder's time.
+  held<typename Crew::small, Crew> lengths;
+  u32 longest = 0;
+  for_each_held(crew, [&](u32 i) {
+    lengths.at[i] = static_cast<typename Crew::small>(light::length_of(values.at[i]));
+    longest = greater<u32>(longest, lengths.at[i]);
+  });
+  longest = crew.max(longest);
+
+  packing best{longest, {}};
+  u32 best_bits = count * longest;
+  WARPPACK_NO_UNROLL
+  for (u32 width = longest; width > 0;) {
+    u32 too_long = 0;
+    u32 shorter = 0;
+    for_each_held(crew, [&](u32 i) {
+      const bool fits = lengths.at[i] < width;
+      too_long += fits ? 0 : 1;
+      shorter = greater<u32>(shorter, fits ? lengths.at[i] : 0);
+    });
+    width = crew.max(shorter);
+    const light::patch_shape patches{crew.sum(too_long), longest - width};
+    if (patches.words() > most_words) break;
+    const u32 bits = count * width + 32 * patches.words() + price_of_patching;
+    if (bits < best_bits) {
+      best = {width, patches};
+      best_bits = bits;
+    }
+  }
+  return best;
+}
+
+struct coder {
+  static constexpr role kind = role::source;
+
+  WARPPACK_TEAM static needs needs_of(const stage& self) {
+    const u32 room = (12 + most_patch_bytes(1U << light::width_shift(self.input.type))) *
+                     light::most_groups(self.input);
+    return light::with_buffers(
+        light::needs_in_place(room, {dtype::u8, align_up<4>(self.input.capacity)}), self.input);
+  }
+
+  template <class T, class Team>
+  WARPPACK_TEAM static bool encode(Team& team, stage_view& work) {
+    const auto crew = team.crew();
+    const light::patch_table table(work, 4 * work.values.groups());
+    u64 total_words = 0;  // Of the patches in the high half, and of the packed bits in the low.
+    share_in_rounds(team, work.values.groups(), [&](u32 group) {
+      const u32 count = work.values.count_in(group);
+      held<T, typename Team::crew_type> values;
+      crew.load(values, work.values, group);
+      const packing chosen = choose_packing(crew, values, count, most_patch_bytes(work.values.width) / 4);
+      const u64 start = team.place(
+          u64{chosen.patches.words()} << 32 | ceil_div(count * chosen.width, 32U), total_words);
+      const auto first_word = static_cast<u32>(start);
+      if (count != 0 && crew.lane() == 0) {
+        light::store_aligned(work.section + 4 * group, first_word / 16 + chosen.width);
+      }
+      table.write(
+          crew, group, static_cast<u32>(start >> 32), chosen.patches,
+          [&](u32 i) { return values.at[i] >> chosen.width != 0; },
+          [&](u32 position) {
+            return work.values.at<T>(group * light::group_size + position) >> chosen.width;
+          });
+      team.sync();  // The packed bits may go over the values of this round.
+      crew.pack(values, count, chosen.width, work.ports[0].data + 4 * first_word);
+    });
+    work.ports[0].count = 4 * static_cast<u32>(total_words);
+    work.section_bytes = 4 * work.values.groups() + table.bytes_with(static_cast<u32>(total_words >> 32));
+    return true;
+  }
+
+  WARPPACK_TEAM static bool fits(const stage_view& work) {
+    return light::patch_table::fits(work, 4 * work.values.groups());
+  }
+
+  template <class Crew, class T>
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+    const u32 earlier_widths = group == 0 ? 0 : Crew::word(work.section, group - 1);
+    const u32 width = Crew::word(work.section, group) - earlier_widths;
+    const light::elements packed = work.ports[0];
+    const u64 first_byte = u64{earlier_widths} * (light::group_size / 8);
+    if (width > work.values.bits() ||
+        first_byte + ceil_div(work.values.count_in(group) * width, 8U) > packed.count) {
+      values = {};
+      return false;
+    }
+    crew.unpack(values, width, packed.data + first_byte, packed.count - static_cast<u32>(first_byte));
+    return light::patch_table(work, 4 * work.values.groups()).apply(crew, work.values, group, width, values);
+  }
+
+ private:
+  WARPPACK_TEAM static u32 most_patch_bytes(u32 element_bytes) {
+    return light::group_size * greater(element_bytes, 2U) / 8;
+  }
+};
+
+}  // namespace warppack::codecs::bitpack

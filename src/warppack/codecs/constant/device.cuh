@@ -1,0 +1,10 @@
+#pragma once
+
+#include "warppack/codecs/constant/groups.hpp"
+#include "warppack/codecs/light/team.cuh"
+
+namespace warppack::codecs::constant {
+
+using device = light::device<coder>;
+
+}  // namespace warppack::codecs::constant

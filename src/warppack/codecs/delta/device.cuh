@@ -1,0 +1,10 @@
+#pragma once
+
+#include "warppack/codecs/delta/groups.hpp"
+#include "warppack/codecs/light/team.cuh"
+
+namespace warppack::codecs::delta {
+
+using device = light::device<coder>;
+
+}  // namespace warppack::codecs::delta

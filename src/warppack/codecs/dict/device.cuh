@@ -1,0 +1,10 @@
+#pragma once
+
+#include "warppack/codecs/dict/groups.hpp"
+#include "warppack/codecs/light/team.cuh"
+
+namespace warppack::codecs::dict {
+
+using device = light::device<coder>;
+
+}  // namespace warppack::codecs::dict

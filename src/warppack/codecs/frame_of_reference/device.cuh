@@ -1,0 +1,10 @@
+#pragma once
+
+#include "warppack/codecs/frame_of_reference/groups.hpp"
+#include "warppack/codecs/light/team.cuh"
+
+namespace warppack::codecs::frame_of_reference {
+
+using device = light::device<coder>;
+
+}  // namespace warppack::codecs::frame_of_reference

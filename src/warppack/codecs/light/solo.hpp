@@ -1,0 +1,164 @@
+// A CPU thread as a crew and a team of one. crew.cuh and team.cuh document the calls.
+#pragma once
+
+#include <algorithm>
+
+#include "warppack/codecs/light/group.hpp"
+#include "warppack/codecs/light/packing.hpp"
+
+namespace warppack::codecs::light {
+
+struct solo_crew {
+  static constexpr u32 lanes = 1;
+  static constexpr u32 share = group_size;
+  static constexpr u32 consecutive = group_size;
+
+  using small = u8;
+  template <class T>
+  using values_of = held<T, solo_crew>;
+
+  template <class Real>
+  struct divider {
+    Real divisor;
+
+    explicit divider(Real by) : divisor(by) {}
+    Real divide(Real value) const { return value / divisor; }
+  };
+
+  static u32 lane() { return 0; }
+  static u32 position(u32 i) { return i; }
+  static u32 sum(u32 value) { return value; }
+  template <class T>
+  static T min(T value) { return value; }
+  template <class T>
+  static T max(T value) { return value; }
+
+  static u32 word(const std::byte* words, u32 index) { return load_le<u32>(words + 4 * index); }
+  static void set_bits(std::byte* word, u32 bits) { store_le(word, load_le<u32>(word) | bits); }
+  static void zero_words(std::byte* words, u32 count) { std::fill_n(words, 4 * count, std::byte{}); }
+
+  template <class T>
+  static void load(values_of<T>& values, const elements& from, u32 group) {
+    const u32 count = from.count_in(group);
+    const std::byte* const first = from.start_of(group);
+    with_width<T>(from.width, [&]<class Element>(Element) {
+      for (std::size_t i = 0; i < count; ++i) values.at[i] = load_le<Element>(first + sizeof(Element) * i);
+    });
+    std::fill(values.at + count, values.at + share, 0);
+  }
+
+  template <class T>
+  static void store(const values_of<T>& values, const elements& to, u32 group) {
+    const u32 count = to.count_in(group);
+    std::byte* const first = to.start_of(group);
+    with_width<T>(to.width, [&]<class Element>(Element) {
+      for (std::size_t i = 0; i < count; ++i) {
+        store_le(first + sizeof(Element) * i, static_cast<Element>(values.at[i]));
+      }
+    });
+  }
+
+  template <class T>
+  static void accumulate(values_of<T>& values, T carry) {
+    for (T& value : values.at) value = carry += value;
+  }
+
+  template <class IsChosen, class Visit>
+  static void for_each_where(IsChosen&& is_chosen, Visit&& visit) {
+    for (u32 i = 0, rank = 0; i < share; ++i) {
+      if (is_chosen(i)) visit(i, rank++);
+    }
+  }
+
+  template <class T>
+  static T* begin_flips(values_of<T>& values) { return values.at; }
+  template <class T>
+  static void end_flips(values_of<T>&) {}
+
+  template <class T>
+  static void pack(const values_of<T>& values, u32 count, u32 width, std::byte* to) {
+    pack_bits(std::span(values.at, count), width, to);
+  }
+
+  template <class T>
+  static void unpack(values_of<T>& values, u32 width, const std::byte* from, u32 bytes) {
+    unpack_bits({from, bytes}, width, std::span(values.at));
+  }
+
+  /// Calls `visit` with an unsigned number of `width` bytes.
+  template <class T, class Visit>
+  static void with_width(u32 width, Visit&& visit) {
+    if (width == sizeof(T)) return visit(T{});
+    if (width == 4) return visit(u32{});
+    return width == 2 ? visit(u16{}) : visit(u8{});
+  }
+};
+
+struct solo_team {
+  using crew_type = solo_crew;
+
+  static solo_crew crew() { return {}; }
+  static u32 crew_index() { return 0; }
+  static u32 crews() { return 1; }
+  static u32 thread() { return 0; }
+  static u32 threads() { return 1; }
+  static void sync() {}
+  static bool all(bool vote) { return vote; }
+
+  template <class T, class Combine>
+  static T fold(T value, Combine&&) { return value; }
+
+  static u64 place(u64 size, u64& total) { return (total += size) - size; }
+
+  static u32 peek(const std::byte* word) { return load_le<u32>(word); }
+  static u32 claim(std::byte* word, u32 value) {
+    const u32 found = peek(word);
+    if (found == 0) store_le(word, value);
+    return found;
+  }
+  static u32 count_up(std::byte* word) {
+    store_le(word, peek(word) + 1);
+    return peek(word) - 1;
+  }
+};
+
+template <class Coder>
+u32 encode_on_cpu(step& work, std::byte* section) {
+  stage_view view = view_for_encoding<Coder>(work, section);
+  solo_team team;
+  if (!(view.values.width == 8 ? Coder::template encode<u64>(team, view)
+                               : Coder::template encode<u32>(team, view))) {
+    return refused;
+  }
+  for (u32 port = 0; port < 2; ++port) {
+    work.ports[port].size = view.ports[port].count * view.ports[port].width;
+  }
+  return view.section_bytes;
+}
+
+template <class Coder>
+bool decode_on_cpu(const step& work, std::span<const std::byte> section) {
+  const stage_view view =
+      view_for_decoding<Coder>(work, section.data(), static_cast<u32>(section.size()));
+  return view.values.width == 8 ? decode_stream<Coder, u64>(solo_team{}, view)
+                                : decode_stream<Coder, u32>(solo_team{}, view);
+}
+
+/// `described`, with all that its coder gives.
+template <class Coder>
+constexpr codec define(codec described) {
+  described.kind = Coder::kind;
+  described.needs = Coder::needs_of;
+  described.encode = encode_on_cpu<Coder>;
+  if (described.decode == nullptr) described.decode = decode_on_cpu<Coder>;
+  return described;
+}
+
+/// Of `dict` and `rle`, which stop paying at about half the elements.
+inline u32 default_limit(const stage& self) { return greater(most_elements(self.input) / 2, 256U); }
+
+constexpr bool any_dtype(dtype) { return true; }
+constexpr bool is_integer(dtype type) { return !is_float(type); }
+constexpr bool is_wide_float(dtype type) { return type == dtype::f32 || type == dtype::f64; }
+
+}  // namespace warppack::codecs::light

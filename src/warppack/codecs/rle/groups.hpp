@@ -1,0 +1,163 @@
+#pragma once
+
+#include "warppack/codecs/rle/codec.hpp"
+#include "warppack/codecs/light/group.hpp"
+
+namespace warppack::codecs::rle {
+
+using light::held;
+using light::stage_view;
+
+inline constexpr u32 values_port = 0;
+inline constexpr u32 ends_port = 1;
+
+/// How many of `count` rising numbers are at most `limit`.
+template <class NumberAt>
+WARPPACK_TEAM u32 count_up_to(u32 limit, u32 count, NumberAt&& number_at) {
+  u32 found = 0;
+  WARPPACK_NO_UNROLL
+  for (u32 step = 1U << light::length_of(count) >> 1; step > 0; step /= 2) {
+    if (found + step <= count && number_at(found + step - 1) <= limit) found += step;
+  }
+  return found;
+}
+
+struct coder {
+  static constexpr role kind = role::table_source;
+
+  WARPPACK_TEAM static needs needs_of(const stage& self) {
+    const u32 limit = lesser(self.settings[0], light::most_elements(self.input));
+    return light::needs_with(0, {self.input.type, limit << light::width_shift(self.input.type)},
+                             {dtype::u32, 4 * limit});
+  }
+
+  template <class T, class Team>
+  WARPPACK_TEAM static bool encode(Team& team, stage_view& work) {
+    const auto crew = team.crew();
+    const u32 limit = work.ports[ends_port].count;
+    const light::elements run_values{work.ports[values_port].data, limit, work.values.width};
+    const light::elements ends{work.ports[ends_port].data, limit, 4};
+    u64 runs = 0;
+    share_in_rounds(team, work.values.groups(), [&](u32 group) {
+      if (runs > limit) return;
+      const u32 count = work.values.count_in(group);
+      const u32 first = group * light::group_size;
+      held<T, typename Team::crew_type> values;
+      held<bool, typename Team::crew_type> starts_run;
+      crew.load(values, work.values, group);
+      u32 starts = 0;
+      for_each_held(crew, [&](u32 i) {
+        starts_run.at[i] = crew.position(i) < count &&
+                           (first + crew.position(i) == 0 ||
+                            values.at[i] != element_before(crew, values, i, work.values, group));
+        starts += starts_run.at[i] ? 1 : 0;
+      });
+      const auto first_run = static_cast<u32>(team.place(crew.sum(starts), runs));
+      if (runs > limit) return;
+      crew.for_each_where([&](u32 i) { return starts_run.at[i]; },
+                          [&](u32 position, u32 rank) {
+                            run_values.set(first_run + rank, work.values.at<T>(first + position));
+                            if (first_run + rank != 0) ends.set(first_run + rank - 1, first + position);
+                          });
+    });
+    if (runs > limit) return false;
+    if (team.thread() == 0 && runs != 0) ends.set(static_cast<u32>(runs) - 1, work.values.count);
+    work.ports[values_port].count = work.ports[ends_port].count = static_cast<u32>(runs);
+    return true;
+  }
+
+  WARPPACK_TEAM static bool fits(const stage_view& work) {
+    const u32 runs = work.ports[ends_port].count;
+    return work.section_bytes == 0 && work.ports[values_port].count == runs &&
+           (runs == 0) == (work.values.count == 0);
+  }
+
+  template <class T, class Team>
+  WARPPACK_TEAM static bool decode_stream(const Team& team, const stage_view& work) {
+    const u32 runs = work.ports[ends_port].count;
+    const auto end_of = [&](u32 run) { return light::load_aligned<u32>(work.ports[ends_port].data + 4 * run); };
+    bool sound = runs == 0 || end_of(runs - 1) == work.values.count;
+    for (u32 run = team.thread(); run < runs; run += team.threads()) {
+      sound &= end_of(run) > (run == 0 ? 0 : end_of(run - 1));
+    }
+    if (!team.all(sound)) return false;
+
+    const auto crew = team.crew();
+    share_among_crews(team, work.values.groups(), [&](u32 group) {
+      held<T, typename Team::crew_type> values;
+      u32 run = 0;
+      for_each_held(crew, [&](u32 i) {
+        const u32 index = lesser(group * light::group_size + crew.position(i), work.values.count - 1);
+        if (i % crew.consecutive == 0) run = count_up_to(index, runs, end_of);
+        if (end_of(run) <= index) ++run;
+        values.at[i] = work.ports[values_port].at<T>(run);
+      });
+      crew.store(values, work.values, group);
+    });
+    return true;
+  }
+
+  /// Walks on from the page of runs that is loaded, or starts again from the first.
+  template <class Crew, class T, class Pages>
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages& pages) {
+    const u32 first = group * light::group_size;
+    light::page_window& window = pages.window();
+    if (window.begin > first) window = {};
+    values = {};
+    WARPPACK_NO_UNROLL
+    for (u32 next = first; next < first + work.values.count_in(group);) {
+      if (window.end <= next) {
+        if (load_next_page(crew, work, pages)) continue;
+        window = {};
+        return false;
+      }
+      expand_page(crew, pages, work.ports[ends_port].count_in(window.pages - 1), first, values);
+      next = window.end;
+    }
+    return true;
+  }
+
+ private:
+  /// All lanes get the same answer. A page keeps each run's last index, which has 16 bits.
+  template <class Crew, class Pages>
+  WARPPACK_TEAM static bool load_next_page(Crew crew, const stage_view& work, Pages& pages) {
+    light::page_window& window = pages.window();
+    const light::elements ends = work.ports[ends_port];
+    const u32 page = window.pages;
+    bool sound = pages.load_values(values_port, page);
+    sound &= pages.load_aside(ends_port, page);
+    const auto end_of = [&](u32 run) { return static_cast<u32>(pages.aside()[run]); };
+    WARPPACK_NO_UNROLL
+    for (u32 run = crew.lane(); run < ends.count_in(page); run += Crew::lanes) {
+      sound &= end_of(run) > (run == 0 ? window.end : end_of(run - 1));
+      pages.indices()[run] = static_cast<u16>(end_of(run) - 1);
+    }
+    window = {page + 1, window.end, end_of(ends.count_in(page) - 1)};
+    sound &= window.pages == ends.groups() ? window.end == work.values.count : window.end < work.values.count;
+    return pages.all(sound);
+  }
+
+  /// Sets the values that the page covers. The four rows' searches go step by step together.
+  template <class Crew, class T, class Pages>
+  WARPPACK_TEAM static void expand_page(Crew crew, Pages& pages, u32 runs, u32 first, held<T, Crew>& values) {
+    const u16* const last_of = pages.indices();
+    u32 run_of[Crew::rows] = {};
+    WARPPACK_NO_UNROLL
+    for (u32 step = 1U << light::length_of(runs - 1) >> 1; step > 0; step /= 2) {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < Crew::rows; ++row) {
+        const u32 further = lesser(run_of[row] + step, runs - 1);
+        if (last_of[further - 1] < first + crew.position(row * Crew::consecutive)) run_of[row] = further;
+      }
+    }
+    const u32 begin = pages.window().begin;
+    for_each_held(crew, [&](u32 i) {
+      const u32 index = first + crew.position(i);
+      u32& run = run_of[i / Crew::consecutive];
+      if (i % Crew::consecutive != 0 && last_of[run] < index && run + 1 < runs) ++run;
+      if (index >= begin) values.at[i] = pages.values()[run];
+    });
+  }
+};
+
+}  // namespace warppack::codecs::rle

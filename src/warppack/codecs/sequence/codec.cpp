@@ -1,0 +1,12 @@
+#include "warppack/codecs/sequence/groups.hpp"
+#include "warppack/codecs/light/solo.hpp"
+
+namespace warppack::codecs::sequence {
+
+constinit const codec definition = light::define<coder>({
+    .id = id,
+    .name = "sequence",
+    .accepts = light::is_integer,
+});
+
+}  // namespace warppack::codecs::sequence

@@ -1,0 +1,88 @@
+// Which pipeline a tile gets. Both engines run this code on integer sizes, so they choose alike.
+//
+// Given a list, a tile tries every pipeline. A preset's list is too long for that, so all of it is
+// tried only on a sample of each region of tiles, and a tile tries the sample's best. If that comes
+// out far larger than the sample promised, the tile is unlike its region and tries the rest too.
+#pragma once
+
+#include "warppack/codecs/constant/codec.hpp"
+#include "warppack/pipeline/plan.hpp"
+
+namespace warppack::engine {
+
+inline constexpr u32 region_tiles = 8;
+inline constexpr u32 sample_slices = 8;
+inline constexpr u32 slice_elements = 512;
+inline constexpr u32 sample_elements = sample_slices * slice_elements;
+
+/// 0 if the frame does not choose by sample.
+WARPPACK_HOST_DEVICE u64 region_count(const frame_plan& frame) {
+  return frame.chooses_by_sample ? ceil_div<u64>(frame.tiling.tile_count, region_tiles) : 0;
+}
+
+/// A region's sample, as a tile: slices from the middles of its equal parts, or all of a short one.
+WARPPACK_HOST_DEVICE void find_sample(const format::tiling& tiling, u64 region, format::tile_box& box) {
+  const u64 first = region * region_tiles * tiling.tile_elements;
+  const auto length = static_cast<u32>(lesser<u64>(region_tiles * tiling.tile_elements, tiling.elements - first));
+  const u32 slices_each = length / sample_elements;
+  box.rank = 1;
+  box.elements = box.extents[0] = lesser(length, sample_elements);
+  box.origin = first + slices_each / 2 * slice_elements;
+  box.joined_rank = slices_each > 1 ? 2 : 1;
+  const u32 run = slices_each > 1 ? slice_elements : box.elements;
+  box.joined[0] = {run, divider::by(greater(run, 2U)), 1};
+  box.joined[1] = {sample_slices, divider::by(sample_slices), slices_each * slice_elements};
+}
+
+/// What a region's sample advises. All zeros advise nothing.
+struct advice {
+  u32 pipeline;
+  u32 allowance;  ///< The largest tile that is no surprise.
+};
+
+class search {
+ public:
+  WARPPACK_HOST_DEVICE search(const frame_plan& frame, u32 elements, advice advised)
+      : best_size_(frame.raw_tile_bytes(elements)), untried_((1U << frame.plan_count) - 2), advised_(advised) {
+    // Nothing beats `constant`, and it refuses at once.
+    starts_with_constant_ = frame.plan_count > 1 && frame.at(frame.plans[1], 0).stage.codec == codecs::constant::id;
+    if (advised.allowance != 0 && advised.pipeline == 0) untried_ &= starts_with_constant_ ? 2 : 0;
+  }
+
+  /// The pipeline to try, or 0 when the search is over.
+  WARPPACK_HOST_DEVICE u32 next() const {
+    if (starts_with_constant_ && (untried_ & 2) != 0) return 1;
+    if ((untried_ >> advised_.pipeline & 1) != 0) return advised_.pipeline;
+    return bit_length((untried_ & (0 - untried_)) >> 1);
+  }
+
+  /// Takes the size that `next()` gave, or `refused`, and tells whether it is the best so far.
+  WARPPACK_HOST_DEVICE bool record(u32 size) {
+    const u32 tried = next();
+    untried_ &= ~(1U << tried);
+    const bool is_constant = starts_with_constant_ && tried == 1 && size < best_size_;
+    if (is_constant || (tried == advised_.pipeline && size <= advised_.allowance)) untried_ = 0;
+    if (size >= best_size_) return false;
+    best_ = tried;
+    best_size_ = size;
+    return true;
+  }
+
+  WARPPACK_HOST_DEVICE u32 best() const { return best_; }
+  WARPPACK_HOST_DEVICE u32 best_size() const { return best_size_; }
+
+  /// Of a finished search on a sample of `elements` elements.
+  WARPPACK_HOST_DEVICE advice advise(const frame_plan& frame, u32 elements) const {
+    const u32 promised = best_size_ * ceil_div(frame.tiling.tile_elements, elements);
+    return {best_, promised + promised / 2};
+  }
+
+ private:
+  u32 best_ = 0;
+  u32 best_size_;
+  u32 untried_;  ///< A bit for each pipeline.
+  advice advised_;
+  bool starts_with_constant_;
+};
+
+}  // namespace warppack::engine
