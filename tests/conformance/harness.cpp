@@ -13,8 +13,17 @@ bool fits(dtype type, const pipeline& tree) {
   }
 }
 
-/// A codec that takes anything sees only bytes. For others, width and kind tell dtypes apart.
+bool is_light(const codecs::codec& codec) {
+  return codec.kind != codecs::role::heavy && codec.name != "store";
+}
+
+/// A light codec has code for 8-byte elements and code for all others. Any other that takes anything
+/// sees only bytes. For the rest, width and kind tell dtypes apart.
 std::vector<dtype> dtypes_for(const codecs::codec& codec) {
+  if (is_light(codec)) {
+    if (codec.accepts(dtype::i64)) return {codec.id % 2 == 0 ? dtype::i16 : dtype::u32, dtype::i64};
+    return {dtype::f32, dtype::f64};
+  }
   if (std::ranges::all_of(all_dtypes(), codec.accepts)) return {dtype::u8};
   std::vector<dtype> types;
   std::set<std::pair<u32, bool>> kinds;
@@ -35,7 +44,7 @@ std::vector<pipeline> trees_of(const codecs::codec& codec, dtype type, bool thor
     trees.push_back(pipeline(alone).set(setting.name, setting.highest));
   }
   for (const codecs::codec* next : codecs::all()) {
-    if (!thorough && next->name != "ans") continue;
+    if (!thorough && next->name != (is_light(codec) ? "bitpack" : "ans")) continue;
     pipeline tree = alone;
     for (const std::string_view port : codec.ports) {
       if (fits(type, pipeline(alone).connect(port, pipeline(next->name))))
@@ -59,6 +68,8 @@ std::vector<codec_case> codec_cases(bool thorough) {
   for (const codecs::codec* codec : codecs::all()) {
     for (const dtype type : dtypes_for(*codec)) {
       for (const pipeline& tree : trees_of(*codec, type, thorough)) {
+        // Alone, a codec with ports shrinks nothing, and its tiles are stored raw.
+        if (is_light(*codec) && !codec->ports.empty() && codec->name != "bitpack" && tree == pipeline(codec->name)) continue;
         cases.push_back({type, tree});
       }
     }

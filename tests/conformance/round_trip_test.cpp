@@ -69,7 +69,7 @@ TEST_P(round_trip, every_dtype_and_preset) {
   for (const dtype type : all_dtypes()) {
     for (const char* preset : {"fast", "auto", "small"}) {
       SCOPED_TRACE(concat(to_string(type), ' ', preset));
-      const bytes values = generate(pattern::skewed, type, 3000);
+      const bytes values = generate(pattern::runs, type, 3000);
       const bytes frame = expect_conforms(target(), {type, {3000}, {.pipeline = preset}}, values);
       EXPECT_LT(frame.size(), values.size());
     }

@@ -49,9 +49,9 @@ TEST(pipeline, limits_are_refused_before_they_overflow_anything) {
     return join(std::vector(count, part), "");
   };
   EXPECT_THAT([&] { parse_pipelines(repeated("float_split > ", 100'000)); },
-              throws_error(error_kind::usage, "more than 40 stages"));
+              throws_error(error_kind::usage, "more than 48 stages"));
   for (const std::string& line :
-       {repeated("ans|", 15) + "ans", repeated("float_split|", 14) + "ans"}) {
+       {repeated("ans|", 15) + "ans", repeated("lz|", 8) + "ans"}) {
     EXPECT_THAT([&] { descriptor(dtype::f32, {10}, {.pipeline = line}); },
                 throws_error(error_kind::usage, "at most 15 pipelines"));
   }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "support/data.hpp"
+#include "warppack/array/many.hpp"
 #include "warppack/batch/chunk.hpp"
 #include "warppack/warppack.hpp"
 
@@ -27,6 +28,9 @@ class backend {
                                    std::span<std::byte> frame) = 0;
   virtual status decompress(const descriptor& described, std::span<const std::byte> frame,
                             array_output output) = 0;
+
+  /// Throws for the first fault.
+  virtual void decompress_all(std::span<const decode_task> tasks) = 0;
 
   virtual void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                            const batch::chunk_arrays& chunks) = 0;

@@ -20,8 +20,25 @@ void fill_phrases(std::span<std::byte> out, std::mt19937_64& random) {
   }
 }
 
+void fill_numbers(pattern kind, dtype type, std::span<std::byte> out, std::mt19937_64& random) {
+  std::int64_t number = -40;
+  for (std::size_t at = 0; at < out.size(); at += size_of(type)) {
+    if (kind == pattern::walk) {
+      number += static_cast<std::int64_t>(random() % 7) - 3;
+    } else if (random() % (at / 4096 % 2 == 0 ? 5 : 90) == 0) {
+      number = 3 * static_cast<std::int64_t>(random() % 40) - 50;
+    }
+    auto bits = static_cast<u64>(number);
+    if (type == dtype::f32) bits = std::bit_cast<u32>(static_cast<float>(number) / 100);
+    if (type == dtype::f64) bits = std::bit_cast<u64>(static_cast<double>(number) / 100);
+    if (kind == pattern::walk && random() % 700 == 0) bits = random();
+    std::memcpy(&out[at], &bits, size_of(type));
+  }
+}
+
 void fill(pattern kind, dtype type, std::span<std::byte> out, std::mt19937_64& random) {
   if (kind == pattern::phrases) return fill_phrases(out, random);
+  if (kind == pattern::walk || kind == pattern::runs) return fill_numbers(kind, type, out, random);
   const u32 width = size_of(type);
   for (std::size_t at = 0; at < out.size(); ++at) {
     const u64 dice = random();

@@ -21,6 +21,9 @@ enum class pattern : u8 {
   uniform,  ///< Incompressible, and with every kind of NaN.
   patchy,   ///< Stretches of each of the others.
   phrases,  ///< Repeats at all distances and lengths.
+  // For the light codecs. These are numbers, and in f32 and f64 they have two decimals.
+  walk,  ///< Small steps either way, and now and then any bits at all.
+  runs,  ///< Runs of all lengths, of a few dozen values.
 };
 
 inline constexpr std::array all_patterns{pattern::one_symbol, pattern::nearly_one_symbol,
@@ -28,6 +31,12 @@ inline constexpr std::array all_patterns{pattern::one_symbol, pattern::nearly_on
                                          pattern::patchy,     pattern::phrases};
 
 bytes generate(pattern kind, dtype type, u64 elements, u64 seed = 1);
+
+template <class T>
+bytes bytes_of(const std::vector<T>& values) {
+  const auto all = std::as_bytes(std::span(values));
+  return {all.begin(), all.end()};
+}
 
 std::vector<dtype> all_dtypes();
 

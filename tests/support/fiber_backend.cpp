@@ -2,6 +2,7 @@
 #include "fibers/queue.hpp"
 #include "support/backend.hpp"
 #include "warppack/batch/kernels.cuh"
+#include "warppack/engine/cuda/batch_kernels.cuh"
 #include "warppack/engine/cuda/enqueue.cuh"
 
 namespace warppack::test {
@@ -29,6 +30,18 @@ class fiber_backend final : public host_backend {
     engine::cuda::enqueue_decode(queue_, described.plan(),
                                  checked_buffers(described, frame, output), &outcome, workspace);
     return outcome;
+  }
+
+  void decompress_all(std::span<const decode_task> tasks) override {
+    engine::cuda::frame_batch batch(queue_.limits());
+    for (const auto& [described, frame, output] : tasks) {
+      batch.add(described.plan(), checked_buffers(described, frame, output));
+    }
+    const auto memory = place_poison(batch.bytes());
+    engine::cuda::batch_launches launches{};
+    std::ranges::copy(batch.lay_out(memory.data(), launches), memory.begin());
+    enqueue_batch(queue_, launches);
+    check(launches.outcomes);
   }
 
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,

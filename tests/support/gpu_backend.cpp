@@ -54,6 +54,12 @@ class gpu_backend final : public backend {
     });
   }
 
+  void decompress_all(std::span<const decode_task> tasks) override {
+    const cuda::decode_batch batch(tasks, stream_.get());
+    submit([&] { batch.decompress_async(stream_.get()); });
+    batch.wait_and_check(stream_.get());
+  }
+
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                    const batch::chunk_arrays& chunks) override {
     constexpr std::array calls{batch::cuda::compress_async, batch::cuda::decompress_async,

@@ -50,8 +50,7 @@ descriptor::descriptor(dtype type, const shape& extents, const compress_options&
     {
   const choose::choice chosen = make_choice(type, extents, options);
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
-  const format::tiling& tiling = made->plan.tiling;
-  made->plan.chooses_by_sample = chosen.by_sample && tiling.tile_elements >= engine::sample_elements;
+  if (chosen.by_sample) made->plan.region_shift = engine::region_shift_for(made->plan.tiling);
   contents_ = made;
 }
 

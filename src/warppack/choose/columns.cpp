@@ -25,7 +25,7 @@ lines without_tables(dtype type) {
 /// Its tables are what a warp holds at once, or for runs goes through once.
 lines with_tables(dtype type) {
   lines all = without_tables(type);
-  all.push_back(concat("rle(limit=2048, ends=bitpack) > ", by_range(type)));
+  all.push_back(concat("rle(limit=2048, ends=delta > bitpack) > ", by_range(type)));
   if (type == dtype::boolean) return all;
   const std::string dictionary = concat("dict(limit=512, values=", by_range(type), ')');
   all.push_back(dictionary + " > bitpack");
@@ -45,7 +45,7 @@ std::vector<pipeline> light_column_trees(dtype type) { return trees_of(with_tabl
 std::vector<pipeline> small_column_trees(dtype type) {
   const std::string ans = "ans(prob_bits=12, stream_bits=15)";
   lines all = without_tables(type);
-  all.push_back(concat("rle(ends=bitpack) > ", by_range(type)));
+  all.push_back(concat("rle(ends=delta > bitpack) > ", by_range(type)));
   all.push_back("dict(limit=256) > " + ans);
   all.push_back("dict(limit=256) > delta > " + ans);
   if (size_of(type) > 1) all.push_back(concat("dict(values=", may_be_decimal(type) ? "alp > " : "", "delta > bitpack) > bitpack"));

@@ -10,20 +10,29 @@
 
 namespace warppack::engine {
 
-inline constexpr u32 region_tiles = 8;
+
 inline constexpr u32 sample_slices = 8;
 inline constexpr u32 slice_elements = 512;
 inline constexpr u32 sample_elements = sample_slices * slice_elements;
 
+/// How many tiles a region has, as a power of two: 8, and up to 32 in an array that still has 64
+/// regions, since trying every pipeline on a sample costs as much as encoding 4 tiles. It is 0 if
+/// the tiles do not lend themselves to sampling.
+WARPPACK_HOST_DEVICE u8 region_shift_for(const format::tiling& tiling) {
+  if (!tiling.linear || tiling.tile_elements < sample_elements) return 0;
+  return static_cast<u8>(lesser(greater(bit_length(tiling.tile_count / 128), 3U), 5U));
+}
+
 /// 0 if the frame does not choose by sample.
 WARPPACK_HOST_DEVICE u64 region_count(const frame_plan& frame) {
-  return frame.chooses_by_sample ? ceil_div<u64>(frame.tiling.tile_count, region_tiles) : 0;
+  return frame.region_shift == 0 ? 0 : ceil_div(frame.tiling.tile_count, u64{1} << frame.region_shift);
 }
 
 /// A region's sample, as a tile: slices from the middles of its equal parts, or all of a short one.
-WARPPACK_HOST_DEVICE void find_sample(const format::tiling& tiling, u64 region, format::tile_box& box) {
-  const u64 first = region * region_tiles * tiling.tile_elements;
-  const auto length = static_cast<u32>(lesser<u64>(region_tiles * tiling.tile_elements, tiling.elements - first));
+WARPPACK_HOST_DEVICE void find_sample(const frame_plan& frame, u64 region, format::tile_box& box) {
+  const u64 whole = u64{frame.tiling.tile_elements} << frame.region_shift;
+  const u64 first = region * whole;
+  const auto length = static_cast<u32>(lesser(whole, frame.tiling.elements - first));
   const u32 slices_each = length / sample_elements;
   box.rank = 1;
   box.elements = box.extents[0] = lesser(length, sample_elements);
@@ -74,7 +83,7 @@ class search {
   /// Of a finished search on a sample of `elements` elements.
   WARPPACK_HOST_DEVICE advice advise(const frame_plan& frame, u32 elements) const {
     const u32 promised = best_size_ * ceil_div(frame.tiling.tile_elements, elements);
-    return {best_, promised + promised / 2};
+    return {best_, greater(promised + promised / 2, frame.largest_tile_bytes / 32)};
   }
 
  private:

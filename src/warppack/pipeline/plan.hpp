@@ -50,7 +50,7 @@ struct frame_plan {
   bool checksums;
   bool nullable;
   bool has_light_codec;
-  bool chooses_by_sample;  ///< For encoders; see engine/search.hpp.
+  u8 region_shift;  ///< For encoders, which choose by sample unless it is 0; see engine/search.hpp.
 
   u32 header_bytes;
   u32 index_at;  ///< The shared tables lie between the header and here.

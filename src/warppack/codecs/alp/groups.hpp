@@ -13,7 +13,7 @@ using light::stage_view;
 template <class T, class Team>
 WARPPACK_TEAM u32 choose_exponent(Team& team, const light::elements& stream) {
   using scale_type = decimal_scale<T, typename Team::crew_type>;
-  constexpr u32 samples = 128;
+  constexpr u32 samples = 64;
   const auto crew = team.crew();
   u32 best = ~0U;
   share_among_crews(team, scale_type::max_exponent + 1, [&](u32 exponent) {
@@ -41,6 +41,22 @@ WARPPACK_TEAM u32 choose_exponent(Team& team, const light::elements& stream) {
   return team.fold(best, [](u32 a, u32 b) { return lesser(a, b); }) & 0xff;
 }
 
+/// What has no digits takes the least of those that have, and so widens no range. Returns that.
+template <class Crew, class T>
+WARPPACK_TEAM T fill_missing_digits(Crew crew, held<T, Crew>& digits, u32 count) {
+  constexpr T no_digits = decimal_scale<T, Crew>::no_digits;
+  T least = ~T{0};  // Counted from just above `no_digits`, which makes that the greatest.
+  for_each_held(crew, [&](u32 i) {
+    if (crew.position(i) < count) least = lesser<T>(least, digits.at[i] - no_digits - 1);
+  });
+  least = crew.min(least);
+  const T filler = least == ~T{0} ? 0 : least + no_digits + 1;
+  for_each_held(crew, [&](u32 i) {
+    if (digits.at[i] == no_digits) digits.at[i] = filler;
+  });
+  return filler;
+}
+
 struct coder {
   static constexpr role kind = role::transform;
 
@@ -64,34 +80,21 @@ struct coder {
       if (table.bytes_with(static_cast<u32>(patch_words)) > table.bytes) return;
       const u32 count = work.values.count_in(group);
       held<T, crew_type> digits;
-      held<bool, crew_type> is_missed;
+      typename crew_type::marks missed;
       crew.load(digits, work.values, group);
       T all_flips = 0;
-      T least = ~T{0};
-      u32 misses = 0;
       for_each_held(crew, [&](u32 i) {
         const T value = digits.at[i];
         digits.at[i] = scale.digits_of(value);
-        const bool has_digits = digits.at[i] != no_digits;
-        const T flips = has_digits ? value ^ scale.value_of(digits.at[i]) : ~T{0};
+        const T flips = digits.at[i] == no_digits ? ~T{0} : value ^ scale.value_of(digits.at[i]);
         all_flips |= flips;
-        is_missed.at[i] = flips != 0;
-        misses += flips != 0 ? 1 : 0;
-        if (has_digits && crew.position(i) < count) least = lesser(least, digits.at[i] ^ no_digits);
+        missed.set(i, flips != 0);
       });
-      const light::patch_shape shape{crew.sum(misses), crew.max(light::length_of(all_flips))};
-      // What has no digits takes the least of those that have, and so widens no range.
-      T filler = 0;
-      if (shape.bits == 8 * sizeof(T)) {
-        least = crew.min(least);
-        if (least != ~T{0}) filler = least ^ no_digits;
-        for_each_held(crew, [&](u32 i) {
-          if (digits.at[i] == no_digits) digits.at[i] = filler;
-        });
-      }
+      const light::patch_shape shape{crew.sum(missed.count()), crew.max(light::length_of(all_flips))};
+      const T filler = shape.bits == 8 * sizeof(T) ? fill_missing_digits(crew, digits, count) : 0;
       const auto first_word = static_cast<u32>(team.place(shape.words(), patch_words));
       table.write(
-          crew, group, first_word, shape, [&](u32 i) { return is_missed.at[i]; },
+          crew, group, first_word, shape, [&] { return missed; },
           [&](u32 position) {
             const T value = work.values.at<T>(group * light::group_size + position);
             const T own = scale.digits_of(value);

@@ -98,15 +98,15 @@ struct coder {
           if (static_cast<u32>(values.at[i] >> right_bits) == left) codes.at[i] = code;
         });
       }
-      u32 misses = 0;
+      typename crew_type::marks missed;
       for_each_held(crew, [&](u32 i) {
-        misses += codes.at[i] / max_codes;
+        missed.set(i, codes.at[i] == max_codes);
         values.at[i] = T{codes.at[i] % max_codes} << right_bits | (values.at[i] & light::low_bits<T>(right_bits));
       });
-      const light::patch_shape shape{crew.sum(misses), chosen.left_bits};
+      const light::patch_shape shape{crew.sum(missed.count()), chosen.left_bits};
       table.write(
           crew, group, static_cast<u32>(team.place(shape.words(), patch_words)), shape,
-          [&](u32 i) { return codes.at[i] == max_codes; },
+          [&] { return missed; },
           [&](u32 position) {
             return (work.values.at<T>(group * light::group_size + position) >> right_bits) ^ left_of(0);
           });

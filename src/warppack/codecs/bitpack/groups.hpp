@@ -77,7 +77,12 @@ struct coder {
       }
       table.write(
           crew, group, static_cast<u32>(start >> 32), chosen.patches,
-          [&](u32 i) { return values.at[i] >> chosen.width != 0; },
+          [&] {
+            typename Team::crew_type::marks too_long;
+            const T longest = light::low_bits<T>(chosen.width);
+            for_each_held(crew, [&](u32 i) { too_long.set(i, values.at[i] > longest); });
+            return too_long;
+          },
           [&](u32 position) {
             return work.values.at<T>(group * light::group_size + position) >> chosen.width;
           });

@@ -76,42 +76,53 @@ struct coder {
 
   
   template <class Crew, class T, class Pages>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages& pages) {
-    const light::elements table = work.ports[values_port];
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages pages) {
+    const u32 entries = work.ports[values_port].count;
     const u32 mask = light::low_bits<u32>(work.ports[codes_port].bits());
     fill_tail(crew, values, work.values.count_in(group), T{0});
+    if constexpr (Pages::may_turn) {
+      if (entries > light::group_size) {
+        held<T, Crew> in_memory = values;
+        const bool sound = look_up_in_pages(work.ports[values_port], mask, in_memory, pages);
+        values = in_memory;
+        return sound;
+      }
+    }
     u32 highest = 0;
-    if (table.count <= light::group_size) {
-      for_each_held(crew, [&](u32 i) {
-        const u32 code = static_cast<u32>(values.at[i]) & mask;
-        highest = greater(highest, code);
-        values.at[i] = pages.values()[code % light::group_size];
-      });
-      return highest < table.count;
-    }
-
-    u32 resolved = 0;
-    bool sound = true;
-    WARPPACK_NO_UNROLL
-    for (u32 page = 0; page < table.groups(); ++page) {
-      sound &= pages.load_values(values_port, page);
-      for_each_held(crew, [&](u32 i) {
-        const u32 in_page = (static_cast<u32>(values.at[i]) & mask) - page * light::group_size;
-        if ((resolved >> i & 1) != 0 || in_page >= table.count_in(page)) return;
-        values.at[i] = pages.values()[in_page];
-        resolved |= 1U << i;
-      });
-    }
-    return sound && resolved == light::low_bits<u32>(Crew::share);
+    for_each_held(crew, [&](u32 i) {
+      const u32 code = static_cast<u32>(values.at[i]) & mask;
+      highest = greater(highest, code);
+      values.at[i] = pages.values()[code % light::group_size];
+    });
+    return highest < entries;
   }
 
-  template <class Pages>
-  WARPPACK_TEAM static bool open(const stage_view& work, Pages& pages) {
+  template <class Crew, class Pages>
+  WARPPACK_TEAM static bool open(Crew, const stage_view& work, Pages pages) {
     return work.ports[values_port].count != 0 && pages.load_values(values_port, 0);
   }
 
  private:
   static constexpr u32 slots_at = 16;
+
+  /// Loading a page takes a warp's registers, so here its values wait in memory.
+  template <class Crew, class T, class Pages>
+  WARPPACK_TEAM_COLD static bool look_up_in_pages(light::elements table, u32 mask, held<T, Crew>& values, Pages pages) {
+    u32 resolved = 0;
+    bool sound = true;
+    WARPPACK_NO_UNROLL
+    for (u32 page = 0; page < table.groups(); ++page) {
+      sound &= pages.load_values(values_port, page);
+      WARPPACK_NO_UNROLL
+      for (u32 i = 0; i < Crew::share; ++i) {
+        const u32 in_page = (static_cast<u32>(values.at[i]) & mask) - page * light::group_size;
+        if ((resolved >> i & 1) != 0 || in_page >= table.count_in(page)) continue;
+        values.at[i] = pages.values()[in_page];
+        resolved |= 1U << i;
+      }
+    }
+    return sound && resolved == light::low_bits<u32>(Crew::share);
+  }
 
   template <class T, class Team>
   WARPPACK_TEAM static void write_codes(const Team& team, const index_set<T, Team>& sorted,

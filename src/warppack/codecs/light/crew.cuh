@@ -40,10 +40,22 @@ struct warp_crew {
     }
   };
 
+  /// A flag for each of a lane's values, each set at most once.
+  struct marks {
+    u32 bits = 0;  ///< A byte for each row, so that one scan counts all four.
+
+    WARPPACK_DEVICE void set(u32 i, bool is_marked) {
+      if (is_marked) bits |= 1U << (i / 4 * 8 + i % 4);
+    }
+    WARPPACK_DEVICE u32 count() const { return simt::popcount(bits); }
+  };
+
   simt::warp warp;
   std::byte* buffer;  ///< Of `crew_buffer_bytes`. Encoders do not use it.
+  /// Opaque, or the compiler would hoist every codec's 16 positions out of the loops, and spill them.
+  u32 own_lane = simt::opaque(warp.lane()) % lanes;
 
-  WARPPACK_DEVICE u32 lane() const { return warp.lane(); }
+  WARPPACK_DEVICE u32 lane() const { return own_lane; }
   WARPPACK_DEVICE u32 position(u32 i) const { return 128 * (i / 4) + 4 * lane() + i % 4; }
 
   WARPPACK_DEVICE u32 sum(u32 value) const { return warp.sum(value); }
@@ -132,12 +144,10 @@ struct warp_crew {
     }
   }
 
-  /// Calls `visit(position, rank)` for each element with `is_chosen(i)`. Its rank counts the chosen
-  /// ones before it in the group.
-  template <class IsChosen, class Visit>
-  WARPPACK_DEVICE void for_each_where(IsChosen&& is_chosen, Visit&& visit) const {
-    u32 chosen = 0;  // A byte for each row, as in the counts below, so that one scan serves all.
-    for_each_held(*this, [&](u32 i) { chosen |= u32{is_chosen(i)} << (i / 4 * 8 + i % 4); });
+  /// Calls `visit(position, rank)` for each marked element. Its rank counts those before it in the group.
+  template <class Visit>
+  WARPPACK_DEVICE void for_each_marked(marks marked, Visit&& visit) const {
+    const u32 chosen = marked.bits;
     const u32 pairs = chosen - (chosen >> 1 & 0x05050505);
     const u32 in_lane = (pairs & 0x03030303) + (pairs >> 2 & 0x03030303);
     const u32 before_lane = simt::exclusive_sum(warp, in_lane);

@@ -11,7 +11,7 @@
 //   bool decode(crew, stage_view, group, held<T>&)     false in any lane means malformed
 //
 // A coder with tables has `decode_stream<T>(team, stage_view)` for tables that are whole in memory.
-// Its `decode` is for a warp that pages through them; a transform's follows one call of `open`.
+// Its `decode` is for a warp that pages through them; it follows one call of `open`.
 //
 // Narrow elements are held in a wider T. Encoders get zeros above them; decoders may get anything.
 #pragma once
@@ -20,8 +20,10 @@
 
 #ifdef __CUDACC__
 #define WARPPACK_TEAM __device__ __forceinline__
+#define WARPPACK_TEAM_COLD __device__ __noinline__
 #else
 #define WARPPACK_TEAM inline
+#define WARPPACK_TEAM_COLD inline
 #endif
 
 namespace warppack::codecs::light {

@@ -67,10 +67,10 @@ struct patch_table {
   WARPPACK_TEAM u32 bytes_with(u32 words) const { return words == 0 ? 0 : 8 * groups + 4 * words; }
 
   /// Writes a group's patches, if there is room, after the `first_word` words of earlier groups.
-  /// `is_patched(i)` asks about a held element, and `flips_at(position)` about any.
-  template <class Crew, class IsPatched, class FlipsAt>
+  /// Only if it has any is `mark_patched()` called, and then `flips_at(position)` for each.
+  template <class Crew, class MarkPatched, class FlipsAt>
   WARPPACK_TEAM void write(Crew crew, u32 group, u32 first_word, patch_shape shape,
-                           IsPatched&& is_patched, FlipsAt&& flips_at) const {
+                           MarkPatched&& mark_patched, FlipsAt&& flips_at) const {
     if (group >= groups || bytes_with(first_word + shape.words()) > bytes) return;
     if (crew.lane() == 0) {
       store_aligned(data + 8 * group, first_word);
@@ -79,7 +79,7 @@ struct patch_table {
     if (shape.count == 0) return;
     std::byte* const words = data + 8 * groups + 4 * first_word;
     crew.zero_words(words, shape.words());
-    crew.for_each_where(is_patched, [&](u32 position, u32 rank) {
+    crew.for_each_marked(mark_patched(), [&](u32 position, u32 rank) {
       put_bits<Crew>(words, rank * shape.bits_each(), position);
       put_bits<Crew>(words, rank * shape.bits_each() + position_bits, flips_at(position));
     });

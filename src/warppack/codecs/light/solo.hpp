@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "warppack/codecs/light/group.hpp"
 #include "warppack/codecs/light/packing.hpp"
@@ -23,6 +24,16 @@ struct solo_crew {
 
     explicit divider(Real by) : divisor(by) {}
     Real divide(Real value) const { return value / divisor; }
+  };
+
+  class marks {
+   public:
+    void set(u32 i, bool is_marked) { at_[i] = is_marked ? 1 : 0; }
+    bool has(u32 i) const { return at_[i] != 0; }
+    u32 count() const { return std::accumulate(at_, at_ + share, 0U); }
+
+   private:
+    u8 at_[share] = {};
   };
 
   static u32 lane() { return 0; }
@@ -63,10 +74,10 @@ struct solo_crew {
     for (T& value : values.at) value = carry += value;
   }
 
-  template <class IsChosen, class Visit>
-  static void for_each_where(IsChosen&& is_chosen, Visit&& visit) {
+  template <class Visit>
+  static void for_each_marked(const marks& marked, Visit&& visit) {
     for (u32 i = 0, rank = 0; i < share; ++i) {
-      if (is_chosen(i)) visit(i, rank++);
+      if (marked.has(i)) visit(i, rank++);
     }
   }
 

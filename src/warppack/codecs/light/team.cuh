@@ -86,10 +86,8 @@ struct encoded_sizes {
   u32 ports[2];
 };
 
-// These are calls so that a group's registers do not crowd the interpreter's other codecs.
-
 template <class Coder, class T>
-WARPPACK_DEVICE_COLD encoded_sizes encode_in_block(stage_view work, std::byte* scratch) {
+WARPPACK_DEVICE encoded_sizes encode_in_block(stage_view work, std::byte* scratch) {
   if constexpr (sizeof(T) == 8) work.values.width = 8;  // So that the compiler knows.
   block_team team(scratch, 0);
   if (!Coder::template encode<T>(team, work)) return {refused, {}};
@@ -97,8 +95,15 @@ WARPPACK_DEVICE_COLD encoded_sizes encode_in_block(stage_view work, std::byte* s
           {work.ports[0].count * work.ports[0].width, work.ports[1].count * work.ports[1].width}};
 }
 
+// These are calls so that a group's registers do not crowd the interpreter's other codecs.
+
 template <class Coder, class T>
-WARPPACK_DEVICE_COLD bool decode_in_block(stage_view work, std::byte* scratch) {
+WARPPACK_DEVICE_COLD encoded_sizes call_encoder(stage_view work, std::byte* scratch) {
+  return encode_in_block<Coder, T>(work, scratch);
+}
+
+template <class Coder, class T>
+WARPPACK_DEVICE_COLD bool call_decoder(stage_view work, std::byte* scratch) {
   if constexpr (sizeof(T) == 8) work.values.width = 8;
   return decode_stream<Coder, T>(block_team(scratch, crew_buffer_bytes(sizeof(T))), work);
 }
@@ -107,12 +112,18 @@ template <class Coder>
 struct device {
   WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
     const stage_view view = view_for_encoding<Coder>(work, memory.staging);
-    const encoded_sizes sizes = view.values.width == 8
-                                    ? encode_in_block<Coder, u64>(view, memory.scratch)
-                                    : encode_in_block<Coder, u32>(view, memory.scratch);
-    work.ports[0].size = sizes.ports[0];
-    work.ports[1].size = sizes.ports[1];
-    return sizes.section;
+    return take_sizes(work, view.values.width == 8 ? call_encoder<Coder, u64>(view, memory.scratch)
+                                                   : call_encoder<Coder, u32>(view, memory.scratch));
+  }
+
+  /// For a kernel with only light codecs, in which no element is wider than `Widest`.
+  template <class Widest>
+  WARPPACK_DEVICE static u32 encode_inline(step& work, device_memory memory) {
+    const stage_view view = view_for_encoding<Coder>(work, memory.staging);
+    if constexpr (sizeof(Widest) == 8) {
+      if (view.values.width == 8) return take_sizes(work, encode_in_block<Coder, u64>(view, memory.scratch));
+    }
+    return take_sizes(work, encode_in_block<Coder, u32>(view, memory.scratch));
   }
 
   template <class Reader>
@@ -121,8 +132,15 @@ struct device {
     reader.cover(block, section.offset, section.offset + format::padded(section.size));
     const stage_view view =
         view_for_decoding<Coder>(work, reader.tile + section.offset, section.size);
-    return view.values.width == 8 ? decode_in_block<Coder, u64>(view, scratch)
-                                  : decode_in_block<Coder, u32>(view, scratch);
+    return view.values.width == 8 ? call_decoder<Coder, u64>(view, scratch)
+                                  : call_decoder<Coder, u32>(view, scratch);
+  }
+
+ private:
+  WARPPACK_DEVICE static u32 take_sizes(step& work, encoded_sizes sizes) {
+    work.ports[0].size = sizes.ports[0];
+    work.ports[1].size = sizes.ports[1];
+    return sizes.section;
   }
 };
 

@@ -43,18 +43,17 @@ struct coder {
       const u32 count = work.values.count_in(group);
       const u32 first = group * light::group_size;
       held<T, typename Team::crew_type> values;
-      held<bool, typename Team::crew_type> starts_run;
+      typename Team::crew_type::marks starts;
       crew.load(values, work.values, group);
-      u32 starts = 0;
+      
       for_each_held(crew, [&](u32 i) {
-        starts_run.at[i] = crew.position(i) < count &&
+        starts.set(i, crew.position(i) < count &&
                            (first + crew.position(i) == 0 ||
-                            values.at[i] != element_before(crew, values, i, work.values, group));
-        starts += starts_run.at[i] ? 1 : 0;
+                            values.at[i] != element_before(crew, values, i, work.values, group)));
       });
-      const auto first_run = static_cast<u32>(team.place(crew.sum(starts), runs));
+      const auto first_run = static_cast<u32>(team.place(crew.sum(starts.count()), runs));
       if (runs > limit) return;
-      crew.for_each_where([&](u32 i) { return starts_run.at[i]; },
+      crew.for_each_marked(starts,
                           [&](u32 position, u32 rank) {
                             run_values.set(first_run + rank, work.values.at<T>(first + position));
                             if (first_run + rank != 0) ends.set(first_run + rank - 1, first + position);
@@ -97,49 +96,73 @@ struct coder {
     return true;
   }
 
-  /// Walks on from the page of runs that is loaded, or starts again from the first.
+  template <class Crew, class Pages>
+  WARPPACK_TEAM static bool open(Crew crew, const stage_view& work, Pages pages) {
+    return load_page_after(crew, work, pages, {});
+  }
+
   template <class Crew, class T, class Pages>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages& pages) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages pages) {
     const u32 first = group * light::group_size;
-    light::page_window& window = pages.window();
-    if (window.begin > first) window = {};
-    values = {};
-    WARPPACK_NO_UNROLL
-    for (u32 next = first; next < first + work.values.count_in(group);) {
-      if (window.end <= next) {
-        if (load_next_page(crew, work, pages)) continue;
-        window = {};
-        return false;
+    if constexpr (Pages::may_turn) {
+      const u32 end = first + work.values.count_in(group);
+      if (first < pages.window().begin || pages.window().end < end) {
+        held<T, Crew> in_memory{};
+        const bool sound = expand_pages(crew, work, pages, first, end, in_memory);
+        values = in_memory;
+        return sound;
       }
-      expand_page(crew, pages, work.ports[ends_port].count_in(window.pages - 1), first, values);
-      next = window.end;
     }
+    expand_page(crew, work, pages, first, [&](u32 i, T value) { values.at[i] = value; });
     return true;
   }
 
  private:
+  /// Walks on from the page that is loaded, or starts again from the first. Loading a page takes a
+  /// warp's registers, so here its values wait in memory.
+  template <class Crew, class T, class Pages>
+  WARPPACK_TEAM_COLD static bool expand_pages(Crew crew, const stage_view& work, Pages pages, u32 next, u32 end,
+                                              held<T, Crew>& values) {
+    const u32 first = next;
+    WARPPACK_NO_UNROLL
+    while (next < end) {
+      const light::page_window window = pages.window();
+      if (window.begin <= next && next < window.end) {
+        expand_page(crew, work, pages, first, [&](u32 i, T value) {
+          if (first + crew.position(i) >= next) values.at[i] = value;
+        });
+        next = window.end;
+      } else if (!load_page_after(crew, work, pages, next < window.begin ? light::page_window{} : window)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /// All lanes get the same answer. A page keeps each run's last index, which has 16 bits.
   template <class Crew, class Pages>
-  WARPPACK_TEAM static bool load_next_page(Crew crew, const stage_view& work, Pages& pages) {
-    light::page_window& window = pages.window();
+  WARPPACK_TEAM_COLD static bool load_page_after(Crew crew, const stage_view& work, Pages pages, light::page_window before) {
     const light::elements ends = work.ports[ends_port];
-    const u32 page = window.pages;
+    const u32 page = before.pages;
     bool sound = pages.load_values(values_port, page);
     sound &= pages.load_aside(ends_port, page);
     const auto end_of = [&](u32 run) { return static_cast<u32>(pages.aside()[run]); };
     WARPPACK_NO_UNROLL
     for (u32 run = crew.lane(); run < ends.count_in(page); run += Crew::lanes) {
-      sound &= end_of(run) > (run == 0 ? window.end : end_of(run - 1));
+      sound &= end_of(run) > (run == 0 ? before.end : end_of(run - 1));
       pages.indices()[run] = static_cast<u16>(end_of(run) - 1);
     }
-    window = {page + 1, window.end, end_of(ends.count_in(page) - 1)};
-    sound &= window.pages == ends.groups() ? window.end == work.values.count : window.end < work.values.count;
-    return pages.all(sound);
+    const u32 end = end_of(ends.count_in(page) - 1);
+    sound = pages.all(sound && (page + 1 == ends.groups() ? end == work.values.count : end < work.values.count));
+    pages.set_window(sound ? light::page_window{page + 1, before.end, end} : light::page_window{});
+    return sound;
   }
 
-  /// Sets the values that the page covers. The four rows' searches go step by step together.
-  template <class Crew, class T, class Pages>
-  WARPPACK_TEAM static void expand_page(Crew crew, Pages& pages, u32 runs, u32 first, held<T, Crew>& values) {
+  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements. The four rows'
+  /// searches go step by step together.
+  template <class Crew, class Pages, class Set>
+  WARPPACK_TEAM static void expand_page(Crew crew, const stage_view& work, Pages pages, u32 first, Set&& set) {
+    const u32 runs = work.ports[ends_port].count_in(pages.window().pages - 1);
     const u16* const last_of = pages.indices();
     u32 run_of[Crew::rows] = {};
     WARPPACK_NO_UNROLL
@@ -150,12 +173,12 @@ struct coder {
         if (last_of[further - 1] < first + crew.position(row * Crew::consecutive)) run_of[row] = further;
       }
     }
-    const u32 begin = pages.window().begin;
+    
     for_each_held(crew, [&](u32 i) {
       const u32 index = first + crew.position(i);
       u32& run = run_of[i / Crew::consecutive];
       if (i % Crew::consecutive != 0 && last_of[run] < index && run + 1 < runs) ++run;
-      if (index >= begin) values.at[i] = pages.values()[run];
+      set(i, pages.values()[run]);
     });
   }
 };

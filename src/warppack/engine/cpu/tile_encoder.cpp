@@ -68,7 +68,7 @@ void tile_encoder::survey(u64 tile, u64* counters) {
 }
 
 advice tile_encoder::advise(u64 region) {
-  find_sample(frame_->tiling, region, box_);
+  find_sample(*frame_, region, box_);
   load();
   search among(*frame_, box_.elements, {});
   while (const u32 pipeline = among.next()) among.record(run(frame_->plans[pipeline], trial_.get()));

@@ -28,14 +28,13 @@ struct light_batch_kernel {
   static constexpr u32 min_blocks = light_kernel<u64>::min_blocks;
 
   WARPPACK_DEVICE static void run(const job_type& list) {
-    share_among_warps<u64>(list.tasks, [&](u64 task, std::byte* shared) {
-      const u32 index = find_job({}, list, task);
-      const light_job& job = list.jobs[index];
-      const u64 tile = task - list.first_tasks[index];
-      simt::warp{}.sync();  // The two widths lay out the warp's memory differently.
-      if (size_of(job.frame.type) == 8) return restore_light_tile<u64>(job, tile, shared);
-      restore_light_tile<u32>(job, tile, shared);
-    });
+    const warp_share<u64> own;
+    if (own.task >= list.tasks) return;
+    const u32 index = find_job({}, list, own.task);
+    const light_job& job = list.jobs[index];
+    const u64 tile = own.task - list.first_tasks[index];
+    if (size_of(job.frame.type) == 8) return restore_light_tile<u64>(job, tile, own.memory);
+    restore_light_tile<u32>(job, tile, own.memory);
   }
 };
 

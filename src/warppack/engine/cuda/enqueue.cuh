@@ -27,6 +27,14 @@ void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
   switch (chosen.kernel) {
     case kernel_class::interpreter:
       return queue.template launch<Kernel<interpreter>>(chosen.shape, job);
+    case kernel_class::light_interpreter:
+      if constexpr (std::is_same_v<Job, encode_job>) {
+        if (size_of(job.frame.type) == 8) {
+          return queue.template launch<Kernel<basic_interpreter<light_codecs<u64>>>>(chosen.shape, job);
+        }
+        queue.template launch<Kernel<basic_interpreter<light_codecs<u32>>>>(chosen.shape, job);
+      }
+      return;
     case kernel_class::ans: return launch_fused(whole_bytes{});
     case kernel_class::float_split_ans:
       return codecs::float_split::with_unit(job.frame.type, launch_fused);
@@ -52,10 +60,10 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
   auto* const words = reinterpret_cast<u64*>(workspace.data());
   std::byte* const arenas = workspace.data() + chosen.zeroed_bytes;
   u64* const counters = words + 1 + frame.tiling.tile_count;
-  auto* const regions = frame.chooses_by_sample ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
+  auto* const regions = region_count(frame) != 0 ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
   encode_job job{frame, buffers, result, {}, words, words + 1, counters, regions};
   queue.zero(workspace.data(), chosen.zeroed_bytes);
-  if (frame.counters != 0 || frame.chooses_by_sample) {
+  if (frame.counters != 0 || region_count(frame) != 0) {
     job.arena = place_arena(chosen.survey, arenas, frame, buffers.values);
     queue.template launch<survey_kernel>(chosen.survey.shape, job);
   }

@@ -4,21 +4,13 @@
 
 #include <type_traits>
 
-#include "warppack/codecs/list.cuh"
+
 #include "warppack/engine/cuda/kernel_job.hpp"
 #include "warppack/engine/cuda/nulls.cuh"
+#include "warppack/engine/cuda/repertoire.cuh"
 #include "warppack/engine/cuda/tile_view.cuh"
 
 namespace warppack::engine::cuda {
-
-/// Calls `visit` with the device half of codec `id`.
-template <class Visit>
-WARPPACK_DEVICE void with_codec(u8 id, Visit&& visit) {
-#define WARPPACK_VISIT(name) \
-  if (id == codecs::name::id) return visit(codecs::name::device{});
-  WARPPACK_FOR_EACH_CODEC(WARPPACK_VISIT)
-#undef WARPPACK_VISIT
-}
 
 template <class Codec>
 concept has_shared_table = requires { &Codec::make_table; };
@@ -30,20 +22,28 @@ WARPPACK_DEVICE std::byte* scratch_of(tile_state& state) {
   return reinterpret_cast<std::byte*>(&state + 1);
 }
 
-class interpreter {
+template <class Repertoire>
+class basic_interpreter {
  public:
   using access = general_access;
-  static constexpr u32 encoding_blocks = 3;
+  static constexpr u32 encoding_blocks = Repertoire::encoding_blocks;
   static constexpr u32 decoding_blocks = 4;
 
-  /// The arena still holds the tile before, so there is nothing to do ahead.
-  WARPPACK_DEVICE static void prepare(simt::block, const encode_job&, tile_state&, u64 /*tile*/) {}
+  /// The arena still holds the tile before, so the next can only be called into the cache.
+  WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state&, u64 tile) {
+    if (!Repertoire::needs_shared_arena || !job.frame.tiling.linear) return;
+    const format::element_run run = job.frame.tiling.linear_run(tile);
+    const u32 width = size_of(job.frame.type);
+    for (u32 offset = 128 * block.thread(); offset < run.count * width; offset += 128 * block.size()) {
+      simt::prefetch(job.buffers.values + run.first * width + offset);
+    }
+  }
 
   /// Stages the tile with the pipeline that its search ends on.
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
                                     u64 tile) {
     search among(job.frame, state.box.elements,
-                 job.regions == nullptr ? advice{} : job.regions[tile / region_tiles]);
+                 job.regions == nullptr ? advice{} : job.regions[tile >> job.frame.region_shift]);
     bool is_loaded = false;
     // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
     for (bool best_is_staged = false; among.next() != 0 || !best_is_staged;) {
@@ -68,7 +68,7 @@ class interpreter {
       const codecs::section_place section = section_of(state, index);
       std::byte* const staging = arena + self.staging_at;
       bool is_written = false;
-      with_codec(self.stage.codec, [&](auto codec) {
+      Repertoire::with_codec(self.stage.codec, [&](auto codec) {
         if constexpr (emits_itself<decltype(codec), Writer>) {
           codec.emit(block, work, staging, writer, section);
           is_written = true;
@@ -98,7 +98,7 @@ class interpreter {
     for (u32 index = chosen.count; index-- > 0;) {
       const codecs::step work = step_of(job, state, chosen, index, arena);
       bool sound = false;
-      with_codec(work.stage->codec, [&](auto codec) {
+      Repertoire::with_codec(work.stage->codec, [&](auto codec) {
         sound = codec.decode(block, work, reader, section_of(state, index), scratch_of(state));
       });
       if (!block.all(sound)) return false;
@@ -116,7 +116,7 @@ class interpreter {
  private:
   WARPPACK_DEVICE static std::byte* arena_of(simt::block block, arena_place arena,
                                              tile_state& state, u32 scratch_bytes) {
-    return arena.workspace != nullptr ? arena.workspace + u64{block.index()} * arena.bytes
+    return !Repertoire::needs_shared_arena && arena.workspace != nullptr ? arena.workspace + u64{block.index()} * arena.bytes
                                       : scratch_of(state) + scratch_bytes;
   }
 
@@ -129,7 +129,7 @@ class interpreter {
                                               u32 index, std::byte* arena) {
     const u64 origin = state.box.origin * size_of(job.frame.type);
     std::byte* const values =
-        job.arena.roots_in_place ? const_cast<std::byte*>(job.buffers.values) + origin : arena;
+        !Repertoire::needs_shared_arena && job.arena.roots_in_place ? const_cast<std::byte*>(job.buffers.values) + origin : arena;
     constexpr auto layout = std::is_same_v<Job, encode_job> ? arena_layout::overlaid : arena_layout::apart;
     return make_step<layout>(job.frame, chosen, index, state.stages, arena, values, job.buffers.frame,
                      state.box);
@@ -137,7 +137,11 @@ class interpreter {
 
   WARPPACK_DEVICE static void gather(simt::block block, const box_view& from, std::byte* to,
                                      bool to_shared) {
-    for (u32 offset = 16 * block.thread(); offset < from.size; offset += 16 * block.size()) {
+    u32 offset = 16 * block.thread();
+    if (const box_view::byte_run run = from.run_at(0); to_shared && is_aligned(run.first, 16)) {
+      for (; offset + 16 <= run.count; offset += 16 * block.size()) simt::copy_16_async(to + offset, run.first + offset);
+    }
+    for (; offset < from.size; offset += 16 * block.size()) {
       const box_view::byte_run run = from.run_at(offset);
       if (to_shared && run.count >= 16 && is_aligned(run.first, 16)) {
         simt::copy_16_async(to + offset, run.first);
@@ -193,13 +197,13 @@ class interpreter {
       const operation& self = frame.at(chosen, index);
       codecs::step work = step_of(job, state, chosen, index, arena);
       u32 section = 0;
-      with_codec(self.stage.codec, [&](auto codec) {
+      Repertoire::with_codec(self.stage.codec, [&](auto codec) {
         if constexpr (Surveying && has_shared_table<decltype(codec)>) {
           if (self.has_table) {
             codec.survey(block, work, scratch_of(state), job.counters + self.counters_at);
           }
         } else {
-          section = codec.encode(block, work, {scratch_of(state), arena + self.staging_at});
+          section = Repertoire::template encode<decltype(codec)>(block, work, {scratch_of(state), arena + self.staging_at});
         }
       });
       if (self.in_place && (index == 0 || index == chosen.validity_root)) is_loaded = false;
@@ -219,5 +223,7 @@ class interpreter {
     return size;
   }
 };
+
+using interpreter = basic_interpreter<all_codecs>;
 
 }  // namespace warppack::engine::cuda

@@ -16,6 +16,17 @@ using codecs::light::group_size;
 template <class T>
 using light_values = codecs::light::held<T, light_crew>;
 
+/// What a warp knows of its open tile. In registers it would crowd out the values.
+struct tile_facts {
+  const std::byte* bytes;
+  u32 size;  ///< 0 if the index entry is damaged.
+  u32 slice;  ///< The bytes for each group.
+  u32 elements;
+  u8 validity_root;  ///< 0 without nulls.
+  bool has_checksum;
+  bool has_stages;  ///< Its directory is sound.
+};
+
 /// The shared memory of a warp that has a tile open.
 template <class T>
 struct alignas(16) light_scratch {
@@ -24,6 +35,8 @@ struct alignas(16) light_scratch {
   u16 page_indices[group_size];
   codecs::light::stage_view stages[max_light_stages];
   chain_link links[max_light_stages];
+  codecs::light::page_window window;
+  tile_facts tile;
 
   WARPPACK_DEVICE light_crew crew() { return {{}, buffer}; }
 };
@@ -42,18 +55,28 @@ WARPPACK_DEVICE void with_coder(u8 id, Visit&& visit) {
 template <class T>
 WARPPACK_DEVICE_COLD bool decode_to_memory(light_scratch<T>& scratch, u32 root, u32 group, T* to);
 
+/// The most that a chain may have of tables.
+enum class tables : u8 { none, one_page, any };
+
 /// How stage `index` gets at its tables, a page at a time.
-template <class T>
+template <class T, tables Most = tables::any>
 struct table_pages {
+  static constexpr bool may_turn = Most == tables::any;
+
   light_scratch<T>& scratch;
   u32 index;
-  codecs::light::page_window& runs;
+  
 
   WARPPACK_DEVICE const T* values() const { return scratch.page; }
   WARPPACK_DEVICE u16* indices() const { return scratch.page_indices; }
   /// Lasts until the warp decodes anything else.
   WARPPACK_DEVICE T* aside() const { return reinterpret_cast<T*>(scratch.buffer); }
-  WARPPACK_DEVICE codecs::light::page_window& window() const { return runs; }
+  WARPPACK_DEVICE codecs::light::page_window window() const { return scratch.window; }
+
+  WARPPACK_DEVICE void set_window(codecs::light::page_window loaded) const {
+    if (simt::warp{}.lane() == 0) scratch.window = loaded;
+    simt::warp{}.sync();
+  }
 
   WARPPACK_DEVICE bool load_values(u32 port, u32 page) const {
     return decode_to_memory(scratch, root_of(port), page, scratch.page);
@@ -73,12 +96,11 @@ struct table_pages {
   }
 };
 
-// These return false, in one lane at least, for what is malformed. Without `runs` they have no
-// codecs with tables.
+// These return false, in one lane at least, for what is malformed. 
 
-template <class T, class... Window>
+template <tables Most, class T>
 WARPPACK_DEVICE bool run_source(light_scratch<T>& scratch, u32 index, u32 group,
-                                light_values<T>& values, Window&... runs) {
+                                light_values<T>& values) {
   const codecs::light::stage_view& work = scratch.stages[index];
   const u8 id = scratch.links[index].codec;
   bool sound = true;
@@ -87,40 +109,39 @@ WARPPACK_DEVICE bool run_source(light_scratch<T>& scratch, u32 index, u32 group,
     scratch.crew().load(values, work.values, group);
     return true;
   }
-  values = {};
+  
+  values = {};  // Or the compiler keeps the group before in registers, in case no codec matches.
   with_coder<codecs::role::source>(id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
-  if constexpr (sizeof...(Window) != 0) {
+  if constexpr (Most != tables::none) {
     with_coder<codecs::role::table_source>(id, [&](auto coder) {
-      table_pages<T> pages{scratch, index, runs...};
-      sound = coder.decode(scratch.crew(), work, group, values, pages);
+      sound = coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
     });
   }
   return sound;
 }
 
-template <class T, class... Window>
+template <tables Most, class T>
 WARPPACK_DEVICE bool run_transform(light_scratch<T>& scratch, u32 index, u32 group,
-                                   light_values<T>& values, Window&... runs) {
+                                   light_values<T>& values) {
   const codecs::light::stage_view& work = scratch.stages[index];
   const u8 id = scratch.links[index].codec;
   bool sound = true;
   with_coder<codecs::role::transform>(id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
-  if constexpr (sizeof...(Window) != 0) {
+  if constexpr (Most != tables::none) {
     with_coder<codecs::role::table_transform>(id, [&](auto coder) {
-      table_pages<T> pages{scratch, index, runs...};
-      sound = coder.decode(scratch.crew(), work, group, values, pages);
+      sound = coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
     });
   }
   return sound;
 }
 
-template <class T, class... Window>
+template <tables Most, class T>
 WARPPACK_DEVICE bool run_chain(light_scratch<T>& scratch, u32 root, u32 group,
-                               light_values<T>& values, Window&... runs) {
+                               light_values<T>& values) {
   u32 index = root + scratch.links[root].to_source;
-  bool sound = run_source(scratch, index, group, values, runs...);
+  bool sound = run_source<Most>(scratch, index, group, values);
   WARPPACK_NO_UNROLL
-  while (index-- > root) sound &= run_transform(scratch, index, group, values, runs...);
+  while (index-- > root) sound &= run_transform<Most>(scratch, index, group, values);
   return sound;
 }
 
@@ -129,7 +150,7 @@ WARPPACK_DEVICE bool run_chain(light_scratch<T>& scratch, u32 root, u32 group,
 template <class T>
 WARPPACK_DEVICE_COLD bool decode_to_memory(light_scratch<T>& scratch, u32 root, u32 group, T* to) {
   light_values<T> values;
-  const bool sound = run_chain(scratch, root, group, values);
+  const bool sound = run_chain<tables::none>(scratch, root, group, values);
   const light_crew crew = scratch.crew();
   crew.store(values, {reinterpret_cast<std::byte*>(to), group_size, sizeof(T)}, 0);
   crew.warp.sync();

@@ -46,28 +46,30 @@ WARPPACK_DEVICE void store_rows(simt::warp warp, const light_values<u32>& values
   }
 }
 
+/// `to` is in global memory, at a multiple of 16.
 template <class T>
-WARPPACK_DEVICE_COLD void copy_elements(const T* from, codecs::light::elements to) {
+WARPPACK_DEVICE void store_whole_group(const light_values<T>& values, std::byte* to, u32 width) {
   const simt::warp warp;
-  warp.sync();
-  WARPPACK_NO_UNROLL
-  for (u32 index = warp.lane(); index < to.count; index += simt::warp_size) to.set(index, from[index]);
+  if constexpr (sizeof(T) == 8) {
+    store_long_rows(warp, values, to);
+  } else if (width == 4) {
+    store_rows<4>(warp, values, to);
+  } else if (width == 2) {
+    store_rows<2>(warp, values, to);
+  } else {
+    store_rows<1>(warp, values, to);
+  }
 }
 
 /// `to` is a group's place in global memory, with its elements' alignment.
 template <class T>
 WARPPACK_DEVICE void store_group(light_crew crew, const light_values<T>& values, codecs::light::elements to) {
-  if (to.count != group_size || !is_aligned(to.data, 16)) {
-    crew.store(values, {crew.buffer, group_size, sizeof(T)}, 0);
-    copy_elements(reinterpret_cast<const T*>(crew.buffer), to);
-  } else if constexpr (sizeof(T) == 8) {
-    store_long_rows(crew.warp, values, to.data);
-  } else if (to.width == 4) {
-    store_rows<4>(crew.warp, values, to.data);
-  } else if (to.width == 2) {
-    store_rows<2>(crew.warp, values, to.data);
-  } else {
-    store_rows<1>(crew.warp, values, to.data);
+  if (to.count == group_size && is_aligned(to.data, 16)) return store_whole_group(values, to.data, to.width);
+  crew.store(values, {crew.buffer, group_size, sizeof(T)}, 0);
+  crew.warp.sync();
+  WARPPACK_NO_UNROLL
+  for (u32 index = crew.lane(); index < to.count; index += simt::warp_size) {
+    to.set(index, reinterpret_cast<const T*>(crew.buffer)[index]);
   }
 }
 
@@ -86,6 +88,30 @@ WARPPACK_DEVICE void store_validity(light_crew crew, u32 valid, std::byte* to, u
   }
 }
 
+template <class T>
+WARPPACK_DEVICE fault restore_plain_groups(light_tile<T> tile, codecs::light::elements to) {
+  WARPPACK_NO_UNROLL
+  for (u32 group = 0; group < to.count / group_size; ++group) {
+    light_values<T> values;
+    tile.read_plain(group, values);
+    store_whole_group(values, to.start_of(group), to.width);
+  }
+  return tile.finish();
+}
+
+/// `validity` is null in a frame without nulls.
+template <class T>
+WARPPACK_DEVICE_COLD fault restore_any_groups(light_tile<T> tile, codecs::light::elements to, std::byte* validity) {
+  WARPPACK_NO_UNROLL
+  for (u32 group = 0; group < to.groups(); ++group) {
+    light_values<T> values;
+    const u32 valid = tile.read(group, values);
+    store_group(tile.crew(), values, {to.start_of(group), to.count_in(group), to.width});
+    if (validity != nullptr) store_validity(tile.crew(), valid, validity + group * group_size, to.count_in(group));
+  }
+  return tile.finish();
+}
+
 /// Decodes tile `number`, if there is one. Tile 0's warp also checks the header.
 template <class T>
 WARPPACK_DEVICE void restore_light_tile(const light_job& job, u64 number, std::byte* shared) {
@@ -99,47 +125,42 @@ WARPPACK_DEVICE void restore_light_tile(const light_job& job, u64 number, std::b
   }
   if (number >= frame.tile_count || frame.size < frame.first_tile_at) return;
 
-  auto& scratch = *reinterpret_cast<light_scratch<T>*>(shared);
   const u32 width = sizeof(T) == 8 ? 8 : size_of(frame.type);
   const u64 first = number * frame.tile_elements;
-  std::byte* const to = job.values + first * width;
-  light_tile<T> tile(frame, number, scratch);
-  WARPPACK_NO_UNROLL
-  for (u32 group = 0; group < tile.groups(); ++group) {
-    light_values<T> values;
-    const u32 valid = tile.read(group, values);
-    store_group(scratch.crew(), values, {to + group * group_size * width, tile.count_in(group), width});
-    if (frame.nullable) {
-      store_validity(scratch.crew(), valid, job.validity + first + group * group_size, tile.count_in(group));
-    }
-  }
-
-  const fault cause = tile.finish();
+  const codecs::light::elements to{job.values + first * width, frame.elements_in(number), width};
+  const light_tile<T> tile(frame, number, *reinterpret_cast<light_scratch<T>*>(shared));
+  const fault cause = tile.is_plain() && to.count % group_size == 0 && is_aligned(to.data, 16)
+                          ? restore_plain_groups(tile, to)
+                          : restore_any_groups(tile, to, frame.nullable ? job.validity + first : nullptr);
   if (warp.lane() == 0 && job.tile_faults != nullptr) job.tile_faults[number] = cause;
   if (cause == fault::none) return;
   report(status::of_tile(cause, number));
   warp.sync();  // Lanes now clear what others wrote.
   WARPPACK_NO_UNROLL
-  for (u32 index = warp.lane(); index < tile.elements(); index += simt::warp_size) {
-    codecs::light::elements{to, tile.elements(), width}.set(index, T{0});
+  for (u32 index = warp.lane(); index < to.count; index += simt::warp_size) {
+    to.set(index, T{0});
     if (frame.nullable) job.validity[first + index] = {};
   }
 }
 
-/// Calls `visit(task, the warp's shared memory)` for the warp's part of `count` tasks.
-template <class T, class Visit>
-WARPPACK_DEVICE void share_among_warps(u64 count, Visit&& visit) {
-  const simt::block block;
-  const u32 own = simt::warp_index(block);
-  WARPPACK_NO_UNROLL
-  for (u64 task = u64{block.index()} * light_warps + own; task < count; task += u64{block.grid_size()} * light_warps) {
-    visit(task, block.shared_memory() + own * sizeof(light_scratch<T>));
-  }
-}
+/// What a warp of a launch with `light_shape<T>` has to itself.
+template <class T>
+struct warp_share {
+  u64 task;
+  std::byte* memory;
 
+  WARPPACK_DEVICE warp_share() {
+    const simt::block block;
+    const u32 index = simt::warp_index(block);
+    task = u64{block.index()} * light_warps + index;
+    memory = block.shared_memory() + index * sizeof(light_scratch<T>);
+  }
+};
+
+/// No device holds the index of more tiles than a grid has warps.
 template <class T>
 constexpr launch_shape light_shape(u64 tasks) {
-  return {static_cast<u32>(lesser(ceil_div<u64>(tasks, light_warps), max_grid)), light_warps * simt::warp_size,
+  return {static_cast<u32>(ceil_div<u64>(tasks, light_warps)), light_warps * simt::warp_size,
           light_warps * sizeof(light_scratch<T>)};
 }
 
@@ -150,9 +171,8 @@ struct light_kernel {
   static constexpr u32 min_blocks = sizeof(T) == 8 ? 5 : 8;  // As many as shared memory holds.
 
   WARPPACK_DEVICE static void run(const light_job& job) {
-    share_among_warps<T>(greater<u64>(job.frame.tile_count, 1), [&](u64 tile, std::byte* shared) {
-      restore_light_tile<T>(job, tile, shared);
-    });
+    const warp_share<T> own;
+    restore_light_tile<T>(job, own.task, own.memory);
   }
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr u32 warp_size = 32;
 constexpr u32 full_block = codecs::max_warps * warp_size;
+constexpr u64 max_grid = 0x7fffffff;
 constexpr u32 fewest_arenas = 8;
 
 kernel_class classify(const frame_plan& frame) {
@@ -71,7 +72,12 @@ schedule schedule_encoding(const frame_plan& frame, device_limits device) {
       return {fused, {resident_blocks(tickets, threads, shared, device), threads, shared}, 0};
     }
   }
-  return interpret(frame, tickets, frame.encode_scratch, frame.staged_arena, device);
+  schedule chosen = interpret(frame, tickets, frame.encode_scratch, frame.staged_arena, device);
+  const bool has_heavy_codec = std::ranges::any_of(frame.operations, [](const operation& step) {
+    return codecs::find(step.stage.codec)->kind == codecs::role::heavy;
+  });
+  if (!has_heavy_codec && chosen.arena_bytes == 0) chosen.kernel = kernel_class::light_interpreter;
+  return chosen;
 }
 
 /// Each axis that tiles cut, other than the slowest, ends a joined axis.
@@ -106,8 +112,8 @@ encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
   encode_schedule chosen{};
   chosen.encoding = schedule_encoding(frame, device);
   const u64 regions = region_count(frame);
-  if (frame.counters != 0 || frame.chooses_by_sample) {
-    chosen.survey = interpret(frame, frame.chooses_by_sample ? regions : frame.tiling.tile_count,
+  if (frame.counters != 0 || regions != 0) {
+    chosen.survey = interpret(frame, regions != 0 ? regions : frame.tiling.tile_count,
                               frame.encode_scratch, frame.staged_arena, device);
   }
   chosen.zeroed_bytes = format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) +

@@ -10,7 +10,7 @@ struct device_limits {
   u32 shared_bytes;  ///< The most that one block may have.
 };
 
-inline constexpr u64 max_grid = 0x7fffffff;
+
 
 struct launch_shape {
   u32 blocks;
@@ -18,7 +18,7 @@ struct launch_shape {
   u32 shared_bytes;
 };
 
-enum class kernel_class : u8 { interpreter, ans, float_split_ans };
+enum class kernel_class : u8 { interpreter, light_interpreter, ans, float_split_ans };
 
 struct schedule {
   kernel_class kernel;

@@ -18,7 +18,7 @@ struct survey_kernel {
     const u64 tasks = samples ? region_count(job.frame) : job.frame.tiling.tile_count;
     for (u64 task = block.index(); task < tasks; task += block.grid_size()) {
       if (block.thread() == 0) {
-        samples ? find_sample(job.frame.tiling, task, state.box) : job.frame.tiling.find(task, state.box);
+        samples ? find_sample(job.frame, task, state.box) : job.frame.tiling.find(task, state.box);
       }
       block.sync();
       const advice advised = interpreter::survey(block, job, state);
@@ -38,7 +38,7 @@ struct make_tables_kernel {
     const simt::block block;
     const operation& self = job.frame.operations[block.index()];
     if (!self.has_table) return;
-    with_codec(self.stage.codec, [&](auto codec) {
+    all_codecs::with_codec(self.stage.codec, [&](auto codec) {
       if constexpr (has_shared_table<decltype(codec)>) {
         codec.make_table(block, self.stage, block.shared_memory(), job.counters + self.counters_at,
                          job.buffers.frame + self.table_at);
