@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "bench/measure.hpp"
@@ -17,7 +18,7 @@ using json = nlohmann::ordered_json;
 
 /// An array's frames, added up.
 struct array_summary {
-  io::array_info info;
+  io::array_info info = {};
   shape tile = {};  ///< Of its first frame.
   bool checksums = true;
   u64 frames = 0;
@@ -54,6 +55,36 @@ struct array_summary {
   }
 };
 
+struct column_summary {
+  table::field field;
+  std::map<table::frame_role, array_summary> parts = {};
+};
+
+struct table_summary {
+  std::string name;
+  std::vector<column_summary> columns;
+  u64 rows = 0;
+  u64 row_groups = 0;
+
+  explicit table_summary(const io::table_info& info) : name(info.name) {
+    for (const table::field& field : info.fields) columns.push_back({field});
+  }
+
+  void add(u32 number, const table::compressed_column& column) {
+    if (number == 0) {
+      rows += column.rows;
+      ++row_groups;
+    }
+    for (const table::column_frame& frame : column.frames) {
+      array_summary& part = columns.at(number).parts[frame.role];
+      part.info.name = to_string(frame.role);
+      part.info.type = frame.described.type();
+      part.info.nullable = part.info.nullable || frame.described.nullable();
+      part.add(frame.described, frame.bytes.span());
+    }
+  }
+};
+
 /// Consumes the stages' bytes from the front of `bytes`.
 json tree_to_json(const pipeline& tree, std::span<const u64>& bytes) {
   json node{
@@ -66,21 +97,22 @@ json tree_to_json(const pipeline& tree, std::span<const u64>& bytes) {
   return node;
 }
 
-json tree_to_json(const pipeline_usage& used) {
+/// Has `tree`, and for a frame with nulls `validity`.
+json to_json(const pipeline_usage& used) {
   std::span<const u64> bytes = used.stage_bytes;
-  return tree_to_json(used.trees.front(), bytes);
+  json node{{"line", to_string(used.trees.front())}, {"tiles", used.tiles}};
+  node["tree"] = tree_to_json(used.trees.front(), bytes);
+  if (used.trees.size() > 1) node["validity"] = tree_to_json(used.trees.back(), bytes);
+  return node;
 }
 
 json to_json(const array_summary& array) {
   json pipelines = json::array();
-  for (const pipeline_usage& used : array.usage.pipelines) {
-    pipelines.push_back({{"line", to_string(used.trees.front())},
-                         {"tiles", used.tiles},
-                         {"tree", tree_to_json(used)}});
-  }
+  for (const pipeline_usage& used : array.usage.pipelines) pipelines.push_back(to_json(used));
   return {{"name", array.info.name},
           {"dtype", to_string(array.info.type)},
           {"shape", array.extents()},
+{"nullable", array.info.nullable},
           {"tile", array.tile},
           {"checksums", array.checksums},
           {"frames", array.frames},
@@ -93,6 +125,22 @@ json to_json(const array_summary& array) {
           {"index_bytes", array.usage.index_bytes},
           {"directory_bytes", array.usage.directory_bytes},
           {"pipelines", pipelines}};
+}
+
+json to_json(const table_summary& summary) {
+  json columns = json::array();
+  for (const column_summary& column : summary.columns) {
+    json parts = json::array();
+    for (const auto& [role, part] : column.parts) parts.push_back(to_json(part));
+    columns.push_back({{"name", column.field.name},
+                       {"type", to_string(column.field.type)},
+                       {"nullable", column.field.nullable},
+                       {"parts", parts}});
+  }
+  return {{"name", summary.name},
+          {"rows", summary.rows},
+          {"row_groups", summary.row_groups},
+          {"columns", columns}};
 }
 
 void print_bytes(const std::string& label, u64 bytes, const array_summary& array) {
@@ -116,10 +164,9 @@ std::string count_of(u64 count, const char* noun) {
   return concat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
-void print(const array_summary& array) {
-  std::cout << '\n'
-            << quote(array.info.name) << ": " << to_string(array.extents()) << " of "
-            << to_string(array.info.type) << ", " << format_size(array.bytes) << " -> "
+void print(const std::string& title, const array_summary& array) {
+  std::cout << title << ": " << to_string(array.extents()) << " of "
+            << to_string(array.info.type) << (array.info.nullable ? " with nulls" : "") << ", " << format_size(array.bytes) << " -> "
             << format_size(array.stored_bytes) << ", ratio " << format_fixed(array.ratio(), 3)
             << '\n';
   if (array.frames == 0) return;
@@ -128,13 +175,26 @@ void print(const array_summary& array) {
             << '\n';
   for (const pipeline_usage& used : array.usage.pipelines) {
     std::cout << "  in " << count_of(used.tiles, "tile") << ":\n";
-    print_tree(tree_to_json(used), "", "", array);
+    const json trees = to_json(used);
+    print_tree(trees["tree"], "", "", array);
+    if (trees.contains("validity")) print_tree(trees["validity"], "validity: ", "", array);
   }
   std::cout << "  besides:\n";
   print_bytes("headers", array.usage.header_bytes, array);
   if (array.usage.table_bytes != 0) print_bytes("shared tables", array.usage.table_bytes, array);
   print_bytes("index and checksums", array.usage.index_bytes, array);
   print_bytes("tile directories and padding", array.usage.directory_bytes, array);
+}
+
+void print(const table_summary& summary) {
+  std::cout << "\ntable " << quote(summary.name) << ": " << count_of(summary.rows, "row") << " in "
+            << count_of(summary.row_groups, "row group") << ", "
+            << count_of(summary.columns.size(), "column") << '\n';
+  for (const column_summary& column : summary.columns) {
+    std::cout << "\ncolumn " << quote(column.field.name) << ": " << to_string(column.field.type)
+              << '\n';
+    for (const auto& [role, part] : column.parts) print(' ' + part.info.name, part);
+  }
 }
 
 }  // namespace
@@ -146,6 +206,7 @@ exit_status inspect(const options& given, io::input_file& input) {
   }
   io::wpk_reader reader(input);
   std::vector<array_summary> arrays;
+  std::vector<table_summary> tables;
   std::vector<std::byte> frame;
   const auto room = [&](std::size_t bytes) {
     frame.resize(bytes);
@@ -154,6 +215,10 @@ exit_status inspect(const options& given, io::input_file& input) {
   while (const auto item = reader.next(room)) {
     if (item->described) {
       arrays.back().add(*item->described, item->frame);
+    } else if (item->column) {
+      tables.back().add(item->column_number, *item->column);
+    } else if (item->schema) {
+      tables.emplace_back(*item->schema);
     } else {
       arrays.push_back({item->array});
     }
@@ -162,13 +227,15 @@ exit_status inspect(const options& given, io::input_file& input) {
   if (given.json) {
     json all{{"format_version", format::version},
              {"file_bytes", input.position()},
-             {"arrays", json::array()}};
+             {"arrays", json::array()}, {"tables", json::array()}};
     for (const array_summary& array : arrays) all["arrays"].push_back(to_json(array));
+ for (const table_summary& summary : tables) all["tables"].push_back(to_json(summary));
     std::cout << all.dump(2, ' ', true, json::error_handler_t::replace) << '\n';
   } else {
     std::cout << input.name() << ": format " << format::version << ", " << input.position()
-              << " bytes, " << count_of(arrays.size(), "array") << '\n';
-    std::ranges::for_each(arrays, print);
+              << " bytes, " << count_of(arrays.size(), "array") << (tables.empty() ? "" : ", " + count_of(tables.size(), "table")) << '\n';
+    for (const array_summary& array : arrays) print('\n' + quote(array.info.name), array);
+    for (const table_summary& summary : tables) print(summary);
   }
   return done;
 }

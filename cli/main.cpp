@@ -54,7 +54,7 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
   add_text(restoring, "--name", given.name, "Only the array of this name");
   restoring.add_flag("--salvage", given.salvage, "Restore what is sound, with zeros for the rest");
 
-  add("inspect", "Show a file's arrays and pipelines, and where its bytes go", inspect)
+  add("inspect", "Show a file's arrays, tables and pipelines, and where its bytes go", inspect)
       .add_flag("--json", given.json, "Print JSON");
 
   add_text(add("verify", "Decode everything, write nothing, and list all damage", verify),

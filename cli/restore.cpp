@@ -6,6 +6,7 @@
 #include "cli/lz4_files.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_reader.hpp"
+#include "warppack/table/table.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -17,6 +18,8 @@ struct piece {
   io::wpk_item item;
   u64 input_end = 0;
   decoded_piece decoded;
+  u64 column_bytes = 0;
+  std::string column_damage;
 };
 
 std::string describe_tile(const io::wpk_item& item, u64 tile, fault cause) {
@@ -24,9 +27,39 @@ std::string describe_tile(const io::wpk_item& item, u64 tile, fault cause) {
                 explain(cause));
 }
 
+void refuse_unless_raw(const io::input_file& input, const io::wpk_item& item) {
+  const bool has_nulls = item.array.nullable || (item.described && item.described->nullable());
+  if (!item.schema && !has_nulls) return;
+  throw error(error_kind::usage, input.name(), ": ", quote(item.array.name),
+              has_nulls ? " has nulls" : " is a table",
+              ", which a raw file cannot hold; read it with the library");
+}
+
+void decode_column(piece& own) {
+  const table::compressed_column& stored = own.item.column.value();
+  table::executor& on = own.bench->executor();
+  own.column_bytes = 0;
+  own.column_damage.clear();
+  try {
+    const table::compressed_batch batch{stored.rows, {stored}};
+    decompress(copy_to(on.memory(), batch, on), on, {.keep_dictionaries = true});
+    for (const table::column_frame& frame : stored.frames) {
+      own.column_bytes += frame.described.uncompressed_size();
+    }
+  } catch (const error& failure) {
+    if (failure.kind() != error_kind::bad_data) throw;
+    own.column_damage = concat("in the row group of ", quote(own.item.array.name), " from row ",
+                               own.item.first_row, ", ", failure.what());
+  }
+}
+
 void write_piece(const piece& own, const std::function<void(const std::string&)>& on_damage,
                  const value_sink& sink) {
   const io::wpk_item& item = own.item;
+  if (item.column) {
+    if (!own.column_damage.empty()) on_damage(own.column_damage);
+    return sink.take_column(own.column_bytes);
+  }
   if (!item.described) return sink.take_lost(item.values_bytes);
   // The reader has reported a cut frame. One cut within its index gave no values at all.
   if (item.frame.size() < item.described->plan().first_tile_at)
@@ -73,7 +106,8 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
                reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); })) {
       const bool wanted = given.name.value_or(item->array.name) == item->array.name;
       found = found || wanted;
-      if (item->what == item_kind::array_start) {
+      if (wanted && !sink.take_column) refuse_unless_raw(input, *item);
+ if (item->what == item_kind::array_start || item->what == item_kind::table_start) {
         if (!wanted && other_names.size() < 20) other_names.push_back(quote(item->array.name));
       } else if (wanted) {
         own.item = std::move(*item);
@@ -85,6 +119,7 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
   };
   const auto code = [&](u32 slot) {
     piece& own = pieces[slot];
+    if (own.item.column) decode_column(own);
     if (own.item.described)
       own.decoded = own.bench->decompress(*own.item.described, own.item.frame);
   };

@@ -12,6 +12,9 @@ namespace warppack::cli {
 struct value_sink {
   std::function<void(std::span<const std::byte>)> take;
   std::function<void(u64 bytes)> take_lost;
+  /// Told the decoded size of a table's column. Without it, tables and arrays with nulls are
+  /// refused, since raw bytes cannot stand for them.
+  std::function<void(u64 bytes)> take_column = {};
 };
 
 /// Complains if `salvage`, and throws if not.

@@ -63,9 +63,10 @@ exit_status verify(const options& given, io::input_file& input) {
     decoded_bytes += bytes;
     if (original) original->advance(values, bytes);
   };
-  restore(given, input, chosen, true, shown,
-          {[&](std::span<const std::byte> values) { advance(values.data(), values.size()); },
-           [&](u64 bytes) { advance(nullptr, bytes); }});
+  value_sink sink{[&](std::span<const std::byte> values) { advance(values.data(), values.size()); },
+                  [&](u64 bytes) { advance(nullptr, bytes); }};
+  if (!original) sink.take_column = sink.take_lost;
+  restore(given, input, chosen, true, shown, sink);
   if (original) original->finish(decoded_bytes, shown);
 
   const u64 faults = shown.complaints();

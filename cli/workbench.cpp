@@ -27,6 +27,10 @@ std::span<fault> as_faults(std::span<std::byte> bytes) {
   return {reinterpret_cast<fault*>(bytes.data()), bytes.size()};
 }
 
+u64 validity_bytes(const descriptor& described) {
+  return described.nullable() ? described.elements() : 0;
+}
+
 /// A batch call's arrays, one after another in one buffer.
 struct chunk_table {
   static constexpr std::size_t bytes_each = 6 * sizeof(u64);
@@ -53,9 +57,11 @@ struct chunk_table {
 
 class cpu_workbench final : public workbench {
  public:
-  explicit cpu_workbench(u32 threads) : workbench(heap()), threads_(threads) {}
+  explicit cpu_workbench(u32 threads) : workbench(heap()), threads_(threads), executor_(threads) {}
 
-  std::span<const std::byte> compress(const descriptor& described,
+ table::executor& executor() override { return executor_; }
+
+ std::span<const std::byte> compress(const descriptor& described,
                                       std::span<const std::byte> values) override {
     const std::scoped_lock turn(cores);
     const auto frame = output_room(described.max_compressed_size());
@@ -64,8 +70,8 @@ class cpu_workbench final : public workbench {
 
   decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
     const std::scoped_lock turn(cores);
-    const array_output output{output_room(described.uncompressed_size()),
-                              {},
+    const auto room = output_room(described.uncompressed_size() + validity_bytes(described));
+    const array_output output{room.first(described.uncompressed_size()), room.last(validity_bytes(described)),
                               as_faults(results_room(described.tile_count()))};
     return {output.values, cpu::try_decompress(described, frame, output, threads_),
             output.tile_faults};
@@ -86,12 +92,15 @@ class cpu_workbench final : public workbench {
   /// A piece uses every thread allowed, so pieces take turns.
   static inline std::mutex cores;
   u32 threads_;
+  table::cpu_executor executor_;
 };
 
 /// Each has its own stream, so one piece's copies overlap another's kernel.
 class gpu_workbench final : public workbench {
  public:
   gpu_workbench() : workbench(gpu::pinned_memory()) {}
+
+ table::executor& executor() override { return executor_; }
 
   std::span<const std::byte> compress(const descriptor& described,
                                       std::span<const std::byte> values) override {
@@ -108,10 +117,11 @@ class gpu_workbench final : public workbench {
   }
 
   decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
-    const auto values = device_output_.room(described.uncompressed_size());
+    const auto room = device_output_.room(described.uncompressed_size() + validity_bytes(described));
+    const auto values = room.first(described.uncompressed_size());
     const auto results = result_.room(sizeof(status) + described.tile_count());
     const auto faults = results.subspan(sizeof(status));
-    cuda::decompress_async(described, place_input(frame), {values, {}, as_faults(faults)},
+    cuda::decompress_async(described, place_input(frame), {values, room.subspan(values.size()), as_faults(faults)},
                            reinterpret_cast<status*>(results.data()),
                            workspace_.room(cuda::decompress_workspace_size(described)),
                            stream_.get());
@@ -163,6 +173,7 @@ class gpu_workbench final : public workbench {
   growing_buffer device_output_{gpu::device_memory(), stream_.get()};
   growing_buffer workspace_{gpu::device_memory(), stream_.get()};
   growing_buffer result_{gpu::device_memory(), stream_.get()};
+  table::cuda_executor executor_{stream_.get()};
 };
 
 /// Throws if the GPU is there but too full or too busy to work on.

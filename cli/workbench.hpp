@@ -5,6 +5,7 @@
 
 #include "cli/options.hpp"
 #include "warppack/batch/chunk.hpp"
+#include "warppack/table/executor.hpp"
 
 namespace warppack::cli {
 
@@ -23,6 +24,7 @@ class growing_buffer {
   buffer memory_;
 };
 
+/// Nulls read as zeros.
 struct decoded_piece {
   std::span<const std::byte> values;
   status outcome;
@@ -49,6 +51,8 @@ class workbench {
                                               std::span<const std::byte> values) = 0;
   virtual decoded_piece decompress(const descriptor& described,
                                    std::span<const std::byte> frame) = 0;
+
+  virtual table::executor& executor() = 0;
 
   /// Compresses or decompresses `chunks`, which are parts of `all`, each into `capacity` bytes.
   std::vector<coded_chunk> code_chunks(batch::chunk_task task, const batch::chunk_options& options,

@@ -1,0 +1,4 @@
+target_sources(warppack PRIVATE
+  arrow_export.cpp
+  arrow_import.cpp
+)

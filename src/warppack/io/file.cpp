@@ -62,7 +62,9 @@ input_file::input_file(const std::string& path)
   if (S_ISDIR(found.st_mode)) throw error(error_kind::io, name_, ": is a directory");
   // Files of the kernel's, such as those in /proc, claim a size of 0 and no blocks.
   if (S_ISREG(found.st_mode) && found.st_size > 0) {
-    size_ = static_cast<u64>(std::max<off_t>(found.st_size - ftello(file_.get()), 0));
+    const off_t origin = ftello(file_.get());
+    origin_ = static_cast<u64>(origin);
+    size_ = static_cast<u64>(std::max<off_t>(found.st_size - origin, 0));
   }
 }
 
@@ -79,6 +81,18 @@ std::size_t input_file::read(std::span<std::byte> to) {
   count += read_from_system(to.subspan(count));
   position_ += count;
   return count;
+}
+
+std::size_t input_file::read_at(u64 offset, std::span<std::byte> to) const {
+  std::size_t done = 0;
+  while (done < to.size()) {
+    const ssize_t count = pread(fileno(file_.get()), &to[done], to.size() - done,
+                                static_cast<off_t>(origin_ + offset + done));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail(name_, "read");
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+  return done;
 }
 
 std::span<const std::byte> input_file::peek(std::size_t count) {

@@ -19,6 +19,9 @@ class input_file {
   /// Fills `to` unless the input ends first. Returns how much was read.
   std::size_t read(std::span<std::byte> to);
 
+  /// The same at `offset`, for a file that has a size. It does not affect `read`.
+  std::size_t read_at(u64 offset, std::span<std::byte> to) const;
+
   /// The next bytes, up to `count`, which `read` will still return.
   std::span<const std::byte> peek(std::size_t count);
 
@@ -35,6 +38,7 @@ class input_file {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::string peeked_;
   std::optional<u64> size_;
+  u64 origin_ = 0;  ///< A redirected standard input may start anywhere in its file.
   u64 position_ = 0;
 };
 

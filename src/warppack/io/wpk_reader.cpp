@@ -103,7 +103,8 @@ std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
     if (pending_->kind == record_kind::frame && pending_->array >= arrays_) {
       report("an array's name and shape are lost");
       current_ = {};
-      arrays_ = pending_->array + 1;
+ table_ = nullptr;
+ arrays_ = pending_->array + 1;
       bytes_ = 0;
       return wpk_item{.what = wpk_item::kind::array_start, .array = current_};
     }
@@ -114,9 +115,13 @@ std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
 }
 
 std::optional<wpk_item> wpk_reader::take(const record_header& record, const room_provider& room) {
+  if (record.kind != record_kind::column) end_rows();
   switch (record.kind) {
     case record_kind::array: return start_array(record);
     case record_kind::frame: return read_frame(record, room);
+    case record_kind::table: return start_table(record);
+    case record_kind::rows: start_rows(record); return std::nullopt;
+    case record_kind::column: return read_column(record);
     case record_kind::directory: read_directory(record); return std::nullopt;
   }
   throw error(error_kind::unsupported, "the file has a kind of record that needs a newer warppack");
@@ -133,6 +138,7 @@ wpk_item wpk_reader::start_array(const record_header& record) {
   if (record.array != arrays_) report("an array is missing");
   const auto body = read_checked_body(record);
   current_ = body ? array_info::parse(*body) : array_info{};
+  table_ = nullptr;
   arrays_ = record.array + 1;
   bytes_ = 0;
   return {.what = wpk_item::kind::array_start, .array = current_};
@@ -148,7 +154,7 @@ std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
     report(cut_short);
   }
   const u64 end = record.first_byte + record.values_bytes;
-  if (record.array + 1 != arrays_ || record.first_byte != bytes_ ||
+  if (table_ || record.array + 1 != arrays_ || record.first_byte != bytes_ ||
       end > current_.bytes().value_or(end)) {
     report(concat("the frame at byte ", record_offset_, " is out of place"));
     return std::nullopt;
@@ -159,8 +165,8 @@ std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
   try {
     const descriptor described = descriptor::read(frame, record.body_bytes);
     if (load_le<u64>(&frame[format::field::frame_bytes]) != record.body_bytes ||
-        described.uncompressed_size() != record.values_bytes || described.nullable() ||
-        (!damaged_ && described.type() != current_.type)) {
+        described.uncompressed_size() != record.values_bytes ||
+ (!damaged_ && (described.type() != current_.type || described.nullable() != current_.nullable))) {
       throw error(error_kind::bad_data, "the frame does not match its record");
     }
     item.described = described;
@@ -175,6 +181,96 @@ std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
   }
   bytes_ = end;
   return item;
+}
+
+std::optional<wpk_item> wpk_reader::start_table(const record_header& record) {
+  directory_.add(record, record_offset_);
+  if (record.array != arrays_) report("an array is missing");
+  const auto body = read_checked_body(record);
+  table_ = body ? std::make_shared<const table_info>(table_info::parse(*body)) : nullptr;
+  current_ = {table_ ? table_->name : "", dtype::u8, std::nullopt};
+  arrays_ = record.array + 1;
+  bytes_ = first_row_ = group_rows_ = 0;
+  if (!table_) return std::nullopt;
+  return wpk_item{.what = wpk_item::kind::table_start, .array = current_, .schema = table_};
+}
+
+void wpk_reader::start_rows(const record_header& record) {
+  directory_.add(record, record_offset_);
+  read_checked_body(record);
+  const bool has_table = table_ && record.array + 1 == arrays_;
+  if (!has_table || record.group_rows() > max_group_rows ||
+      (!damaged_ && record.first_row() != first_row_ + group_rows_)) {
+    report(concat("the row group at byte ", record_offset_, " is out of place"));
+  }
+  first_row_ = record.first_row();
+  group_rows_ = record.group_rows();
+  columns_due_ = has_table ? table_->fields.size() : 0;
+}
+
+void wpk_reader::end_rows() {
+  if (std::exchange(columns_due_, 0) == 0) return;
+  report(concat("columns of ", quote(current_.name), " are missing from row ", first_row_));
+}
+
+bool wpk_reader::read_column_record(const record_header& record, table::compressed_column& column) {
+  directory_.add(record, record_offset_);
+  const auto body = std::make_shared<std::vector<std::byte>>(record.body_bytes);
+  if (file_->read(*body) != body->size()) {
+    ended_ = true;
+    report(cut_short);
+    return false;
+  }
+  try {
+    column.frames.push_back(read_column_frame(record, {*body, body}));
+    return true;
+  } catch (const error& failure) {
+    if (failure.kind() == error_kind::unsupported && !on_damage_) throw;
+    report(concat("at byte ", record_offset_, ", ", failure.what()));
+    return false;
+  }
+}
+
+std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
+  const u64 offset = record_offset_;
+  table::compressed_column column;
+  bool sound = read_column_record(first, column);
+  while (!ended_) {
+    pending_ = find_record();
+    ended_ = !pending_;
+    if (ended_ || pending_->kind != first.kind || pending_->array != first.array ||
+        pending_->first_row() != first.first_row() || pending_->column() != first.column()) {
+      break;
+    }
+    sound = read_column_record(*std::exchange(pending_, {}), column) && sound;
+  }
+
+  const bool has_field =
+      table_ && first.array + 1 == arrays_ && first.column() < table_->fields.size();
+  const bool is_due = has_field && first.first_row() == first_row_ &&
+                      first.column() + columns_due_ == table_->fields.size();
+  if (!has_field || (!is_due && !damaged_)) {
+    report(concat("the column at byte ", offset, " is out of place"));
+    return std::nullopt;
+  }
+  if (is_due) --columns_due_;
+  if (!sound) return std::nullopt;
+
+  column.field = table_->fields[first.column()];
+  // After damage, the row group's record may be what is lost.
+  column.rows = is_due ? group_rows_ : lesser(column.frames[0].described.elements(), max_group_rows);
+  try {
+    check_column(column, column.rows, column.memory);
+  } catch (const error& failure) {
+    report(concat("at byte ", offset, ", ", failure.what()));
+    return std::nullopt;
+  }
+  return wpk_item{.what = wpk_item::kind::column,
+                  .array = current_,
+                  .schema = table_,
+                  .first_row = first.first_row(),
+                  .column_number = first.column(),
+                  .column = std::move(column)};
 }
 
 void wpk_reader::read_directory(const record_header& record) {

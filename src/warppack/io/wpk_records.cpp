@@ -53,7 +53,7 @@ std::vector<std::byte> array_info::serialize() const {
   append(body, type);
   append(body, extents ? static_cast<u8>(extents->size()) : unknown_length);
   append(body, static_cast<u16>(name.size()));
-  append(body, u32{0});
+  append(body, u32{nullable ? 1U : 0U});
   for (const u64 extent : extents.value_or(shape{})) append(body, extent);
   for (const char letter : name) append(body, letter);
   body.resize(format::padded(body.size()));
@@ -65,10 +65,11 @@ array_info array_info::parse(std::span<const std::byte> body) {
   const auto type = reader.read<u8>();
   const auto rank = reader.read<u8>();
   const auto name_bytes = reader.read<u16>();
-  if (reader.read<u32>() != 0 || type >= dtype_count) {
+  const auto flags = reader.read<u32>();
+  if (flags > 1 || type >= dtype_count) {
     throw error(error_kind::unsupported, "an array is of a kind that needs a newer warppack");
   }
-  array_info info{"", static_cast<dtype>(type), std::nullopt};
+  array_info info{"", static_cast<dtype>(type), std::nullopt, flags == 1};
   if (rank != unknown_length) {
     shape extents(rank);
     for (u64& extent : extents) extent = reader.read<u64>();
@@ -84,6 +85,21 @@ void directory::add(const record_header& record, u64 offset) {
   append(entries_, offset);
   append(entries_, record.kind);
   append(entries_, record.values_bytes);
+}
+
+std::vector<directory::entry> directory::parse(std::span<const std::byte> body, u64 offset) {
+  std::vector<entry> entries;
+  u64 due = wpk_signature_bytes;
+  // The body ends with its own offset, so each entry is followed by the offset of its end.
+  for (std::size_t at = 0; at + 16 < body.size(); at += 16) {
+    const auto end = load_le<u64>(&body[at + 16]);
+    if (load_le<u64>(&body[at]) != due || !is_record_extent(due, end)) break;
+    entries.push_back(
+        {due, load_le<record_kind>(&body[at + 8]), load_le<u32>(&body[at + 12]), end - due});
+    due = end;
+  }
+  if (due != offset) throw error(error_kind::bad_data, "the directory does not match the file");
+  return entries;
 }
 
 u64 directory::bytes_of_last_array(std::span<const std::byte> body) {

@@ -1,4 +1,4 @@
-// The parts of a .wpk file as values and as bytes. docs/format.md is the specification.
+// The parts of a .wpk file as values and as bytes. docs/files.md is the specification.
 #pragma once
 
 #include <array>
@@ -23,6 +23,9 @@ inline constexpr u32 max_name_bytes = 4096;
 enum class record_kind : u32 {
   array = 0x59525241,      // "ARRY"
   frame = 0x4d415246,      // "FRAM"
+  table = 0x4c424154,      // "TABL"
+  rows = 0x53574f52,       // "ROWS"
+  column = 0x4d4c4f43,     // "COLM"
   directory = 0x53524944,  // "DIRS"
 };
 
@@ -31,11 +34,17 @@ struct record_header {
 
   record_kind kind{};
   u32 body_bytes = 0;
-  u32 array = 0;          ///< Counted from 0. For the directory, how many there are.
+  u32 array = 0;          ///< Arrays and tables count from 0; the directory has their number.
   u32 values_bytes = 0;   ///< What a frame decodes to.
   u64 first_byte = 0;     ///< Where that lies in its array.
   u64 first_tile = 0;     ///< How many tiles the array's earlier frames have.
   u64 body_checksum = 0;  ///< Of a frame, it covers what comes before the tiles.
+
+  // What a table's records keep in those fields.
+  u32 group_rows() const { return values_bytes; }
+  u32 column() const { return values_bytes; }
+  u64 first_row() const { return first_byte; }
+  u64 frame_role() const { return first_tile; }
 
   /// `offset` is the record's place in the file, which its checksum covers.
   std::array<std::byte, stored_bytes> serialize(u64 offset) const;
@@ -44,11 +53,20 @@ struct record_header {
                                             u64 offset);
 };
 
+/// Whether a record could fill a file from `begin` up to `end`.
+inline bool is_record_extent(u64 begin, u64 end) {
+  return begin >= wpk_signature_bytes && begin < end && (begin | end) % 16 == 0 &&
+         end - begin >= record_header::stored_bytes &&
+         end - begin <= record_header::stored_bytes + max_record_body_bytes;
+}
+
 struct array_info {
   std::string name;
   dtype type = dtype::u8;
   /// Nothing for a flat array whose length was not known when it began.
   std::optional<shape> extents;
+  /// Whether its frames have nulls. All do, or none.
+  bool nullable = false;
 
   std::optional<u64> bytes() const;
   std::vector<std::byte> serialize() const;
@@ -60,10 +78,18 @@ struct array_info {
 /// The directory, which writers and readers both build as records go by.
 class directory {
  public:
+  struct entry {
+    u64 offset;
+    record_kind kind;
+    u32 detail;  ///< The record's `values_bytes`.
+    u64 bytes;   ///< Of the whole record.
+  };
+
   void add(const record_header& record, u64 offset);
   /// `offset` is where the directory's own record starts.
   std::vector<std::byte> serialize(u64 offset) const;
 
+  static std::vector<entry> parse(std::span<const std::byte> body, u64 offset);
   static u64 bytes_of_last_array(std::span<const std::byte> body);
 
  private:

@@ -11,15 +11,17 @@ void wpk_writer::begin_array(const array_info& info) {
   end_array();
   write_record({.kind = record_kind::array, .array = arrays_}, info.serialize());
   current_ = info;
+  table_.reset();
   ++arrays_;
   bytes_ = 0;
   tiles_ = 0;
 }
 
 void wpk_writer::add_frame(const descriptor& described, std::span<const std::byte> frame) {
-  if (arrays_ == 0 || described.type() != current_.type || described.nullable()) {
+  if (arrays_ == 0 || table_ || described.type() != current_.type ||
+      described.nullable() != current_.nullable) {
     throw error(error_kind::usage,
-                "a frame must follow its array, have its dtype, and have no nulls");
+                "a frame must follow its array, have its dtype, and be nullable if it is");
   }
   if (described.uncompressed_size() > max_frame_values_bytes) {
     throw error(error_kind::usage, "a frame in a file holds at most 64 MiB");
@@ -32,6 +34,58 @@ void wpk_writer::add_frame(const descriptor& described, std::span<const std::byt
                frame, described.plan().first_tile_at);
   bytes_ += described.uncompressed_size();
   tiles_ += described.tile_count();
+}
+
+void wpk_writer::begin_table(const table_info& info) {
+  end_array();
+  write_record({.kind = record_kind::table, .array = arrays_}, info.serialize());
+  current_ = {};
+  table_ = info;
+  ++arrays_;
+  rows_ = 0;
+}
+
+void wpk_writer::check_rows(const table::compressed_batch& batch) const {
+  if (!table_ || table_info::of("", batch).fields != table_->fields) {
+    throw error(error_kind::usage, "rows must follow their table, and have its fields");
+  }
+  if (batch.rows > max_group_rows) {
+    throw error(error_kind::usage, "a row group has at most ", max_group_rows, " rows");
+  }
+  for (const table::compressed_column& own : batch.columns) {
+    check_column(own, batch.rows, table::memory_kind::host);
+    for (const table::column_frame& frame : own.frames) {
+      if (frame.described.uncompressed_size() > max_frame_values_bytes) {
+        throw error(error_kind::usage, "the ", to_string(frame.role), " of column ",
+                    quote(own.field.name), " pass the 64 MiB that a frame in a file holds");
+      }
+    }
+  }
+}
+
+void wpk_writer::add_rows(const table::compressed_batch& batch) {
+  check_rows(batch);
+  if (batch.rows == 0) return;
+  write_record({record_kind::rows, 0, arrays_ - 1, static_cast<u32>(batch.rows), rows_}, {});
+  for (u32 column = 0; column < batch.columns.size(); ++column) {
+    for (const table::column_frame& frame : batch.columns[column].frames) {
+      write_record(
+          {record_kind::column, 0, arrays_ - 1, column, rows_, static_cast<u64>(frame.role)},
+          frame.bytes.span(), frame.described.plan().first_tile_at);
+    }
+  }
+  rows_ += batch.rows;
+}
+
+void wpk_writer::add_rows(const table::record_batch& batch, table::executor& on,
+                          const table::encode_options& options, u64 group_rows) {
+  if (group_rows == 0 || group_rows > max_group_rows) {
+    throw error(error_kind::usage, "a row group has from 1 to ", max_group_rows, " rows");
+  }
+  for (u64 first = 0; first < batch.rows; first += group_rows) {
+    const table::record_batch group = slice(batch, first, lesser(group_rows, batch.rows - first));
+    add_rows(copy_to(table::memory_kind::host, compress(group, on, options), on));
+  }
 }
 
 void wpk_writer::finish() {
@@ -49,7 +103,8 @@ void wpk_writer::end_array() const {
 
 void wpk_writer::write_record(record_header record, std::span<const std::byte> body,
                               u64 checked_bytes) {
-  if (body.size() > max_record_body_bytes || body.empty() || body.size() % 16 != 0) {
+  if (body.size() > max_record_body_bytes || body.size() % 16 != 0 ||
+ body.empty() != (record.kind == record_kind::rows)) {
     throw error(error_kind::usage, "a record of ", body.size(), " bytes cannot go in a file");
   }
   record.body_bytes = static_cast<u32>(body.size());

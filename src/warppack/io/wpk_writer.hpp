@@ -2,7 +2,8 @@
 
 #include "warppack/array/descriptor.hpp"
 #include "warppack/io/file.hpp"
-#include "warppack/io/wpk_records.hpp"
+#include "warppack/io/wpk_tables.hpp"
+#include "warppack/table/table.hpp"
 
 namespace warppack::io {
 
@@ -14,20 +15,32 @@ class wpk_writer {
   void begin_array(const array_info& info);
   /// Adds the next consecutive piece of the current array. `piece_cutter` makes such pieces.
   void add_frame(const descriptor& described, std::span<const std::byte> frame);
+  
+  void begin_table(const table_info& info);
+  /// Adds one row group to the current table. The batch is in host memory, has the table's fields,
+  /// and has at most `max_group_rows` rows.
+  void add_rows(const table::compressed_batch& batch);
+  /// Compresses a batch in the executor's memory as row groups of `group_rows` rows, and adds them.
+  void add_rows(const table::record_batch& batch, table::executor& on,
+                const table::encode_options& options = {}, u64 group_rows = default_group_rows);
+
   /// Writes the directory. Without it, readers take the file to be cut.
   void finish();
 
  private:
   void end_array() const;
+  void check_rows(const table::compressed_batch& batch) const;
   void write_record(record_header record, std::span<const std::byte> body,
                     u64 checked_bytes = max_record_body_bytes);
 
   output_file* file_;
   directory directory_;
   array_info current_;
+  std::optional<table_info> table_;  ///< In the place of `current_`.
   u32 arrays_ = 0;
   u64 bytes_ = 0;
   u64 tiles_ = 0;
+  u64 rows_ = 0;
 };
 
 }  // namespace warppack::io

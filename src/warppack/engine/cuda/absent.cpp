@@ -13,6 +13,7 @@ constexpr const char* reason = "this warppack was built without CUDA";
 }  // namespace
 
 std::optional<std::string> why_unavailable() { return reason; }
+int current_device() { refuse(); }
 std::string device_name() { refuse(); }
 device_limits current_limits() { refuse(); }
 memory_resource& device_memory() { refuse(); }
@@ -21,6 +22,9 @@ void copy_async(void*, const void*, std::size_t, cuda_stream) { refuse(); }
 void fill_async(void*, u8, std::size_t, cuda_stream) { refuse(); }
 std::vector<double> time_runs(cuda_stream, u32, const std::function<void()>&) { refuse(); }
 void synchronize(cuda_stream) { refuse(); }
+std::shared_ptr<cuda_event> record_event(cuda_stream) { refuse(); }
+void wait_on_stream(cuda_event, cuda_stream) { refuse(); }
+void wait_on_host(cuda_event) { refuse(); }
 owned_stream::owned_stream() { refuse(); }
 owned_stream::~owned_stream() { stream_ = nullptr; }
 

@@ -7,12 +7,6 @@
 namespace warppack::engine::cuda {
 namespace {
 
-int current_device() {
-  int device = 0;
-  check(cudaGetDevice(&device), "looking for a GPU");
-  return device;
-}
-
 u32 attribute(cudaDeviceAttr which) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, current_device()), "asking about the GPU");
@@ -78,6 +72,12 @@ std::optional<std::string> why_unavailable() {
   return std::nullopt;
 }
 
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "looking for a GPU");
+  return device;
+}
+
 std::string device_name() {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, current_device()), "asking about the GPU");
@@ -129,6 +129,22 @@ std::vector<double> time_runs(cuda_stream stream, u32 runs, const std::function<
 }
 
 void synchronize(cuda_stream stream) { check(cudaStreamSynchronize(stream), "running a stream"); }
+
+std::shared_ptr<cuda_event> record_event(cuda_stream stream) {
+  std::shared_ptr<cuda_event> event(new cuda_event{}, [](const cuda_event* own) {
+    if (*own != nullptr) cudaEventDestroy(*own);
+    delete own;
+  });
+  check(cudaEventCreateWithFlags(event.get(), cudaEventDisableTiming), "making an event");
+  check(cudaEventRecord(*event, stream), "recording an event");
+  return event;
+}
+
+void wait_on_stream(cuda_event event, cuda_stream stream) {
+  check(cudaStreamWaitEvent(stream, event, cudaEventWaitDefault), "waiting for an event");
+}
+
+void wait_on_host(cuda_event event) { check(cudaEventSynchronize(event), "waiting for an event"); }
 
 owned_stream::owned_stream() {
   check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "starting the GPU");

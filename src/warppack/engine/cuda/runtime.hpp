@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,11 +11,21 @@
 #include "warppack/core/memory_resource.hpp"
 #include "warppack/engine/cuda/schedule.hpp"
 
+struct CUevent_st;
+
+namespace warppack {
+
+/// A `cudaEvent_t`.
+using cuda_event = CUevent_st*;
+
+}  // namespace warppack
+
 namespace warppack::engine::cuda {
 
 /// Nothing if the current GPU can run the kernels.
 std::optional<std::string> why_unavailable();
 
+int current_device();
 std::string device_name();
 device_limits current_limits();
 
@@ -27,6 +38,11 @@ memory_resource& pinned_memory();
 void copy_async(void* to, const void* from, std::size_t bytes, cuda_stream stream);
 void fill_async(void* to, u8 value, std::size_t bytes, cuda_stream stream);
 void synchronize(cuda_stream stream);
+
+/// An event that follows all that is on the stream now. It is destroyed with its last owner.
+std::shared_ptr<cuda_event> record_event(cuda_stream stream);
+void wait_on_stream(cuda_event event, cuda_stream stream);
+void wait_on_host(cuda_event event);
 
 /// Calls `enqueue` `runs` times, and returns the seconds that the stream spent on each.
 std::vector<double> time_runs(cuda_stream stream, u32 runs, const std::function<void()>& enqueue);

@@ -1,0 +1,45 @@
+// Columns and record batches through Arrow's C Data and C Device interfaces.
+//
+// Values, codes, offsets and text are shared, not copied. Only validity and bools are converted,
+// since Arrow has a bit where warppack has a byte. Every call waits.
+#pragma once
+
+#include "warppack/table/column.hpp"
+#include "warppack/table/executor.hpp"
+
+// Defined by arrow_abi.hpp, or by any Arrow library.
+// NOLINTBEGIN(readability-identifier-naming)
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowDeviceArray;
+// NOLINTEND(readability-identifier-naming)
+
+namespace warppack::interop {
+
+// An import takes over the array, and releases it when the last column that uses it is gone. If it
+// throws, the array is still the caller's. The schema always is. The array's memory must be the
+// executor's kind, and the executor follows its `sync_event`.
+
+table::column import_column(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
+table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array,
+                            table::executor& on);
+
+/// A record batch is a struct array with no null rows.
+table::record_batch import_batch(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
+table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array,
+                                 table::executor& on);
+
+// An export fills both structs, or if it throws neither. They keep the columns' memory alive until
+// the consumer releases them. From a GPU, `sync_event` points to a recorded `cudaEvent_t`.
+
+void export_column(const table::column& column, ArrowSchema& schema, ArrowArray& array,
+                   u32 threads = 0);
+void export_column(const table::column& column, ArrowSchema& schema, ArrowDeviceArray& array,
+                   table::executor& on);
+
+void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowArray& array,
+                  u32 threads = 0);
+void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,
+                  table::executor& on);
+
+}  // namespace warppack::interop

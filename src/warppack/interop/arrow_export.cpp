@@ -1,0 +1,227 @@
+#include "warppack/core/error.hpp"
+#include "warppack/interop/arrow.hpp"
+#include "warppack/interop/arrow_abi.hpp"
+#include "warppack/interop/arrow_formats.hpp"
+
+namespace warppack::interop {
+namespace {
+
+using table::column_type;
+using table::held_bytes;
+using table::logical_type;
+
+/// What an exported struct owns. Each child has its own, since a consumer may move it out.
+template <class Struct>
+struct family {
+  std::vector<Struct> children;
+  std::vector<Struct*> child_pointers;
+  Struct dictionary{};
+
+  family() = default;
+  family(const family&) = delete;
+  family& operator=(const family&) = delete;
+  ~family() {
+    for (Struct& child : children) release(child);
+    release(dictionary);
+  }
+
+  static void release(Struct& own) {
+    if (own.release != nullptr) own.release(&own);
+  }
+};
+
+struct schema_parts : family<ArrowSchema> {
+  std::string format;
+  std::string name;
+  std::string metadata;
+};
+
+struct array_parts : family<ArrowArray> {
+  std::vector<held_bytes> buffers;
+  std::vector<const void*> buffer_pointers;
+  std::shared_ptr<cuda_event> event;
+};
+
+/// Hands `parts` over to `made`.
+template <class Struct, class Parts>
+Struct adopt(Struct made, std::unique_ptr<Parts> parts) {
+  for (Struct& child : parts->children) parts->child_pointers.push_back(&child);
+  made.n_children = std::ssize(parts->children);
+  made.children = parts->child_pointers.data();
+  made.dictionary = parts->dictionary.release != nullptr ? &parts->dictionary : nullptr;
+  made.private_data = parts.release();
+  made.release = [](Struct* own) {
+    delete static_cast<Parts*>(own->private_data);
+    own->release = nullptr;
+  };
+  return made;
+}
+
+std::string format_of(const column_type& type, const std::string& name) {
+  if (type.kind == logical_type::decimal) {
+    const u32 bits = 8 * type.value_bytes();
+    return concat("d:", u32{type.precision}, ',', type.scale, bits == 128 ? "" : concat(',', bits));
+  }
+  for (const arrow_format& known : arrow_formats) {
+    if (known.storage == type.storage && known.kind == type.kind && known.unit == type.unit) {
+      return concat(known.text, type.zone);
+    }
+  }
+  throw error(error_kind::unsupported, "column ", quote(name), " is of ", to_string(type),
+              ", which Arrow has no type for");
+}
+
+std::string encode(const table::metadata& pairs) {
+  std::string bytes;
+  const auto append_count = [&](std::size_t count) {
+    const auto narrow = static_cast<i32>(count);
+    bytes.append(reinterpret_cast<const char*>(&narrow), sizeof narrow);
+  };
+  if (!pairs.empty()) append_count(pairs.size());
+  for (const auto& [key, value] : pairs) {
+    for (const std::string* text : {&key, &value}) {
+      append_count(text->size());
+      bytes += *text;
+    }
+  }
+  return bytes;
+}
+
+ArrowSchema make_schema(std::unique_ptr<schema_parts> parts, std::int64_t flags) {
+  ArrowSchema made{};
+  made.format = parts->format.c_str();
+  made.name = parts->name.c_str();
+  made.metadata = parts->metadata.empty() ? nullptr : parts->metadata.data();
+  made.flags = flags;
+  return adopt(made, std::move(parts));
+}
+
+ArrowSchema schema_of(const table::field& field) {
+  auto parts = std::make_unique<schema_parts>();
+  parts->format = format_of(field.type, field.name);
+  parts->name = field.name;
+  parts->metadata = encode(field.metadata);
+  if (field.type.codes) {
+    parts->dictionary = schema_of({"", {field.type.storage, field.type.kind}});
+    parts->format = format_of({*field.type.codes}, field.name);
+  }
+  return make_schema(std::move(parts), (field.nullable ? ARROW_FLAG_NULLABLE : 0) |
+                                           (field.type.ordered ? ARROW_FLAG_DICTIONARY_ORDERED : 0));
+}
+
+ArrowSchema schema_of(const table::record_batch& batch) {
+  auto parts = std::make_unique<schema_parts>();
+  parts->format = "+s";
+  parts->metadata = encode(batch.metadata);
+  parts->children.reserve(batch.columns.size());
+  for (const table::column& own : batch.columns) parts->children.push_back(schema_of(own.field));
+  return make_schema(std::move(parts), 0);
+}
+
+ArrowArray make_array(std::unique_ptr<array_parts> parts, u64 rows, u64 nulls) {
+  for (const held_bytes& buffer : parts->buffers) parts->buffer_pointers.push_back(buffer.data());
+  ArrowArray made{};
+  made.length = static_cast<std::int64_t>(rows);
+  made.null_count = static_cast<std::int64_t>(nulls);
+  made.n_buffers = std::ssize(parts->buffers);
+  made.buffers = parts->buffer_pointers.data();
+  return adopt(made, std::move(parts));
+}
+
+struct bitmap {
+  held_bytes bits;
+  u64 zeros = 0;
+};
+
+/// Padded to 64 bytes, as cuDF reads whole blocks of a mask.
+bitmap bitmap_of(const held_bytes& bytes, table::executor& on) {
+  if (bytes.empty()) return {};
+  const auto bits = on.allocate_bytes(align_up<64>(ceil_div<u64>(bytes.size(), 8)));
+  const u64 ones = on.count(table::pack_bits{bytes.data(), bytes.size(), bits.data()}, bits.size());
+  return {bits, bytes.size() - ones};
+}
+
+std::unique_ptr<array_parts> parts_with(std::vector<held_bytes> buffers) {
+  auto parts = std::make_unique<array_parts>();
+  parts->buffers = std::move(buffers);
+  return parts;
+}
+
+ArrowArray array_of(const table::column& own, table::executor& on) {
+  const column_type& type = own.field.type;
+  if (type.kind == logical_type::null) return make_array(parts_with({}), own.rows, own.rows);
+
+  const bitmap validity = bitmap_of(own.validity, on);
+  auto parts = parts_with({validity.zeros == 0 ? held_bytes{} : validity.bits});
+  if (type.codes) {
+    parts->buffers.push_back(own.values);
+    parts->dictionary = make_array(parts_with({{}, own.offsets, own.text}),
+                                   own.offsets.size() / size_of(type.storage) - 1, 0);
+  } else if (type.has_text()) {
+    parts->buffers.insert(parts->buffers.end(), {own.offsets, own.text});
+  } else {
+    parts->buffers.push_back(type.storage == dtype::boolean ? bitmap_of(own.values, on).bits
+                                                            : own.values);
+  }
+  return make_array(std::move(parts), own.rows, validity.zeros);
+}
+
+ArrowArray array_of(const table::record_batch& batch, table::executor& on) {
+  auto parts = parts_with({held_bytes{}});
+  parts->children.reserve(batch.columns.size());
+  for (const table::column& own : batch.columns) parts->children.push_back(array_of(own, on));
+  return make_array(std::move(parts), batch.rows, 0);
+}
+
+template <class Described, class Source>
+void export_to(const Described& described, const Source& source, ArrowSchema& schema,
+               ArrowDeviceArray& array, table::executor& on) {
+  ArrowSchema made_schema = schema_of(described);
+  ArrowDeviceArray made{};
+  try {
+    made.array = array_of(source, on);
+    made.device_id = on.device();
+    made.device_type = on.memory() == table::memory_kind::host ? ARROW_DEVICE_CPU : ARROW_DEVICE_CUDA;
+    auto& event = static_cast<array_parts*>(made.array.private_data)->event;
+    event = on.record_event();
+    made.sync_event = static_cast<void*>(event.get());
+  } catch (...) {
+    schema_parts::release(made_schema);
+    array_parts::release(made.array);
+    throw;
+  }
+  schema = made_schema;
+  array = made;
+}
+
+}  // namespace
+
+void export_column(const table::column& column, ArrowSchema& schema, ArrowDeviceArray& array,
+                   table::executor& on) {
+  check_column(column, column.rows, on.memory());
+  export_to(column.field, column, schema, array, on);
+}
+
+void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,
+                  table::executor& on) {
+  for (const table::column& own : batch.columns) check_column(own, batch.rows, on.memory());
+  export_to(batch, batch, schema, array, on);
+}
+
+void export_column(const table::column& column, ArrowSchema& schema, ArrowArray& array,
+                   u32 threads) {
+  table::cpu_executor host(threads);
+  ArrowDeviceArray made{};
+  export_column(column, schema, made, host);
+  array = made.array;
+}
+
+void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowArray& array,
+                  u32 threads) {
+  table::cpu_executor host(threads);
+  ArrowDeviceArray made{};
+  export_batch(batch, schema, made, host);
+  array = made.array;
+}
+
+}  // namespace warppack::interop

@@ -1,0 +1,34 @@
+// A table in a .wpk file: its schema, and the checks of its records that both readers make.
+#pragma once
+
+#include "warppack/io/wpk_records.hpp"
+#include "warppack/table/column.hpp"
+
+namespace warppack::io {
+
+/// As many as a frame in a file holds of the widest dtype.
+inline constexpr u64 max_group_rows = max_frame_values_bytes / 8;
+inline constexpr u64 default_group_rows = 1 << 20;
+
+struct table_info {
+  std::string name;
+  std::vector<table::field> fields;
+  table::metadata metadata = {};
+
+  template <class Column>
+  static table_info of(std::string name, const table::batch_of<Column>& batch) {
+    table_info info{std::move(name), {}, batch.metadata};
+    for (const Column& own : batch.columns) info.fields.push_back(own.field);
+    return info;
+  }
+
+  std::vector<std::byte> serialize() const;
+  static table_info parse(std::span<const std::byte> body);
+
+  bool operator==(const table_info&) const = default;
+};
+
+/// Checks all of a column's record but the tiles. `frame` is its body, in host memory.
+table::column_frame read_column_frame(const record_header& record, const table::held_bytes& frame);
+
+}  // namespace warppack::io

@@ -1,0 +1,78 @@
+// Columns and record batches, plain and compressed, in host or device memory.
+#pragma once
+
+#include "warppack/array/descriptor.hpp"
+#include "warppack/table/field.hpp"
+#include "warppack/table/held.hpp"
+
+namespace warppack::table {
+
+class executor;
+
+/// A row's number fits 32 bits, and so does a string's length.
+inline constexpr u64 max_batch_rows = ~u32{0};
+
+struct column {
+  table::field field;
+  u64 rows = 0;
+  memory_kind memory = memory_kind::host;
+  /// Each row's value, or its code if the type has codes; empty for other strings. A bool is a byte.
+  held_bytes values = {};
+  /// A byte for each row, 0 where it is null; empty if none is.
+  held_bytes validity = {};
+  /// String i, of the rows or of the dictionary, is `text` from offset i up to offset i + 1.
+  held_bytes offsets = {};
+  held_bytes text = {};
+};
+
+/// What a frame of a column holds. The values are the ids that files store.
+enum class frame_role : u8 {
+  values = 0,         ///< Each row's value, or one word of a wide decimal.
+  lengths = 1,        ///< Each row's number of bytes, as u32.
+  codes = 2,          ///< Each row's entry in the dictionary.
+  entry_lengths = 3,  ///< Each entry's number of bytes, as u32.
+  text = 4,           ///< A piece of the rows' or the entries' bytes, end to end.
+};
+
+std::string_view to_string(frame_role role);
+
+struct column_frame {
+  frame_role role;
+  descriptor described;
+  held_bytes bytes;
+};
+
+struct compressed_column {
+  table::field field;
+  u64 rows = 0;
+  memory_kind memory = memory_kind::host;
+  /// One of: `values` for each word; `lengths`, then `text`s; `codes`, `entry_lengths`, then
+  /// `text`s. The first has the nulls, and in every column its tile t starts at row
+  /// `t * column_tile_rows`.
+  std::vector<column_frame> frames = {};
+};
+
+template <class Column>
+struct batch_of {
+  u64 rows = 0;
+  std::vector<Column> columns = {};
+  table::metadata metadata = {};
+};
+
+using record_batch = batch_of<column>;
+using compressed_batch = batch_of<compressed_column>;
+
+/// These share their memory with `whole`.
+column slice(const column& whole, u64 first, u64 rows);
+record_batch slice(const record_batch& whole, u64 first, u64 rows);
+
+/// Copies the columns that are not in `memory` yet, for which `on` must be a GPU's executor. Waits.
+record_batch copy_to(memory_kind memory, const record_batch& batch, executor& on);
+compressed_batch copy_to(memory_kind memory, const compressed_batch& batch, executor& on);
+
+/// Throws a usage error unless it has `rows` rows, lies in `memory`, and its buffers suit its type.
+void check_column(const column& given, u64 rows, memory_kind memory);
+/// The same, but frames that do not suit the type are bad data.
+void check_column(const compressed_column& given, u64 rows, memory_kind memory);
+
+}  // namespace warppack::table

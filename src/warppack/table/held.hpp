@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "warppack/core/integer.hpp"
+
+namespace warppack::table {
+
+enum class memory_kind : u8 { host, device };
+
+/// A span, of host or device memory, that keeps its owner alive. Copies share the memory.
+template <class T>
+class held {
+ public:
+  held() = default;
+  /// With no owner the memory is borrowed, and must outlive all that is made from it.
+  held(std::span<T> elements, std::shared_ptr<const void> owner = {})
+      : elements_(elements), owner_(std::move(owner)) {}
+
+  operator held<const std::byte>() const
+    requires(!std::is_same_v<T, const std::byte>)
+  {
+    return {std::as_bytes(elements_), owner_};
+  }
+
+  T* data() const { return elements_.data(); }
+  u64 size() const { return elements_.size(); }
+  bool empty() const { return elements_.empty(); }
+  std::span<T> span() const { return elements_; }
+  const std::shared_ptr<const void>& owner() const { return owner_; }
+
+  held part(u64 first, u64 count) const { return {elements_.subspan(first, count), owner_}; }
+
+ private:
+  std::span<T> elements_;
+  std::shared_ptr<const void> owner_;
+};
+
+using held_bytes = held<const std::byte>;
+
+}  // namespace warppack::table

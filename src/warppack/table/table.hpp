@@ -1,0 +1,34 @@
+// Compressing and restoring record batches. Every call waits, and throws on any fault.
+#pragma once
+
+#include <map>
+
+#include "warppack/table/column.hpp"
+#include "warppack/table/executor.hpp"
+
+namespace warppack::table {
+
+struct encode_options {
+  /// `fast`, `auto` or `small`.
+  std::string preset = "auto";
+  /// By a column's name, a preset or a line for its values, codes or lengths.
+  std::map<std::string, std::string> pipelines = {};
+  bool checksums = true;
+  /// Whether strings that repeat enough are stored as a dictionary.
+  bool find_dictionaries = true;
+};
+
+struct decode_options {
+  /// Strings that were stored as a dictionary stay one, and their type gets i32 codes.
+  bool keep_dictionaries = false;
+};
+
+/// The batch and the result are in the executor's memory.
+compressed_batch compress(const record_batch& batch, executor& on,
+                          const encode_options& options = {});
+
+/// Decodes all frames in one call. What lies under a null comes back as zero or an empty string.
+record_batch decompress(const compressed_batch& batch, executor& on,
+                        const decode_options& options = {});
+
+}  // namespace warppack::table
