@@ -112,7 +112,7 @@ json to_json(const array_summary& array) {
   return {{"name", array.info.name},
           {"dtype", to_string(array.info.type)},
           {"shape", array.extents()},
-{"nullable", array.info.nullable},
+          {"nullable", array.info.nullable},
           {"tile", array.tile},
           {"checksums", array.checksums},
           {"frames", array.frames},
@@ -165,10 +165,10 @@ std::string count_of(u64 count, const char* noun) {
 }
 
 void print(const std::string& title, const array_summary& array) {
-  std::cout << title << ": " << to_string(array.extents()) << " of "
-            << to_string(array.info.type) << (array.info.nullable ? " with nulls" : "") << ", " << format_size(array.bytes) << " -> "
-            << format_size(array.stored_bytes) << ", ratio " << format_fixed(array.ratio(), 3)
-            << '\n';
+  std::cout << title << ": " << to_string(array.extents()) << " of " << to_string(array.info.type)
+            << (array.info.nullable ? " with nulls" : "") << ", " << format_size(array.bytes)
+            << " -> " << format_size(array.stored_bytes) << ", ratio "
+            << format_fixed(array.ratio(), 3) << '\n';
   if (array.frames == 0) return;
   std::cout << "  " << count_of(array.frames, "frame") << ", " << count_of(array.tiles, "tile")
             << " of " << to_string(array.tile) << ", checksums " << (array.checksums ? "on" : "off")
@@ -227,13 +227,15 @@ exit_status inspect(const options& given, io::input_file& input) {
   if (given.json) {
     json all{{"format_version", format::version},
              {"file_bytes", input.position()},
-             {"arrays", json::array()}, {"tables", json::array()}};
+             {"arrays", json::array()},
+             {"tables", json::array()}};
     for (const array_summary& array : arrays) all["arrays"].push_back(to_json(array));
- for (const table_summary& summary : tables) all["tables"].push_back(to_json(summary));
+    for (const table_summary& summary : tables) all["tables"].push_back(to_json(summary));
     std::cout << all.dump(2, ' ', true, json::error_handler_t::replace) << '\n';
   } else {
     std::cout << input.name() << ": format " << format::version << ", " << input.position()
-              << " bytes, " << count_of(arrays.size(), "array") << (tables.empty() ? "" : ", " + count_of(tables.size(), "table")) << '\n';
+              << " bytes, " << count_of(arrays.size(), "array")
+              << (tables.empty() ? "" : ", " + count_of(tables.size(), "table")) << '\n';
     for (const array_summary& array : arrays) print('\n' + quote(array.info.name), array);
     for (const table_summary& summary : tables) print(summary);
   }

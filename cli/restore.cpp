@@ -107,7 +107,7 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
       const bool wanted = given.name.value_or(item->array.name) == item->array.name;
       found = found || wanted;
       if (wanted && !sink.take_column) refuse_unless_raw(input, *item);
- if (item->what == item_kind::array_start || item->what == item_kind::table_start) {
+      if (item->what == item_kind::array_start || item->what == item_kind::table_start) {
         if (!wanted && other_names.size() < 20) other_names.push_back(quote(item->array.name));
       } else if (wanted) {
         own.item = std::move(*item);

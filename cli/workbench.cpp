@@ -59,9 +59,9 @@ class cpu_workbench final : public workbench {
  public:
   explicit cpu_workbench(u32 threads) : workbench(heap()), threads_(threads), executor_(threads) {}
 
- table::executor& executor() override { return executor_; }
+  table::executor& executor() override { return executor_; }
 
- std::span<const std::byte> compress(const descriptor& described,
+  std::span<const std::byte> compress(const descriptor& described,
                                       std::span<const std::byte> values) override {
     const std::scoped_lock turn(cores);
     const auto frame = output_room(described.max_compressed_size());
@@ -71,7 +71,8 @@ class cpu_workbench final : public workbench {
   decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
     const std::scoped_lock turn(cores);
     const auto room = output_room(described.uncompressed_size() + validity_bytes(described));
-    const array_output output{room.first(described.uncompressed_size()), room.last(validity_bytes(described)),
+    const array_output output{room.first(described.uncompressed_size()),
+                              room.last(validity_bytes(described)),
                               as_faults(results_room(described.tile_count()))};
     return {output.values, cpu::try_decompress(described, frame, output, threads_),
             output.tile_faults};
@@ -100,7 +101,7 @@ class gpu_workbench final : public workbench {
  public:
   gpu_workbench() : workbench(gpu::pinned_memory()) {}
 
- table::executor& executor() override { return executor_; }
+  table::executor& executor() override { return executor_; }
 
   std::span<const std::byte> compress(const descriptor& described,
                                       std::span<const std::byte> values) override {
@@ -117,14 +118,15 @@ class gpu_workbench final : public workbench {
   }
 
   decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
-    const auto room = device_output_.room(described.uncompressed_size() + validity_bytes(described));
+    const auto room =
+        device_output_.room(described.uncompressed_size() + validity_bytes(described));
     const auto values = room.first(described.uncompressed_size());
     const auto results = result_.room(sizeof(status) + described.tile_count());
     const auto faults = results.subspan(sizeof(status));
-    cuda::decompress_async(described, place_input(frame), {values, room.subspan(values.size()), as_faults(faults)},
-                           reinterpret_cast<status*>(results.data()),
-                           workspace_.room(cuda::decompress_workspace_size(described)),
-                           stream_.get());
+    cuda::decompress_async(
+        described, place_input(frame), {values, room.subspan(values.size()), as_faults(faults)},
+        reinterpret_cast<status*>(results.data()),
+        workspace_.room(cuda::decompress_workspace_size(described)), stream_.get());
     decoded_piece piece{download(values, output_room(values.size())),
                         {},
                         as_faults(download(faults, results_room(faults.size())))};

@@ -10,6 +10,7 @@ add_executable(warppack-tests
   support/data.cpp
   support/fiber_backend.cpp
   support/gpu_backend.cpp
+  table/harness.cpp
 )
 # fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
 target_include_directories(warppack-tests BEFORE PRIVATE fibers .)

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/shell.hpp"
+#include "table/harness.hpp"
 #include "warppack/io/wpk_writer.hpp"
 #include "warppack/warppack.hpp"
 
@@ -165,6 +166,58 @@ TEST_F(cli, on_a_terminal_it_shows_a_bar_and_withholds_binary) {
   const auto refused = run("script -qec 'warppack compress w.bin -o -' /dev/null");
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.out, HasSubstr("do not go to a terminal"));
+}
+
+class table_commands : public in_shell {
+ protected:
+  void SetUp() override {
+    io::output_file output(folder / "t.wpk", false);
+    io::wpk_writer writer(output);
+    table::cpu_executor host;
+    const table::record_batch batch = sample_batch(250);
+    writer.begin_table(io::table_info::of("sales", batch));
+    writer.add_rows(batch, host, {}, 200);
+    table_end = output.position();
+    const bytes values(40, std::byte{1});
+    for (const bool nullable : {true, false}) {
+      const descriptor described(dtype::u8, {40}, {.nullable = nullable});
+      writer.begin_array({nullable ? "holes" : "dense", dtype::u8, shape{40}, nullable});
+      writer.add_frame(described, cpu::compress(described, {values, nullable ? values : bytes{}}));
+    }
+    writer.finish();
+    output.commit();
+  }
+
+  u64 table_end = 0;
+};
+
+TEST_F(table_commands, inspect_shows_columns_and_nulls) {
+  const std::string shown = succeeds("warppack inspect - < t.wpk").out;
+  for (const char* part : {"2 arrays, 1 table", "\"holes\": 40 of u8 with nulls",
+                           "validity: ", "table \"sales\": 250 rows in 2 row groups, 14 columns",
+                           R"(column "seen": timestamp[us, "Asia/Tokyo"])", "decimal128(20, -2)"}) {
+    EXPECT_THAT(shown, testing::HasSubstr(part));
+  }
+  const auto listed = nlohmann::json::parse(succeeds("warppack inspect t.wpk --json").out);
+  const auto& grade = listed["tables"][0]["columns"][5];
+  EXPECT_EQ(grade["type"], "dictionary<i8, string>");
+  EXPECT_EQ(grade["parts"][0]["bytes"], 250);
+}
+
+TEST_F(table_commands, verify_names_a_damaged_column) {
+  EXPECT_THAT(succeeds("cat t.wpk | warppack verify -").err, testing::HasSubstr("is sound"));
+  bytes file = get("t.wpk");
+  file[table_end - 1] ^= std::byte{1};
+  put("t.wpk", file);
+  is_refused("warppack verify t.wpk", 1,
+             R"("sales" from row 200, the values of column "nothing": tile 0 fails)");
+}
+
+TEST_F(table_commands, decompress_refuses_what_raw_bytes_cannot_hold) {
+  is_refused("warppack decompress t.wpk --device cpu", 2, "\"sales\" is a table");
+  is_refused("warppack decompress t.wpk --device cpu --name holes", 2, "\"holes\" has nulls");
+  succeeds("warppack decompress t.wpk --device cpu --name dense");
+  EXPECT_EQ(get("t"), bytes(40, std::byte{1}));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "support/data.hpp"
 #include "support/scratch_folder.hpp"
+#include "table/fixture.hpp"
 #include "warppack/io/pieces.hpp"
+#include "warppack/io/table_scan.hpp"
 #include "warppack/io/wpk_reader.hpp"
 #include "warppack/io/wpk_writer.hpp"
 #include "warppack/warppack.hpp"
@@ -133,6 +135,207 @@ TEST(wpk_writer, refuses_frames_that_do_not_add_up) {
   io::wpk_writer writer(output);
   writer.begin_array({"short", dtype::u8, shape{10}});
   EXPECT_THAT([&] { writer.finish(); }, throws_error(error_kind::usage, "its shape needs 10"));
+}
+
+TEST(wpk_nulls, come_back_with_their_array) {
+  const scratch_folder folder;
+  const io::array_info info{"holes", dtype::u8, shape{3}, true};
+  const descriptor described(dtype::u8, {3}, {.nullable = true});
+  const auto frame =
+      cpu::compress(described, {hold<u8>({7, 8, 9}).span(), hold<u8>({1, 0, 1}).span()});
+  io::output_file output(folder / "file", false);
+  io::wpk_writer writer(output);
+  writer.begin_array({"dense", dtype::u8, std::nullopt});
+  EXPECT_THAT([&] { writer.add_frame(described, frame); },
+              throws_error(error_kind::usage, "nullable"));
+  writer.begin_array(info);
+  writer.add_frame(described, frame);
+  writer.finish();
+  output.commit();
+
+  io::input_file input(folder / "file");
+  io::wpk_reader reader(input);
+  bytes room(frame.size());
+  const auto next = [&] { return reader.next([&](std::size_t) { return std::span(room); }); };
+  next();
+  EXPECT_EQ(next().value().array, info);
+  EXPECT_EQ(next().value().described, described);
+  EXPECT_TRUE(same_bytes(room, frame));
+  EXPECT_FALSE(next());
+}
+
+/// A file with a table in row groups of 100, between an array and a table with no rows.
+void write_table(const std::string& path, const table::record_batch& batch, table::executor& on) {
+  io::output_file output(path, false);
+  io::wpk_writer writer(output);
+  writer.begin_array({"before", dtype::u8, shape{0}});
+  writer.begin_table(io::table_info::of("sales", batch));
+  writer.add_rows(batch, on, {}, 100);
+  writer.begin_table({"after", {{"id", {dtype::u8}}}});
+  writer.finish();
+  output.commit();
+}
+
+class table_scans : public on_each_executor {
+ protected:
+  const scratch_folder folder;
+  const std::string path = folder / "file";
+  const table::record_batch batch = sample_batch(230);
+  table::cpu_executor host;
+};
+
+WARPPACK_ON_EACH_EXECUTOR(table_scans);
+
+TEST_P(table_scans, give_back_each_row_group) {
+  write_table(path, place(batch), on());
+  io::table_scan scan(path);
+  EXPECT_EQ(scan.info(), io::table_info::of("sales", batch));
+  EXPECT_EQ(scan.rows(), 230);
+  for (const u64 first : {0, 100, 200}) {
+    EXPECT_EQ(
+        difference(fetch(scan.next(on()).value()), slice(batch, first, first < 200 ? 100 : 30)),
+        "");
+  }
+  EXPECT_FALSE(scan.next(on()));
+  if (const auto* counting = dynamic_cast<const fiber_executor*>(&on())) {
+    EXPECT_EQ(counting->decode_calls, scan.group_count());
+  }
+  EXPECT_FALSE(io::table_scan(path, {"after"}).next(on()));
+}
+
+TEST_P(table_scans, read_only_the_chosen_columns) {
+  write_table(path, batch, host);
+  io::table_scan scan(path, {.columns = {"price", "city"}});
+  const u64 before = scan.bytes_read();
+  EXPECT_LT(before, std::filesystem::file_size(path) / 4);
+  const table::compressed_batch frames = scan.read_frames(1, on());
+  u64 needed = 0;
+  for (const table::compressed_column& own : frames.columns) {
+    for (const table::column_frame& frame : own.frames)
+      needed += io::record_header::stored_bytes + frame.bytes.size();
+  }
+  EXPECT_EQ(scan.bytes_read() - before, needed);
+  const table::record_batch chosen{
+      batch.rows, {batch.columns[6], batch.columns[3]}, batch.metadata};
+  EXPECT_EQ(difference(fetch(decompress(frames, on())), slice(chosen, 100, 100)), "");
+}
+
+class wpk_table : public testing::Test {
+ protected:
+  void SetUp() override {
+    write_table(path, batch, host);
+    file = read_file(path);
+  }
+
+  void store(std::span<const std::byte> contents) const {
+    std::filesystem::remove(path);
+    write_file(path, contents);
+  }
+
+  /// Whether a scan gives the table as it was written. It throws for damage.
+  bool scans_well() {
+    io::table_scan scan(path);
+    return scan.group_count() == 2 && scan.next(host) &&
+           difference(scan.next(host).value(), slice(batch, 100, 2)).empty();
+  }
+
+  /// How many columns decode, from front to back.
+  u64 read_through(const io::wpk_reader::damage_handler& on_damage = {}) {
+    io::input_file input(path);
+    io::wpk_reader reader(input, on_damage);
+    u64 columns = 0;
+    bytes room;
+    while (const auto item =
+               reader.next([&](std::size_t size) { return std::span(room = bytes(size)); })) {
+      try {
+        if (item->column)
+          columns += decompress({item->column->rows, {*item->column}}, host).columns.size();
+      } catch (const error& failure) {
+        if (!on_damage) throw;
+        on_damage(failure.what());
+      }
+    }
+    return columns;
+  }
+
+  const scratch_folder folder;
+  const std::string path = folder / "file";
+  const table::record_batch batch{
+      102,
+      {make_column("s", table::column_type::strings(), cells(102, "ab")),
+       make_column("n", {dtype::u8}, cells(102))}};
+  table::cpu_executor host{1};
+  bytes file;
+};
+
+TEST_F(wpk_table, a_cut_is_noticed) {
+  for (u64 length = 1; length < file.size(); length += length % 16 == 0 ? 1 : 15) {
+    store(std::span(file).first(length));
+    ASSERT_THAT([&] { scans_well(); }, throws_error(error_kind::bad_data, "cut short")) << length;
+    ASSERT_THAT([&] { read_through(); }, throws_error(error_kind::bad_data, "cut short")) << length;
+  }
+}
+
+TEST_F(wpk_table, a_flipped_bit_is_noticed_and_never_changes_a_scan) {
+  ASSERT_TRUE(scans_well());
+  ASSERT_EQ(read_through(), 4);
+  u64 cheap = 0;
+  u64 flips = 0;
+  for (u64 bit = 8 * io::wpk_signature_bytes; bit < 8 * file.size(); bit += 29, ++flips) {
+    bytes damaged = file;
+    damaged[bit / 8] ^= static_cast<std::byte>(1U << bit % 8);
+    store(damaged);
+    ASSERT_THROW(read_through(), error) << "bit " << bit;
+    u64 complaints = 0;
+    cheap += read_through([&](const std::string&) { ++complaints; }) >= 3 ? 1 : 0;
+    ASSERT_GT(complaints, 0) << "bit " << bit;
+    try {
+      ASSERT_TRUE(scans_well()) << "bit " << bit;
+    } catch (const error& failure) {
+      ASSERT_THAT(failure.what(), testing::HasSubstr(path)) << "bit " << bit;
+    }
+  }
+  // Only damage to the schema costs more than a column of a row group.
+  EXPECT_GT(cheap, flips * 9 / 10);
+}
+
+TEST_F(wpk_table, records_that_lie_under_a_good_checksum_are_refused) {
+  const auto directory_at = load_le<u64>(&file[file.size() - 16]);
+  const auto body = std::span(file).subspan(directory_at + io::record_header::stored_bytes);
+  for (const io::directory::entry& listed : io::directory::parse(body, directory_at)) {
+    if (listed.kind != io::record_kind::column) continue;
+    const auto place =
+        std::span(file).subspan(listed.offset).first<io::record_header::stored_bytes>();
+    const io::record_header honest = io::record_header::parse(place, listed.offset).value();
+    std::array lies{honest, honest, honest, honest};
+    lies[0].values_bytes = 7;
+    lies[1].first_byte += 1;
+    lies[2].first_tile = (honest.first_tile + 1) % 5;
+    lies[3].first_tile = 200;
+    for (const io::record_header& lie : lies) {
+      std::ranges::copy(lie.serialize(listed.offset), place.begin());
+      store(file);
+      EXPECT_THROW(scans_well(), error);
+      EXPECT_THROW(read_through(), error);
+      EXPECT_EQ(read_through([](const std::string&) {}), 3);
+    }
+    std::ranges::copy(honest.serialize(listed.offset), place.begin());
+  }
+}
+
+TEST_F(wpk_table, misuse_is_refused) {
+  EXPECT_THAT([&] { io::table_scan(path, {"salse"}); },
+              throws_error(error_kind::usage, R"(no table "salse"; it has "sales", "after")"));
+  EXPECT_THAT([&] { io::table_scan(path, {.columns = {"x"}}); },
+              throws_error(error_kind::usage, "no column \"x\""));
+  EXPECT_THAT([&] { io::table_scan(path).read_frames(2, host); },
+              throws_error(error_kind::usage, "no row group 2"));
+
+  io::output_file output("/dev/null", false);
+  io::wpk_writer writer(output);
+  writer.begin_table(io::table_info::of("", sample_batch(0)));
+  EXPECT_THAT([&] { writer.add_rows(batch, host); },
+              throws_error(error_kind::usage, "have its fields"));
 }
 
 TEST(piece_cutter, pieces_are_bounded_and_cover_the_array) {

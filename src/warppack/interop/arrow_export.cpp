@@ -105,8 +105,9 @@ ArrowSchema schema_of(const table::field& field) {
     parts->dictionary = schema_of({"", {field.type.storage, field.type.kind}});
     parts->format = format_of({*field.type.codes}, field.name);
   }
-  return make_schema(std::move(parts), (field.nullable ? ARROW_FLAG_NULLABLE : 0) |
-                                           (field.type.ordered ? ARROW_FLAG_DICTIONARY_ORDERED : 0));
+  return make_schema(std::move(parts),
+                     (field.nullable ? ARROW_FLAG_NULLABLE : 0) |
+                         (field.type.ordered ? ARROW_FLAG_DICTIONARY_ORDERED : 0));
 }
 
 ArrowSchema schema_of(const table::record_batch& batch) {
@@ -181,7 +182,8 @@ void export_to(const Described& described, const Source& source, ArrowSchema& sc
   try {
     made.array = array_of(source, on);
     made.device_id = on.device();
-    made.device_type = on.memory() == table::memory_kind::host ? ARROW_DEVICE_CPU : ARROW_DEVICE_CUDA;
+    made.device_type =
+        on.memory() == table::memory_kind::host ? ARROW_DEVICE_CPU : ARROW_DEVICE_CUDA;
     auto& event = static_cast<array_parts*>(made.array.private_data)->event;
     event = on.record_event();
     made.sync_event = static_cast<void*>(event.get());

@@ -210,10 +210,11 @@ class importer {
     require(schema.release != nullptr, "the Arrow schema is released");
     const std::string name = schema.name == nullptr ? "" : schema.name;
     try {
-      table::column made{{name, parse_type(format_of(schema)),
-                          (schema.flags & ARROW_FLAG_NULLABLE) != 0, parse_metadata(schema.metadata)},
-                         part.rows,
-                         on_->memory()};
+      table::column made{
+          {name, parse_type(format_of(schema)), (schema.flags & ARROW_FLAG_NULLABLE) != 0,
+           parse_metadata(schema.metadata)},
+          part.rows,
+          on_->memory()};
       if (part.rows > table::max_batch_rows) {
         throw error(error_kind::usage, "it has 2^32 rows or more; slice it");
       }
@@ -235,9 +236,8 @@ class importer {
       read_strings(part, made);
     } else {
       part.expect_buffers(2);
-      made.values = type.storage == dtype::boolean
-                        ? unpack(part, 1)
-                        : share(part, 1, part.rows, type.value_bytes());
+      made.values = type.storage == dtype::boolean ? unpack(part, 1)
+                                                   : share(part, 1, part.rows, type.value_bytes());
     }
     if (part.may_have_nulls()) made.validity = unpack(part, 0);
   }

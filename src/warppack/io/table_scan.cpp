@@ -162,10 +162,9 @@ table::compressed_batch table_scan::read_frames(u64 group, table::executor& on) 
   const table::held_bytes received = on.receive(bytes, [&](std::span<std::byte> room) {
     staged = room.data();
     for (std::size_t index = 0; index < chosen_.size(); ++index) {
-      batch.columns.push_back(
-          within(concat(file_.name(), ": row group ", group, ": column ",
-                        quote(info_.fields[index].name)),
-                 [&] { return read_column(index, room); }));
+      batch.columns.push_back(within(
+          concat(file_.name(), ": row group ", group, ": column ", quote(info_.fields[index].name)),
+          [&] { return read_column(index, room); }));
     }
   });
 

@@ -103,8 +103,8 @@ std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
     if (pending_->kind == record_kind::frame && pending_->array >= arrays_) {
       report("an array's name and shape are lost");
       current_ = {};
- table_ = nullptr;
- arrays_ = pending_->array + 1;
+      table_ = nullptr;
+      arrays_ = pending_->array + 1;
       bytes_ = 0;
       return wpk_item{.what = wpk_item::kind::array_start, .array = current_};
     }
@@ -166,7 +166,8 @@ std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
     const descriptor described = descriptor::read(frame, record.body_bytes);
     if (load_le<u64>(&frame[format::field::frame_bytes]) != record.body_bytes ||
         described.uncompressed_size() != record.values_bytes ||
- (!damaged_ && (described.type() != current_.type || described.nullable() != current_.nullable))) {
+        (!damaged_ &&
+         (described.type() != current_.type || described.nullable() != current_.nullable))) {
       throw error(error_kind::bad_data, "the frame does not match its record");
     }
     item.described = described;
@@ -258,7 +259,8 @@ std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
 
   column.field = table_->fields[first.column()];
   // After damage, the row group's record may be what is lost.
-  column.rows = is_due ? group_rows_ : lesser(column.frames[0].described.elements(), max_group_rows);
+  column.rows =
+      is_due ? group_rows_ : lesser(column.frames[0].described.elements(), max_group_rows);
   try {
     check_column(column, column.rows, column.memory);
   } catch (const error& failure) {

@@ -43,7 +43,8 @@ table::metadata read_metadata(byte_reader& reader) {
 void append_field(std::vector<std::byte>& body, const table::field& field) {
   const table::column_type& type = field.type;
   if (!type.is_valid()) {
-    throw error(error_kind::usage, "column ", quote(field.name), " has a type whose parts disagree");
+    throw error(error_kind::usage, "column ", quote(field.name),
+                " has a type whose parts disagree");
   }
   append(body, type.kind);
   append(body, type.storage);

@@ -104,7 +104,7 @@ void wpk_writer::end_array() const {
 void wpk_writer::write_record(record_header record, std::span<const std::byte> body,
                               u64 checked_bytes) {
   if (body.size() > max_record_body_bytes || body.size() % 16 != 0 ||
- body.empty() != (record.kind == record_kind::rows)) {
+      body.empty() != (record.kind == record_kind::rows)) {
     throw error(error_kind::usage, "a record of ", body.size(), " bytes cannot go in a file");
   }
   record.body_bytes = static_cast<u32>(body.size());

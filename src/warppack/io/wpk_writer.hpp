@@ -15,7 +15,7 @@ class wpk_writer {
   void begin_array(const array_info& info);
   /// Adds the next consecutive piece of the current array. `piece_cutter` makes such pieces.
   void add_frame(const descriptor& described, std::span<const std::byte> frame);
-  
+
   void begin_table(const table_info& info);
   /// Adds one row group to the current table. The batch is in host memory, has the table's fields,
   /// and has at most `max_group_rows` rows.

@@ -148,7 +148,8 @@ bool column_type::is_valid() const {
     case logical_type::binary:
       return (storage == dtype::i32 || storage == dtype::i64) &&
              (codes ? is_signed_integer(*codes) : !ordered) &&
-             *this == column_type{.storage = storage, .kind = kind, .codes = codes, .ordered = ordered};
+             *this ==
+                 column_type{.storage = storage, .kind = kind, .codes = codes, .ordered = ordered};
     case logical_type::date:
       return (unit == time_unit::day || unit == time_unit::millisecond) &&
              *this == temporal(kind, unit);

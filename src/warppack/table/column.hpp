@@ -16,7 +16,8 @@ struct column {
   table::field field;
   u64 rows = 0;
   memory_kind memory = memory_kind::host;
-  /// Each row's value, or its code if the type has codes; empty for other strings. A bool is a byte.
+  /// Each row's value, or its code if the type has codes; empty for other strings. A bool is a
+  /// byte.
   held_bytes values = {};
   /// A byte for each row, 0 where it is null; empty if none is.
   held_bytes validity = {};

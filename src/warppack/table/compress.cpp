@@ -94,7 +94,8 @@ class column_encoder {
     const auto* values = reinterpret_cast<const u64*>(source_->values.data());
     for (u32 word = 0; word < words; ++word) {
       if (!plane.empty()) {
-        on_->run(take_word{values + word, words, validity_of(*source_), plane.data()}, plane.size());
+        on_->run(take_word{values + word, words, validity_of(*source_), plane.data()},
+                 plane.size());
       }
       add_rows(frame_role::values, dtype::i64, plane);
     }

@@ -20,9 +20,8 @@ class column_decoder {
     const held<std::byte> text = on.allocate_bytes(text_bytes);
     made_.text = text;
     // Planes start at multiples of 16, where the decoders are fastest.
-    plane_bytes_ = first.role == frame_role::lengths
-                       ? 0
-                       : align_up<16>(first.described.uncompressed_size());
+    plane_bytes_ =
+        first.role == frame_role::lengths ? 0 : align_up<16>(first.described.uncompressed_size());
     const held<std::byte> planes = on.allocate_bytes(made_.field.type.words * plane_bytes_);
     made_.values = planes;
 

@@ -31,7 +31,8 @@ class executor {
   /// Between this executor's memory and the host's, or within either.
   virtual void copy(void* to, const void* from, u64 bytes) = 0;
   /// Lets `produce` write `bytes` bytes in host memory, and returns them in this executor's. Waits.
-  virtual held_bytes receive(u64 bytes, const std::function<void(std::span<std::byte>)>& produce) = 0;
+  virtual held_bytes receive(u64 bytes,
+                             const std::function<void(std::span<std::byte>)>& produce) = 0;
   /// Adds what the items return to `*sum`, in this executor's memory, unless that is null.
   virtual void run(const step& work, u64 items, u64* sum) = 0;
   virtual void wait() = 0;

@@ -105,7 +105,8 @@ void enqueue_step(Queue& queue, const step& work, u64 items, u64* sum) {
   const auto shape_within = [&](u32 most_blocks) {
     const u64 wanted = greater<u64>(ceil_div<u64>(items, step_threads), 1);
     const u32 filling = lesser(8 * queue.limits().multiprocessors, most_blocks);
-    return engine::cuda::launch_shape{static_cast<u32>(lesser<u64>(wanted, filling)), step_threads, 0};
+    return engine::cuda::launch_shape{static_cast<u32>(lesser<u64>(wanted, filling)), step_threads,
+                                      0};
   };
   std::visit(
       [&]<class Step>(const Step& own) {

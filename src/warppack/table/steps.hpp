@@ -292,8 +292,8 @@ struct sum_lengths {
   }
 };
 
-using step =
-    std::variant<unpack_bits, pack_bits, widen_codes, take_word, join_words, measure_strings,
-                 copy_strings, claim_slots, follow_leaders, mark_leaders, assign_codes, sum_lengths>;
+using step = std::variant<unpack_bits, pack_bits, widen_codes, take_word, join_words,
+                          measure_strings, copy_strings, claim_slots, follow_leaders, mark_leaders,
+                          assign_codes, sum_lengths>;
 
 }  // namespace warppack::table

@@ -13,12 +13,14 @@ inline row_validity validity_of(const column& own) {
 
 inline string_list list_of(const column& own) {
   const u32 width = size_of(own.field.type.storage);
-  return {{own.offsets.data(), width}, own.offsets.size() / width - 1, own.text.data(),
+  return {{own.offsets.data(), width},
+          own.offsets.size() / width - 1,
+          own.text.data(),
           own.text.size()};
 }
 
-/// Throws if a code of a row that is not null is beyond the dictionary, whose offsets must be sound.
-/// `lengths` may be null. Waits.
+/// Throws if a code of a row that is not null is beyond the dictionary, whose offsets must be
+/// sound. `lengths` may be null. Waits.
 inline string_rows measure_codes(const column& own, u32* lengths, executor& on) {
   const string_rows rows{
       list_of(own), {own.values.data(), own.field.type.value_bytes()}, validity_of(own)};
@@ -42,7 +44,8 @@ struct string_places {
         width(offset_width),
         count(lengths.size()) {
     const auto scratch = on.allocate<u64>(sum_lengths::most_parts);
-    text_bytes = on.count(sum_lengths{lengths.data(), offsets.data(), width, scratch.data()}, count);
+    text_bytes =
+        on.count(sum_lengths{lengths.data(), offsets.data(), width, scratch.data()}, count);
   }
 
   bool fits_offsets() const { return text_bytes >> (8 * width - 1) == 0; }
