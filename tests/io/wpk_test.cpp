@@ -1,6 +1,7 @@
 #include "support/data.hpp"
 #include "support/scratch_folder.hpp"
 #include "table/fixture.hpp"
+#include "warppack/format/checksum.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/table_scan.hpp"
 #include "warppack/io/wpk_reader.hpp"
@@ -321,6 +322,37 @@ TEST_F(wpk_table, records_that_lie_under_a_good_checksum_are_refused) {
     }
     std::ranges::copy(honest.serialize(listed.offset), place.begin());
   }
+}
+
+TEST_F(wpk_table, a_schema_or_directory_that_lies_gives_an_error_or_the_same_cells) {
+  constexpr u32 header_bytes = io::record_header::stored_bytes;
+  const auto directory_at = load_le<u64>(&file[file.size() - 16]);
+  const auto entries =
+      io::directory::parse(std::span(file).subspan(directory_at + header_bytes), directory_at);
+  u64 refused = 0;
+  for (const u64 offset : {entries[1].offset, directory_at}) {
+    auto record =
+        io::record_header::parse(std::span(file).subspan(offset).first<header_bytes>(), offset)
+            .value();
+    for (u64 lie = 0; lie < 2 * u64{record.body_bytes}; ++lie) {
+      bytes forged = file;
+      std::byte* const body = &forged[offset + header_bytes];
+      body[lie / 2] ^= lie % 2 == 0 ? std::byte{1} : std::byte{0xf0};
+      record.body_checksum = format::checksum(body, record.body_bytes);
+      std::ranges::copy(record.serialize(offset), &forged[offset]);
+      store(forged);
+      try {
+        io::table_scan scan(path);
+        for (u64 first = 0; const auto group = scan.next(host); first += group->rows) {
+          ASSERT_EQ(cells_of(group->columns.at(0)),
+                    cells_of(slice(batch.columns[0], first, group->rows)));
+        }
+      } catch (const error&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, 300);
 }
 
 TEST_F(wpk_table, misuse_is_refused) {
