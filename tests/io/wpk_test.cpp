@@ -343,9 +343,11 @@ TEST_F(wpk_table, a_schema_or_directory_that_lies_gives_an_error_or_the_same_cel
       store(forged);
       try {
         io::table_scan scan(path);
-        for (u64 first = 0; const auto group = scan.next(host); first += group->rows) {
+        u64 first = 0;
+        while (const auto group = scan.next(host)) {
           ASSERT_EQ(cells_of(group->columns.at(0)),
                     cells_of(slice(batch.columns[0], first, group->rows)));
+          first += group->rows;
         }
       } catch (const error&) {
         ++refused;

@@ -27,7 +27,7 @@ class tables : public on_each_executor {
 
   /// Puts a sound frame of other values in the place of one.
   template <class T>
-  void forge(table::column_frame& frame, std::vector<T> values) {
+  void forge(table::column_frame& frame, const std::vector<T>& values) {
     const table::column plain{
         {"", {frame.described.type()}}, values.size(), table::memory_kind::host, hold(values)};
     const table::column_frame made = pack(plain).columns[0].frames[0];
