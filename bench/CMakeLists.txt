@@ -8,6 +8,7 @@ endif()
 
 add_executable(warppack-bench
   chunks.cpp
+  columns_suite.cpp
   corpus.cpp
   entropy_suites.cpp
   lz4_suites.cpp
@@ -18,6 +19,12 @@ add_executable(warppack-bench
 target_link_libraries(warppack-bench PRIVATE
   warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 warppack_set_flags(warppack-bench)
+
+if(WARPPACK_HAS_CUDA)
+  target_sources(warppack-bench PRIVATE chained.cu)
+  target_link_libraries(warppack-bench PRIVATE CUDA::cudart_static)
+  set_property(SOURCE columns_suite.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_CUDA)
+endif()
 
 warppack_find_library(zstd)
 if(TARGET warppack::zstd)

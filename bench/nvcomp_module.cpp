@@ -1,6 +1,7 @@
 // nvCOMP 5 or 6, through its public batched API.
 #include <nvcomp.h>
 #include <nvcomp/ans.h>
+#include <nvcomp/bitcomp.h>
 #include <nvcomp/lz4.h>
 #include <nvcomp/zstd.h>
 
@@ -38,6 +39,7 @@ void check(nvcompStatus_t result) {
   }
 
 WARPPACK_NVCOMP_API(ans_api, ANS);
+WARPPACK_NVCOMP_API(bitcomp_api, Bitcomp);
 WARPPACK_NVCOMP_API(lz4_api, LZ4);
 WARPPACK_NVCOMP_API(zstd_api, Zstd);
 
@@ -94,6 +96,12 @@ chunk_codec* make_ans(const char* codec, nvcompType_t type) {
   return new nvcomp_codec(codec, api);
 }
 
+chunk_codec* make_bitcomp(nvcompType_t type) {
+  bitcomp_api api;
+  api.encoding.data_type = type;
+  return new nvcomp_codec("bitcomp", api);
+}
+
 }  // namespace
 }  // namespace warppack::bench
 
@@ -105,6 +113,10 @@ extern "C" warppack::bench::chunk_codec* warppack_make_chunk_codec(const char* c
 #if NVCOMP_VER_MAJOR >= 6
   if (name == "ans-f32") return make_ans(codec, NVCOMP_TYPE_FLOAT32);
 #endif
+  if (name == "bitcomp-1") return make_bitcomp(NVCOMP_TYPE_CHAR);
+  if (name == "bitcomp-2") return make_bitcomp(NVCOMP_TYPE_SHORT);
+  if (name == "bitcomp-4") return make_bitcomp(NVCOMP_TYPE_INT);
+  if (name == "bitcomp-8") return make_bitcomp(NVCOMP_TYPE_LONGLONG);
   if (name == "lz4") return new nvcomp_codec(codec, lz4_api{});
   if (name == "zstd") return new nvcomp_codec(codec, zstd_api{});
   return nullptr;

@@ -13,7 +13,7 @@ add_executable(warppack-tests
   table/harness.cpp
 )
 # fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
-target_include_directories(warppack-tests BEFORE PRIVATE fibers .)
+target_include_directories(warppack-tests BEFORE PRIVATE fibers . ..)
 target_link_libraries(warppack-tests PRIVATE warppack warppack::lz4 hwy::hwy
   GTest::gmock_main Boost::context)
 warppack_set_flags(warppack-tests)

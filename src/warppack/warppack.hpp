@@ -3,6 +3,7 @@
 
 #include "warppack/array/cpu.hpp"
 #include "warppack/array/cuda.hpp"
+#include "warppack/array/many.hpp"
 #include "warppack/batch/cpu.hpp"
 #include "warppack/batch/cuda.hpp"
 #include "warppack/core/error.hpp"

@@ -12,7 +12,8 @@ class columns : public on_each_backend {};
 WARPPACK_ON_EACH_BACKEND(columns);
 
 std::string tree_of_tile(const descriptor& described, const bytes& frame, u64 tile) {
-  const u32 number = engine::read_index_entry(described.plan(), frame.data(), frame.size(), tile).place.pipeline;
+  const u32 number =
+      engine::read_index_entry(described.plan(), frame.data(), frame.size(), tile).place.pipeline;
   return number == 0 ? "raw" : to_string(described.pipelines()[number - 1]);
 }
 
@@ -49,11 +50,14 @@ TEST_P(columns, a_tile_unlike_its_sample_searches_again) {
 TEST(column_presets, fast_and_auto_are_light_for_every_dtype) {
   for (const dtype type : all_dtypes()) {
     for (const char* preset : {"fast", "auto"}) {
-      const descriptor described(type, {100'000}, {.pipeline = preset, .nullable = true, .column = true});
+      const descriptor described(type, {100'000},
+                                 {.pipeline = preset, .nullable = true, .column = true});
       EXPECT_TRUE(engine::cuda::is_light(described.plan())) << to_string(type) << ' ' << preset;
       EXPECT_EQ(described.tile(), shape{column_tile_rows});
     }
-    EXPECT_EQ(descriptor(type, {100'000}, {.pipeline = "small", .nullable = true, .column = true}).tile(), shape{column_tile_rows});
+    EXPECT_EQ(
+        descriptor(type, {100'000}, {.pipeline = "small", .nullable = true, .column = true}).tile(),
+        shape{column_tile_rows});
   }
 }
 
@@ -91,14 +95,16 @@ TEST_P(columns, nulls_widen_no_range) {
     validity[i] = std::byte{i % 5 != 0};
     if (i % 5 != 0) times[i] = (u64{1} << 60) + i * 7 % 16;
   }
-  const descriptor described(dtype::u64, {times.size()}, {.pipeline = "for > bitpack", .nullable = true});
+  const descriptor described(dtype::u64, {times.size()},
+                             {.pipeline = "for > bitpack", .nullable = true});
   EXPECT_LT(encode_on(target(), described, bytes_of(times), validity).size(), times.size() * 6 / 8);
 }
 
 TEST_P(columns, all_null_and_empty) {
   for (const u64 rows : {0, 1, 9000}) {
     const descriptor described(dtype::f64, {rows}, {.nullable = true, .column = true});
-    const bytes frame = encode_on(target(), described, generate(pattern::uniform, dtype::f64, rows), bytes(rows));
+    const bytes frame =
+        encode_on(target(), described, generate(pattern::uniform, dtype::f64, rows), bytes(rows));
     EXPECT_LT(frame.size(), 700U);
     const decoded result = decode_on(target(), described, frame);
     EXPECT_TRUE(result.outcome.ok());
@@ -114,10 +120,13 @@ TEST_P(columns, one_call_decodes_frames_of_all_kinds) {
   for (u32 task = 0; task < (is_slow() ? 45 : 1100); ++task) {
     const dtype type = all_dtypes()[task % 14];
     const u64 rows = task % 11 == 0 ? 0 : task * 397 % (task % 5 == 0 ? 20'000 : 2000);
-    const descriptor described(type, {rows}, {.pipeline = lines[task % 5], .column = task % 3 != 0});
+    const descriptor described(type, {rows},
+                               {.pipeline = lines[task % 5], .column = task % 3 != 0});
     originals.push_back(generate(task % 2 == 0 ? pattern::walk : pattern::runs, type, rows, task));
-    tasks.push_back({described, target().place(cpu::compress(described, {originals.back()}), task % 13 == 0 ? 4 : 0),
-                     {target().place_poison(originals.back().size())}});
+    tasks.push_back(
+        {described,
+         target().place(cpu::compress(described, {originals.back()}), task % 13 == 0 ? 4 : 0),
+         {target().place_poison(originals.back().size())}});
   }
   target().decompress_all(tasks);
   for (std::size_t task = 0; task < tasks.size(); ++task) {
@@ -129,8 +138,9 @@ TEST_P(columns, one_call_decodes_frames_of_all_kinds) {
     bytes damaged = target().fetch(tasks[task].frame);
     damaged.back() ^= std::byte{1};
     tasks[task].frame = target().place(damaged, 0);
-    EXPECT_THAT([&] { target().decompress_all(std::span(tasks).first(10)); },
-                throws_error(error_kind::bad_data, concat("task ", task, ": tile 0 fails its checksum")));
+    EXPECT_THAT(
+        [&] { target().decompress_all(std::span(tasks).first(10)); },
+        throws_error(error_kind::bad_data, concat("task ", task, ": tile 0 fails its checksum")));
   }
 }
 

@@ -23,20 +23,25 @@ read_rows read_backwards(cuda::column_reader<Value> column) {
   read_rows found{bytes(column.rows() * sizeof(Value)), bytes(column.rows()), {}};
   const auto kernel = [&] {
     const simt::block block;
-    reader tile(column, block.index(), *reinterpret_cast<typename reader::scratch*>(block.shared_memory()));
+    reader tile(column, block.index(),
+                *reinterpret_cast<typename reader::scratch*>(block.shared_memory()));
     for (u32 group = tile.groups(); group-- > 0;) {
       const cuda::lane_rows<Value> own = tile.read(group);
       for (u32 i = 0; i < own.count; ++i) {
         if (!own.has(i)) continue;
-        const u64 row = u64{block.index()} * column.tile_rows() + group * reader::group_rows + own.row_in_group(i);
+        const u64 row = u64{block.index()} * column.tile_rows() + group * reader::group_rows +
+                        own.row_in_group(i);
         found.validity.at(row) = std::byte{1};
         store_le(&found.values[row * sizeof(Value)], own.values[i]);
       }
     }
     simt::atomic_max(&found.outcome.word, tile.finish().word);
   };
-  fibers::launch({.blocks = static_cast<u32>(column.tile_count()), .threads = 32,
-                  .shared_bytes = sizeof(typename reader::scratch), .shared_limit = 48 << 10, .seed = 1},
+  fibers::launch({.blocks = static_cast<u32>(column.tile_count()),
+                  .threads = 32,
+                  .shared_bytes = sizeof(typename reader::scratch),
+                  .shared_limit = 48 << 10,
+                  .seed = 1},
                  kernel);
   return found;
 }
@@ -71,22 +76,26 @@ TEST(reader, gives_every_row_of_what_auto_emits_in_any_order) {
 TEST(reader, reports_damage) {
   const descriptor described(dtype::i32, {20'000});
   const bytes sound = cpu::compress(described, {generate(pattern::walk, dtype::i32, 20'000)});
-  for (const auto& [at, expected] : {std::pair{sound.size() - 100, status::of_tile(fault::tile_checksum, 2)},
-                                     {50, status::of_frame(fault::wrong_header)}}) {
+  for (const auto& [at, expected] :
+       {std::pair{sound.size() - 100, status::of_tile(fault::tile_checksum, 2)},
+        {50, status::of_frame(fault::wrong_header)}}) {
     bytes frame = sound;
     frame[at] ^= std::byte{4};
-    EXPECT_EQ(read_backwards(cuda::column_reader<i32>(described, frame)).outcome.word, expected.word);
+    EXPECT_EQ(read_backwards(cuda::column_reader<i32>(described, frame)).outcome.word,
+              expected.word);
   }
 }
 
 TEST(reader, refuses_what_it_cannot_read) {
   const descriptor described(dtype::i32, {1000});
   const bytes frame(5000);
-  const auto expect_refusal = [](const descriptor& how, std::span<const std::byte> given, error_kind kind, const char* part) {
+  const auto expect_refusal = [](const descriptor& how, std::span<const std::byte> given,
+                                 error_kind kind, const char* part) {
     EXPECT_THAT([&] { cuda::column_reader<i32>(how, given).rows(); }, throws_error(kind, part));
   };
   expect_refusal({dtype::i64, {1000}}, frame, error_kind::usage, "values of 4 bytes");
-  expect_refusal({dtype::i32, {1000}, {.pipeline = "small"}}, frame, error_kind::usage, "light codecs");
+  expect_refusal({dtype::i32, {1000}, {.pipeline = "small"}}, frame, error_kind::usage,
+                 "light codecs");
   expect_refusal(described, std::span(frame).subspan(4), error_kind::usage, "multiple of 16");
   expect_refusal(described, std::span(frame).first(48), error_kind::bad_data, "cut short");
 }

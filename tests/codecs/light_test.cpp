@@ -28,7 +28,8 @@ class light : public on_each_backend {
   /// decoded a second time from an odd address, which on a GPU is the interpreter's work.
   double expect_coded(dtype type, const std::string& line, const bytes& values, shape tile = {}) {
     SCOPED_TRACE(concat(to_string(type), ": ", line));
-    const descriptor described(type, {values.size() / size_of(type)}, {.pipeline = line, .tile = std::move(tile)});
+    const descriptor described(type, {values.size() / size_of(type)},
+                               {.pipeline = line, .tile = std::move(tile)});
     const bytes frame = expect_conforms(target(), described, values);
     EXPECT_EQ(first_tile(described, frame).place.pipeline, 1U);
     EXPECT_TRUE(same_bytes(decode_on(target(), described, frame, {0, 1}).values, values));
@@ -37,14 +38,17 @@ class light : public on_each_backend {
   }
 
   /// Changes a word of a stage's section in a frame with no checksums, and expects a refusal.
-  void expect_malformed(dtype type, const std::string& line, const bytes& values, u32 stage, u32 word, u32 value) {
+  void expect_malformed(dtype type, const std::string& line, const bytes& values, u32 stage,
+                        u32 word, u32 value) {
     SCOPED_TRACE(concat(line, ", stage ", stage, ", word ", word));
-    const descriptor described(type, {values.size() / size_of(type)}, {.pipeline = line, .checksums = false});
+    const descriptor described(type, {values.size() / size_of(type)},
+                               {.pipeline = line, .checksums = false});
     bytes frame = cpu::compress(described, {values});
     const engine::index_entry entry = first_tile(described, frame);
     std::array<engine::stage_extent, max_operations> stages{};
-    ASSERT_TRUE(engine::read_directory(described.plan(), described.plan().plans[1], &frame[entry.place.begin],
-                                       entry.size(), static_cast<u32>(described.elements()), stages.data()));
+    ASSERT_TRUE(engine::read_directory(described.plan(), described.plan().plans[1],
+                                       &frame[entry.place.begin], entry.size(),
+                                       static_cast<u32>(described.elements()), stages.data()));
     store_le(&frame[entry.place.begin + stages[stage].section_at + u64{4} * word], value);
     for (const u32 shift : {0, 1}) {
       const decoded result = decode_on(target(), described, frame, {0, shift});
@@ -61,8 +65,9 @@ TEST_P(light, integer_trees_at_every_width) {
                              "delta > zigzag > for > bitpack > ans"}) {
       expect_coded(type, line, generate(pattern::walk, type, 5003));
     }
-    for (const char* line : {"dict(values=for > bitpack) > bitpack", "rle(ends=delta > bitpack) > zigzag > bitpack",
-                             "dict > rle(ends=bitpack) > bitpack", "rle(ends=bitpack) > dict(limit=256) > ans"}) {
+    for (const char* line :
+         {"dict(values=for > bitpack) > bitpack", "rle(ends=delta > bitpack) > zigzag > bitpack",
+          "dict > rle(ends=bitpack) > bitpack", "rle(ends=bitpack) > dict(limit=256) > ans"}) {
       expect_coded(type, line, generate(pattern::runs, type, 5003));
     }
   }
@@ -80,9 +85,13 @@ TEST_P(light, float_trees) {
 
 TEST_P(light, every_bit_width) {
   std::mt19937_64 random(1);
-  const auto widening = [&](u32 i) { return i < 512 ? 0 : random() >> (64 - std::min(i / 512, 64U)); };
-  EXPECT_LT(expect_coded(dtype::u64, "bitpack", column_of<u64>(65 * 512, widening), {65 * 512}), 32.2);
-  EXPECT_LT(expect_coded(dtype::u32, "bitpack", column_of<u32>(33 * 512, widening), {33 * 512}), 16.2);
+  const auto widening = [&](u32 i) {
+    return i < 512 ? 0 : random() >> (64 - std::min(i / 512, 64U));
+  };
+  EXPECT_LT(expect_coded(dtype::u64, "bitpack", column_of<u64>(65 * 512, widening), {65 * 512}),
+            32.2);
+  EXPECT_LT(expect_coded(dtype::u32, "bitpack", column_of<u32>(33 * 512, widening), {33 * 512}),
+            16.2);
 }
 
 TEST_P(light, outliers_cost_patches_and_not_width) {
@@ -95,21 +104,30 @@ TEST_P(light, a_common_divisor_costs_no_bits) {
   const auto minutes = [&](u32) { return 1'700'000'000'000'017 + 60'000'000 * (random() % 256); };
   EXPECT_LT(expect_coded(dtype::i64, "for > bitpack", column_of<u64>(4096, minutes)), 8.5);
   // Only the last group spoils the divisor of the others.
-  expect_coded(dtype::u32, "for > bitpack", column_of<u32>(5000, [](u32 i) { return i == 4999 ? 18 : i % 9 * 12; }));
+  expect_coded(dtype::u32, "for > bitpack",
+               column_of<u32>(5000, [](u32 i) { return i == 4999 ? 18 : i % 9 * 12; }));
 }
 
 TEST_P(light, constants_and_sequences_take_a_few_bytes) {
-  EXPECT_LT(expect_coded(dtype::f64, "constant", column_of<double>(8192, [](u32) { return -0.0; })), 0.04);
-  EXPECT_LT(expect_coded(dtype::i16, "sequence", column_of<u16>(8192, [](u32 i) { return 9 - 700 * i; })), 0.04);
-  expect_coded(dtype::i64, "delta > constant", column_of<u64>(700, [](u32 i) { return u64{i} << 57; }));
-  expect_coded(dtype::i32, "rle(ends=sequence) > sequence", column_of<u32>(8000, [](u32 i) { return i / 4; }));
+  EXPECT_LT(expect_coded(dtype::f64, "constant", column_of<double>(8192, [](u32) { return -0.0; })),
+            0.04);
+  EXPECT_LT(
+      expect_coded(dtype::i16, "sequence", column_of<u16>(8192, [](u32 i) { return 9 - 700 * i; })),
+      0.04);
+  expect_coded(dtype::i64, "delta > constant",
+               column_of<u64>(700, [](u32 i) { return u64{i} << 57; }));
+  expect_coded(dtype::i32, "rle(ends=sequence) > sequence",
+               column_of<u32>(8000, [](u32 i) { return i / 4; }));
 }
 
 TEST_P(light, what_a_codec_cannot_take_is_stored_raw) {
   const bytes values = column_of<u32>(3000, [](u32 i) { return i == 1234 ? 1 : i * 3; });
-  for (const char* line : {"constant", "sequence", "dict(limit=2999) > bitpack", "rle(limit=2999) > bitpack"}) {
+  for (const char* line :
+       {"constant", "sequence", "dict(limit=2999) > bitpack", "rle(limit=2999) > bitpack"}) {
     const descriptor described(dtype::u32, {3000}, {.pipeline = line});
-    EXPECT_EQ(first_tile(described, expect_conforms(target(), described, values)).place.pipeline, 0U) << line;
+    EXPECT_EQ(first_tile(described, expect_conforms(target(), described, values)).place.pipeline,
+              0U)
+        << line;
   }
 }
 
@@ -125,12 +143,14 @@ TEST_P(light, the_least_integer_beside_the_greatest) {
   }
   // Their difference is the divisor.
   const auto extremes = [](u32 i) { return i % 3 == 0 ? limits::min() : limits::max(); };
-  EXPECT_LT(expect_coded(dtype::i64, "for > bitpack", column_of<std::int64_t>(4096, extremes)), 1.5);
+  EXPECT_LT(expect_coded(dtype::i64, "for > bitpack", column_of<std::int64_t>(4096, extremes)),
+            1.5);
 }
 
 TEST_P(light, narrow_deltas_wrap) {
   const auto climbing = [](u32 i) { return 32'700 + 3 * i + i % 2; };
-  EXPECT_LT(expect_coded(dtype::i8, "delta > zigzag > bitpack", column_of<u8>(4096, climbing)), 4.5);
+  EXPECT_LT(expect_coded(dtype::i8, "delta > zigzag > bitpack", column_of<u8>(4096, climbing)),
+            4.5);
   EXPECT_LT(expect_coded(dtype::i16, "delta > for > bitpack", column_of<u16>(4096, climbing)), 2.5);
 }
 
@@ -138,22 +158,32 @@ template <class Real, class Bits>
 bytes awkward_floats() {
   using limits = std::numeric_limits<Real>;
   const Bits nan = std::bit_cast<Bits>(limits::infinity()) + 1;
-  const std::vector<Bits> awkward{0, std::bit_cast<Bits>(-Real{0}), nan, nan + 1, ~Bits{0}, nan - 1, 1,
-                                  std::bit_cast<Bits>(limits::lowest()), std::bit_cast<Bits>(Real{0x1p31}),
+  const std::vector<Bits> awkward{0,
+                                  std::bit_cast<Bits>(-Real{0}),
+                                  nan,
+                                  nan + 1,
+                                  ~Bits{0},
+                                  nan - 1,
+                                  1,
+                                  std::bit_cast<Bits>(limits::lowest()),
+                                  std::bit_cast<Bits>(Real{0x1p31}),
                                   std::bit_cast<Bits>(Real{-0x1p63})};
   return column_of<Bits>(4000, [&](u32 i) {
-    return i % 500 < 20 ? awkward[i % 500 / 2] : std::bit_cast<Bits>(static_cast<Real>(100 + i / 40) / 10);
+    return i % 500 < 20 ? awkward[i % 500 / 2]
+                        : std::bit_cast<Bits>(static_cast<Real>(100 + i / 40) / 10);
   });
 }
 
 TEST_P(light, negative_zero_and_nan_payloads_survive) {
-  for (const char* line : {"alp > for > bitpack", "alp_rd > bitpack", "dict > bitpack", "rle",
-                           "dict(values=alp > for > bitpack) > bitpack", "rle > alp > for > bitpack"}) {
+  for (const char* line :
+       {"alp > for > bitpack", "alp_rd > bitpack", "dict > bitpack", "rle",
+        "dict(values=alp > for > bitpack) > bitpack", "rle > alp > for > bitpack"}) {
     expect_coded(dtype::f32, line, awkward_floats<float, u32>());
     expect_coded(dtype::f64, line, awkward_floats<double, u64>());
   }
   const descriptor described(dtype::f32, {600}, {.pipeline = "constant"});
-  expect_conforms(target(), described, column_of<float>(600, [](u32 i) { return i == 77 ? -0.0F : 0.0F; }));
+  expect_conforms(target(), described,
+                  column_of<float>(600, [](u32 i) { return i == 77 ? -0.0F : 0.0F; }));
 }
 
 // A GPU divides by reciprocal and fused corrections, and must round as a CPU's division does.
@@ -165,7 +195,8 @@ TEST_P(light, decimals_of_every_exponent_need_no_patches) {
     const auto doubles = column_of<double>(2048, [&](u32) { return digits(48) / power; });
     EXPECT_LT(expect_coded(dtype::f64, "alp > bitpack", doubles), 48.5) << exponent;
     if (exponent > 10) continue;
-    const auto floats = column_of<float>(2048, [&](u32) { return static_cast<float>(digits(21)) / static_cast<float>(power); });
+    const auto floats = column_of<float>(
+        2048, [&](u32) { return static_cast<float>(digits(21)) / static_cast<float>(power); });
     EXPECT_LT(expect_coded(dtype::f32, "alp > bitpack", floats), 21.5) << exponent;
   }
 }
@@ -176,8 +207,10 @@ TEST_P(light, tables_of_many_pages) {
   const auto short_runs = [](u32 i) { return i < 3000 || i > 5000 ? i / 3 : 7; };
   expect_coded(dtype::u64, "dict > bitpack", column_of<u64>(9000, scattered));
   expect_coded(dtype::u32, "dict > bitpack", column_of<u32>(9000, scattered));
-  expect_coded(dtype::u64, "rle(ends=delta > bitpack) > for > bitpack", column_of<u64>(9000, short_runs));
-  expect_coded(dtype::u16, "rle(ends=delta > bitpack) > for > bitpack", column_of<u16>(9000, short_runs));
+  expect_coded(dtype::u64, "rle(ends=delta > bitpack) > for > bitpack",
+               column_of<u64>(9000, short_runs));
+  expect_coded(dtype::u16, "rle(ends=delta > bitpack) > for > bitpack",
+               column_of<u16>(9000, short_runs));
 }
 
 TEST_P(light, tables_too_large_for_shared_memory) {
@@ -188,26 +221,32 @@ TEST_P(light, tables_too_large_for_shared_memory) {
 }
 
 TEST_P(light, slices_that_start_and_end_among_patches) {
-  const bytes whole = column_of<u32>(3000, [](u32 i) { return i % 37 == 0 ? 1U << 30 | i : i % 4; });
+  const bytes whole =
+      column_of<u32>(3000, [](u32 i) { return i % 37 == 0 ? 1U << 30 | i : i % 4; });
   for (const auto& [first, end] : {std::pair{1, 38}, {37, 519}, {510, 1037}, {511, 2999}}) {
     const bytes slice(whole.begin() + 4 * first, whole.begin() + 4 * end);
-    const descriptor described(dtype::u32, {slice.size() / 4}, {.pipeline = "bitpack", .tile = {700}});
+    const descriptor described(dtype::u32, {slice.size() / 4},
+                               {.pipeline = "bitpack", .tile = {700}});
     expect_conforms(target(), described, slice, {static_cast<u32>(first % 4), 0});
   }
 }
 
 TEST_P(light, a_code_beyond_its_dictionary_is_an_error) {
-  expect_malformed(dtype::u32, "dict", column_of<u32>(2000, [](u32 i) { return i % 5; }), 1, 300, 5);
-  expect_malformed(dtype::u64, "dict", column_of<u64>(4000, [](u32 i) { return i % 600; }), 1, 300, 600);
+  expect_malformed(dtype::u32, "dict", column_of<u32>(2000, [](u32 i) { return i % 5; }), 1, 300,
+                   5);
+  expect_malformed(dtype::u64, "dict", column_of<u64>(4000, [](u32 i) { return i % 600; }), 1, 300,
+                   600);
 }
 
 TEST_P(light, sections_that_break_their_rules_are_refused) {
   const bytes runs = column_of<u32>(6000, [](u32 i) { return i / 10; });
-  for (const auto& [run, end] : {std::pair{0, 0}, {3, 30}, {511, 6000}, {512, 5120}, {599, 5999}, {599, 6001}}) {
+  for (const auto& [run, end] :
+       {std::pair{0, 0}, {3, 30}, {511, 6000}, {512, 5120}, {599, 5999}, {599, 6001}}) {
     expect_malformed(dtype::u32, "rle", runs, 2, run, end);
   }
   const bytes patched = column_of<u32>(500, [](u32 i) { return i % 100 == 7 ? 1U << 22 : i % 2; });
-  for (const auto& [word, value] : {std::pair{0, 33}, {0, 2}, {1, 1}, {2, 32 << 16 | 1}, {2, 5}, {3, 500}, {3, 107}}) {
+  for (const auto& [word, value] :
+       {std::pair{0, 33}, {0, 2}, {1, 1}, {2, 32 << 16 | 1}, {2, 5}, {3, 500}, {3, 107}}) {
     expect_malformed(dtype::u32, "bitpack", patched, 0, word, value);
   }
   const bytes decimals = generate(pattern::runs, dtype::f32, 2000);
@@ -217,7 +256,8 @@ TEST_P(light, sections_that_break_their_rules_are_refused) {
 
 TEST(light_frames, are_those_that_a_warp_can_decode) {
   const auto is_light = [](const char* line, shape tile = {}) {
-    return engine::cuda::is_light(descriptor(dtype::f32, {1 << 20}, {.pipeline = line, .tile = std::move(tile)}).plan());
+    return engine::cuda::is_light(
+        descriptor(dtype::f32, {1 << 20}, {.pipeline = line, .tile = std::move(tile)}).plan());
   };
   EXPECT_TRUE(is_light("dict(values=alp > for > bitpack) > bitpack"));
   EXPECT_FALSE(is_light("alp > for > bitpack > ans"));

@@ -33,14 +33,14 @@ std::vector<specimen> small_frames(bool checksums) {
     specimen candidate({subject.type, {tile + 3}, options}, pattern::nearly_one_symbol);
     if (candidate.entry(0).place.pipeline != 0) made.push_back(std::move(candidate));
   }
-  for (const auto& [type, line] :
-       {std::pair{dtype::i16, "for > delta > zigzag > bitpack"},
-        {dtype::f32, "dict(values=alp > for > bitpack) > bitpack"},
-        {dtype::f64, "alp > delta > zigzag > bitpack"},
-        {dtype::f64, "rle(ends=delta > bitpack) > alp > for > bitpack"},
-        {dtype::u8, "rle(ends=bitpack) > dict > bitpack"}}) {
+  for (const auto& [type, line] : {std::pair{dtype::i16, "for > delta > zigzag > bitpack"},
+                                   {dtype::f32, "dict(values=alp > for > bitpack) > bitpack"},
+                                   {dtype::f64, "alp > delta > zigzag > bitpack"},
+                                   {dtype::f64, "rle(ends=delta > bitpack) > alp > for > bitpack"},
+                                   {dtype::u8, "rle(ends=bitpack) > dict > bitpack"}}) {
     const pattern kind = std::string_view(line).starts_with("rle") ? pattern::runs : pattern::walk;
-    made.emplace_back(descriptor(type, {1100}, {.pipeline = line, .tile = {1024}, .checksums = checksums}), kind);
+    made.emplace_back(
+        descriptor(type, {1100}, {.pipeline = line, .tile = {1024}, .checksums = checksums}), kind);
     EXPECT_EQ(made.back().entry(0).place.pipeline, 1U) << line;
   }
   return made;

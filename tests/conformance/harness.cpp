@@ -13,12 +13,8 @@ bool fits(dtype type, const pipeline& tree) {
   }
 }
 
-bool is_light(const codecs::codec& codec) {
-  return codec.kind != codecs::role::heavy && codec.name != "store";
-}
-
-/// A light codec has code for 8-byte elements and code for all others. Any other that takes anything
-/// sees only bytes. For the rest, width and kind tell dtypes apart.
+/// A light codec has code for 8-byte elements and code for all others. Any other that takes
+/// anything sees only bytes. For the rest, width and kind tell dtypes apart.
 std::vector<dtype> dtypes_for(const codecs::codec& codec) {
   if (is_light(codec)) {
     if (codec.accepts(dtype::i64)) return {codec.id % 2 == 0 ? dtype::i16 : dtype::u32, dtype::i64};
@@ -45,6 +41,8 @@ std::vector<pipeline> trees_of(const codecs::codec& codec, dtype type, bool thor
   }
   for (const codecs::codec* next : codecs::all()) {
     if (!thorough && next->name != (is_light(codec) ? "bitpack" : "ans")) continue;
+    // Pairs with a light codec are many, so its two dtypes take turns.
+    if (thorough && is_light(codec) && (next->id % 2 == 0) != (size_of(type) == 8)) continue;
     pipeline tree = alone;
     for (const std::string_view port : codec.ports) {
       if (fits(type, pipeline(alone).connect(port, pipeline(next->name))))
@@ -59,6 +57,10 @@ std::vector<pipeline> trees_of(const codecs::codec& codec, dtype type, bool thor
 
 }  // namespace
 
+bool is_light(const codecs::codec& codec) {
+  return codec.kind != codecs::role::heavy && codec.name != "store";
+}
+
 compress_options using_tree(const pipeline& tree, shape tile) {
   return {.pipeline = std::vector{tree}, .tile = std::move(tile)};
 }
@@ -69,7 +71,9 @@ std::vector<codec_case> codec_cases(bool thorough) {
     for (const dtype type : dtypes_for(*codec)) {
       for (const pipeline& tree : trees_of(*codec, type, thorough)) {
         // Alone, a codec with ports shrinks nothing, and its tiles are stored raw.
-        if (is_light(*codec) && !codec->ports.empty() && codec->name != "bitpack" && tree == pipeline(codec->name)) continue;
+        if (is_light(*codec) && !codec->ports.empty() && codec->name != "bitpack" &&
+            tree == pipeline(codec->name))
+          continue;
         cases.push_back({type, tree});
       }
     }

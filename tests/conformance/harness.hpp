@@ -14,8 +14,12 @@ struct codec_case {
 };
 
 /// Each codec on one dtype of each kind that it takes: alone, and with `ans`, or for a light one
-/// `bitpack`, on its first port and on all. `thorough` adds every other codec there, and each setting's lowest and highest value.
+/// `bitpack`, on its first port and on all. `thorough` adds every other codec there, and each
+/// setting's lowest and highest value.
 std::vector<codec_case> codec_cases(bool thorough);
+
+/// One of the codecs that work in groups.
+bool is_light(const codecs::codec& codec);
 
 struct misalignment {
   u32 elements = 0;

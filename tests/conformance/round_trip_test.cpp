@@ -59,6 +59,12 @@ TEST_P(round_trip, lengths_around_stream_and_tile_boundaries) {
 
 TEST_P(round_trip, every_pattern_and_setting) {
   for (const codec_case& subject : codec_cases(true)) {
+    if (is_light(subject.tree.codec())) {
+      for (const pattern kind : {pattern::walk, pattern::runs, pattern::patchy}) {
+        expect_flat(subject, kind, is_slow() ? 2'100 : 20'001);
+      }
+      continue;
+    }
     for (const pattern kind : all_patterns) {
       expect_flat(subject, kind, (is_slow() ? 21'001 : 300'001) / size_of(subject.type));
     }

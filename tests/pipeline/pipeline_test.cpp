@@ -50,8 +50,7 @@ TEST(pipeline, limits_are_refused_before_they_overflow_anything) {
   };
   EXPECT_THAT([&] { parse_pipelines(repeated("float_split > ", 100'000)); },
               throws_error(error_kind::usage, "more than 48 stages"));
-  for (const std::string& line :
-       {repeated("ans|", 15) + "ans", repeated("lz|", 8) + "ans"}) {
+  for (const std::string& line : {repeated("ans|", 15) + "ans", repeated("lz|", 8) + "ans"}) {
     EXPECT_THAT([&] { descriptor(dtype::f32, {10}, {.pipeline = line}); },
                 throws_error(error_kind::usage, "at most 15 pipelines"));
   }

@@ -17,7 +17,9 @@ class cpu_backend final : public host_backend {
     return cpu::try_decompress(described, frame, output, threads);
   }
 
-  void decompress_all(std::span<const decode_task> tasks) override { cpu::decompress(tasks, threads); }
+  void decompress_all(std::span<const decode_task> tasks) override {
+    cpu::decompress(tasks, threads);
+  }
 
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                    const batch::chunk_arrays& chunks) override {

@@ -29,6 +29,7 @@ void fill_numbers(pattern kind, dtype type, std::span<std::byte> out, std::mt199
       number = 3 * static_cast<std::int64_t>(random() % 40) - 50;
     }
     auto bits = static_cast<u64>(number);
+    if (type == dtype::boolean) bits &= 1;
     if (type == dtype::f32) bits = std::bit_cast<u32>(static_cast<float>(number) / 100);
     if (type == dtype::f64) bits = std::bit_cast<u64>(static_cast<double>(number) / 100);
     if (kind == pattern::walk && random() % 700 == 0) bits = random();

@@ -15,7 +15,8 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
     throw error(error_kind::usage, "a column has one axis, and ", to_string(extents), " does not");
   }
   const choose::subject array{type, extents.size() <= 1, options.column};
-  return std::visit([&](const auto& given) { return choose::choice_for(given, array); }, options.pipeline);
+  return std::visit([&](const auto& given) { return choose::choice_for(given, array); },
+                    options.pipeline);
 }
 
 format::header make_header(dtype type, const shape& extents, const compress_options& options,
@@ -27,7 +28,7 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
   header.nullable = options.nullable;
   header.tile =
       options.tile.empty() ? format::default_tile(type, extents, chosen.tile_bytes) : options.tile;
-  
+
   if (header.tile.size() == extents.size()) {
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
       header.tile[axis] = lesser(header.tile[axis], greater<u64>(extents[axis], 1));
@@ -46,8 +47,7 @@ struct descriptor::contents {
   explicit contents(format::header described) : header(std::move(described)), plan(lower(header)) {}
 };
 
-descriptor::descriptor(dtype type, const shape& extents, const compress_options& options)
-    {
+descriptor::descriptor(dtype type, const shape& extents, const compress_options& options) {
   const choose::choice chosen = make_choice(type, extents, options);
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
   if (chosen.by_sample) made->plan.region_shift = engine::region_shift_for(made->plan.tiling);

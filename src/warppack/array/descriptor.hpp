@@ -23,8 +23,8 @@ struct compress_options {
   bool checksums = true;
   /// Whether a validity byte comes with each element.
   bool nullable = false;
-  /// Makes a flat array a table's column: whatever its dtype, presets choose among the light codecs,
-  /// and the default tile has `column_tile_rows` rows.
+  /// Makes a flat array a table's column: whatever its dtype, presets choose among the light
+  /// codecs, and the default tile has `column_tile_rows` rows.
   bool column = false;
 };
 

@@ -21,13 +21,15 @@ auto naming_task(std::size_t task, const Call& call) {
 
 engine::decode_buffers buffers_of(std::span<const decode_task> tasks, std::size_t number) {
   const decode_task& task = tasks[number];
-  return naming_task(number, [&] { return checked_buffers(task.described, task.frame, task.output); });
+  return naming_task(number,
+                     [&] { return checked_buffers(task.described, task.frame, task.output); });
 }
 
 }  // namespace
 
 void check(std::span<const status> outcomes) {
-  for (std::size_t task = 0; task < outcomes.size(); ++task) naming_task(task, [&] { check(outcomes[task]); });
+  for (std::size_t task = 0; task < outcomes.size(); ++task)
+    naming_task(task, [&] { check(outcomes[task]); });
 }
 
 void cpu::decompress(std::span<const decode_task> tasks, u32 threads) {
@@ -44,7 +46,8 @@ void cpu::decompress(std::span<const decode_task> tasks, u32 threads) {
   std::atomic<std::size_t> next = 0;
   run_workers(workers, [&](u32) {
     for (std::size_t task = next++; task < tasks.size(); task = next++) {
-      outcomes[task] = engine::cpu::decode(tasks[task].described.plan(), buffers[task], wanted / workers);
+      outcomes[task] =
+          engine::cpu::decode(tasks[task].described.plan(), buffers[task], wanted / workers);
     }
   });
   check(outcomes);

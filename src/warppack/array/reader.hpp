@@ -7,8 +7,8 @@
 namespace warppack::cuda {
 
 namespace detail {
-engine::cuda::light_frame readable_frame(const descriptor& described, std::span<const std::byte> frame,
-                                         std::size_t value_bytes);
+engine::cuda::light_frame readable_frame(const descriptor& described,
+                                         std::span<const std::byte> frame, std::size_t value_bytes);
 }  // namespace detail
 
 /// A view of a frame in device memory, which is trivially copyable. A kernel gets its elements as
@@ -16,8 +16,8 @@ engine::cuda::light_frame readable_frame(const descriptor& described, std::span<
 template <class Value>
 class column_reader {
  public:
-  /// Throws a usage error unless the frame starts at a multiple of 16 bytes and is light, as are all
-  /// that `fast` and `auto` make of a column.
+  /// Throws a usage error unless the frame starts at a multiple of 16 bytes and is light, as are
+  /// all that `fast` and `auto` make of a column.
   column_reader(const descriptor& described, std::span<const std::byte> frame)
       : frame_(detail::readable_frame(described, frame, sizeof(Value))) {}
 

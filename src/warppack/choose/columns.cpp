@@ -10,16 +10,21 @@ using lines = std::vector<std::string>;
 bool may_be_decimal(dtype type) { return type == dtype::f32 || type == dtype::f64; }
 
 /// For values with no order to exploit, such as those of a table.
-std::string by_range(dtype type) { return may_be_decimal(type) ? "alp > for > bitpack" : "for > bitpack"; }
+std::string by_range(dtype type) {
+  return may_be_decimal(type) ? "alp > for > bitpack" : "for > bitpack";
+}
 
 /// `constant` comes first, where a tile's search looks for it.
 lines without_tables(dtype type) {
   if (may_be_decimal(type)) {
-    return {"constant", by_range(type), "alp > delta > zigzag > bitpack", "delta > zigzag > bitpack"};
+    return {"constant", by_range(type), "alp > delta > zigzag > bitpack",
+            "delta > zigzag > bitpack"};
   }
   if (is_float(type) || type == dtype::boolean) return {"constant", by_range(type)};
-  // The first `for` finds a common divisor; the second suits sorted values, whose steps have a sign.
-  return {"constant", "sequence", by_range(type), "for > delta > zigzag > bitpack", "delta > for > bitpack"};
+  // The first `for` finds a common divisor; the second suits sorted values, whose steps have a
+  // sign.
+  return {"constant", "sequence", by_range(type), "for > delta > zigzag > bitpack",
+          "delta > for > bitpack"};
 }
 
 /// Its tables are what a warp holds at once, or for runs goes through once.
@@ -48,7 +53,9 @@ std::vector<pipeline> small_column_trees(dtype type) {
   all.push_back(concat("rle(ends=delta > bitpack) > ", by_range(type)));
   all.push_back("dict(limit=256) > " + ans);
   all.push_back("dict(limit=256) > delta > " + ans);
-  if (size_of(type) > 1) all.push_back(concat("dict(values=", may_be_decimal(type) ? "alp > " : "", "delta > bitpack) > bitpack"));
+  if (size_of(type) > 1)
+    all.push_back(
+        concat("dict(values=", may_be_decimal(type) ? "alp > " : "", "delta > bitpack) > bitpack"));
   all.push_back(is_float(type) ? "float_split > " + ans : "delta > dict(limit=256) > " + ans);
   return trees_of(all);
 }

@@ -24,7 +24,8 @@ bool holds_numbers(subject array) {
 
 /// 16 KiB at least, unless rows must line up with other columns'.
 u32 column_tile_bytes(subject array) {
-  return column_tile_rows * (array.is_column ? size_of(array.type) : greater(size_of(array.type), 2U));
+  return column_tile_rows *
+         (array.is_column ? size_of(array.type) : greater(size_of(array.type), 2U));
 }
 
 bool has_light_root(const pipeline& tree) {
@@ -59,7 +60,8 @@ choice choice_for(std::vector<pipeline> pipelines, subject array) {
   }
   // Without matching, a larger tile of bytes is no smaller, and more blocks hide each other's
   // waits.
-  const bool halves = size_of(array.type) == 1 && std::ranges::none_of(pipelines, searches_for_matches);
+  const bool halves =
+      size_of(array.type) == 1 && std::ranges::none_of(pipelines, searches_for_matches);
   return {std::move(pipelines), format::default_tile_bytes / (halves ? 2 : 1)};
 }
 

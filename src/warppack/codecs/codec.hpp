@@ -25,8 +25,8 @@ struct needs {
   u32 staging = 0;         ///< Memory that the device keeps from `encode` until `emit`.
   u32 encode_scratch = 0;  ///< Shared memory for the length of a device call.
   u32 decode_scratch = 0;
-  u32 table = 0;     ///< The stage's part of the frame's shared tables.
-  u32 counters = 0;  ///< How many counters its survey for that table keeps.
+  u32 table = 0;          ///< The stage's part of the frame's shared tables.
+  u32 counters = 0;       ///< How many counters its survey for that table keeps.
   bool in_place = false;  ///< The device encoder may write its first port over its input.
 };
 

@@ -2,14 +2,14 @@
 //
 // Given a list, a tile tries every pipeline. A preset's list is too long for that, so all of it is
 // tried only on a sample of each region of tiles, and a tile tries the sample's best. If that comes
-// out far larger than the sample promised, the tile is unlike its region and tries the rest too.
+// out far larger than the sample promised, or no smaller than raw, the tile is unlike its region
+// and tries the rest too.
 #pragma once
 
 #include "warppack/codecs/constant/codec.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::engine {
-
 
 inline constexpr u32 sample_slices = 8;
 inline constexpr u32 slice_elements = 512;
@@ -25,7 +25,8 @@ WARPPACK_HOST_DEVICE u8 region_shift_for(const format::tiling& tiling) {
 
 /// 0 if the frame does not choose by sample.
 WARPPACK_HOST_DEVICE u64 region_count(const frame_plan& frame) {
-  return frame.region_shift == 0 ? 0 : ceil_div(frame.tiling.tile_count, u64{1} << frame.region_shift);
+  return frame.region_shift == 0 ? 0
+                                 : ceil_div(frame.tiling.tile_count, u64{1} << frame.region_shift);
 }
 
 /// A region's sample, as a tile: slices from the middles of its equal parts, or all of a short one.
@@ -52,9 +53,12 @@ struct advice {
 class search {
  public:
   WARPPACK_HOST_DEVICE search(const frame_plan& frame, u32 elements, advice advised)
-      : best_size_(frame.raw_tile_bytes(elements)), untried_((1U << frame.plan_count) - 2), advised_(advised) {
+      : best_size_(frame.raw_tile_bytes(elements)),
+        untried_((1U << frame.plan_count) - 2),
+        advised_(advised) {
     // Nothing beats `constant`, and it refuses at once.
-    starts_with_constant_ = frame.plan_count > 1 && frame.at(frame.plans[1], 0).stage.codec == codecs::constant::id;
+    starts_with_constant_ =
+        frame.plan_count > 1 && frame.at(frame.plans[1], 0).stage.codec == codecs::constant::id;
     if (advised.allowance != 0 && advised.pipeline == 0) untried_ &= starts_with_constant_ ? 2 : 0;
   }
 
@@ -69,9 +73,10 @@ class search {
   WARPPACK_HOST_DEVICE bool record(u32 size) {
     const u32 tried = next();
     untried_ &= ~(1U << tried);
-    const bool is_constant = starts_with_constant_ && tried == 1 && size < best_size_;
-    if (is_constant || (tried == advised_.pipeline && size <= advised_.allowance)) untried_ = 0;
     if (size >= best_size_) return false;
+    if ((starts_with_constant_ && tried == 1) ||
+        (tried == advised_.pipeline && size <= advised_.allowance))
+      untried_ = 0;
     best_ = tried;
     best_size_ = size;
     return true;

@@ -85,8 +85,7 @@ WARPPACK_HOST_DEVICE bool read_directory(const frame_plan& frame, plan chosen,
 
 /// What is wrong with a frame whose header bytes match its plan and pass their checksum.
 template <class Frame>
-WARPPACK_HOST_DEVICE fault check_frame_size(const Frame& frame, const std::byte* bytes,
-                                            u64 size) {
+WARPPACK_HOST_DEVICE fault check_frame_size(const Frame& frame, const std::byte* bytes, u64 size) {
   const auto claimed = load_le<u64>(bytes + format::field::frame_bytes);
   if (claimed > size) return fault::truncated;
   return claimed < frame.first_tile_at ? fault::wrong_header : fault::none;
@@ -116,7 +115,8 @@ WARPPACK_HOST_DEVICE codecs::step make_step(const frame_plan& frame, plan chosen
   for (u32 port = 0; port < format::max_ports; ++port) {
     if (port >= self.port_count) break;
     const u32 next = index + self.ports[port];
-    work.ports[port] = {arena + (&self)[self.ports[port]].input_at(Layout), stages[next].input_bytes};
+    work.ports[port] = {arena + (&self)[self.ports[port]].input_at(Layout),
+                        stages[next].input_bytes};
   }
   work.table = self.has_table ? frame_bytes + self.table_at : nullptr;
   work.box = &box;

@@ -120,7 +120,8 @@ void add_tree(frame_plan& frame, u32& count, std::span<const resolved_stage> sta
       const bool is_over_input = step.in_place && step.port_count == 0;
       auto& [apart, overlaid] = operations[index + distance].stream_at;
       apart = memory.apart.take(capacity);
-      overlaid = is_over_input ? step.input_at(arena_layout::overlaid) : memory.overlaid.take(capacity);
+      overlaid =
+          is_over_input ? step.input_at(arena_layout::overlaid) : memory.overlaid.take(capacity);
       step.ports[step.port_count++] = distance;
     }
     step.staging_at = memory.overlaid.take(needs.staging);
@@ -136,7 +137,8 @@ void add_tree(frame_plan& frame, u32& count, std::span<const resolved_stage> sta
     frame.counters += needs.counters;
     frame.encode_scratch = std::max(frame.encode_scratch, padded(needs.encode_scratch));
     frame.decode_scratch = std::max(frame.decode_scratch, padded(needs.decode_scratch));
-    frame.has_light_codec |= stage.codec != codecs::store::id && codecs::find(stage.codec)->kind != codecs::role::heavy;
+    frame.has_light_codec |=
+        stage.codec != codecs::store::id && codecs::find(stage.codec)->kind != codecs::role::heavy;
   }
 }
 
@@ -152,7 +154,10 @@ void add_plans(frame_plan& frame, std::span<const pipeline> trees) {
   const auto use_validity = [&](const pipeline& tree) {
     if (!frame.nullable) return;
     const auto stages = resolve(tree, dtype::boolean, elements);
-    with_validity = {.count = static_cast<u8>(stages.size()), .validity_root = 0, .values_at = 0, .validity_at = static_cast<u8>(count)};
+    with_validity = {.count = static_cast<u8>(stages.size()),
+                     .validity_root = 0,
+                     .values_at = 0,
+                     .validity_at = static_cast<u8>(count)};
     add_tree(frame, count, stages, validity_at, shared);
   };
   const auto add_plan = [&](const pipeline& tree) {

@@ -12,7 +12,8 @@ inline constexpr u32 max_operations = format::max_stages + 2;
 /// How a tile's streams lie in its arena.
 enum class arena_layout : u8 {
   apart,
-  overlaid,  ///< For the device encoder: with staging, and with ports over inputs where they may be.
+  overlaid,  ///< For the device encoder: with staging, and with ports over inputs where they may
+             ///< be.
 };
 
 struct operation {
@@ -31,8 +32,8 @@ struct operation {
   }
 };
 
-/// One pipeline: the values' tree and, in a frame with nulls, then the validity's. Encoding runs its
-/// operations in order, and decoding in reverse.
+/// One pipeline: the values' tree and, in a frame with nulls, then the validity's. Encoding runs
+/// its operations in order, and decoding in reverse.
 struct plan {
   u8 count;
   u8 validity_root;  ///< Equals `count` in a frame without nulls.

@@ -18,11 +18,9 @@ class held {
   held(std::span<T> elements, std::shared_ptr<const void> owner = {})
       : elements_(elements), owner_(std::move(owner)) {}
 
-  operator held<const std::byte>() const
-    requires(!std::is_same_v<T, const std::byte>)
-  {
-    return {std::as_bytes(elements_), owner_};
-  }
+  template <class Other>
+    requires(std::is_same_v<T, const std::byte> && !std::is_same_v<Other, T>)
+  held(const held<Other>& typed) : held(std::as_bytes(typed.span()), typed.owner()) {}
 
   T* data() const { return elements_.data(); }
   u64 size() const { return elements_.size(); }

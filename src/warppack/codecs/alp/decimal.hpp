@@ -28,14 +28,16 @@ class decimal_scale {
   WARPPACK_TEAM explicit decimal_scale(u32 exponent) : by_power_(power_of_ten(exponent)) {}
 
   WARPPACK_TEAM T value_of(T digits) const {
-    return with_bits_of<T>(by_power_.divide(static_cast<real>(static_cast<std::make_signed_t<T>>(digits))));
+    return with_bits_of<T>(
+        by_power_.divide(static_cast<real>(static_cast<std::make_signed_t<T>>(digits))));
   }
 
   WARPPACK_TEAM T digits_of(T value) const {
     constexpr double limit = sizeof(T) == 8 ? 0x1p51 : 0x1p31 - 1;
     constexpr double rounder = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
     const double scaled = double{with_bits_of<real>(value)} * by_power_.divisor;
-    if (!(scaled > -limit && scaled < limit)) return no_digits;  // NOLINT(readability-simplify-boolean-expr): NaN
+    if (!(scaled > -limit && scaled < limit))
+      return no_digits;  // NOLINT(readability-simplify-boolean-expr): NaN
     return static_cast<T>(with_bits_of<u64>(scaled + rounder) - with_bits_of<u64>(rounder));
   }
 

@@ -36,7 +36,8 @@ WARPPACK_TEAM u32 choose_exponent(Team& team, const light::elements& stream) {
     least = crew.min(least);
     const u32 digit_bits = light::length_of<T>(greater(crew.max(greatest), least) - least);
     const light::patch_shape patches{crew.sum(misses), crew.max(light::length_of(all_flips))};
-    best = lesser(best, (samples * digit_bits + patches.count * patches.bits_each()) << 8 | exponent);
+    best =
+        lesser(best, (samples * digit_bits + patches.count * patches.bits_each()) << 8 | exponent);
   });
   return team.fold(best, [](u32 a, u32 b) { return lesser(a, b); }) & 0xff;
 }
@@ -62,7 +63,8 @@ struct coder {
 
   WARPPACK_TEAM static needs needs_of(const stage& self) {
     const u32 room = patches_at + light::patch_table::room_for(self.input);
-    return light::with_buffers(light::needs_in_place(room, light::as_signed(self.input)), self.input);
+    return light::with_buffers(light::needs_in_place(room, light::as_signed(self.input)),
+                               self.input);
   }
 
   template <class T, class Team>
@@ -90,7 +92,8 @@ struct coder {
         all_flips |= flips;
         missed.set(i, flips != 0);
       });
-      const light::patch_shape shape{crew.sum(missed.count()), crew.max(light::length_of(all_flips))};
+      const light::patch_shape shape{crew.sum(missed.count()),
+                                     crew.max(light::length_of(all_flips))};
       const T filler = shape.bits == 8 * sizeof(T) ? fill_missing_digits(crew, digits, count) : 0;
       const auto first_word = static_cast<u32>(team.place(shape.words(), patch_words));
       table.write(
@@ -113,7 +116,8 @@ struct coder {
   }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values) {
     const u32 exponent = Crew::word(work.section, 0);
     if (exponent > decimal_scale<T, Crew>::max_exponent) return false;
     const decimal_scale<T, Crew> scale(exponent);

@@ -59,10 +59,12 @@ WARPPACK_TEAM split choose_split(Team& team, sampled_tops tops) {
     const u32 cost = samples * (max_left_bits - left_bits + light::length_of(codes - 1)) +
                      crew.sum(singles) * (light::position_bits + left_bits);
     firsts = crew.sum(firsts);
-    if (codes <= max_codes) best = lesser(best, u64{cost << 16 | left_bits << 8 | codes} << 32 | firsts);
+    if (codes <= max_codes)
+      best = lesser(best, u64{cost << 16 | left_bits << 8 | codes} << 32 | firsts);
   });
   best = team.fold(best, [](u64 a, u64 b) { return lesser(a, b); });
-  return {static_cast<u32>(best >> 40) & 0xff, static_cast<u32>(best >> 32) & 0xff, static_cast<u32>(best)};
+  return {static_cast<u32>(best >> 40) & 0xff, static_cast<u32>(best >> 32) & 0xff,
+          static_cast<u32>(best)};
 }
 
 struct coder {
@@ -70,7 +72,8 @@ struct coder {
 
   WARPPACK_TEAM static needs needs_of(const stage& self) {
     const u32 room = patches_at + 4 * samples + light::patch_table::room_for(self.input);
-    return light::with_buffers(light::needs_in_place(room, light::as_unsigned(self.input)), self.input);
+    return light::with_buffers(light::needs_in_place(room, light::as_unsigned(self.input)),
+                               self.input);
   }
 
   template <class T, class Team>
@@ -81,7 +84,9 @@ struct coder {
     work.ports[0] = {work.ports[0].data, work.values.count, sizeof(T)};
     const split chosen = write_left_parts<T>(team, work);
     const u32 right_bits = 8 * sizeof(T) - chosen.left_bits;
-    const auto left_of = [&](u32 code) -> u32 { return light::load_aligned<u16>(work.section + 4 + 2 * code); };
+    const auto left_of = [&](u32 code) -> u32 {
+      return light::load_aligned<u16>(work.section + 4 + 2 * code);
+    };
 
     const light::patch_table table(work, patches_at);
     u64 patch_words = 0;
@@ -101,14 +106,16 @@ struct coder {
       typename crew_type::marks missed;
       for_each_held(crew, [&](u32 i) {
         missed.set(i, codes.at[i] == max_codes);
-        values.at[i] = T{codes.at[i] % max_codes} << right_bits | (values.at[i] & light::low_bits<T>(right_bits));
+        values.at[i] = T{codes.at[i] % max_codes} << right_bits |
+                       (values.at[i] & light::low_bits<T>(right_bits));
       });
       const light::patch_shape shape{crew.sum(missed.count()), chosen.left_bits};
       table.write(
           crew, group, static_cast<u32>(team.place(shape.words(), patch_words)), shape,
           [&] { return missed; },
           [&](u32 position) {
-            return (work.values.at<T>(group * light::group_size + position) >> right_bits) ^ left_of(0);
+            return (work.values.at<T>(group * light::group_size + position) >> right_bits) ^
+                   left_of(0);
           });
       crew.store(values, work.ports[0], group);
     });
@@ -121,7 +128,8 @@ struct coder {
   }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values) {
     const u32 left_bits = Crew::word(work.section, 0);
     if (left_bits == 0 || left_bits > max_left_bits) return false;
     const u32 right_bits = 8 * sizeof(T) - left_bits;
@@ -133,7 +141,8 @@ struct coder {
       all_codes |= code;
       values.at[i] = T{left} << right_bits | (values.at[i] & light::low_bits<T>(right_bits));
     });
-    return light::patch_table(work, patches_at).apply(crew, work.values, group, right_bits, values) &&
+    return light::patch_table(work, patches_at)
+               .apply(crew, work.values, group, right_bits, values) &&
            all_codes < max_codes;
   }
 
@@ -146,7 +155,8 @@ struct coder {
     const sampled_tops tops{work.section + patches_at};
     for (u32 sample = team.thread(); sample < samples; sample += team.threads()) {
       const T value = work.values.at<T>(light::sample_index(sample, samples, work.values.count));
-      light::store_aligned(tops.words + 4 * sample, static_cast<u32>(value >> (8 * sizeof(T) - max_left_bits)));
+      light::store_aligned(tops.words + 4 * sample,
+                           static_cast<u32>(value >> (8 * sizeof(T) - max_left_bits)));
     }
     team.sync();
     const split chosen = choose_split(team, tops);

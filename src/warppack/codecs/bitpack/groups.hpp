@@ -13,31 +13,33 @@ struct packing {
   light::patch_shape patches;
 };
 
-/// The width that makes a group smallest, if its patches may take `most_words`. It goes down through
-/// the lengths that occur, and so mostly stops after one or two.
+/// The width that makes a group smallest, if its patches may take `most_words`. It goes down
+/// through the lengths that occur, and so mostly stops after one or two.
 template <class Crew, class T>
-WARPPACK_TEAM packing choose_packing(Crew crew, const held<T, Crew>& values, u32 count, u32 most_words) {
-  constexpr u32 price_of_patching = 64;  // Bits, for the entry in their table and the decoder's time.
-  held<typename Crew::small, Crew> lengths;
-  u32 longest = 0;
-  for_each_held(crew, [&](u32 i) {
-    lengths.at[i] = static_cast<typename Crew::small>(light::length_of(values.at[i]));
-    longest = greater<u32>(longest, lengths.at[i]);
-  });
-  longest = crew.max(longest);
+WARPPACK_TEAM packing choose_packing(Crew crew, const held<T, Crew>& values, u32 count,
+                                     u32 most_words) {
+  constexpr u32 price_of_patching =
+      64;  // Bits, for the entry in their table and the decoder's time.
+  using small = typename Crew::small;
+  held<small, Crew> lengths;
+  for_each_held(crew,
+                [&](u32 i) { lengths.at[i] = static_cast<small>(light::length_of(values.at[i])); });
+  small own_longest = 0;
+  for_each_held(crew, [&](u32 i) { own_longest = greater(own_longest, lengths.at[i]); });
+  const u32 longest = crew.max(u32{own_longest});
 
   packing best{longest, {}};
   u32 best_bits = count * longest;
   WARPPACK_NO_UNROLL
   for (u32 width = longest; width > 0;) {
     u32 too_long = 0;
-    u32 shorter = 0;
-    for_each_held(crew, [&](u32 i) {
-      const bool fits = lengths.at[i] < width;
-      too_long += fits ? 0 : 1;
-      shorter = greater<u32>(shorter, fits ? lengths.at[i] : 0);
+    small shorter = 0;
+    for_each_held(crew, [&, limit = static_cast<small>(width)](u32 i) {
+      const small fits = lengths.at[i] < limit ? 1 : 0;
+      too_long += 1 - fits;
+      shorter = greater(shorter, static_cast<small>(lengths.at[i] & (0 - fits)));
     });
-    width = crew.max(shorter);
+    width = crew.max(u32{shorter});
     const light::patch_shape patches{crew.sum(too_long), longest - width};
     if (patches.words() > most_words) break;
     const u32 bits = count * width + 32 * patches.words() + price_of_patching;
@@ -68,7 +70,8 @@ struct coder {
       const u32 count = work.values.count_in(group);
       held<T, typename Team::crew_type> values;
       crew.load(values, work.values, group);
-      const packing chosen = choose_packing(crew, values, count, most_patch_bytes(work.values.width) / 4);
+      const packing chosen =
+          choose_packing(crew, values, count, most_patch_bytes(work.values.width) / 4);
       const u64 start = team.place(
           u64{chosen.patches.words()} << 32 | ceil_div(count * chosen.width, 32U), total_words);
       const auto first_word = static_cast<u32>(start);
@@ -90,7 +93,8 @@ struct coder {
       crew.pack(values, count, chosen.width, work.ports[0].data + 4 * first_word);
     });
     work.ports[0].count = 4 * static_cast<u32>(total_words);
-    work.section_bytes = 4 * work.values.groups() + table.bytes_with(static_cast<u32>(total_words >> 32));
+    work.section_bytes =
+        4 * work.values.groups() + table.bytes_with(static_cast<u32>(total_words >> 32));
     return true;
   }
 
@@ -99,7 +103,8 @@ struct coder {
   }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values) {
     const u32 earlier_widths = group == 0 ? 0 : Crew::word(work.section, group - 1);
     const u32 width = Crew::word(work.section, group) - earlier_widths;
     const light::elements packed = work.ports[0];
@@ -109,8 +114,10 @@ struct coder {
       values = {};
       return false;
     }
-    crew.unpack(values, width, packed.data + first_byte, packed.count - static_cast<u32>(first_byte));
-    return light::patch_table(work, 4 * work.values.groups()).apply(crew, work.values, group, width, values);
+    crew.unpack(values, width, packed.data + first_byte,
+                packed.count - static_cast<u32>(first_byte));
+    return light::patch_table(work, 4 * work.values.groups())
+        .apply(crew, work.values, group, width, values);
   }
 
  private:

@@ -22,10 +22,13 @@ struct coder {
     return true;
   }
 
-  WARPPACK_TEAM static bool fits(const stage_view& work) { return work.section_bytes == work.number_bytes(); }
+  WARPPACK_TEAM static bool fits(const stage_view& work) {
+    return work.section_bytes == work.number_bytes();
+  }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 /*group*/, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 /*group*/,
+                                   held<T, Crew>& values) {
     const T value = work.number<T, Crew>(0);
     for_each_held(crew, [&](u32 i) { values.at[i] = value; });
     return true;

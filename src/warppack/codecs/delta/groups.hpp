@@ -23,14 +23,16 @@ struct coder {
       const u32 count = work.values.count_in(group);
       // An anchor that makes the first difference equal the second keeps it from being an outlier.
       const u32 first = group * light::group_size;
-      const T anchor = 2 * work.values.at<T>(first) - work.values.at<T>(first + (count > 1 ? 1 : 0));
+      const T anchor =
+          2 * work.values.at<T>(first) - work.values.at<T>(first + (count > 1 ? 1 : 0));
       held<T, typename Team::crew_type> values;
       held<T, typename Team::crew_type> differences;
       crew.load(values, work.values, group);
       for_each_held(crew, [&](u32 i) {
         const u32 position = crew.position(i);
         const bool follows = i % crew.consecutive != 0 || (position != 0 && position < count);
-        differences.at[i] = values.at[i] - (follows ? element_before(crew, values, i, work.values, group) : anchor);
+        differences.at[i] =
+            values.at[i] - (follows ? element_before(crew, values, i, work.values, group) : anchor);
       });
       crew.store(differences, work.ports[0], group);
       if (crew.lane() == 0) work.set_number(group, anchor);
@@ -40,11 +42,13 @@ struct coder {
   }
 
   WARPPACK_TEAM static bool fits(const stage_view& work) {
-    return work.has_port_as_long() && work.section_bytes == work.number_bytes() * work.values.groups();
+    return work.has_port_as_long() &&
+           work.section_bytes == work.number_bytes() * work.values.groups();
   }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values) {
     crew.accumulate(values, work.number<T, Crew>(group));
     return true;
   }

@@ -45,7 +45,8 @@ class index_set {
 
  private:
   WARPPACK_TEAM u32 home_of(T value) const {
-    const u32 mixed = static_cast<u32>(value) * 0x9e3779b1U + static_cast<u32>(u64{value} >> 32) * 0x85ebca6bU;
+    const u32 mixed =
+        static_cast<u32>(value) * 0x9e3779b1U + static_cast<u32>(u64{value} >> 32) * 0x85ebca6bU;
     return (mixed ^ mixed >> 15) * 0x2c1b3c6dU >> (32 - bits_);
   }
   WARPPACK_TEAM u32 after(u32 slot) const { return (slot + 1) & ((1U << bits_) - 1); }

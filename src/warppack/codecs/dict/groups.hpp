@@ -17,10 +17,12 @@ struct coder {
   WARPPACK_TEAM static needs needs_of(const stage& self) {
     const u32 shift = light::width_shift(self.input.type);
     const u32 count = light::most_elements(self.input);
-    const u32 limit = lesser(lesser(self.settings[0], count), shift < 2 ? 1U << (8U << shift) : count);
+    const u32 limit =
+        lesser(lesser(self.settings[0], count), shift < 2 ? 1U << (8U << shift) : count);
     const dtype code = limit <= 1 << 8 ? dtype::u8 : limit <= 1 << 16 ? dtype::u16 : dtype::u32;
     return light::needs_in_place(slots_at + (4U << slot_bits(limit)),
-                                 {code, count << light::width_shift(code)}, {self.input.type, limit << shift});
+                                 {code, count << light::width_shift(code)},
+                                 {self.input.type, limit << shift});
   }
 
   template <class T, class Team>
@@ -33,7 +35,8 @@ struct coder {
     const index_set<T, Team> seen(team, work.section + slots_at, slot_bits(limit), work.values);
     bool has_room = true;
     WARPPACK_NO_UNROLL
-    for (u32 index = team.thread(); has_room && index < work.values.count; index += team.threads()) {
+    for (u32 index = team.thread(); has_room && index < work.values.count;
+         index += team.threads()) {
       const T value = work.values.at<T>(index);
       if (!seen.enter(index, value)) continue;
       const u32 place = Team::count_up(counter);
@@ -45,8 +48,10 @@ struct coder {
     // Sorting undoes the threads' races, and gives near values near codes.
     distinct.count = Team::peek(counter);
     const T sign = light::sign_bit<T>(work);
-    const T if_negative = light::is_floating(work.type) ? light::low_bits<T>(distinct.bits()) : sign;
-    sort<T>(team, distinct, [&](T value) { return value ^ ((value & sign) != 0 ? if_negative : sign); });
+    const T if_negative =
+        light::is_floating(work.type) ? light::low_bits<T>(distinct.bits()) : sign;
+    sort<T>(team, distinct,
+            [&](T value) { return value ^ ((value & sign) != 0 ? if_negative : sign); });
     const index_set<T, Team> sorted(team, work.section + slots_at, slot_bits(limit), distinct);
     for (u32 index = team.thread(); index < distinct.count; index += team.threads()) {
       sorted.enter(index, distinct.at<T>(index));
@@ -74,9 +79,9 @@ struct coder {
     return true;
   }
 
-  
   template <class Crew, class T, class Pages>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages pages) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values, Pages pages) {
     const u32 entries = work.ports[values_port].count;
     const u32 mask = light::low_bits<u32>(work.ports[codes_port].bits());
     fill_tail(crew, values, work.values.count_in(group), T{0});
@@ -107,7 +112,8 @@ struct coder {
 
   /// Loading a page takes a warp's registers, so here its values wait in memory.
   template <class Crew, class T, class Pages>
-  WARPPACK_TEAM_COLD static bool look_up_in_pages(light::elements table, u32 mask, held<T, Crew>& values, Pages pages) {
+  WARPPACK_TEAM_COLD static bool look_up_in_pages(light::elements table, u32 mask,
+                                                  held<T, Crew>& values, Pages pages) {
     u32 resolved = 0;
     bool sound = true;
     WARPPACK_NO_UNROLL

@@ -46,8 +46,8 @@ WARPPACK_TEAM T common_divisor(T a, T b) {
   return a;
 }
 
-/// The greatest common divisor of `divisor` and a group's offsets. It takes in only the least offset
-/// that is no multiple yet, so Euclid's algorithm runs a few times and on small numbers.
+/// The greatest common divisor of `divisor` and a group's offsets. It takes in only the least
+/// offset that is no multiple yet, so Euclid's algorithm runs a few times and on small numbers.
 template <class Crew, class T>
 WARPPACK_TEAM T refine_divisor(Crew crew, T divisor, const held<T, Crew>& offsets) {
   WARPPACK_NO_UNROLL
@@ -68,7 +68,8 @@ struct coder {
   static constexpr role kind = role::transform;
 
   WARPPACK_TEAM static needs needs_of(const stage& self) {
-    return light::needs_in_place(8 * (1 + light::most_groups(self.input)), light::as_unsigned(self.input));
+    return light::needs_in_place(8 * (1 + light::most_groups(self.input)),
+                                 light::as_unsigned(self.input));
   }
 
   template <class T, class Team>
@@ -80,7 +81,8 @@ struct coder {
     share_among_crews(team, offsets.groups(), [&](u32 group) {
       held<T, typename Team::crew_type> values;
       crew.load(values, work.values, group);
-      fill_tail(crew, values, offsets.count_in(group), work.values.at<T>(group * light::group_size));
+      fill_tail(crew, values, offsets.count_in(group),
+                work.values.at<T>(group * light::group_size));
       T least = ~T{0};
       for_each_held(crew, [&](u32 i) { least = lesser(least, values.at[i] ^= sign); });
       least = crew.min(least);
@@ -111,7 +113,8 @@ struct coder {
   }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values) {
     const T divisor = work.number<T, Crew>(0);
     const T reference = work.number<T, Crew>(1 + group);
     if (divisor != 1) for_each_held(crew, [&](u32 i) { values.at[i] *= divisor; });

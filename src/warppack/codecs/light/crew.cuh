@@ -21,8 +21,8 @@ struct warp_crew {
   template <class T>
   using values_of = held<T, warp_crew>;
 
-  /// The correctly rounded quotient of whole numbers, in a quarter of a division's instructions. The
-  /// first correction brings it within an ulp, and from there the second is exact (Markstein).
+  /// The correctly rounded quotient of whole numbers, in a quarter of a division's instructions.
+  /// The first correction brings it within an ulp, and from there the second is exact (Markstein).
   template <class Real>
   struct divider {
     Real divisor;
@@ -34,7 +34,8 @@ struct warp_crew {
       Real quotient = value * reciprocal;
       WARPPACK_UNROLL
       for (u32 correction = 0; correction < 2; ++correction) {
-        quotient = simt::multiply_add(simt::multiply_add(-quotient, divisor, value), reciprocal, quotient);
+        quotient =
+            simt::multiply_add(simt::multiply_add(-quotient, divisor, value), reciprocal, quotient);
       }
       return quotient;
     }
@@ -52,7 +53,8 @@ struct warp_crew {
 
   simt::warp warp;
   std::byte* buffer;  ///< Of `crew_buffer_bytes`. Encoders do not use it.
-  /// Opaque, or the compiler would hoist every codec's 16 positions out of the loops, and spill them.
+  /// Opaque, or the compiler would hoist every codec's 16 positions out of the loops, and spill
+  /// them.
   u32 own_lane = simt::opaque(warp.lane()) % lanes;
 
   WARPPACK_DEVICE u32 lane() const { return own_lane; }
@@ -91,7 +93,8 @@ struct warp_crew {
 
   WARPPACK_DEVICE void zero_words(std::byte* words, u32 count) const {
     WARPPACK_NO_UNROLL
-    for (u32 index = lane(); index < count; index += lanes) reinterpret_cast<u32*>(words)[index] = 0;
+    for (u32 index = lane(); index < count; index += lanes)
+      reinterpret_cast<u32*>(words)[index] = 0;
     warp.sync();
   }
 
@@ -144,7 +147,8 @@ struct warp_crew {
     }
   }
 
-  /// Calls `visit(position, rank)` for each marked element. Its rank counts those before it in the group.
+  /// Calls `visit(position, rank)` for each marked element. Its rank counts those before it in the
+  /// group.
   template <class Visit>
   WARPPACK_DEVICE void for_each_marked(marks marked, Visit&& visit) const {
     const u32 chosen = marked.bits;
@@ -270,7 +274,8 @@ struct warp_crew {
     }
   }
 
-  /// `Joined` values together have at most 32 bits. Rows are whole words apart, so they share shifts.
+  /// `Joined` values together have at most 32 bits. Rows are whole words apart, so they share
+  /// shifts.
   template <u32 Joined, class T>
   WARPPACK_DEVICE void unpack_joined(values_of<T>& values, u32 width) const {
     const u32 mask = simt::shift_out(1, width) - 1;
@@ -282,7 +287,8 @@ struct warp_crew {
       for (u32 row = 0; row < rows; ++row, words += 4 * width) {
         const u32 joined = simt::funnel_shift(words[0], words[1], first % 32);
         WARPPACK_UNROLL
-        for (u32 k = 0; k < Joined; ++k) values.at[4 * row + column + k] = joined >> k * width & mask;
+        for (u32 k = 0; k < Joined; ++k)
+          values.at[4 * row + column + k] = joined >> k * width & mask;
       }
     }
   }
@@ -296,7 +302,8 @@ struct warp_crew {
       WARPPACK_UNROLL
       for (u32 row = 0; row < rows; ++row, words += 4 * width) {
         const u32 high = simt::funnel_shift(words[1], words[2], first % 32) & high_mask;
-        values.at[4 * row + column] = u64{high} << 32 | simt::funnel_shift(words[0], words[1], first % 32);
+        values.at[4 * row + column] =
+            u64{high} << 32 | simt::funnel_shift(words[0], words[1], first % 32);
       }
     }
   }

@@ -1,6 +1,7 @@
 // What the light codecs have in common. Each cuts its stream into groups that decode on their own,
 // and is written once, for a *crew* that holds a group and a *team* of crews that codes a tile.
-// On a GPU they are a warp and a block (crew.cuh, team.cuh); on a CPU one thread is both (solo.hpp).
+// On a GPU they are a warp and a block (crew.cuh, team.cuh); on a CPU one thread is both
+// (solo.hpp).
 //
 // A codec's groups.hpp has a struct `coder`, in which T is u32, or u64 for 8-byte elements:
 //
@@ -161,7 +162,10 @@ WARPPACK_TEAM bool is_floating(dtype type) { return type > dtype::i64 && type !=
 
 /// The needs of a coder whose encoder writes within `room` bytes.
 WARPPACK_TEAM needs needs_with(u32 room, stream_type first = {}, stream_type second = {}) {
-  return {.ports = {first, second}, .section = room, .staging = room, .encode_scratch = team_scratch_bytes};
+  return {.ports = {first, second},
+          .section = room,
+          .staging = room,
+          .encode_scratch = team_scratch_bytes};
 }
 
 /// The same for one whose first port may take the place of its input.

@@ -36,6 +36,25 @@ bool unpack_short([[maybe_unused]] const std::byte* from, [[maybe_unused]] u32 w
 #endif
 }
 
+template <class Narrow>
+void narrow_to(const u32* values, std::size_t count, std::byte* to) {
+  std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<u32> words;
+  const hn::Rebind<Narrow, decltype(words)> narrowed;
+  const hn::Repartition<u8, decltype(narrowed)> bytes;
+  for (; i + hn::Lanes(words) <= count; i += hn::Lanes(words)) {
+    hn::StoreU(hn::BitCast(bytes, hn::TruncateTo(narrowed, hn::LoadU(words, values + i))), bytes,
+               reinterpret_cast<u8*>(to) + sizeof(Narrow) * i);
+  }
+#endif
+  for (; i < count; ++i) store_le(to + sizeof(Narrow) * i, static_cast<Narrow>(values[i]));
+}
+
+void narrow_all(const u32* values, std::size_t count, u32 width, std::byte* to) {
+  width == 2 ? narrow_to<u16>(values, count, to) : narrow_to<u8>(values, count, to);
+}
+
 }  // namespace warppack::codecs::light::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -43,6 +62,7 @@ HWY_AFTER_NAMESPACE();
 namespace warppack::codecs::light {
 
 HWY_EXPORT(unpack_short);
+HWY_EXPORT(narrow_all);
 
 namespace {
 
@@ -75,7 +95,8 @@ void unpack_any(std::span<const std::byte> from, u32 width, std::span<T, group_s
     from = padded;
   }
   if constexpr (sizeof(T) == 4) {
-    if (width <= 16 && HWY_DYNAMIC_DISPATCH(unpack_short)(from.data(), width, values.data())) return;
+    if (width <= 16 && HWY_DYNAMIC_DISPATCH(unpack_short)(from.data(), width, values.data()))
+      return;
   }
   const T mask = low_bits<T>(width);
   for (u32 i = 0, first = 0; i < group_size; ++i, first += width) {
@@ -87,8 +108,12 @@ void unpack_any(std::span<const std::byte> from, u32 width, std::span<T, group_s
 
 }  // namespace
 
-void pack_bits(std::span<const u32> values, u32 width, std::byte* to) { pack_any(values, width, to); }
-void pack_bits(std::span<const u64> values, u32 width, std::byte* to) { pack_any(values, width, to); }
+void pack_bits(std::span<const u32> values, u32 width, std::byte* to) {
+  pack_any(values, width, to);
+}
+void pack_bits(std::span<const u64> values, u32 width, std::byte* to) {
+  pack_any(values, width, to);
+}
 
 void unpack_bits(std::span<const std::byte> from, u32 width, std::span<u32, group_size> values) {
   unpack_any(from, width, values);
@@ -96,6 +121,10 @@ void unpack_bits(std::span<const std::byte> from, u32 width, std::span<u32, grou
 
 void unpack_bits(std::span<const std::byte> from, u32 width, std::span<u64, group_size> values) {
   unpack_any(from, width, values);
+}
+
+void narrow(std::span<const u32> values, u32 width, std::byte* to) {
+  HWY_DYNAMIC_DISPATCH(narrow_all)(values.data(), values.size(), width, to);
 }
 
 }  // namespace warppack::codecs::light

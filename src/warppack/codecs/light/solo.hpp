@@ -40,33 +40,38 @@ struct solo_crew {
   static u32 position(u32 i) { return i; }
   static u32 sum(u32 value) { return value; }
   template <class T>
-  static T min(T value) { return value; }
+  static T min(T value) {
+    return value;
+  }
   template <class T>
-  static T max(T value) { return value; }
+  static T max(T value) {
+    return value;
+  }
 
   static u32 word(const std::byte* words, u32 index) { return load_le<u32>(words + 4 * index); }
   static void set_bits(std::byte* word, u32 bits) { store_le(word, load_le<u32>(word) | bits); }
-  static void zero_words(std::byte* words, u32 count) { std::fill_n(words, 4 * count, std::byte{}); }
+  static void zero_words(std::byte* words, u32 count) {
+    std::fill_n(words, 4 * count, std::byte{});
+  }
 
   template <class T>
   static void load(values_of<T>& values, const elements& from, u32 group) {
     const u32 count = from.count_in(group);
     const std::byte* const first = from.start_of(group);
     with_width<T>(from.width, [&]<class Element>(Element) {
-      for (std::size_t i = 0; i < count; ++i) values.at[i] = load_le<Element>(first + sizeof(Element) * i);
+      for (std::size_t i = 0; i < count; ++i)
+        values.at[i] = load_le<Element>(first + sizeof(Element) * i);
     });
     std::fill(values.at + count, values.at + share, 0);
   }
 
   template <class T>
   static void store(const values_of<T>& values, const elements& to, u32 group) {
-    const u32 count = to.count_in(group);
-    std::byte* const first = to.start_of(group);
-    with_width<T>(to.width, [&]<class Element>(Element) {
-      for (std::size_t i = 0; i < count; ++i) {
-        store_le(first + sizeof(Element) * i, static_cast<Element>(values.at[i]));
-      }
-    });
+    const std::span own(values.at, to.count_in(group));
+    if constexpr (sizeof(T) == 4) {
+      if (to.width < 4) return narrow(own, to.width, to.start_of(group));
+    }
+    std::ranges::copy(std::as_bytes(own), to.start_of(group));
   }
 
   template <class T>
@@ -82,7 +87,9 @@ struct solo_crew {
   }
 
   template <class T>
-  static T* begin_flips(values_of<T>& values) { return values.at; }
+  static T* begin_flips(values_of<T>& values) {
+    return values.at;
+  }
   template <class T>
   static void end_flips(values_of<T>&) {}
 
@@ -117,7 +124,9 @@ struct solo_team {
   static bool all(bool vote) { return vote; }
 
   template <class T, class Combine>
-  static T fold(T value, Combine&&) { return value; }
+  static T fold(T value, Combine&&) {
+    return value;
+  }
 
   static u64 place(u64 size, u64& total) { return (total += size) - size; }
 

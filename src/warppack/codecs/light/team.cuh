@@ -32,7 +32,8 @@ class block_team {
     const u64* const posted = post(value);
     value = static_cast<T>(posted[0]);
     WARPPACK_NO_UNROLL
-    for (u32 other = 1; other < crews(); ++other) value = combine(value, static_cast<T>(posted[other]));
+    for (u32 other = 1; other < crews(); ++other)
+      value = combine(value, static_cast<T>(posted[other]));
     return value;
   }
 
@@ -112,8 +113,9 @@ template <class Coder>
 struct device {
   WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
     const stage_view view = view_for_encoding<Coder>(work, memory.staging);
-    return take_sizes(work, view.values.width == 8 ? call_encoder<Coder, u64>(view, memory.scratch)
-                                                   : call_encoder<Coder, u32>(view, memory.scratch));
+    return take_sizes(work, view.values.width == 8
+                                ? call_encoder<Coder, u64>(view, memory.scratch)
+                                : call_encoder<Coder, u32>(view, memory.scratch));
   }
 
   /// For a kernel with only light codecs, in which no element is wider than `Widest`.
@@ -121,7 +123,8 @@ struct device {
   WARPPACK_DEVICE static u32 encode_inline(step& work, device_memory memory) {
     const stage_view view = view_for_encoding<Coder>(work, memory.staging);
     if constexpr (sizeof(Widest) == 8) {
-      if (view.values.width == 8) return take_sizes(work, encode_in_block<Coder, u64>(view, memory.scratch));
+      if (view.values.width == 8)
+        return take_sizes(work, encode_in_block<Coder, u64>(view, memory.scratch));
     }
     return take_sizes(work, encode_in_block<Coder, u32>(view, memory.scratch));
   }

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "warppack/codecs/rle/groups.hpp"
 #include "warppack/codecs/light/solo.hpp"
+#include "warppack/codecs/rle/groups.hpp"
 
 namespace warppack::codecs::rle {
 namespace {

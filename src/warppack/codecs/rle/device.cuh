@@ -1,7 +1,7 @@
 #pragma once
 
-#include "warppack/codecs/rle/groups.hpp"
 #include "warppack/codecs/light/team.cuh"
+#include "warppack/codecs/rle/groups.hpp"
 
 namespace warppack::codecs::rle {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "warppack/codecs/rle/codec.hpp"
 #include "warppack/codecs/light/group.hpp"
+#include "warppack/codecs/rle/codec.hpp"
 
 namespace warppack::codecs::rle {
 
@@ -45,19 +45,18 @@ struct coder {
       held<T, typename Team::crew_type> values;
       typename Team::crew_type::marks starts;
       crew.load(values, work.values, group);
-      
+
       for_each_held(crew, [&](u32 i) {
         starts.set(i, crew.position(i) < count &&
-                           (first + crew.position(i) == 0 ||
-                            values.at[i] != element_before(crew, values, i, work.values, group)));
+                          (first + crew.position(i) == 0 ||
+                           values.at[i] != element_before(crew, values, i, work.values, group)));
       });
       const auto first_run = static_cast<u32>(team.place(crew.sum(starts.count()), runs));
       if (runs > limit) return;
-      crew.for_each_marked(starts,
-                          [&](u32 position, u32 rank) {
-                            run_values.set(first_run + rank, work.values.at<T>(first + position));
-                            if (first_run + rank != 0) ends.set(first_run + rank - 1, first + position);
-                          });
+      crew.for_each_marked(starts, [&](u32 position, u32 rank) {
+        run_values.set(first_run + rank, work.values.at<T>(first + position));
+        if (first_run + rank != 0) ends.set(first_run + rank - 1, first + position);
+      });
     });
     if (runs > limit) return false;
     if (team.thread() == 0 && runs != 0) ends.set(static_cast<u32>(runs) - 1, work.values.count);
@@ -74,7 +73,9 @@ struct coder {
   template <class T, class Team>
   WARPPACK_TEAM static bool decode_stream(const Team& team, const stage_view& work) {
     const u32 runs = work.ports[ends_port].count;
-    const auto end_of = [&](u32 run) { return light::load_aligned<u32>(work.ports[ends_port].data + 4 * run); };
+    const auto end_of = [&](u32 run) {
+      return light::load_aligned<u32>(work.ports[ends_port].data + 4 * run);
+    };
     bool sound = runs == 0 || end_of(runs - 1) == work.values.count;
     for (u32 run = team.thread(); run < runs; run += team.threads()) {
       sound &= end_of(run) > (run == 0 ? 0 : end_of(run - 1));
@@ -86,7 +87,8 @@ struct coder {
       held<T, typename Team::crew_type> values;
       u32 run = 0;
       for_each_held(crew, [&](u32 i) {
-        const u32 index = lesser(group * light::group_size + crew.position(i), work.values.count - 1);
+        const u32 index =
+            lesser(group * light::group_size + crew.position(i), work.values.count - 1);
         if (i % crew.consecutive == 0) run = count_up_to(index, runs, end_of);
         if (end_of(run) <= index) ++run;
         values.at[i] = work.ports[values_port].at<T>(run);
@@ -102,7 +104,8 @@ struct coder {
   }
 
   template <class Crew, class T, class Pages>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values, Pages pages) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values, Pages pages) {
     const u32 first = group * light::group_size;
     if constexpr (Pages::may_turn) {
       const u32 end = first + work.values.count_in(group);
@@ -121,8 +124,8 @@ struct coder {
   /// Walks on from the page that is loaded, or starts again from the first. Loading a page takes a
   /// warp's registers, so here its values wait in memory.
   template <class Crew, class T, class Pages>
-  WARPPACK_TEAM_COLD static bool expand_pages(Crew crew, const stage_view& work, Pages pages, u32 next, u32 end,
-                                              held<T, Crew>& values) {
+  WARPPACK_TEAM_COLD static bool expand_pages(Crew crew, const stage_view& work, Pages pages,
+                                              u32 next, u32 end, held<T, Crew>& values) {
     const u32 first = next;
     WARPPACK_NO_UNROLL
     while (next < end) {
@@ -132,7 +135,8 @@ struct coder {
           if (first + crew.position(i) >= next) values.at[i] = value;
         });
         next = window.end;
-      } else if (!load_page_after(crew, work, pages, next < window.begin ? light::page_window{} : window)) {
+      } else if (!load_page_after(crew, work, pages,
+                                  next < window.begin ? light::page_window{} : window)) {
         return false;
       }
     }
@@ -141,7 +145,8 @@ struct coder {
 
   /// All lanes get the same answer. A page keeps each run's last index, which has 16 bits.
   template <class Crew, class Pages>
-  WARPPACK_TEAM_COLD static bool load_page_after(Crew crew, const stage_view& work, Pages pages, light::page_window before) {
+  WARPPACK_TEAM_COLD static bool load_page_after(Crew crew, const stage_view& work, Pages pages,
+                                                 light::page_window before) {
     const light::elements ends = work.ports[ends_port];
     const u32 page = before.pages;
     bool sound = pages.load_values(values_port, page);
@@ -153,15 +158,17 @@ struct coder {
       pages.indices()[run] = static_cast<u16>(end_of(run) - 1);
     }
     const u32 end = end_of(ends.count_in(page) - 1);
-    sound = pages.all(sound && (page + 1 == ends.groups() ? end == work.values.count : end < work.values.count));
+    sound = pages.all(
+        sound && (page + 1 == ends.groups() ? end == work.values.count : end < work.values.count));
     pages.set_window(sound ? light::page_window{page + 1, before.end, end} : light::page_window{});
     return sound;
   }
 
-  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements. The four rows'
-  /// searches go step by step together.
+  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements. The four
+  /// rows' searches go step by step together.
   template <class Crew, class Pages, class Set>
-  WARPPACK_TEAM static void expand_page(Crew crew, const stage_view& work, Pages pages, u32 first, Set&& set) {
+  WARPPACK_TEAM static void expand_page(Crew crew, const stage_view& work, Pages pages, u32 first,
+                                        Set&& set) {
     const u32 runs = work.ports[ends_port].count_in(pages.window().pages - 1);
     const u16* const last_of = pages.indices();
     u32 run_of[Crew::rows] = {};
@@ -170,10 +177,11 @@ struct coder {
       WARPPACK_UNROLL
       for (u32 row = 0; row < Crew::rows; ++row) {
         const u32 further = lesser(run_of[row] + step, runs - 1);
-        if (last_of[further - 1] < first + crew.position(row * Crew::consecutive)) run_of[row] = further;
+        if (last_of[further - 1] < first + crew.position(row * Crew::consecutive))
+          run_of[row] = further;
       }
     }
-    
+
     for_each_held(crew, [&](u32 i) {
       const u32 index = first + crew.position(i);
       u32& run = run_of[i / Crew::consecutive];

@@ -1,5 +1,5 @@
-#include "warppack/codecs/sequence/groups.hpp"
 #include "warppack/codecs/light/solo.hpp"
+#include "warppack/codecs/sequence/groups.hpp"
 
 namespace warppack::codecs::sequence {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "warppack/codecs/sequence/groups.hpp"
 #include "warppack/codecs/light/team.cuh"
+#include "warppack/codecs/sequence/groups.hpp"
 
 namespace warppack::codecs::sequence {
 

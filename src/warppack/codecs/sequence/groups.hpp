@@ -1,7 +1,7 @@
 #pragma once
 
-#include "warppack/codecs/sequence/codec.hpp"
 #include "warppack/codecs/light/progression.hpp"
+#include "warppack/codecs/sequence/codec.hpp"
 
 namespace warppack::codecs::sequence {
 
@@ -26,10 +26,13 @@ struct coder {
     return true;
   }
 
-  WARPPACK_TEAM static bool fits(const stage_view& work) { return work.section_bytes == 2 * work.number_bytes(); }
+  WARPPACK_TEAM static bool fits(const stage_view& work) {
+    return work.section_bytes == 2 * work.number_bytes();
+  }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 group,
+                                   held<T, Crew>& values) {
     const T step = work.number<T, Crew>(1);
     const T first = work.number<T, Crew>(0) + group * light::group_size * step;
     for_each_held(crew, [&](u32 i) { values.at[i] = first + crew.position(i) * step; });

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "warppack/codecs/zigzag/groups.hpp"
 #include "warppack/codecs/light/solo.hpp"
+#include "warppack/codecs/zigzag/groups.hpp"
 
 namespace warppack::codecs::zigzag {
 namespace {

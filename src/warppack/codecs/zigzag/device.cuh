@@ -1,7 +1,7 @@
 #pragma once
 
-#include "warppack/codecs/zigzag/groups.hpp"
 #include "warppack/codecs/light/team.cuh"
+#include "warppack/codecs/zigzag/groups.hpp"
 
 namespace warppack::codecs::zigzag {
 

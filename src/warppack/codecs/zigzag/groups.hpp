@@ -1,7 +1,7 @@
 #pragma once
 
-#include "warppack/codecs/zigzag/codec.hpp"
 #include "warppack/codecs/light/group.hpp"
+#include "warppack/codecs/zigzag/codec.hpp"
 
 namespace warppack::codecs::zigzag {
 
@@ -23,7 +23,9 @@ struct coder {
     share_among_crews(team, work.values.groups(), [&](u32 group) {
       held<T, typename Team::crew_type> values;
       crew.load(values, work.values, group);
-      for_each_held(crew, [&](u32 i) { values.at[i] = (values.at[i] << 1) ^ (0 - (values.at[i] >> sign_at)); });
+      for_each_held(crew, [&](u32 i) {
+        values.at[i] = (values.at[i] << 1) ^ (0 - (values.at[i] >> sign_at));
+      });
       crew.store(values, work.ports[0], group);
     });
     return true;
@@ -34,9 +36,12 @@ struct coder {
   }
 
   template <class Crew, class T>
-  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 /*group*/, held<T, Crew>& values) {
+  WARPPACK_TEAM static bool decode(Crew crew, const stage_view& work, u32 /*group*/,
+                                   held<T, Crew>& values) {
     const T magnitude = light::low_bits<T>(work.values.bits() - 1);
-    for_each_held(crew, [&](u32 i) { values.at[i] = (values.at[i] >> 1 & magnitude) ^ (0 - (values.at[i] & 1)); });
+    for_each_held(crew, [&](u32 i) {
+      values.at[i] = (values.at[i] >> 1 & magnitude) ^ (0 - (values.at[i] & 1));
+    });
     return true;
   }
 };

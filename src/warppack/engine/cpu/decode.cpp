@@ -47,8 +47,8 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
   const u32 element_bytes = size_of(frame.type);
   std::byte* values = box.joined_rank == 1 ? buffers.values + box.origin * element_bytes : arena;
   for (u32 index = chosen.count; index-- > 0;) {
-    const codecs::step work =
-        make_step<arena_layout::apart>(frame, chosen, index, stages.data(), arena, values, buffers.frame, box);
+    const codecs::step work = make_step<arena_layout::apart>(frame, chosen, index, stages.data(),
+                                                             arena, values, buffers.frame, box);
     const std::span section(tile + stages[index].section_at, stages[index].section_bytes);
     if (!codecs::find(work.stage->codec)->decode(work, section)) return fault::tile_malformed;
   }

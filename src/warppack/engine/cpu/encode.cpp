@@ -76,7 +76,8 @@ std::vector<advice> sample_regions(const frame_plan& frame, std::vector<worker>&
   return regions;
 }
 
-void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch tiles, std::span<const advice> regions, worker& own, placer& places) {
+void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch tiles,
+                  std::span<const advice> regions, worker& own, placer& places) {
   u64 bytes = 0;
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
     const advice advised = regions.empty() ? advice{} : regions[tile >> frame.region_shift];

@@ -41,8 +41,8 @@ u32 tile_encoder::run(plan chosen, std::byte* out, u64* counters) {
   for (u32 index = 0; index < chosen.count; ++index) {
     const operation& self = frame_->at(chosen, index);
     const codecs::codec& codec = *codecs::find(self.stage.codec);
-    codecs::step work = make_step<arena_layout::apart>(*frame_, chosen, index, stages.data(), arena_.get(), values_,
-                                  buffers_.frame, box_);
+    codecs::step work = make_step<arena_layout::apart>(*frame_, chosen, index, stages.data(),
+                                                       arena_.get(), values_, buffers_.frame, box_);
     if (counters != nullptr && self.port_count == 0) {
       if (self.has_table) codec.survey(work, counters + self.counters_at);
       continue;
@@ -71,7 +71,8 @@ advice tile_encoder::advise(u64 region) {
   find_sample(*frame_, region, box_);
   load();
   search among(*frame_, box_.elements, {});
-  while (const u32 pipeline = among.next()) among.record(run(frame_->plans[pipeline], trial_.get()));
+  while (const u32 pipeline = among.next())
+    among.record(run(frame_->plans[pipeline], trial_.get()));
   return among.advise(*frame_, box_.elements);
 }
 

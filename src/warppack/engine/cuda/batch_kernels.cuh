@@ -15,7 +15,9 @@ WARPPACK_DEVICE u32 find_job(simt::warp warp, const job_list<Job>& list, u64 tas
   for (u32 count = list.count; count > 1;) {
     const u32 step = ceil_div(count, simt::warp_size);
     const u32 probe = warp.lane() * step;
-    const u32 skipped = step * (simt::popcount(warp.ballot(probe < count && list.first_tasks[first + probe] <= task)) - 1);
+    const u32 skipped =
+        step *
+        (simt::popcount(warp.ballot(probe < count && list.first_tasks[first + probe] <= task)) - 1);
     first += skipped;
     count = lesser(step, count - skipped);
   }
@@ -51,7 +53,8 @@ struct heavy_batch_kernel {
       const decode_job& job = list.jobs[index];
       const u64 tile = task - list.first_tasks[index];
       if (tile == 0) single::report_header(block, job);
-      if (tile < job.frame.tiling.tile_count && job.buffers.frame_bytes >= job.frame.first_tile_at) {
+      if (tile < job.frame.tiling.tile_count &&
+          job.buffers.frame_bytes >= job.frame.first_tile_at) {
         single::restore_tile(block, job, tile);
       }
     }
@@ -63,9 +66,11 @@ void enqueue_batch(Queue& queue, const batch_launches& launches) {
   if (launches.outcomes.empty()) return;
   queue.zero(launches.outcomes.data(), launches.outcomes.size_bytes());
   if (launches.light.count != 0) {
-    queue.template launch<light_batch_kernel>(light_shape<u64>(launches.light.tasks), launches.light);
+    queue.template launch<light_batch_kernel>(light_shape<u64>(launches.light.tasks),
+                                              launches.light);
   }
-  if (launches.heavy.count != 0) queue.template launch<heavy_batch_kernel>(launches.heavy_shape, launches.heavy);
+  if (launches.heavy.count != 0)
+    queue.template launch<heavy_batch_kernel>(launches.heavy_shape, launches.heavy);
 }
 
 }  // namespace warppack::engine::cuda

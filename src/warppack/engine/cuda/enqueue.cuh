@@ -30,7 +30,8 @@ void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
     case kernel_class::light_interpreter:
       if constexpr (std::is_same_v<Job, encode_job>) {
         if (size_of(job.frame.type) == 8) {
-          return queue.template launch<Kernel<basic_interpreter<light_codecs<u64>>>>(chosen.shape, job);
+          return queue.template launch<Kernel<basic_interpreter<light_codecs<u64>>>>(chosen.shape,
+                                                                                     job);
         }
         queue.template launch<Kernel<basic_interpreter<light_codecs<u32>>>>(chosen.shape, job);
       }
@@ -60,7 +61,8 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
   auto* const words = reinterpret_cast<u64*>(workspace.data());
   std::byte* const arenas = workspace.data() + chosen.zeroed_bytes;
   u64* const counters = words + 1 + frame.tiling.tile_count;
-  auto* const regions = region_count(frame) != 0 ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
+  auto* const regions =
+      region_count(frame) != 0 ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
   encode_job job{frame, buffers, result, {}, words, words + 1, counters, regions};
   queue.zero(workspace.data(), chosen.zeroed_bytes);
   if (frame.counters != 0 || region_count(frame) != 0) {
@@ -88,7 +90,8 @@ void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers&
   queue.zero(outcome, sizeof *outcome);
   launch_class<decode_kernel>(
       queue, chosen,
-      decode_job{frame, buffers, outcome, place_arena(chosen, workspace.data(), frame, buffers.values)});
+      decode_job{frame, buffers, outcome,
+                 place_arena(chosen, workspace.data(), frame, buffers.values)});
 }
 
 }  // namespace warppack::engine::cuda

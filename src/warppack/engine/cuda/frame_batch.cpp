@@ -9,7 +9,8 @@ constexpr u32 heavy_threads = codecs::max_warps * 32;
 
 /// Appends `items` to `image`, padded, and returns where they will be in `memory`.
 template <class T>
-const T* append(const std::vector<T>& items, const std::byte* memory, std::vector<std::byte>& image) {
+const T* append(const std::vector<T>& items, const std::byte* memory,
+                std::vector<std::byte>& image) {
   const std::size_t start = image.size();
   const auto bytes = std::as_bytes(std::span(items));
   image.insert(image.end(), bytes.begin(), bytes.end());
@@ -36,19 +37,22 @@ template <class Job>
 job_list<Job> frame_batch::listed<Job>::write(status* outcomes, const std::byte* memory,
                                               std::vector<std::byte>& image) {
   for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].outcome = outcomes + frames[i];
-  return {append(jobs, memory, image), append(first_tasks, memory, image), static_cast<u32>(jobs.size()), tasks};
+  return {append(jobs, memory, image), append(first_tasks, memory, image),
+          static_cast<u32>(jobs.size()), tasks};
 }
 
 void frame_batch::add(const frame_plan& frame, const decode_buffers& buffers) {
   const u64 tiles = frame.tiling.tile_count;
   if (const auto light = as_light_frame(frame, {buffers.frame, buffers.frame_bytes})) {
-    return light_.add({*light, buffers.values, buffers.validity, buffers.tile_faults, nullptr}, frames_++, tiles);
+    return light_.add({*light, buffers.values, buffers.validity, buffers.tile_faults, nullptr},
+                      frames_++, tiles);
   }
   const schedule alone = schedule_interpreted_decode(frame, device_);
   shared_bytes_ = std::max(shared_bytes_, alone.shape.shared_bytes);
   arena_bytes_ = std::max(arena_bytes_, alone.arena_bytes);
   arena_budget_ += alone.workspace_bytes();
-  heavy_.add({frame, buffers, nullptr, place_arena(alone, nullptr, frame, buffers.values)}, frames_++, tiles);
+  heavy_.add({frame, buffers, nullptr, place_arena(alone, nullptr, frame, buffers.values)},
+             frames_++, tiles);
 }
 
 u32 frame_batch::heavy_blocks() const {

@@ -4,7 +4,6 @@
 
 #include <type_traits>
 
-
 #include "warppack/engine/cuda/kernel_job.hpp"
 #include "warppack/engine/cuda/nulls.cuh"
 #include "warppack/engine/cuda/repertoire.cuh"
@@ -30,11 +29,13 @@ class basic_interpreter {
   static constexpr u32 decoding_blocks = 4;
 
   /// The arena still holds the tile before, so the next can only be called into the cache.
-  WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state&, u64 tile) {
+  WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state&,
+                                      u64 tile) {
     if (!Repertoire::needs_shared_arena || !job.frame.tiling.linear) return;
     const format::element_run run = job.frame.tiling.linear_run(tile);
     const u32 width = size_of(job.frame.type);
-    for (u32 offset = 128 * block.thread(); offset < run.count * width; offset += 128 * block.size()) {
+    for (u32 offset = 128 * block.thread(); offset < run.count * width;
+         offset += 128 * block.size()) {
       simt::prefetch(job.buffers.values + run.first * width + offset);
     }
   }
@@ -80,10 +81,12 @@ class basic_interpreter {
 
   /// Runs every pipeline on the state's box. That adds it to the counters of each stage that has a
   /// shared table, and for a sample gives the advice.
-  WARPPACK_DEVICE static advice survey(simt::block block, const encode_job& job, tile_state& state) {
+  WARPPACK_DEVICE static advice survey(simt::block block, const encode_job& job,
+                                       tile_state& state) {
     search among(job.frame, state.box.elements, {});
     bool is_loaded = false;
-    for (u32 turn = 1; job.regions == nullptr ? turn < job.frame.plan_count : among.next() != 0; ++turn) {
+    for (u32 turn = 1; job.regions == nullptr ? turn < job.frame.plan_count : among.next() != 0;
+         ++turn) {
       among.record(run<true>(block, job, state, job.frame.plans[turn], is_loaded));
     }
     return among.advise(job.frame, state.box.elements);
@@ -105,7 +108,8 @@ class basic_interpreter {
     }
     if (job.arena.roots_in_place) return true;
     if (frame.nullable) {
-      zero_nulls(block, {arena, state.box.elements, size_of(frame.type)}, validity_in(frame, arena));
+      zero_nulls(block, {arena, state.box.elements, size_of(frame.type)},
+                 validity_in(frame, arena));
       block.sync();
       scatter(block, validity_in(frame, arena), {job.buffers.validity, state.box, 1});
     }
@@ -116,8 +120,9 @@ class basic_interpreter {
  private:
   WARPPACK_DEVICE static std::byte* arena_of(simt::block block, arena_place arena,
                                              tile_state& state, u32 scratch_bytes) {
-    return !Repertoire::needs_shared_arena && arena.workspace != nullptr ? arena.workspace + u64{block.index()} * arena.bytes
-                                      : scratch_of(state) + scratch_bytes;
+    return !Repertoire::needs_shared_arena && arena.workspace != nullptr
+               ? arena.workspace + u64{block.index()} * arena.bytes
+               : scratch_of(state) + scratch_bytes;
   }
 
   WARPPACK_DEVICE static codecs::section_place section_of(const tile_state& state, u32 index) {
@@ -128,18 +133,21 @@ class basic_interpreter {
   WARPPACK_DEVICE static codecs::step step_of(const Job& job, const tile_state& state, plan chosen,
                                               u32 index, std::byte* arena) {
     const u64 origin = state.box.origin * size_of(job.frame.type);
-    std::byte* const values =
-        !Repertoire::needs_shared_arena && job.arena.roots_in_place ? const_cast<std::byte*>(job.buffers.values) + origin : arena;
-    constexpr auto layout = std::is_same_v<Job, encode_job> ? arena_layout::overlaid : arena_layout::apart;
-    return make_step<layout>(job.frame, chosen, index, state.stages, arena, values, job.buffers.frame,
-                     state.box);
+    std::byte* const values = !Repertoire::needs_shared_arena && job.arena.roots_in_place
+                                  ? const_cast<std::byte*>(job.buffers.values) + origin
+                                  : arena;
+    constexpr auto layout =
+        std::is_same_v<Job, encode_job> ? arena_layout::overlaid : arena_layout::apart;
+    return make_step<layout>(job.frame, chosen, index, state.stages, arena, values,
+                             job.buffers.frame, state.box);
   }
 
   WARPPACK_DEVICE static void gather(simt::block block, const box_view& from, std::byte* to,
                                      bool to_shared) {
     u32 offset = 16 * block.thread();
     if (const box_view::byte_run run = from.run_at(0); to_shared && is_aligned(run.first, 16)) {
-      for (; offset + 16 <= run.count; offset += 16 * block.size()) simt::copy_16_async(to + offset, run.first + offset);
+      for (; offset + 16 <= run.count; offset += 16 * block.size())
+        simt::copy_16_async(to + offset, run.first + offset);
     }
     for (; offset < from.size; offset += 16 * block.size()) {
       const box_view::byte_run run = from.run_at(offset);
@@ -203,7 +211,8 @@ class basic_interpreter {
             codec.survey(block, work, scratch_of(state), job.counters + self.counters_at);
           }
         } else {
-          section = Repertoire::template encode<decltype(codec)>(block, work, {scratch_of(state), arena + self.staging_at});
+          section = Repertoire::template encode<decltype(codec)>(
+              block, work, {scratch_of(state), arena + self.staging_at});
         }
       });
       if (self.in_place && (index == 0 || index == chosen.validity_root)) is_loaded = false;

@@ -19,7 +19,7 @@ using light_values = codecs::light::held<T, light_crew>;
 /// What a warp knows of its open tile. In registers it would crowd out the values.
 struct tile_facts {
   const std::byte* bytes;
-  u32 size;  ///< 0 if the index entry is damaged.
+  u32 size;   ///< 0 if the index entry is damaged.
   u32 slice;  ///< The bytes for each group.
   u32 elements;
   u8 validity_root;  ///< 0 without nulls.
@@ -44,8 +44,8 @@ struct alignas(16) light_scratch {
 /// Calls `visit` with the coder of codec `id`, if it is light and has one of these roles.
 template <codecs::role... Roles, class Visit>
 WARPPACK_DEVICE void with_coder(u8 id, Visit&& visit) {
-#define WARPPACK_VISIT(name)                                       \
-  if constexpr (((codecs::name::coder::kind == Roles) || ...)) {    \
+#define WARPPACK_VISIT(name)                                         \
+  if constexpr (((codecs::name::coder::kind == Roles) || ...)) {     \
     if (id == codecs::name::id) return visit(codecs::name::coder{}); \
   }
   WARPPACK_FOR_EACH_LIGHT_CODEC(WARPPACK_VISIT)
@@ -65,7 +65,6 @@ struct table_pages {
 
   light_scratch<T>& scratch;
   u32 index;
-  
 
   WARPPACK_DEVICE const T* values() const { return scratch.page; }
   WARPPACK_DEVICE u16* indices() const { return scratch.page_indices; }
@@ -96,7 +95,7 @@ struct table_pages {
   }
 };
 
-// These return false, in one lane at least, for what is malformed. 
+// These return false, in one lane at least, for what is malformed.
 
 template <tables Most, class T>
 WARPPACK_DEVICE bool run_source(light_scratch<T>& scratch, u32 index, u32 group,
@@ -109,12 +108,14 @@ WARPPACK_DEVICE bool run_source(light_scratch<T>& scratch, u32 index, u32 group,
     scratch.crew().load(values, work.values, group);
     return true;
   }
-  
+
   values = {};  // Or the compiler keeps the group before in registers, in case no codec matches.
-  with_coder<codecs::role::source>(id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
+  with_coder<codecs::role::source>(
+      id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
   if constexpr (Most != tables::none) {
     with_coder<codecs::role::table_source>(id, [&](auto coder) {
-      sound = coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
+      sound =
+          coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
     });
   }
   return sound;
@@ -126,10 +127,12 @@ WARPPACK_DEVICE bool run_transform(light_scratch<T>& scratch, u32 index, u32 gro
   const codecs::light::stage_view& work = scratch.stages[index];
   const u8 id = scratch.links[index].codec;
   bool sound = true;
-  with_coder<codecs::role::transform>(id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
+  with_coder<codecs::role::transform>(
+      id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
   if constexpr (Most != tables::none) {
     with_coder<codecs::role::table_transform>(id, [&](auto coder) {
-      sound = coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
+      sound =
+          coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
     });
   }
   return sound;

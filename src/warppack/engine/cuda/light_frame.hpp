@@ -9,8 +9,8 @@
 
 namespace warppack::engine::cuda {
 
-inline constexpr u32 max_light_stages = 16;          ///< In one plan.
-inline constexpr u32 max_light_tile = 1 << 16;       ///< Elements, so that an index has 16 bits.
+inline constexpr u32 max_light_stages = 16;           ///< In one plan.
+inline constexpr u32 max_light_tile = 1 << 16;        ///< Elements, so that an index has 16 bits.
 inline constexpr u32 max_light_dictionary = 1 << 12;  ///< Each group pages through all of it.
 
 /// A *chain* is a stage, its first port's stage, and so on down to a source. They are consecutive.
@@ -61,6 +61,7 @@ struct light_job {
 bool is_light(const frame_plan& frame);
 
 /// Nothing if the frame is not light or `bytes` are not aligned.
-std::optional<light_frame> as_light_frame(const frame_plan& frame, std::span<const std::byte> bytes);
+std::optional<light_frame> as_light_frame(const frame_plan& frame,
+                                          std::span<const std::byte> bytes);
 
 }  // namespace warppack::engine::cuda

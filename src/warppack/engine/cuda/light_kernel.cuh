@@ -9,7 +9,8 @@ namespace warppack::engine::cuda {
 inline constexpr u32 light_warps = 4;
 
 /// Two neighbouring lanes swap halves, so that each store fills whole 32-byte sectors.
-WARPPACK_DEVICE void store_long_rows(simt::warp warp, const light_values<u64>& values, std::byte* to) {
+WARPPACK_DEVICE void store_long_rows(simt::warp warp, const light_values<u64>& values,
+                                     std::byte* to) {
   const bool is_odd = warp.lane() % 2 != 0;
   to += 64 * (warp.lane() / 2) + (is_odd ? 16 : 0);
   WARPPACK_UNROLL
@@ -40,7 +41,8 @@ WARPPACK_DEVICE void store_rows(simt::warp warp, const light_values<u32>& values
     u32 words[Width] = {};
     WARPPACK_UNROLL
     for (u32 k = 0; k < 4; ++k) {
-      words[k * Width / 4] |= (values.at[4 * row + k] & ~0U >> (32 - 8 * Width)) << 8 * (k * Width % 4);
+      words[k * Width / 4] |= (values.at[4 * row + k] & ~0U >> (32 - 8 * Width))
+                              << 8 * (k * Width % 4);
     }
     simt::store_streaming<Width>(to + Width * (128 * row + 4 * warp.lane()), words);
   }
@@ -63,8 +65,10 @@ WARPPACK_DEVICE void store_whole_group(const light_values<T>& values, std::byte*
 
 /// `to` is a group's place in global memory, with its elements' alignment.
 template <class T>
-WARPPACK_DEVICE void store_group(light_crew crew, const light_values<T>& values, codecs::light::elements to) {
-  if (to.count == group_size && is_aligned(to.data, 16)) return store_whole_group(values, to.data, to.width);
+WARPPACK_DEVICE void store_group(light_crew crew, const light_values<T>& values,
+                                 codecs::light::elements to) {
+  if (to.count == group_size && is_aligned(to.data, 16))
+    return store_whole_group(values, to.data, to.width);
   crew.store(values, {crew.buffer, group_size, sizeof(T)}, 0);
   crew.warp.sync();
   WARPPACK_NO_UNROLL
@@ -101,13 +105,15 @@ WARPPACK_DEVICE fault restore_plain_groups(light_tile<T> tile, codecs::light::el
 
 /// `validity` is null in a frame without nulls.
 template <class T>
-WARPPACK_DEVICE_COLD fault restore_any_groups(light_tile<T> tile, codecs::light::elements to, std::byte* validity) {
+WARPPACK_DEVICE_COLD fault restore_any_groups(light_tile<T> tile, codecs::light::elements to,
+                                              std::byte* validity) {
   WARPPACK_NO_UNROLL
   for (u32 group = 0; group < to.groups(); ++group) {
     light_values<T> values;
     const u32 valid = tile.read(group, values);
     store_group(tile.crew(), values, {to.start_of(group), to.count_in(group), to.width});
-    if (validity != nullptr) store_validity(tile.crew(), valid, validity + group * group_size, to.count_in(group));
+    if (validity != nullptr)
+      store_validity(tile.crew(), valid, validity + group * group_size, to.count_in(group));
   }
   return tile.finish();
 }
@@ -121,7 +127,8 @@ WARPPACK_DEVICE void restore_light_tile(const light_job& job, u64 number, std::b
     if (warp.lane() == 0) simt::atomic_max(&job.outcome->word, found.word);
   };
   if (number == 0) {
-    if (const fault cause = check_header(warp, frame); cause != fault::none) report(status::of_frame(cause));
+    if (const fault cause = check_header(warp, frame); cause != fault::none)
+      report(status::of_frame(cause));
   }
   if (number >= frame.tile_count || frame.size < frame.first_tile_at) return;
 
@@ -129,9 +136,10 @@ WARPPACK_DEVICE void restore_light_tile(const light_job& job, u64 number, std::b
   const u64 first = number * frame.tile_elements;
   const codecs::light::elements to{job.values + first * width, frame.elements_in(number), width};
   const light_tile<T> tile(frame, number, *reinterpret_cast<light_scratch<T>*>(shared));
-  const fault cause = tile.is_plain() && to.count % group_size == 0 && is_aligned(to.data, 16)
-                          ? restore_plain_groups(tile, to)
-                          : restore_any_groups(tile, to, frame.nullable ? job.validity + first : nullptr);
+  const fault cause =
+      tile.is_plain() && to.count % group_size == 0 && is_aligned(to.data, 16)
+          ? restore_plain_groups(tile, to)
+          : restore_any_groups(tile, to, frame.nullable ? job.validity + first : nullptr);
   if (warp.lane() == 0 && job.tile_faults != nullptr) job.tile_faults[number] = cause;
   if (cause == fault::none) return;
   report(status::of_tile(cause, number));
@@ -178,7 +186,8 @@ struct light_kernel {
 
 template <class T, class Queue>
 void launch_light(Queue& queue, const light_job& job) {
-  queue.template launch<light_kernel<T>>(light_shape<T>(greater<u64>(job.frame.tile_count, 1)), job);
+  queue.template launch<light_kernel<T>>(light_shape<T>(greater<u64>(job.frame.tile_count, 1)),
+                                         job);
 }
 
 }  // namespace warppack::engine::cuda

@@ -14,12 +14,15 @@ WARPPACK_DEVICE fault check_header(simt::warp warp, const light_frame& frame) {
   u64 sum = 0;
   WARPPACK_NO_UNROLL
   for (u32 word = warp.lane(); word < frame.index_at / 4; word += simt::warp_size) {
-    if (!format::is_late_field(4 * word)) sum += format::checksum_term(word, light_crew::word(frame.bytes, word));
+    if (!format::is_late_field(4 * word))
+      sum += format::checksum_term(word, light_crew::word(frame.bytes, word));
   }
   if (simt::wide_sum(warp, sum) != frame.header_sum) return fault::wrong_header;
   const auto* const fields = reinterpret_cast<const u64*>(frame.bytes);
-  const u64 of_size = format::checksum_terms(format::field::frame_bytes / 4, fields[format::field::frame_bytes / 8]);
-  if (frame.header_sum + of_size != fields[format::field::checksum / 8]) return fault::header_checksum;
+  const u64 of_size = format::checksum_terms(format::field::frame_bytes / 4,
+                                             fields[format::field::frame_bytes / 8]);
+  if (frame.header_sum + of_size != fields[format::field::checksum / 8])
+    return fault::header_checksum;
   return check_frame_size(frame, frame.bytes, frame.size);
 }
 
@@ -32,10 +35,17 @@ class light_tile {
       : scratch_(scratch) {
     const simt::warp warp;
     simt::assume_global(frame.bytes);
-    const auto* const words = reinterpret_cast<const u64*>(frame.bytes + index_entry_at(frame, tile));
-    const index_entry entry = make_index_entry(frame, frame.size, tile, words[-2], words[0], words[1]);
-    tile_facts found{.bytes = frame.bytes, .size = 0, .slice = 0, .elements = frame.elements_in(tile),
-                     .validity_root = 0, .has_checksum = frame.checksums, .has_stages = false};
+    const auto* const words =
+        reinterpret_cast<const u64*>(frame.bytes + index_entry_at(frame, tile));
+    const index_entry entry =
+        make_index_entry(frame, frame.size, tile, words[-2], words[0], words[1]);
+    tile_facts found{.bytes = frame.bytes,
+                     .size = 0,
+                     .slice = 0,
+                     .elements = frame.elements_in(tile),
+                     .validity_root = 0,
+                     .has_checksum = frame.checksums,
+                     .has_stages = false};
     warp.sync();  // No lane still reads the tile before.
     if (entry.sound) {
       const plan chosen = frame.plans[entry.place.pipeline];
@@ -56,10 +66,12 @@ class light_tile {
   WARPPACK_DEVICE light_crew crew() const { return scratch_.crew(); }
   WARPPACK_DEVICE u32 elements() const { return facts().elements; }
   WARPPACK_DEVICE u32 groups() const { return ceil_div(elements(), group_size); }
-  WARPPACK_DEVICE u32 count_in(u32 group) const { return lesser(elements() - group * group_size, group_size); }
+  WARPPACK_DEVICE u32 count_in(u32 group) const {
+    return lesser(elements() - group * group_size, group_size);
+  }
 
-  /// Returns a bit for each of the lane's values, which is 0 if it is null, and then zero. Those past
-  /// the tile's end are anything. Until `finish` has passed the tile, so may all be.
+  /// Returns a bit for each of the lane's values, which is 0 if it is null, and then zero. Those
+  /// past the tile's end are anything. Until `finish` has passed the tile, so may all be.
   WARPPACK_DEVICE u32 read(u32 group, light_values<T>& values) {
     constexpr u32 all_valid = 0xffff;
     if (!facts().has_stages) {
@@ -74,7 +86,7 @@ class light_tile {
         if ((valid >> i & 1) == 0) values.at[i] = 0;
       });
     }
-    
+
     return valid;
   }
 
@@ -87,6 +99,12 @@ class light_tile {
     is_sound_ &= run_chain<tables::one_page>(scratch_, 0, group, values);
   }
 
+  /// The checksum keeps pace with the decoders, so that between them they read memory once.
+  WARPPACK_DEVICE void keep_pace(u32 group) {
+    prefetch(facts(), group + 2);
+    sum_up_to(lesser((group + 1) * facts().slice, facts().size) / sum_step * sum_step);
+  }
+
   /// Verifies the whole tile's checksum, and the form of the groups that were read.
   WARPPACK_DEVICE fault finish() {
     const simt::warp warp;
@@ -96,7 +114,7 @@ class light_tile {
     return warp.ballot(!is_sound_) == 0 ? fault::none : fault::tile_malformed;
   }
 
-  private:
+ private:
   static constexpr u32 sum_step = 16 * simt::warp_size;
 
   /// Lane i reads the directory's entry for stage i, and sets that stage up.
@@ -106,36 +124,40 @@ class light_tile {
     const u32 lane = warp.lane();
     const bool is_stage = lane < chosen.count;
     const light_operation self = frame.operations[chosen.operation_of(is_stage ? lane : 0)];
-    const auto [input_bytes, section_bytes] = (is_stage ? simt::load<2>(found.bytes + 8 * lane) : simt::words<2>{}).at;
+    const auto [input_bytes, section_bytes] =
+        (is_stage ? simt::load<2>(found.bytes + 8 * lane) : simt::words<2>{}).at;
     const u32 shift = codecs::light::width_shift(self.link.type);
     const u32 count = input_bytes >> shift;
     const bool is_root = lane == 0 || (is_stage && lane == chosen.validity_root);
-    bool sound = section_bytes <= found.size && input_bytes <= self.capacity && count << shift == input_bytes &&
-                 (!is_root || count == found.elements);
+    bool sound = section_bytes <= found.size && input_bytes <= self.capacity &&
+                 count << shift == input_bytes && (!is_root || count == found.elements);
 
     const u32 padded_bytes = sound ? format::padded(section_bytes) : 0;
-    const u32 section_at = format::directory_bytes(chosen.count) + simt::exclusive_sum(warp, padded_bytes);
+    const u32 section_at =
+        format::directory_bytes(chosen.count) + simt::exclusive_sum(warp, padded_bytes);
     if (warp.shuffle(section_at + padded_bytes, simt::warp_size - 1) != found.size) sound = false;
     if (warp.ballot(!sound) != 0) return false;
 
     // A stream's data is its stage's section, which is right for those that are stored.
     auto* const tile = const_cast<std::byte*>(found.bytes);
     const auto stream_of = [&](u32 stage) {
-      return codecs::light::elements{tile + warp.shuffle(section_at, stage), warp.shuffle(count, stage),
-                                     1U << warp.shuffle(shift, stage)};
+      return codecs::light::elements{tile + warp.shuffle(section_at, stage),
+                                     warp.shuffle(count, stage), 1U << warp.shuffle(shift, stage)};
     };
-    const codecs::light::stage_view work{{tile + section_at, count, 1U << shift},
-                                         {stream_of(lane + 1), stream_of(lane + self.link.to_second_port)},
-                                         tile + section_at,
-                                         section_bytes,
-                                         self.link.type};
-    
+    const codecs::light::stage_view work{
+        {tile + section_at, count, 1U << shift},
+        {stream_of(lane + 1), stream_of(lane + self.link.to_second_port)},
+        tile + section_at,
+        section_bytes,
+        self.link.type};
+
     if (is_stage) {
       using enum codecs::role;
       scratch_.stages[lane] = work;
       scratch_.links[lane] = self.link;
       sound = self.link.codec != codecs::store::id || section_bytes == input_bytes;
-      with_coder<source, transform, table_source, table_transform>(self.link.codec, [&](auto coder) { sound = coder.fits(work); });
+      with_coder<source, transform, table_source, table_transform>(
+          self.link.codec, [&](auto coder) { sound = coder.fits(work); });
     }
     return table_pages<T>::all(sound);
   }
@@ -147,7 +169,8 @@ class light_tile {
     for (u32 index = 0; index <= scratch_.links[0].to_source; ++index) {
       using enum codecs::role;
       with_coder<table_source, table_transform>(scratch_.links[index].codec, [&](auto coder) {
-        sound = coder.open(scratch_.crew(), scratch_.stages[index], table_pages<T>{scratch_, index});
+        sound =
+            coder.open(scratch_.crew(), scratch_.stages[index], table_pages<T>{scratch_, index});
         is_plain_ &= scratch_.stages[index].ports[1].count <= group_size;
       });
     }
@@ -170,13 +193,8 @@ class light_tile {
   /// The tile's share of a group, as far as one line a lane reaches.
   WARPPACK_DEVICE static void prefetch(const tile_facts& tile, u32 group) {
     const u32 offset = group * tile.slice + 128 * simt::warp{}.lane();
-    if (offset < lesser((group + 1) * tile.slice + 128, tile.size)) simt::prefetch(tile.bytes + offset);
-  }
-
-  /// The checksum keeps pace with the decoders, so that between them they read memory once.
-  WARPPACK_DEVICE void keep_pace(u32 group) {
-    prefetch(facts(), group + 2);
-    sum_up_to(lesser((group + 1) * facts().slice, facts().size) / sum_step * sum_step);
+    if (offset < lesser((group + 1) * tile.slice + 128, tile.size))
+      simt::prefetch(tile.bytes + offset);
   }
 
   WARPPACK_DEVICE void sum_up_to(u32 end) {
@@ -186,7 +204,8 @@ class light_tile {
     simt::assume_global(bytes);
     format::partial_checksum own{true, sum_};
     WARPPACK_NO_UNROLL
-    for (u32 first = summed_ + 16 * scratch_.crew().lane(); first < end; first += depth * sum_step) {
+    for (u32 first = summed_ + 16 * scratch_.crew().lane(); first < end;
+         first += depth * sum_step) {
       simt::words<4> loaded[depth] = {};
       WARPPACK_UNROLL
       for (u32 i = 0; i < depth; ++i) {

@@ -22,7 +22,8 @@ struct all_codecs {
   }
 
   template <class Codec>
-  WARPPACK_DEVICE static u32 encode(simt::block block, codecs::step& work, codecs::device_memory memory) {
+  WARPPACK_DEVICE static u32 encode(simt::block block, codecs::step& work,
+                                    codecs::device_memory memory) {
     return Codec::encode(block, work, memory);
   }
 };
@@ -41,7 +42,8 @@ struct light_codecs {
   }
 
   template <class Codec>
-  WARPPACK_DEVICE static u32 encode(simt::block block, codecs::step& work, codecs::device_memory memory) {
+  WARPPACK_DEVICE static u32 encode(simt::block block, codecs::step& work,
+                                    codecs::device_memory memory) {
     if constexpr (std::is_same_v<Codec, codecs::store::device>) {
       return Codec::encode(block, work, memory);
     } else {

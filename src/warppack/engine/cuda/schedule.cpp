@@ -105,7 +105,8 @@ arena_place place_arena(const schedule& chosen, std::byte* workspace, const fram
   if (chosen.arena_bytes == 0) return {};
   // Light codecs overwrite their input, and its padding.
   return {workspace, chosen.arena_bytes,
-          !frame.nullable && !frame.has_light_codec && fastest_access(frame, values, nullptr) == access_kind::linear};
+          !frame.nullable && !frame.has_light_codec &&
+              fastest_access(frame, values, nullptr) == access_kind::linear};
 }
 
 encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
@@ -116,13 +117,14 @@ encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
     chosen.survey = interpret(frame, regions != 0 ? regions : frame.tiling.tile_count,
                               frame.encode_scratch, frame.staged_arena, device);
   }
-  chosen.zeroed_bytes = format::padded(sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) +
-                                       sizeof(advice) * regions);
+  chosen.zeroed_bytes = format::padded(
+      sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) + sizeof(advice) * regions);
   return chosen;
 }
 
 schedule schedule_interpreted_decode(const frame_plan& frame, device_limits device) {
-  return interpret(frame, frame.tiling.tile_count, frame.decode_scratch, frame.stream_arena, device);
+  return interpret(frame, frame.tiling.tile_count, frame.decode_scratch, frame.stream_arena,
+                   device);
 }
 
 schedule schedule_decode(const frame_plan& frame, device_limits device) {

@@ -10,8 +10,6 @@ struct device_limits {
   u32 shared_bytes;  ///< The most that one block may have.
 };
 
-
-
 struct launch_shape {
   u32 blocks;
   u32 threads;
