@@ -17,7 +17,7 @@ struct compress_options {
   /// A preset (`fast`, `auto`, `small`) or a line such as `float_split > ans`; or trees, of which
   /// each tile takes the one that makes it smallest.
   std::variant<std::string, std::vector<warppack::pipeline>> pipeline = "auto";
-  /// Empty for 32 to 256 KiB, as suits the pipeline. Extents beyond the array's are clipped to it.
+  /// Empty for 16 to 256 KiB, as suits the pipeline. Extents beyond the array's are clipped to it.
   shape tile = {};
   /// Of the tiles. The header always has one.
   bool checksums = true;
