@@ -10,8 +10,8 @@ declare -A floor=(
   [pipeline]=3
   [engine]=4
   [choose]=5
-  [array]=6 [batch]=6
-  [io]=7
+  [array]=6 [batch]=6 [codegen]=6 [column]=6 [device]=6 [table]=6
+  [compat]=7 [interop]=7 [io]=7
 )
 
 status=0
