@@ -54,6 +54,17 @@ endfunction()
 warppack_require_c(lz4 liblz4-dev https://github.com/lz4/lz4.git v1.10.0 lib lz4.c lz4hc.c)
 warppack_require_c(xxhash libxxhash-dev https://github.com/Cyan4973/xxHash.git v0.8.2 . xxhash.c)
 
+set(WARPPACK_HAS_CODEGEN OFF)
+if(WARPPACK_CODEGEN AND WARPPACK_HAS_CUDA)
+  warppack_find_cuda_compilers()
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8 AND TARGET warppack::nvrtc
+      AND TARGET warppack::nvJitLink)
+    set(WARPPACK_HAS_CODEGEN ON)
+  else()
+    message(STATUS "warppack: codegen needs CUDA 12.8 or later with NVRTC and nvJitLink; leaving it out")
+  endif()
+endif()
+
 if(WARPPACK_CLI OR WARPPACK_BENCH)
   warppack_require(CLI11 libcli11-dev https://github.com/CLIUtils/CLI11.git v2.4.2)
   warppack_require(nlohmann_json nlohmann-json3-dev https://github.com/nlohmann/json.git v3.11.3)

@@ -11,6 +11,7 @@ function(warppack_set_flags target)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
   endif()
   target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:C,GNU,Clang,AppleClang>:${cxx}>"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:${cxx}>"
     "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${cuda}>")
 endfunction()

@@ -41,6 +41,11 @@ struct meeting {
   u32 side = 0;
 };
 
+struct block_barrier {
+  meeting point;
+  std::array<bool, 2> all_true{};
+};
+
 struct resident_warp {
   meeting point;
   std::array<std::array<u64, warp_size>, 2> values{};
@@ -50,14 +55,19 @@ struct resident_warp {
 struct resident_block {
   std::vector<std::byte> shared;
   std::vector<resident_warp> warps;
-  meeting point;
-  std::array<bool, 2> all_true{};
+  std::array<block_barrier, 16> barriers;
   std::vector<fiber*> threads;
   u32 running = 0;
 };
 
 std::string describe(const std::source_location& site) {
   return concat(site.file_name(), ':', site.line());
+}
+
+/// Only a block's last warp can have fewer than 32.
+u32 lanes_beside(const fiber& thread) {
+  const thread_identity& own = thread.identity;
+  return lesser(warp_size, own.config->threads - own.thread / warp_size * warp_size);
 }
 
 class scheduler {
@@ -106,7 +116,6 @@ class scheduler {
       point.waiting.clear();
       point.side ^= 1;
     }
-    if (&point == &current_->block->point) current_->spinning = false;
     // A warp that spins together meets on every turn, so that alone is no sign of life.
     if (!current_->spinning) idle_turns_ = 0;
     pass_control();
@@ -127,7 +136,7 @@ class scheduler {
   void start(resident_block& block) {
     block.shared =
         std::vector<std::byte>(config_.shared_bytes, static_cast<std::byte>(next_random()));
-    block.warps.resize(config_.threads / warp_size);
+    block.warps.resize(ceil_div(config_.threads, warp_size));
     block.running = config_.threads;
     for (u32 i = 0; i < config_.threads; ++i) {
       fiber& thread = *block.threads[i];
@@ -187,7 +196,7 @@ class scheduler {
       places += concat("; ", point.waiting.size(), " threads wait at ", describe(point.site));
     };
     for (const resident_block& block : blocks_) {
-      note(block.point);
+      for (const block_barrier& barrier : block.barriers) note(barrier.point);
       for (const resident_warp& warp : block.warps) note(warp.point);
     }
     return places.empty() ? "" : "deadlock" + places;
@@ -209,8 +218,8 @@ class scheduler {
 
 void launch(const launch_config& config, const std::function<void()>& kernel) {
   if (config.blocks == 0 || config.threads == 0 || config.threads > 1024 ||
-      config.threads % warp_size != 0) {
-    throw launch_failure("the grid is empty, or a block is not 1 to 32 whole warps");
+      config.threads % (config.height * config.depth) != 0) {
+    throw launch_failure("the grid is empty, or a block is not a box of 1 to 1024 threads");
   }
   if (config.shared_bytes > config.shared_limit) {
     throw launch_failure(concat(config.shared_bytes, " bytes of shared memory are over the limit"));
@@ -229,7 +238,7 @@ const u64* exchange_in_warp(u64 value, const std::source_location& site) {
   resident_warp& warp = thread.block->warps[thread.identity.thread / warp_size];
   auto& values = warp.values[warp.point.side];
   values[thread.identity.thread % warp_size] = value;
-  scheduler::active->meet(warp.point, warp_size, site);
+  scheduler::active->meet(warp.point, lanes_beside(thread), site);
   return values.data();
 }
 
@@ -238,15 +247,17 @@ u32 sum_in_warp(u32 value, const std::source_location& site) {
   resident_warp& warp = thread.block->warps[thread.identity.thread / warp_size];
   u32& sum = warp.sums[warp.point.side];
   sum = value + (warp.point.waiting.empty() ? 0 : sum);
-  scheduler::active->meet(warp.point, warp_size, site);
+  scheduler::active->meet(warp.point, lanes_beside(thread), site);
   return sum;
 }
 
-bool meet_in_block(bool vote, const std::source_location& site) {
-  resident_block& block = *scheduler::active->current().block;
-  bool& all_true = block.all_true[block.point.side];
-  all_true = vote && (all_true || block.point.waiting.empty());
-  scheduler::active->meet(block.point, static_cast<u32>(block.threads.size()), site);
+bool meet_in_block(u32 barrier, u32 threads, bool vote, const std::source_location& site) {
+  fiber& thread = scheduler::active->current();
+  block_barrier& place = thread.block->barriers.at(barrier);
+  bool& all_true = place.all_true[place.point.side];
+  all_true = vote && (all_true || place.point.waiting.empty());
+  thread.spinning = false;
+  scheduler::active->meet(place.point, threads, site);
   return all_true;
 }
 

@@ -19,7 +19,9 @@ struct launch_failure : std::runtime_error {
 
 struct launch_config {
   u32 blocks = 1;
-  u32 threads = 32;
+  u32 threads = 32;  ///< In a block, which is `height` by `depth` rows of them.
+  u32 height = 1;
+  u32 depth = 1;
   u32 shared_bytes = 0;
   u32 shared_limit = 64 << 10;
   u32 resident_blocks = 3;
@@ -45,8 +47,8 @@ const u64* exchange_in_warp(u64 value, const std::source_location& site);
 /// The same, returning their sum.
 u32 sum_in_warp(u32 value, const std::source_location& site);
 
-/// Waits for the block's other threads, and returns whether they all passed true.
-bool meet_in_block(bool vote, const std::source_location& site);
+/// Waits until `threads` of the block are at this barrier, and returns whether all passed true.
+bool meet_in_block(u32 barrier, u32 threads, bool vote, const std::source_location& site);
 
 /// Lets others run. `waiting` says that this fiber cannot go on until one of them acts.
 void yield(bool waiting);

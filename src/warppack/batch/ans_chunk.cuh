@@ -1,69 +1,170 @@
-// A block codes a raw ANS chunk, one segment after another.
+// A group of warps codes a raw ANS chunk, one segment after another. `FloatBytes` is as in `layout`.
 #pragma once
 
 #include "warppack/batch/ans_chunk.hpp"
-#include "warppack/codecs/ans/device.cuh"
+#include "warppack/codecs/ans/block.cuh"
+#include "warppack/codecs/ans/bytes.cuh"
+#include "warppack/codecs/float_split/exponents.cuh"
 
 namespace warppack::batch::ans_chunk {
 
-/// The shared memory of `compress` and `decompress`.
-inline u32 compress_scratch_bytes() {
-  return u32{sizeof(codecs::ans::encode_scratch)} +
-         codecs::ans::staging_layout(stage()).total_bytes;
-}
-inline u32 decompress_scratch_bytes() {
-  return codecs::ans::definition.needs(stage()).decode_scratch;
-}
+// What `ans` reads and writes through. These are a tile's reader and writer, less the checksum.
 
 template <simt::alignment Known>
-WARPPACK_DEVICE simt::basic_flat_view<Known> segment_of(const std::byte* values, u32 chunk_bytes,
-                                                        u32 segment) {
-  return {const_cast<std::byte*>(values) + segment * segment_bytes,
-          segment_size(chunk_bytes, segment)};
-}
+struct reader {
+  struct no_checksum {
+    template <class Words>
+    WARPPACK_DEVICE void add(u32, const Words&) const {}
+  };
 
-template <simt::alignment Known>
-WARPPACK_DEVICE u32 compress(simt::block block, const chunk& one, std::byte* scratch) {
-  namespace ans = codecs::ans;
-  const codecs::stage coding = stage();
-  std::byte* const staging = scratch + sizeof(ans::encode_scratch);
-  u32 size = 0;
-  WARPPACK_NO_UNROLL
-  for (u32 segment = 0; segment < segment_count(one.size); ++segment) {
-    const ans::byte_source<simt::basic_flat_view<Known>> source{
-        segment_of<Known>(one.input, one.size, segment)};
-    ans::prepare_section(block, coding, source, nullptr, scratch);
-    ans::encode_section<simt::space::shared>(block, coding, source, {scratch, staging});
-    block.sync();
-    const u32 section_bytes = ans::section_bytes({}, coding, source.symbols, staging);
-    const u32 at = size;
-    size += u32{sizeof(header)} + section_bytes;
-    if (size > one.capacity) continue;
-    format::tile_writer<Known> writer{one.output, {.enabled = false}};
-    if (block.thread() == 0) writer.write(at, simt::words<4>{magic, one.size, section_bytes, 0});
-    ans::emit_section(block, coding, source.symbols, staging, writer, at + u32{sizeof(header)});
+  const std::byte* tile;
+  no_checksum checksum = {};
+
+  template <u32 Count>
+  WARPPACK_DEVICE simt::words<Count> fetch(std::size_t offset) const {
+    return simt::load<Count, Known>(tile + offset);
   }
-  return size;
+  template <u32 Count>
+  WARPPACK_DEVICE simt::words<Count> read(u32 offset) const {
+    return fetch<Count>(offset);
+  }
+  template <class Group>
+  WARPPACK_DEVICE void cover(Group, u32, u32) const {}
+};
+
+template <simt::alignment Known, bool IsGlobal>
+struct writer {
+  std::byte* chunk;
+
+  WARPPACK_DEVICE void write(u32 offset, const simt::words<4>& value) const {
+    if constexpr (Known == simt::alignment::natural && IsGlobal) {
+      simt::store_streaming<4>(chunk + offset, value.at);
+    } else {
+      simt::store<Known>(chunk + offset, value);
+    }
+  }
+  template <class Group>
+  WARPPACK_DEVICE void copy(Group group, u32 offset, simt::flat_view from) const {
+    simt::for_each_words<4, 2>(
+        group, from, [&](u32 at, const simt::words<4>& value) { write(offset + at, value); });
+  }
+};
+
+template <u32 FloatBytes>
+struct float_unit {
+  using type = codecs::float_split::wide_float<FloatBytes>;
+};
+template <>
+struct float_unit<1> {
+  using type = codecs::float_split::fp8_pair;
+};
+
+template <u32 FloatBytes, simt::alignment Known>
+WARPPACK_DEVICE auto source_of(simt::basic_flat_view<Known> values,
+                               [[maybe_unused]] std::byte* mantissas) {
+  using view = simt::basic_flat_view<Known>;
+  if constexpr (FloatBytes == 0) {
+    return codecs::ans::byte_source<view>{values};
+  } else {
+    using unit = typename float_unit<FloatBytes>::type;
+    return codecs::float_split::exponent_source<unit, view, Known>{values, mantissas};
+  }
 }
 
-/// For a chunk that `measure` has passed, with room for its `chunk_bytes`.
-template <simt::alignment Known>
-WARPPACK_DEVICE bool decompress(simt::block block, const chunk& one, u32 chunk_bytes,
-                                std::byte* scratch) {
-  format::tile_reader<Known> reader{one.input, {.enabled = false}};
-  u32 at = 0;
+template <u32 FloatBytes, class View, class Reader>
+WARPPACK_DEVICE auto sink_of(View values, [[maybe_unused]] Reader& from,
+                             [[maybe_unused]] u32 mantissas) {
+  if constexpr (FloatBytes == 0) {
+    return codecs::ans::byte_sink<View>{values};
+  } else {
+    using unit = typename float_unit<FloatBytes>::type;
+    return codecs::float_split::exponent_sink<unit, View, Reader>{values, from, mantissas};
+  }
+}
+
+/// Returns the chunk's size. If that is more than `capacity`, it is a size that suffices, and
+/// nothing was written past the capacity. `size` is at most `MostBytes`, and `scratch` is as
+/// `compress_scratch_bytes` says for that and the group's `Warps`.
+template <u32 FloatBytes, u32 Warps, u32 MostBytes, simt::alignment Known, bool IsGlobal,
+          class Group>
+WARPPACK_DEVICE u32 compress(Group group, const std::byte* input, u32 size,
+                             writer<Known, IsGlobal> out, u32 capacity, std::byte* scratch) {
+  namespace ans = codecs::ans;
+  constexpr layout form{FloatBytes};
+  constexpr ans::parameters coding = form.coding(MostBytes);
+  std::byte* const staging = scratch + sizeof(ans::encode_scratch);
+  u32 end = 0;
   WARPPACK_NO_UNROLL
-  for (u32 segment = 0; segment < segment_count(chunk_bytes); ++segment) {
-    const codecs::section_place section{
-        at + u32{sizeof(header)},
-        simt::warp{}.shuffle(load_le<header>(one.input + at).section_bytes, 0)};
-    codecs::ans::byte_sink<simt::basic_flat_view<Known>> sink{
-        segment_of<Known>(one.output, chunk_bytes, segment)};
-    if (!block.all(
-            codecs::ans::decode_section(block, stage(), reader, section, nullptr, scratch, sink))) {
+  for (u32 segment = 0; segment < form.segment_count(size); ++segment) {
+    const simt::basic_flat_view<Known> values{
+        const_cast<std::byte*>(input) + segment * form.segment_bytes(),
+        form.segment_size(size, segment)};
+    const u32 start = end;
+    const u32 body = start + u32{sizeof(header)};
+    const u32 section = body + form.section_at(values.size);
+    if constexpr (FloatBytes != 0) {
+      // Mantissas go straight to the output while the exponents are encoded.
+      if (section > capacity) return form.bound(size);
+      const u32 padding = body + form.parts(values.size).mantissa_bytes + group.thread();
+      if (padding < section) out.chunk[padding] = {};
+    }
+    const auto source = source_of<FloatBytes>(values, FloatBytes == 0 ? nullptr : out.chunk + body);
+    ans::prepare_section(group, coding, source, nullptr, scratch);
+
+    constexpr bool takes_turns = Warps < coding.stream_count(coding.capacity);
+    if constexpr (takes_turns) {
+      end = section + ans::write_section_in_turns(group, coding, source, scratch, staging, out,
+                                                  section, capacity);
+    } else {
+      ans::encode_section<simt::space::shared>(group, coding, source, scratch, staging);
+      group.sync();
+      end = section + ans::section_bytes(group.own_warp(), coding, source.symbols, staging);
+    }
+    if (end > capacity) continue;
+    if (group.thread() == 0) out.write(start, {magic, size, end - body, FloatBytes});
+    if constexpr (!takes_turns) {
+      ans::emit_section(group, coding, source.symbols, staging, out, section);
+    }
+  }
+  return end;
+}
+
+/// Gives `decompress` the view of a segment's place in a buffer.
+template <simt::alignment Known>
+struct buffer_output {
+  std::byte* data;
+
+  WARPPACK_DEVICE simt::basic_flat_view<Known> part(u32 offset, u32 size) const {
+    return {data + offset, size};
+  }
+};
+
+/// Which segments a group decodes, when several groups share a chunk.
+struct share {
+  u32 own = 0;
+  u32 groups = 1;
+};
+
+/// For a chunk that `measure` has passed, with room for its `chunk_bytes`. `scratch` is as
+/// `decompress_scratch_bytes` says for the group's `Warps`. Ends with a barrier.
+template <u32 FloatBytes, simt::alignment Known, u32 Warps = streams, class Group, class Output>
+WARPPACK_DEVICE bool decompress(Group group, const std::byte* input, u32 chunk_bytes,
+                                const Output& output, std::byte* scratch, share among = {}) {
+  constexpr layout form{FloatBytes};
+  reader<Known> from{input};
+  u32 end = 0;
+  WARPPACK_NO_UNROLL
+  for (u32 segment = 0; segment < form.segment_count(chunk_bytes); ++segment) {
+    const u32 body = end + u32{sizeof(header)};
+    end = body + simt::warp{}.shuffle(load_le<header>(input + end).body_bytes, 0);
+    if (segment % among.groups != among.own) continue;
+    const u32 size = form.segment_size(chunk_bytes, segment);
+    const u32 section = body + form.section_at(size);
+    auto sink = sink_of<FloatBytes>(output.part(segment * form.segment_bytes(), size), from, body);
+    if (!group.all(codecs::ans::decode_section(group, form.coding(), from, section, end - section,
+                                               nullptr, scratch, lesser(Warps, streams), sink))) {
       return false;
     }
-    at = section.offset + section.size;
   }
   return true;
 }

@@ -2,16 +2,10 @@
 // the others. Chunks may have any sizes and addresses.
 #pragma once
 
-#include "warppack/core/integer.hpp"
+#include "warppack/batch/terms.hpp"
+#include "warppack/core/dtype.hpp"
 
 namespace warppack::batch {
-
-inline constexpr u64 max_chunk_bytes = 16 << 20;
-
-enum class chunk_codec : u8 {
-  lz4,  ///< The standard block format.
-  ans,  ///< See docs/chunks.md.
-};
 
 struct chunk_options {
   chunk_codec codec = chunk_codec::lz4;
@@ -19,13 +13,8 @@ struct chunk_options {
   u32 element_bytes = 1;
   /// Roughly how large the uncompressed chunks are. It only tunes the launch.
   u64 typical_chunk_bytes = 64 << 10;
-};
-
-enum class chunk_status : u32 {
-  ok,
-  malformed,         ///< It is not a chunk of this codec, or is damaged or cut.
-  output_too_small,  ///< The output's size is then the room that would have sufficed.
-  too_large,         ///< There are more than `max_chunk_bytes` to compress.
+  /// For ANS: `u8` or a float type. A chunk decodes only as a type of the width it was coded with.
+  dtype type = dtype::u8;
 };
 
 /// Arrays of `count` elements. For the CUDA calls, they and the chunks are in device memory. Unless
@@ -41,9 +30,7 @@ struct chunk_arrays {
 };
 
 /// A capacity of this size always suffices to compress `input_bytes` bytes.
-u64 max_compressed_size(chunk_codec codec, u64 input_bytes);
-
-const char* explain(chunk_status status);
+u64 max_compressed_size(chunk_codec codec, u64 input_bytes, dtype type = dtype::u8);
 
 /// Throws a usage error for bad options, or a null array that the call needs.
 void check_call(const chunk_options& options, const chunk_arrays& chunks, bool needs_outputs);

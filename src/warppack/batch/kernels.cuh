@@ -2,6 +2,7 @@
 #pragma once
 
 #include "warppack/batch/ans_chunk.cuh"
+#include "warppack/batch/chunk.hpp"
 #include "warppack/codecs/lz4/block.cuh"
 #include "warppack/engine/cuda/schedule.hpp"
 
@@ -37,7 +38,7 @@ struct chunk_kernel : Coder {
 };
 
 struct lz4_encoder {
-  static constexpr u32 max_threads = 32 * codecs::max_warps;
+  static constexpr u32 max_threads = 32 * codecs::matching::most_matching_warps;
   static constexpr u32 min_blocks = 4;
 
   WARPPACK_DEVICE static expansion code(simt::block block, const batch_job& job, const chunk& one) {
@@ -61,33 +62,44 @@ WARPPACK_DEVICE bool is_vector_aligned(const chunk& one) {
   return simt::warp{}.ballot(is_aligned(one.input, 16) && is_aligned(one.output, 16)) != 0;
 }
 
+template <u32 FloatBytes>
 struct ans_encoder {
   static constexpr u32 max_threads = 32 * ans_chunk::streams;
   static constexpr u32 min_blocks = 5;
 
+  template <simt::alignment Known>
+  WARPPACK_DEVICE static u32 compress(simt::block block, const chunk& one) {
+    return ans_chunk::compress<FloatBytes, ans_chunk::streams, max_chunk_bytes>(
+        block, one.input, one.size, ans_chunk::writer<Known, true>{one.output}, one.capacity,
+        block.shared_memory());
+  }
+
   WARPPACK_DEVICE static expansion code(simt::block block, const batch_job&, const chunk& one) {
-    return {true,
-            is_vector_aligned(one)
-                ? ans_chunk::compress<simt::alignment::natural>(block, one, block.shared_memory())
-                : ans_chunk::compress<simt::alignment::unknown>(block, one, block.shared_memory())};
+    return {true, is_vector_aligned(one) ? compress<simt::alignment::natural>(block, one)
+                                         : compress<simt::alignment::unknown>(block, one)};
   }
 };
 
+template <u32 FloatBytes>
 struct ans_decoder {
   static constexpr u32 max_threads = 32 * ans_chunk::streams;
-  static constexpr u32 min_blocks = 10;
+  static constexpr u32 min_blocks = FloatBytes == 0 ? 10 : FloatBytes == 8 ? 6 : 8;
+
+  template <simt::alignment Known>
+  WARPPACK_DEVICE static bool decompress(simt::block block, const chunk& one, u32 size) {
+    return ans_chunk::decompress<FloatBytes, Known>(
+        block, one.input, size, ans_chunk::buffer_output<Known>{one.output}, block.shared_memory());
+  }
 
   WARPPACK_DEVICE static expansion code(simt::block block, const batch_job& job, const chunk& one) {
-    const expansion measured = ans_chunk::measure(one.input, one.size);
+    const expansion measured = ans_chunk::layout{FloatBytes}.measure(one.input, one.size);
     const u32 size = simt::warp{}.shuffle(measured.size, 0);
     if (simt::warp{}.ballot(measured.sound) == 0 || job.task == chunk_task::measure ||
         size > one.capacity) {
       return measured;
     }
-    return {is_vector_aligned(one) ? ans_chunk::decompress<simt::alignment::natural>(
-                                         block, one, size, block.shared_memory())
-                                   : ans_chunk::decompress<simt::alignment::unknown>(
-                                         block, one, size, block.shared_memory()),
+    return {is_vector_aligned(one) ? decompress<simt::alignment::natural>(block, one, size)
+                                   : decompress<simt::alignment::unknown>(block, one, size),
             size};
   }
 };
@@ -117,12 +129,27 @@ void enqueue(Queue& queue, const chunk_options& options, const chunk_arrays& chu
                                                batch_job{chunks, task, options.element_bytes});
   };
   const bool compresses = task == chunk_task::compress;
-  if (options.codec == chunk_codec::ans && compresses) {
-    launch(ans_encoder{}, ans_encoder::max_threads, ans_chunk::compress_scratch_bytes());
-  } else if (options.codec == chunk_codec::ans) {
-    launch(ans_decoder{}, ans_decoder::max_threads, ans_chunk::decompress_scratch_bytes());
-  } else if (compresses) {
-    launch(lz4_encoder{}, lz4_encoder::max_threads, sizeof(codecs::matching::matcher_scratch));
+  const auto launch_ans = [&]<u32 FloatBytes>() {
+    constexpr ans_chunk::layout form{FloatBytes};
+    constexpr u32 threads = 32 * ans_chunk::streams;
+    if (compresses) {
+      launch(ans_encoder<FloatBytes>{}, threads,
+             form.compress_scratch_bytes(ans_chunk::streams, max_chunk_bytes));
+    } else {
+      launch(ans_decoder<FloatBytes>{}, threads, form.decompress_scratch_bytes(ans_chunk::streams));
+    }
+  };
+  if (options.codec == chunk_codec::ans) {
+    switch (ans_chunk::layout::of(options.type).float_bytes) {
+      case 0: return launch_ans.template operator()<0>();
+      case 1: return launch_ans.template operator()<1>();
+      case 2: return launch_ans.template operator()<2>();
+      case 4: return launch_ans.template operator()<4>();
+      default: return launch_ans.template operator()<8>();
+    }
+  }
+  if (compresses) {
+    launch(lz4_encoder{}, lz4_encoder::max_threads, codecs::matching::matcher_layout().total_bytes);
   } else {
     const u32 threads = lz4_decoder_threads(options, chunks.count, queue.limits());
     launch(lz4_decoder{}, threads, codecs::lz4::decoder_layout(threads).total_bytes);

@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef __CUDACC_RTC__
 #include <string_view>
+#endif
 
 #include "warppack/core/integer.hpp"
 
@@ -52,11 +54,13 @@ WARPPACK_HOST_DEVICE constexpr u32 size_of(dtype type) {
   }
 }
 
-constexpr bool is_float(dtype type) { return type >= dtype::f16 && type <= dtype::f8e5m2; }
+WARPPACK_HOST_DEVICE constexpr bool is_float(dtype type) { return type >= dtype::f16 && type <= dtype::f8e5m2; }
 
+#ifndef __CUDACC_RTC__
 std::string_view to_string(dtype type);
 
 /// Throws a usage error that lists the dtypes if `name` is none of them.
 dtype parse_dtype(std::string_view name);
+#endif
 
 }  // namespace warppack

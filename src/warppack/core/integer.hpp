@@ -1,9 +1,23 @@
 // Integer types and arithmetic that host and device code share.
 #pragma once
 
+#ifdef __CUDACC_RTC__
+// NVRTC has no standard library. These stay out of ::std, which a user's headers may fill.
+namespace warppack::std {
+enum class byte : unsigned char {};
+using size_t = decltype(sizeof 0);
+using uintptr_t = size_t;
+using uint8_t = unsigned char;
+using uint16_t = unsigned short;
+using uint32_t = unsigned;
+using uint64_t = size_t;
+using int32_t = int;
+}  // namespace warppack::std
+#else
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#endif
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "warppack needs a little-endian machine"

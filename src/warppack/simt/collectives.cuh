@@ -1,17 +1,22 @@
-// Sums and scans over a warp or a block.
+// Sums and scans over a warp or a group: a `block`, or a `team`.
 #pragma once
 
 #include "warppack/simt/machine.cuh"
 
 namespace warppack::simt {
 
-WARPPACK_DEVICE u32 warp_count(block group) { return group.size() / warp_size; }
+template <class Group>
+concept is_one_warp = Group::warps == 1;
 
-/// Which warp of its block the caller is in. Passing it through a shuffle tells the compiler that
+template <class Group>
+WARPPACK_DEVICE u32 warp_count(Group group) { return group.size() / warp_size; }
+
+/// Which warp of its group the caller is in. Passing it through a shuffle tells the compiler that
 /// all lanes agree, so that what depends on it stays in uniform registers and needs no
 /// reconvergence.
-WARPPACK_DEVICE u32 warp_index(block group) {
-  return warp{}.shuffle(group.thread() / warp_size, 0);
+template <class Group>
+WARPPACK_DEVICE u32 warp_index(Group group) {
+  return is_one_warp<Group> ? 0 : warp{}.shuffle(group.thread() / warp_size, 0);
 }
 
 WARPPACK_DEVICE std::byte* shuffle_pointer(warp group, std::byte* pointer, u32 source) {
@@ -53,8 +58,9 @@ struct prefix {
 
 /// `storage` is shared memory with a word for each warp, and a barrier must come before it is used
 /// again.
-WARPPACK_DEVICE prefix exclusive_sum(block group, u32* storage, u32 value) {
-  const warp own;
+template <class Group>
+WARPPACK_DEVICE prefix exclusive_sum(Group group, u32* storage, u32 value) {
+  const warp own = group.own_warp();
   const u32 index = group.thread() / warp_size;
   const u32 in_warp = exclusive_sum(own, value);
   if (own.lane() == warp_size - 1) storage[index] = in_warp + value;

@@ -18,7 +18,10 @@ inline constexpr u32 warp_size = 32;
 struct warp {
   static constexpr u32 all_lanes = ~0U;
 
-  WARPPACK_DEVICE u32 lane() const { return threadIdx.x % warp_size; }
+  /// The default holds in a one-dimensional block. Elsewhere, ask the group for its `own_warp`.
+  u32 own_lane = threadIdx.x % warp_size;
+
+  WARPPACK_DEVICE u32 lane() const { return own_lane; }
   WARPPACK_DEVICE void sync() const { __syncwarp(); }
   WARPPACK_DEVICE u32 ballot(bool vote) const { return __ballot_sync(all_lanes, vote); }
 
@@ -44,6 +47,7 @@ struct warp {
 struct block {
   WARPPACK_DEVICE u32 thread() const { return threadIdx.x; }
   WARPPACK_DEVICE u32 size() const { return blockDim.x; }
+  WARPPACK_DEVICE warp own_warp() const { return {}; }
   WARPPACK_DEVICE u32 index() const { return blockIdx.x; }
   WARPPACK_DEVICE u32 grid_size() const { return gridDim.x; }
   WARPPACK_DEVICE void sync() const { __syncthreads(); }
@@ -56,6 +60,40 @@ struct block {
     return reinterpret_cast<std::byte*>(dynamic_shared);
   }
 };
+
+// For blocks of any shape.
+
+struct triple {
+  u32 x, y, z;
+};
+
+WARPPACK_DEVICE triple thread_coordinates() { return {threadIdx.x, threadIdx.y, threadIdx.z}; }
+WARPPACK_DEVICE triple block_dimensions() { return {blockDim.x, blockDim.y, blockDim.z}; }
+
+WARPPACK_DEVICE u32 lane_in_any_block() {
+  u32 lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane % warp_size;  // So that the compiler knows its range.
+}
+
+/// A barrier of `Threads` threads, a whole number of warps. `block::sync` has number 0.
+template <u32 Number, u32 Threads>
+WARPPACK_DEVICE void named_barrier() {
+  asm volatile("barrier.sync %0, %1;" ::"n"(Number), "n"(Threads) : "memory");
+}
+
+/// The same, telling whether every thread passed true.
+template <u32 Number, u32 Threads>
+WARPPACK_DEVICE bool named_barrier_all(bool vote) {
+  u32 all;
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.and.pred p, %2, %3, p;"
+      "  selp.u32 %0, 1, 0, p; }"
+      : "=r"(all)
+      : "r"(u32{vote}), "n"(Number), "n"(Threads)
+      : "memory");
+  return all != 0;
+}
 
 WARPPACK_DEVICE u32 popcount(u32 bits) { return __popc(bits); }
 
@@ -104,6 +142,15 @@ WARPPACK_DEVICE void assume_global([[maybe_unused]] const void* pointer) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isGlobal(pointer));
 #endif
+}
+
+WARPPACK_DEVICE bool is_global(const void* pointer) { return __isGlobal(pointer) != 0; }
+WARPPACK_DEVICE bool is_shared(const void* pointer) { return __isShared(pointer) != 0; }
+
+/// A pointer into shared memory, as one that the compiler knows that of.
+WARPPACK_DEVICE std::byte* as_shared(void* pointer) {
+  const auto address = static_cast<u32>(__cvta_generic_to_shared(pointer));
+  return static_cast<std::byte*>(__cvta_shared_to_generic(address));
 }
 
 /// Where a pointer is known to point.

@@ -124,20 +124,23 @@ WARPPACK_DEVICE words<Count> load_clipped(const View& view, u32 offset) {
   return gather<Count>(view, offset);
 }
 
-/// Like `view.store`, but drops what passes the view's end.
+/// Like `view.store`, but drops what passes the view's end. A view that has no addresses does that
+/// itself, in `store_partly`.
 template <class View, u32 Count>
 WARPPACK_DEVICE void store_clipped(const View& view, u32 offset, const words<Count>& value) {
   if (offset + 4 * Count <= view.size) {
     view.store(offset, value);
+  } else if constexpr (requires { view.store_partly(offset, value); }) {
+    view.store_partly(offset, value);
   } else {
     scatter(view, offset, value);
   }
 }
 
-/// Has the block load all of `view`, clipped, and call `visit(offset, words)` in no set order. Each
+/// Has the group load all of `view`, clipped, and call `visit(offset, words)` in no set order. Each
 /// thread keeps `Depth` loads in flight.
-template <u32 Count, u32 Depth, class View, class Visit>
-WARPPACK_DEVICE void for_each_words(block group, const View& view, Visit&& visit) {
+template <u32 Count, u32 Depth, class View, class Visit, class Group>
+WARPPACK_DEVICE void for_each_words(Group group, const View& view, Visit&& visit) {
   const u32 stride = 4 * Count * group.size();
   u32 offset = 4 * Count * group.thread();
   for (u32 left = view.size; left >= Depth * stride; left -= Depth * stride) {

@@ -1,21 +1,21 @@
-// A block codes a section: one table, and streams dealt out to its warps in turn.
+// A group of warps codes a section: one table, and streams dealt out to the warps in turn.
 #pragma once
 
 #include "warppack/codecs/ans/device_table.cuh"
 #include "warppack/codecs/ans/warp_decode.cuh"
 #include "warppack/codecs/ans/warp_encode.cuh"
-#include "warppack/codecs/device.cuh"
 
 namespace warppack::codecs::ans {
 
 /// The last warp does the table's work, because it is the likeliest to have no stream.
-WARPPACK_DEVICE bool is_last_warp(simt::block block) {
+template <class Group>
+WARPPACK_DEVICE bool is_last_warp(Group block) {
   return simt::warp_index(block) + 1 == simt::warp_count(block);
 }
 
 /// Leaves the source's histogram in `counts`. Ends with a barrier.
-template <class Source>
-WARPPACK_DEVICE void count_symbols(simt::block block, const Source& source, u32* counts) {
+template <class Source, class Group>
+WARPPACK_DEVICE void count_symbols(Group block, const Source& source, u32* counts) {
   for (u32 symbol = block.thread(); symbol < alphabet; symbol += block.size()) counts[symbol] = 0;
   block.sync();
   const u32 padding = source.for_each_quad(block, [&](u32 quad) {
@@ -53,9 +53,9 @@ struct stream_list {
   }
 
   /// Calls `visit(stream, offset, word count)` for each stream of the caller's warp.
-  template <class Visit>
-  WARPPACK_DEVICE void for_own_streams(simt::block block, u32 offset, Visit&& visit) const {
-    const simt::warp warp;
+  template <class Visit, class Group>
+  WARPPACK_DEVICE void for_own_streams(Group block, u32 offset, Visit&& visit) const {
+    const simt::warp warp = block.own_warp();
     u32 passed = 0;
     WARPPACK_NO_UNROLL
     for (u32 stream = simt::warp_index(block); stream < count; stream += simt::warp_count(block)) {
@@ -67,12 +67,11 @@ struct stream_list {
 };
 
 /// The first half of encoding: leaves the source's table in `scratch`, and touches no staging.
-template <class Source>
-WARPPACK_DEVICE void prepare_section(simt::block block, const stage& self, const Source& source,
+template <class Source, class Group>
+WARPPACK_DEVICE void prepare_section(Group block, parameters settings, const Source& source,
                                      const std::byte* shared_table, std::byte* scratch_memory) {
   if (source.symbols == 0) return;
-  const simt::warp warp;
-  const parameters settings(self);
+  const simt::warp warp = block.own_warp();
   auto& scratch = *reinterpret_cast<encode_scratch*>(scratch_memory);
   if (!settings.shared_table) count_symbols(block, source, scratch.counts);
   if (!is_last_warp(block)) return;
@@ -84,29 +83,23 @@ WARPPACK_DEVICE void prepare_section(simt::block block, const stage& self, const
   }
 }
 
-/// The second half: encodes the source into `memory.staging`.
-template <simt::space Staging, class Source>
-WARPPACK_DEVICE void encode_section(simt::block block, const stage& self, const Source& source,
-                                    device_memory memory) {
-  if (source.symbols == 0) return;
-  const simt::warp warp;
-  const parameters settings(self);
-  const staging_layout layout(self);
-  auto& scratch = *reinterpret_cast<encode_scratch*>(memory.scratch);
-  std::byte* const preamble = memory.staging + sizeof(staging_head);
+/// Stages all of a section but its streams and their word counts, and readies the encodings.
+template <class Source, class Group>
+WARPPACK_DEVICE stream_list begin_section(Group block, parameters settings, const Source& source,
+                                          encode_scratch& scratch, std::byte* staging) {
+  const simt::warp warp = block.own_warp();
+  std::byte* const preamble = staging + sizeof(staging_head);
   block.sync();  // The table is ready.
 
   const u32 table_bytes = settings.shared_table ? 0 : scratch.table.stored_bytes;
   const bool needs_streams = scratch.table.only_symbol == no_symbol;
-  const stream_list streams{settings, source.symbols,
-                            needs_streams ? settings.stream_count(source.symbols) : 0,
-                            preamble + table_bytes};
+  stream_list streams{settings, source.symbols,
+                      needs_streams ? settings.stream_count(source.symbols) : 0,
+                      preamble + table_bytes};
   const u32 preamble_end = preamble_bytes(table_bytes, streams.count);
   const u32 padding_byte = table_bytes + 2 * streams.count + block.thread();
   if (padding_byte < preamble_end) preamble[padding_byte] = {};
-  if (block.thread() == 0) {
-    *reinterpret_cast<staging_head*>(memory.staging) = {table_bytes, streams.count};
-  }
+  if (block.thread() == 0) *reinterpret_cast<staging_head*>(staging) = {table_bytes, streams.count};
   fill_encodings(block, scratch.table, settings.prob_bits, scratch.encodings);
   block.sync();
 
@@ -118,23 +111,43 @@ WARPPACK_DEVICE void encode_section(simt::block block, const stage& self, const 
       source.take(at, source.fetch_clipped(at));
     }
   }
-  const u32 stream_count = warp.shuffle(streams.count, 0);
-  WARPPACK_NO_UNROLL
-  for (u32 stream = simt::warp_index(block); stream < stream_count;
-       stream += simt::warp_count(block)) {
-    const u32 word_count = encode_stream<Staging>(
-        warp, scratch.encodings, settings.prob_bits, source, settings.stream_start(stream),
-        streams.length(stream), memory.staging + layout.slot(stream));
-    if (warp.lane() == 0) {
-      store_le(preamble + table_bytes + 2 * stream, static_cast<u16>(word_count));
-    }
+  streams.count = warp.shuffle(streams.count, 0);
+  return streams;
+}
+
+/// Encodes a stream into `slot`, and enters its word count in the staged list.
+template <simt::space Staging, class Source>
+WARPPACK_DEVICE void stage_stream(simt::warp warp, const stream_list& streams, u32 stream,
+                                  const Source& source, const encode_scratch& scratch,
+                                  std::byte* slot) {
+  const u32 word_count =
+      encode_stream<Staging>(warp, scratch.encodings, streams.settings.prob_bits, source,
+                             streams.settings.stream_start(stream), streams.length(stream), slot);
+  if (warp.lane() == 0) {
+    store_le(const_cast<std::byte*>(streams.word_counts) + 2 * stream, static_cast<u16>(word_count));
   }
 }
 
-WARPPACK_DEVICE stream_list staged_streams(const stage& self, u32 symbols,
+/// The second half: encodes the source into `staging`.
+template <simt::space Staging, class Source, class Group>
+WARPPACK_DEVICE void encode_section(Group block, parameters settings, const Source& source,
+                                    std::byte* scratch_memory, std::byte* staging) {
+  if (source.symbols == 0) return;
+  const staging_layout layout(settings);
+  auto& scratch = *reinterpret_cast<encode_scratch*>(scratch_memory);
+  const stream_list streams = begin_section(block, settings, source, scratch, staging);
+  WARPPACK_NO_UNROLL
+  for (u32 stream = simt::warp_index(block); stream < streams.count;
+       stream += simt::warp_count(block)) {
+    stage_stream<Staging>(block.own_warp(), streams, stream, source, scratch,
+                          staging + layout.slot(stream));
+  }
+}
+
+WARPPACK_DEVICE stream_list staged_streams(parameters settings, u32 symbols,
                                            const std::byte* staging) {
   const auto head = *reinterpret_cast<const staging_head*>(staging);
-  return {parameters(self), symbols, head.streams, staging + sizeof head + head.table_bytes};
+  return {settings, symbols, head.streams, staging + sizeof head + head.table_bytes};
 }
 
 WARPPACK_DEVICE u32 staged_preamble_bytes(const std::byte* staging) {
@@ -143,76 +156,117 @@ WARPPACK_DEVICE u32 staged_preamble_bytes(const std::byte* staging) {
 }
 
 /// The size of what `encode_section` staged, once a barrier has followed it.
-WARPPACK_DEVICE u32 section_bytes(simt::warp warp, const stage& self, u32 symbols,
+WARPPACK_DEVICE u32 section_bytes(simt::warp warp, parameters settings, u32 symbols,
                                   const std::byte* staging) {
   if (symbols == 0) return 0;
-  const stream_list streams = staged_streams(self, symbols, staging);
+  const stream_list streams = staged_streams(settings, symbols, staging);
   return staged_preamble_bytes(staging) + streams.bytes_of(warp, 0, streams.count);
 }
 
-/// Writes what `encode_section` staged, closing the gaps between the streams.
 template <class Writer>
-WARPPACK_DEVICE void emit_section(simt::block block, const stage& self, u32 symbols,
+WARPPACK_DEVICE void emit_stream(simt::warp warp, const std::byte* slot, u32 size, Writer& writer,
+                                 u32 offset) {
+  for (u32 at = 16 * warp.lane(); at < size; at += 16 * lanes) {
+    writer.write(offset + at, simt::load<4>(slot + at));
+  }
+}
+
+/// Writes what `encode_section` staged, closing the gaps between the streams.
+template <class Writer, class Group>
+WARPPACK_DEVICE void emit_section(Group block, parameters settings, u32 symbols,
                                   std::byte* staging, Writer& writer, u32 section) {
   if (symbols == 0) return;
-  const staging_layout layout(self);
+  const staging_layout layout(settings);
   const simt::flat_view preamble{staging + sizeof(staging_head), staged_preamble_bytes(staging)};
   writer.copy(block, section, preamble);
 
-  const stream_list streams = staged_streams(self, symbols, staging);
+  const stream_list streams = staged_streams(settings, symbols, staging);
   streams.for_own_streams(block, section + preamble.size, [&](u32 stream, u32 offset, u32 words) {
-    const std::byte* slot = staging + layout.slot(stream);
-    const u32 size = stored_bytes(words, streams.length(stream));
-    for (u32 at = 16 * simt::warp{}.lane(); at < size; at += 16 * lanes) {
-      writer.write(offset + at, simt::load<4>(slot + at));
-    }
+    emit_stream(block.own_warp(), staging + layout.slot(stream),
+                stored_bytes(words, streams.length(stream)), writer, offset);
   });
 }
 
+/// `encode_section` and `emit_section` in one, for a group with fewer warps than streams: `staging`
+/// is shared memory with a slot for each warp only. Returns the section's size, and writes nothing
+/// from `limit` on.
+template <class Source, class Writer, class Group>
+WARPPACK_DEVICE u32 write_section_in_turns(Group block, parameters settings, const Source& source,
+                                           std::byte* scratch_memory, std::byte* staging,
+                                           Writer& writer, u32 section, u32 limit) {
+  if (source.symbols == 0) return 0;
+  const simt::warp warp = block.own_warp();
+  auto& scratch = *reinterpret_cast<encode_scratch*>(scratch_memory);
+  const stream_list streams = begin_section(block, settings, source, scratch, staging);
+  const simt::flat_view preamble{staging + sizeof(staging_head), staged_preamble_bytes(staging)};
+  const u32 own_warp = simt::warp_index(block);
+  std::byte* const slot = staging + staging_layout(settings).slot(own_warp);
+
+  u32 end = section + warp.shuffle(preamble.size, 0);
+  WARPPACK_NO_UNROLL
+  for (u32 first = 0; first < streams.count; first += simt::warp_count(block)) {
+    const u32 stream = first + own_warp;
+    if (stream < streams.count) {
+      stage_stream<simt::space::shared>(warp, streams, stream, source, scratch, slot);
+    }
+    block.sync();  // The turn's word counts are known.
+    const u32 offset = end + streams.bytes_of(warp, first, lesser(stream, streams.count));
+    end += streams.bytes_of(warp, first, lesser(first + simt::warp_count(block), streams.count));
+    if (stream < streams.count && end <= limit) {
+      emit_stream(warp, slot, stored_bytes(streams.word_count(stream), streams.length(stream)),
+                  writer, offset);
+    }
+    warp.sync();  // The slot is free again.
+  }
+  block.sync();  // Even with no streams, the table is staged.
+  if (end <= limit) writer.copy(block, section, preamble);
+  return end - section;
+}
+
 /// Decodes a section into the sink. Returns false, in at least one thread, if it is malformed.
-template <class Reader, class Sink>
-WARPPACK_DEVICE bool decode_section(simt::block block, const stage& self, Reader& reader,
-                                    section_place section, const std::byte* shared_table,
-                                    std::byte* scratch_memory, Sink& sink) {
-  if (sink.symbols == 0) return section.size == 0;
-  const simt::warp warp;
-  const parameters settings(self);
-  auto& scratch = *reinterpret_cast<decode_scratch*>(scratch_memory);
-  auto* const entries = reinterpret_cast<u32*>(scratch_memory + sizeof scratch);
-  const std::byte* const preamble = reader.tile + section.offset;
+template <class Reader, class Sink, class Group>
+WARPPACK_DEVICE bool decode_section(Group block, parameters settings, Reader& reader,
+                                    u32 section, u32 size, const std::byte* shared_table,
+ std::byte* scratch, u32 scratch_warps, Sink& sink) {
+  if (sink.symbols == 0) return size == 0;
+  const simt::warp warp = block.own_warp();
+  const decode_layout layout(settings, scratch_warps);
+  auto& table = *reinterpret_cast<block_table*>(scratch + layout.table);
+  auto* const entries = reinterpret_cast<u32*>(scratch + layout.entries);
+  const std::byte* const preamble = reader.tile + section;
 
   if (simt::warp_index(block) == 0) {
     read_table(warp, settings.shared_table ? shared_table : preamble,
-               settings.shared_table ? max_table_bytes : section.size, settings.slots(),
-               scratch.table);
+               settings.shared_table ? max_table_bytes : size, settings.slots(),
+               table);
   }
   block.sync();
-  if (warp.ballot(scratch.table.valid) == 0) return false;
+  if (warp.ballot(table.valid) == 0) return false;
 
-  const u32 table_bytes = settings.shared_table ? 0 : scratch.table.stored_bytes;
-  const u32 only_symbol = warp.shuffle(scratch.table.only_symbol, 0);
+  const u32 table_bytes = settings.shared_table ? 0 : table.stored_bytes;
+  const u32 only_symbol = warp.shuffle(table.only_symbol, 0);
   const stream_list streams{settings, sink.symbols,
                             only_symbol == no_symbol ? settings.stream_count(sink.symbols) : 0,
                             preamble + table_bytes};
   const u32 preamble_end = warp.shuffle(preamble_bytes(table_bytes, streams.count), 0);
-  if (preamble_end > section.size) return false;
-  reader.cover(block, section.offset, section.offset + preamble_end);
+  if (preamble_end > size) return false;
+  reader.cover(block, section, section + preamble_end);
 
   if (only_symbol != no_symbol) {
     for (u32 at = 4 * block.thread(); at < sink.symbols; at += 4 * block.size()) {
       sink.put_clipped(at, sink.fetch(at), only_symbol * 0x01010101U);
     }
-    return preamble_end == section.size;
+    return preamble_end == size;
   }
 
-  fill_slots(block, scratch.table, settings.slots(), entries);
+  fill_slots(block, table, settings.slots(), entries);
   block.sync();
   // At most 2^14 streams of about 2^17 bytes, so this sum cannot wrap.
-  if (streams.bytes_of(warp, 0, streams.count) != section.size - preamble_end) return false;
+  if (streams.bytes_of(warp, 0, streams.count) != size - preamble_end) return false;
 
-  word_ring& ring = scratch.rings[simt::warp_index(block)];
+  word_ring& ring = reinterpret_cast<word_ring*>(scratch)[simt::warp_index(block)];
   bool sound = true;
-  streams.for_own_streams(block, section.offset + preamble_end, [&](u32 stream, u32 at, u32 words) {
+  streams.for_own_streams(block, section + preamble_end, [&](u32 stream, u32 at, u32 words) {
     const u32 first = settings.stream_start(stream);
     if (words == raw_stream) {
       restore_stream(warp, reader, at, sink, first, streams.length(stream));

@@ -30,7 +30,7 @@ needs needs_of(const stage& self) {
                  stream_overrun_bytes,
       .staging = staging_layout(self).total_bytes,
       .encode_scratch = sizeof(encode_scratch),
-      .decode_scratch = static_cast<u32>(sizeof(decode_scratch) + sizeof(u32) * chosen.slots()),
+      .decode_scratch = decode_layout(chosen, max_warps).total_bytes,
       .table = chosen.shared_table ? max_table_bytes : 0,
       .counters = chosen.shared_table ? alphabet : 0,
   };

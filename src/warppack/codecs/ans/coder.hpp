@@ -1,7 +1,7 @@
 // The arithmetic of one rANS step, and the geometry of a stream.
 #pragma once
 
-#include "warppack/codecs/step.hpp"
+#include "warppack/core/integer.hpp"
 
 namespace warppack::codecs::ans {
 
@@ -20,23 +20,32 @@ inline constexpr u32 state_bytes = 4 * lanes;
 /// The word count that marks a stream whose symbols are stored as they are.
 inline constexpr u32 raw_stream = 0xffff;
 
-/// A stage's settings, by name.
+/// A stage's settings, by name. The stage's type stays unnamed, because NVRTC reads this file.
 struct parameters {
   u32 prob_bits;
   bool shared_table;
   u32 stream_bits;
+  u32 capacity;  ///< The most symbols in a section.
 
-  WARPPACK_HOST_DEVICE explicit parameters(const stage& self)
+  WARPPACK_HOST_DEVICE constexpr parameters(u32 bits_of_stream, u32 most_symbols)
+      : prob_bits(default_prob_bits),
+        shared_table(false),
+        stream_bits(bits_of_stream),
+        capacity(most_symbols) {}
+
+  template <class Stage>
+  WARPPACK_HOST_DEVICE parameters(const Stage& self)
       : prob_bits(self.settings[0]),
         shared_table(self.settings[1] != 0),
-        stream_bits(self.settings[2]) {}
+        stream_bits(self.settings[2]),
+        capacity(self.input.capacity) {}
 
-  WARPPACK_HOST_DEVICE u32 slots() const { return 1U << prob_bits; }
-  WARPPACK_HOST_DEVICE u32 stream_count(u32 symbols) const {
+  WARPPACK_HOST_DEVICE constexpr u32 slots() const { return 1U << prob_bits; }
+  WARPPACK_HOST_DEVICE constexpr u32 stream_count(u32 symbols) const {
     return (symbols + (1U << stream_bits) - 1) >> stream_bits;
   }
-  WARPPACK_HOST_DEVICE u32 stream_start(u32 stream) const { return stream << stream_bits; }
-  WARPPACK_HOST_DEVICE u32 stream_length(u32 stream, u32 symbols) const {
+  WARPPACK_HOST_DEVICE constexpr u32 stream_start(u32 stream) const { return stream << stream_bits; }
+  WARPPACK_HOST_DEVICE constexpr u32 stream_length(u32 stream, u32 symbols) const {
     return lesser(1U << stream_bits, symbols - stream_start(stream));
   }
 };
@@ -46,14 +55,14 @@ WARPPACK_HOST_DEVICE u32 last_row_of(u32 length) {
   return (length - 1) / row_symbols * row_symbols;
 }
 
-WARPPACK_HOST_DEVICE u32 stored_bytes(u32 word_count, u32 length) {
-  if (word_count == raw_stream) return format::padded(length);
-  return format::padded(2 * word_count) + state_bytes;
+WARPPACK_HOST_DEVICE constexpr u32 stored_bytes(u32 word_count, u32 length) {
+  if (word_count == raw_stream) return align_up<16>(length);
+  return align_up<16>(2 * word_count) + state_bytes;
 }
 
 /// Whether a stream that has reached `word_count` words is to be stored raw instead.
 WARPPACK_HOST_DEVICE bool is_futile(u32 word_count, u32 length) {
-  return format::padded(2 * word_count) + state_bytes >= format::padded(length);
+  return align_up<16>(2 * word_count) + state_bytes >= align_up<16>(length);
 }
 
 /// An encoder's first state would be 16 wasted bits, so it carries the upper two symbols of the
@@ -98,7 +107,7 @@ struct alignas(8) encoding {
 
 /// All that a decoder needs of a slot, in one word: frequency << 20 | offset << 8 | symbol, where
 /// offset is the slot's rank among its symbol's.
-WARPPACK_HOST_DEVICE u32 slot_entry(u32 symbol, u32 frequency, u32 offset) {
+WARPPACK_HOST_DEVICE constexpr u32 slot_entry(u32 symbol, u32 frequency, u32 offset) {
   return frequency << 20 | offset << 8 | symbol;
 }
 

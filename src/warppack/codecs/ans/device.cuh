@@ -1,50 +1,27 @@
 #pragma once
 
 #include "warppack/codecs/ans/block.cuh"
+#include "warppack/codecs/ans/bytes.cuh"
 #include "warppack/codecs/ans/codec.hpp"
+#include "warppack/codecs/device.cuh"
 
 namespace warppack::codecs::ans {
 
-/// The source whose symbols are a view's bytes.
-template <class View>
-struct byte_source {
-  View view;
-  u32 symbols = view.size;
+// block.cuh in the engines' terms.
 
-  WARPPACK_DEVICE u32 fetch(std::size_t position) const {
-    return view.template load_last<1>(position).at[0];
-  }
-  WARPPACK_DEVICE u32 fetch_clipped(u32 position) const {
-    return simt::load_clipped<1>(view, position).at[0];
-  }
-  WARPPACK_DEVICE static u32 take(u32 /*position*/, u32 fetched) { return fetched; }
+template <simt::space Staging, class Source>
+WARPPACK_DEVICE void encode_section(simt::block block, const stage& self, const Source& source,
+                                    device_memory memory) {
+  encode_section<Staging>(block, self, source, memory.scratch, memory.staging);
+}
 
-  template <class Visit>
-  WARPPACK_DEVICE u32 for_each_quad(simt::block block, Visit&& visit) const {
-    simt::for_each_words<4, 4>(block, view, [&](u32, const simt::words<4>& quads) {
-      WARPPACK_UNROLL
-      for (const u32 quad : quads.at) visit(quad);
-    });
-    return align_up<16>(symbols) - symbols;
-  }
-};
-
-/// The sink whose symbols are a view's bytes.
-template <class View>
-struct byte_sink {
-  struct nothing {};
-
-  View view;
-  u32 symbols = view.size;
-
-  WARPPACK_DEVICE static nothing fetch(std::size_t) { return {}; }
-  WARPPACK_DEVICE void put(std::size_t position, nothing, u32 quad) const {
-    view.store(position, simt::words<1>{quad});
-  }
-  WARPPACK_DEVICE void put_clipped(u32 position, nothing, u32 quad) const {
-    simt::store_clipped(view, position, simt::words<1>{quad});
-  }
-};
+template <class Reader, class Sink>
+WARPPACK_DEVICE bool decode_section(simt::block block, const stage& self, Reader& reader,
+                                    section_place section, const std::byte* shared_table,
+                                    std::byte* scratch, Sink& sink) {
+  return decode_section(block, self, reader, section.offset, section.size, shared_table, scratch,
+                        max_warps, sink);
+}
 
 struct device {
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {

@@ -30,10 +30,16 @@ struct alignas(16) word_ring {
   std::byte bytes[3 * chunk_bytes];
 };
 
-/// Followed by one `slot_entry` for each slot.
-struct decode_scratch {
-  word_ring rings[max_warps];
-  block_table table;
+/// Offsets in the decoder's scratch, which starts with a `word_ring` for each warp that decodes.
+struct decode_layout {
+  u32 table;
+  u32 entries;  ///< A `slot_entry` for each slot.
+  u32 total_bytes;
+
+  WARPPACK_HOST_DEVICE constexpr decode_layout(parameters settings, u32 warps)
+      : table(warps * u32{sizeof(word_ring)}),
+        entries(table + u32{sizeof(block_table)}),
+        total_bytes(entries + u32{sizeof(u32)} * settings.slots()) {}
 };
 
 /// The encoder's staging holds a `staging_head`, the preamble, and a slot for each stream.
@@ -43,21 +49,20 @@ struct alignas(16) staging_head {
 };
 
 struct staging_layout {
-  u32 first_slot;
-  u32 slot_bytes;
-  u32 total_bytes;
+  u32 first_slot = 0;
+  u32 slot_bytes = 0;
+  u32 total_bytes = 0;
 
-  WARPPACK_HOST_DEVICE explicit staging_layout(const stage& self) {
+  WARPPACK_HOST_DEVICE constexpr explicit staging_layout(parameters settings) {
     // A row can add four words a lane to a stream that was not yet futile.
     constexpr u32 overrun = 2 * row_symbols - state_bytes;
-    const parameters settings(self);
-    const u32 streams = settings.stream_count(self.input.capacity);
+    const u32 streams = settings.stream_count(settings.capacity);
     first_slot = sizeof(staging_head) + preamble_bytes(max_table_bytes, streams);
-    slot_bytes = format::padded(settings.stream_length(0, self.input.capacity)) + overrun;
+    slot_bytes = align_up<16>(settings.stream_length(0, settings.capacity)) + overrun;
     total_bytes = first_slot + streams * slot_bytes;
   }
 
-  WARPPACK_HOST_DEVICE u32 slot(u32 stream) const { return first_slot + stream * slot_bytes; }
+  WARPPACK_HOST_DEVICE constexpr u32 slot(u32 stream) const { return first_slot + stream * slot_bytes; }
 };
 
 }  // namespace warppack::codecs::ans

@@ -92,7 +92,8 @@ WARPPACK_DEVICE void read_table(simt::warp warp, const std::byte* from, u32 size
   share_table(warp, own, slots, stored_bytes, table);
 }
 
-WARPPACK_DEVICE void fill_encodings(simt::block block, const block_table& table, u32 prob_bits,
+template <class Group>
+WARPPACK_DEVICE void fill_encodings(Group block, const block_table& table, u32 prob_bits,
                                     encoding* encodings) {
   for (u32 symbol = block.thread(); symbol < alphabet; symbol += block.size()) {
     const u32 start = table.starts[symbol];
@@ -101,7 +102,8 @@ WARPPACK_DEVICE void fill_encodings(simt::block block, const block_table& table,
   }
 }
 
-WARPPACK_DEVICE void fill_slots(simt::block block, const block_table& table, u32 slots,
+template <class Group>
+WARPPACK_DEVICE void fill_slots(Group block, const block_table& table, u32 slots,
                                 u32* entries) {
   for (u32 first = 4 * block.thread(); first < slots; first += 4 * block.size()) {
     // A slot's symbol is the last one that starts at or before it.

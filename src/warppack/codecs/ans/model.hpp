@@ -117,8 +117,8 @@ WARPPACK_HOST_DEVICE u32 stored_width(const std::byte* table, u32 group) {
 }
 
 /// What a section holds before its streams: its own table, if any, and the streams' word counts.
-WARPPACK_HOST_DEVICE u32 preamble_bytes(u32 table_bytes, u32 streams) {
-  return format::padded(table_bytes + 2 * streams);
+WARPPACK_HOST_DEVICE constexpr u32 preamble_bytes(u32 table_bytes, u32 streams) {
+  return align_up<16>(table_bytes + 2 * streams);
 }
 
 }  // namespace warppack::codecs::ans

@@ -25,12 +25,12 @@ u32 encode_stream(const u32* ranges, u32 prob_bits, std::span<const std::byte> s
   word_count = encode_rows(ranges, prob_bits, symbols.data(), length, states, out, word_count);
 
   if (is_futile(word_count, length)) {
-    std::fill(std::ranges::copy(symbols, out).out, out + format::padded(length), std::byte{});
+    std::fill(std::ranges::copy(symbols, out).out, out + align_up<16>(length), std::byte{});
     return raw_stream;
   }
   const u32 word_bytes = 2 * word_count;
-  std::fill(out + word_bytes, out + format::padded(word_bytes), std::byte{});
-  store_le(out + format::padded(word_bytes), states);
+  std::fill(out + word_bytes, out + align_up<16>(word_bytes), std::byte{});
+  store_le(out + align_up<16>(word_bytes), states);
   return word_count;
 }
 
@@ -41,7 +41,7 @@ bool decode_stream(const u32* entries, u32 prob_bits, const std::byte* stream, u
     return true;
   }
   const auto length = static_cast<u32>(symbols.size());
-  auto states = load_le<lane_states>(stream + format::padded(2 * word_count));
+  auto states = load_le<lane_states>(stream + align_up<16>(2 * word_count));
   if (!std::ranges::all_of(states, is_state) ||
       !decode_rows(entries, prob_bits, symbols.data(), length, states, stream, word_count)) {
     return false;

@@ -98,7 +98,7 @@ template <class Reader, class Sink>
 WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob_bits,
                                    word_ring& ring, Reader& reader, u32 offset, u32 word_count,
                                    Sink& sink, u32 first, u32 length) {
-  const u32 states = offset + format::padded(2 * word_count);
+  const u32 states = offset + align_up<16>(2 * word_count);
   const auto stored_state = reader.template fetch<1>(states + 4 * warp.lane());
   word_feed<Reader> words(warp, ring, reader, offset, word_count);
   reader.checksum.add(states + 4 * warp.lane(), stored_state);
@@ -158,7 +158,7 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
 template <class Reader, class Sink>
 WARPPACK_DEVICE void restore_stream(simt::warp warp, Reader& reader, u32 offset, Sink& sink,
                                     u32 first, u32 length) {
-  for (u32 at = 4 * warp.lane(); at < format::padded(length); at += row_symbols) {
+  for (u32 at = 4 * warp.lane(); at < align_up<16>(length); at += row_symbols) {
     const u32 quad = reader.template read<1>(offset + at).at[0];
     if (at < length) sink.put_clipped(first + at, sink.fetch(first + at), quad);
   }

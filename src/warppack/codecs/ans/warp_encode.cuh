@@ -89,7 +89,7 @@ class warp_encoder {
 template <class Source>
 WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 first, u32 length,
                                  std::byte* out) {
-  for (u32 offset = 4 * warp.lane(); offset < format::padded(length); offset += row_symbols) {
+  for (u32 offset = 4 * warp.lane(); offset < align_up<16>(length); offset += row_symbols) {
     *reinterpret_cast<u32*>(out + offset) =
         offset < length ? source.take(first + offset, source.fetch_clipped(first + offset)) : 0;
   }

@@ -63,7 +63,7 @@ struct fp8_pair {
 };
 
 /// Calls `visit` with the unit of a float dtype.
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 #pragma nv_exec_check_disable
 #endif
 template <class Visit>
@@ -82,12 +82,12 @@ struct port_sizes {
   u32 plane_bytes;  ///< `mantissa` has a plane for each other byte of a unit.
   u32 mantissa_bytes;
 
-  WARPPACK_HOST_DEVICE port_sizes(u32 unit_bytes, u32 input_bytes)
+  WARPPACK_HOST_DEVICE constexpr port_sizes(u32 unit_bytes, u32 input_bytes)
       : units(ceil_div(input_bytes, unit_bytes)),
         plane_bytes(align_up<4>(units)),
         mantissa_bytes((unit_bytes - 1) * plane_bytes) {}
 
-  WARPPACK_HOST_DEVICE port_sizes(dtype type, u32 input_bytes)
+  WARPPACK_HOST_DEVICE constexpr port_sizes(dtype type, u32 input_bytes)
       : port_sizes(greater(size_of(type), 2U), input_bytes) {}
 };
 

@@ -26,7 +26,7 @@ needs needs_of(const stage& self) {
           // The CPU has liblz4 write a block after the section, and takes that apart.
           .section = most_section_bytes(capacity) + lz4::block_bound(capacity),
           .staging = most_section_bytes(capacity),
-          .encode_scratch = sizeof(matching::matcher_scratch),
+          .encode_scratch = matching::matcher_layout().total_bytes,
           .decode_scratch = matching::expander_layout(32 * max_warps).total_bytes};
 }
 

@@ -1,4 +1,4 @@
-// A thread block encodes or decodes one LZ4 block, at any alignment.
+// A group of warps encodes or decodes one LZ4 block, at any alignment.
 #pragma once
 
 #include "warppack/codecs/lz4/token_finder.cuh"
@@ -9,20 +9,21 @@ namespace warppack::codecs::lz4 {
 
 /// `size` is at most `max_block_bytes`, and `scratch` is as `decoder_layout` says. Nothing is
 /// written past `capacity`, so with 0 this only checks and measures.
-WARPPACK_DEVICE matching::expansion decode_block(simt::block block, const std::byte* input,
+template <class Group>
+WARPPACK_DEVICE matching::expansion decode_block(Group block, const std::byte* input,
                                                  u32 size, std::byte* out, u32 capacity,
                                                  std::byte* scratch) {
   using matching::sequences_per_thread;
   if (size == 0) return {false, 0};
-  matching::expander output(block, scratch, input, out, capacity);
-  token_finder tokens(block, scratch, input, size);
+  matching::expander<Group> output(block, scratch, input, out, capacity);
+  token_finder<Group> tokens(block, scratch, input, size);
   WARPPACK_NO_UNROLL
   for (u32 first = 0; first < size;) {
     const u32 count = tokens.find(first);
     first = simt::warp{}.shuffle(tokens.next_first(), 0);
     WARPPACK_NO_UNROLL
     for (u32 done = 0; done < count; done += sequences_per_thread * block.size()) {
-      matching::expander::batch own = {};
+      matching::sequence_batch own = {};
       bool sound = true;
       WARPPACK_UNROLL
       for (u32 i = 0; i < sequences_per_thread; ++i) {
@@ -76,11 +77,12 @@ struct block_writer {
 };
 
 /// Returns the block's size. If that is more than `capacity`, the block is incomplete and nothing
-/// was written past it. `scratch` is a `matcher_scratch`.
-WARPPACK_DEVICE u32 encode_block(simt::block block, matching::match_input input, std::byte* out,
-                                 u32 capacity, std::byte* scratch) {
+/// was written past it. `scratch` is as `layout` says.
+template <class Group>
+WARPPACK_DEVICE u32 encode_block(Group block, matching::match_input input, std::byte* out,
+                                 u32 capacity, std::byte* scratch, matching::matcher_layout layout = matching::matcher_layout()) {
   const matching::matched done =
-      matching::find_sequences(block, input, block_writer{out, capacity}, scratch);
+      matching::find_sequences(block, input, block_writer{out, capacity}, scratch, layout);
   const u32 literals = input.size - done.covered;
   const u32 size = done.extent.of[0] + 1 + block_writer::extension_bytes(literals) + literals;
   if (size > capacity) return size;

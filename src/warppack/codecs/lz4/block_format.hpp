@@ -62,7 +62,7 @@ struct decoder_layout {
   u32 next_slab;
   u32 total_bytes;
 
-  WARPPACK_HOST_DEVICE explicit decoder_layout(u32 threads)
+  WARPPACK_HOST_DEVICE constexpr explicit decoder_layout(u32 threads)
       : hops(matching::expander_layout(threads).entries),
         slice_entries(matching::expander_layout(threads).sequences),
         slab(matching::expander_layout(threads).total_bytes),

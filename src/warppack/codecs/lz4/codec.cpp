@@ -22,7 +22,7 @@ char* as_chars(std::span<std::byte> bytes) { return reinterpret_cast<char*>(byte
 needs needs_of(const stage& self) {
   return {.section = block_bound(self.input.capacity),
           .staging = block_bound(self.input.capacity),
-          .encode_scratch = sizeof(matching::matcher_scratch),
+          .encode_scratch = matching::matcher_layout().total_bytes,
           .decode_scratch = decoder_layout(32 * max_warps).total_bytes};
 }
 

@@ -6,6 +6,8 @@
 
 namespace warppack::codecs::lz4 {
 
+static_assert(max_warps <= matching::most_matching_warps);
+
 struct device {
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     const u32 element_bytes = 1U << work.stage->settings[0];

@@ -12,9 +12,10 @@
 
 namespace warppack::codecs::lz4 {
 
+template <class Group>
 class token_finder {
  public:
-  WARPPACK_DEVICE token_finder(simt::block block, std::byte* scratch, const std::byte* input,
+  WARPPACK_DEVICE token_finder(Group block, std::byte* scratch, const std::byte* input,
                                u32 size)
       : block_(block), scratch_(scratch), input_(input), size_(size) {}
 
@@ -29,8 +30,9 @@ class token_finder {
     block_.sync();
     if (own_slice < length) sweep(own_slice);
     const u32 swept = ceil_div(length, slice_bytes) * slice_bytes;
-    if (block_.thread() < slab_margin / 4)
-      reinterpret_cast<u32*>(hops() + swept)[block_.thread()] = 0;
+    auto* const margin = reinterpret_cast<u32*>(hops() + swept);
+    if (block_.thread() < slab_margin / 4) margin[block_.thread()] = 0;
+    if constexpr (simt::is_one_warp<Group>) margin[simt::warp_size + block_.thread()] = 0;
     block_.sync();
     if (block_.thread() == 0) *next_slab() = origin_ + hop(first - origin_, length);
     block_.sync();
@@ -84,7 +86,11 @@ class token_finder {
     for (u32 offset = 16 * block_.thread(); offset < end; offset += 16 * block_.size()) {
       const u32 at = origin_ + offset;
       if (at < size_ && size_ - at >= 16) {
-        simt::copy_16_async(to + offset, input_ + at);
+        if (simt::is_global(input_)) {
+          simt::copy_16_async(to + offset, input_ + at);
+        } else {
+          simt::store(to + offset, simt::load<4>(input_ + at));
+        }
         continue;
       }
       simt::store(to + offset, simt::words<4>{});
@@ -170,7 +176,7 @@ class token_finder {
     return count;
   }
 
-  simt::block block_;
+  Group block_;
   std::byte* scratch_;
   const std::byte* input_;
   u32 size_;

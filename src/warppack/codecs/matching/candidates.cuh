@@ -17,17 +17,19 @@ struct match_input {
   u32 element_bytes;  ///< Matches are looked for only at multiples of this power of two.
 };
 
+template <class Group>
 class candidate_finder {
  public:
   /// Small inputs get small tables, which are quicker to clear. A barrier must follow.
-  WARPPACK_DEVICE candidate_finder(simt::block block, u32* tables, match_input input)
+  WARPPACK_DEVICE candidate_finder(Group block, u32* tables, u32 table_bits, match_input input)
       : block_(block),
         tables_(tables),
+        table_bits_(table_bits),
         input_(input),
-        bits_(lesser(greater(bit_length(input.size), 8U), max_table_bits)) {
+        bits_(lesser(greater(bit_length(input.size), 8U), table_bits)) {
     for (u32 at = 4 * block.thread(); at < 1U << bits_; at += 4 * block.size()) {
       simt::store(reinterpret_cast<std::byte*>(tables + at), simt::words<4>{});
-      simt::store(reinterpret_cast<std::byte*>(tables + (1U << max_table_bits) + at),
+      simt::store(reinterpret_cast<std::byte*>(tables + (1U << table_bits) + at),
                   simt::words<4>{});
     }
   }
@@ -35,7 +37,7 @@ class candidate_finder {
   /// Fills `candidates` for the caller's warp's region. Returns a bit for each row, set if the
   /// lane's candidate there came from the longer context.
   WARPPACK_DEVICE u32 find(u32 region, u16* candidates) const {
-    const simt::warp warp;
+    const simt::warp warp = block_.own_warp();
     const u32 first = region + warp.lane();
     u32 found[region_rows][2];
     u32 searched_rows = searched_rows_from(first);
@@ -124,7 +126,7 @@ class candidate_finder {
     WARPPACK_UNROLL
     for (u32 table = 0; table < 2; ++table) {
       // An idle lane goes through the motions on a slot of its own, with an entry that never wins.
-      slots[table] = tables_ + (table << max_table_bits) +
+      slots[table] = tables_ + (table << table_bits_) +
                      (searched ? hashes[table] >> (32 - bits_) : warp.lane());
       entries[table] = searched ? blend_bits(0xff, hashes[table] >> 12, position << 8) : 0;
       hashes[table] = entries[table] - *slots[table];
@@ -140,8 +142,9 @@ class candidate_finder {
     return (difference & ~(max_offset << 8)) == 0 ? difference >> 8 : 0;
   }
 
-  simt::block block_;
+  Group block_;
   u32* tables_;
+  u32 table_bits_;
   match_input input_;
   u32 bits_;
 };

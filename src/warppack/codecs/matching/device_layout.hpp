@@ -37,7 +37,7 @@ struct expander_layout {
   u32 entries;
   u32 total_bytes;
 
-  WARPPACK_HOST_DEVICE explicit expander_layout(u32 threads)
+  WARPPACK_HOST_DEVICE constexpr explicit expander_layout(u32 threads)
       : starts(sizeof(expander_head)),
         sequences(starts + window_bytes_per_thread / 8 * threads),
         values(sequences + u32{sizeof(window_sequence)} * sequences_per_thread * threads),
@@ -56,10 +56,17 @@ struct alignas(8) found_match {
   u16 offset;
 };
 
+/// The parser turns candidates into matches in place. A match takes no more room than the
+/// candidates that it covers, so with this lead it overwrites only rows that have been read.
 struct region_scratch {
-  u16 candidates[region_bytes];  ///< For each position, an offset worth trying, or 0.
-  found_match matches[region_bytes / min_match + 2];
+  static constexpr u32 lead = 2;
+
+  found_match matches[lead + region_bytes / min_match];
+
+  /// For each position, an offset worth trying, or 0.
+  WARPPACK_HOST_DEVICE u16* candidates() { return reinterpret_cast<u16*>(matches + lead); }
 };
+static_assert(sizeof(found_match) == min_match * sizeof(u16));
 
 /// How much of the output some sequences take, by three measures of the writer's choosing.
 struct alignas(16) output_extent {
@@ -72,10 +79,21 @@ struct region_summary {
   u32 last_end;  ///< 0 if the region has no match.
 };
 
-struct matcher_scratch {
-  u32 tables[2 << max_table_bits];
-  region_summary summaries[max_warps];
-  region_scratch regions[max_warps];
+inline constexpr u32 most_matching_warps = 8;
+
+/// Offsets in the matcher's scratch, which starts with its two hash tables.
+struct matcher_layout {
+  u32 table_bits;
+  u32 summaries;
+  u32 regions;
+  u32 total_bytes;
+
+  WARPPACK_HOST_DEVICE constexpr explicit matcher_layout(u32 warps = most_matching_warps,
+                                                         u32 bits_of_table = max_table_bits)
+      : table_bits(bits_of_table),
+        summaries(u32{2 * sizeof(u32)} << table_bits),
+        regions(summaries + u32{sizeof(region_summary)} * warps),
+        total_bytes(regions + u32{sizeof(region_scratch)} * warps) {}
 };
 
 }  // namespace warppack::codecs::matching

@@ -13,12 +13,14 @@
 
 namespace warppack::codecs::matching {
 
+/// What a thread hands the expander at a time.
+using sequence_batch = sequence[sequences_per_thread];
+
+template <class Group>
 class expander {
  public:
-  using batch = sequence[sequences_per_thread];
-
   /// Once the output passes `capacity` it is only measured.
-  WARPPACK_DEVICE expander(simt::block block, std::byte* scratch, const std::byte* literals,
+  WARPPACK_DEVICE expander(Group block, std::byte* scratch, const std::byte* literals,
                            std::byte* out, u32 capacity)
       : block_(block), scratch_(scratch), literals_(literals), out_(out), capacity_(capacity) {
     starts()[block.thread()] = 0;
@@ -32,7 +34,7 @@ class expander {
   /// Appends every thread's sequences, in thread order. Empty ones may only come last, and together
   /// they must be under 2^31 bytes. Returns false if any thread is not `sound`, or a match reaches
   /// before the start, or the output passes its limit. Ends with a barrier.
-  WARPPACK_DEVICE bool append(const batch& own, bool sound) {
+  WARPPACK_DEVICE bool append(const sequence_batch& own, bool sound) {
     u32 own_bytes = 0;
     WARPPACK_UNROLL
     for (const sequence& one : own) own_bytes += one.literals + one.match;
@@ -107,7 +109,7 @@ class expander {
             lesser(begin + size_ - cursor, window_bytes_per_thread * block_.size())};
   }
 
-  WARPPACK_DEVICE void publish(const batch& own, u32 start, window into) const {
+  WARPPACK_DEVICE void publish(const sequence_batch& own, u32 start, window into) const {
     const u32 cursor = into.origin + into.begin;
     const u32 limit = into.origin + into.end;
     WARPPACK_UNROLL
@@ -157,7 +159,7 @@ class expander {
 
   /// Each warp takes consecutive rows of 32 bytes, and finds a byte's sequence by counting starts.
   WARPPACK_DEVICE void fill_entries(window within) const {
-    const simt::warp warp;
+    const simt::warp warp = block_.own_warp();
     const u32 rows = ceil_div(within.end, 32U);
     const u32 rows_each = align_up<rows_at_once>(ceil_div(rows, simt::warp_count(block_)));
     u32 row = simt::warp_index(block_) * rows_each;
@@ -262,7 +264,7 @@ class expander {
     const auto follow = [table = values()](u32 entry) -> u32 {
       return simt::racing_load(reinterpret_cast<const u16*>(table + entry));
     };
-    const simt::warp warp;
+    const simt::warp warp = block_.own_warp();
     // The loops are the same for all lanes, which keeps them together; rows are filled four at a
     // time.
     WARPPACK_NO_UNROLL
@@ -294,7 +296,7 @@ class expander {
     }
   }
 
-  simt::block block_;
+  Group block_;
   std::byte* scratch_;
   const std::byte* literals_;
   std::byte* out_;

@@ -109,15 +109,15 @@ struct matched {
   u32 covered;  ///< The input from here on is the closing literals, which are left to the caller.
 };
 
-/// Needs a block of at most `max_warps` warps.
-template <class Writer>
-WARPPACK_DEVICE matched find_sequences(simt::block block, match_input input, const Writer& writer,
-                                       std::byte* scratch_memory) {
-  const simt::warp warp;
-  auto& scratch = *reinterpret_cast<matcher_scratch*>(scratch_memory);
+/// Needs a group of no more warps than `layout` is for.
+template <class Writer, class Group>
+WARPPACK_DEVICE matched find_sequences(Group block, match_input input, const Writer& writer,
+                                       std::byte* scratch, matcher_layout layout = matcher_layout()) {
+  const simt::warp warp = block.own_warp();
+  auto* const summaries = reinterpret_cast<region_summary*>(scratch + layout.summaries);
   const u32 own_warp = simt::warp_index(block);
-  region_scratch& own_scratch = scratch.regions[own_warp];
-  const candidate_finder finder(block, scratch.tables, input);
+  region_scratch& own_scratch = reinterpret_cast<region_scratch*>(scratch + layout.regions)[own_warp];
+  const candidate_finder<Group> finder(block, reinterpret_cast<u32*>(scratch), layout.table_bits, input);
   block.sync();
 
   matched done{};
@@ -125,22 +125,22 @@ WARPPACK_DEVICE matched find_sequences(simt::block block, match_input input, con
   for (u32 slab = 0; slab + last_match_distance <= input.size;
        slab = greater(slab + region_bytes * simt::warp_count(block), done.covered)) {
     const u32 region = slab + region_bytes * own_warp;
-    const u32 long_rows = finder.find(region, own_scratch.candidates);
+    const u32 long_rows = finder.find(region, own_scratch.candidates());
     trimmed_matches own{own_scratch.matches,
                         parse_region(warp, input, region, long_rows, own_scratch), region, 0,
                         input.size};
     extend_backwards(warp, input.data, region, own_scratch.matches, own.count);
     if (warp.lane() == 0) {
       const found_match last = own.count == 0 ? found_match{} : own.matches[own.count - 1];
-      scratch.summaries[own_warp].last_start = region + last.start_in_region;
-      scratch.summaries[own_warp].last_end = last.end;
+      summaries[own_warp].last_start = region + last.start_in_region;
+      summaries[own_warp].last_end = last.end;
     }
     block.sync();
 
     // If a region's last match does not survive, none of its matches does.
     for (u32 other = 0; other < simt::warp_count(block); ++other) {
       if (other == own_warp) own.covered = done.covered;
-      const region_summary& summary = scratch.summaries[other];
+      const region_summary& summary = summaries[other];
       if (trimmed_matches::survives(summary.last_start, summary.last_end, done.covered,
                                     input.size)) {
         done.covered = summary.last_end;
@@ -148,13 +148,13 @@ WARPPACK_DEVICE matched find_sequences(simt::block block, match_input input, con
     }
     done.covered = warp.shuffle(done.covered, 0);
     const output_extent own_extent = measure_region<Writer>(warp, own);
-    if (warp.lane() == 0) scratch.summaries[own_warp].extent = own_extent;
+    if (warp.lane() == 0) summaries[own_warp].extent = own_extent;
     block.sync();
 
     output_extent own_at{};
     for (u32 other = 0; other < simt::warp_count(block); ++other) {
       if (other == own_warp) own_at = done.extent;
-      done.extent = done.extent + scratch.summaries[other].extent;
+      done.extent = done.extent + summaries[other].extent;
     }
     if (warp.ballot(writer.fits(done.extent)) != 0)
       write_region(warp, input.data, own, writer, own_at);

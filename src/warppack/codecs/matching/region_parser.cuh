@@ -40,10 +40,11 @@ WARPPACK_DEVICE u32 parse_region(simt::warp warp, match_input input, u32 region,
   const u32 limit = input.size - closing_literals;
   u32 count = 0;
   u32 resume = region;
+  warp.sync();  // Matches will overwrite what other lanes stored.
   WARPPACK_NO_UNROLL
   for (u32 row = 0; row < region_rows; row = greater(row + 1, (resume - region) / 32)) {
     const u32 row_start = region + 32 * row;
-    const u32 candidate = scratch.candidates[32 * row + warp.lane()];
+    const u32 candidate = scratch.candidates()[32 * row + warp.lane()];
     u32 untried = warp.ballot(candidate != 0) & ~0U << (greater(resume, row_start) - row_start);
     if (untried == 0) continue;
     const u32 promising = warp.ballot((long_rows >> row & 1) != 0);

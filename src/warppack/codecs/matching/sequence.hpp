@@ -2,7 +2,7 @@
 // earlier output.
 #pragma once
 
-#include "warppack/codecs/step.hpp"
+#include "warppack/core/integer.hpp"
 
 namespace warppack::codecs::matching {
 

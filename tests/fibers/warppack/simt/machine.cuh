@@ -15,14 +15,34 @@ inline constexpr u32 warp_size = 32;
 
 using site = std::source_location;
 
+struct triple {
+  u32 x, y, z;
+};
+
+inline triple block_dimensions() {
+  const fibers::launch_config& config = *fibers::self().config;
+  return {config.threads / (config.height * config.depth), config.height, config.depth};
+}
+
+inline triple thread_coordinates() {
+  const u32 thread = fibers::self().thread;
+  if (fibers::self().config->height * fibers::self().config->depth == 1) return {thread, 0, 0};
+  const triple size = block_dimensions();
+  return {thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
+}
+
+inline u32 lane_in_any_block() { return fibers::self().thread % warp_size; }
+
 struct warp {
   static constexpr u32 all_lanes = ~0U;
 
-  u32 lane() const { return fibers::self().thread % warp_size; }
+  u32 own_lane = thread_coordinates().x % warp_size;
+
+  u32 lane() const { return own_lane; }
   void sync(const site& here = site::current()) const { fibers::exchange_in_warp(0, here); }
 
   u32 ballot(bool vote, const site& here = site::current()) const {
-    return sum(vote ? 1U << lane() : 0, here);
+    return sum(vote ? 1U << lane_in_any_block() : 0, here);
   }
 
   template <class T>
@@ -37,16 +57,27 @@ struct warp {
 };
 
 struct block {
-  u32 thread() const { return fibers::self().thread; }
-  u32 size() const { return fibers::self().config->threads; }
+  u32 thread() const { return thread_coordinates().x; }
+  u32 size() const { return block_dimensions().x; }
+  warp own_warp() const { return {}; }
   u32 index() const { return fibers::self().block; }
   u32 grid_size() const { return fibers::self().config->blocks; }
-  void sync(const site& here = site::current()) const { fibers::meet_in_block(true, here); }
+  void sync(const site& here = site::current()) const { all(true, here); }
   bool all(bool vote, const site& here = site::current()) const {
-    return fibers::meet_in_block(vote, here);
+    return fibers::meet_in_block(0, fibers::self().config->threads, vote, here);
   }
   std::byte* shared_memory() const { return fibers::self().shared_memory; }
 };
+
+template <u32 Number, u32 Threads>
+bool named_barrier_all(bool vote, const site& here = site::current()) {
+  return fibers::meet_in_block(Number, Threads, vote, here);
+}
+
+template <u32 Number, u32 Threads>
+void named_barrier(const site& here = site::current()) {
+  named_barrier_all<Number, Threads>(true, here);
+}
 
 inline u32 popcount(u32 bits) { return static_cast<u32>(std::popcount(bits)); }
 
@@ -84,7 +115,22 @@ T* index_by_byte(T* table, u32 quad, u32 index) {
 
 inline u32 opaque(u32 value) { return value; }
 
-inline void assume_global(const void*) {}
+inline bool is_shared(const void* pointer) {
+  const auto offset = reinterpret_cast<std::uintptr_t>(pointer) -
+                      reinterpret_cast<std::uintptr_t>(fibers::self().shared_memory);
+  return offset < fibers::self().config->shared_bytes;
+}
+
+inline bool is_global(const void* pointer) { return !is_shared(pointer); }
+
+inline void assume_global(const void* pointer) {
+  if (!is_global(pointer)) std::abort();
+}
+
+inline std::byte* as_shared(void* pointer) {
+  if (!is_shared(pointer)) std::abort();
+  return static_cast<std::byte*>(pointer);
+}
 
 enum class space : u8 { shared, any };
 
@@ -137,7 +183,7 @@ inline u64 atomic_load(const u64* word) { return *word; }
 inline void wait_a_moment() { fibers::yield(true); }
 
 inline void copy_16_async(std::byte* shared, const std::byte* global) {
-  if (!is_aligned(shared, 16) || !is_aligned(global, 16)) std::abort();
+  if (!is_aligned(shared, 16) || !is_aligned(global, 16) || !is_global(global)) std::abort();
   fibers::defer_copy(shared, global, 16);
 }
 
@@ -145,13 +191,13 @@ inline void wait_for_copies() { fibers::complete_copies(); }
 
 template <u32 Count>
 void load_streaming(const std::byte* from, u32* to) {
-  if (!is_aligned(from, 4 * Count)) std::abort();
+  if (!is_aligned(from, 4 * Count) || !is_global(from)) std::abort();
   std::memcpy(to, from, sizeof(u32) * Count);
 }
 
 template <u32 Count>
 void store_streaming(std::byte* to, const u32* from) {
-  if (!is_aligned(to, 4 * Count)) std::abort();
+  if (!is_aligned(to, 4 * Count) || !is_global(to)) std::abort();
   std::memcpy(to, from, sizeof(u32) * Count);
 }
 

@@ -1,0 +1,46 @@
+// Loading what `link` made, and launching its kernels, for programs that have no CUDA code of their
+// own. Failures throw device errors.
+#pragma once
+
+#include <array>
+
+#include "warppack/codegen/compiler.hpp"
+#include "warppack/core/memory_resource.hpp"
+
+struct CUlib_st;
+
+namespace warppack::codegen {
+
+/// The current GPU's, such as 900.
+u32 current_sm();
+
+struct launch_shape {
+  u32 blocks;
+  std::array<u32, 3> threads;
+  u32 shared_bytes = 0;
+};
+
+class loaded_cubin {
+ public:
+  explicit loaded_cubin(image cubin);
+  loaded_cubin(const loaded_cubin&) = delete;
+  loaded_cubin& operator=(const loaded_cubin&) = delete;
+  ~loaded_cubin();
+
+  /// Enqueues an `extern "C"` kernel, whose parameters must have exactly the arguments' types.
+  template <class... Arguments>
+  void launch(const char* kernel, launch_shape shape, cuda_stream stream,
+              Arguments... arguments) const {
+    std::array<void*, sizeof...(Arguments)> addresses{&arguments...};
+    launch_by_address(kernel, shape, stream, addresses.data());
+  }
+
+ private:
+  void launch_by_address(const char* kernel, launch_shape shape, cuda_stream stream,
+                         void** arguments) const;
+
+  image cubin_;
+  CUlib_st* library_ = nullptr;
+};
+
+}  // namespace warppack::codegen
