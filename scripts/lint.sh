@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
-cxx=('*.cpp' '*.hpp' '*.cu' '*.cuh')
+cxx=('*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h')
 
 if [[ $1 == --fix ]]; then
   files "${cxx[@]}" | xargs -0 clang-format-19 -i
@@ -21,6 +21,8 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 skipped=()
 grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_module.cpp')
 grep -q cuda/runtime.cpp "$1/compile_commands.json" || skipped+=(':!*/cuda/runtime.cpp')
+grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
+  skipped+=(':!*/codegen/*' ':!bench/device/*')
 files '*.cpp' "${skipped[@]}" |
   xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy-19 -p "$1" --quiet 2>&1 |
   { grep -v 'warnings\? generated' || true; }

@@ -2,9 +2,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 if(NOT WARPPACK_CLI)
   list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
 endif()
+if(NOT WARPPACK_HAS_CODEGEN)
+  list(FILTER sources EXCLUDE REGEX "/codegen/[^/]*$")
+endif()
 add_executable(warppack-tests
   ${sources}
   conformance/harness.cpp
+  device/harness.cpp
   fibers/scheduler.cpp
   support/backend.cpp
   support/data.cpp
@@ -22,6 +26,13 @@ target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Re
 if(WARPPACK_HAS_CUDA)
   target_link_libraries(warppack-tests PRIVATE CUDA::cudart_static)
   target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CUDA)
+endif()
+
+if(WARPPACK_HAS_CODEGEN)
+  warppack_embed_headers(${WARPPACK_GENERATED_DIR}/test_kernel.inc
+    ${CMAKE_CURRENT_SOURCE_DIR} device/kernel.cuh)
+  target_link_libraries(warppack-tests PRIVATE warppack::codegen)
+  target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CODEGEN)
 endif()
 
 if(WARPPACK_CLI)

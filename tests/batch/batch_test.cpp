@@ -60,6 +60,30 @@ TEST_P(chunks, of_all_sizes_pass_between_the_back_ends) {
   }
 }
 
+TEST_P(chunks, of_floats_are_the_cpus_bytes_and_decode_only_at_their_width) {
+  for (const dtype type : {dtype::f8e5m2, dtype::bf16, dtype::f32, dtype::f64}) {
+    const batch::chunk_options options{.codec = chunk_codec::ans, .type = type};
+    std::vector<chunk_input> originals;
+    for (const u64 size : {9000, 70'001, 0, 3, 4109, 600}) {
+      bytes values = generate(size == 600 ? pattern::uniform : pattern::skewed, type, size);
+      values.resize(size);
+      originals.push_back({values, batch::max_compressed_size(options.codec, size, type)});
+    }
+    const auto packed =
+        with_room_for(code_on(target(), chunk_task::compress, options, originals), originals);
+    const auto from_cpu = code_on(*on_cpu, chunk_task::compress, options, originals);
+    const auto restored = code_on(target(), chunk_task::decompress, options, packed);
+    const auto as_bytes = code_on(target(), chunk_task::decompress, {chunk_codec::ans}, packed);
+    for (u64 i = 0; i < originals.size(); ++i) {
+      SCOPED_TRACE(concat(to_string(type), ", chunk ", i));
+      EXPECT_TRUE(same_bytes(packed[i].contents, from_cpu[i].contents));
+      EXPECT_EQ(restored[i].status, chunk_status::ok);
+      EXPECT_TRUE(same_bytes(restored[i].contents, originals[i].contents));
+      EXPECT_EQ(as_bytes[i].status, chunk_status::malformed);
+    }
+  }
+}
+
 TEST_P(chunks, the_largest_size_works_and_one_more_byte_is_refused) {
   if (is_slow()) GTEST_SKIP() << "too slow on fibers";
   for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans}) {
@@ -123,6 +147,12 @@ TEST_P(chunks, damaged_ans_chunks_get_the_cpus_verdict) {
 TEST_P(chunks, misuse_throws_and_an_empty_batch_does_nothing) {
   EXPECT_THAT([&] { on_cpu->code_chunks(chunk_task::compress, {.element_bytes = 3}, {}); },
               throws_error(error_kind::usage, "1, 2 or 4"));
+  EXPECT_THAT(
+      [&] {
+        on_cpu->code_chunks(chunk_task::compress, {.codec = chunk_codec::ans, .type = dtype::i32},
+                            {});
+      },
+      throws_error(error_kind::usage, "u8 or a float"));
   batch::chunk_arrays arrays{};
   target().code_chunks(chunk_task::decompress, {}, arrays);
   arrays.count = 1;

@@ -1,4 +1,5 @@
-// A group of warps codes a raw ANS chunk, one segment after another. `FloatBytes` is as in `layout`.
+// A group of warps codes a raw ANS chunk, one segment after another. `FloatBytes` is as in
+// `layout`.
 #pragma once
 
 #include "warppack/batch/ans_chunk.hpp"

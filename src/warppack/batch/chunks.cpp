@@ -11,7 +11,8 @@ u64 max_compressed_size(chunk_codec codec, u64 input_bytes, dtype type) {
     throw error(error_kind::usage, "a chunk holds at most 16 MiB, not ", input_bytes, " bytes");
   }
   const auto size = static_cast<u32>(input_bytes);
-  return codec == chunk_codec::lz4 ? codecs::lz4::block_bound(size) : ans_chunk::layout::of(type).bound(size);
+  return codec == chunk_codec::lz4 ? codecs::lz4::block_bound(size)
+                                   : ans_chunk::layout::of(type).bound(size);
 }
 
 void check_call(const chunk_options& options, const chunk_arrays& chunks, bool needs_outputs) {

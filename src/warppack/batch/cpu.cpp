@@ -39,8 +39,7 @@ void run(const chunk_options& options, const chunk_arrays& chunks, chunk_task ta
   run_workers(workers, [&](u32 worker) {
     for (u64 index = next++; index < chunks.count; index = next++) {
       const chunk one(chunks, index, task);
-      one.report(chunks, index, task,
-                 code(one, options.codec, task, coders[worker]));
+      one.report(chunks, index, task, code(one, options.codec, task, coders[worker]));
     }
   });
 }

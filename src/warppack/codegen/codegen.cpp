@@ -138,8 +138,8 @@ void copy_out(std::span<const std::byte> bytes, void* to, std::size_t capacity, 
   if (size != nullptr && to == nullptr) return;
   present(to, "the result");
   if (capacity < bytes.size()) {
-    throw error(error_kind::usage, "the result has ", bytes.size(), " bytes, but there is room for ",
-                capacity);
+    throw error(error_kind::usage, "the result has ", bytes.size(),
+                " bytes, but there is room for ", capacity);
   }
   std::memcpy(to, bytes.data(), bytes.size());
 }

@@ -42,7 +42,8 @@ std::string_view trimmed(std::string_view log) {
 }
 
 nvJitLinkInputType kind_of(const image& part) {
-  const bool is_fatbin = part.size() >= 4 && std::memcmp(part.data(), universal_fatbin().data(), 4) == 0;
+  const bool is_fatbin =
+      part.size() >= 4 && std::memcmp(part.data(), universal_fatbin().data(), 4) == 0;
   return is_fatbin ? NVJITLINK_INPUT_FATBIN : NVJITLINK_INPUT_LTOIR;
 }
 
@@ -58,7 +59,8 @@ u32 checked_sm(u64 sm) {
   return static_cast<u32>(sm);
 }
 
-image compile(const std::string& source, u32 sm, std::span<const std::string> options, std::span<const header> headers) {
+image compile(const std::string& source, u32 sm, std::span<const std::string> options,
+              std::span<const header> headers) {
   const std::string target = concat("--gpu-architecture=compute_", checked_sm(sm) / 10);
   std::vector<const char*> arguments{"--std=c++20", "--relocatable-device-code=true",
                                      "--dlink-time-opt", target.c_str()};
@@ -66,16 +68,18 @@ image compile(const std::string& source, u32 sm, std::span<const std::string> op
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const auto list : {device_headers(), headers}) {
-  for (const header& one : list) {
-    names.push_back(one.name);
-    texts.push_back(one.text);
-  }}
+    for (const header& one : list) {
+      names.push_back(one.name);
+      texts.push_back(one.text);
+    }
+  }
 
   nvrtcProgram program = nullptr;
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                             nvrtcDestroyProgram);
-  nvrtcResult result = nvrtcCreateProgram(&program, source.c_str(), "source.cu",
-                                          static_cast<int>(names.size()), texts.data(), names.data());
+  nvrtcResult result =
+      nvrtcCreateProgram(&program, source.c_str(), "source.cu", static_cast<int>(names.size()),
+                         texts.data(), names.data());
   if (result == NVRTC_SUCCESS) {
     result = nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data());
   }

@@ -30,8 +30,10 @@ std::span<const header> device_headers();
 /// Throws a usage error unless NVRTC and warppack both support `sm`, such as 900.
 u32 checked_sm(u64 sm);
 
-/// Compiles CUDA C++20 to LTO-IR. It may include the device headers and `headers`. Throws `compilation_error`.
-image compile(const std::string& source, u32 sm, std::span<const std::string> options = {}, std::span<const header> headers = {});
+/// Compiles CUDA C++20 to LTO-IR. It may include the device headers and `headers`. Throws
+/// `compilation_error`.
+image compile(const std::string& source, u32 sm, std::span<const std::string> options = {},
+              std::span<const header> headers = {});
 
 /// Links and optimises LTO-IR and fatbins into one cubin. Throws `compilation_error`.
 image link(std::span<const image> parts, u32 sm);

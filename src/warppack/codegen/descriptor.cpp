@@ -174,9 +174,10 @@ std::string descriptor::codec_type() const {
   if (own.warps) {
     callers = concat("block_warps<", own.warps->count, own.warps->complete ? ">" : ", false>");
   }
-  return concat("warppack::device::", name_of(*own.direction), "or<warppack::device::algorithm::",
-                name_of(*own.algorithm), ", warppack::dtype::", to_string(*own.type), ", ",
-                own.chunk_limit(), ", warppack::device::", callers, '>');
+  return concat("warppack::device::", name_of(*own.direction),
+                "or<warppack::device::algorithm::", name_of(*own.algorithm),
+                ", warppack::dtype::", to_string(*own.type), ", ", own.chunk_limit(),
+                ", warppack::device::", callers, '>');
 }
 
 std::string descriptor::source() const {
@@ -184,14 +185,15 @@ std::string descriptor::source() const {
   const char* const parameters =
       is_checked ? "const void* input, void* output, size_t input_size, size_t capacity"
                  : "void* input, void* output, size_t* input_size";
-  return concat("#include \"warppack/device/linkable.cuh\"\n"
-                "extern \"C\" __device__ ",
-                is_checked ? "int " : "void ", symbol(), '(', parameters,
-                ", size_t* output_size, unsigned char* shared, unsigned char* global) {\n"
-                "  return warppack::device::",
-                is_checked ? "call_checked<" : "call_trusting<", codec_type(),
-                ">(input, output, input_size, ", is_checked ? "capacity, " : "",
-                "output_size, shared, global);\n}\n");
+  return concat(
+      "#include \"warppack/device/linkable.cuh\"\n"
+      "extern \"C\" __device__ ",
+      is_checked ? "int " : "void ", symbol(), '(', parameters,
+      ", size_t* output_size, unsigned char* shared, unsigned char* global) {\n"
+      "  return warppack::device::",
+      is_checked ? "call_checked<" : "call_trusting<", codec_type(),
+      ">(input, output, input_size, ", is_checked ? "capacity, " : "",
+      "output_size, shared, global);\n}\n");
 }
 
 }  // namespace warppack::codegen

@@ -59,7 +59,8 @@ static inline commondxStatusType commondxDestroyCode(commondxCode code) {
 }
 
 static inline commondxStatusType commondxSetCodeOptionInt64(commondxCode code,
-                                                            commondxOption option, long long value) {
+                                                            commondxOption option,
+                                                            long long value) {
   if (option != COMMONDX_OPTION_TARGET_SM) {
     return warppack_compat_refuse("a code's only number is COMMONDX_OPTION_TARGET_SM");
   }
@@ -97,7 +98,8 @@ static inline commondxStatusType commondxGetCodeLTOIRSize(commondxCode code, siz
   return (commondxStatusType)warppack_code_get_lto_ir(code, NULL, 0, size);
 }
 
-static inline commondxStatusType commondxGetCodeLTOIR(commondxCode code, size_t capacity, void* to) {
+static inline commondxStatusType commondxGetCodeLTOIR(commondxCode code, size_t capacity,
+                                                      void* to) {
   return (commondxStatusType)warppack_code_get_lto_ir(code, to, capacity, NULL);
 }
 

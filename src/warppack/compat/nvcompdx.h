@@ -1,5 +1,5 @@
-/* warppack's code generation under the names of NVIDIA's libmathdx, for programs written against its
- * nvCOMPDx API. Include this in the place of <libnvcompdx.h>, and link warppack::codegen.
+/* warppack's code generation under the names of NVIDIA's libmathdx, for programs written against
+ * its nvCOMPDx API. Include this in the place of <libnvcompdx.h>, and link warppack::codegen.
  *
  * LZ4 chunks are standard blocks. ANS chunks are warppack's own, which NVIDIA's code cannot read,
  * nor warppack NVIDIA's. All functions are static, so another file may still use libmathdx. */
@@ -136,7 +136,8 @@ static inline commondxStatusType nvcompdxGetTraitStrSize(nvcompdxDescriptor desc
 static inline commondxStatusType nvcompdxGetTraitStr(nvcompdxDescriptor descriptor,
                                                      nvcompdxTraitType trait, size_t capacity,
                                                      char* to) {
-  return (commondxStatusType)warppack_descriptor_get_text(descriptor, (int)trait, to, capacity, NULL);
+  return (commondxStatusType)warppack_descriptor_get_text(descriptor, (int)trait, to, capacity,
+                                                          NULL);
 }
 
 static inline commondxStatusType nvcompdxGetLTOIRSize(nvcompdxDescriptor descriptor, size_t* size) {
@@ -155,7 +156,8 @@ static inline commondxStatusType nvcompdxGetUniversalFATBINSize(nvcompdxDescript
 
 static inline commondxStatusType nvcompdxGetUniversalFATBIN(nvcompdxDescriptor descriptor,
                                                             size_t capacity, void* to) {
-  return (commondxStatusType)warppack_descriptor_get_universal_fatbin(descriptor, to, capacity, NULL);
+  return (commondxStatusType)warppack_descriptor_get_universal_fatbin(descriptor, to, capacity,
+                                                                      NULL);
 }
 
 static inline commondxStatusType nvcompdxFinalizeCodes(commondxCode code, size_t count,

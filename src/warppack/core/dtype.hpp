@@ -54,7 +54,9 @@ WARPPACK_HOST_DEVICE constexpr u32 size_of(dtype type) {
   }
 }
 
-WARPPACK_HOST_DEVICE constexpr bool is_float(dtype type) { return type >= dtype::f16 && type <= dtype::f8e5m2; }
+WARPPACK_HOST_DEVICE constexpr bool is_float(dtype type) {
+  return type >= dtype::f16 && type <= dtype::f8e5m2;
+}
 
 #ifndef __CUDACC_RTC__
 std::string_view to_string(dtype type);

@@ -18,9 +18,9 @@ struct scratch {
   void* global = nullptr;
 };
 
-/// All threads of the `Execution` make each call together, with the same arguments, and get the same
-/// result. A call begins and ends with a barrier among them. Inputs and outputs may be in shared or
-/// global memory, and must not overlap.
+/// All threads of the `Execution` make each call together, with the same arguments, and get the
+/// same result. A call begins and ends with a barrier among them. Inputs and outputs may be in
+/// shared or global memory, and must not overlap.
 template <algorithm Algorithm, direction Direction, dtype Type, u64 MaxChunkBytes, class Execution>
 class codec {
   static constexpr bool is_lz4 = Algorithm == algorithm::lz4;
@@ -43,13 +43,18 @@ class codec {
   static constexpr u32 team_shared_bytes = needed.team_shared_bytes;
   static constexpr u32 float_bytes = batch::ans_chunk::layout::of(Type).float_bytes;
 
+  // Named, because NVRTC takes a generic lambda for host code.
+  using workers = crew<Execution, teams, team_warps>;
+  using team_type = typename workers::team;
+
  public:
   using value_type = decltype(zero_of<Type>());
   using execution_type = Execution;
 
   static constexpr u32 max_chunk_bytes = static_cast<u32>(MaxChunkBytes);
   /// A capacity that suffices for every chunk.
-  static constexpr u32 max_output_bytes = compresses ? needed.max_compressed_bytes : max_chunk_bytes;
+  static constexpr u32 max_output_bytes =
+      compresses ? needed.max_compressed_bytes : max_chunk_bytes;
   static constexpr u32 input_alignment = needed.chunk_alignment;
   static constexpr u32 output_alignment = needed.chunk_alignment;
 
@@ -71,7 +76,7 @@ class codec {
                                     std::size_t capacity, scratch memory) {
     const auto* const from = static_cast<const std::byte*>(input);
     auto* const to = static_cast<std::byte*>(output);
-    const auto work = [&](auto team, std::byte* shared) {
+    const auto work = [&](team_type team, std::byte* shared) {
       const u32 size = agreed(input_size);
       const u32 room = agreed(to == nullptr ? 0 : lesser<std::size_t>(capacity, max_output_bytes));
       if constexpr (compresses) {
@@ -90,23 +95,24 @@ class codec {
                                                   scratch memory) {
     static_assert(!compresses, "warppack: only a decompressor has decompressed_size");
     const result made = run(input, input_size, nullptr, 0, memory);
-    return made.status == chunk_status::output_too_small ? result{chunk_status::ok, made.size} : made;
+    return made.status == chunk_status::output_too_small ? result{chunk_status::ok, made.size}
+                                                         : made;
   }
 
-  /// Decodes one chunk, and calls `visit(index, value)` once for each `Value` in it, from some thread
-  /// and in no set order. A `Value` may pack several elements into 4 bytes, as `__half2` does.
-  /// `visit` must not wait for other threads. Unless the result is ok, it may have been given wrong
-  /// values, though none from past `max_chunk_bytes`.
+  /// Decodes one chunk, and calls `visit(index, value)` once for each `Value` in it, from some
+  /// thread and in no set order. A `Value` may pack several elements into 4 bytes, as `__half2`
+  /// does. `visit` must not wait for other threads. Unless the result is ok, it may have been given
+  /// wrong values, though none from past `max_chunk_bytes`.
   template <class Value = value_type, class Visit>
   WARPPACK_DEVICE static result for_each(const void* input, std::size_t input_size, Visit&& visit,
                                          scratch memory) {
     static_assert(!compresses, "warppack: only a decompressor has for_each");
     static_assert(sizeof(Value) == size_of(Type) || (sizeof(Value) == 4 && size_of(Type) < 4),
-"warppack: a Value is one element, or several in 4 bytes");
+                  "warppack: a Value is one element, or several in 4 bytes");
     const auto* const from = static_cast<const std::byte*>(input);
     auto* const history = static_cast<std::byte*>(memory.global);
     const visiting_output<Value, Visit> output{visit};
-    const auto work = [&](auto team, std::byte* shared) {
+    const auto work = [&](team_type team, std::byte* shared) {
       const u32 size = agreed(input_size);
       if constexpr (is_lz4) {
         const result made = decompress_lz4(team, from, size, history, max_chunk_bytes, shared);
@@ -150,8 +156,8 @@ class codec {
     if (simt::warp{}.ballot(verdict != chunk_status::ok) != 0) return {verdict, 0};
 
     std::byte* const start = simt::as_shared(shared);
-    return run_in_teams<Execution, teams, team_warps>(
-        start, [&](auto team) { return work(team, start + team.number * team_shared_bytes); });
+    return workers::run(
+        start, [&](team_type team) { return work(team, start + team.number * team_shared_bytes); });
   }
 
   WARPPACK_DEVICE static result fitted(u32 size, u32 capacity) {
@@ -164,8 +170,7 @@ class codec {
     return fitted(made.size, capacity);
   }
 
-  template <class Team>
-  WARPPACK_DEVICE static result compress(Team team, const std::byte* input, u32 size,
+  WARPPACK_DEVICE static result compress(team_type team, const std::byte* input, u32 size,
                                          std::byte* output, u32 capacity, std::byte* shared) {
     if (size > max_chunk_bytes) return {chunk_status::too_large, 0};
     if constexpr (is_lz4) {
@@ -181,15 +186,14 @@ class codec {
     }
   }
 
-  template <class Team>
-  WARPPACK_DEVICE static result decompress_lz4(Team team, const std::byte* input, u32 size,
+  WARPPACK_DEVICE static result decompress_lz4(team_type team, const std::byte* input, u32 size,
                                                std::byte* output, u32 capacity, std::byte* shared) {
     if (size > codecs::lz4::max_block_bytes) return {chunk_status::malformed, 0};
     return judged(codecs::lz4::decode_block(team, input, size, output, capacity, shared), capacity);
   }
 
-  template <class Team, class Output>
-  WARPPACK_DEVICE static result decompress_ans(Team team, const std::byte* input, u32 size,
+  template <class Output>
+  WARPPACK_DEVICE static result decompress_ans(team_type team, const std::byte* input, u32 size,
                                                const Output& output, u32 capacity,
                                                std::byte* shared) {
     const auto measured = batch::ans_chunk::layout{float_bytes}.measure(input, size);

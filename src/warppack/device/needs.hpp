@@ -18,7 +18,6 @@ inline constexpr u32 max_block_depth = 64;
 /// No choice needs more, so scratch can always be a static array.
 inline constexpr u32 max_shared_bytes = 48 << 10;
 
-
 WARPPACK_HOST_DEVICE constexpr bool takes(algorithm chosen, dtype type) {
   if (chosen == algorithm::ans) return batch::ans_chunk::takes(type);
   return type == dtype::u8 || type == dtype::u16 || type == dtype::u32;

@@ -9,7 +9,9 @@ template <class Group>
 concept is_one_warp = Group::warps == 1;
 
 template <class Group>
-WARPPACK_DEVICE u32 warp_count(Group group) { return group.size() / warp_size; }
+WARPPACK_DEVICE u32 warp_count(Group group) {
+  return group.size() / warp_size;
+}
 
 /// Which warp of its group the caller is in. Passing it through a shuffle tells the compiler that
 /// all lanes agree, so that what depends on it stays in uniform registers and needs no

@@ -5,8 +5,8 @@
 
 namespace warppack::simt {
 
-/// `Warps` consecutive warps, with the calls of a `block`. A block has `Teams` of them side by side.
-/// Unless one warp or the whole block, team n meets at named barrier n + 1.
+/// `Warps` consecutive warps, with the calls of a `block`. A block has `Teams` of them side by
+/// side. Unless one warp or the whole block, team n meets at named barrier n + 1.
 template <u32 Warps, u32 Teams, bool IsWholeBlock>
 struct team {
   static constexpr u32 warps = Warps;

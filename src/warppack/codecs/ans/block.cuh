@@ -124,7 +124,8 @@ WARPPACK_DEVICE void stage_stream(simt::warp warp, const stream_list& streams, u
       encode_stream<Staging>(warp, scratch.encodings, streams.settings.prob_bits, source,
                              streams.settings.stream_start(stream), streams.length(stream), slot);
   if (warp.lane() == 0) {
-    store_le(const_cast<std::byte*>(streams.word_counts) + 2 * stream, static_cast<u16>(word_count));
+    store_le(const_cast<std::byte*>(streams.word_counts) + 2 * stream,
+             static_cast<u16>(word_count));
   }
 }
 
@@ -173,8 +174,8 @@ WARPPACK_DEVICE void emit_stream(simt::warp warp, const std::byte* slot, u32 siz
 
 /// Writes what `encode_section` staged, closing the gaps between the streams.
 template <class Writer, class Group>
-WARPPACK_DEVICE void emit_section(Group block, parameters settings, u32 symbols,
-                                  std::byte* staging, Writer& writer, u32 section) {
+WARPPACK_DEVICE void emit_section(Group block, parameters settings, u32 symbols, std::byte* staging,
+                                  Writer& writer, u32 section) {
   if (symbols == 0) return;
   const staging_layout layout(settings);
   const simt::flat_view preamble{staging + sizeof(staging_head), staged_preamble_bytes(staging)};
@@ -225,9 +226,9 @@ WARPPACK_DEVICE u32 write_section_in_turns(Group block, parameters settings, con
 
 /// Decodes a section into the sink. Returns false, in at least one thread, if it is malformed.
 template <class Reader, class Sink, class Group>
-WARPPACK_DEVICE bool decode_section(Group block, parameters settings, Reader& reader,
-                                    u32 section, u32 size, const std::byte* shared_table,
- std::byte* scratch, u32 scratch_warps, Sink& sink) {
+WARPPACK_DEVICE bool decode_section(Group block, parameters settings, Reader& reader, u32 section,
+                                    u32 size, const std::byte* shared_table, std::byte* scratch,
+                                    u32 scratch_warps, Sink& sink) {
   if (sink.symbols == 0) return size == 0;
   const simt::warp warp = block.own_warp();
   const decode_layout layout(settings, scratch_warps);
@@ -237,8 +238,7 @@ WARPPACK_DEVICE bool decode_section(Group block, parameters settings, Reader& re
 
   if (simt::warp_index(block) == 0) {
     read_table(warp, settings.shared_table ? shared_table : preamble,
-               settings.shared_table ? max_table_bytes : size, settings.slots(),
-               table);
+               settings.shared_table ? max_table_bytes : size, settings.slots(), table);
   }
   block.sync();
   if (warp.ballot(table.valid) == 0) return false;

@@ -44,7 +44,9 @@ struct parameters {
   WARPPACK_HOST_DEVICE constexpr u32 stream_count(u32 symbols) const {
     return (symbols + (1U << stream_bits) - 1) >> stream_bits;
   }
-  WARPPACK_HOST_DEVICE constexpr u32 stream_start(u32 stream) const { return stream << stream_bits; }
+  WARPPACK_HOST_DEVICE constexpr u32 stream_start(u32 stream) const {
+    return stream << stream_bits;
+  }
   WARPPACK_HOST_DEVICE constexpr u32 stream_length(u32 stream, u32 symbols) const {
     return lesser(1U << stream_bits, symbols - stream_start(stream));
   }

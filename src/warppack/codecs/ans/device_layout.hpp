@@ -62,7 +62,9 @@ struct staging_layout {
     total_bytes = first_slot + streams * slot_bytes;
   }
 
-  WARPPACK_HOST_DEVICE constexpr u32 slot(u32 stream) const { return first_slot + stream * slot_bytes; }
+  WARPPACK_HOST_DEVICE constexpr u32 slot(u32 stream) const {
+    return first_slot + stream * slot_bytes;
+  }
 };
 
 }  // namespace warppack::codecs::ans

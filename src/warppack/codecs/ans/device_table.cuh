@@ -103,8 +103,7 @@ WARPPACK_DEVICE void fill_encodings(Group block, const block_table& table, u32 p
 }
 
 template <class Group>
-WARPPACK_DEVICE void fill_slots(Group block, const block_table& table, u32 slots,
-                                u32* entries) {
+WARPPACK_DEVICE void fill_slots(Group block, const block_table& table, u32 slots, u32* entries) {
   for (u32 first = 4 * block.thread(); first < slots; first += 4 * block.size()) {
     // A slot's symbol is the last one that starts at or before it.
     u32 symbol = 0;

@@ -135,8 +135,8 @@ struct device {
                                      section_place section, std::byte* scratch) {
     reader.cover(block, section.offset, section.offset + format::padded(section.size));
     if (!sizes_agree(work, section.size)) return false;
-    matching::expander<simt::block> output(block, scratch, work.ports[literal_port].data, work.values.data,
-                              work.values.size);
+    matching::expander<simt::block> output(block, scratch, work.ports[literal_port].data,
+                                           work.values.data, work.values.size);
     stream_reader input(block, work, reader.tile + section.offset, section.size,
                         reinterpret_cast<matching::expander_head*>(scratch)->sums);
     WARPPACK_NO_UNROLL

@@ -10,9 +10,8 @@ namespace warppack::codecs::lz4 {
 /// `size` is at most `max_block_bytes`, and `scratch` is as `decoder_layout` says. Nothing is
 /// written past `capacity`, so with 0 this only checks and measures.
 template <class Group>
-WARPPACK_DEVICE matching::expansion decode_block(Group block, const std::byte* input,
-                                                 u32 size, std::byte* out, u32 capacity,
-                                                 std::byte* scratch) {
+WARPPACK_DEVICE matching::expansion decode_block(Group block, const std::byte* input, u32 size,
+                                                 std::byte* out, u32 capacity, std::byte* scratch) {
   using matching::sequences_per_thread;
   if (size == 0) return {false, 0};
   matching::expander<Group> output(block, scratch, input, out, capacity);
@@ -80,7 +79,8 @@ struct block_writer {
 /// was written past it. `scratch` is as `layout` says.
 template <class Group>
 WARPPACK_DEVICE u32 encode_block(Group block, matching::match_input input, std::byte* out,
-                                 u32 capacity, std::byte* scratch, matching::matcher_layout layout = matching::matcher_layout()) {
+                                 u32 capacity, std::byte* scratch,
+                                 matching::matcher_layout layout = matching::matcher_layout()) {
   const matching::matched done =
       matching::find_sequences(block, input, block_writer{out, capacity}, scratch, layout);
   const u32 literals = input.size - done.covered;

@@ -15,8 +15,7 @@ namespace warppack::codecs::lz4 {
 template <class Group>
 class token_finder {
  public:
-  WARPPACK_DEVICE token_finder(Group block, std::byte* scratch, const std::byte* input,
-                               u32 size)
+  WARPPACK_DEVICE token_finder(Group block, std::byte* scratch, const std::byte* input, u32 size)
       : block_(block), scratch_(scratch), input_(input), size_(size) {}
 
   /// Loads the slab whose first token is at `first`, and returns how many tokens it has. Ends with

@@ -29,8 +29,7 @@ class candidate_finder {
         bits_(lesser(greater(bit_length(input.size), 8U), table_bits)) {
     for (u32 at = 4 * block.thread(); at < 1U << bits_; at += 4 * block.size()) {
       simt::store(reinterpret_cast<std::byte*>(tables + at), simt::words<4>{});
-      simt::store(reinterpret_cast<std::byte*>(tables + (1U << table_bits) + at),
-                  simt::words<4>{});
+      simt::store(reinterpret_cast<std::byte*>(tables + (1U << table_bits) + at), simt::words<4>{});
     }
   }
 

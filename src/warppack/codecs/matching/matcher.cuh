@@ -112,12 +112,15 @@ struct matched {
 /// Needs a group of no more warps than `layout` is for.
 template <class Writer, class Group>
 WARPPACK_DEVICE matched find_sequences(Group block, match_input input, const Writer& writer,
-                                       std::byte* scratch, matcher_layout layout = matcher_layout()) {
+                                       std::byte* scratch,
+                                       matcher_layout layout = matcher_layout()) {
   const simt::warp warp = block.own_warp();
   auto* const summaries = reinterpret_cast<region_summary*>(scratch + layout.summaries);
   const u32 own_warp = simt::warp_index(block);
-  region_scratch& own_scratch = reinterpret_cast<region_scratch*>(scratch + layout.regions)[own_warp];
-  const candidate_finder<Group> finder(block, reinterpret_cast<u32*>(scratch), layout.table_bits, input);
+  region_scratch& own_scratch =
+      reinterpret_cast<region_scratch*>(scratch + layout.regions)[own_warp];
+  const candidate_finder<Group> finder(block, reinterpret_cast<u32*>(scratch), layout.table_bits,
+                                       input);
   block.sync();
 
   matched done{};
