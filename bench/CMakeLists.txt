@@ -19,6 +19,15 @@ target_link_libraries(warppack-bench PRIVATE
   warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 warppack_set_flags(warppack-bench)
 
+if(WARPPACK_HAS_CODEGEN)
+  warppack_embed_headers(${WARPPACK_GENERATED_DIR}/bench_kernels.inc
+    ${PROJECT_SOURCE_DIR} bench/device/kernels.cuh)
+  target_sources(warppack-bench PRIVATE
+    device/builds.cpp device/mathdx.cpp device/rig.cpp device/suite.cpp)
+  target_link_libraries(warppack-bench PRIVATE warppack::codegen)
+  set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_CODEGEN)
+endif()
+
 warppack_find_library(zstd)
 if(TARGET warppack::zstd)
   target_link_libraries(warppack-bench PRIVATE warppack::zstd)

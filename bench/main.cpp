@@ -20,6 +20,9 @@ void time_copy(const std::string& suite, u64 bytes, report& results) {
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
       {"ans", run_ans_suite},
+#ifdef WARPPACK_HAS_CODEGEN
+      {"device", run_device_suite},
+#endif
       {"floats", run_floats_suite},
       {"lz4", run_lz4_suite},
       {"lz4-small", run_lz4_small_suite}};
@@ -28,6 +31,8 @@ int run(int argc, char** argv) {
   std::string filter;
   std::string json;
   std::string pipeline;
+  std::string mathdx;
+  std::string kernel_cache;
   std::string device = "auto";
   u64 mebibytes = 512;
   bool without_peers = false;
@@ -45,6 +50,8 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(1, 1 << 20))
       ->capture_default_str();
   app.add_option("--pipeline", pipeline, "Time this in the place of a suite's own");
+  app.add_option("--mathdx", mathdx, "libmathdx.so, to time nvCOMPDx in the device suite");
+  app.add_option("--kernel-cache", kernel_cache, "Keep the device suite's kernels in this folder");
   app.add_flag("--no-peers", without_peers, "Time warppack alone");
   try {
     app.parse(argc, argv);
@@ -54,8 +61,8 @@ int run(int argc, char** argv) {
 
   const auto no_gpu = device == "cpu" ? "it was not asked for" : cuda::why_unavailable();
   if (no_gpu && device == "cuda") throw error(error_kind::device, "no GPU: ", *no_gpu);
-  const run_options options{corpus,  filter,         mebibytes << 20, device != "cuda",
-                            !no_gpu, !without_peers, pipeline};
+  const run_options options{corpus,         filter,   mebibytes << 20, device != "cuda", !no_gpu,
+                            !without_peers, pipeline, mathdx,          kernel_cache};
   report results;
   for (const auto& [name, run_suite] : suites) {
     if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;

@@ -13,6 +13,8 @@ struct run_options {
   bool on_gpu;
   bool with_peers;
   std::string pipeline;  ///< If not empty, in the place of a suite's own.
+  std::filesystem::path mathdx = {};
+  std::filesystem::path kernel_cache = {};
 };
 
 /// `ans` on bytes/.
@@ -24,5 +26,8 @@ void run_floats_suite(const run_options& options, report& results);
 void run_lz4_suite(const run_options& options, report& results);
 /// Decoding bytes/ as a small batch, and as very small and very large chunks.
 void run_lz4_small_suite(const run_options& options, report& results);
+
+/// Codecs inside a kernel, against batch/ and nvCOMPDx. Only in a build with codegen.
+void run_device_suite(const run_options& options, report& results);
 
 }  // namespace warppack::bench

@@ -212,7 +212,7 @@ TEST(header_under_nvrtc, compiles_the_tests_kernel) {
         ", dtype::u8, 99999, device::block<300>>;\n"
         "__global__ void kernel(test::kernel_job job) {\n"
         "  test::code_chunks<test::decompressing<unpack, u32>, true>(job);\n}\n");
-    EXPECT_NO_THROW(codegen::compile(source, 900, {}, headers));
+    EXPECT_TRUE(has_text(codegen::compile_to_cubin(source, 750, {}, headers), ".text._Z6kernel"));
   }
 }
 

@@ -99,7 +99,7 @@ class header_api : public testing::TestWithParam<std::tuple<std::string, std::si
   std::vector<u32> sizes() const {
     const u32 most = kernels->max_chunk_bytes;
     std::vector<u32> all{most, 4109, 0, 199, 1, 513, 13, 9000, 33'001, 998, 12};
-    if (std::get<0>(GetParam()) == "gpu") all.insert(all.end(), 12, most);
+    all.insert(all.end(), all_patterns.size(), most);
     return all;
   }
 

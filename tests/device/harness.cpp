@@ -163,8 +163,10 @@ launcher link_for_gpu(const std::string& declarations, const std::string& coder,
       "  test::code_chunks<",
       coder, is_block ? ", true" : ", false", ">(job);\n}\n");
   const u32 sm = codegen::current_sm();
-  functions.push_back(codegen::compile(source, sm, {}, headers));
-  const auto loaded = std::make_shared<codegen::loaded_cubin>(codegen::link(functions, sm));
+  const bool links = !functions.empty();
+  if (links) functions.push_back(codegen::compile(source, sm, {}, headers));
+  const auto loaded = std::make_shared<codegen::loaded_cubin>(
+      links ? codegen::link(functions, sm) : codegen::compile_to_cubin(source, sm, {}, headers));
   return [loaded](block_shape threads, u32 shared_bytes, const kernel_job& job) {
     loaded->launch("kernel", {launched_blocks, threads, shared_bytes}, nullptr, job);
     engine::cuda::synchronize(nullptr);

@@ -47,7 +47,8 @@ struct kernel_pair {
 };
 
 #ifdef WARPPACK_HAS_CODEGEN
-/// A kernel that runs `code_chunks<coder, is_block>`, linked with `functions` for the current GPU.
+/// A kernel that runs `code_chunks<coder, is_block>`, for the current GPU, linked with any
+/// `functions`.
 launcher link_for_gpu(const std::string& declarations, const std::string& coder, bool is_block,
                       std::vector<bytes> functions = {});
 #endif

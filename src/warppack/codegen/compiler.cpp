@@ -41,29 +41,14 @@ std::string_view trimmed(std::string_view log) {
   return log.substr(0, log.find_last_not_of(std::string_view("\n\0", 2)) + 1);
 }
 
-nvJitLinkInputType kind_of(const image& part) {
-  const bool is_fatbin =
-      part.size() >= 4 && std::memcmp(part.data(), universal_fatbin().data(), 4) == 0;
-  return is_fatbin ? NVJITLINK_INPUT_FATBIN : NVJITLINK_INPUT_LTOIR;
-}
+enum class product : u8 { lto_ir, cubin };
 
-}  // namespace
-
-std::span<const header> device_headers() { return built_in_headers; }
-
-u32 checked_sm(u64 sm) {
-  static const std::vector<u32> supported = supported_sms();
-  if (std::ranges::count(supported, sm) == 0) {
-    throw error(error_kind::usage, "the SM is one of ", join(supported, ", "), ", not ", sm);
-  }
-  return static_cast<u32>(sm);
-}
-
-image compile(const std::string& source, u32 sm, std::span<const std::string> options,
-              std::span<const header> headers) {
-  const std::string target = concat("--gpu-architecture=compute_", checked_sm(sm) / 10);
-  std::vector<const char*> arguments{"--std=c++20", "--relocatable-device-code=true",
-                                     "--dlink-time-opt", target.c_str()};
+image run_nvrtc(product wanted, const std::string& source, u32 sm,
+                std::span<const std::string> options, std::span<const header> headers) {
+  const bool is_cubin = wanted == product::cubin;
+  const std::string target = concat(is_cubin ? "-arch=sm_" : "-arch=compute_", sm / 10);
+  std::vector<const char*> arguments{"-std=c++20", target.c_str()};
+  if (!is_cubin) arguments.insert(arguments.end(), {"-rdc=true", "-dlto"});
   for (const std::string& option : options) arguments.push_back(option.c_str());
   std::vector<const char*> names;
   std::vector<const char*> texts;
@@ -88,9 +73,38 @@ image compile(const std::string& source, u32 sm, std::span<const std::string> op
         nvrtcGetErrorString(result),
         trimmed(fetch<std::string>(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)));
   }
-  auto code = fetch<image>(program, nvrtcGetLTOIRSize, nvrtcGetLTOIR);
-  if (code.empty()) throw compilation_error("NVRTC gave no LTO-IR with these options", "");
+  auto code = is_cubin ? fetch<image>(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
+                       : fetch<image>(program, nvrtcGetLTOIRSize, nvrtcGetLTOIR);
+  if (code.empty()) throw compilation_error("NVRTC gave no code with these options", "");
   return code;
+}
+
+nvJitLinkInputType kind_of(const image& part) {
+  const bool is_fatbin =
+      part.size() >= 4 && std::memcmp(part.data(), universal_fatbin().data(), 4) == 0;
+  return is_fatbin ? NVJITLINK_INPUT_FATBIN : NVJITLINK_INPUT_LTOIR;
+}
+
+}  // namespace
+
+std::span<const header> device_headers() { return built_in_headers; }
+
+u32 checked_sm(u64 sm) {
+  static const std::vector<u32> supported = supported_sms();
+  if (std::ranges::count(supported, sm) == 0) {
+    throw error(error_kind::usage, "the SM is one of ", join(supported, ", "), ", not ", sm);
+  }
+  return static_cast<u32>(sm);
+}
+
+image compile(const std::string& source, u32 sm, std::span<const std::string> options,
+              std::span<const header> headers) {
+  return run_nvrtc(product::lto_ir, source, checked_sm(sm), options, headers);
+}
+
+image compile_to_cubin(const std::string& source, u32 sm, std::span<const std::string> options,
+                       std::span<const header> headers) {
+  return run_nvrtc(product::cubin, source, checked_sm(sm), options, headers);
 }
 
 image link(std::span<const image> parts, u32 sm) {

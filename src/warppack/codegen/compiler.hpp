@@ -35,6 +35,10 @@ u32 checked_sm(u64 sm);
 image compile(const std::string& source, u32 sm, std::span<const std::string> options = {},
               std::span<const header> headers = {});
 
+/// The same for a source that needs nothing linked to it.
+image compile_to_cubin(const std::string& source, u32 sm, std::span<const std::string> options = {},
+                       std::span<const header> headers = {});
+
 /// Links and optimises LTO-IR and fatbins into one cubin. Throws `compilation_error`.
 image link(std::span<const image> parts, u32 sm);
 

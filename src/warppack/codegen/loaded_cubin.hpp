@@ -1,4 +1,4 @@
-// Loading what `link` made, and launching its kernels, for programs that have no CUDA code of their
+// Loading a cubin and launching its kernels, for programs that have no CUDA code of their
 // own. Failures throw device errors.
 #pragma once
 

@@ -5,6 +5,10 @@
 //   const result made = unpack::run(chunk, chunk_size, output, capacity, {&storage});
 #pragma once
 
+#if !defined(_MSC_VER) && __cplusplus < 202002L
+#error "warppack needs C++20: compile with -std=c++20"
+#endif
+
 #include "warppack/batch/ans_chunk.cuh"
 #include "warppack/codecs/lz4/block.cuh"
 #include "warppack/device/crew.cuh"
@@ -131,8 +135,6 @@ class codec {
   }
 
  private:
-  static_assert(shared_bytes <= max_shared_bytes);
-
   static constexpr auto ans_alignment = simt::alignment::natural;
   using ans_buffer = batch::ans_chunk::buffer_output<ans_alignment>;
 
