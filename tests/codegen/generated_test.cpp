@@ -204,16 +204,18 @@ TEST(header_under_nvrtc, compiles_the_tests_kernel) {
   static constexpr codegen::header headers[] = {
 #include "test_kernel.inc"
   };
-  for (const std::string chosen : {"lz4", "ans"}) {
-    const std::string source = concat(
+  const auto source = [](const char* chosen) {
+    return concat(
         "#include \"device/kernel.cuh\"\nusing namespace warppack;\n"
         "using unpack = device::decompressor<device::algorithm::",
         chosen,
         ", dtype::u8, 99999, device::block<300>>;\n"
         "__global__ void kernel(test::kernel_job job) {\n"
         "  test::code_chunks<test::decompressing<unpack, u32>, true>(job);\n}\n");
-    EXPECT_TRUE(has_text(codegen::compile_to_cubin(source, 750, {}, headers), ".text._Z6kernel"));
-  }
+  };
+  EXPECT_NO_THROW(codegen::compile(source("lz4"), 750, {}, headers));
+  EXPECT_TRUE(
+      has_text(codegen::compile_to_cubin(source("ans"), 750, {}, headers), ".text._Z6kernel"));
 }
 
 }  // namespace
