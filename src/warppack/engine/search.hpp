@@ -1,9 +1,10 @@
 // Which pipeline a tile gets. Both engines run this code on integer sizes, so they choose alike.
 //
 // Given a list, a tile tries every pipeline. A preset's list is too long for that, so all of it is
-// tried only on a sample of each region of tiles, and a tile tries the sample's best. If that comes
-// out far larger than the sample promised, or no smaller than raw, the tile is unlike its region
-// and tries the rest too.
+// tried only on a sample of each region of tiles, and a tile tries the sample's best. If that
+// refuses it or comes out far larger than the sample promised, the tile goes down the list until
+// one does not. On a GPU all later tiles wait for such a tile, so that is for tiles that are truly
+// of another kind.
 #pragma once
 
 #include "warppack/codecs/constant/codec.hpp"
@@ -47,7 +48,7 @@ WARPPACK_HOST_DEVICE void find_sample(const frame_plan& frame, u64 region, forma
 /// What a region's sample advises. All zeros advise nothing.
 struct advice {
   u32 pipeline;
-  u32 allowance;  ///< The largest tile that is no surprise.
+  u32 allowance;  ///< A tile that shrinks to this size looks no further.
 };
 
 class search {
@@ -74,9 +75,7 @@ class search {
     const u32 tried = next();
     untried_ &= ~(1U << tried);
     if (size >= best_size_) return false;
-    if ((starts_with_constant_ && tried == 1) ||
-        (tried == advised_.pipeline && size <= advised_.allowance))
-      untried_ = 0;
+    if ((starts_with_constant_ && tried == 1) || size <= advised_.allowance) untried_ = 0;
     best_ = tried;
     best_size_ = size;
     return true;
@@ -87,8 +86,9 @@ class search {
 
   /// Of a finished search on a sample of `elements` elements.
   WARPPACK_HOST_DEVICE advice advise(const frame_plan& frame, u32 elements) const {
+    if (starts_with_constant_ && best_ == 1) return {};  // It says nothing of tiles that are not.
     const u32 promised = best_size_ * ceil_div(frame.tiling.tile_elements, elements);
-    return {best_, greater(promised + promised / 2, frame.largest_tile_bytes / 32)};
+    return {best_, greater(3 * promised, frame.largest_tile_bytes / 16)};
   }
 
  private:

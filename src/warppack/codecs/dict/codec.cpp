@@ -1,4 +1,4 @@
-#include <hwy/cache_control.h>
+
 
 #include <array>
 
@@ -19,21 +19,30 @@ bool look_up(const light::stage_view& work) {
   std::byte* const values = work.values.data;
   const std::size_t count = work.values.count;
   const auto code = [codes](std::size_t i) { return load_le<Code>(codes + sizeof(Code) * i); };
-  Code highest = 0;
-  for (std::size_t i = 0; i < count; ++i) highest = greater(highest, code(i));
-  if (count != 0 && highest >= work.ports[values_port].count) return false;
+  // Compared as signed, which every vector unit can, and in rows, whose maxima are independent.
+  using signed_code = std::make_signed_t<Code>;
+  constexpr Code sign = Code{1} << (8 * sizeof(Code) - 1);
+  constexpr std::size_t row = 64 / sizeof(Code);
+  const std::size_t in_rows = count / row * row;
+  std::array<signed_code, row> highest;
+  highest.fill(static_cast<signed_code>(sign));
+  const auto note = [&](std::size_t i, std::size_t column) {
+    highest[column] = greater(highest[column], static_cast<signed_code>(code(i) ^ sign));
+  };
+  for (std::size_t i = 0; i < in_rows; i += row) {
+    for (std::size_t column = 0; column < row; ++column) note(i + column, column);
+  }
+  for (std::size_t i = in_rows; i < count; ++i) note(i, 0);
+  const auto last = static_cast<Code>(static_cast<Code>(std::ranges::max(highest)) ^ sign);
+  if (count != 0 && last >= work.ports[values_port].count) return false;
+
   const auto write = [&](std::size_t i) {
     store_le(values + sizeof(Element) * i, load_le<Element>(table + sizeof(Element) * code(i)));
   };
-  constexpr std::size_t line = 64 / sizeof(Element);
-  std::size_t i = 0;
-  for (; i + line <= count; i += line) {
-    // The hardware stops looking ahead at each page's end.
-    hwy::Prefetch(values + sizeof(Element) * lesser(i + 32 * line, count - 1));
-    HWY_UNROLL(16)
-    for (std::size_t k = 0; k < line; ++k) write(i + k);
+  for (std::size_t i = 0; i < in_rows; i += 16) {
+    for (std::size_t k = 0; k < 16; ++k) write(i + k);
   }
-  for (; i < count; ++i) write(i);
+  for (std::size_t i = in_rows; i < count; ++i) write(i);
   return true;
 }
 

@@ -25,6 +25,7 @@ bool unpack_short([[maybe_unused]] const std::byte* from, [[maybe_unused]] u32 w
       hn::Set(words, 0x0f0f0f0f);
   const auto shifts = first_bit & hn::Set(words, 7);
   const auto mask = hn::Set(words, low_bits<u32>(width));
+  HWY_UNROLL(4)
   for (u32 i = 0; i < group_size; i += 8, from += width) {
     const auto packed = hn::LoadDup128(bytes, reinterpret_cast<const u8*>(from));
     const auto picked = hn::BitCast(words, hn::TableLookupBytes(packed, hn::BitCast(bytes, picks)));
@@ -41,11 +42,22 @@ void narrow_to(const u32* values, std::size_t count, std::byte* to) {
   std::size_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<u32> words;
-  const hn::Rebind<Narrow, decltype(words)> narrowed;
-  const hn::Repartition<u8, decltype(narrowed)> bytes;
-  for (; i + hn::Lanes(words) <= count; i += hn::Lanes(words)) {
-    hn::StoreU(hn::BitCast(bytes, hn::TruncateTo(narrowed, hn::LoadU(words, values + i))), bytes,
-               reinterpret_cast<u8*>(to) + sizeof(Narrow) * i);
+  const hn::Repartition<u16, decltype(words)> halves;
+  const hn::Repartition<u8, decltype(words)> bytes;
+  const std::size_t lanes = hn::Lanes(words);
+  const auto halves_at = [&](std::size_t at) HWY_ATTR {
+    return hn::BitCast(
+        bytes, hn::ConcatEven(halves, hn::BitCast(halves, hn::LoadU(words, values + at + lanes)),
+                              hn::BitCast(halves, hn::LoadU(words, values + at))));
+  };
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    u8* const first = reinterpret_cast<u8*>(to) + sizeof(Narrow) * i;
+    if constexpr (sizeof(Narrow) == 1) {
+      hn::StoreU(hn::ConcatEven(bytes, halves_at(i + 2 * lanes), halves_at(i)), bytes, first);
+    } else {
+      hn::StoreU(halves_at(i), bytes, first);
+      hn::StoreU(halves_at(i + 2 * lanes), bytes, first + 4 * lanes);
+    }
   }
 #endif
   for (; i < count; ++i) store_le(to + sizeof(Narrow) * i, static_cast<Narrow>(values[i]));

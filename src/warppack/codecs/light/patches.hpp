@@ -52,11 +52,11 @@ struct patch_table {
         bytes(work.section_bytes - offset),
         groups(work.values.groups()) {}
 
-  /// What an encoder may spend: an eighth of the stream. A short one, such as a dictionary, has
+  /// What an encoder may spend: a byte for each element. A short stream, such as a dictionary, has
   /// room for every element, so that it is never the reason why a tile is refused.
   WARPPACK_TEAM static u32 room_for(stream_type input) {
     const patch_shape all{lesser(most_elements(input), group_size), 8U << width_shift(input.type)};
-    return 12 * most_groups(input) + greater(input.capacity / 32, all.words()) * 4;
+    return 12 * most_groups(input) + greater(most_elements(input) / 4, all.words()) * 4;
   }
 
   WARPPACK_TEAM static bool fits(const stage_view& work, u32 offset) {
