@@ -5,7 +5,8 @@
 //   void emit(block, step, staging, writer&, section) writes the section, padded, once it is placed
 //   bool decode(block, step, reader&, section, scratch)   false in any thread means malformed
 //
-// Without `emit`, the section is copied from the start of staging. With a shared table there are
+// One that says `stages_its_section` has no `emit`: its section is copied from the start of
+// staging. With a shared table there are
 //
 //   void survey(block, step, scratch, counters)
 //   void make_table(block, stage, scratch, counters, table)

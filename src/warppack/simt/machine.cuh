@@ -161,7 +161,6 @@ WARPPACK_DEVICE void assume_global([[maybe_unused]] const void* pointer) {
 #endif
 }
 
-WARPPACK_DEVICE bool is_global(const void* pointer) { return __isGlobal(pointer) != 0; }
 WARPPACK_DEVICE bool is_shared(const void* pointer) { return __isShared(pointer) != 0; }
 
 /// A pointer into shared memory, as one that the compiler knows that of.
@@ -267,6 +266,15 @@ WARPPACK_DEVICE void copy_16_async(std::byte* shared, const std::byte* global) {
 #else
   *reinterpret_cast<uint4*>(shared) = *reinterpret_cast<const uint4*>(global);
 #endif
+}
+
+/// The same from global or shared memory. No plain load may stand under the test: nvJitLink 13.0
+/// would take the pointer for a global one throughout, and lose a shared one's base.
+WARPPACK_DEVICE void copy_16_from_anywhere(std::byte* shared, const std::byte* from) {
+#if __CUDA_ARCH__ >= 800
+  if (__isGlobal(from) != 0) return copy_16_async(shared, from);
+#endif
+  *reinterpret_cast<uint4*>(shared) = *reinterpret_cast<const uint4*>(from);
 }
 
 WARPPACK_DEVICE void wait_for_copies() {

@@ -11,6 +11,8 @@ struct alignas(lesser(4 * Count, 16U)) words {
 };
 
 /// What the caller knows of an address. Unknown costs a test, and narrow accesses if it fails.
+/// Those are spelled byte by byte: nvcc 13.0 merges a `memcpy` of a word with the aligned access in
+/// the other branch, and may keep the aligned one.
 enum class alignment : u8 { natural, unknown };
 
 template <u32 Count, alignment Known = alignment::natural>
@@ -24,7 +26,10 @@ WARPPACK_DEVICE words<Count> load(const std::byte* from) {
     for (u32 i = 0; i < Count; ++i) value.at[i] = reinterpret_cast<const u32*>(from)[i];
   } else {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < Count; ++i) value.at[i] = load_le<u32>(from + 4 * i);
+    for (u32 i = 0; i < Count; ++i) {
+      const auto byte = [&](u32 k) { return static_cast<u32>(from[4 * i + k]) << 8 * k; };
+      value.at[i] = byte(0) | byte(1) | byte(2) | byte(3);
+    }
   }
   return value;
 }
@@ -38,7 +43,8 @@ WARPPACK_DEVICE void store(std::byte* to, const words<Count>& value) {
     for (u32 i = 0; i < Count; ++i) reinterpret_cast<u32*>(to)[i] = value.at[i];
   } else {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < Count; ++i) store_le(to + 4 * i, value.at[i]);
+    for (u32 i = 0; i < 4 * Count; ++i)
+      to[i] = static_cast<std::byte>(value.at[i / 4] >> i % 4 * 8);
   }
 }
 

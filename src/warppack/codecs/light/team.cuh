@@ -111,6 +111,8 @@ WARPPACK_DEVICE_COLD bool call_decoder(stage_view work, std::byte* scratch) {
 
 template <class Coder>
 struct device {
+  static constexpr bool stages_its_section = true;
+
   WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
     const stage_view view = view_for_encoding<Coder>(work, memory.staging);
     return take_sizes(work, view.values.width == 8

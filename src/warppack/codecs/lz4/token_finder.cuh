@@ -85,11 +85,7 @@ class token_finder {
     for (u32 offset = 16 * block_.thread(); offset < end; offset += 16 * block_.size()) {
       const u32 at = origin_ + offset;
       if (at < size_ && size_ - at >= 16) {
-        if (simt::is_global(input_)) {
-          simt::copy_16_async(to + offset, input_ + at);
-        } else {
-          simt::store(to + offset, simt::load<4>(input_ + at));
-        }
+        simt::copy_16_from_anywhere(to + offset, input_ + at);
         continue;
       }
       simt::store(to + offset, simt::words<4>{});

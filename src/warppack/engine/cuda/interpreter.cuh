@@ -13,9 +13,11 @@ namespace warppack::engine::cuda {
 
 template <class Codec>
 concept has_shared_table = requires { &Codec::make_table; };
+static_assert(
+    has_shared_table<codecs::ans::device>);  // nvcc and host compilers differ on such tests.
 
-template <class Codec, class Writer>
-concept emits_itself = requires { &Codec::template emit<Writer>; };
+template <class Codec>
+concept stages_its_section = Codec::stages_its_section;
 
 WARPPACK_DEVICE std::byte* scratch_of(tile_state& state) {
   return reinterpret_cast<std::byte*>(&state + 1);
@@ -70,7 +72,7 @@ class basic_interpreter {
       std::byte* const staging = arena + self.staging_at;
       bool is_written = false;
       Repertoire::with_codec(self.stage.codec, [&](auto codec) {
-        if constexpr (emits_itself<decltype(codec), Writer>) {
+        if constexpr (!stages_its_section<decltype(codec)>) {
           codec.emit(block, work, staging, writer, section);
           is_written = true;
         }

@@ -213,6 +213,11 @@ inline void copy_16_async(std::byte* shared, const std::byte* global) {
   fibers::defer_copy(shared, global, 16);
 }
 
+inline void copy_16_from_anywhere(std::byte* shared, const std::byte* from) {
+  if (!is_aligned(shared, 16) || !is_aligned(from, 16)) std::abort();
+  fibers::defer_copy(shared, from, 16);
+}
+
 inline void wait_for_copies() { fibers::complete_copies(); }
 
 inline void prefetch(const std::byte*) {}
