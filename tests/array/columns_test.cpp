@@ -34,6 +34,7 @@ TEST_P(columns, parts_of_a_column_get_different_trees) {
   const bytes frame = expect_conforms(target(), described, bytes_of(values));
   EXPECT_THAT(tree_of_tile(described, frame, 0), testing::StartsWith("dict"));
   EXPECT_EQ(tree_of_tile(described, frame, 6), "constant");
+  EXPECT_EQ(tree_of_tile(described, frame, 7), "sequence");
   EXPECT_EQ(tree_of_tile(described, frame, 9), "delta > for > bitpack");
   EXPECT_EQ(tree_of_tile(described, frame, 16), "raw");
 }

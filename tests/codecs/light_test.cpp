@@ -254,6 +254,27 @@ TEST_P(light, sections_that_break_their_rules_are_refused) {
   expect_malformed(dtype::f32, "alp_rd > bitpack", decimals, 0, 0, 17);
 }
 
+TEST_P(light, a_refused_tile_adds_nothing_to_a_shared_table) {
+  const descriptor described(
+      dtype::u32, {4000},
+      {.pipeline = "rle(values=constant, ends=ans(table=shared))", .tile = {2000}});
+  expect_conforms(target(), described,
+                  column_of<u32>(4000, [](u32 i) { return i < 2000 ? 0 : i / 9; }));
+}
+
+TEST_P(light, a_port_with_no_capacity) {
+  expect_conforms(target(), {dtype::u8, {3}, {.pipeline = "lz(literal_lengths=dict)"}}, bytes(3));
+}
+
+TEST(light_ports, are_never_longer_than_a_tile_may_be) {
+  const descriptor described(
+      dtype::u8, {format::max_tile_bytes},
+      {.pipeline = "rle(ends=delta > lz4) > lz4", .tile = {format::max_tile_bytes}});
+  for (const operation& step : described.plan().operations) {
+    EXPECT_LE(step.stage.input.capacity, format::max_tile_bytes);
+  }
+}
+
 TEST(light_frames, are_those_that_a_warp_can_decode) {
   const auto is_light = [](const char* line, shape tile = {}) {
     return engine::cuda::is_light(

@@ -14,7 +14,7 @@ engine::cuda::light_frame detail::readable_frame(const descriptor& described,
   if (!engine::cuda::is_light(described.plan())) {
     throw error(error_kind::usage,
                 "a kernel can read only frames of light codecs; compress with the "
-                "option `column` and the preset `fast` or `auto`");
+                "option `column` and the preset `fast` or `auto`, in tiles of at most 65536 rows");
   }
   if (frame.size() < described.plan().first_tile_at) check(status::of_frame(fault::truncated));
   const auto light = engine::cuda::as_light_frame(described.plan(), frame);

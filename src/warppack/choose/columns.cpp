@@ -14,7 +14,7 @@ std::string by_range(dtype type) {
   return may_be_decimal(type) ? "alp > for > bitpack" : "for > bitpack";
 }
 
-/// `constant` comes first, where a tile's search looks for it.
+/// `constant` and `sequence` come first, where a tile's search looks for them.
 lines without_tables(dtype type) {
   if (may_be_decimal(type)) {
     return {"constant", by_range(type), "alp > delta > zigzag > bitpack",

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "warppack/codecs/constant/codec.hpp"
+#include "warppack/codecs/sequence/codec.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::engine {
@@ -57,16 +58,19 @@ class search {
       : best_size_(frame.raw_tile_bytes(elements)),
         untried_((1U << frame.plan_count) - 2),
         advised_(advised) {
-    // Nothing beats `constant`, and it refuses at once.
-    starts_with_constant_ =
-        frame.plan_count > 1 && frame.at(frame.plans[1], 0).stage.codec == codecs::constant::id;
-    if (advised.allowance != 0 && advised.pipeline == 0) untried_ &= starts_with_constant_ ? 2 : 0;
+    WARPPACK_NO_UNROLL
+    for (u32 pipeline = 1; pipeline < frame.plan_count; ++pipeline) {
+      const u8 root = frame.at(frame.plans[pipeline], 0).stage.codec;
+      if (root != codecs::constant::id && root != codecs::sequence::id) break;
+      formulas_ |= 1U << pipeline;
+    }
+    if (advised.allowance != 0 && advised.pipeline == 0) untried_ &= formulas_;
   }
 
   /// The pipeline to try, or 0 when the search is over.
   WARPPACK_HOST_DEVICE u32 next() const {
-    if (starts_with_constant_ && (untried_ & 2) != 0) return 1;
-    if ((untried_ >> advised_.pipeline & 1) != 0) return advised_.pipeline;
+    if ((untried_ & formulas_) == 0 && (untried_ >> advised_.pipeline & 1) != 0)
+      return advised_.pipeline;
     return bit_length((untried_ & (0 - untried_)) >> 1);
   }
 
@@ -75,7 +79,7 @@ class search {
     const u32 tried = next();
     untried_ &= ~(1U << tried);
     if (size >= best_size_) return false;
-    if ((starts_with_constant_ && tried == 1) || size <= advised_.allowance) untried_ = 0;
+    if (is_formula(tried) || size <= advised_.allowance) untried_ = 0;
     best_ = tried;
     best_size_ = size;
     return true;
@@ -86,17 +90,23 @@ class search {
 
   /// Of a finished search on a sample of `elements` elements.
   WARPPACK_HOST_DEVICE advice advise(const frame_plan& frame, u32 elements) const {
-    if (starts_with_constant_ && best_ == 1) return {};  // It says nothing of tiles that are not.
+    if (is_formula(best_)) return {};  // It says nothing of tiles that are not.
     const u32 promised = best_size_ * ceil_div(frame.tiling.tile_elements, elements);
     return {best_, greater(3 * promised, frame.largest_tile_bytes / 16)};
   }
 
  private:
+  WARPPACK_HOST_DEVICE bool is_formula(u32 pipeline) const {
+    return (formulas_ >> pipeline & 1) != 0;
+  }
+
   u32 best_ = 0;
   u32 best_size_;
   u32 untried_;  ///< A bit for each pipeline.
   advice advised_;
-  bool starts_with_constant_;
+  /// The list's leading `constant` and `sequence`. Every tile tries them first: nothing beats them,
+  /// they refuse at once, and a sample's slices are no sequence even if the tiles are.
+  u32 formulas_ = 0;
 };
 
 }  // namespace warppack::engine

@@ -6,7 +6,7 @@
 namespace warppack::codecs::dict {
 
 /// The size of a set, which leaves every thread room for one entry beyond `limit`.
-WARPPACK_TEAM u32 slot_bits(u32 limit) { return greater(light::length_of(2 * limit - 1), 10U); }
+WARPPACK_TEAM u32 slot_bits(u32 limit) { return light::length_of(2 * greater(limit, 512U) - 1); }
 
 /// A hash set of elements of a stream. A slot holds an element's index plus one, so that any width
 /// of value is entered with one 32-bit atomic.

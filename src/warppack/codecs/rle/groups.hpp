@@ -26,7 +26,9 @@ struct coder {
   static constexpr role kind = role::table_source;
 
   WARPPACK_TEAM static needs needs_of(const stage& self) {
-    const u32 limit = lesser(self.settings[0], light::most_elements(self.input));
+    constexpr u32 most_runs =
+        format::max_tile_bytes / 4;  // No stream is longer than a tile may be.
+    const u32 limit = lesser(lesser(self.settings[0], most_runs), light::most_elements(self.input));
     return light::needs_with(0, {self.input.type, limit << light::width_shift(self.input.type)},
                              {dtype::u32, 4 * limit});
   }

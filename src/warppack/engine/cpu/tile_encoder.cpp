@@ -30,7 +30,8 @@ void tile_encoder::load() {
   fill_nulls(values_, validity, box_.elements, element_bytes);
 }
 
-/// With `counters` this is a survey: it fills the streams but leaves out the last stages.
+/// With `counters` this is a survey: it fills the streams but leaves out the last stages that
+/// cannot refuse.
 u32 tile_encoder::run(plan chosen, std::byte* out, u64* counters) {
   std::array<stage_extent, max_operations> stages{};
   stages[0].input_bytes = box_.elements * size_of(frame_->type);
@@ -43,7 +44,7 @@ u32 tile_encoder::run(plan chosen, std::byte* out, u64* counters) {
     const codecs::codec& codec = *codecs::find(self.stage.codec);
     codecs::step work = make_step<arena_layout::apart>(*frame_, chosen, index, stages.data(),
                                                        arena_.get(), values_, buffers_.frame, box_);
-    if (counters != nullptr && self.port_count == 0) {
+    if (counters != nullptr && self.port_count == 0 && codec.kind == codecs::role::heavy) {
       if (self.has_table) codec.survey(work, counters + self.counters_at);
       continue;
     }
