@@ -22,9 +22,10 @@ demo: configure
 test: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
-lint: configure
+lint:
 	@scripts/install-dependencies.sh lint
-	scripts/lint.sh $(BUILD)
+	cmake --preset lint $(CMAKE_FLAGS)
+	scripts/lint.sh build/lint
 
 format:
 	@scripts/install-dependencies.sh lint

@@ -35,6 +35,9 @@ if(WARPPACK_HAS_CODEGEN)
   set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_CODEGEN)
 endif()
 
+# GCC takes an included source for a header, whose classes may not hold private types.
+set_source_files_properties(chunks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 warppack_find_library(zstd)
 if(TARGET warppack::zstd)
   target_link_libraries(warppack-bench PRIVATE warppack::zstd)

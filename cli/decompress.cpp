@@ -5,7 +5,7 @@
 namespace warppack::cli {
 namespace {
 
-std::string output_path(const options& given) {
+std::string restored_path(const options& given) {
   if (!given.output.empty()) return given.output;
   if (given.input == "-") return "-";
   std::filesystem::path path(given.input);
@@ -20,7 +20,7 @@ std::string output_path(const options& given) {
 
 exit_status decompress(const options& given, io::input_file& input) {
   const device chosen(given);
-  io::output_file output(output_path(given), given.force, &input);
+  io::output_file output(restored_path(given), given.force, &input);
   progress shown(given, input);
   try {
     restore(given, input, chosen, given.salvage, shown,

@@ -13,7 +13,7 @@
 namespace warppack::cli {
 namespace {
 
-struct piece {
+struct block_run {
   std::unique_ptr<workbench> bench;
   std::span<const std::byte> values;
   io::lz4_run run;
@@ -22,9 +22,9 @@ struct piece {
   u64 input_end = 0;
 };
 
-std::array<piece, slot_count> make_pieces(const device& chosen) {
-  std::array<piece, slot_count> pieces;
-  for (piece& slot : pieces) slot.bench = chosen.make_workbench();
+std::array<block_run, slot_count> make_pieces(const device& chosen) {
+  std::array<block_run, slot_count> pieces;
+  for (block_run& slot : pieces) slot.bench = chosen.make_workbench();
   return pieces;
 }
 
@@ -34,7 +34,7 @@ class content_checker {
   content_checker(std::function<void(const std::string&)> on_damage, const value_sink& sink)
       : on_damage_(std::move(on_damage)), sink_(&sink) {}
 
-  void take(const piece& own) {
+  void take(const block_run& own) {
     const io::lz4_run& run = own.run;
     auto coded = own.coded.begin();
     for (std::size_t i = 0; i < run.blocks.size(); ++i) {
@@ -123,7 +123,7 @@ void compress_lz4(io::input_file& input, io::output_file& output, u32 element_by
   auto pieces = make_pieces(chosen);
   io::lz4_writer writer(output, input.size());
   const auto read = [&](u32 slot) {
-    piece& own = pieces[slot];
+    block_run& own = pieces[slot];
     if (input.peek(1).empty()) return false;
     const auto room = own.bench->input.room(
         std::min(io::default_piece_bytes, input.size().value_or(~u64{0} / 2) + block_bytes));
@@ -132,7 +132,7 @@ void compress_lz4(io::input_file& input, io::output_file& output, u32 element_by
     return true;
   };
   const auto code = [&](u32 slot) {
-    piece& own = pieces[slot];
+    block_run& own = pieces[slot];
     own.chunks.clear();
     for (std::size_t at = 0; at < own.values.size(); at += block_bytes) {
       own.chunks.push_back(
@@ -144,7 +144,7 @@ void compress_lz4(io::input_file& input, io::output_file& output, u32 element_by
                                own.values, own.chunks, block_bytes);
   };
   const auto write = [&](u32 slot) {
-    const piece& own = pieces[slot];
+    const block_run& own = pieces[slot];
     for (std::size_t i = 0; i < own.chunks.size(); ++i)
       writer.add_block(own.chunks[i], own.coded[i].bytes);
     shown.advance_to(own.input_end);
@@ -163,14 +163,14 @@ void restore_lz4(io::input_file& input, const device& chosen, bool salvage, prog
   io::lz4_reader reader(input);
   content_checker checker(on_damage, sink);
   const auto read = [&](u32 slot) {
-    piece& own = pieces[slot];
+    block_run& own = pieces[slot];
     auto run = reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); });
     if (run) own.run = std::move(*run);
     own.input_end = input.position();
     return run.has_value();
   };
   const auto code = [&](u32 slot) {
-    piece& own = pieces[slot];
+    block_run& own = pieces[slot];
     const io::lz4_frame_info& frame = own.run.frame;
     own.chunks.clear();
     for (const io::lz4_block& block : own.run.blocks) {

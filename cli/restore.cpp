@@ -13,7 +13,7 @@ namespace {
 
 using item_kind = io::wpk_item::kind;
 
-struct piece {
+struct stored_piece {
   std::unique_ptr<workbench> bench;
   io::wpk_item item;
   u64 input_end = 0;
@@ -35,7 +35,7 @@ void refuse_unless_raw(const io::input_file& input, const io::wpk_item& item) {
               ", which a raw file cannot hold; read it with the library");
 }
 
-void decode_column(piece& own) {
+void decode_column(stored_piece& own) {
   const table::compressed_column& stored = own.item.column.value();
   table::executor& on = own.bench->executor();
   own.column_bytes = 0;
@@ -53,7 +53,7 @@ void decode_column(piece& own) {
   }
 }
 
-void write_piece(const piece& own, const std::function<void(const std::string&)>& on_damage,
+void write_piece(const stored_piece& own, const std::function<void(const std::string&)>& on_damage,
                  const value_sink& sink) {
   const io::wpk_item& item = own.item;
   if (item.column) {
@@ -95,13 +95,13 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
   }
   const auto on_damage = damage_handler(salvage, shown);
   io::wpk_reader reader(input, salvage ? on_damage : nullptr);
-  std::array<piece, slot_count> pieces;
-  for (piece& slot : pieces) slot.bench = chosen.make_workbench();
+  std::array<stored_piece, slot_count> pieces;
+  for (stored_piece& slot : pieces) slot.bench = chosen.make_workbench();
   std::vector<std::string> other_names;
   bool found = !given.name;
 
   const auto read = [&](u32 slot) {
-    piece& own = pieces[slot];
+    stored_piece& own = pieces[slot];
     while (auto item =
                reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); })) {
       const bool wanted = given.name.value_or(item->array.name) == item->array.name;
@@ -118,7 +118,7 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
     return false;
   };
   const auto code = [&](u32 slot) {
-    piece& own = pieces[slot];
+    stored_piece& own = pieces[slot];
     if (own.item.column) decode_column(own);
     if (own.item.described)
       own.decoded = own.bench->decompress(*own.item.described, own.item.frame);

@@ -23,6 +23,11 @@ grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_mo
 grep -q cuda/runtime.cpp "$1/compile_commands.json" || skipped+=(':!*/cuda/runtime.cpp')
 grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
   skipped+=(':!*/codegen/*' ':!bench/device/*')
-files '*.cpp' "${skipped[@]}" |
+# Joined files stand for the sources that they include.
+mapfile -t joined < <(grep -o '/[^" ]*/unity_[0-9]*_cxx\.cxx"' "$1/compile_commands.json" | tr -d '"' | sort -u)
+while read -r source; do
+  skipped+=(":!${source#"$PWD"/}")
+done < <(sed -n 's/^#include "\(.*\)"/\1/p' "${joined[@]}" /dev/null | grep -vF "$PWD/$1/")
+{ ((${#joined[@]} == 0)) || printf '%s\0' "${joined[@]}"; files '*.cpp' "${skipped[@]}"; } |
   xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy-19 -p "$1" --quiet 2>&1 |
   { grep -v 'warnings\? generated' || true; }

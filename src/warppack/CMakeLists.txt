@@ -33,6 +33,15 @@ add_subdirectory(io)
 add_subdirectory(interop)
 add_subdirectory(table)
 
+# Highway has these include themselves, once for each instruction set.
+get_target_property(sources warppack SOURCES)
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target.h")
+  if(includes_itself)
+    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
+
 target_compile_features(warppack PUBLIC cxx_std_20)
 target_include_directories(warppack PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>

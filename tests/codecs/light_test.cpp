@@ -169,8 +169,9 @@ bytes awkward_floats() {
                                   std::bit_cast<Bits>(Real{0x1p31}),
                                   std::bit_cast<Bits>(Real{-0x1p63})};
   return column_of<Bits>(4000, [&](u32 i) {
+    const u32 tenths = 100 + i / 40;
     return i % 500 < 20 ? awkward[i % 500 / 2]
-                        : std::bit_cast<Bits>(static_cast<Real>(100 + i / 40) / 10);
+                        : std::bit_cast<Bits>(static_cast<Real>(tenths) / 10);
   });
 }
 

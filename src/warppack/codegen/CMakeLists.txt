@@ -27,3 +27,4 @@ add_custom_command(OUTPUT ${fatbin}.cpp
     -P ${CMAKE_CURRENT_SOURCE_DIR}/embed-fatbin.cmake
   DEPENDS ${fatbin} embed-fatbin.cmake VERBATIM)
 target_sources(warppack-codegen PRIVATE ${fatbin}.cpp)
+set_source_files_properties(${fatbin}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -36,9 +36,9 @@ class decimal_scale {
     constexpr double limit = sizeof(T) == 8 ? 0x1p51 : 0x1p31 - 1;
     constexpr double rounder = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
     const double scaled = double{with_bits_of<real>(value)} * by_power_.divisor;
-    if (!(scaled > -limit && scaled < limit))
-      return no_digits;  // NOLINT(readability-simplify-boolean-expr): NaN
-    return static_cast<T>(with_bits_of<u64>(scaled + rounder) - with_bits_of<u64>(rounder));
+    const bool fits = scaled > -limit && scaled < limit;  // A NaN does not.
+    return fits ? static_cast<T>(with_bits_of<u64>(scaled + rounder) - with_bits_of<u64>(rounder))
+                : no_digits;
   }
 
  private:

@@ -146,10 +146,8 @@ template <class Coder>
 u32 encode_on_cpu(step& work, std::byte* section) {
   stage_view view = view_for_encoding<Coder>(work, section);
   solo_team team;
-  if (!(view.values.width == 8 ? Coder::template encode<u64>(team, view)
-                               : Coder::template encode<u32>(team, view))) {
-    return refused;
-  }
+  const auto encode = [&]<class T>(T) { return Coder::template encode<T>(team, view); };
+  if (!(view.values.width == 8 ? encode(u64{}) : encode(u32{}))) return refused;
   for (u32 port = 0; port < 2; ++port) {
     work.ports[port].size = view.ports[port].count * view.ports[port].width;
   }
