@@ -35,7 +35,7 @@ struct workload {
   /// Every form gets the same choice of launch bounds.
   std::vector<recipe> candidates(kernel_form form, direction way, u32 threads) const {
     std::vector<recipe> all;
-    for (const u32 registers : {0, 64, 48})
+    for (const u32 registers : {0, 64, 48, 40})
       all.push_back({form, codec, file.type, way, threads, registers});
     return all;
   }

@@ -140,6 +140,16 @@ struct buffer_output {
   }
 };
 
+template <simt::alignment Known>
+struct header_reader {
+  const std::byte* chunk;
+
+  WARPPACK_DEVICE header operator()(u32 offset) const {
+    const auto [at] = simt::load<4, Known>(chunk + offset);
+    return {at[0], at[1], at[2], at[3]};
+  }
+};
+
 /// Which segments a group decodes, when several groups share a chunk.
 struct share {
   u32 own = 0;
@@ -148,7 +158,7 @@ struct share {
 
 /// For a chunk that `measure` has passed, with room for its `chunk_bytes`. `scratch` is as
 /// `decompress_scratch_bytes` says for the group's `Warps`. Ends with a barrier.
-template <u32 FloatBytes, simt::alignment Known, u32 Warps = streams, class Group, class Output>
+template <u32 FloatBytes, simt::alignment Known, u32 Warps, class Group, class Output>
 WARPPACK_DEVICE bool decompress(Group group, const std::byte* input, u32 chunk_bytes,
                                 const Output& output, std::byte* scratch, share among = {}) {
   constexpr layout form{FloatBytes};
@@ -157,15 +167,16 @@ WARPPACK_DEVICE bool decompress(Group group, const std::byte* input, u32 chunk_b
   WARPPACK_NO_UNROLL
   for (u32 segment = 0; segment < form.segment_count(chunk_bytes); ++segment) {
     const u32 body = end + u32{sizeof(header)};
-    end = body + simt::warp{}.shuffle(load_le<header>(input + end).body_bytes, 0);
+    end = body + simt::warp{}.shuffle(header_reader<Known>{input}(end).body_bytes, 0);
     if (segment % among.groups != among.own) continue;
     const u32 size = form.segment_size(chunk_bytes, segment);
     const u32 section = body + form.section_at(size);
     auto sink = sink_of<FloatBytes>(output.part(segment * form.segment_bytes(), size), from, body);
-    if (!group.all(codecs::ans::decode_section(group, form.coding(), from, section, end - section,
-                                               nullptr, scratch, lesser(Warps, streams), sink))) {
-      return false;
-    }
+    const bool sound =
+        codecs::ans::decode_section(group, form.coding(), from, section, end - section, nullptr,
+                                    scratch, lesser(Warps, form.streams()), sink);
+    // The ballot tells the compiler that the lanes leave the loop together.
+    if (simt::warp{}.ballot(group.all(sound)) == 0) return false;
   }
   return true;
 }

@@ -1,6 +1,6 @@
 // The layout of a raw ANS chunk: segments, each a header, the mantissas if it holds floats, and an
-// `ans` section of up to four streams. Those fit the shared memory of every card, so chunks need no
-// workspace.
+// `ans` section of up to eight streams. Those fit the shared memory of every card, so chunks need
+// no workspace.
 #pragma once
 
 #include "warppack/batch/terms.hpp"
@@ -10,7 +10,6 @@
 
 namespace warppack::batch::ans_chunk {
 
-inline constexpr u32 streams = 4;
 inline constexpr u32 magic = 0x414b5057;  // "WPKA"
 
 struct header {
@@ -57,15 +56,20 @@ struct layout {
 
   WARPPACK_HOST_DEVICE constexpr codecs::ans::parameters coding(
       u32 most_chunk_bytes = max_chunk_bytes) const {
-    const u32 stream_bits = float_bytes == 8 ? 11 : float_bytes == 4 ? 12 : 13;
+    const u32 stream_bits = float_bytes == 0 ? 13 : float_bytes == 8 ? 11 : 12;
     return {stream_bits, parts(segment_size(most_chunk_bytes, 0)).units};
+  }
+
+  /// In a whole segment. Each keeps a warp busy.
+  WARPPACK_HOST_DEVICE constexpr u32 streams() const {
+    return coding().stream_count(coding().capacity);
   }
 
   WARPPACK_HOST_DEVICE constexpr u32 bound(u32 chunk_bytes) const {
     const u32 count = segment_count(chunk_bytes);
     const u32 last = segment_size(chunk_bytes, count - 1);
     const u32 each =
-        u32{sizeof(header)} + codecs::ans::preamble_bytes(codecs::ans::max_table_bytes, streams);
+        u32{sizeof(header)} + codecs::ans::preamble_bytes(codecs::ans::max_table_bytes, streams());
     return chunk_bytes - last + section_at(last) + align_up<16>(parts(last).units) + count * each;
   }
 
@@ -77,19 +81,21 @@ struct layout {
            lesser(staging.slot(warps), staging.total_bytes);
   }
   WARPPACK_HOST_DEVICE constexpr u32 decompress_scratch_bytes(u32 warps) const {
-    return codecs::ans::decode_layout(coding(), lesser(warps, streams)).total_bytes;
+    return codecs::ans::decode_layout(coding(), lesser(warps, streams())).total_bytes;
   }
 
   /// Follows the headers, and gives the uncompressed size if they agree and the bodies fill the
   /// chunk. It does not look into the bodies.
-  WARPPACK_HOST_DEVICE codecs::matching::expansion measure(const std::byte* input, u32 size) const {
+  template <class HeaderAt>
+  WARPPACK_HOST_DEVICE codecs::matching::expansion measure(const HeaderAt& header_at,
+                                                           u32 size) const {
     if (size < sizeof(header)) return {false, 0};
-    const u32 chunk_bytes = load_le<header>(input).chunk_bytes;
+    const u32 chunk_bytes = header_at(0).chunk_bytes;
     if (chunk_bytes > max_chunk_bytes) return {false, 0};
     u32 at = 0;
     for (u32 left = segment_count(chunk_bytes); left > 0; --left) {
       if (size - at < sizeof(header)) return {false, 0};
-      const auto next = load_le<header>(input + at);
+      const header next = header_at(at);
       at += sizeof next;
       const u32 own_size = segment_size(chunk_bytes, segment_count(chunk_bytes) - left);
       if (next.magic != magic || next.chunk_bytes != chunk_bytes ||

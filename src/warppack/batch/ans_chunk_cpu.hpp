@@ -26,7 +26,9 @@ class cpu_coder {
         exponents_(make_host_bytes(stage_.input.capacity)),
         section_(make_host_bytes(codecs::ans::definition.needs(stage_).section)) {}
 
-  expansion measure(const chunk& one) const { return form_.measure(one.input, one.size); }
+  expansion measure(const chunk& one) const {
+    return form_.measure([&](u32 at) { return load_le<header>(one.input + at); }, one.size);
+  }
 
   expansion compress(const chunk& one) {
     u32 end = 0;

@@ -58,18 +58,20 @@ struct lz4_decoder {
   }
 };
 
+inline constexpr u32 ans_warps = 4;
+
 WARPPACK_DEVICE bool is_vector_aligned(const chunk& one) {
   return simt::warp{}.ballot(is_aligned(one.input, 16) && is_aligned(one.output, 16)) != 0;
 }
 
 template <u32 FloatBytes>
 struct ans_encoder {
-  static constexpr u32 max_threads = 32 * ans_chunk::streams;
+  static constexpr u32 max_threads = 32 * ans_warps;
   static constexpr u32 min_blocks = 5;
 
   template <simt::alignment Known>
   WARPPACK_DEVICE static u32 compress(simt::block block, const chunk& one) {
-    return ans_chunk::compress<FloatBytes, ans_chunk::streams, max_chunk_bytes>(
+    return ans_chunk::compress<FloatBytes, ans_warps, max_chunk_bytes>(
         block, one.input, one.size, ans_chunk::writer<Known, true>{one.output}, one.capacity,
         block.shared_memory());
   }
@@ -82,17 +84,18 @@ struct ans_encoder {
 
 template <u32 FloatBytes>
 struct ans_decoder {
-  static constexpr u32 max_threads = 32 * ans_chunk::streams;
+  static constexpr u32 max_threads = 32 * ans_warps;
   static constexpr u32 min_blocks = FloatBytes == 0 ? 10 : FloatBytes == 8 ? 6 : 8;
 
   template <simt::alignment Known>
   WARPPACK_DEVICE static bool decompress(simt::block block, const chunk& one, u32 size) {
-    return ans_chunk::decompress<FloatBytes, Known>(
+    return ans_chunk::decompress<FloatBytes, Known, ans_warps>(
         block, one.input, size, ans_chunk::buffer_output<Known>{one.output}, block.shared_memory());
   }
 
   WARPPACK_DEVICE static expansion code(simt::block block, const batch_job& job, const chunk& one) {
-    const expansion measured = ans_chunk::layout{FloatBytes}.measure(one.input, one.size);
+    const expansion measured = ans_chunk::layout{FloatBytes}.measure(
+        ans_chunk::header_reader<simt::alignment::unknown>{one.input}, one.size);
     const u32 size = simt::warp{}.shuffle(measured.size, 0);
     if (simt::warp{}.ballot(measured.sound) == 0 || job.task == chunk_task::measure ||
         size > one.capacity) {
@@ -131,12 +134,12 @@ void enqueue(Queue& queue, const chunk_options& options, const chunk_arrays& chu
   const bool compresses = task == chunk_task::compress;
   const auto launch_ans = [&]<u32 FloatBytes>() {
     constexpr ans_chunk::layout form{FloatBytes};
-    constexpr u32 threads = 32 * ans_chunk::streams;
+    constexpr u32 threads = 32 * ans_warps;
     if (compresses) {
       launch(ans_encoder<FloatBytes>{}, threads,
-             form.compress_scratch_bytes(ans_chunk::streams, max_chunk_bytes));
+             form.compress_scratch_bytes(ans_warps, max_chunk_bytes));
     } else {
-      launch(ans_decoder<FloatBytes>{}, threads, form.decompress_scratch_bytes(ans_chunk::streams));
+      launch(ans_decoder<FloatBytes>{}, threads, form.decompress_scratch_bytes(ans_warps));
     }
   };
   if (options.codec == chunk_codec::ans) {

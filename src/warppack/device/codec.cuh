@@ -198,7 +198,8 @@ class codec {
   WARPPACK_DEVICE static result decompress_ans(team_type team, const std::byte* input, u32 size,
                                                const Output& output, u32 capacity,
                                                std::byte* shared) {
-    const auto measured = batch::ans_chunk::layout{float_bytes}.measure(input, size);
+    const auto measured = batch::ans_chunk::layout{float_bytes}.measure(
+        batch::ans_chunk::header_reader<ans_alignment>{input}, size);
     const simt::warp lanes;
     const result made =
         judged({lanes.ballot(measured.sound) != 0, lanes.shuffle(measured.size, 0)}, capacity);

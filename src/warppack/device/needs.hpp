@@ -59,7 +59,7 @@ struct needs {
     const auto form = batch::ans_chunk::layout::of(type);
     if (!compresses) {
       teams = lesser(lesser(form.segment_count(max_chunk_bytes), most_teams),
-                     greater(warps / batch::ans_chunk::streams, 1U));
+                     greater(warps / form.streams(), 1U));
     }
     team_warps = warps / teams;
     team_shared_bytes = compresses ? form.compress_scratch_bytes(warps, max_chunk_bytes)

@@ -42,15 +42,19 @@ class lane_ranker {
   u32 shifter_;
 };
 
-/// The sum of the lower lanes' values: 3 1 4 1 gives 0 3 4 8.
-WARPPACK_DEVICE u32 exclusive_sum(warp group, u32 value) {
-  u32 sum = value;
+/// The sum of the values up to the caller's: 3 1 4 1 gives 3 4 8 9.
+template <class T>
+WARPPACK_DEVICE T inclusive_sum(warp group, T value) {
   WARPPACK_UNROLL
   for (u32 distance = 1; distance < warp_size; distance *= 2) {
-    const u32 lower = group.shuffle(sum, (group.lane() - distance) % warp_size);
-    if (group.lane() >= distance) sum += lower;
+    value = group.add_lower(value, distance);
   }
-  return sum - value;
+  return value;
+}
+
+/// The sum of the lower lanes' values: 3 1 4 1 gives 0 3 4 8.
+WARPPACK_DEVICE u32 exclusive_sum(warp group, u32 value) {
+  return inclusive_sum(group, value) - value;
 }
 
 struct prefix {

@@ -31,6 +31,28 @@ struct warp {
     return __shfl_sync(all_lanes, value, static_cast<int>(source));
   }
 
+  /// `value` plus that of the lane `distance` below, if there is one. The shuffle's own predicate
+  /// saves a comparison and a selection.
+  WARPPACK_DEVICE u32 add_lower(u32 value, u32 distance) const {
+    asm volatile(
+        "{ .reg .pred p; .reg .u32 lower; shfl.sync.up.b32 lower|p, %0, %1, 0, -1;"
+        "  @p add.u32 %0, %0, lower; }"
+        : "+r"(value)
+        : "r"(distance));
+    return value;
+  }
+
+  WARPPACK_DEVICE u64 add_lower(u64 value, u32 distance) const {
+    asm volatile(
+        "{ .reg .pred p; .reg .u32 low, high, lower, higher; mov.b64 {low, high}, %0;"
+        "  shfl.sync.up.b32 lower|p, low, %1, 0, -1; shfl.sync.up.b32 higher, high, %1, 0, -1;"
+        "  @p add.cc.u32 low, low, lower; @p addc.u32 high, high, higher;"
+        "  mov.b64 %0, {low, high}; }"
+        : "+l"(value)
+        : "r"(distance));
+    return value;
+  }
+
   WARPPACK_DEVICE u32 min(u32 value) const {
 #if __CUDA_ARCH__ >= 800
     return __reduce_min_sync(all_lanes, value);
@@ -202,13 +224,31 @@ WARPPACK_DEVICE u32 load_byte_if(bool condition, const std::byte* from, u32 othe
   return otherwise;
 }
 
-/// `if (condition) value = value << 16 | *from`, with `from` in shared memory.
-WARPPACK_DEVICE void shift_in_if(bool condition, u32& value, const u16* from) {
+/// A place in shared memory. The compiler would keep a pointer as a base and an offset, and add
+/// them at each access.
+using shared_address = u32;
+
+WARPPACK_DEVICE shared_address address_in_shared(const void* pointer) {
+  return opaque(static_cast<u32>(__cvta_generic_to_shared(pointer)));
+}
+
+/// Word `index` of a table.
+WARPPACK_DEVICE u32 look_up(shared_address table, u32 index) {
+  u32 word;
+  asm volatile("{ .reg .u32 own; mad.lo.u32 own, %1, 4, %2; ld.shared.u32 %0, [own]; }"
+               : "=r"(word)
+               : "r"(index), "r"(table)
+               : "memory");
+  return word;
+}
+
+/// `if (condition) value = value << 16 | *from`, of 16 bits.
+WARPPACK_DEVICE void shift_in_if(bool condition, u32& value, shared_address from) {
   asm volatile(
       "{ .reg .pred p; .reg .u32 w; setp.ne.u32 p, %1, 0;"
       "  ld.shared.u16 w, [%2]; @p mad.lo.u32 %0, %0, 65536, w; }"
       : "+r"(value)
-      : "r"(u32{condition}), "r"(static_cast<u32>(__cvta_generic_to_shared(from)))
+      : "r"(u32{condition}), "r"(from)
       : "memory");
 }
 
@@ -283,9 +323,9 @@ WARPPACK_DEVICE void wait_for_copies() {
 #endif
 }
 
-/// Starts bringing the line of global memory around `address` into the L2 cache.
+/// Starts bringing the line around `address` into the L2 cache, if it is in global memory.
 WARPPACK_DEVICE void prefetch(const std::byte* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  asm volatile("prefetch.L2 [%0];" ::"l"(address));
 }
 
 // Accesses to `Count` (1, 2 or 4) aligned words of global memory that this kernel will not touch

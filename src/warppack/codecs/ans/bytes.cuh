@@ -35,6 +35,7 @@ struct byte_sink {
   View view;
   u32 symbols = view.size;
 
+  WARPPACK_DEVICE static void prefetch(std::size_t) {}
   WARPPACK_DEVICE static nothing fetch(std::size_t) { return {}; }
   WARPPACK_DEVICE void put(std::size_t position, nothing, u32 quad) const {
     view.store(position, simt::words<1>{quad});

@@ -3,6 +3,7 @@
 // Symbols go to a sink, which is how other codecs fuse with this one. A sink has
 //
 //   symbols                       how many it takes
+//   prefetch(position)            hints that `fetch` will get there in a while
 //   fetch(position)               starts loading whatever else the quad at `position` needs
 //   put(position, fetched, quad)  takes four symbols; `put_clipped` may pass the end
 #pragma once
@@ -35,7 +36,8 @@ class word_feed {
     const auto top = 16 * warp.lane() < bytes_in_top_chunk ? fetch(chunk_) : simt::words<4>{};
     const auto second = fetch(chunk_ - 1);
     ahead_ = fetch(chunk_ - 2);
-    cursor_ = floor() + static_cast<i32>(bytes_in_top_chunk);
+    floor_ = simt::address_in_shared(ring_ + place_of(chunk_));
+    cursor_ = floor_ + bytes_in_top_chunk;
     place(chunk_, top);
     place(chunk_ - 1, second);
     warp.sync();
@@ -44,29 +46,32 @@ class word_feed {
   /// Shifts a word into `state` in the lanes that are `hungry`; higher lanes get later words.
   WARPPACK_DEVICE void feed(u32& state, bool hungry) {
     const u32 fed = warp_.ballot(hungry);
-    cursor_ -= 2 * static_cast<i32>(simt::popcount(fed));
-    const std::byte* word = ring_ + cursor_ + 2 * ranker_.rank(fed);
-    simt::shift_in_if(hungry, state, reinterpret_cast<const u16*>(word));
+    cursor_ -= 2 * simt::popcount(fed);
+    simt::shift_in_if(hungry, state, cursor_ + 2 * ranker_.rank(fed));
   }
 
   WARPPACK_DEVICE void refill() {
-    if (cursor_ > floor()) return;
-    if ((chunk_ & 1) == 0) cursor_ += 2 * chunk_bytes;  // From the mirror to what it mirrors.
+    if (cursor_ > floor_) return;
+    if ((chunk_ & 1) == 0) {  // From the mirror to what it mirrors.
+      cursor_ += 2 * chunk_bytes;
+      floor_ += 2 * chunk_bytes;
+    }
+    floor_ -= chunk_bytes;
     --chunk_;
     warp_.sync();  // All lanes are done with the chunk that is replaced.
-    place(chunk_ - 1, ahead_);
-    ahead_ = fetch(chunk_ - 2);
+    if (chunk_ >= 1) place(chunk_ - 1, ahead_);
+    // With zeros as the alternative, the compiler would wait for this load at once.
+    if (chunk_ >= 2) ahead_ = reader_.template fetch<4>(offset_of(chunk_ - 2));
     warp_.sync();
   }
 
-  /// A damaged stream that wants more words than it has is fed zeros, and fails this test.
+  /// A damaged stream that wants more words than it has gets stale ones, and fails this test.
   WARPPACK_DEVICE bool is_exactly_spent() const {
-    return chunk_ * chunk_bytes + cursor_ - floor() == 0;
+    return chunk_ * chunk_bytes + static_cast<i32>(cursor_ - floor_) == 0;
   }
 
  private:
   WARPPACK_DEVICE static i32 place_of(i32 chunk) { return (1 + (chunk & 1)) * chunk_bytes; }
-  WARPPACK_DEVICE i32 floor() const { return place_of(chunk_); }
   WARPPACK_DEVICE u32 offset_of(i32 chunk) const {
     return own_offset_ + static_cast<u32>(chunk * chunk_bytes);
   }
@@ -88,9 +93,13 @@ class word_feed {
   Reader& reader_;
   u32 own_offset_;
   i32 chunk_;
-  i32 cursor_;  ///< The place in the ring just past the next word.
+  simt::shared_address floor_;   ///< Where `chunk_` starts in the ring.
+  simt::shared_address cursor_;  ///< Just past the next word.
   simt::words<4> ahead_;
 };
+
+/// Enough to cover the wait for memory. From much further ahead, the cache would lose it again.
+inline constexpr u32 prefetch_symbols = 768;
 
 /// Decodes the stream at `offset` into the sink's `length` symbols from `first` on. Returns false,
 /// in at least one lane, if it is malformed.
@@ -98,6 +107,9 @@ template <class Reader, class Sink>
 WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob_bits,
                                    word_ring& ring, Reader& reader, u32 offset, u32 word_count,
                                    Sink& sink, u32 first, u32 length) {
+  if (warp.lane() * row_symbols < lesser(prefetch_symbols, length)) {
+    sink.prefetch(first + warp.lane() * row_symbols);
+  }
   const u32 states = offset + align_up<16>(2 * word_count);
   const auto stored_state = reader.template fetch<1>(states + 4 * warp.lane());
   word_feed<Reader> words(warp, ring, reader, offset, word_count);
@@ -106,8 +118,9 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   const bool starts_well = is_state(state);
 
   const u32 slot_mask = (1U << prob_bits) - 1;
+  const simt::shared_address table = simt::address_in_shared(entries);
   const auto decode_symbol = [&](bool active = true) {
-    const u32 entry = entries[state & slot_mask];
+    const u32 entry = simt::look_up(table, state & slot_mask);
     if (active) state = pop(state, entry, prob_bits);
     words.feed(state, active && state < lowest_state);
     return entry;
@@ -140,6 +153,9 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
     position += 2 * row_symbols;
     words.refill();
     if (--pairs != 0) fetch_rests();
+    if (2 * row_symbols * pairs >= prefetch_symbols) {
+      sink.prefetch(position + 4 * warp.lane() + prefetch_symbols - 2 * row_symbols);
+    }
   }
   if (full_rows % 2 != 0) {
     const auto rest = sink.fetch(position);

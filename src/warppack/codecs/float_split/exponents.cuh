@@ -115,6 +115,12 @@ struct exponent_sink {
   u32 mantissas;
   u32 symbols = ceil_div(view.size, Unit::bytes);
 
+  WARPPACK_DEVICE void prefetch(std::size_t position) const {
+    WARPPACK_UNROLL
+    for (u32 plane = 0; plane < Unit::bytes - 1; ++plane) {
+      simt::prefetch(reader.tile + offset_of(plane, position));
+    }
+  }
   WARPPACK_DEVICE planes fetch(std::size_t position) const {
     planes fetched{};
     WARPPACK_UNROLL

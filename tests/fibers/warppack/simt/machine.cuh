@@ -53,6 +53,12 @@ struct warp {
         fibers::exchange_in_warp(static_cast<u64>(value), here)[source % warp_size]);
   }
 
+  template <class T>
+  T add_lower(T value, u32 distance) const {
+    const T lower = shuffle(value, (lane() - distance) % warp_size);
+    return lane() >= distance ? value + lower : value;
+  }
+
   u32 min(u32 value, const site& here = site::current()) const {
     const auto& all = fibers::exchange_in_warp(value, here);
     return static_cast<u32>(*std::min_element(&all[0], &all[0] + warp_size));
@@ -161,8 +167,19 @@ inline u32 load_byte_if(bool condition, const std::byte* from, u32 otherwise) {
   return condition ? static_cast<u32>(*from) : otherwise;
 }
 
-inline void shift_in_if(bool condition, u32& value, const u16* from) {
-  const u32 word = *from;
+using shared_address = const std::byte*;
+
+inline shared_address address_in_shared(const void* pointer) {
+  if (!is_shared(pointer)) std::abort();
+  return static_cast<shared_address>(pointer);
+}
+
+inline u32 look_up(shared_address table, u32 index) {
+  return reinterpret_cast<const u32*>(table)[index];
+}
+
+inline void shift_in_if(bool condition, u32& value, shared_address from) {
+  const u32 word = *reinterpret_cast<const u16*>(from);
   if (condition) value = value << 16 | word;
 }
 
