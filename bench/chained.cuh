@@ -31,11 +31,11 @@ struct chained_kernel {
       for (u32 group = 0; group < to.groups(); ++group) {
         light_values<u32> values;
         if (job.step == 0) {
-          tile.keep_pace(group);
-          sound &= run_source<tables::one_page>(scratch, stage, group, values);
+          sound &= run_source<tables::one_page>({}, scratch, stage, group, values);
+          tile.keep_pace({}, group);
         } else {
           tile.crew().load(values, to, group);
-          sound &= run_transform<tables::one_page>(scratch, stage, group, values);
+          sound &= run_transform<tables::one_page>({}, scratch, stage, group, values);
         }
         store_group(tile.crew(), values, {to.start_of(group), to.count_in(group), 4});
       }

@@ -33,7 +33,7 @@ class tile_reader {
  public:
   static constexpr u32 group_rows = codecs::light::group_size;
 
-  /// Shared memory that the warp has to itself while the tile is open: 6 KiB, or 10 for 8-byte
+  /// Shared memory that the warp has to itself while the tile is open: 7 KiB, or 11 for 8-byte
   /// values.
   using scratch = engine::cuda::light_scratch<bits>;
 

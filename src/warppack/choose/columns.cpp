@@ -1,5 +1,7 @@
 #include "warppack/choose/columns.hpp"
 
+#include <algorithm>
+
 #include "warppack/core/text.hpp"
 
 namespace warppack::choose {
@@ -30,7 +32,9 @@ lines without_tables(dtype type) {
 /// Its tables are what a warp holds at once, or for runs goes through once.
 lines with_tables(dtype type) {
   lines all = without_tables(type);
-  all.push_back(concat("rle(limit=2048, ends=delta > bitpack) > ", by_range(type)));
+  // A sample most often misleads where there are long runs, so a tile's search tries those first.
+  all.insert(std::ranges::find(all, by_range(type)),
+             concat("rle(limit=2048, ends=delta > bitpack) > ", by_range(type)));
   if (type == dtype::boolean) return all;
   const std::string dictionary = concat("dict(limit=512, values=", by_range(type), ')');
   all.push_back(dictionary + " > bitpack");

@@ -17,12 +17,12 @@ inline constexpr u32 sample_slices = 8;
 inline constexpr u32 slice_elements = 512;
 inline constexpr u32 sample_elements = sample_slices * slice_elements;
 
-/// How many tiles a region has, as a power of two: 8, and up to 32 in an array that still has 64
+/// How many tiles a region has, as a power of two: 8, and up to 64 in an array that still has 64
 /// regions, since trying every pipeline on a sample costs as much as encoding 4 tiles. It is 0 if
 /// the tiles do not lend themselves to sampling.
 WARPPACK_HOST_DEVICE u8 region_shift_for(const format::tiling& tiling) {
   if (!tiling.linear || tiling.tile_elements < sample_elements) return 0;
-  return static_cast<u8>(lesser(greater(bit_length(tiling.tile_count / 128), 3U), 5U));
+  return static_cast<u8>(lesser(greater(bit_length(tiling.tile_count / 128), 3U), 6U));
 }
 
 /// 0 if the frame does not choose by sample.
@@ -46,31 +46,30 @@ WARPPACK_HOST_DEVICE void find_sample(const frame_plan& frame, u64 region, forma
   box.joined[1] = {sample_slices, divider::by(sample_slices), slices_each * slice_elements};
 }
 
-/// What a region's sample advises. All zeros advise nothing.
-struct advice {
-  u32 pipeline;
-  u32 allowance;  ///< A tile that shrinks to this size looks no further.
-};
+/// A pipeline's result on a region's sample, as a number that is greater if the result is better.
+/// It is 0 if the sample did not shrink.
+WARPPACK_HOST_DEVICE u32 score(const frame_plan& frame, u32 elements, u32 pipeline, u32 size) {
+  return size < frame.raw_tile_bytes(elements) ? ~(size << 8 | pipeline) : 0;
+}
 
 class search {
  public:
-  WARPPACK_HOST_DEVICE search(const frame_plan& frame, u32 elements, advice advised)
-      : best_size_(frame.raw_tile_bytes(elements)),
-        untried_((1U << frame.plan_count) - 2),
-        advised_(advised) {
+  /// `best_scores` has one for each region, or is null.
+  WARPPACK_HOST_DEVICE search(const frame_plan& frame, u64 tile, u32 elements,
+                              const u32* best_scores)
+      : best_size_(frame.raw_tile_bytes(elements)), untried_((1U << frame.plan_count) - 2) {
     WARPPACK_NO_UNROLL
     for (u32 pipeline = 1; pipeline < frame.plan_count; ++pipeline) {
       const u8 root = frame.at(frame.plans[pipeline], 0).stage.codec;
       if (root != codecs::constant::id && root != codecs::sequence::id) break;
       formulas_ |= 1U << pipeline;
     }
-    if (advised.allowance != 0 && advised.pipeline == 0) untried_ &= formulas_;
+    if (best_scores != nullptr) take_advice(frame, best_scores[tile >> frame.region_shift]);
   }
 
   /// The pipeline to try, or 0 when the search is over.
   WARPPACK_HOST_DEVICE u32 next() const {
-    if ((untried_ & formulas_) == 0 && (untried_ >> advised_.pipeline & 1) != 0)
-      return advised_.pipeline;
+    if ((untried_ & formulas_) == 0 && (untried_ >> advised_ & 1) != 0) return advised_;
     return bit_length((untried_ & (0 - untried_)) >> 1);
   }
 
@@ -79,7 +78,7 @@ class search {
     const u32 tried = next();
     untried_ &= ~(1U << tried);
     if (size >= best_size_) return false;
-    if (is_formula(tried) || size <= advised_.allowance) untried_ = 0;
+    if (is_formula(tried) || size <= allowance_) untried_ = 0;
     best_ = tried;
     best_size_ = size;
     return true;
@@ -88,14 +87,17 @@ class search {
   WARPPACK_HOST_DEVICE u32 best() const { return best_; }
   WARPPACK_HOST_DEVICE u32 best_size() const { return best_size_; }
 
-  /// Of a finished search on a sample of `elements` elements.
-  WARPPACK_HOST_DEVICE advice advise(const frame_plan& frame, u32 elements) const {
-    if (is_formula(best_)) return {};  // It says nothing of tiles that are not.
-    const u32 promised = best_size_ * ceil_div(frame.tiling.tile_elements, elements);
-    return {best_, greater(3 * promised, frame.largest_tile_bytes / 16)};
+ private:
+  WARPPACK_HOST_DEVICE void take_advice(const frame_plan& frame, u32 best_score) {
+    if (best_score == 0) {
+      untried_ &= formulas_;
+      return;
+    }
+    const u32 promised = (~best_score >> 8) * ceil_div(frame.tiling.tile_elements, sample_elements);
+    advised_ = ~best_score & 0xff;
+    allowance_ = greater(3 * promised, frame.largest_tile_bytes / 16);
   }
 
- private:
   WARPPACK_HOST_DEVICE bool is_formula(u32 pipeline) const {
     return (formulas_ >> pipeline & 1) != 0;
   }
@@ -103,7 +105,8 @@ class search {
   u32 best_ = 0;
   u32 best_size_;
   u32 untried_;  ///< A bit for each pipeline.
-  advice advised_;
+  u32 advised_ = 0;
+  u32 allowance_ = 0;  ///< A tile that shrinks to this size looks no further.
   /// The list's leading `constant` and `sequence`. Every tile tries them first: nothing beats them,
   /// they refuse at once, and a sample's slices are no sequence even if the tiles are.
   u32 formulas_ = 0;

@@ -13,42 +13,26 @@ struct packing {
   light::patch_shape patches;
 };
 
-/// The width that makes a group smallest, if its patches may take `most_words`. It goes down
-/// through the lengths that occur, and so mostly stops after one or two.
+/// The width that makes a group smallest, if its patches may take `most_words`. Of equal ones it is
+/// the widest.
 template <class Crew, class T>
 WARPPACK_TEAM packing choose_packing(Crew crew, const held<T, Crew>& values, u32 count,
                                      u32 most_words) {
-  constexpr u32 price_of_patching =
-      64;  // Bits, for the entry in their table and the decoder's time.
-  using small = typename Crew::small;
-  held<small, Crew> lengths;
-  for_each_held(crew,
-                [&](u32 i) { lengths.at[i] = static_cast<small>(light::length_of(values.at[i])); });
-  small own_longest = 0;
-  for_each_held(crew, [&](u32 i) { own_longest = greater(own_longest, lengths.at[i]); });
-  const u32 longest = crew.max(u32{own_longest});
+  constexpr u32 price_of_patching = 64;  // Bits, for their table and the decoder's time.
+  T all_bits = 0;
+  for_each_held(crew, [&](u32 i) { all_bits |= values.at[i]; });
+  const u32 longest = crew.max(light::length_of(all_bits));
 
-  packing best{longest, {}};
-  u32 best_bits = count * longest;
-  WARPPACK_NO_UNROLL
-  for (u32 width = longest; width > 0;) {
-    u32 too_long = 0;
-    small shorter = 0;
-    for_each_held(crew, [&, limit = static_cast<small>(width)](u32 i) {
-      const small fits = lengths.at[i] < limit ? 1 : 0;
-      too_long += 1 - fits;
-      shorter = greater(shorter, static_cast<small>(lengths.at[i] & (0 - fits)));
-    });
-    width = crew.max(u32{shorter});
-    const light::patch_shape patches{crew.sum(too_long), longest - width};
-    if (patches.words() > most_words) break;
+  // From the top: the group's size in bits, the bits of a patch, and the number of patches.
+  u64 best = u64{count * longest} << 32;
+  crew.for_each_narrower(values, longest, [&](u32 width, u32 too_long) {
+    const light::patch_shape patches{too_long, longest - width};
     const u32 bits = count * width + 32 * patches.words() + price_of_patching;
-    if (bits < best_bits) {
-      best = {width, patches};
-      best_bits = bits;
-    }
-  }
-  return best;
+    if (patches.words() <= most_words)
+      best = lesser(best, u64{bits} << 32 | patches.bits << 16 | too_long);
+  });
+  const auto shape = static_cast<u32>(crew.min(best));
+  return {longest - (shape >> 16), {shape & 0xffff, shape >> 16}};
 }
 
 struct coder {

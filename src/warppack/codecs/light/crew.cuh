@@ -9,7 +9,7 @@
 namespace warppack::codecs::light {
 
 /// All 32 lanes must make each call together. Streams start at multiples of 16 bytes and are padded
-/// to one. `InFrame` says that sections and packed bits lie so too, in global memory.
+/// to one. `InFrame` says that sections lie so too, and packed bits in global memory.
 template <bool InFrame>
 struct warp_crew {
   static constexpr u32 lanes = simt::warp_size;
@@ -17,7 +17,6 @@ struct warp_crew {
   static constexpr u32 consecutive = 4;
   static constexpr u32 rows = share / consecutive;
 
-  using small = u32;  ///< The cheapest type for numbers below 256.
   template <class T>
   using values_of = held<T, warp_crew>;
 
@@ -52,7 +51,7 @@ struct warp_crew {
   };
 
   simt::warp warp;
-  std::byte* buffer;  ///< Of `crew_buffer_bytes`. Encoders do not use it.
+  std::byte* buffer;  ///< Of `crew_buffer_bytes`, or for encoding of `crew_tally_bytes`.
   /// Opaque, or the compiler would hoist every codec's 16 positions out of the loops, and spill
   /// them.
   u32 own_lane = simt::opaque(warp.lane()) % lanes;
@@ -80,7 +79,6 @@ struct warp_crew {
   /// Reads a word of a section.
   WARPPACK_DEVICE static u32 word(const std::byte* words, u32 index) {
     if constexpr (InFrame) {
-      simt::assume_global(words);
       return reinterpret_cast<const u32*>(words)[index];
     } else {
       return simt::load<1, simt::alignment::unknown>(words + 4 * index).at[0];
@@ -134,16 +132,30 @@ struct warp_crew {
       T* const own = values.at + consecutive * row;
       WARPPACK_UNROLL
       for (u32 k = 1; k < consecutive; ++k) own[k] += own[k - 1];
-      T through_lane = own[consecutive - 1];
-      WARPPACK_UNROLL
-      for (u32 distance = 1; distance < lanes; distance *= 2) {
-        const T lower = warp.shuffle(through_lane, lane() - distance);
-        if (lane() >= distance) through_lane += lower;
-      }
+      const T through_lane = simt::inclusive_sum(warp, own[consecutive - 1]);
       const T before_lane = carry + through_lane - own[consecutive - 1];
       WARPPACK_UNROLL
       for (u32 k = 0; k < consecutive; ++k) own[k] += before_lane;
       carry += warp.shuffle(through_lane, lanes - 1);
+    }
+  }
+
+  /// Calls `visit(width, longer)`, in some lane, for each width below the values' `longest` length.
+  /// `longer` is how many of them need more bits.
+  template <class T, class Visit>
+  WARPPACK_DEVICE void for_each_narrower(const values_of<T>& values, u32 longest,
+                                         Visit&& visit) const {
+    u32* const of_length = reinterpret_cast<u32*>(buffer);
+    zero_words(buffer, longest + 1);
+    WARPPACK_UNROLL
+    for (const T value : values.at) simt::atomic_increment(of_length + length_of(value));
+    warp.sync();
+    u32 longer = 0;
+    WARPPACK_NO_UNROLL
+    for (u32 top = longest; top > 0; top -= lesser(top, lanes)) {
+      longer += simt::inclusive_sum(warp, lane() < top ? of_length[top - lane()] : 0);
+      if (lane() < top) visit(top - lane() - 1, longer);
+      longer = warp.shuffle(longer, lanes - 1);
     }
   }
 

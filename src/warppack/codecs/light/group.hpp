@@ -36,7 +36,10 @@ WARPPACK_HOST_DEVICE constexpr u32 crew_buffer_bytes(u32 held_bytes) {
   return group_size * held_bytes + 16;
 }
 
-inline constexpr u32 team_scratch_bytes = 2 * max_warps * sizeof(u64);
+/// To encode, it needs a counter for each length of a value, and its team two words of it.
+inline constexpr u32 crew_tally_bytes = align_up<16>(65 * 4U);
+inline constexpr u32 team_board_bytes = 2 * max_warps * sizeof(u64);
+inline constexpr u32 team_scratch_bytes = max_warps * crew_tally_bytes + team_board_bytes;
 
 /// One lane's part of a group. `Crew::position(i)` is the place of `at[i]` in the group.
 template <class T, class Crew>

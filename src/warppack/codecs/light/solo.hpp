@@ -14,7 +14,6 @@ struct solo_crew {
   static constexpr u32 share = group_size;
   static constexpr u32 consecutive = group_size;
 
-  using small = u8;
   template <class T>
   using values_of = held<T, solo_crew>;
 
@@ -77,6 +76,16 @@ struct solo_crew {
   template <class T>
   static void accumulate(values_of<T>& values, T carry) {
     for (T& value : values.at) value = carry += value;
+  }
+
+  template <class T, class Visit>
+  static void for_each_narrower(const values_of<T>& values, u32 longest, Visit&& visit) {
+    u16 of_length[8 * sizeof(T) + 1][4] = {};  // Neighbours count apart, and so need not wait.
+    for (u32 i = 0; i < share; ++i) ++of_length[length_of(values.at[i])][i % 4];
+    for (u32 length = longest, longer = 0; length > 0; --length) {
+      longer = std::accumulate(of_length[length], of_length[length] + 4, longer);
+      visit(length - 1, longer);
+    }
   }
 
   template <class Visit>

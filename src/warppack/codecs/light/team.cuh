@@ -11,7 +11,8 @@ class block_team {
  public:
   using crew_type = warp_crew<false>;
 
-  /// For encoding, `scratch` has `team_scratch_bytes`; for decoding, `buffer_bytes` for each warp.
+  /// `scratch` has `buffer_bytes` for each of `max_warps`, and for encoding then
+  /// `team_board_bytes`.
   WARPPACK_DEVICE block_team(std::byte* scratch, u32 buffer_bytes)
       : scratch_(scratch), buffer_bytes_(buffer_bytes), index_(simt::warp_index(block_)) {}
 
@@ -69,7 +70,7 @@ class block_team {
   /// barrier of the other.
   WARPPACK_DEVICE const u64* post(u64 value) {
     board_ ^= max_warps;
-    u64* const board = reinterpret_cast<u64*>(scratch_) + board_;
+    u64* const board = reinterpret_cast<u64*>(scratch_ + max_warps * buffer_bytes_) + board_;
     if (simt::warp{}.lane() == 0) board[index_] = value;
     block_.sync();
     return board;
@@ -90,7 +91,7 @@ struct encoded_sizes {
 template <class Coder, class T>
 WARPPACK_DEVICE encoded_sizes encode_in_block(stage_view work, std::byte* scratch) {
   if constexpr (sizeof(T) == 8) work.values.width = 8;  // So that the compiler knows.
-  block_team team(scratch, 0);
+  block_team team(scratch, crew_tally_bytes);
   if (!Coder::template encode<T>(team, work)) return {refused, {}};
   return {work.section_bytes,
           {work.ports[0].count * work.ports[0].width, work.ports[1].count * work.ports[1].width}};

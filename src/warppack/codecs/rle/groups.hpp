@@ -166,19 +166,36 @@ struct coder {
     return sound;
   }
 
-  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements. The four
-  /// rows' searches go step by step together.
+  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements. The lanes
+  /// find the group's runs together, and then the four rows' searches go step by step among those.
   template <class Crew, class Pages, class Set>
   WARPPACK_TEAM static void expand_page(Crew crew, const stage_view& work, Pages pages, u32 first,
                                         Set&& set) {
     const u32 runs = work.ports[ends_port].count_in(pages.window().pages - 1);
     const u16* const last_of = pages.indices();
-    u32 run_of[Crew::rows] = {};
+    u32 ended =
+        0;  // In the low half before the group's first element, in the high before its last.
     WARPPACK_NO_UNROLL
-    for (u32 step = 1U << light::length_of(runs - 1) >> 1; step > 0; step /= 2) {
+    for (u32 run = crew.lane(); run + 1 < runs; run += Crew::lanes) {
+      ended += (last_of[run] < first ? 1 : 0) +
+               (last_of[run] + 1U < first + light::group_size ? 1 << 16 : 0);
+    }
+    ended = crew.sum(ended);
+    const u32 first_run = ended & 0xffff;
+    const u32 last_run = ended >> 16;
+    if (first_run == last_run) {
+      for_each_held(crew, [&, value = pages.values()[first_run]](u32 i) { set(i, value); });
+      return;
+    }
+
+    u32 run_of[Crew::rows];
+    WARPPACK_UNROLL
+    for (u32& run : run_of) run = first_run;
+    WARPPACK_NO_UNROLL
+    for (u32 step = 1U << light::length_of(last_run - first_run) >> 1; step > 0; step /= 2) {
       WARPPACK_UNROLL
       for (u32 row = 0; row < Crew::rows; ++row) {
-        const u32 further = lesser(run_of[row] + step, runs - 1);
+        const u32 further = lesser(run_of[row] + step, last_run);
         if (last_of[further - 1] < first + crew.position(row * Crew::consecutive))
           run_of[row] = further;
       }
@@ -187,7 +204,7 @@ struct coder {
     for_each_held(crew, [&](u32 i) {
       const u32 index = first + crew.position(i);
       u32& run = run_of[i / Crew::consecutive];
-      if (i % Crew::consecutive != 0 && last_of[run] < index && run + 1 < runs) ++run;
+      if (i % Crew::consecutive != 0 && last_of[run] < index && run < last_run) ++run;
       set(i, pages.values()[run]);
     });
   }

@@ -63,25 +63,25 @@ void make_shared_tables(const frame_plan& frame, std::byte* bytes, std::vector<w
   }
 }
 
-/// Empty if the frame does not choose by sample.
-std::vector<advice> sample_regions(const frame_plan& frame, std::vector<worker>& workers) {
-  std::vector<advice> regions(region_count(frame));
+/// The best score of each. Empty if the frame does not choose by sample.
+std::vector<u32> sample_regions(const frame_plan& frame, std::vector<worker>& workers) {
+  std::vector<u32> regions(region_count(frame));
   if (regions.empty()) return regions;
   std::atomic<u64> next = 0;
   run_workers(static_cast<u32>(workers.size()), [&](u32 index) {
     for (u64 region = next++; region < regions.size(); region = next++) {
-      regions[region] = workers[index].encoder.advise(region);
+      regions[region] = workers[index].encoder.best_score(region);
     }
   });
   return regions;
 }
 
 void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch tiles,
-                  std::span<const advice> regions, worker& own, placer& places) {
+                  std::span<const u32> regions, worker& own, placer& places) {
   u64 bytes = 0;
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
-    const advice advised = regions.empty() ? advice{} : regions[tile >> frame.region_shift];
-    own.tiles[tile - tiles.begin] = own.encoder.encode(tile, advised, own.output.get() + bytes);
+    own.tiles[tile - tiles.begin] = own.encoder.encode(
+        tile, regions.empty() ? nullptr : regions.data(), own.output.get() + bytes);
     bytes += own.tiles[tile - tiles.begin].size;
   }
   const u64 start = places.place(tiles, bytes);
@@ -118,7 +118,7 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
   }
 
   if (frame.counters != 0) make_shared_tables(frame, buffers.frame, workers);
-  const std::vector<advice> regions = sample_regions(frame, workers);
+  const std::vector<u32> regions = sample_regions(frame, workers);
   placer places(frame.first_tile_at);
   run_workers(count, [&](u32 index) {
     while (const auto tiles = queue.take())

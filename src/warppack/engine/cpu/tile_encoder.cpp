@@ -68,19 +68,21 @@ void tile_encoder::survey(u64 tile, u64* counters) {
   }
 }
 
-advice tile_encoder::advise(u64 region) {
+u32 tile_encoder::best_score(u64 region) {
   find_sample(*frame_, region, box_);
   load();
-  search among(*frame_, box_.elements, {});
-  while (const u32 pipeline = among.next())
-    among.record(run(frame_->plans[pipeline], trial_.get()));
-  return among.advise(*frame_, box_.elements);
+  u32 best = 0;
+  for (u32 pipeline = 1; pipeline < frame_->plan_count; ++pipeline) {
+    const u32 size = run(frame_->plans[pipeline], trial_.get());
+    best = greater(best, score(*frame_, box_.elements, pipeline, size));
+  }
+  return best;
 }
 
-encoded_tile tile_encoder::encode(u64 tile, advice advised, std::byte* out) {
+encoded_tile tile_encoder::encode(u64 tile, const u32* best_scores, std::byte* out) {
   frame_->tiling.find(tile, box_);
   load();
-  search among(*frame_, box_.elements, advised);
+  search among(*frame_, tile, box_.elements, best_scores);
   while (const u32 pipeline = among.next()) {
     std::byte* const attempt = among.best() == 0 ? out : trial_.get();
     if (among.record(run(frame_->plans[pipeline], attempt)) && attempt != out) {

@@ -22,10 +22,10 @@ class tile_encoder {
   /// Adds the tile to the counters of every stage that has a shared table.
   void survey(u64 tile, u64* counters);
 
-  advice advise(u64 region);
+  u32 best_score(u64 region);
 
   /// Writes the tile to `out`, which has `frame.tile_room` bytes.
-  encoded_tile encode(u64 tile, advice advised, std::byte* out);
+  encoded_tile encode(u64 tile, const u32* best_scores, std::byte* out);
 
  private:
   /// Of `box_`.

@@ -1,13 +1,14 @@
 // The encoding kernel: take a tile, stage it, learn its place, write it. A `Coder`, which is the
 // interpreter or a fused pipeline, has four steps:
 //
-//   prepare(block)   whatever needs no staging memory
+//   prepare(block)   whatever needs no staging memory, if it `prepares_ahead`
 //   stage(block)     encodes into staging
 //   conclude(warp)   by its end, thread 0 has put the pipeline and its extents in the tile's state
 //   emit(block)      writes the sections
 //
 // A tile's place is known only when all tiles before it are staged. So that a block need not idle
-// until then, it prepares its next tile in between.
+// until then, it prepares its next tile in between. A coder that cannot takes no ticket
+// before it can work on it, or every later tile would inherit its wait.
 #pragma once
 
 #include "warppack/engine/cuda/frame_header.cuh"
@@ -29,23 +30,29 @@ struct encode_kernel {
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
     const u64 tiles = job.frame.tiling.tile_count;
     u64 tile = take_ticket(block, job, state);
-    if (tile < tiles) Coder::prepare(block, job, state, tile);
+    const auto prepare = [&]([[maybe_unused]] u64 taken) {
+      if constexpr (Coder::prepares_ahead) {
+        if (taken < tiles) Coder::prepare(block, job, state, taken);
+      }
+    };
+    prepare(tile);
     while (tile < tiles) {
       if constexpr (access::needs_box) {
         if (block.thread() == 0) state.box = state.next_box;
         block.sync();
       }
       Coder::stage(block, job, state, tile);
-      const u64 next = take_ticket(block, job, state);
+      if constexpr (!Coder::prepares_ahead) block.sync();
+      const u64 next = Coder::prepares_ahead ? take_ticket(block, job, state) : tiles;
       if (simt::warp_index(block) == 0) Coder::conclude({}, job, state, tile);
       u32 size = 0;
       if (block.thread() == 0) {
         size = place_sections(state.stages, job.frame.plans[state.entry.place.pipeline].count);
         publish_size(job.progress, tile, size);
       }
-      if (next < tiles) Coder::prepare(block, job, state, next);
+      prepare(next);
       write_tile(block, job, state, tile, size);
-      tile = next;
+      tile = Coder::prepares_ahead ? next : take_ticket(block, job, state);
     }
     // One ticket more than there are tiles goes to the header.
     if (tile == tiles && simt::warp_index(block) == 0) finish_frame(simt::warp{}, job);

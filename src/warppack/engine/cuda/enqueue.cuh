@@ -61,9 +61,9 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
   auto* const words = reinterpret_cast<u64*>(workspace.data());
   std::byte* const arenas = workspace.data() + chosen.zeroed_bytes;
   u64* const counters = words + 1 + frame.tiling.tile_count;
-  auto* const regions =
-      region_count(frame) != 0 ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
-  encode_job job{frame, buffers, result, {}, words, words + 1, counters, regions};
+  auto* const scores =
+      region_count(frame) != 0 ? reinterpret_cast<u32*>(counters + frame.counters) : nullptr;
+  encode_job job{frame, buffers, result, {}, words, words + 1, counters, scores};
   queue.zero(workspace.data(), chosen.zeroed_bytes);
   if (frame.counters != 0 || region_count(frame) != 0) {
     job.arena = place_arena(chosen.survey, arenas, frame, buffers.values);

@@ -19,6 +19,7 @@ template <class Unit, class Access>
 struct fused_ans {
   using access = Access;
   static constexpr bool splits = !std::is_same_v<Unit, whole_bytes>;
+  static constexpr bool prepares_ahead = true;
   static constexpr u32 encoding_blocks = 3;
   static constexpr bool is_roomy = std::is_same_v<Access, general_access> || Unit::bytes == 8;
   static constexpr u32 decoding_blocks = is_roomy ? 4 : splits || Access::needs_box ? 5 : 6;

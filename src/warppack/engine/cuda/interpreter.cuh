@@ -27,26 +27,15 @@ template <class Repertoire>
 class basic_interpreter {
  public:
   using access = general_access;
+  static constexpr bool prepares_ahead = false;
   static constexpr u32 encoding_blocks = Repertoire::encoding_blocks;
   static constexpr u32 decoding_blocks = 4;
-
-  /// The arena still holds the tile before, so the next can only be called into the cache.
-  WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state&,
-                                      u64 tile) {
-    if (!Repertoire::needs_shared_arena || !job.frame.tiling.linear) return;
-    const format::element_run run = job.frame.tiling.linear_run(tile);
-    const u32 width = size_of(job.frame.type);
-    for (u32 offset = 128 * block.thread(); offset < run.count * width;
-         offset += 128 * block.size()) {
-      simt::prefetch(job.buffers.values + run.first * width + offset);
-    }
-  }
 
   /// Stages the tile with the pipeline that its search ends on.
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
                                     u64 tile) {
-    search among(job.frame, state.box.elements,
-                 job.regions == nullptr ? advice{} : job.regions[tile >> job.frame.region_shift]);
+    if (Repertoire::needs_shared_arena) prefetch(block, job, tile + block.grid_size() / 4);
+    search among(job.frame, tile, state.box.elements, job.best_scores);
     bool is_loaded = false;
     // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
     for (bool best_is_staged = false; among.next() != 0 || !best_is_staged;) {
@@ -81,17 +70,12 @@ class basic_interpreter {
     }
   }
 
-  /// Runs every pipeline on the state's box. That adds it to the counters of each stage that has a
-  /// shared table, and for a sample gives the advice.
-  WARPPACK_DEVICE static advice survey(simt::block block, const encode_job& job,
-                                       tile_state& state) {
-    search among(job.frame, state.box.elements, {});
+  /// Runs a pipeline on the state's box, which adds it to the counters of each stage that has a
+  /// shared table. Without such stages, it returns the size or `refused`.
+  WARPPACK_DEVICE static u32 survey(simt::block block, const encode_job& job, tile_state& state,
+                                    u32 pipeline) {
     bool is_loaded = false;
-    for (u32 turn = 1; job.regions == nullptr ? turn < job.frame.plan_count : among.next() != 0;
-         ++turn) {
-      among.record(run<true>(block, job, state, job.frame.plans[turn], is_loaded));
-    }
-    return among.advise(job.frame, state.box.elements);
+    return run<true>(block, job, state, job.frame.plans[pipeline], is_loaded);
   }
 
   template <class Reader>
@@ -120,6 +104,18 @@ class basic_interpreter {
   }
 
  private:
+  /// For the block that will soon take this tile.
+  WARPPACK_DEVICE static void prefetch(simt::block block, const encode_job& job, u64 tile) {
+    const format::tiling& tiling = job.frame.tiling;
+    if (!tiling.linear || tile >= tiling.tile_count) return;
+    const format::element_run run = tiling.linear_run(tile);
+    const u32 width = size_of(job.frame.type);
+    for (u32 offset = 128 * block.thread(); offset < run.count * width;
+         offset += 128 * block.size()) {
+      simt::prefetch(job.buffers.values + run.first * width + offset);
+    }
+  }
+
   WARPPACK_DEVICE static std::byte* arena_of(simt::block block, arena_place arena,
                                              tile_state& state, u32 scratch_bytes) {
     return !Repertoire::needs_shared_arena && arena.workspace != nullptr

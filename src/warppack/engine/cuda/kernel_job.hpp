@@ -23,7 +23,7 @@ struct encode_job {
   u64* next_ticket;
   u64* progress;  ///< A word for each tile, for the look-back.
   u64* counters;
-  advice* regions;  ///< Null if the frame does not choose by sample.
+  u32* best_scores;  ///< One for each region. Null if the frame does not choose by sample.
 };
 
 struct decode_job {

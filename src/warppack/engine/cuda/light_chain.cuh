@@ -19,6 +19,7 @@ using light_values = codecs::light::held<T, light_crew>;
 /// What a warp knows of its open tile. In registers it would crowd out the values.
 struct tile_facts {
   const std::byte* bytes;
+  u64 seed;   ///< The checksum holds if this and its terms add up to zero.
   u32 size;   ///< 0 if the index entry is damaged.
   u32 slice;  ///< The bytes for each group.
   u32 elements;
@@ -31,14 +32,16 @@ struct tile_facts {
 template <class T>
 struct alignas(16) light_scratch {
   std::byte buffer[codecs::light::crew_buffer_bytes(sizeof(T))];
-  T page[group_size];
-  u16 page_indices[group_size];
+  /// A page's values, then its indices. What the tile's tables leave free keeps its sections.
+  alignas(16) std::byte pool[(sizeof(T) + sizeof(u16)) * group_size + 768];
   codecs::light::stage_view stages[max_light_stages];
   chain_link links[max_light_stages];
   codecs::light::page_window window;
   tile_facts tile;
 
-  WARPPACK_DEVICE light_crew crew() { return {{}, buffer}; }
+  WARPPACK_DEVICE light_crew crew(simt::warp warp = {}) { return {warp, buffer}; }
+  WARPPACK_DEVICE T* page() { return reinterpret_cast<T*>(pool); }
+  WARPPACK_DEVICE u16* page_indices() { return reinterpret_cast<u16*>(page() + group_size); }
 };
 
 /// Calls `visit` with the coder of codec `id`, if it is light and has one of these roles.
@@ -66,8 +69,8 @@ struct table_pages {
   light_scratch<T>& scratch;
   u32 index;
 
-  WARPPACK_DEVICE const T* values() const { return scratch.page; }
-  WARPPACK_DEVICE u16* indices() const { return scratch.page_indices; }
+  WARPPACK_DEVICE const T* values() const { return scratch.page(); }
+  WARPPACK_DEVICE u16* indices() const { return scratch.page_indices(); }
   /// Lasts until the warp decodes anything else.
   WARPPACK_DEVICE T* aside() const { return reinterpret_cast<T*>(scratch.buffer); }
   WARPPACK_DEVICE codecs::light::page_window window() const { return scratch.window; }
@@ -78,7 +81,7 @@ struct table_pages {
   }
 
   WARPPACK_DEVICE bool load_values(u32 port, u32 page) const {
-    return decode_to_memory(scratch, root_of(port), page, scratch.page);
+    return decode_to_memory(scratch, root_of(port), page, scratch.page());
   }
   WARPPACK_DEVICE bool load_aside(u32 port, u32 page) const {
     return decode_to_memory(scratch, root_of(port), page, aside());
@@ -98,53 +101,53 @@ struct table_pages {
 // These return false, in one lane at least, for what is malformed.
 
 template <tables Most, class T>
-WARPPACK_DEVICE bool run_source(light_scratch<T>& scratch, u32 index, u32 group,
+WARPPACK_DEVICE bool run_source(simt::warp warp, light_scratch<T>& scratch, u32 index, u32 group,
                                 light_values<T>& values) {
   const codecs::light::stage_view& work = scratch.stages[index];
   const u8 id = scratch.links[index].codec;
   bool sound = true;
   if (id == codecs::store::id) {
     simt::assume_global(work.values.data);
-    scratch.crew().load(values, work.values, group);
+    scratch.crew(warp).load(values, work.values, group);
     return true;
   }
 
   values = {};  // Or the compiler keeps the group before in registers, in case no codec matches.
   with_coder<codecs::role::source>(
-      id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
+      id, [&](auto coder) { sound = coder.decode(scratch.crew(warp), work, group, values); });
   if constexpr (Most != tables::none) {
     with_coder<codecs::role::table_source>(id, [&](auto coder) {
-      sound =
-          coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
+      sound = coder.decode(scratch.crew(warp), work, group, values,
+                           table_pages<T, Most>{scratch, index});
     });
   }
   return sound;
 }
 
 template <tables Most, class T>
-WARPPACK_DEVICE bool run_transform(light_scratch<T>& scratch, u32 index, u32 group,
+WARPPACK_DEVICE bool run_transform(simt::warp warp, light_scratch<T>& scratch, u32 index, u32 group,
                                    light_values<T>& values) {
   const codecs::light::stage_view& work = scratch.stages[index];
   const u8 id = scratch.links[index].codec;
   bool sound = true;
   with_coder<codecs::role::transform>(
-      id, [&](auto coder) { sound = coder.decode(scratch.crew(), work, group, values); });
+      id, [&](auto coder) { sound = coder.decode(scratch.crew(warp), work, group, values); });
   if constexpr (Most != tables::none) {
     with_coder<codecs::role::table_transform>(id, [&](auto coder) {
-      sound =
-          coder.decode(scratch.crew(), work, group, values, table_pages<T, Most>{scratch, index});
+      sound = coder.decode(scratch.crew(warp), work, group, values,
+                           table_pages<T, Most>{scratch, index});
     });
   }
   return sound;
 }
 
 template <tables Most, class T>
-WARPPACK_DEVICE bool run_chain(light_scratch<T>& scratch, u32 root, u32 group,
+WARPPACK_DEVICE bool run_chain(simt::warp warp, light_scratch<T>& scratch, u32 root, u32 group,
                                light_values<T>& values) {
   u32 index = root + scratch.links[root].to_source;
-  bool sound = run_source<Most>(scratch, index, group, values);
+  bool sound = run_source<Most>(warp, scratch, index, group, values);
   WARPPACK_NO_UNROLL
-  while (index-- > root) sound &= run_transform<Most>(scratch, index, group, values);
+  while (index-- > root) sound &= run_transform<Most>(warp, scratch, index, group, values);
   return sound;
 }
 
@@ -153,7 +156,7 @@ WARPPACK_DEVICE bool run_chain(light_scratch<T>& scratch, u32 root, u32 group,
 template <class T>
 WARPPACK_DEVICE_COLD bool decode_to_memory(light_scratch<T>& scratch, u32 root, u32 group, T* to) {
   light_values<T> values;
-  const bool sound = run_chain<tables::none>(scratch, root, group, values);
+  const bool sound = run_chain<tables::none>({}, scratch, root, group, values);
   const light_crew crew = scratch.crew();
   crew.store(values, {reinterpret_cast<std::byte*>(to), group_size, sizeof(T)}, 0);
   crew.warp.sync();

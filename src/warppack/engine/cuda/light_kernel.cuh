@@ -50,8 +50,8 @@ WARPPACK_DEVICE void store_rows(simt::warp warp, const light_values<u32>& values
 
 /// `to` is in global memory, at a multiple of 16.
 template <class T>
-WARPPACK_DEVICE void store_whole_group(const light_values<T>& values, std::byte* to, u32 width) {
-  const simt::warp warp;
+WARPPACK_DEVICE void store_whole_group(simt::warp warp, const light_values<T>& values,
+                                       std::byte* to, u32 width) {
   if constexpr (sizeof(T) == 8) {
     store_long_rows(warp, values, to);
   } else if (width == 4) {
@@ -68,7 +68,7 @@ template <class T>
 WARPPACK_DEVICE void store_group(light_crew crew, const light_values<T>& values,
                                  codecs::light::elements to) {
   if (to.count == group_size && is_aligned(to.data, 16))
-    return store_whole_group(values, to.data, to.width);
+    return store_whole_group(crew.warp, values, to.data, to.width);
   crew.store(values, {crew.buffer, group_size, sizeof(T)}, 0);
   crew.warp.sync();
   WARPPACK_NO_UNROLL
@@ -94,11 +94,16 @@ WARPPACK_DEVICE void store_validity(light_crew crew, u32 valid, std::byte* to, u
 
 template <class T>
 WARPPACK_DEVICE fault restore_plain_groups(light_tile<T> tile, codecs::light::elements to) {
+  // What lived through the calls that opened the tile was spilled, and would be loaded again for
+  // each group, mostly from beyond the L1 cache. The shuffles make copies that stay in registers.
+  const simt::warp before;
+  const simt::warp warp{before.shuffle(before.lane(), before.lane()) % simt::warp_size};
+  to.data = simt::shuffle_pointer(warp, to.data, 0);
   WARPPACK_NO_UNROLL
   for (u32 group = 0; group < to.count / group_size; ++group) {
     light_values<T> values;
-    tile.read_plain(group, values);
-    store_whole_group(values, to.start_of(group), to.width);
+    tile.read_plain(warp, group, values);
+    store_whole_group(warp, values, to.start_of(group), to.width);
   }
   return tile.finish();
 }
@@ -176,7 +181,7 @@ template <class T>
 struct light_kernel {
   using job_type = light_job;
   static constexpr u32 max_threads = light_warps * simt::warp_size;
-  static constexpr u32 min_blocks = sizeof(T) == 8 ? 5 : 8;  // As many as shared memory holds.
+  static constexpr u32 min_blocks = sizeof(T) == 8 ? 4 : 8;  // More would spill, or not fit.
 
   WARPPACK_DEVICE static void run(const light_job& job) {
     const warp_share<T> own;

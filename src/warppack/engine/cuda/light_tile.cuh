@@ -40,6 +40,7 @@ class light_tile {
     const index_entry entry =
         make_index_entry(frame, frame.size, tile, words[-2], words[0], words[1]);
     tile_facts found{.bytes = frame.bytes,
+                     .seed = entry.place.checksum_seed(tile) - entry.checksum,
                      .size = 0,
                      .slice = 0,
                      .elements = frame.elements_in(tile),
@@ -53,14 +54,12 @@ class light_tile {
       found.size = entry.size();
       found.slice = ceil_div(found.size, ceil_div(found.elements, group_size));
       if (frame.nullable) found.validity_root = chosen.validity_root;
-      if (warp.lane() == 0) sum_ = entry.place.checksum_seed(tile) - entry.checksum;
-      prefetch(found, 0);
-      prefetch(found, 1);
+      for (u32 group = 0; group < prefetched_groups; ++group) prefetch(warp, found, group);
       found.has_stages = open_stages(frame, chosen, found);
     }
     if (warp.lane() == 0) scratch.tile = found;
     warp.sync();
-    is_sound_ = found.has_stages && open_tables(found);
+    has_opened_ = found.has_stages && open_tables(found);
   }
 
   WARPPACK_DEVICE light_crew crew() const { return scratch_.crew(); }
@@ -78,9 +77,9 @@ class light_tile {
       values = {};
       return 0;
     }
-    keep_pace(group);
     const u32 valid = facts().validity_root == 0 ? all_valid : read_validity(group);
-    is_sound_ &= run_chain<tables::any>(scratch_, 0, group, values);
+    is_sound_ &= run_chain<tables::any>({}, scratch_, 0, group, values);
+    keep_pace({}, group);
     if (valid != all_valid) {
       for_each_held(scratch_.crew(), [&](u32 i) {
         if ((valid >> i & 1) == 0) values.at[i] = 0;
@@ -94,28 +93,34 @@ class light_tile {
   WARPPACK_DEVICE bool is_plain() const { return is_plain_; }
 
   /// `read` for a plain tile. It makes no call, across which its caller's loop would spill.
-  WARPPACK_DEVICE void read_plain(u32 group, light_values<T>& values) {
-    keep_pace(group);
-    is_sound_ &= run_chain<tables::one_page>(scratch_, 0, group, values);
+  WARPPACK_DEVICE void read_plain(simt::warp warp, u32 group, light_values<T>& values) {
+    is_sound_ &= run_chain<tables::one_page>(warp, scratch_, 0, group, values);
+    keep_pace(warp, group);
   }
 
-  /// The checksum keeps pace with the decoders, so that between them they read memory once.
-  WARPPACK_DEVICE void keep_pace(u32 group) {
-    prefetch(facts(), group + 2);
-    sum_up_to(lesser((group + 1) * facts().slice, facts().size) / sum_step * sum_step);
+  /// Follows each group. The checksum keeps just ahead of the decoders, so that between them they
+  /// read memory once.
+  WARPPACK_DEVICE void keep_pace(simt::warp warp, u32 group) {
+    prefetch(warp, facts(), group + prefetched_groups);
+    if (group % summed_groups != 0) return;
+    const u32 end = lesser((group + summed_groups) * facts().slice, facts().size);
+    sum_up_to(warp, end / sum_step * sum_step);
   }
 
   /// Verifies the whole tile's checksum, and the form of the groups that were read.
   WARPPACK_DEVICE fault finish() {
     const simt::warp warp;
     if (facts().size == 0) return fault::tile_index;
-    sum_up_to(facts().size);
-    if (facts().has_checksum && simt::wide_sum(warp, sum_) != 0) return fault::tile_checksum;
-    return warp.ballot(!is_sound_) == 0 ? fault::none : fault::tile_malformed;
+    sum_up_to(warp, facts().size);
+    if (facts().has_checksum && facts().seed + simt::wide_sum(warp, sum_) != 0)
+      return fault::tile_checksum;
+    return has_opened_ && warp.ballot(!is_sound_) == 0 ? fault::none : fault::tile_malformed;
   }
 
  private:
   static constexpr u32 sum_step = 16 * simt::warp_size;
+  static constexpr u32 prefetched_groups = 3;
+  static constexpr u32 summed_groups = 4;  ///< At a time, so that they share one wait.
 
   /// Lane i reads the directory's entry for stage i, and sets that stage up.
   WARPPACK_DEVICE bool open_stages(const light_frame& frame, plan chosen, const tile_facts& found) {
@@ -144,10 +149,11 @@ class light_tile {
       return codecs::light::elements{tile + warp.shuffle(section_at, stage),
                                      warp.shuffle(count, stage), 1U << warp.shuffle(shift, stage)};
     };
+    std::byte* const section = keep_sections(self.link.codec, tile + section_at, padded_bytes);
     const codecs::light::stage_view work{
         {tile + section_at, count, 1U << shift},
         {stream_of(lane + 1), stream_of(lane + self.link.to_second_port)},
-        tile + section_at,
+        section,
         section_bytes,
         self.link.type};
 
@@ -160,6 +166,37 @@ class light_tile {
           self.link.codec, [&](auto coder) { sound = coder.fits(work); });
     }
     return table_pages<T>::all(sound);
+  }
+
+  /// Copies the lanes' sections to shared memory as far as they fit, and returns where the caller's
+  /// now is. Every group reads a few words of each, and the output drives them from the L1 cache.
+  WARPPACK_DEVICE std::byte* keep_sections(u8 codec, std::byte* section, u32 padded_bytes) {
+    const simt::warp warp;
+    u32 table_bytes = 0;
+    with_coder<codecs::role::table_transform>(codec,
+                                              [&](auto) { table_bytes = sizeof(T) * group_size; });
+    with_coder<codecs::role::table_source>(
+        codec, [&](auto) { table_bytes = (sizeof(T) + sizeof(u16)) * group_size; });
+    const u32 start = ~warp.min(~table_bytes);
+    const bool is_wanted =
+        codec != codecs::store::id && start + padded_bytes <= sizeof scratch_.pool;
+    const u32 place = start + simt::exclusive_sum(warp, is_wanted ? padded_bytes : 0);
+    const bool is_kept = is_wanted && place + padded_bytes <= sizeof scratch_.pool;
+    if (!is_kept && padded_bytes != 0) simt::prefetch(section);
+
+    WARPPACK_NO_UNROLL
+    for (u32 left = warp.ballot(is_kept && padded_bytes != 0); left != 0; left &= left - 1) {
+      const u32 stage = simt::lowest_bit(left);
+      const std::byte* const from = simt::shuffle_pointer(warp, section, stage);
+      std::byte* const to = scratch_.pool + warp.shuffle(place, stage);
+      const u32 bytes = warp.shuffle(padded_bytes, stage);
+      WARPPACK_NO_UNROLL
+      for (u32 offset = 16 * warp.lane(); offset < bytes; offset += 16 * simt::warp_size) {
+        simt::copy_16_async(to + offset, from + offset);
+      }
+    }
+    simt::wait_for_copies();
+    return is_kept ? scratch_.pool + place : section;
   }
 
   WARPPACK_DEVICE bool open_tables(const tile_facts& found) {
@@ -191,20 +228,20 @@ class light_tile {
   }
 
   /// The tile's share of a group, as far as one line a lane reaches.
-  WARPPACK_DEVICE static void prefetch(const tile_facts& tile, u32 group) {
-    const u32 offset = group * tile.slice + 128 * simt::warp{}.lane();
+  WARPPACK_DEVICE static void prefetch(simt::warp warp, const tile_facts& tile, u32 group) {
+    const u32 offset = group * tile.slice + 128 * warp.lane();
     if (offset < lesser((group + 1) * tile.slice + 128, tile.size))
       simt::prefetch(tile.bytes + offset);
   }
 
-  WARPPACK_DEVICE void sum_up_to(u32 end) {
-    constexpr u32 depth = sizeof(T) / 2;
+  WARPPACK_DEVICE void sum_up_to(simt::warp warp, u32 end) {
+    constexpr u32 depth = sizeof(T);
     if (!facts().has_checksum) return;
     const std::byte* const bytes = facts().bytes;
     simt::assume_global(bytes);
     format::partial_checksum own{true, sum_};
     WARPPACK_NO_UNROLL
-    for (u32 first = summed_ + 16 * scratch_.crew().lane(); first < end;
+    for (u32 first = summed_ + 16 * scratch_.crew(warp).lane(); first < end;
          first += depth * sum_step) {
       simt::words<4> loaded[depth] = {};
       WARPPACK_UNROLL
@@ -223,9 +260,10 @@ class light_tile {
   WARPPACK_DEVICE const tile_facts& facts() const { return scratch_.tile; }
 
   light_scratch<T>& scratch_;
-  u64 sum_ = 0;  ///< The lanes' add up to zero if the checksum holds.
+  u64 sum_ = 0;
   u32 summed_ = 0;
-  bool is_sound_ = false;
+  bool has_opened_ = false;
+  bool is_sound_ = true;  ///< Of the groups that were read.
   bool is_plain_ = false;
 };
 

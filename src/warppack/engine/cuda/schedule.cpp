@@ -114,11 +114,12 @@ encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
   chosen.encoding = schedule_encoding(frame, device);
   const u64 regions = region_count(frame);
   if (frame.counters != 0 || regions != 0) {
-    chosen.survey = interpret(frame, regions != 0 ? regions : frame.tiling.tile_count,
-                              frame.encode_scratch, frame.staged_arena, device);
+    chosen.survey =
+        interpret(frame, regions != 0 ? regions * (frame.plan_count - 1) : frame.tiling.tile_count,
+                  frame.encode_scratch, frame.staged_arena, device);
   }
   chosen.zeroed_bytes = format::padded(
-      sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) + sizeof(advice) * regions);
+      sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) + sizeof(u32) * regions);
   return chosen;
 }
 

@@ -35,7 +35,7 @@ struct schedule {
 struct encode_schedule {
   schedule encoding;
   schedule survey;   ///< Only with shared tables or samples.
-  u64 zeroed_bytes;  ///< The ticket, progress words, counters and advice, before the arenas.
+  u64 zeroed_bytes;  ///< The ticket, progress words, counters and scores, before the arenas.
 
   u64 workspace_bytes() const {
     return zeroed_bytes + greater(encoding.workspace_bytes(), survey.workspace_bytes());
