@@ -103,8 +103,14 @@ struct patch_table {
     const std::byte* const words = data + 8 * groups + 4 * first_word;
     T* const flips = crew.begin_flips(values);
     bool sound = true;
+    u32 rank = crew.lane();
+#ifndef __CUDACC__
+    if constexpr (Crew::lanes == 1) {
+      rank = flip_by_loads(words, shape, count, shift, flips);
+    }
+#endif
     WARPPACK_NO_UNROLL
-    for (u32 rank = crew.lane(); rank < shape.count; rank += Crew::lanes) {
+    for (; rank < shape.count; rank += Crew::lanes) {
       const u32 first = rank * shape.bits_each();
       const u32 position = get_bits<u32, Crew>(words, first, position_bits);
       sound &= position < count &&
@@ -115,6 +121,30 @@ struct patch_table {
     crew.end_flips(values);
     return sound;
   }
+
+#ifndef __CUDACC__
+ private:
+  /// A CPU reads a patch with one unaligned load. Returns how many it applied, and leaves to
+  /// `apply` those from the first that is too long, too near the section's end, or out of order.
+  template <class T>
+  u32 flip_by_loads(const std::byte* words, patch_shape shape, u32 count, u32 shift,
+                    T* values) const {
+    const std::size_t room = data + bytes - words;
+    if (shape.bits_each() > 57 || room < 8) return 0;
+    const std::size_t each = shape.bits_each();
+    const std::size_t end = lesser(shape.count * each, 8 * (room - 7));
+    const T mask = low_bits<T>(shape.bits);
+    u32 rank = 0;
+    for (std::size_t first = 0, least = 0; first < end; first += each, ++rank) {
+      const u64 patch = load_le<u64>(words + first / 8) >> first % 8;
+      const std::size_t position = patch % group_size;
+      if (position < least || position >= count) break;
+      values[position] ^= (static_cast<T>(patch >> position_bits) & mask) << shift;
+      least = position + 1;
+    }
+    return rank;
+  }
+#endif
 };
 
 }  // namespace warppack::codecs::light
