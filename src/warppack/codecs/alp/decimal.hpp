@@ -28,8 +28,7 @@ class decimal_scale {
   WARPPACK_TEAM explicit decimal_scale(u32 exponent) : by_power_(power_of_ten(exponent)) {}
 
   WARPPACK_TEAM T value_of(T digits) const {
-    return with_bits_of<T>(
-        by_power_.divide(static_cast<real>(static_cast<std::make_signed_t<T>>(digits))));
+    return with_bits_of<T>(by_power_.divide(to_real(digits)));
   }
 
   WARPPACK_TEAM T digits_of(T value) const {
@@ -42,6 +41,18 @@ class decimal_scale {
   }
 
  private:
+  WARPPACK_TEAM static real to_real(T digits) {
+#ifndef __CUDACC__
+    if constexpr (sizeof(T) == 8) {
+      // Few vector units convert 64 bits. Each half is exact in a double, so only the sum rounds.
+      const auto high = with_bits_of<double>((digits >> 32) ^ with_bits_of<u64>(0x1p84 + 0x1p63));
+      const auto low = with_bits_of<double>((digits & 0xffffffff) | with_bits_of<u64>(0x1p52));
+      return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+    }
+#endif
+    return static_cast<real>(static_cast<std::make_signed_t<T>>(digits));
+  }
+
   /// Exact, as are all its partial products.
   WARPPACK_TEAM static real power_of_ten(u32 exponent) {
     real power = 1;
