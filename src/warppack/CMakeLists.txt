@@ -11,6 +11,7 @@ add_library(warppack
   pipeline/pipeline.cpp
   engine/cpu/decode.cpp
   engine/cpu/encode.cpp
+  engine/cpu/light_chain.cpp
   engine/cpu/tile_encoder.cpp
   engine/cuda/frame_batch.cpp
   engine/cuda/light_frame.cpp

@@ -53,7 +53,7 @@ struct codec {
   /// Fills the ports and sets their sizes, writes the section, and returns its size or `refused`.
   u32 (*encode)(step&, std::byte* section) = nullptr;
   /// Fills `step.values` from the section and the ports. Returns false if they are malformed, and
-  /// stays inside its buffers whatever they hold.
+  /// stays inside its buffers whatever they hold. A light codec that decodes in groups has none.
   bool (*decode)(const step&, std::span<const std::byte> section) = nullptr;
 
   /// With a shared table: `survey` adds each tile's stream to the counters, and `make_table` then

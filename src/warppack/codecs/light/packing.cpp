@@ -1,8 +1,5 @@
 #include "warppack/codecs/light/packing.hpp"
 
-#include <algorithm>
-#include <array>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "warppack/codecs/light/packing.cpp"
 #include <hwy/foreach_target.h>
@@ -11,31 +8,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace warppack::codecs::light::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
-
-/// Eight values of up to 16 bits start at a byte and lie within sixteen, so one shuffle gives each
-/// lane its bytes. Returns false on a target whose vectors do not suit that.
-bool unpack_short([[maybe_unused]] const std::byte* from, [[maybe_unused]] u32 width,
-                  [[maybe_unused]] u32* values) {
-#if HWY_TARGET != HWY_SCALAR && HWY_MAX_BYTES >= 32 && !HWY_HAVE_SCALABLE
-  const hn::FixedTag<u32, 8> words;
-  const hn::Repartition<u8, decltype(words)> bytes;
-  const auto first_bit = hn::Iota(words, 0) * hn::Set(words, width);
-  const auto picks =
-      (hn::ShiftRight<3>(first_bit) * hn::Set(words, 0x01010101) + hn::Set(words, 0x03020100)) &
-      hn::Set(words, 0x0f0f0f0f);
-  const auto shifts = first_bit & hn::Set(words, 7);
-  const auto mask = hn::Set(words, low_bits<u32>(width));
-  HWY_UNROLL(4)
-  for (u32 i = 0; i < group_size; i += 8, from += width) {
-    const auto packed = hn::LoadDup128(bytes, reinterpret_cast<const u8*>(from));
-    const auto picked = hn::BitCast(words, hn::TableLookupBytes(packed, hn::BitCast(bytes, picks)));
-    hn::StoreU((picked >> shifts) & mask, words, values + i);
-  }
-  return true;
-#else
-  return false;
-#endif
-}
 
 template <class Narrow>
 void narrow_to(const u32* values, std::size_t count, std::byte* to) {
@@ -73,7 +45,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace warppack::codecs::light {
 
-HWY_EXPORT(unpack_short);
 HWY_EXPORT(narrow_all);
 
 namespace {
@@ -97,27 +68,6 @@ void pack_any(std::span<const T> values, u32 width, std::byte* to) {
   if (filled > 32) store_le(to + 4, static_cast<u32>(pending >> 32));
 }
 
-template <class T>
-void unpack_any(std::span<const std::byte> from, u32 width, std::span<T, group_size> values) {
-  constexpr u32 overread = 16;
-  const std::size_t needed = group_size / 8 * width + overread;
-  std::array<std::byte, sizeof(T) * group_size + overread> padded;
-  if (from.size() < needed) {
-    std::fill(std::ranges::copy(from, padded.data()).out, padded.data() + needed, std::byte{});
-    from = padded;
-  }
-  if constexpr (sizeof(T) == 4) {
-    if (width <= 16 && HWY_DYNAMIC_DISPATCH(unpack_short)(from.data(), width, values.data()))
-      return;
-  }
-  const T mask = low_bits<T>(width);
-  for (u32 i = 0, first = 0; i < group_size; ++i, first += width) {
-    u64 value = load_le<u64>(from.data() + first / 8) >> first % 8;
-    if (width > 57) value |= u64{load_le<u8>(from.data() + first / 8 + 8)} << 1 << (63 - first % 8);
-    values[i] = static_cast<T>(value) & mask;
-  }
-}
-
 }  // namespace
 
 void pack_bits(std::span<const u32> values, u32 width, std::byte* to) {
@@ -125,14 +75,6 @@ void pack_bits(std::span<const u32> values, u32 width, std::byte* to) {
 }
 void pack_bits(std::span<const u64> values, u32 width, std::byte* to) {
   pack_any(values, width, to);
-}
-
-void unpack_bits(std::span<const std::byte> from, u32 width, std::span<u32, group_size> values) {
-  unpack_any(from, width, values);
-}
-
-void unpack_bits(std::span<const std::byte> from, u32 width, std::span<u64, group_size> values) {
-  unpack_any(from, width, values);
 }
 
 void narrow(std::span<const u32> values, u32 width, std::byte* to) {

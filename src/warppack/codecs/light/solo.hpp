@@ -1,4 +1,5 @@
-// A CPU thread as a crew and a team of one. crew.cuh and team.cuh document the calls.
+// A CPU thread as a crew and a team of one. crew.cuh and team.cuh document the calls, and
+// vector_crew.hpp adds those that only decoders make.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 
 #include "warppack/codecs/light/group.hpp"
 #include "warppack/codecs/light/packing.hpp"
+#include "warppack/core/rounding.hpp"
 
 namespace warppack::codecs::light {
 
@@ -54,8 +56,8 @@ struct solo_crew {
     std::fill_n(words, 4 * count, std::byte{});
   }
 
-  template <class T>
-  static void load(values_of<T>& values, const elements& from, u32 group) {
+  template <class T, class Crew>
+  static void load(held<T, Crew>& values, const elements& from, u32 group) {
     const u32 count = from.count_in(group);
     const std::byte* const first = from.start_of(group);
     with_width<T>(from.width, [&]<class Element>(Element) {
@@ -65,18 +67,13 @@ struct solo_crew {
     std::fill(values.at + count, values.at + share, 0);
   }
 
-  template <class T>
-  static void store(const values_of<T>& values, const elements& to, u32 group) {
+  template <class T, class Crew>
+  static void store(const held<T, Crew>& values, const elements& to, u32 group) {
     const std::span own(values.at, to.count_in(group));
     if constexpr (sizeof(T) == 4) {
       if (to.width < 4) return narrow(own, to.width, to.start_of(group));
     }
     std::ranges::copy(std::as_bytes(own), to.start_of(group));
-  }
-
-  template <class T>
-  static void accumulate(values_of<T>& values, T carry) {
-    for (T& value : values.at) value = carry += value;
   }
 
   template <class Visit>
@@ -87,20 +84,8 @@ struct solo_crew {
   }
 
   template <class T>
-  static T* begin_flips(values_of<T>& values) {
-    return values.at;
-  }
-  template <class T>
-  static void end_flips(values_of<T>&) {}
-
-  template <class T>
   static void pack(const values_of<T>& values, u32 count, u32 width, std::byte* to) {
     pack_bits(std::span(values.at, count), width, to);
-  }
-
-  template <class T>
-  static void unpack(values_of<T>& values, u32 width, const std::byte* from, u32 bytes) {
-    unpack_bits({from, bytes}, width, std::span(values.at));
   }
 
   /// Calls `visit` with an unsigned number of `width` bytes.
@@ -144,6 +129,7 @@ struct solo_team {
 
 template <class Coder>
 u32 encode_on_cpu(step& work, std::byte* section) {
+  const rounding_to_nearest rounding;
   stage_view view = view_for_encoding<Coder>(work, section);
   solo_team team;
   const auto encode = [&]<class T>(T) { return Coder::template encode<T>(team, view); };
@@ -154,21 +140,13 @@ u32 encode_on_cpu(step& work, std::byte* section) {
   return view.section_bytes;
 }
 
-template <class Coder>
-bool decode_on_cpu(const step& work, std::span<const std::byte> section) {
-  const stage_view view =
-      view_for_decoding<Coder>(work, section.data(), static_cast<u32>(section.size()));
-  return view.values.width == 8 ? decode_stream<Coder, u64>(solo_team{}, view)
-                                : decode_stream<Coder, u32>(solo_team{}, view);
-}
-
-/// `described`, with all that its coder gives.
+/// `described`, with all that its coder gives. The CPU engine decodes with the coder itself, in
+/// a `light_chain`, unless `described` has a `decode`.
 template <class Coder>
 constexpr codec define(codec described) {
   described.kind = Coder::kind;
   described.needs = Coder::needs_of;
   described.encode = encode_on_cpu<Coder>;
-  if (described.decode == nullptr) described.decode = decode_on_cpu<Coder>;
   return described;
 }
 

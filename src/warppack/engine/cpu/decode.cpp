@@ -1,17 +1,24 @@
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "warppack/codecs/codec.hpp"
+#include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/host_bytes.hpp"
+#include "warppack/core/rounding.hpp"
 #include "warppack/engine/cpu/batches.hpp"
 #include "warppack/engine/cpu/box_copy.hpp"
 #include "warppack/engine/cpu/engine.hpp"
+#include "warppack/engine/cpu/light_chain.hpp"
 #include "warppack/engine/cpu/nulls.hpp"
 #include "warppack/engine/tile.hpp"
 #include "warppack/format/header.hpp"
 
 namespace warppack::engine::cpu {
 namespace {
+
+/// An array this large would not stay in the cache, so there is no use in reading its lines first.
+constexpr u64 streamed_array_bytes = 32 << 20;
 
 fault check_header(const frame_plan& frame, const decode_buffers& buffers) {
   if (buffers.frame_bytes < frame.first_tile_at) return fault::truncated;
@@ -27,6 +34,61 @@ fault check_header(const frame_plan& frame, const decode_buffers& buffers) {
   return check_frame_size(frame, buffers.frame, buffers.frame_bytes);
 }
 
+/// The next tile, guessed to be as large as this one, and the array a little ahead of the writing.
+memory_hints hints_for(const frame_plan& frame, const decode_buffers& buffers,
+                       const index_entry& entry, const format::tile_box& box) {
+  const auto part = [](const std::byte* whole, u64 size, u64 begin, u64 bytes) {
+    begin = lesser(begin, size);
+    return std::span(whole + begin, lesser(bytes, size - begin));
+  };
+  const std::span next_tile =
+      part(buffers.frame, buffers.frame_bytes, entry.place.end, entry.size());
+  if (box.joined_rank != 1) return {next_tile, {}};  // The values go to the arena first.
+  const u64 width = size_of(frame.type);
+  const u64 array_bytes = frame.tiling.elements * width;
+  return {next_tile,
+          part(buffers.values, array_bytes, (box.origin + codecs::light::group_size) * width,
+               box.elements * width),
+          array_bytes >= streamed_array_bytes && !frame.nullable};  // Nulls are zeroed afterwards.
+}
+
+/// Decodes a tile's stages from the last to the first. `step_at(index)` makes their steps.
+template <class StepAt>
+bool decode_stages(const frame_plan& frame, plan chosen, const std::byte* tile,
+                   const stage_extent* stages, const memory_hints& hints, const StepAt& step_at) {
+  using codecs::role;
+  const auto codec_at = [&](u32 index) {
+    return codecs::find(frame.at(chosen, index).stage.codec);
+  };
+  light_chain chain;
+  const std::byte* stored_port = nullptr;
+  const codecs::codec* next = codec_at(chosen.count - 1);
+  for (u32 index = chosen.count; index-- > 0;) {
+    codecs::step work = step_at(index);
+    if (stored_port != nullptr) {
+      work.ports[0].data = const_cast<std::byte*>(std::exchange(stored_port, nullptr));
+    }
+    const std::span section(tile + stages[index].section_at, stages[index].section_bytes);
+    const codecs::codec& codec = *next;
+    if (index != 0) next = codec_at(index - 1);
+    // A first port comes right after its stage.
+    const bool is_first_port = index != 0 && frame.at(chosen, index - 1).port_count != 0;
+    const role taker = is_first_port ? next->kind : role::heavy;
+    if (codec.decode == nullptr) {
+      if (!chain.append(work, section)) return false;
+      if (light_chain::links(codec.kind, taker)) continue;
+      if (!chain.run(index == 0 ? hints : memory_hints{})) return false;
+    } else if (codec.id == codecs::store::id && taker != role::heavy) {
+      // Light codecs keep within their ports, so they can read them where they lie in the frame.
+      if (section.size() != work.values.size) return false;
+      stored_port = section.data();
+    } else if (!codec.decode(work, section)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 number,
                   const format::tile_box& box, std::byte* arena) {
   const index_entry entry = read_index_entry(frame, buffers.frame, buffers.frame_bytes, number);
@@ -40,17 +102,19 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
   }
 
   const plan chosen = frame.plans[entry.place.pipeline];
-  std::array<stage_extent, max_operations> stages{};
+  std::array<stage_extent, max_operations> stages;
   if (!read_directory(frame, chosen, tile, entry.size(), box.elements, stages.data())) {
     return fault::tile_malformed;
   }
   const u32 element_bytes = size_of(frame.type);
   std::byte* values = box.joined_rank == 1 ? buffers.values + box.origin * element_bytes : arena;
-  for (u32 index = chosen.count; index-- > 0;) {
-    const codecs::step work = make_step<arena_layout::apart>(frame, chosen, index, stages.data(),
-                                                             arena, values, buffers.frame, box);
-    const std::span section(tile + stages[index].section_at, stages[index].section_bytes);
-    if (!codecs::find(work.stage->codec)->decode(work, section)) return fault::tile_malformed;
+  const memory_hints hints = hints_for(frame, buffers, entry, box);
+  const auto step_at = [&](u32 index) {
+    return make_step<arena_layout::apart>(frame, chosen, index, stages.data(), arena, values,
+                                          buffers.frame, box);
+  };
+  if (!decode_stages(frame, chosen, tile, stages.data(), hints, step_at)) {
+    return fault::tile_malformed;
   }
   if (frame.nullable) {
     zero_nulls(values, validity_in(frame, arena), box.elements, element_bytes);
@@ -88,11 +152,13 @@ status decode(const frame_plan& frame, const decode_buffers& buffers, u32 thread
   const host_bytes arenas = make_host_bytes(std::size_t{count} * frame.stream_arena);
   std::vector<u64> outcomes(count, of_header.word);
   run_workers(count, [&](u32 worker) {
+    const rounding_to_nearest rounding;
     std::byte* arena = arenas.get() + std::size_t{worker} * frame.stream_arena;
     while (const auto tiles = queue.take()) {
       const status outcome = decode_batch(frame, buffers, *tiles, arena);
       if (outcome.word > outcomes[worker]) outcomes[worker] = outcome.word;
     }
+    finish_streaming();
   });
   return {std::ranges::max(outcomes)};
 }
