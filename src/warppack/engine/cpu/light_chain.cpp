@@ -1,9 +1,9 @@
 #include "warppack/engine/cpu/light_chain.hpp"
 
 // Each instruction set is a copy of every coder, so there are few. Nothing here uses vectors of
-// over 32 bytes, and under sanitizers a copy is slow to compile.
+// over 32 bytes, and sanitizers and linters are slow over each copy.
 #ifndef HWY_DISABLED_TARGETS
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__clang_analyzer__)
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL)
 #else
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL)
