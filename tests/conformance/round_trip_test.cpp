@@ -58,6 +58,10 @@ TEST_P(round_trip, lengths_around_stream_and_tile_boundaries) {
 }
 
 TEST_P(round_trip, every_pattern_and_setting) {
+  const auto is_rare_partner = [](const pipeline& next) {
+    return next.codec().name != "store" && next.codec().name != "ans";
+  };
+  u32 pairs = 0;
   for (const codec_case& subject : codec_cases(true)) {
     if (is_light(subject.tree.codec())) {
       for (const pattern kind : {pattern::walk, pattern::runs, pattern::patchy}) {
@@ -65,8 +69,10 @@ TEST_P(round_trip, every_pattern_and_setting) {
       }
       continue;
     }
-    for (const pattern kind : all_patterns) {
-      expect_flat(subject, kind, (is_slow() ? 21'001 : 300'001) / size_of(subject.type));
+    // Pairs grow with the square of the codecs, so each takes a third of the patterns, in turn.
+    const u32 step = std::ranges::any_of(subject.tree.ports(), is_rare_partner) ? 3 : 1;
+    for (u32 i = step == 1 ? 0 : pairs++ % step; i < all_patterns.size(); i += step) {
+      expect_flat(subject, all_patterns[i], (is_slow() ? 21'001 : 300'001) / size_of(subject.type));
     }
   }
 }

@@ -16,6 +16,10 @@ set(codecs
   sequence
   alp
   alp_rd
+  zero_runs
+  bitshuffle
+  adm
+  mans
 )
 
 foreach(codec IN LISTS codecs)
