@@ -11,6 +11,7 @@ add_executable(warppack-bench
   columns_suite.cpp
   corpus.cpp
   entropy_suites.cpp
+  fields_suite.cpp
   lz4_suites.cpp
   main.cpp
   peers.cpp

@@ -24,6 +24,7 @@ int run(int argc, char** argv) {
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif
+      {"fields", run_fields_suite},
       {"floats", run_floats_suite},
       {"lz4", run_lz4_suite},
       {"lz4-small", run_lz4_small_suite}};
@@ -39,7 +40,7 @@ int run(int argc, char** argv) {
   bool without_peers = false;
 
   CLI::App app("Times warppack and its peers on a corpus.", "warppack-bench");
-  app.add_option("--corpus", corpus, "A folder with bytes/, columns/ and tensors/")
+  app.add_option("--corpus", corpus, "A folder with bytes/, columns/, fields/ and tensors/")
       ->required()
       ->check(CLI::ExistingDirectory);
   app.add_option("--suite", chosen, "Default: all")->check(CLI::IsMember(suites));

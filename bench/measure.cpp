@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "warppack/pipeline/plan.hpp"
+
 namespace warppack::bench {
 namespace {
 
@@ -20,6 +22,15 @@ double median(std::vector<double> seconds) {
 template <class Result>
 Result read_back(const buffer& place, cuda_stream stream) {
   return load_le<Result>(download(place.span(), stream).data());
+}
+
+/// Throws unless `restored` is what the frame that starts with `frame` promises.
+void require_restored(const descriptor& described, std::span<const std::byte> frame,
+                      std::span<const std::byte> original, std::span<const std::byte> restored) {
+  if (described.bound() == bound_kind::none) return require_equal(original, restored);
+  if (const u64 outside = compare(described.type(), original, restored, read_bound(frame)).outside) {
+    throw error(error_kind::bad_data, "a round trip left ", outside, " values outside the bound");
+  }
 }
 
 }  // namespace
@@ -74,7 +85,7 @@ round_trip measure_on_cpu(const descriptor& described, std::span<const std::byte
       [&] { trip.compressed_bytes = cpu::compress(described, {values}, frame, threads); });
   trip.decode_seconds = median_on_cpu([&] { std::ranges::fill(restored, std::byte{poison_byte}); },
                                       [&] { cpu::decompress(frame, {restored}, threads); });
-  require_equal(values, restored);
+  require_restored(described, frame, values, restored);
   return trip;
 }
 
@@ -105,7 +116,8 @@ round_trip measure_on_gpu(const descriptor& described, std::span<const std::byte
                            reinterpret_cast<status*>(outcome.data()), workspace.span(), stream);
   });
   check(read_back<status>(outcome, stream));
-  require_equal(values, download(restored.span(), stream));
+  require_restored(described, download(frame.span().first(described.plan().index_at), stream),
+                   values, download(restored.span(), stream));
   return trip;
 }
 

@@ -1,8 +1,9 @@
-// nvCOMP 5 or 6, through its public batched API.
+// nvCOMP 5 or 6, through its public batched API and Bitcomp's native one.
 #include <nvcomp.h>
 #include <nvcomp/ans.h>
 #include <nvcomp/bitcomp.h>
 #include <nvcomp/lz4.h>
+#include <nvcomp/native/bitcomp.h>
 #include <nvcomp/zstd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "bench/chunk_codec.hpp"
+#include "bench/lossy_codec.hpp"
 
 namespace warppack::bench {
 namespace {
@@ -18,6 +20,17 @@ void check(nvcompStatus_t result) {
   if (result != nvcompSuccess) {
     throw std::runtime_error("nvCOMP failed with status " + std::to_string(result));
   }
+}
+
+void check(bitcompResult_t result) {
+  if (result != BITCOMP_SUCCESS) {
+    throw std::runtime_error("Bitcomp failed with status " + std::to_string(result));
+  }
+}
+
+std::string versioned(const std::string& codec) {
+  return "nvcomp-" + std::to_string(NVCOMP_VER_MAJOR) + '.' + std::to_string(NVCOMP_VER_MINOR) +
+         ':' + codec;
 }
 
 #if NVCOMP_VER_MAJOR >= 6
@@ -48,10 +61,7 @@ class nvcomp_codec final : public chunk_codec {
  public:
   nvcomp_codec(std::string codec, Api api) : codec_(std::move(codec)), api_(api) {}
 
-  std::string name() const override {
-    return "nvcomp-" + std::to_string(NVCOMP_VER_MAJOR) + '.' + std::to_string(NVCOMP_VER_MINOR) +
-           ':' + codec_;
-  }
+  std::string name() const override { return versioned(codec_); }
 
   std::size_t max_output(std::size_t chunk_bytes) const override {
     std::size_t bytes = 0;
@@ -83,6 +93,44 @@ class nvcomp_codec final : public chunk_codec {
  private:
   std::string codec_;
   Api api_;
+};
+
+class lossy_bitcomp final : public lossy_codec {
+ public:
+  explicit lossy_bitcomp(const lossy_task& task) : task_(task) {
+    check(bitcompCreatePlan(&plan_, task.bytes,
+                            task.is_double ? BITCOMP_FP64_DATA : BITCOMP_FP32_DATA,
+                            BITCOMP_LOSSY_FP_TO_SIGNED, BITCOMP_DEFAULT_ALGO));
+    check(bitcompSetStream(plan_, task.stream));
+  }
+
+  ~lossy_bitcomp() override { bitcompDestroyPlan(plan_); }
+
+  std::string name() const override { return versioned("bitcomp-lossy"); }
+  std::size_t max_output() const override { return bitcompMaxBuflen(task_.bytes); }
+
+  /// Its error is at most half of its delta.
+  void compress(const void* values, void* compressed) const override {
+    const double delta = 2 * task_.bound;
+    check(task_.is_double ? bitcompCompressLossy_fp64(plan_, static_cast<const double*>(values),
+                                                      compressed, delta)
+                          : bitcompCompressLossy_fp32(plan_, static_cast<const float*>(values),
+                                                      compressed, static_cast<float>(delta)));
+  }
+
+  void decompress(const void* compressed, void* values) const override {
+    check(bitcompUncompress(plan_, compressed, values));
+  }
+
+  std::size_t compressed_size(const void* compressed) const override {
+    std::size_t size = 0;
+    check(bitcompGetCompressedSize(compressed, &size));
+    return size;
+  }
+
+ private:
+  lossy_task task_;
+  bitcompHandle_t plan_ = nullptr;
 };
 
 chunk_codec* make_ans(const char* codec, nvcompType_t type) {
@@ -120,4 +168,9 @@ extern "C" warppack::bench::chunk_codec* warppack_make_chunk_codec(const char* c
   if (name == "lz4") return new nvcomp_codec(codec, lz4_api{});
   if (name == "zstd") return new nvcomp_codec(codec, zstd_api{});
   return nullptr;
+}
+
+extern "C" warppack::bench::lossy_codec* warppack_make_lossy_codec(
+    const warppack::bench::lossy_task& task) {
+  return new warppack::bench::lossy_bitcomp(task);
 }

@@ -10,18 +10,32 @@
 #endif
 
 namespace warppack::bench {
+namespace {
 
-std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs([[maybe_unused]] const char* codec) {
-  std::vector<std::unique_ptr<chunk_codec>> codecs;
+/// What the function `name` of each module makes of `argument`.
+template <class Codec, class Make, class Argument>
+std::vector<std::unique_ptr<Codec>> from_each_module([[maybe_unused]] const char* name,
+                                                     [[maybe_unused]] const Argument& argument) {
+  std::vector<std::unique_ptr<Codec>> codecs;
 #ifdef WARPPACK_NVCOMP_MODULES
   for (const char* file : {WARPPACK_NVCOMP_MODULES}) {
     void* module = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (module == nullptr) throw error(error_kind::io, "cannot load nvCOMP: ", dlerror());
-    auto* make = reinterpret_cast<make_chunk_codec*>(dlsym(module, "warppack_make_chunk_codec"));
-    if (chunk_codec* made = make(codec)) codecs.emplace_back(made);
+    auto* make = reinterpret_cast<Make*>(dlsym(module, name));
+    if (Codec* made = make(argument)) codecs.emplace_back(made);
   }
 #endif
   return codecs;
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs(const char* codec) {
+  return from_each_module<chunk_codec, make_chunk_codec>("warppack_make_chunk_codec", codec);
+}
+
+std::vector<std::unique_ptr<lossy_codec>> nvcomp_lossy_codecs(const lossy_task& task) {
+  return from_each_module<lossy_codec, make_lossy_codec>("warppack_make_lossy_codec", task);
 }
 
 #ifdef WARPPACK_HAS_ZSTD

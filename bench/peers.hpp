@@ -5,12 +5,16 @@
 #include <optional>
 
 #include "bench/chunk_codec.hpp"
+#include "bench/lossy_codec.hpp"
 #include "bench/measure.hpp"
 
 namespace warppack::bench {
 
 /// `codec` from each version of nvCOMP that this build has and that offers it.
 std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs(const char* codec);
+
+/// Lossy Bitcomp from each version.
+std::vector<std::unique_ptr<lossy_codec>> nvcomp_lossy_codecs(const lossy_task& task);
 
 /// Nothing in a build without zstd.
 std::optional<std::string> zstd_name(int level);

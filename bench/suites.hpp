@@ -25,6 +25,9 @@ void run_floats_suite(const run_options& options, report& results);
 /// The presets on columns/, a dictionary of decimals, and a thousand frames in one call.
 void run_columns_suite(const run_options& options, report& results);
 
+/// The presets on fields/, at a thousandth of each field's range.
+void run_fields_suite(const run_options& options, report& results);
+
 /// LZ4 chunks of 64 KiB from bytes/ and columns/, and the presets that match on bytes/.
 void run_lz4_suite(const run_options& options, report& results);
 /// Decoding bytes/ as a small batch, and as very small and very large chunks.

@@ -6,17 +6,21 @@ add_library(warppack
   format/checksum.cpp
   format/header.cpp
   format/tiling.cpp
+  pipeline/bound.cpp
   pipeline/lower.cpp
   pipeline/parse.cpp
   pipeline/pipeline.cpp
   engine/cpu/decode.cpp
   engine/cpu/encode.cpp
+  engine/cpu/range.cpp
   engine/cpu/tile_encoder.cpp
   engine/cuda/frame_batch.cpp
   engine/cuda/light_frame.cpp
   engine/cuda/schedule.cpp
   choose/columns.cpp
+  choose/fields.cpp
   choose/presets.cpp
+  array/bound.cpp
   array/buffers.cpp
   array/cpu.cpp
   array/cuda.cpp

@@ -1,6 +1,7 @@
 // Everything that most programs need. It includes no CUDA header.
 #pragma once
 
+#include "warppack/array/bound.hpp"
 #include "warppack/array/cpu.hpp"
 #include "warppack/array/cuda.hpp"
 #include "warppack/array/many.hpp"

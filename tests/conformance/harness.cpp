@@ -68,6 +68,7 @@ compress_options using_tree(const pipeline& tree, shape tile) {
 std::vector<codec_case> codec_cases(bool thorough) {
   std::vector<codec_case> cases;
   for (const codecs::codec* codec : codecs::all()) {
+    if (codec->is_lossy) continue;
     for (const dtype type : dtypes_for(*codec)) {
       for (const pipeline& tree : trees_of(*codec, type, thorough)) {
         // Alone, a codec with ports shrinks nothing, and its tiles are stored raw.

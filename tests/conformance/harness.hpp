@@ -13,7 +13,7 @@ struct codec_case {
   std::string name() const { return concat(to_string(type), ": ", to_string(tree)); }
 };
 
-/// Each codec on one dtype of each kind that it takes: alone, and with `ans`, or for a light one
+/// Each lossless codec on one dtype of each kind that it takes: alone, and with `ans`, or for a light one
 /// `bitpack`, on its first port and on all. `thorough` adds every other codec there, and each
 /// setting's lowest and highest value.
 std::vector<codec_case> codec_cases(bool thorough);

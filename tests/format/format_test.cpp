@@ -89,7 +89,7 @@ TEST(header, says_why_it_is_refused) {
       {field::version, 0, error_kind::bad_data, "malformed"},
       {field::type, 99, error_kind::unsupported, "a dtype"},
       {field::flags, 0x81, error_kind::unsupported, "a flag"},
-      {field::bound_kind, 1, error_kind::unsupported, "error bound"},
+      {field::bound_kind, 4, error_kind::unsupported, "error bound"},
       {field::rank, 200, error_kind::bad_data, "malformed"},
       {field::pipeline_count, 2, error_kind::bad_data, "lacks stages"},
       {field::pipeline_count, 0, error_kind::bad_data, "belong to no pipeline"},

@@ -1,9 +1,13 @@
 #include "warppack/array/descriptor.hpp"
 
-#include "warppack/choose/presets.hpp"
+#include <algorithm>
+
+#include "warppack/array/bound.hpp"
+#include "warppack/choose/fields.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/core/status.hpp"
 #include "warppack/engine/search.hpp"
+#include "warppack/pipeline/bound.hpp"
 #include "warppack/pipeline/lower.hpp"
 
 namespace warppack {
@@ -14,9 +18,20 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
   if (options.column && extents.size() != 1) {
     throw error(error_kind::usage, "a column has one axis, and ", to_string(extents), " does not");
   }
-  const choose::subject array{type, extents.size() <= 1, options.column};
+  if (options.bound.kind > bound_kind::pointwise) {
+    throw error(error_kind::usage, "no such kind of error bound");
+  }
+  if (options.bound.kind != bound_kind::none) check_bound(type, options.bound.amount);
+  const choose::subject array{type, extents.size() <= 1, options.column, options.bound.kind};
   return std::visit([&](const auto& given) { return choose::choice_for(given, array); },
                     options.pipeline);
+}
+
+shape default_tile(dtype type, const shape& extents, const choose::choice& chosen) {
+  if (chosen.even_rows && element_count(extents)) {
+    return choose::even_tile(extents, chosen.tile_bytes / size_of(type), *chosen.even_rows);
+  }
+  return format::default_tile(type, extents, chosen.tile_bytes);
 }
 
 format::header make_header(dtype type, const shape& extents, const compress_options& options,
@@ -26,8 +41,13 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
   header.extents = extents;
   header.checksums = options.checksums;
   header.nullable = options.nullable;
-  header.tile =
-      options.tile.empty() ? format::default_tile(type, extents, chosen.tile_bytes) : options.tile;
+  header.tile = options.tile.empty() ? default_tile(type, extents, chosen) : options.tile;
+  if (options.bound.kind != bound_kind::none &&
+      std::ranges::any_of(chosen.pipelines,
+                          [](const pipeline& tree) { return tree.codec().is_lossy; })) {
+    header.bound = options.bound.kind;
+    header.bound_amount = options.bound.amount;
+  }
 
   if (header.tile.size() == extents.size()) {
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
@@ -45,21 +65,32 @@ struct descriptor::contents {
   frame_plan plan;
 
   explicit contents(format::header described) : header(std::move(described)), plan(lower(header)) {}
+
+  /// Tells the encoders what the header does not.
+  void set_bound(const error_bound& bound) {
+    plan.wanted_bound = wanted_table(header.type, bound);
+    plan.finds_range = bound.kind == bound_kind::relative && !bound.range;
+  }
 };
 
 descriptor::descriptor(dtype type, const shape& extents, const compress_options& options) {
   const choose::choice chosen = make_choice(type, extents, options);
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
   if (chosen.by_sample) made->plan.region_shift = engine::region_shift_for(made->plan.tiling);
+  if (made->plan.has_bound) made->set_bound(options.bound);
   contents_ = made;
 }
 
 descriptor descriptor::read(std::span<const std::byte> frame) { return read(frame, frame.size()); }
 
 descriptor descriptor::read(std::span<const std::byte> start, u64 frame_bytes) {
-  std::shared_ptr<const contents> made;
+  std::shared_ptr<contents> made;
   try {
-    made = std::make_shared<const contents>(format::parse_header(start));
+    made = std::make_shared<contents>(format::parse_header(start));
+    if (made->plan.has_bound) {
+      const recorded_bound bound = read_bound(start);
+      made->set_bound({bound.kind, bound.amount, bound.fills, bound.huge});
+    }
   } catch (const error& failure) {
     // What would be a caller's mistake in options is, in a header, bad data.
     if (failure.kind() != error_kind::usage) throw;
@@ -77,6 +108,8 @@ const shape& descriptor::extents() const { return contents_->header.extents; }
 const shape& descriptor::tile() const { return contents_->header.tile; }
 bool descriptor::has_checksums() const { return contents_->header.checksums; }
 bool descriptor::nullable() const { return contents_->header.nullable; }
+bound_kind descriptor::bound() const { return contents_->header.bound; }
+double descriptor::bound_amount() const { return contents_->header.bound_amount; }
 u64 descriptor::elements() const { return plan().tiling.elements; }
 u64 descriptor::uncompressed_size() const { return elements() * size_of(type()); }
 u64 descriptor::tile_count() const { return plan().tiling.tile_count; }

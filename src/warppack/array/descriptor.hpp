@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "warppack/choose/presets.hpp"
+#include "warppack/core/bound.hpp"
 #include "warppack/core/shape.hpp"
 #include "warppack/pipeline/pipeline.hpp"
 
@@ -26,6 +27,8 @@ struct compress_options {
   /// Makes a flat array a table's column: whatever its dtype, presets choose among the light
   /// codecs, and the default tile has `column_tile_rows` rows.
   bool column = false;
+  /// Lets `f16`, `bf16`, `f32` and `f64` values change by so much, and no more.
+  error_bound bound = {};
 };
 
 /// All that the host must know of a frame to size buffers and launch kernels. It exists before the
@@ -46,6 +49,9 @@ class descriptor {
   const shape& tile() const;
   bool has_checksums() const;
   bool nullable() const;
+  /// None if no pipeline is lossy, whatever was allowed. `read_bound` tells what it came to.
+  bound_kind bound() const;
+  double bound_amount() const;
 
   u64 elements() const;
   u64 uncompressed_size() const;

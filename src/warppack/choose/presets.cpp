@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "warppack/choose/columns.hpp"
+#include "warppack/choose/fields.hpp"
 #include "warppack/core/text.hpp"
 
 namespace warppack::choose {
@@ -58,6 +59,7 @@ choice choice_for(std::vector<pipeline> pipelines, subject array) {
   if (array.is_column || std::ranges::any_of(pipelines, has_light_root)) {
     return {std::move(pipelines), column_tile_bytes(array)};
   }
+  if (auto predicted = field_choice(pipelines, array.type)) return *std::move(predicted);
   // Without matching, a larger tile of bytes is no smaller, and more blocks hide each other's
   // waits.
   const bool halves =
@@ -67,6 +69,9 @@ choice choice_for(std::vector<pipeline> pipelines, subject array) {
 
 choice choice_for(std::string_view text, subject array) {
   const dtype type = array.type;
+  if (const auto line = array.bound != bound_kind::none ? bounded_line(text, array) : std::nullopt) {
+    return choice_for(parse_pipelines(*line), array);
+  }
   if (holds_numbers(array)) {
     const u32 tile_bytes = column_tile_bytes(array);
     if (text == "fast") return {fast_column_trees(type), tile_bytes, true};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "warppack/core/bound_kind.hpp"
 #include "warppack/pipeline/pipeline.hpp"
 
 namespace warppack {
@@ -16,12 +17,14 @@ struct subject {
   dtype type;
   bool is_flat;    ///< It has at most one axis.
   bool is_column;  ///< Of a table.
+  bound_kind bound = bound_kind::none;
 };
 
 struct choice {
   std::vector<pipeline> pipelines;
   u32 tile_bytes;          ///< What the default tile should hold.
   bool by_sample = false;  ///< Otherwise each tile tries every pipeline.
+  std::optional<u32> even_rows = {};  ///< If set, the default tile is `even_tile` with this row.
 };
 
 /// What `text` means for `array`: it is a preset (`fast`, `auto` or `small`) or a line.

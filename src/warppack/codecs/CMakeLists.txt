@@ -20,6 +20,11 @@ set(codecs
   bitshuffle
   adm
   mans
+  quantize
+  lorenzo
+  interpolate
+  narrow
+  planes
 )
 
 foreach(codec IN LISTS codecs)

@@ -46,6 +46,8 @@ struct codec {
   std::span<const setting> settings = {};
   /// Each back end searches for repeats in its own way, so their bytes may differ.
   bool searches_for_matches = false;
+  /// It keeps to the frame's bound, whose table is its `step.table`. It can only be a root.
+  bool is_lossy = false;
   role kind = role::heavy;
   bool (*accepts)(dtype);
   codecs::needs (*needs)(const stage&) = nullptr;

@@ -118,7 +118,7 @@ WARPPACK_HOST_DEVICE codecs::step make_step(const frame_plan& frame, plan chosen
     work.ports[port] = {arena + (&self)[self.ports[port]].input_at(Layout),
                         stages[next].input_bytes};
   }
-  work.table = self.has_table ? frame_bytes + self.table_at : nullptr;
+  work.table = self.table_at != 0 ? frame_bytes + self.table_at : nullptr;
   work.box = &box;
   if (frame.nullable && index < chosen.validity_root) {
     work.validity = validity_in(frame, arena);

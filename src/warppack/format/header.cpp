@@ -44,6 +44,8 @@ std::vector<std::byte> serialize(const header& value) {
   store_le(&bytes[field::version], version);
   store_le(&bytes[field::header_bytes], static_cast<u16>(bytes.size()));
   store_le(&bytes[field::table_bytes], value.table_bytes);
+  store_le(&bytes[field::bound], value.bound == bound_kind::none ? 0 : value.bound_amount);
+  store_le(&bytes[field::bound_kind], value.bound);
   store_le(&bytes[field::type], value.type);
   store_le(&bytes[field::rank], static_cast<u8>(value.extents.size()));
   store_le(&bytes[field::flags], static_cast<u8>(flags));
@@ -70,6 +72,10 @@ u64 header_and_table_bytes(std::span<const std::byte> frame) {
   return header_bytes + table_bytes;
 }
 
+bound_table read_bound_table(std::span<const std::byte> frame) {
+  return load_le<bound_table>(&frame[load_le<u16>(&frame[field::header_bytes])]);
+}
+
 u64 header_checksum(const std::byte* frame, std::size_t bytes) {
   return checksum(frame, bytes) -
          checksum_terms(field::checksum / 4, load_le<u64>(frame + field::checksum));
@@ -85,12 +91,14 @@ header parse_header(std::span<const std::byte> frame) {
   const auto byte_at = [&](u32 offset) { return load_le<u8>(&frame[offset]); };
   require_known(byte_at(field::type) < dtype_count, "a dtype");
   require_known(byte_at(field::flags) <= (flag_checksums | flag_nullable), "a flag");
-  require_known(byte_at(field::bound_kind) == 0, "a kind of error bound");
+  require_known(byte_at(field::bound_kind) <= static_cast<u8>(bound_kind::pointwise), "a kind of error bound");
 
   header parsed;
   parsed.type = static_cast<dtype>(byte_at(field::type));
   parsed.checksums = (byte_at(field::flags) & flag_checksums) != 0;
   parsed.nullable = (byte_at(field::flags) & flag_nullable) != 0;
+  parsed.bound = static_cast<bound_kind>(byte_at(field::bound_kind));
+  parsed.bound_amount = load_le<double>(&frame[field::bound]);
   parsed.pipeline_count = byte_at(field::pipeline_count);
   parsed.table_bytes = load_le<u64>(&frame[field::table_bytes]);
   parsed.extents.resize(byte_at(field::rank));
@@ -106,7 +114,10 @@ header parse_header(std::span<const std::byte> frame) {
   auto canonical = serialize(parsed);
   std::copy(&stored[field::frame_bytes], &stored[field::table_bytes],
             &canonical[field::frame_bytes]);
-  if (!std::ranges::equal(canonical, stored)) {
+  const bool has_bound_table =
+      parsed.table_bytes >= sizeof(bound_table) && read_bound_table(frame).is(parsed.bound);
+  if (!std::ranges::equal(canonical, stored) ||
+      (parsed.bound != bound_kind::none && !has_bound_table)) {
     throw error(error_kind::bad_data, "the frame's header is malformed");
   }
   return parsed;

@@ -6,6 +6,7 @@
 
 #include "warppack/core/dtype.hpp"
 #include "warppack/core/shape.hpp"
+#include "warppack/format/bound_table.hpp"
 #include "warppack/format/layout.hpp"
 
 namespace warppack::format {
@@ -24,6 +25,8 @@ struct header {
   shape tile;
   bool checksums = true;
   bool nullable = false;
+  bound_kind bound = bound_kind::none;
+  double bound_amount = 0;
   u32 pipeline_count = 0;
   std::vector<stage_record> stages;  ///< Each tree in turn, a stage before its ports' stages.
   u64 table_bytes = 0;
@@ -37,6 +40,9 @@ std::vector<std::byte> serialize(const header& value);
 /// Reads the header at the start of `frame`, which needs only the header and the shared tables.
 /// Throws if they are cut, foreign, too new or fail their checksum. Stages are not interpreted.
 header parse_header(std::span<const std::byte> frame);
+
+/// Of a frame with a bound that `parse_header` has accepted.
+bound_table read_bound_table(std::span<const std::byte> frame);
 
 /// How much of a frame `parse_header` needs, given its first `field::shape` bytes.
 u64 header_and_table_bytes(std::span<const std::byte> frame);

@@ -5,6 +5,7 @@
 
 #include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/error.hpp"
+#include "warppack/pipeline/bound.hpp"
 
 namespace warppack {
 namespace {
@@ -29,6 +30,11 @@ void resolve(const pipeline& tree, codecs::stream_type input, std::vector<resolv
     throw error(error_kind::usage, codec.name, " takes ", join(accepted, " "), ", not ",
                 to_string(input.type));
   }
+  if (codec.is_lossy && !stages.empty()) {
+    throw error(error_kind::usage, codec.name, " can only be a pipeline's first stage: after ",
+                codecs::find(stages.front().stage.codec)->name,
+                " its errors would not be the values', which would void the bound");
+  }
   codecs::stage stage{codec.id, input, {}};
   for (std::size_t i = 0; i < codec.settings.size(); ++i) {
     stage.settings[i] = tree.settings()[i].value_or(codec.settings[i].choose(stage));
@@ -51,6 +57,18 @@ void check_limits(const format::header& header) {
   if (header.pipeline_count > format::max_pipelines || header.stages.size() > format::max_stages) {
     throw error(error_kind::usage, "a frame holds at most ", format::max_pipelines,
                 " pipelines, and ", format::max_stages, " stages counting stored ports");
+  }
+}
+
+/// A header has a bound if, and only if, it has a codec that keeps to one.
+void check_lossy_stages(const format::header& header, std::span<const pipeline> trees) {
+  const auto lossy =
+      std::ranges::find_if(trees, [](const pipeline& tree) { return tree.codec().is_lossy; });
+  if (header.bound != bound_kind::none) {
+    check_bound(header.type, header.bound_amount);
+    if (lossy == trees.end()) throw error(error_kind::usage, "no stage keeps to the bound");
+  } else if (lossy != trees.end()) {
+    throw error(error_kind::usage, lossy->codec().name, " is lossy, and needs an error bound");
   }
 }
 
@@ -131,7 +149,8 @@ void add_tree(frame_plan& frame, u32& count, std::span<const resolved_stage> sta
       throw error(error_kind::usage, "the pipelines have too many shared tables");
     }
     step.has_table = needs.table != 0;
-    step.table_at = static_cast<u16>(frame.index_at);
+    if (step.has_table) step.table_at = static_cast<u16>(frame.index_at);
+    if (codecs::find(stage.codec)->is_lossy) step.table_at = static_cast<u16>(frame.header_bytes);
     step.counters_at = static_cast<u16>(frame.counters);
     frame.index_at += padded(needs.table);
     frame.counters += needs.counters;
@@ -190,6 +209,7 @@ void record_pipelines(format::header& header, std::span<const pipeline> trees,
       header.table_bytes += padded(needs.table);
     }
   };
+  if (header.bound != bound_kind::none) header.table_bytes += sizeof(format::bound_table);
   if (header.nullable) record(validity, dtype::boolean);
   for (const pipeline& tree : trees) record(tree, header.type);
   header.pipeline_count = static_cast<u32>(trees.size());
@@ -213,10 +233,12 @@ frame_plan lower(const format::header& header) {
   frame.nullable = header.nullable;
 
   const std::vector<pipeline> trees = recorded_trees(header);
+  check_lossy_stages(header, trees);
   const std::vector<std::byte> bytes = format::serialize(header);
   std::ranges::copy(bytes, frame.header);
   frame.header_bytes = static_cast<u32>(bytes.size());
-  frame.index_at = frame.header_bytes;
+  frame.has_bound = header.bound != bound_kind::none;
+  frame.index_at = frame.header_bytes + (frame.has_bound ? u32{sizeof(format::bound_table)} : 0);
 
   add_plans(frame, trees);
   if (frame.index_at - frame.header_bytes != header.table_bytes) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "warppack/codecs/step.hpp"
+#include "warppack/format/bound_table.hpp"
 
 namespace warppack {
 
@@ -22,7 +23,7 @@ struct operation {
   u8 ports[format::max_ports];  ///< How many operations later each port's comes.
   bool has_table;
   bool in_place;
-  u16 table_at;      ///< Where its shared table lies in the frame.
+  u16 table_at;      ///< Where the shared table that it reads lies in the frame, or 0.
   u16 counters_at;   ///< Its first survey counter.
   u32 stream_at[2];  ///< Where its input lies in each layout of the arena.
   u32 staging_at;
@@ -52,6 +53,9 @@ struct frame_plan {
   bool nullable;
   bool has_light_codec;
   u8 region_shift;  ///< For encoders, which choose by sample unless it is 0; see engine/search.hpp.
+  bool has_bound;
+  bool finds_range;  ///< For encoders, which complete `wanted_bound` into the first shared table.
+  format::bound_table wanted_bound;
 
   u32 header_bytes;
   u32 index_at;  ///< The shared tables lie between the header and here.

@@ -268,7 +268,24 @@ WARPPACK_DEVICE void copy_16_async(std::byte* shared, const std::byte* global) {
 #endif
 }
 
-/// The same from global or shared memory. No plain load may stand under the test: nvJitLink 13.0
+/// The same for a naturally aligned piece of 4, 8 or 16 bytes.
+template <class Piece>
+WARPPACK_DEVICE void copy_async(Piece* shared, const Piece* global) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(Piece) == 16) {
+    copy_16_async(reinterpret_cast<std::byte*>(shared), reinterpret_cast<const std::byte*>(global));
+  } else {
+    const auto address = static_cast<u32>(__cvta_generic_to_shared(shared));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global),
+                 "n"(sizeof(Piece))
+                 : "memory");
+  }
+#else
+  *shared = *global;
+#endif
+}
+
+/// `copy_16_async` from global or shared memory. No plain load may stand under the test: nvJitLink 13.0
 /// would take the pointer for a global one throughout, and lose a shared one's base.
 WARPPACK_DEVICE void copy_16_from_anywhere(std::byte* shared, const std::byte* from) {
 #if __CUDA_ARCH__ >= 800

@@ -3,8 +3,10 @@
 #include <mutex>
 
 #include "warppack/codecs/codec.hpp"
+#include "warppack/codecs/quantize/quantizer.hpp"
 #include "warppack/engine/cpu/batches.hpp"
 #include "warppack/engine/cpu/engine.hpp"
+#include "warppack/engine/cpu/range.hpp"
 #include "warppack/engine/cpu/tile_encoder.hpp"
 #include "warppack/format/header.hpp"
 
@@ -42,6 +44,17 @@ struct worker {
   std::vector<encoded_tile> tiles;
   std::vector<u64> counters;
 };
+
+void make_bound_table(const frame_plan& frame, const encode_buffers& buffers, u32 threads) {
+  format::bound_table table = frame.wanted_bound;
+  if (frame.finds_range) {
+    const value_range range = find_range(frame.type, buffers.values, buffers.validity,
+                                         frame.tiling.elements, table, threads);
+    table.lowest = range.lowest;
+    table.highest = range.highest;
+  }
+  store_le(buffers.frame + frame.header_bytes, codecs::quantize::resolve(table, frame.type));
+}
 
 void make_shared_tables(const frame_plan& frame, std::byte* bytes, std::vector<worker>& workers) {
   batch_queue queue(frame);
@@ -117,6 +130,7 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
                        std::vector<u64>(frame.counters)});
   }
 
+  if (frame.has_bound) make_bound_table(frame, buffers, threads);
   if (frame.counters != 0) make_shared_tables(frame, buffers.frame, workers);
   const std::vector<advice> regions = sample_regions(frame, workers);
   placer places(frame.first_tile_at);

@@ -3,14 +3,25 @@
 #pragma once
 
 #include "warppack/core/error.hpp"
+#include "warppack/engine/cuda/bound_kernels.cuh"
 #include "warppack/engine/cuda/decode_kernel.cuh"
 #include "warppack/engine/cuda/encode_kernel.cuh"
 #include "warppack/engine/cuda/fused_ans.cuh"
+#include "warppack/engine/cuda/fused_narrow.cuh"
+#include "warppack/engine/cuda/fused_planes.cuh"
 #include "warppack/engine/cuda/light_kernel.cuh"
 #include "warppack/engine/cuda/schedule.hpp"
 #include "warppack/engine/cuda/table_kernels.cuh"
 
 namespace warppack::engine::cuda {
+
+template <template <class> class Kernel, template <class> class Coder, class Queue, class Job>
+void launch_field(Queue& queue, const schedule& chosen, const Job& job) {
+  if (job.frame.type == dtype::f64) {
+    return queue.template launch<Kernel<Coder<u64>>>(chosen.shape, job);
+  }
+  queue.template launch<Kernel<Coder<u32>>>(chosen.shape, job);
+}
 
 template <template <class> class Kernel, class Queue, class Job>
 void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
@@ -39,6 +50,8 @@ void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
     case kernel_class::ans: return launch_fused(whole_bytes{});
     case kernel_class::float_split_ans:
       return codecs::float_split::with_unit(job.frame.type, launch_fused);
+    case kernel_class::field_planes: return launch_field<Kernel, fused_planes>(queue, chosen, job);
+    case kernel_class::field_narrow: return launch_field<Kernel, fused_narrow>(queue, chosen, job);
   }
 }
 
@@ -65,6 +78,10 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
       region_count(frame) != 0 ? reinterpret_cast<advice*>(counters + frame.counters) : nullptr;
   encode_job job{frame, buffers, result, {}, words, words + 1, counters, regions};
   queue.zero(workspace.data(), chosen.zeroed_bytes);
+  if (frame.has_bound) {
+    enqueue_bound(queue, frame, buffers,
+                  frame.finds_range ? reinterpret_cast<u64*>(arenas) - 2 : nullptr);
+  }
   if (frame.counters != 0 || region_count(frame) != 0) {
     job.arena = place_arena(chosen.survey, arenas, frame, buffers.values);
     queue.template launch<survey_kernel>(chosen.survey.shape, job);

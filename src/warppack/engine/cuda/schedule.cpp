@@ -4,6 +4,7 @@
 
 #include "warppack/codecs/ans/device_layout.hpp"
 #include "warppack/codecs/list.hpp"
+#include "warppack/engine/cuda/field_layout.hpp"
 #include "warppack/engine/cuda/light_frame.hpp"
 
 namespace warppack::engine::cuda {
@@ -14,15 +15,53 @@ constexpr u32 full_block = codecs::max_warps * warp_size;
 constexpr u64 max_grid = 0x7fffffff;
 constexpr u32 fewest_arenas = 8;
 
+/// Whether the frame has no nulls and one pipeline, of these stages.
+bool runs(const frame_plan& frame, std::initializer_list<u8> ids) {
+  if (frame.plan_count != 2 || frame.nullable) return false;
+  const std::span stages(&frame.at(frame.plans[1], 0), frame.plans[1].count);
+  return std::ranges::equal(stages, ids, {}, [](const operation& step) { return step.stage.codec; });
+}
+
+/// Whether `box_offsets` can address every tile. Clipping adds no joined axis.
+bool has_short_offsets(const format::tiling& tiling) {
+  if (tiling.tile_count == 0 || tiling.tile_elements >= 1 << 16) return false;
+  format::tile_box box{};
+  tiling.find(0, box);
+  return box.joined_rank <= 3 && box.run_at(box.elements - 1).first < u64{1} << 32;
+}
+
+/// A fused coder for fields, if the frame has its pipeline and a tile fits shared memory.
+std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes, device_limits device) {
+  using namespace codecs;
+  const u32 word_bytes = size_of(frame.type);
+  const u32 elements = frame.tiling.tile_elements;
+  if (word_bytes < 4 || frame.wanted_bound.is(bound_kind::pointwise)) return std::nullopt;
+  schedule chosen{};
+  launch_shape& shape = chosen.shape;
+  if (runs(frame, {quantize::id, lorenzo::id, planes::id, store::id}) &&
+      frame.at(frame.plans[1], 1).stage.settings[lorenzo::axes_setting] == 1) {
+    chosen.kernel = kernel_class::field_planes;
+    shape = {0, planes_layout::threads(elements), planes_layout(elements, word_bytes).total_bytes};
+  } else if (runs(frame, {quantize::id, lorenzo::id, narrow::id, ans::id, store::id}) &&
+             has_short_offsets(frame.tiling)) {
+    const stage& entropy = frame.at(frame.plans[1], 3).stage;
+    const narrow_layout layout(elements, word_bytes);
+    chosen.kernel = kernel_class::field_narrow;
+    shape = {0, full_block, encodes ? layout.encoding_bytes(entropy) : layout.decoding_bytes(entropy)};
+  } else {
+    return std::nullopt;
+  }
+  shape.shared_bytes += sizeof(field_state);
+  if (shape.threads > full_block || shape.shared_bytes > device.shared_bytes) return std::nullopt;
+  const u64 tiles = frame.tiling.tile_count;
+  shape.blocks = encodes ? resident_blocks(tiles + 1, shape.threads, shape.shared_bytes, device)
+                         : static_cast<u32>(std::clamp<u64>(tiles, 1, max_grid));
+  return chosen;
+}
+
 kernel_class classify(const frame_plan& frame) {
-  if (frame.plan_count != 2 || frame.nullable) return kernel_class::interpreter;
-  const auto runs = [&](std::initializer_list<u8> ids) {
-    const std::span stages(&frame.at(frame.plans[1], 0), frame.plans[1].count);
-    return std::ranges::equal(stages, ids, {},
-                              [](const operation& step) { return step.stage.codec; });
-  };
-  if (runs({codecs::ans::id})) return kernel_class::ans;
-  if (runs({codecs::float_split::id, codecs::ans::id, codecs::store::id})) {
+  if (runs(frame, {codecs::ans::id})) return kernel_class::ans;
+  if (runs(frame, {codecs::float_split::id, codecs::ans::id, codecs::store::id})) {
     return kernel_class::float_split_ans;
   }
   return kernel_class::interpreter;
@@ -45,18 +84,21 @@ schedule interpret(const frame_plan& frame, u64 tasks, u32 scratch, u32 arena,
     const u32 blocks = resident_blocks(tasks, full_block, fixed + arena, device);
     return {kernel_class::interpreter, {blocks, full_block, fixed + arena}, 0};
   }
-  // Arenas take 4% of the array, unless that would leave hardly any blocks. Matching is bound by
-  // latency and needs every block that it can get, so there they may take as much as the array.
-  const bool matches = std::ranges::any_of(frame.operations, [](const operation& step) {
-    return codecs::find(step.stage.codec)->searches_for_matches;
+  // Arenas take 4% of the array, unless that would leave hardly any blocks. Matching and
+  // prediction are bound by latency and need every block that they can get, so there they may take
+  // as much as the array.
+  const bool waits = std::ranges::any_of(frame.operations, [](const operation& step) {
+    const codecs::codec& codec = *codecs::find(step.stage.codec);
+    return codec.searches_for_matches || codec.is_lossy || codec.id == codecs::lorenzo::id;
   });
-  const u64 budget = frame.tiling.elements * size_of(frame.type) / (matches ? 1 : 25);
+  const u64 budget = frame.tiling.elements * size_of(frame.type) / (waits ? 1 : 25);
   const u64 affordable = std::max<u64>(budget / arena, fewest_arenas);
   const u32 blocks = resident_blocks(std::min(tasks, affordable), full_block, fixed, device);
   return {kernel_class::interpreter, {blocks, full_block, fixed}, arena};
 }
 
 schedule schedule_encoding(const frame_plan& frame, device_limits device) {
+  if (const auto fused = schedule_field(frame, true, device)) return *fused;
   const u64 tickets = frame.tiling.tile_count + 1;
   if (const kernel_class fused = classify(frame); fused != kernel_class::interpreter) {
     const codecs::stage& ans = ans_stage(frame, fused);
@@ -119,6 +161,7 @@ encode_schedule schedule_encode(const frame_plan& frame, device_limits device) {
   }
   chosen.zeroed_bytes = format::padded(
       sizeof(u64) * (1 + frame.tiling.tile_count + frame.counters) + sizeof(advice) * regions);
+  if (frame.finds_range) chosen.zeroed_bytes += 2 * sizeof(u64);
   return chosen;
 }
 
@@ -128,6 +171,7 @@ schedule schedule_interpreted_decode(const frame_plan& frame, device_limits devi
 }
 
 schedule schedule_decode(const frame_plan& frame, device_limits device) {
+  if (const auto fused = schedule_field(frame, false, device)) return *fused;
   const u64 tiles = frame.tiling.tile_count;
   const kernel_class kernel = classify(frame);
   if (kernel == kernel_class::interpreter) {

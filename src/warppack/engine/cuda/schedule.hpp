@@ -16,7 +16,7 @@ struct launch_shape {
   u32 shared_bytes;
 };
 
-enum class kernel_class : u8 { interpreter, light_interpreter, ans, float_split_ans };
+enum class kernel_class : u8 { interpreter, light_interpreter, ans, float_split_ans, field_planes, field_narrow };
 
 struct schedule {
   kernel_class kernel;
@@ -35,7 +35,7 @@ struct schedule {
 struct encode_schedule {
   schedule encoding;
   schedule survey;   ///< Only with shared tables or samples.
-  u64 zeroed_bytes;  ///< The ticket, progress words, counters and advice, before the arenas.
+  u64 zeroed_bytes;  ///< The ticket, progress words, counters, advice and range, before the arenas.
 
   u64 workspace_bytes() const {
     return zeroed_bytes + greater(encoding.workspace_bytes(), survey.workspace_bytes());

@@ -213,6 +213,13 @@ inline void copy_16_async(std::byte* shared, const std::byte* global) {
   fibers::defer_copy(shared, global, 16);
 }
 
+template <class Piece>
+void copy_async(Piece* shared, const Piece* global) {
+  if (!is_aligned(shared, sizeof(Piece)) || !is_aligned(global, sizeof(Piece))) std::abort();
+  fibers::defer_copy(reinterpret_cast<std::byte*>(shared),
+                     reinterpret_cast<const std::byte*>(global), sizeof(Piece));
+}
+
 inline void copy_16_from_anywhere(std::byte* shared, const std::byte* from) {
   if (!is_aligned(shared, 16) || !is_aligned(from, 16)) std::abort();
   fibers::defer_copy(shared, from, 16);

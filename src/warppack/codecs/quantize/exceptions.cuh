@@ -1,0 +1,276 @@
+// Exceptions on the device. A warp takes a group at a time with a lane to each element, or a span
+// with a lane to each group. Elements are reached through functions, so they may lie anywhere.
+#pragma once
+
+#include "warppack/codecs/field/share.cuh"
+#include "warppack/codecs/quantize/exceptions.hpp"
+
+namespace warppack::codecs::quantize {
+
+inline constexpr u32 nowhere = ~0U;
+
+WARPPACK_DEVICE bool has_bit(u32 word, u32 bit) { return (word >> bit & 1) != 0; }
+
+/// The last element before group `end` whose bit in `mask` differs from `unwanted`'s.
+WARPPACK_DEVICE u32 last_before(simt::warp warp, const u32* mask, u32 unwanted, u32 end) {
+  for (; end != 0; end -= lesser(end, simt::warp_size)) {
+    const u32 group = end - 1 - warp.lane();
+    const u32 word = warp.lane() < end ? mask[group] ^ unwanted : 0;
+    if (const u32 found = warp.ballot(word != 0); found != 0) {
+      return warp.shuffle(group * group_elements + bit_length(word) - 1, simt::lowest_bit(found));
+    }
+  }
+  return nowhere;
+}
+
+/// The first element that is no exception.
+WARPPACK_DEVICE u32 first_coded(simt::warp warp, masks marked) {
+  for (u32 first = 0; first < marked.groups(); first += simt::warp_size) {
+    const u32 group = first + warp.lane();
+    const u32 word =
+        group < marked.groups() ? ~marked.exact[group] & present_in(group, marked.count) : 0;
+    if (const u32 found = warp.ballot(word != 0); found != 0) {
+      return warp.shuffle(group * group_elements + simt::trailing_zeros(word),
+                          simt::lowest_bit(found));
+    }
+  }
+  return nowhere;
+}
+
+/// The value of the nearest lower lane among `lanes`, or else `carried`, which moves on to the
+/// highest's.
+template <class Word>
+WARPPACK_DEVICE Word nearest_below(simt::warp warp, u32 lanes, Word value, Word& carried) {
+  const u32 below = lanes & simt::lower_lanes(warp);
+  const Word found = warp.shuffle(value, bit_length(below >> 1));
+  const Word nearest = below != 0 ? found : carried;
+  if (lanes != 0) carried = warp.shuffle(value, bit_length(lanes >> 1));
+  return nearest;
+}
+
+/// Given `exact`, and the exceptions' bits in their `slot(i)`, fills `fresh`. With `Fills` the
+/// other slots hold codes, and each exception gets the one before it. Ends with a barrier.
+template <class Word, bool Fills, class Slot>
+WARPPACK_DEVICE void settle_exceptions(simt::block block, masks marked, Slot slot) {
+  const simt::warp warp;
+  const u32 each = ceil_div(marked.groups(), simt::warp_count(block));
+  const u32 begin = lesser(simt::warp_index(block) * each, marked.groups());
+  const u32 last_exception = last_before(warp, marked.exact, 0, begin);
+  bool follows_one = last_exception != nowhere;
+  Word exception = follows_one ? slot(last_exception) : 0;
+  Word code = 0;
+  if constexpr (Fills) {
+    u32 source = begin < marked.groups() ? last_before(warp, marked.exact, ~0U, begin) : nowhere;
+    if (source == nowhere) source = first_coded(warp, marked);
+    if (source != nowhere) code = slot(source);
+    block.sync();  // Other warps' exceptions have been read.
+  }
+  WARPPACK_NO_UNROLL
+  for (u32 group = begin; group < lesser(begin + each, marked.groups()); ++group) {
+    const u32 i = group * group_elements + warp.lane();
+    const u32 exact = warp.shuffle(marked.exact[group], 0);
+    const Word own = i < marked.count ? slot(i) : 0;
+    const bool differs = own != nearest_below(warp, exact, own, exception);
+    u32 fresh = warp.ballot(differs) & exact;
+    if (!follows_one) fresh |= exact & (0 - exact);
+    follows_one |= exact != 0;
+    if (warp.lane() == 0) marked.fresh[group] = fresh;
+    if constexpr (Fills) {
+      const Word filler = nearest_below(warp, ~exact, own, code);
+      if (has_bit(exact, warp.lane())) slot(i) = filler;
+    }
+  }
+  block.sync();
+}
+
+/// A lane's group of a span, and where the span's words and outliers start.
+struct span_view {
+  u32 first_group;
+  u32 exact;
+  u32 fresh;
+  span_head head;
+  u32 words_at;
+  u32 outliers_before;
+
+  WARPPACK_DEVICE u32 exact_at(simt::warp warp) const {
+    return words_at + 4 * simt::popcount(head.mixed & simt::lower_lanes(warp));
+  }
+  WARPPACK_DEVICE u32 fresh_at(simt::warp warp) const {
+    return words_at +
+           4 * (simt::popcount(head.mixed) + simt::popcount(head.fresh & simt::lower_lanes(warp)));
+  }
+  WARPPACK_DEVICE u32 words_end() const {
+    return words_at + 4 * (simt::popcount(head.mixed) + simt::popcount(head.fresh));
+  }
+  WARPPACK_DEVICE bool belongs_to(simt::block block) const {
+    return first_group / span_groups % simt::warp_count(block) == simt::warp_index(block);
+  }
+  WARPPACK_DEVICE void advance(simt::warp warp) {
+    first_group += span_groups;
+    words_at = words_end();
+    outliers_before += warp.sum(simt::popcount(fresh));
+  }
+
+  /// Calls `visit(element, fresh exceptions up to and including it)` for those in `wanted`, which
+  /// is the lane's `exact` or `fresh`.
+  template <class Visit>
+  WARPPACK_DEVICE void for_each(simt::warp warp, u32 wanted, Visit&& visit) const {
+    const u32 before = outliers_before + simt::exclusive_sum(warp, simt::popcount(fresh));
+    WARPPACK_NO_UNROLL
+    for (u32 left = warp.ballot(wanted != 0); left != 0; left &= left - 1) {
+      const u32 group = simt::lowest_bit(left);
+      const u32 rank = warp.shuffle(before, group) +
+                       simt::popcount(warp.shuffle(fresh, group) << (31 - warp.lane()));
+      if (has_bit(warp.shuffle(wanted, group), warp.lane())) {
+        visit((first_group + group) * group_elements + warp.lane(), rank);
+      }
+    }
+  }
+};
+
+struct exception_sizes {
+  u32 section_bytes;
+  u32 outliers;
+};
+
+/// Every warp walks over all spans, which spares them a scan.
+template <class Visit>
+WARPPACK_DEVICE exception_sizes for_each_span(simt::warp warp, masks marked, Visit&& visit) {
+  span_view span{0, 0, 0, {}, head_bytes(marked.count), 0};
+  WARPPACK_NO_UNROLL
+  for (; span.first_group < marked.groups(); span.advance(warp)) {
+    const u32 group = span.first_group + warp.lane();
+    span.exact = group < marked.groups() ? marked.exact[group] : 0;
+    span.fresh = group < marked.groups() ? marked.fresh[group] : 0;
+    const u32 some = warp.ballot(span.exact != 0);
+    span.head = {some, some & warp.ballot(span.exact != ~0U), warp.ballot(span.fresh != 0)};
+    visit(span);
+  }
+  return {span.words_at, span.outliers_before};
+}
+
+/// Calls `copy(element, its number among the outliers)` for each fresh exception.
+template <class Copy>
+WARPPACK_DEVICE exception_sizes copy_outliers(simt::block block, masks marked, Copy&& copy) {
+  const simt::warp warp;
+  return for_each_span(warp, marked, [&](const span_view& span) {
+    if (!span.belongs_to(block)) return;
+    span.for_each(warp, span.fresh, [&](u32 element, u32 rank) { copy(element, rank - 1); });
+  });
+}
+
+/// Returns the thread's terms of the checksum.
+static WARPPACK_DEVICE_COLD u64 emit_masks(masks marked, std::byte* tile, section_place section) {
+  const simt::block block;
+  const simt::warp warp;
+  field::any_writer writer{tile, {true}};
+  const auto write = [&](u32 at, u32 word) {
+    writer.write(section.offset + at, simt::words<1>{word});
+  };
+  for_each_span(warp, marked, [&](const span_view& span) {
+    if (!span.belongs_to(block)) return;
+    const auto [some, mixed, fresh] = span.head;
+    if (const u32 lane = warp.lane(); lane < 3) {
+      write(span.first_group / span_groups * u32{sizeof(span_head)} + 4 * lane,
+            lane == 0   ? some
+            : lane == 1 ? mixed
+                        : fresh);
+    }
+    if (has_bit(mixed, warp.lane())) write(span.exact_at(warp), span.exact);
+    if (has_bit(fresh, warp.lane())) write(span.fresh_at(warp), span.fresh);
+  });
+  field::pad_section(block, writer, section);
+  return writer.checksum.sum;
+}
+
+/// Calls `restore(element, outlier's number)` for each exception of a section that is not empty.
+/// Returns false, in at least one thread, if it is malformed.
+template <class Restore>
+WARPPACK_DEVICE bool read_exceptions(simt::block block, const std::byte* section,
+                                     exception_sizes sizes, u32 count, Restore&& restore) {
+  const simt::warp warp;
+  const auto word_at = [&](u32 at) {
+    return simt::load<1, simt::alignment::unknown>(section + at).at[0];
+  };
+  span_view span{0, 0, 0, {}, head_bytes(count), 0};
+  if (span.words_at > sizes.section_bytes) return false;
+  bool sound = true;
+  WARPPACK_NO_UNROLL
+  for (; span.first_group * group_elements < count; span.advance(warp)) {
+    const u32 head_at = span.first_group / span_groups * u32{sizeof(span_head)};
+    span.head = {word_at(head_at), word_at(head_at + 4), word_at(head_at + 8)};
+    if (warp.ballot(span.words_end() > sizes.section_bytes) != 0) return false;
+    span.exact = has_bit(span.head.marked, warp.lane()) ? ~0U : 0;
+    if (has_bit(span.head.mixed, warp.lane())) span.exact = word_at(span.exact_at(warp));
+    span.exact &= present_in(span.first_group + warp.lane(), count);
+    span.fresh =
+        has_bit(span.head.fresh, warp.lane()) ? word_at(span.fresh_at(warp)) & span.exact : 0;
+    if (!span.belongs_to(block)) continue;
+    span.for_each(warp, span.exact, [&](u32 element, u32 rank) {
+      sound &= rank - 1 < sizes.outliers;
+      if (sound) restore(element, rank - 1);
+    });
+  }
+  return sound && span.words_at == sizes.section_bytes && span.outliers_before == sizes.outliers;
+}
+
+// The interpreter's side of both lossy codecs.
+
+/// Given both masks, fills the port of outliers.
+static WARPPACK_DEVICE_COLD exception_sizes fill_outliers(dtype type, masks marked,
+                                                          std::byte* values, std::byte* outliers) {
+  return field::with_word(type, [&]<class Bits>(Bits) {
+    return copy_outliers({}, marked, [&](u32 element, u32 number) {
+      field::words_at<Bits>(outliers)[number] = field::words_at<Bits>(values)[element];
+    });
+  });
+}
+
+static WARPPACK_DEVICE_COLD bool patch_stream(dtype type, stream values, const std::byte* section,
+                                              u32 section_bytes, stream outliers) {
+  if (section_bytes == 0) return outliers.size == 0;
+  const simt::block block;
+  block.sync();  // All values are written.
+  return field::with_word(type, [&]<class Bits>(Bits) {
+    return read_exceptions(block, section, {section_bytes, outliers.size / u32{sizeof(Bits)}},
+                           values.size / u32{sizeof(Bits)}, [&](u32 element, u32 number) {
+                             field::words_at<Bits>(values.data)[element] =
+                                 field::words_at<Bits>(outliers.data)[number];
+                           });
+  });
+}
+
+/// A lossy codec's device half derives from this, and keeps its masks at the start of staging.
+struct with_exceptions {
+  WARPPACK_DEVICE static u32 count_of(const step& work) {
+    return work.values.size / size_of(work.stage->input.type);
+  }
+
+  /// Returns the section's size.
+  WARPPACK_DEVICE static u32 finish(step& work, std::byte* staging, bool has_exceptions) {
+    work.ports[outliers_port].size = 0;
+    if (!has_exceptions) return 0;
+    const dtype type = work.stage->input.type;
+    const exception_sizes sizes = fill_outliers(type, {staging, count_of(work)}, work.values.data,
+                                                work.ports[outliers_port].data);
+    work.ports[outliers_port].size = sizes.outliers * size_of(type);
+    return sizes.section_bytes;
+  }
+
+  template <class Writer>
+  WARPPACK_DEVICE static void emit(simt::block, const step& work, std::byte* staging,
+                                   Writer& writer, section_place section) {
+    if (section.size == 0) return;
+    writer.checksum.sum += emit_masks({staging, count_of(work)}, writer.tile, section);
+  }
+
+  template <class Reader>
+  WARPPACK_DEVICE static bool patch(simt::block block, const step& work, Reader& reader,
+                                    section_place section) {
+    field::cover_section(block, reader, section);
+    return patch_stream(work.stage->input.type, work.values, reader.tile + section.offset,
+                        section.size, work.ports[outliers_port]);
+  }
+};
+
+}  // namespace warppack::codecs::quantize

@@ -1,0 +1,175 @@
+// From a bound to levels, and from values to levels and back. Every operation here is one that
+// IEEE 754 specifies, so both back ends get the same bits.
+#pragma once
+
+#include <cmath>
+
+#include "warppack/codecs/quantize/formats.hpp"
+#include "warppack/format/bound_table.hpp"
+
+namespace warppack::codecs::quantize {
+
+inline constexpr double largest_float = 0x1.fffffep127;
+inline constexpr double largest_double = 0x1.fffffffffffffp1023;
+
+/// Completes a table whose `resolved` is still the amount that was asked for.
+WARPPACK_HOST_DEVICE format::bound_table resolve(format::bound_table table, dtype type) {
+  if (table.is(bound_kind::pointwise)) {
+    // An ulp is at most 2^-mantissa_bits of a normal value.
+    const auto ulps = static_cast<double>(u64{2} << mantissa_bits(type));
+    table.step = greater<u64>(static_cast<u64>(lesser(table.resolved, 0.5) * ulps), 1);
+    return table;
+  }
+  if (table.is(bound_kind::relative)) {
+    const double range = lesser(greater(table.highest - table.lowest, 0.0), largest_double);
+    table.resolved = lesser(table.resolved * range, largest_double);
+  }
+  // A little under twice the bound, so that rounding seldom pushes a value beyond it.
+  const double widest = (type == dtype::f64 ? largest_double : largest_float) / 4;
+  table.step = bits_as<u64>(lesser(table.resolved, widest) * (2 - 0x1p-7));
+  // Halves are so coarse that only multiples of a power of two survive being stored.
+  if (size_of(type) == 2) table.step &= ~u64{0} << 52;
+  return table;
+}
+
+template <class Real>
+WARPPACK_HOST_DEVICE Real magnitude(Real value) {
+  return std::fabs(value);
+}
+
+/// Tells data from NaN, infinities and fills.
+template <class Real>
+struct fill_rules {
+  Real huge;
+  Real fills[format::max_fills];
+
+  WARPPACK_HOST_DEVICE explicit fill_rules(const format::bound_table& table)
+      : huge(static_cast<Real>(table.huge)),
+        fills{static_cast<Real>(table.fills[0]), static_cast<Real>(table.fills[1])} {}
+
+  WARPPACK_HOST_DEVICE bool is_data(Real value) const {
+    return all_of(magnitude(value) < huge, value != fills[0], value != fills[1]);
+  }
+
+  /// With no branch, so that loops vectorise.
+  WARPPACK_HOST_DEVICE static bool all_of(bool a, bool b, bool c) {
+    return (static_cast<u32>(a) & static_cast<u32>(b) & static_cast<u32>(c)) != 0;
+  }
+};
+
+/// Rounds to whole numbers by adding one so large that no fraction remains.
+template <class Word>
+struct rounder {
+  using real = typename format_of_word<Word>::real;
+  /// It works below this magnitude.
+  static constexpr auto reach = static_cast<real>(sizeof(Word) == 4 ? 0x1p22 : 0x1p51);
+
+  real shifted;
+
+  WARPPACK_HOST_DEVICE explicit rounder(real value) : shifted(value + 3 * reach) {}
+  WARPPACK_HOST_DEVICE real as_real() const { return shifted - 3 * reach; }
+  WARPPACK_HOST_DEVICE Word as_word() const {
+    return bits_as<Word>(shifted) - bits_as<Word>(3 * reach);
+  }
+
+  WARPPACK_HOST_DEVICE static real to_real(Word word) {
+    return static_cast<real>(static_cast<std::make_signed_t<Word>>(word));
+  }
+};
+
+template <class Word>
+struct coded {
+  Word code;
+  bool holds;  ///< The value is data, and what the code gives back is within the bound.
+};
+
+/// Evenly spaced levels, for absolute and relative bounds.
+template <class Format>
+class even_levels {
+  using real = typename Format::real;
+  using round = rounder<typename Format::word>;
+
+ public:
+  using bits = typename Format::bits;
+  using word = typename Format::word;
+
+  WARPPACK_HOST_DEVICE even_levels(const format::bound_table& table, Format format = {})
+      : format_(format),
+        rules_(table),
+        step_(static_cast<real>(bits_as<double>(table.step))),
+        inverse_(1 / step_),
+        bound_(static_cast<real>(table.resolved)) {
+    rules_.huge = lesser(rules_.huge, step_ * (round::reach - 4));
+  }
+
+  /// The test is strict, so that it holds for the exact difference and bound if it does for the
+  /// rounded ones.
+  WARPPACK_HOST_DEVICE coded<word> encode(bits stored) const {
+    const real value = format_.widen(stored);
+    const round level(value * inverse_);
+    const real restored = format_.widen(format_.narrow(level.as_real() * step_));
+    return {level.as_word(),
+            rules_.all_of(rules_.is_data(value), magnitude(value - restored) < bound_, true)};
+  }
+
+  WARPPACK_HOST_DEVICE bits decode(word code) const {
+    return format_.narrow(round::to_real(code) * step_);
+  }
+
+ private:
+  Format format_;
+  fill_rules<real> rules_;
+  real step_;
+  real inverse_;
+  real bound_;
+};
+
+/// Levels that are evenly spaced in a value's bits, which are nearly its logarithm.
+template <class Format>
+class pointwise_levels {
+ public:
+  using bits = typename Format::bits;
+  using word = typename Format::word;
+
+  WARPPACK_HOST_DEVICE pointwise_levels(const format::bound_table& table, Format format)
+      : format_(format),
+        rules_(table),
+        step_(static_cast<word>(table.step)),
+        fraction_(table.resolved) {}
+
+  WARPPACK_HOST_DEVICE coded<word> encode(bits stored) const {
+    const word level = ((stored & (sign - 1)) + step_ / 2) / step_;
+    const word code = (stored & sign) != 0 ? ~level : level;
+    const double value = format_.widen(stored);
+    const double restored = format_.widen(decode(code));
+    return {code,
+            rules_.is_data(format_.widen(stored)) &&
+                (value == restored || magnitude(value - restored) < fraction_ * magnitude(value))};
+  }
+
+  WARPPACK_HOST_DEVICE bits decode(word code) const {
+    const bool is_negative = code >> (8 * sizeof code - 1) != 0;
+    const word unsigned_bits = (is_negative ? ~code : code) * step_ & (sign - 1);
+    return static_cast<bits>(is_negative ? unsigned_bits | sign : unsigned_bits);
+  }
+
+ private:
+  static constexpr word sign = word{1} << (8 * sizeof(bits) - 1);
+
+  Format format_;
+  fill_rules<typename Format::real> rules_;
+  word step_;
+  double fraction_;
+};
+
+/// Calls `visit` with the levels that a frame's bound table, at any alignment, stands for.
+template <class Visit>
+WARPPACK_VISITOR auto with_levels(dtype type, const std::byte* table_bytes, Visit&& visit) {
+  const auto table = load_le<format::bound_table>(table_bytes);
+  return with_format(type, [&](auto format) {
+    if (table.is(bound_kind::pointwise)) return visit(pointwise_levels(table, format));
+    return visit(even_levels(table, format));
+  });
+}
+
+}  // namespace warppack::codecs::quantize
