@@ -18,7 +18,8 @@ struct timed_field {
 
   timed_field(const corpus_file& from, u64 bytes)
       : file(from),
-        extents(parse_shape(std::filesystem::path(from.name).stem().extension().string().erase(0, 1))),
+        extents(
+            parse_shape(std::filesystem::path(from.name).stem().extension().string().erase(0, 1))),
         repeated_extents(extents),
         bound(error_bound::absolute(resolve(error_bound::relative(timed_fraction),
                                             find_range(from.type, {from.bytes}, {})))) {
@@ -96,8 +97,8 @@ void run_fields_suite(const run_options& options, report& results) {
       time_field(field, line, {.pipeline = line, .bound = field.bound}, options, results);
     }
     if (options.pipeline.empty()) {
-      time_field(field, "auto [relative]", {.bound = error_bound::relative(timed_fraction)}, options,
-                 results);
+      time_field(field, "auto [relative]", {.bound = error_bound::relative(timed_fraction)},
+                 options, results);
       time_field(field, "auto [lossless]", {}, options, results);
     }
     if (options.on_gpu && options.with_peers) time_lossy_peers(field, results);

@@ -1,4 +1,5 @@
-// A peer's error-bounded GPU codec, set up for one array. Like a `chunk_codec`, it lives in a module.
+// A peer's error-bounded GPU codec, set up for one array. Like a `chunk_codec`, it lives in a
+// module.
 #pragma once
 
 #include <string>

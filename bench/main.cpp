@@ -19,15 +19,12 @@ void time_copy(const std::string& suite, u64 bytes, report& results) {
 
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
-      {"ans", run_ans_suite},
-      {"columns", run_columns_suite},
+      {"ans", run_ans_suite},       {"columns", run_columns_suite},
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif
-      {"fields", run_fields_suite},
-      {"floats", run_floats_suite},
-      {"lz4", run_lz4_suite},
-      {"lz4-small", run_lz4_small_suite}};
+      {"fields", run_fields_suite}, {"floats", run_floats_suite},
+      {"lz4", run_lz4_suite},       {"lz4-small", run_lz4_small_suite}};
   std::vector<std::string> chosen;
   std::string corpus;
   std::string filter;

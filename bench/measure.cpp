@@ -28,7 +28,8 @@ Result read_back(const buffer& place, cuda_stream stream) {
 void require_restored(const descriptor& described, std::span<const std::byte> frame,
                       std::span<const std::byte> original, std::span<const std::byte> restored) {
   if (described.bound() == bound_kind::none) return require_equal(original, restored);
-  if (const u64 outside = compare(described.type(), original, restored, read_bound(frame)).outside) {
+  if (const u64 outside =
+          compare(described.type(), original, restored, read_bound(frame)).outside) {
     throw error(error_kind::bad_data, "a round trip left ", outside, " values outside the bound");
   }
 }

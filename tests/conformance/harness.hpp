@@ -13,9 +13,9 @@ struct codec_case {
   std::string name() const { return concat(to_string(type), ": ", to_string(tree)); }
 };
 
-/// Each lossless codec on one dtype of each kind that it takes: alone, and with `ans`, or for a light one
-/// `bitpack`, on its first port and on all. `thorough` adds every other codec there, and each
-/// setting's lowest and highest value.
+/// Each lossless codec on one dtype of each kind that it takes: alone, and with `ans`, or for a
+/// light one `bitpack`, on its first port and on all. `thorough` adds every other codec there, and
+/// each setting's lowest and highest value.
 std::vector<codec_case> codec_cases(bool thorough);
 
 /// One of the codecs that work in groups.

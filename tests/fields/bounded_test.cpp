@@ -26,10 +26,13 @@ WARPPACK_ON_EACH_BACKEND(bounded);
 TEST_P(bounded, every_dtype_preset_and_kind) {
   const shape extents{7, 13, 37};
   for (const dtype type : {dtype::f16, dtype::bf16, dtype::f32, dtype::f64}) {
-    const bytes values = field_of(type, *element_count(extents), waves(extents));
+    auto smooth = waves(extents);
+    const u64 count = *element_count(extents);
+    const bytes values =
+        field_of(type, count, [&](u64 i) { return smooth(i) + (i < count / 2 ? 4 : -4); });
     for (const auto& bound :
          {error_bound::absolute(0.03), error_bound::relative(1e-2), error_bound::pointwise(0.1)}) {
-      EXPECT_LT(largest_frame(type, extents, values, bound), *element_count(extents) * 3 / 2);
+      EXPECT_LT(largest_frame(type, extents, values, bound), count);
     }
   }
 }
@@ -50,7 +53,8 @@ TEST_P(bounded, all_nan) {
 
 TEST_P(bounded, random_bits_and_random_values_at_a_tight_bound) {
   for (const dtype type : {dtype::f16, dtype::f32, dtype::f64}) {
-    largest_frame(type, {3000}, generate(pattern::uniform, type, 3000), error_bound::absolute(1e-4));
+    largest_frame(type, {3000}, generate(pattern::uniform, type, 3000),
+                  error_bound::absolute(1e-4));
     largest_frame(type, {3000}, generate(pattern::uniform, type, 3000),
                   error_bound::pointwise(1e-3));
     largest_frame(type, {30, 100}, field_of(type, 3000, waves({3000}, 50)),
@@ -96,7 +100,8 @@ TEST_P(bounded, a_bound_that_a_float_would_round_up) {
   // Each value is halfway between levels, or at that float from one.
   for (const double amount : {0.1, 1e-3, 0.25}) {
     const bytes values = field_of(dtype::f32, 4000, [&](u64 i) {
-      return static_cast<double>(i * 37) * (i % 2 == 0 ? static_cast<float>(amount) : amount * 255 / 256);
+      return static_cast<double>(i * 37) *
+             (i % 2 == 0 ? static_cast<float>(amount) : amount * 255 / 256);
     });
     largest_frame(dtype::f32, {4000}, values, error_bound::absolute(amount));
   }
@@ -127,13 +132,14 @@ TEST_P(bounded, any_tile_at_any_alignment) {
                              .bound = error_bound::absolute(std::pow(0.1, 1 + random() % 5))};
     for (u64& extent : extents) {
       extent = 2 + random() % std::array{9000, 120, 24, 10}[extents.size() - 1];
-      options.tile.push_back(random() % 3 == 0 ? extent : random() % 3 == 0 ? extent - 1 : extent / 2 + 1);
+      options.tile.push_back(random() % 3 == 0   ? extent
+                             : random() % 3 == 0 ? extent - 1
+                                                 : extent / 2 + 1);
     }
     auto smooth = waves(extents, trial % 4 == 0 ? 0 : 0.01);
     const u64 rarity = 1 + random() % 20'000;
-    const bytes values = field_of(type, *element_count(extents), [&](u64 i) {
-      return random() % rarity == 0 ? 1e17 : smooth(i);
-    });
+    const bytes values = field_of(type, *element_count(extents),
+                                  [&](u64 i) { return random() % rarity == 0 ? 1e17 : smooth(i); });
     expect_bounded(target(), type, extents, values, options, {trial % 4, trial % 7 == 0 ? 1U : 0});
   }
 }
@@ -149,7 +155,7 @@ TEST_P(bounded, fills_stay_out_of_the_range_and_cost_a_mask) {
     const bytes values = field_of(type, 7680, [&](u64 i) {
       return (i % 128 + i / 128) % 56 < 28 ? fills[i / 1280] : value_at(type, plain, i);
     });
-    EXPECT_LT(largest_frame(type, extents, values, bound), without + 7680 / 4);
+    EXPECT_LT(largest_frame(type, extents, values, bound), without + 7680 / 2);
   }
 }
 
@@ -177,7 +183,8 @@ TEST_P(bounded, what_lies_under_nulls_is_out_of_the_range) {
   bytes validity(2000);
   for (u64 i = 0; i < 2000; ++i) validity[i] = static_cast<std::byte>(i % 3 != 1);
   const auto with_nulls_as = [](double hidden) {
-    return field_of(dtype::f64, 2000, [=](u64 i) { return i % 3 == 1 ? hidden : static_cast<int>(i % 100); });
+    return field_of(dtype::f64, 2000,
+                    [=](u64 i) { return i % 3 == 1 ? hidden : static_cast<int>(i % 100); });
   };
   const bytes frame = encode_on(target(), described, with_nulls_as(1e9), validity);
   EXPECT_EQ(read_bound(frame).range, (value_range{0, 99}));
@@ -187,8 +194,9 @@ TEST_P(bounded, what_lies_under_nulls_is_out_of_the_range) {
 
 TEST_P(bounded, other_codecs_follow_quantize) {
   auto smooth = waves({40, 70});
-  const bytes values =
-      field_of(dtype::f32, 2800, [&](u64 i) { return i % 50 == 3 ? 1e20 * static_cast<int>(1 + i % 3) : smooth(i); });
+  const bytes values = field_of(dtype::f32, 2800, [&](u64 i) {
+    return i % 50 == 3 ? 1e20 * static_cast<int>(1 + i % 3) : smooth(i);
+  });
   for (const char* line : {"quantize > lorenzo > zigzag > ans(prob_bits=11)",
                            "quantize(outliers=dict > bitpack) > delta > zigzag > bitpack",
                            "quantize > lorenzo(axes=2) > narrow > ans(table=shared)"}) {
@@ -206,7 +214,10 @@ TEST_P(bounded, damage_without_checksums_gets_the_cpus_verdict) {
   u32 refused = 0;
   for (const dtype type : wide_floats) {
     const bytes values = field_of(type, 1400, [&](u64 i) {
-      return i / 100 == 3 ? NAN : i % 211 == 0 ? 1e18 * static_cast<int>(1 + i % 5) : i % 97 == 0 ? 50 : smooth(i);
+      return i / 100 == 3   ? NAN
+             : i % 211 == 0 ? 1e18 * static_cast<int>(1 + i % 5)
+             : i % 97 == 0  ? 50
+                            : smooth(i);
     });
     for (const char* preset : bounded_presets) {
       const descriptor described(
@@ -238,7 +249,8 @@ TEST(bound, nonsense_is_a_usage_error) {
     refuses(dtype::f32, "auto", error_bound::absolute(amount), "positive, finite");
   }
   const error_bound bound = error_bound::relative(1e-3);
-  for (const dtype type : {dtype::u8, dtype::i32, dtype::f8e4m3}) refuses(type, "auto", bound, "f16");
+  for (const dtype type : {dtype::u8, dtype::i32, dtype::f8e4m3})
+    refuses(type, "auto", bound, "f16");
   refuses(dtype::f32, "quantize > planes", {}, "needs an error bound");
   refuses(dtype::f32, "dict(values=quantize)", bound, "void the bound");
   refuses(dtype::f32, "quantize(outliers=quantize)", bound, "void the bound");

@@ -10,8 +10,8 @@ namespace warppack {
 namespace {
 
 void add_pair(distortion& found, double original, double restored, const recorded_bound& bound) {
-  const double difference =
-      std::isnan(restored) ? std::numeric_limits<double>::infinity() : std::fabs(original - restored);
+  const double difference = std::isnan(restored) ? std::numeric_limits<double>::infinity()
+                                                 : std::fabs(original - restored);
   const double scale = bound.kind == bound_kind::pointwise ? std::fabs(original) : 1;
   ++found.compared;
   found.range.include({original, original});
@@ -45,8 +45,9 @@ recorded_bound read_bound(std::span<const std::byte> frame) {
   const format::header header = format::parse_header(frame);
   if (header.bound == bound_kind::none) return {};
   const auto table = format::read_bound_table(frame);
-  recorded_bound found{header.bound, header.bound_amount, table.resolved,
-                       {table.lowest, table.highest}, {}, table.huge};
+  recorded_bound found{
+      header.bound, header.bound_amount, table.resolved, {table.lowest, table.highest},
+      {},           table.huge};
   for (const double fill : table.fills) {
     if (std::isfinite(fill)) found.fills.push_back(fill);
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "warppack/array/bound.hpp"
-#include "warppack/choose/fields.hpp"
+#include "warppack/choose/presets.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/core/status.hpp"
 #include "warppack/engine/search.hpp"
@@ -28,8 +28,8 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
 }
 
 shape default_tile(dtype type, const shape& extents, const choose::choice& chosen) {
-  if (chosen.even_rows && element_count(extents)) {
-    return choose::even_tile(extents, chosen.tile_bytes / size_of(type), *chosen.even_rows);
+  if (chosen.cut_tile != nullptr && element_count(extents)) {
+    return chosen.cut_tile(extents, chosen.tile_bytes / size_of(type));
   }
   return format::default_tile(type, extents, chosen.tile_bytes);
 }

@@ -1,7 +1,9 @@
 #include "warppack/choose/fields.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "warppack/codecs/interpolate/codec.hpp"
 #include "warppack/codecs/lorenzo/codec.hpp"
 #include "warppack/codecs/planes/codec.hpp"
 #include "warppack/codecs/quantize/codec.hpp"
@@ -16,58 +18,105 @@ bool uses_codec(const std::vector<pipeline>& trees, u8 id) {
   });
 }
 
-/// The side of the largest square or cube of at most `elements`.
+/// Those of more than one element, fastest first.
+std::vector<std::size_t> long_axes(const shape& extents) {
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    if (extents[axis] > 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+/// The side of the largest line, square or cube of at most `elements`, but at least 1.
 u64 side_of(u64 elements, std::size_t axes) {
+  if (axes <= 1) return greater<u64>(elements, 1);
   u64 side = 1;
   while ((side + 1) * (side + 1) * (axes > 2 ? side + 1 : 1) <= elements) ++side;
   return side;
 }
 
-u64 even_part(u64 extent, u64 most) { return ceil_div(extent, ceil_div(extent, greater<u64>(most, 1))); }
-
-}  // namespace
-
-std::optional<std::string> bounded_line(std::string_view preset, subject /*array*/) {
-  if (preset == "fast") return "quantize > lorenzo(axes=1) > planes";
-  if (preset == "auto") return "quantize > lorenzo > narrow > ans(stream_bits=12)";
-  if (preset != "small") return std::nullopt;
-  return "quantize > lorenzo > narrow > ans";
-}
-
-std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype type) {
-  const auto tiles_of = [&](u32 elements, u32 row) {
-    return choice{.pipelines = pipelines, .tile_bytes = elements * size_of(type), .even_rows = row};
-  };
-  // A group for each thread of a block. The end of a row widens a group, so rows are long.
-  if (uses_codec(pipelines, codecs::planes::id)) return tiles_of(8192, 512);
-  if (!uses_codec(pipelines, codecs::lorenzo::id) && !uses_codec(pipelines, codecs::quantize::id)) {
-    return std::nullopt;
-  }
-  // Two or three of these fit a multiprocessor's shared memory.
-  return tiles_of(size_of(type) == 8 ? 8192 : 12288, 0);
-}
-
+/// Starts from rows of up to `row` elements, and cuts each axis into nearly equal parts, since
+/// predictors do badly on slivers.
 shape even_tile(const shape& extents, u64 most, u64 row) {
   shape tile(extents.size(), 1);
-  std::vector<std::size_t> axes;  // Fastest first.
-  for (std::size_t axis = extents.size(); axis-- > 0;) {
-    if (extents[axis] > 1) axes.push_back(axis);
-  }
+  const std::vector<std::size_t> axes = long_axes(extents);
   const auto grow = [&](std::size_t index, u64 limit) {
     if (index >= axes.size()) return;
     const u64 extent = extents[axes[index]];
     u64& own = tile[axes[index]];
     own = 1;
     limit = lesser(limit, most / *element_count(tile));
-    own = even_part(extent, limit);
+    own = ceil_div(extent, ceil_div(extent, limit));
     // Rows then start at the memory's sectors, if the array's do.
     if (index == 0 && own < extent && align_up<8>(own) <= limit) own = align_up<8>(own);
   };
-  grow(0, row != 0 ? row : align_up<32>(side_of(most, axes.size())));
+  grow(0, row);
   grow(1, side_of(most / *element_count(tile), 2));
   for (const std::size_t index : {2, 1, 0}) grow(index, most);
   for (std::size_t index = 3; index < axes.size(); ++index) grow(index, most);
   return tile;
+}
+
+shape cubic_tile(const shape& extents, u64 most) {
+  return even_tile(extents, most, align_up<32>(side_of(most, long_axes(extents).size())));
+}
+
+/// The end of a row widens its group.
+shape long_row_tile(const shape& extents, u64 most) { return even_tile(extents, most, 512); }
+
+/// Sides of 2^k + 1 have a lattice point at both ends on every level, so nothing is extrapolated.
+/// On smooth fields that more than doubles the ratio.
+shape lattice_tile(const shape& extents, u64 elements) {
+  shape tile(extents.size(), 1);
+  std::vector<std::size_t> axes = long_axes(extents);
+  const std::size_t predicted = lesser<std::size_t>(axes.size(), 3);
+  std::ranges::stable_sort(std::span(axes).first(predicted), {},
+                           [&](std::size_t axis) { return extents[axis]; });
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const u64 extent = extents[axes[index]];
+    const u64 room = side_of(elements, predicted - lesser(index, predicted));
+    const u64 side = std::bit_floor(room);
+    const u64 cut = index < predicted ? side + 1 : side;
+    const bool is_whole = extent <= greater(cut, side * 3 / 2);
+    tile[axes[index]] = is_whole ? extent : cut;
+    elements /= is_whole ? lesser(extent, room) : side;
+  }
+  return tile;
+}
+
+}  // namespace
+
+std::optional<std::string> bounded_line(std::string_view preset, subject array) {
+  if (preset == "fast") return "quantize > lorenzo(axes=1) > planes";
+  if (preset == "auto") return "quantize > lorenzo > narrow > ans(stream_bits=12)";
+  if (preset != "small") return std::nullopt;
+  const std::string entropy = " > narrow > zero_runs > ans(prob_bits=12, stream_bits=15)";
+  const std::string predicted = "quantize > lorenzo" + entropy;
+  if (size_of(array.type) < 4 || array.bound == bound_kind::pointwise) return predicted;
+  return concat(predicted, " | interpolate", entropy);
+}
+
+std::optional<std::string> lossless_field_line(std::string_view preset) {
+  if (preset == "auto") return "float_split > ans | lorenzo > narrow > ans";
+  if (preset != "small") return std::nullopt;
+  const std::string fine = "ans(prob_bits=12, stream_bits=15)";
+  return concat(fine, " | float_split(mantissa=", fine, ") > ", fine, " | float_split > ", fine,
+                " | lorenzo > narrow > ", fine);
+}
+
+std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype type) {
+  const auto tiles_of = [&](u32 elements, auto* cut) {
+    return choice{.pipelines = pipelines, .tile_bytes = elements * size_of(type), .cut_tile = cut};
+  };
+  // A smooth field takes a thousandth of its size, and a tile's fixed costs must be less still.
+  if (uses_codec(pipelines, codecs::interpolate::id)) return tiles_of(1 << 18, lattice_tile);
+  // A group for each thread of a block.
+  if (uses_codec(pipelines, codecs::planes::id)) return tiles_of(8192, long_row_tile);
+  if (!uses_codec(pipelines, codecs::lorenzo::id) && !uses_codec(pipelines, codecs::quantize::id)) {
+    return std::nullopt;
+  }
+  // Two or three of these fit a multiprocessor's shared memory.
+  return tiles_of(size_of(type) == 8 ? 8192 : 12288, cubic_tile);
 }
 
 }  // namespace warppack::choose

@@ -69,7 +69,8 @@ choice choice_for(std::vector<pipeline> pipelines, subject array) {
 
 choice choice_for(std::string_view text, subject array) {
   const dtype type = array.type;
-  if (const auto line = array.bound != bound_kind::none ? bounded_line(text, array) : std::nullopt) {
+  if (const auto line =
+          array.bound != bound_kind::none ? bounded_line(text, array) : std::nullopt) {
     return choice_for(parse_pipelines(*line), array);
   }
   if (holds_numbers(array)) {
@@ -80,6 +81,10 @@ choice choice_for(std::string_view text, subject array) {
     if (text == "small") return {small_column_trees(type), tile_bytes * (array.is_column ? 1 : 4)};
   }
   if (text == "fast") return fast(type);
+  if (!array.is_flat && size_of(type) >= 4 && is_float(type)) {
+    if (const auto line = lossless_field_line(text))
+      return choice_for(parse_pipelines(*line), array);
+  }
   if (text == "auto") return balanced(type);
   if (text == "small") return small(type);
   return choice_for(parse_pipelines(text), array);

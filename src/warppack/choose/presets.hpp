@@ -24,7 +24,8 @@ struct choice {
   std::vector<pipeline> pipelines;
   u32 tile_bytes;          ///< What the default tile should hold.
   bool by_sample = false;  ///< Otherwise each tile tries every pipeline.
-  std::optional<u32> even_rows = {};  ///< If set, the default tile is `even_tile` with this row.
+  /// Cuts a default tile of about `elements`, if the usual cut will not do.
+  shape (*cut_tile)(const shape& extents, u64 elements) = nullptr;
 };
 
 /// What `text` means for `array`: it is a preset (`fast`, `auto` or `small`) or a line.

@@ -91,7 +91,8 @@ header parse_header(std::span<const std::byte> frame) {
   const auto byte_at = [&](u32 offset) { return load_le<u8>(&frame[offset]); };
   require_known(byte_at(field::type) < dtype_count, "a dtype");
   require_known(byte_at(field::flags) <= (flag_checksums | flag_nullable), "a flag");
-  require_known(byte_at(field::bound_kind) <= static_cast<u8>(bound_kind::pointwise), "a kind of error bound");
+  require_known(byte_at(field::bound_kind) <= static_cast<u8>(bound_kind::pointwise),
+                "a kind of error bound");
 
   header parsed;
   parsed.type = static_cast<dtype>(byte_at(field::type));

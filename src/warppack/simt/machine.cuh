@@ -285,8 +285,8 @@ WARPPACK_DEVICE void copy_async(Piece* shared, const Piece* global) {
 #endif
 }
 
-/// `copy_16_async` from global or shared memory. No plain load may stand under the test: nvJitLink 13.0
-/// would take the pointer for a global one throughout, and lose a shared one's base.
+/// `copy_16_async` from global or shared memory. No plain load may stand under the test:
+/// nvJitLink 13.0 would take the pointer for a global one throughout, and lose a shared one's base.
 WARPPACK_DEVICE void copy_16_from_anywhere(std::byte* shared, const std::byte* from) {
 #if __CUDA_ARCH__ >= 800
   if (__isGlobal(from) != 0) return copy_16_async(shared, from);

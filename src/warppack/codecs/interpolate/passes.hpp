@@ -36,10 +36,15 @@ struct pass {
   WARPPACK_HOST_DEVICE Real predict(const Real* known_values, bool is_cubic, u32 z, u32 y,
                                     u32 x) const {
     const u32 index = axis == 0 ? z : axis == 1 ? y : x;
-    const auto at = [&](i32 half_steps) { return known_values[half_steps * static_cast<i32>(reach)]; };
+    const auto at = [&](i32 half_steps) {
+      return known_values[half_steps * static_cast<i32>(reach)];
+    };
     const bool has_left = is_cubic && index > 0;
     const bool has_right = is_cubic && index + 2 < known;
-    if (index + 1 == known) return has_left ? (3 * at(-1) - at(-3)) * Real{0.5} : at(-1);
+    if (index + 1 == known) {
+      if (has_left && index > 1) return (15 * at(-1) - 10 * at(-3) + 3 * at(-5)) * Real{0.125};
+      return has_left ? (3 * at(-1) - at(-3)) * Real{0.5} : at(-1);
+    }
     if (has_left && has_right) return (9 * (at(-1) + at(1)) - (at(-3) + at(3))) * Real{0.0625};
     if (has_left) return (6 * at(-1) + 3 * at(1) - at(-3)) * Real{0.125};
     if (has_right) return (6 * at(1) + 3 * at(-1) - at(3)) * Real{0.125};
@@ -91,7 +96,7 @@ class level_coder {
       : rules_(table),
         step_(static_cast<real>(field::bits_as<double>(table.step))),
         bound_(static_cast<real>(table.resolved)) {
-    for (u32 i = 0; i < lesser(level, 4U); ++i) {
+    for (u32 i = 0; i < lesser(level, 6U); ++i) {
       step_ *= static_cast<real>(16 - settings.tighten) * real{0.0625};
     }
     inverse_ = 1 / step_;
@@ -130,7 +135,8 @@ struct tile_work {
 
   WARPPACK_HOST_DEVICE void code_point(const level_coder<Word>& coder, u32 element, u32 code,
                                        real predicted) const {
-    const Word word = originals != nullptr ? coder.encode(originals[element], predicted) : codes[code];
+    const Word word =
+        originals != nullptr ? coder.encode(originals[element], predicted) : codes[code];
     if (originals != nullptr) codes[code] = word;
     restored[element] = coder.decode(word, predicted);
   }

@@ -62,7 +62,7 @@ WARPPACK_HOST_DEVICE void add_axis(u32 position, Word* residuals) {
 /// The residuals of every combination at element `i`.
 template <class Word>
 WARPPACK_VISITOR void all_residuals(const Word* values, field::grid box, u32 i,
-                                        Word (&residuals)[combinations]) {
+                                    Word (&residuals)[combinations]) {
   const u32 row = i / box.x;
   const u32 z = row / box.y;
   const u32 y = row - z * box.y;

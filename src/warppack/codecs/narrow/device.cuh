@@ -90,8 +90,8 @@ WARPPACK_DEVICE u64 emit_tails(simt::block block, const Word* residuals, u32 cou
   return checksum.sum;
 }
 
-/// Returns false, in all threads, if the tails are not `tail_bytes` long. A barrier must come before
-/// `scratch` is used again.
+/// Returns false, in all threads, if the tails are not `tail_bytes` long. A barrier must come
+/// before `scratch` is used again.
 template <class Word>
 WARPPACK_DEVICE bool join(simt::block block, const u8* symbols, u32 count, const std::byte* tails,
                           u32 tail_bytes, Word* residuals, std::byte* scratch) {

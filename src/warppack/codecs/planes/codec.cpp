@@ -49,7 +49,8 @@ void unpack_group(const std::byte* planes, u32 width, Word* residuals) {
     transpose(words);
     for (u32 j = 0; j < 4; ++j) {
       for (u32 k = 0; k < 8; ++k) {
-        folded[8 * j + k] |= static_cast<Word>(static_cast<Word>(words[k] >> 8 * j & 0xff) << shift);
+        folded[8 * j + k] |=
+            static_cast<Word>(static_cast<Word>(words[k] >> 8 * j & 0xff) << shift);
       }
     }
   }

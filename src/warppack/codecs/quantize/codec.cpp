@@ -21,7 +21,8 @@ needs needs_of(const stage& self) {
 
 /// Fills the codes and `exact`. Only a group with an exception leaves the loop that vectorises.
 template <class Levels, class Word>
-bool find_codes(const Levels levels, const std::byte* values, Word* __restrict codes, masks marked) {
+bool find_codes(const Levels levels, const std::byte* values, Word* __restrict codes,
+                masks marked) {
   using bits = typename Levels::bits;
   const auto code_of = [&](std::size_t i) {
     return levels.encode(load_le<bits>(values + i * sizeof(bits)));
@@ -32,9 +33,9 @@ bool find_codes(const Levels levels, const std::byte* values, Word* __restrict c
     const std::size_t end = std::min<std::size_t>(begin + group_elements, marked.count);
     Word misses = 0;
     for (std::size_t i = begin; i < end; ++i) {
-      const auto [code, holds] = code_of(i);
-      codes[i] = code;
-      misses |= holds ? 0 : 1;
+      const coded<Word> found = code_of(i);
+      codes[i] = found.code;
+      misses |= found.holds ? 0 : 1;
     }
     u32 exact = 0;
     for (std::size_t i = begin; misses != 0 && i < end; ++i) {

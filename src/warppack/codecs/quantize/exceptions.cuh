@@ -171,10 +171,10 @@ static WARPPACK_DEVICE_COLD u64 emit_masks(masks marked, std::byte* tile, sectio
     if (!span.belongs_to(block)) return;
     const auto [some, mixed, fresh] = span.head;
     if (const u32 lane = warp.lane(); lane < 3) {
-      write(span.first_group / span_groups * u32{sizeof(span_head)} + 4 * lane,
-            lane == 0   ? some
-            : lane == 1 ? mixed
-                        : fresh);
+      write(span.first_group / span_groups * u32{sizeof(span_head)} + 4 * lane, lane == 0 ? some
+                                                                                : lane == 1
+                                                                                    ? mixed
+                                                                                    : fresh);
     }
     if (has_bit(mixed, warp.lane())) write(span.exact_at(warp), span.exact);
     if (has_bit(fresh, warp.lane())) write(span.fresh_at(warp), span.fresh);

@@ -19,8 +19,8 @@ value_range range_of(Format format, const std::byte* values, const std::byte* va
   real lowest = std::numeric_limits<real>::infinity();
   real highest = -lowest;
   for (u64 i = begin; i < end; ++i) {
-    const real value = format.widen(
-        load_le<typename Format::bits>(values + i * sizeof(typename Format::bits)));
+    const real value =
+        format.widen(load_le<typename Format::bits>(values + i * sizeof(typename Format::bits)));
     if (value >= lowest && value <= highest) continue;
     if (!rules.is_data(value) || (validity != nullptr && validity[i] == std::byte{})) continue;
     lowest = lesser(lowest, value);

@@ -98,12 +98,8 @@ struct bound_kernel {
 template <class Queue>
 void enqueue_bound(Queue& queue, const frame_plan& frame, const encode_buffers& buffers,
                    u64* extremes) {
-  const bound_job job{frame.wanted_bound,
-                      frame.type,
-                      frame.tiling.elements,
-                      buffers,
-                      frame.header_bytes,
-                      extremes};
+  const bound_job job{frame.wanted_bound, frame.type, frame.tiling.elements, buffers,
+                      frame.header_bytes, extremes};
   if (frame.finds_range) {
     const u64 wanted = job.elements / (range_kernel::depth * range_kernel::max_threads) + 1;
     const auto blocks = static_cast<u32>(lesser<u64>(wanted, 8 * queue.limits().multiprocessors));

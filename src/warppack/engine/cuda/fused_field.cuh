@@ -1,5 +1,5 @@
-// What the fused coders for `f32` and `f64` fields share. Their one pipeline starts with `quantize >
-// lorenzo` and stores its outliers. Those never pass through shared memory: they go straight
+// What the fused coders for `f32` and `f64` fields share. Their one pipeline starts with `quantize
+// > lorenzo` and stores its outliers. Those never pass through shared memory: they go straight
 // between the array and the frame.
 #pragma once
 

@@ -55,7 +55,9 @@ struct fused_narrow : fused_field<Word, 5> {
           count(simt::warp{}.shuffle(state.box.elements, 0)) {}
 
     WARPPACK_DEVICE u8* symbols() const { return codecs::field::words_at<u8>(start); }
-    WARPPACK_DEVICE Word* words() const { return codecs::field::words_at<Word>(start + layout.words); }
+    WARPPACK_DEVICE Word* words() const {
+      return codecs::field::words_at<Word>(start + layout.words);
+    }
     WARPPACK_DEVICE std::byte* masks() const { return start + layout.masks; }
     WARPPACK_DEVICE u32* tail_starts() const {
       return codecs::field::words_at<u32>(start + layout.tail_starts);
@@ -143,9 +145,9 @@ struct fused_narrow : fused_field<Word, 5> {
     }
     const operation& ans = ans_of(job.frame);
     codecs::ans::byte_sink<simt::flat_view> sink{{own.start, own.count}};
-    const bool has_symbols =
-        codecs::ans::decode_section(block, ans.stage, reader, symbols,
-                                    job.buffers.frame + ans.table_at, own.start + own.layout.words, sink);
+    const bool has_symbols = codecs::ans::decode_section(block, ans.stage, reader, symbols,
+                                                         job.buffers.frame + ans.table_at,
+                                                         own.start + own.layout.words, sink);
     // Warps without a stream get here early, and bring these into the cache.
     const codecs::section_place tails = base::section_of(state, base::residual_stage);
     const auto model = codecs::lorenzo::read_model(block, reader, tails.offset - 16);

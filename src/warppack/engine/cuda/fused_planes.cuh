@@ -170,7 +170,8 @@ struct fused_planes : fused_field<Word, 4> {
     if (!base::sizes_agree(state) || planes_at > end) return false;
 
     auto& scratch = base::field_of(state).scratch;
-    const u32 width = first < count ? static_cast<u32>(reader.tile[section.offset + block.thread()]) : 0;
+    const u32 width =
+        first < count ? static_cast<u32>(reader.tile[section.offset + block.thread()]) : 0;
     // The planes are wanted right after the scan.
     for (u32 at = planes_at + 128 * block.thread(); at < end; at += 128 * block.size()) {
       simt::prefetch(reader.tile + at);
@@ -216,13 +217,12 @@ struct fused_planes : fused_field<Word, 4> {
       slots.vectors_of(block.thread())[i / slots_type::per_vector] = values;
     }
     simt::warp{}.sync();
-    slots.for_each_own(block, state.box, base::array_of(job),
-                       []<class Piece>(Piece* slot, Piece* element) {
-                         constexpr u32 words = sizeof(Piece) / 4;
-                         simt::store_streaming<words>(
-                             reinterpret_cast<std::byte*>(element),
-                             simt::load<words>(reinterpret_cast<std::byte*>(slot)).at);
-                       });
+    slots.for_each_own(
+        block, state.box, base::array_of(job), []<class Piece>(Piece* slot, Piece* element) {
+          constexpr u32 words = sizeof(Piece) / 4;
+          simt::store_streaming<words>(reinterpret_cast<std::byte*>(element),
+                                       simt::load<words>(reinterpret_cast<std::byte*>(slot)).at);
+        });
     return base::restore_exceptions(block, job, state, reader);
   }
 

@@ -19,7 +19,8 @@ constexpr u32 fewest_arenas = 8;
 bool runs(const frame_plan& frame, std::initializer_list<u8> ids) {
   if (frame.plan_count != 2 || frame.nullable) return false;
   const std::span stages(&frame.at(frame.plans[1], 0), frame.plans[1].count);
-  return std::ranges::equal(stages, ids, {}, [](const operation& step) { return step.stage.codec; });
+  return std::ranges::equal(stages, ids, {},
+                            [](const operation& step) { return step.stage.codec; });
 }
 
 /// Whether `box_offsets` can address every tile. Clipping adds no joined axis.
@@ -31,7 +32,8 @@ bool has_short_offsets(const format::tiling& tiling) {
 }
 
 /// A fused coder for fields, if the frame has its pipeline and a tile fits shared memory.
-std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes, device_limits device) {
+std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes,
+                                       device_limits device) {
   using namespace codecs;
   const u32 word_bytes = size_of(frame.type);
   const u32 elements = frame.tiling.tile_elements;
@@ -47,7 +49,8 @@ std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes, de
     const stage& entropy = frame.at(frame.plans[1], 3).stage;
     const narrow_layout layout(elements, word_bytes);
     chosen.kernel = kernel_class::field_narrow;
-    shape = {0, full_block, encodes ? layout.encoding_bytes(entropy) : layout.decoding_bytes(entropy)};
+    shape = {0, full_block,
+             encodes ? layout.encoding_bytes(entropy) : layout.decoding_bytes(entropy)};
   } else {
     return std::nullopt;
   }

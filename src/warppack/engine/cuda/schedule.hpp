@@ -16,7 +16,14 @@ struct launch_shape {
   u32 shared_bytes;
 };
 
-enum class kernel_class : u8 { interpreter, light_interpreter, ans, float_split_ans, field_planes, field_narrow };
+enum class kernel_class : u8 {
+  interpreter,
+  light_interpreter,
+  ans,
+  float_split_ans,
+  field_planes,
+  field_narrow
+};
 
 struct schedule {
   kernel_class kernel;
