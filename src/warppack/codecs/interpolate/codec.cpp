@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 2> ports{"codes", "outliers"};
 constexpr std::array<std::string_view, 2> spline_words{"cubic", "linear"};
 constexpr std::array settings{
     setting{"spline", 0, 1, [](const stage&) { return 0U; }, spline_words},
-    setting{"tighten", 0, 8, [](const stage&) { return 2U; }},
+    setting{"tighten", 0, 8, [](const stage&) { return 3U; }},
 };
 
 needs needs_of(const stage& self) {

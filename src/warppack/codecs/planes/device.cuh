@@ -77,7 +77,7 @@ WARPPACK_DEVICE_COLD bool decode_stream(const std::byte* section, u32 size, Word
     if (width > 8 * sizeof(Word)) return false;
     Word folded = 0;
     for (u32 plane = 0; plane < width; ++plane, planes += 4) {
-      folded |= static_cast<Word>(static_cast<Word>(*planes >> lane % 8 & std::byte{1}) << plane);
+      folded |= static_cast<Word>((static_cast<Word>(*planes) >> lane % 8 & 1) << plane);
     }
     const u32 i = group * group_elements + lane;
     if (i < count) residuals[i] = field::unfold_sign(folded);
