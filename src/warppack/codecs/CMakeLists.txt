@@ -16,6 +16,15 @@ set(codecs
   sequence
   alp
   alp_rd
+  zero_runs
+  bitshuffle
+  adm
+  mans
+  quantize
+  lorenzo
+  interpolate
+  narrow
+  planes
 )
 
 foreach(codec IN LISTS codecs)
