@@ -5,6 +5,7 @@ project(warppack VERSION 0.1.0 LANGUAGES CXX
 set(WARPPACK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set_property(CACHE WARPPACK_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(WARPPACK_CODEGEN "Build warppack::codegen, if CUDA 12.8 or later has NVRTC and nvJitLink" ON)
+option(WARPPACK_TOML "Load pipelines from TOML, with toml++" ON)
 option(WARPPACK_CLI "Build the warppack program" ${PROJECT_IS_TOP_LEVEL})
 option(WARPPACK_BENCH "Build warppack-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WARPPACK_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD := build/$(PRESET)
 
-.PHONY: build configure dependencies demo test lint format clean
+.PHONY: build configure dependencies demo test lint format rate-distortion clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -30,6 +30,13 @@ lint:
 format:
 	@scripts/install-dependencies.sh lint
 	scripts/lint.sh --fix
+
+# FIELDS is a folder of raw fields named NAME.SHAPE.DTYPE.
+rate-distortion: configure
+	@scripts/install-dependencies.sh python
+	cmake --build $(BUILD) --parallel $(JOBS) --target warppack-cli
+	$$(scripts/python-environment.sh scripts/requirements.txt)/python scripts/rate_distortion.py \
+	  "$(FIELDS)" --program $(BUILD)/bin/warppack
 
 clean:
 	rm -rf build

@@ -1,5 +1,7 @@
 add_executable(warppack-cli
   bench.cpp
+  bounds.cpp
+  comparison.cpp
   compress.cpp
   decompress.cpp
   in_order.cpp

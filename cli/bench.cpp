@@ -1,7 +1,10 @@
+#include <cmath>
+#include <iomanip>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "bench/measure.hpp"
+#include "cli/bounds.hpp"
 #include "cli/progress.hpp"
 #include "cli/workbench.hpp"
 #include "warppack/core/host_bytes.hpp"
@@ -21,44 +24,126 @@ shape sample_shape(const array_request& request, io::input_file& input, u64 byte
   return io::piece_cutter(request.type, whole, request.coding.tile, most_sample_bytes).piece_at(0);
 }
 
+struct measurement {
+  u64 bytes;
+  u64 compressed_bytes;
+  double bits_per_value;
+  double encoding;  ///< In GB/s.
+  double decoding;
+  recorded_bound bound = {};
+  distortion found = {};
+
+  double ratio() const { return bench::ratio(bytes, compressed_bytes); }
+};
+
+measurement measure(const descriptor& described, std::span<const std::byte> values,
+                    const device& chosen) {
+  const auto trip = chosen.is_gpu() ? bench::measure_on_gpu(described, values)
+                                    : bench::measure_on_cpu(described, values, chosen.threads());
+  measurement made{values.size(), trip.compressed_bytes,
+                   8 / bench::ratio(described.elements(), trip.compressed_bytes),
+                   bench::gb_per_s(values.size(), trip.encode_seconds),
+                   bench::gb_per_s(values.size(), trip.decode_seconds)};
+  if (described.bound() == bound_kind::none) return made;
+
+  const auto coder = chosen.make_workbench();
+  const auto coded = coder->compress(described, values);
+  const std::vector frame(coded.begin(), coded.end());  // The next call takes its place.
+  const decoded_piece restored = coder->decompress(described, frame);
+  check(restored.outcome);
+  made.bound = read_bound(frame);
+  made.found = compare(described.type(), values, restored.values, made.bound);
+  return made;
+}
+
+void print_line(const std::string& subject, const measurement& run, const device& chosen) {
+  std::cout << subject << " -> " << format_size(run.compressed_bytes) << ", ratio "
+            << format_fixed(run.ratio(), 3) << ", encode " << format_fixed(run.encoding, 2)
+            << " GB/s, decode " << format_fixed(run.decoding, 2) << " GB/s on " << chosen.name()
+            << '\n';
+  if (run.bound.kind != bound_kind::none) std::cout << describe(run.bound, run.found.range) << '\n';
+  std::cout << describe(run.found, run.bound.kind) << '\n';
+}
+
+void print_sweep(const std::string& subject, std::span<const measurement> runs,
+                 const device& chosen) {
+  const auto print_row = [](std::initializer_list<std::string> cells) {
+    for (const std::string& cell : cells) std::cout << std::setw(12) << cell << ' ';
+    std::cout << '\n';
+  };
+  const bound_kind kind = runs.front().bound.kind;
+  const value_range range = runs.front().found.range;
+  std::cout << subject << " on " << chosen.name();
+  if (!range.empty()) {
+    std::cout << ", range " << format_number(range.lowest) << " to "
+              << format_number(range.highest);
+  }
+  std::cout << '\n';
+  print_row({name_of(kind), "resolved", "max error", "PSNR dB", "ratio", "bits/value",
+             "encode GB/s", "decode GB/s"});
+  for (const measurement& run : runs) {
+    const double most =
+        kind == bound_kind::pointwise ? run.found.max_pointwise_error : run.found.max_error;
+    print_row({format_number(run.bound.amount), format_number(run.bound.resolved),
+               format_number(most), format_fixed(run.found.psnr(), 2), format_fixed(run.ratio(), 3),
+               format_fixed(run.bits_per_value, 3), format_fixed(run.encoding, 2),
+               format_fixed(run.decoding, 2)});
+  }
+}
+
+void print_rows(const options& given, const io::input_file& input,
+                std::span<const measurement> runs, const device& chosen) {
+  auto rows = nlohmann::ordered_json::array();
+  for (const measurement& run : runs) {
+    for (const auto& [op, speed] : {std::pair{"encode", run.encoding}, {"decode", run.decoding}}) {
+      rows.push_back({{"suite", "file"},
+                      {"input", input.name()},
+                      {"impl", "warppack:" + given.pipeline},
+                      {"op", op},
+                      {"bytes", run.bytes},
+                      {"gb_per_s", speed},
+                      {"ratio", run.ratio()},
+                      {"device", chosen.is_gpu() ? chosen.name() : "cpu"},
+                      {"bits_per_value", run.bits_per_value},
+                      {"bound_kind", name_of(run.bound.kind)},
+                      {"bound", run.bound.amount},
+                      {"resolved_bound", run.bound.resolved},
+                      {"max_error", run.found.max_error},
+                      {"max_pointwise_error", run.found.max_pointwise_error},
+                      {"psnr", run.found.psnr()}});
+    }
+  }
+  std::cout << rows.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) << '\n';
+}
+
 }  // namespace
 
 exit_status benchmark(const options& given, io::input_file& input) {
   const array_request request(given);
+  if (request.is_lossy()) refuse_containers(input);
   const device chosen(given);
   const host_bytes sample = make_host_bytes(most_sample_bytes);
   const u64 bytes_read = input.read({sample.get(), most_sample_bytes});
-  const descriptor described(request.type, sample_shape(request, input, bytes_read),
-                             request.coding);
-  const std::span values(sample.get(), described.uncompressed_size());
+  const shape extents = sample_shape(request, input, bytes_read);
+  const std::span values(sample.get(), element_count(extents).value_or(0) * size_of(request.type));
   if (values.empty())
     throw error(error_kind::bad_data, "the file is empty, so there is nothing to time");
 
-  const auto trip = chosen.is_gpu() ? bench::measure_on_gpu(described, values)
-                                    : bench::measure_on_cpu(described, values, chosen.threads());
-  const double ratio = bench::ratio(values.size(), trip.compressed_bytes);
-  const double encoding = bench::gb_per_s(values.size(), trip.encode_seconds);
-  const double decoding = bench::gb_per_s(values.size(), trip.decode_seconds);
-  if (!given.json) {
-    std::cout << input.name() << ": " << (input.peek(1).empty() ? "" : "the first ")
-              << format_size(values.size()) << " -> " << format_size(trip.compressed_bytes)
-              << ", ratio " << format_fixed(ratio, 3) << ", encode " << format_fixed(encoding, 2)
-              << " GB/s, decode " << format_fixed(decoding, 2) << " GB/s on " << chosen.name()
-              << '\n';
-    return done;
+  std::vector<measurement> runs;
+  compress_options coding = request.coding;
+  for (const error_bound& bound : request.bounds) {
+    coding.bound = bound;
+    runs.push_back(measure({request.type, extents, coding}, values, chosen));
   }
-  auto rows = nlohmann::ordered_json::array();
-  for (const auto& [op, speed] : {std::pair{"encode", encoding}, std::pair{"decode", decoding}}) {
-    rows.push_back({{"suite", "file"},
-                    {"input", input.name()},
-                    {"impl", "warppack:" + given.pipeline},
-                    {"op", op},
-                    {"bytes", values.size()},
-                    {"gb_per_s", speed},
-                    {"ratio", ratio},
-                    {"device", chosen.is_gpu() ? chosen.name() : "cpu"}});
+  const std::string subject = concat(input.name(), ": ", input.peek(1).empty() ? "" : "the first ",
+                                     format_size(values.size()));
+  if (given.json) {
+    print_rows(given, input, runs, chosen);
+  } else if (runs.size() == 1) {
+    print_line(subject, runs.front(), chosen);
+  } else {
+    print_sweep(subject, runs, chosen);
   }
-  std::cout << rows.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) << '\n';
   return done;
 }
 

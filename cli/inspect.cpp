@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/measure.hpp"
+#include "cli/bounds.hpp"
 #include "cli/lz4_files.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_reader.hpp"
@@ -26,12 +27,17 @@ struct array_summary {
   u64 bytes = 0;
   u64 stored_bytes = 0;
   frame_usage usage = {};
+  recorded_bound bound = {};  ///< The loosest of its frames'.
 
   shape extents() const { return info.extents.value_or(shape{bytes / size_of(info.type)}); }
   double ratio() const { return stored_bytes == 0 ? 1 : bench::ratio(bytes, stored_bytes); }
 
   void add(const descriptor& described, std::span<const std::byte> frame) {
     if (frames++ == 0) tile = described.tile();
+    if (described.bound() != bound_kind::none) {
+      const recorded_bound own = read_bound(frame);
+      if (bound.kind == bound_kind::none || own.resolved > bound.resolved) bound = own;
+    }
     checksums = checksums && described.has_checksums();
     tiles += described.tile_count();
     bytes += described.uncompressed_size();
@@ -106,6 +112,16 @@ json to_json(const pipeline_usage& used) {
   return node;
 }
 
+json to_json(const recorded_bound& bound) {
+  if (bound.kind == bound_kind::none) return nullptr;
+  return {{"kind", name_of(bound.kind)},
+          {"amount", bound.amount},
+          {"resolved", bound.resolved},
+          {"range", bound.range.empty() ? json() : json{bound.range.lowest, bound.range.highest}},
+          {"fills", bound.fills},
+          {"huge", bound.huge}};
+}
+
 json to_json(const array_summary& array) {
   json pipelines = json::array();
   for (const pipeline_usage& used : array.usage.pipelines) pipelines.push_back(to_json(used));
@@ -113,6 +129,7 @@ json to_json(const array_summary& array) {
           {"dtype", to_string(array.info.type)},
           {"shape", array.extents()},
           {"nullable", array.info.nullable},
+          {"bound", to_json(array.bound)},
           {"tile", array.tile},
           {"checksums", array.checksums},
           {"frames", array.frames},
@@ -164,12 +181,22 @@ std::string count_of(u64 count, const char* noun) {
   return concat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
+void print(const recorded_bound& bound) {
+  if (bound.kind == bound_kind::none) return;
+  std::cout << "  lossy: "
+            << (bound.kind == bound_kind::relative ? describe(bound, bound.range)
+                                                   : describe(bound));
+  for (const double fill : bound.fills) std::cout << ", fill " << format_number(fill);
+  std::cout << '\n';
+}
+
 void print(const std::string& title, const array_summary& array) {
   std::cout << title << ": " << to_string(array.extents()) << " of " << to_string(array.info.type)
             << (array.info.nullable ? " with nulls" : "") << ", " << format_size(array.bytes)
             << " -> " << format_size(array.stored_bytes) << ", ratio "
             << format_fixed(array.ratio(), 3) << '\n';
   if (array.frames == 0) return;
+  print(array.bound);
   std::cout << "  " << count_of(array.frames, "frame") << ", " << count_of(array.tiles, "tile")
             << " of " << to_string(array.tile) << ", checksums " << (array.checksums ? "on" : "off")
             << '\n';

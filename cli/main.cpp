@@ -16,14 +16,20 @@ void add_text(CLI::App& app, const char* flag, std::optional<std::string>& value
 }
 
 void add_array_options(CLI::App& app, options& given) {
-  app.add_option("--dtype", given.type,
-                 "u8 (default) i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 f8e4m3 f8e5m2 bool");
+  add_text(app, "--dtype", given.type,
+           "u8 (default) i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 f8e4m3 f8e5m2 bool");
   add_text(app, "--shape", given.extents, "Slowest axis first, as in 17x96x192; default: flat");
   app.add_option("--pipeline", given.pipeline,
-                 "fast, auto (default), small, or a line such as 'float_split > ans'");
+                 "fast, auto (default), small, a line such as 'float_split > ans', or FILE.toml");
   add_text(app, "--tile", given.tile,
            "The box that is coded alone, as in 64x64; default: 32 to 256 KiB");
   app.add_flag("--no-checksums", given.no_checksums, "Leave out the tiles' checksums");
+  add_text(app, "--abs", given.absolute, "Let each float change by at most this");
+  add_text(app, "--rel", given.relative, "The same, as a fraction of the array's range");
+  add_text(app, "--pointwise", given.pointwise, "The same, as a fraction of each value");
+  app.add_option("--fill", given.fills, "A value that marks missing data; may be given twice")
+      ->allow_extra_args(false);
+  add_text(app, "--huge", given.huge, "Magnitudes from here on are fills; default: 1e20");
 }
 
 std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
@@ -58,10 +64,11 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
       .add_flag("--json", given.json, "Print JSON");
 
   add_text(add("verify", "Decode everything, write nothing, and list all damage", verify),
-           "--against", given.against, "Also compare with this original");
+           "--against", given.against, "Also compare with this original, and measure the error");
 
   CLI::App& timing = add("bench", "Time compressing and restoring a raw file in memory", benchmark);
   add_array_options(timing, given);
+  timing.footer("Several bounds, as in --rel 1e-2,1e-3,1e-4, make a rate-distortion table.");
   timing.add_flag("--json", given.json, "Print JSON");
   return commands;
 }

@@ -1,12 +1,57 @@
 #include "cli/options.hpp"
 
+#include "cli/bounds.hpp"
+#include "warppack/builder/toml.hpp"
 #include "warppack/io/pieces.hpp"
 
 namespace warppack::cli {
+namespace {
+
+bool names_a_file(std::string_view pipeline) {
+  constexpr std::string_view extension = ".toml";
+  return pipeline.size() >= extension.size() &&
+         equal_in_any_case(pipeline.substr(pipeline.size() - extension.size()), extension);
+}
+
+pipeline_builder load_pipeline_file(const std::string& path) {
+  constexpr std::size_t most_bytes = 1 << 20;
+  io::input_file file(path);
+  const auto text = file.peek(most_bytes + 1);
+  if (text.size() > most_bytes) throw error(error_kind::usage, path, ": too long for a pipeline");
+  return load_toml({reinterpret_cast<const char*>(text.data()), text.size()}, path);
+}
+
+}  // namespace
+
+void array_request::take_bounds(const options& given, const error_bound& otherwise, bool is_typed) {
+  bounds = bounds_from(given, otherwise);
+  coding.bound = bounds.front();
+  if (is_lossy() && !is_typed) {
+    throw error(error_kind::usage, "a bound needs floats, and the input is untyped bytes; name ",
+                "its type with --dtype f16, bf16, f32 or f64");
+  }
+}
+
+void array_request::take_pipeline_file(const options& given) {
+  const pipeline_builder builder = load_pipeline_file(given.pipeline);
+  if (!given.type) type = builder.type().value_or(dtype::u8);
+  take_bounds(given, builder.bound(), given.type || builder.type());
+  coding.pipeline = builder.trees(type);
+  if (!is_lossy()) builder.refuse_lossy_stages();
+  coding.tile = builder.array.tile;
+  coding.checksums = coding.checksums && builder.array.checksums;
+  extents = builder.array.extents;
+  if (!given.extents) extents_from = given.pipeline + "'s shape";
+}
 
 array_request::array_request(const options& given)
-    : type(parse_dtype(given.type)),
-      coding{.pipeline = given.pipeline, .checksums = !given.no_checksums} {
+    : coding{.pipeline = given.pipeline, .checksums = !given.no_checksums} {
+  if (given.type) type = parse_dtype(*given.type);
+  if (names_a_file(given.pipeline)) {
+    take_pipeline_file(given);
+  } else {
+    take_bounds(given, {}, given.type.has_value());
+  }
   if (given.extents) extents = parse_shape(*given.extents);
   if (given.tile) coding.tile = parse_shape(*given.tile);
   if (!extents && coding.tile.size() > 1) {
@@ -15,6 +60,7 @@ array_request::array_request(const options& given)
   }
   const io::piece_cutter cutter(type, extents.value_or(shape{max_elements}), coding.tile);
   const descriptor trial(type, cutter.piece_at(0), coding);
+  tile = is_lossy() ? trial.tile() : coding.tile;
   // Below this, a frame's index could outgrow what a reader of files accepts.
   constexpr u64 least_tile_bytes = 256;
   const u64 tile_bytes = element_count(trial.tile()).value_or(0) * size_of(type);
@@ -29,8 +75,8 @@ shape array_request::shape_for(u64 bytes) const {
   if (extents) {
     const u64 expected = element_count(*extents).value_or(0) * size_of(type);
     if (bytes == expected) return *extents;
-    throw error(error_kind::bad_data, bytes, " bytes is not --shape ", to_string(*extents), " of ",
-                to_string(type), " (", expected, " bytes)");
+    throw error(error_kind::bad_data, bytes, " bytes is not ", extents_from, ' ',
+                to_string(*extents), " of ", to_string(type), " (", expected, " bytes)");
   }
   if (bytes % size_of(type) != 0) {
     throw error(error_kind::bad_data, bytes, " bytes is not a whole number of ", to_string(type),

@@ -19,11 +19,18 @@ struct options {
   bool json = false;
 
   std::string format = "wpk";
-  std::string type = "u8";
+  std::optional<std::string> type;
   std::optional<std::string> extents;
   std::optional<std::string> tile;
   std::string pipeline = "auto";
   bool no_checksums = false;
+
+  // Each is a number, or for `bench` a list of them.
+  std::optional<std::string> absolute;
+  std::optional<std::string> relative;
+  std::optional<std::string> pointwise;
+  std::vector<std::string> fills;
+  std::optional<std::string> huge;
 
   std::optional<std::string> name;
   bool salvage = false;
@@ -32,14 +39,26 @@ struct options {
 
 /// What the options say of the array to compress. Throws if they are wrong whatever the input.
 struct array_request {
-  dtype type;
+  dtype type = dtype::u8;
   std::optional<shape> extents;
+  std::string extents_from = "--shape";
+  /// With the first of the bounds.
   compress_options coding;
+  /// One at least, though its kind may be `none`.
+  std::vector<error_bound> bounds;
+  /// What pieces should hold whole; empty for the default tile.
+  shape tile;
 
   explicit array_request(const options& given);
 
+  bool is_lossy() const { return coding.bound.kind != bound_kind::none; }
+
   /// The shape of an input of `bytes` bytes. Throws if it cannot have that size.
   shape shape_for(u64 bytes) const;
+
+ private:
+  void take_pipeline_file(const options& given);
+  void take_bounds(const options& given, const error_bound& otherwise, bool is_typed);
 };
 
 enum exit_status : u8 { done = 0, failed = 1, bad_usage = 2 };

@@ -52,6 +52,13 @@ void progress::advance_to(u64 input_bytes) {
   bar_shown_ = true;
 }
 
+void progress::note(const std::string& line) {
+  if (quiet_) return;
+  const std::scoped_lock lock(mutex_);
+  erase_bar();
+  std::cerr << line + '\n';
+}
+
 void progress::complain(const std::string& damage) {
   const std::scoped_lock lock(mutex_);
   erase_bar();

@@ -23,6 +23,9 @@ class progress {
   /// `input_bytes` of the input are done. The bar shows only on a terminal.
   void advance_to(u64 input_bytes);
 
+  /// A line that -q leaves out.
+  void note(const std::string& line);
+
   /// Names damage in the input. Even -q prints it.
   void complain(const std::string& damage);
   u64 complaints() const { return complaints_; }

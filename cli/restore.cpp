@@ -5,7 +5,6 @@
 #include "cli/in_order.hpp"
 #include "cli/lz4_files.hpp"
 #include "warppack/io/lz4_frame.hpp"
-#include "warppack/io/wpk_reader.hpp"
 #include "warppack/table/table.hpp"
 
 namespace warppack::cli {
@@ -75,6 +74,7 @@ void write_piece(const stored_piece& own, const std::function<void(const std::st
     on_damage(
         describe_tile(item, tile, is_cut && cause == fault::tile_index ? fault::truncated : cause));
   }
+  if (sink.begin_frame) sink.begin_frame(item);
   sink.take(own.decoded.values);
 }
 

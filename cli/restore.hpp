@@ -5,6 +5,7 @@
 
 #include "cli/progress.hpp"
 #include "cli/workbench.hpp"
+#include "warppack/io/wpk_reader.hpp"
 
 namespace warppack::cli {
 
@@ -15,6 +16,8 @@ struct value_sink {
   /// Told the decoded size of a table's column. Without it, tables and arrays with nulls are
   /// refused, since raw bytes cannot stand for them.
   std::function<void(u64 bytes)> take_column = {};
+  /// Told of each frame of an array, before its values come.
+  std::function<void(const io::wpk_item&)> begin_frame = {};
 };
 
 /// Complains if `salvage`, and throws if not.

@@ -54,6 +54,10 @@ endfunction()
 warppack_require_c(lz4 liblz4-dev https://github.com/lz4/lz4.git v1.10.0 lib lz4.c lz4hc.c)
 warppack_require_c(xxhash libxxhash-dev https://github.com/Cyan4973/xxHash.git v0.8.2 . xxhash.c)
 
+if(WARPPACK_TOML)
+  warppack_require(tomlplusplus libtomlplusplus-dev https://github.com/marzer/tomlplusplus.git v3.4.0)
+endif()
+
 set(WARPPACK_HAS_CODEGEN OFF)
 if(WARPPACK_CODEGEN AND WARPPACK_HAS_CUDA)
   warppack_find_cuda_compilers()

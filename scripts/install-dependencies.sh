@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing. With "lint", the linters too.
+# Installs the Debian or Ubuntu packages that are missing. With "lint", the linters too, and
+# with "python", what virtual environments need.
 # CUDA is not installed here; the build uses it if it finds it.
 set -euo pipefail
 
 packages=(g++ cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzstd-dev
-  liblz4-dev libxxhash-dev lz4 libgtest-dev libgmock-dev libboost-context-dev)
+  liblz4-dev libxxhash-dev lz4 libtomlplusplus-dev libgtest-dev libgmock-dev libboost-context-dev)
 if [[ ${1:-} == lint ]]; then
-  packages+=(clang-format-19 clang-tidy-19 shellcheck git)
+  packages+=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
+elif [[ ${1:-} == python ]]; then
+  packages+=(python3-venv)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -1,20 +1,25 @@
 #!/usr/bin/env bash
-# Usage: lint.sh BUILD_FOLDER   checks floors, formatting, scripts and, with clang-tidy, all C++
-#        lint.sh --fix          formats the C++
+# Usage: lint.sh BUILD_FOLDER   checks floors, formatting, shell, Python and, with clang-tidy, all C++
+#        lint.sh --fix          formats the C++ and the Python
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 cxx=('*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h')
+python_tools=$(scripts/python-environment.sh scripts/requirements-lint.txt)
 
 if [[ $1 == --fix ]]; then
   files "${cxx[@]}" | xargs -0 clang-format-19 -i
+  files '*.py' | xargs -0 "$python_tools/ruff" format --quiet
   exit
 fi
 
 scripts/check-floors.sh
 files "${cxx[@]}" | xargs -0 clang-format-19 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 "$python_tools/ruff" format --quiet --check
+files '*.py' | xargs -0 "$python_tools/ruff" check --quiet
+files '*.py' | xargs -0 "$python_tools/mypy" --no-error-summary
 
 # Device headers are checked as plain C++, through the tests that run them on fibers. The nvCOMP
 # module is checked only in a build that has nvCOMP's headers.

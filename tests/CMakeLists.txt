@@ -5,6 +5,9 @@ endif()
 if(NOT WARPPACK_HAS_CODEGEN)
   list(FILTER sources EXCLUDE REGEX "/codegen/[^/]*$")
 endif()
+if(NOT WARPPACK_TOML)
+  list(FILTER sources EXCLUDE REGEX "toml_test")
+endif()
 add_executable(warppack-tests
   ${sources}
   conformance/harness.cpp
@@ -27,6 +30,10 @@ target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Re
 if(WARPPACK_HAS_CUDA)
   target_link_libraries(warppack-tests PRIVATE CUDA::cudart_static)
   target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CUDA)
+endif()
+
+if(WARPPACK_TOML)
+  target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_TOML)
 endif()
 
 if(WARPPACK_HAS_CODEGEN)

@@ -32,6 +32,7 @@ add_library(warppack
   batch/cpu.cpp
 )
 add_library(warppack::warppack ALIAS warppack)
+add_subdirectory(builder)
 add_subdirectory(codecs)
 add_subdirectory(io)
 add_subdirectory(interop)

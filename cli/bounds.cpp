@@ -1,0 +1,169 @@
+#include "cli/bounds.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iomanip>
+
+#include "cli/progress.hpp"
+#include "warppack/core/host_bytes.hpp"
+#include "warppack/io/pieces.hpp"
+
+namespace warppack::cli {
+namespace {
+
+using namespace std::string_view_literals;
+
+double number_from(const char* flag, std::string_view text) {
+  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+  double value = 0;
+  const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (failure != std::errc{} || stop != digits.data() + digits.size()) {
+    throw error(error_kind::usage, flag, " takes a number that a double can hold, not ",
+                quote(text));
+  }
+  return value;
+}
+
+std::vector<double> amounts_from(const char* flag, std::string_view list) {
+  std::vector<double> amounts;
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::string_view text = list.substr(start, list.find(',', start) - start);
+    amounts.push_back(number_from(flag, text));
+    if (!std::isfinite(amounts.back()) || amounts.back() <= 0) {
+      throw error(error_kind::usage, flag, " is a finite number above 0, not ", text,
+                  "; leave it out to lose nothing");
+    }
+    start += text.size() + 1;
+  }
+  return amounts;
+}
+
+error_bound with_fills(const options& given, error_bound bound) {
+  if (!given.fills.empty()) bound.fills.clear();
+  for (const std::string& text : given.fills) {
+    // NaN and infinities are kept exactly in any case.
+    if (const double fill = number_from("--fill", text); std::isfinite(fill)) {
+      bound.fills.push_back(fill);
+    }
+  }
+  if (given.huge) {
+    bound.huge = number_from("--huge", *given.huge);
+    if (std::isnan(bound.huge) || bound.huge <= 0) {
+      throw error(error_kind::usage, "--huge is a number above 0 or inf, not ", *given.huge);
+    }
+  }
+  return bound;
+}
+
+bool begins_with(std::span<const std::byte> bytes, std::string_view magic) {
+  return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size())
+      .starts_with(magic);
+}
+
+/// HDF5's signature may follow a user's block of 512 bytes, or any power of two above that.
+bool is_hdf5(io::input_file& input) {
+  constexpr auto magic = "\x89HDF\r\n\x1a\n"sv;
+  constexpr u64 reach_in_pipes = 4096;
+  for (u64 at = 0; at <= input.size().value_or(reach_in_pipes); at = std::max<u64>(2 * at, 512)) {
+    std::array<std::byte, magic.size()> found{};
+    if (input.size()) {
+      input.read_at(at, found);
+    } else if (const auto start = input.peek(at + found.size()); start.size() > at) {
+      std::ranges::copy(start.subspan(at), found.begin());
+    }
+    if (begins_with(found, magic)) return true;
+  }
+  return false;
+}
+
+const char* container_in(io::input_file& input) {
+  if (is_hdf5(input)) return "an HDF5 or NetCDF-4";
+  const auto start = input.peek(8);
+  for (const std::string_view magic : {"CDF\x01"sv, "CDF\x02"sv, "CDF\x05"sv}) {
+    if (begins_with(start, magic)) return "a NetCDF";
+  }
+  return begins_with(start, "\x93NUMPY") ? "a NumPy" : nullptr;
+}
+
+}  // namespace
+
+std::vector<error_bound> bounds_from(const options& given, const error_bound& otherwise) {
+  error_bound bound = with_fills(given, otherwise);
+  std::vector<error_bound> bounds;
+  for (const auto& [flag, kind, list] : {std::tuple{"--abs", bound_kind::absolute, given.absolute},
+                                         {"--rel", bound_kind::relative, given.relative},
+                                         {"--pointwise", bound_kind::pointwise, given.pointwise}}) {
+    if (!list) continue;
+    if (!bounds.empty()) throw error(error_kind::usage, "give one of --abs, --rel and --pointwise");
+    bound.kind = kind;
+    for (const double amount : amounts_from(flag, *list)) {
+      bound.amount = amount;
+      bounds.push_back(bound);
+    }
+  }
+  if (bound.kind != bound_kind::none) return bounds.empty() ? std::vector{bound} : bounds;
+  if (!given.fills.empty() || given.huge) {
+    throw error(error_kind::usage, "--fill and --huge need a bound; without one, every value ",
+                "comes back exactly");
+  }
+  return {error_bound{}};
+}
+
+void refuse_containers(io::input_file& input) {
+  if (const char* const container = container_in(input)) {
+    throw error(error_kind::usage, input.name(), ": this is ", container,
+                " file, not raw floats, and a bound would damage its structure; export the ",
+                "variable as raw values, or compress the file without a bound");
+  }
+}
+
+void require_known_range(io::input_file& input) {
+  if (input.size() || input.peek(1).empty()) return;
+  throw error(error_kind::usage, input.name(), ": a relative bound needs the whole array's range ",
+              "first, and a pipe can be read only once; give a file, or use --abs or --pointwise");
+}
+
+value_range range_of_file(const io::input_file& input, dtype type, const error_bound& bound,
+                          u32 threads) {
+  const host_bytes room = make_host_bytes(io::default_piece_bytes);
+  value_range range;
+  for (u64 at = 0; at < input.size().value_or(0); at += io::default_piece_bytes) {
+    const u64 count = input.read_at(at, {room.get(), io::default_piece_bytes});
+    range.include(find_range(type, {{room.get(), count}}, bound, threads));
+  }
+  return range;
+}
+
+std::string format_number(double value) { return concat(std::setprecision(7), value); }
+
+const char* name_of(bound_kind kind) {
+  constexpr std::array names{"none", "absolute", "relative", "pointwise"};
+  return names.at(static_cast<u32>(kind));
+}
+
+std::string describe(const recorded_bound& bound) {
+  if (bound.kind == bound_kind::pointwise) {
+    return concat("error at most ", format_number(bound.amount), " of each value");
+  }
+  const std::string limit =
+      bound.resolved == 0 ? "error 0" : "error at most " + format_number(bound.resolved);
+  if (bound.kind == bound_kind::absolute) return limit;
+  return concat(limit, " (", format_number(bound.amount), " of the range)");
+}
+
+std::string describe(const recorded_bound& bound, value_range range) {
+  if (range.empty()) return "no range (only NaN, infinities and fills), " + describe(bound);
+  return concat("range ", format_number(range.lowest), " to ", format_number(range.highest), ", ",
+                describe(bound));
+}
+
+std::string describe(const distortion& found, bound_kind kind) {
+  std::string text = "maximum error " + format_number(found.max_error);
+  if (kind == bound_kind::pointwise) {
+    text += concat(" (", format_number(found.max_pointwise_error), " of a value)");
+  }
+  return concat(text, ", PSNR ", format_fixed(found.psnr(), 2), " dB");
+}
+
+}  // namespace warppack::cli

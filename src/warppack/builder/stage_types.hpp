@@ -1,0 +1,64 @@
+// What a builder's stage can be: any codec, or a stage of FZGPUModules with that library's keys.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "warppack/codecs/codec.hpp"
+#include "warppack/core/bound.hpp"
+
+namespace warppack {
+
+using key_value = std::variant<bool, std::int64_t, double, std::string>;
+
+/// A key that is not a setting of the stage's codec.
+struct stage_key {
+  enum class kind : u8 {
+    flag,
+    count,       ///< A whole number that is not negative.
+    amount,      ///< Any finite number that is not negative.
+    limit,       ///< A number above zero, which may be infinite.
+    bound,       ///< A finite number above zero.
+    bound_mode,  ///< ABS, NOA or REL.
+    input_type,
+    other_type,
+  };
+
+  std::string_view name;
+  kind takes;
+
+  /// Throws a usage error that says what the key takes.
+  void check(const key_value& value) const;
+};
+
+struct stage_type {
+  /// What a stage does to its first port's stream before the next stage gets it.
+  enum class codes : u8 { as_they_are, fitted, predicted_and_fitted };
+
+  std::string_view name;
+  const codecs::codec* codec;
+  std::vector<stage_key> keys;
+  codes first_port = codes::as_they_are;
+
+  /// Names match in any case. Throws a usage error that lists the types.
+  static stage_type named(std::string_view name);
+
+  /// Whether "output" stands for the first port. It does where that carries the stage's result on.
+  bool has_output() const;
+};
+
+// These throw a usage error that says what would have been right.
+
+/// Takes names such as `float32` and `uint16` too.
+dtype parse_element_type(std::string_view name);
+bound_kind parse_bound_mode(std::string_view name);
+
+bool equal_in_any_case(std::string_view a, std::string_view b);
+
+/// A whole number or not. `value` must be one of those.
+double as_number(const key_value& value);
+
+/// As TOML writes it. A number reads back exactly.
+std::string to_toml(const key_value& value);
+
+}  // namespace warppack
