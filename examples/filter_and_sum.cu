@@ -12,25 +12,20 @@ namespace table = warppack::table;
 using warppack::cuda::column_reader;
 using warppack::cuda::tile_reader;
 
-constexpr int warps = 2;
-
 struct answer {
   unsigned long long cents;
   unsigned long long status;
 };
 
+/// A block is one warp, and takes one tile of each column.
 __global__ void query(column_reader<int> days, column_reader<std::int8_t> quantities,
                       column_reader<double> prices, answer* result) {
-  __shared__ tile_reader<int>::scratch for_days[warps];
-  __shared__ tile_reader<std::int8_t>::scratch for_quantities[warps];
-  __shared__ tile_reader<double>::scratch for_prices[warps];
-  const unsigned warp = threadIdx.x / 32;
-  const unsigned tile = blockIdx.x * warps + warp;
-  if (tile >= days.tile_count()) return;
-
-  tile_reader day_tile(days, tile, for_days[warp]);
-  tile_reader quantity_tile(quantities, tile, for_quantities[warp]);
-  tile_reader price_tile(prices, tile, for_prices[warp]);
+  __shared__ tile_reader<int>::scratch for_days;
+  __shared__ tile_reader<std::int8_t>::scratch for_quantities;
+  __shared__ tile_reader<double>::scratch for_prices;
+  tile_reader day_tile(days, blockIdx.x, for_days);
+  tile_reader quantity_tile(quantities, blockIdx.x, for_quantities);
+  tile_reader price_tile(prices, blockIdx.x, for_prices);
   unsigned long long cents = 0;
   for (unsigned group = 0; group < day_tile.groups(); ++group) {
     const auto day = day_tile.read(group);
@@ -98,7 +93,7 @@ int main() try {
 
   const auto on_device = gpu.zeros(sizeof(answer));
   const auto day = reader_of<int>(packed.columns[0]);
-  query<<<static_cast<unsigned>((day.tile_count() + warps - 1) / warps), 32 * warps>>>(
+  query<<<static_cast<unsigned>(day.tile_count()), 32>>>(
       day, reader_of<std::int8_t>(packed.columns[1]), reader_of<double>(packed.columns[2]),
       reinterpret_cast<answer*>(on_device.data()));
   answer found{};

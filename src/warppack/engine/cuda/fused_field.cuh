@@ -45,6 +45,7 @@ struct fused_field {
   static constexpr u32 lorenzo_stage = 1;
   static constexpr u32 residual_stage = 2;
   static constexpr u32 outlier_stage = Stages - 1;
+  static constexpr bool prepares_ahead = true;
 
   WARPPACK_DEVICE static field_state& field_of(tile_state& state) {
     return reinterpret_cast<field_state&>(state);
