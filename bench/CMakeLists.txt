@@ -12,6 +12,7 @@ add_executable(warppack-bench
   corpus.cpp
   entropy_suites.cpp
   fields_suite.cpp
+  gather_suite.cpp
   lz4_suites.cpp
   main.cpp
   peers.cpp

@@ -38,6 +38,10 @@ std::vector<corpus_file> read_corpus(const std::filesystem::path& corpus, const 
   return files;
 }
 
+shape shape_in_name(const corpus_file& file) {
+  return parse_shape(std::filesystem::path(file.name).stem().extension().string().erase(0, 1));
+}
+
 std::vector<std::byte> repeat_to(std::span<const std::byte> bytes, u64 size) {
   std::vector<std::byte> repeated;
   repeated.reserve(size);

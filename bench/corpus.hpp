@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "warppack/core/dtype.hpp"
+#include "warppack/core/shape.hpp"
 
 namespace warppack::bench {
 
@@ -17,6 +18,9 @@ struct corpus_file {
 /// The files of one folder of the corpus whose names contain `filter`, sorted by name.
 std::vector<corpus_file> read_corpus(const std::filesystem::path& corpus, const std::string& folder,
                                      const std::string& filter);
+
+/// Of a file such as `name.17x96x192.f32`.
+shape shape_in_name(const corpus_file& file);
 
 /// `bytes` end to end, cut to `size`.
 std::vector<std::byte> repeat_to(std::span<const std::byte> bytes, u64 size);

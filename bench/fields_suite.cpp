@@ -18,8 +18,7 @@ struct timed_field {
 
   timed_field(const corpus_file& from, u64 bytes)
       : file(from),
-        extents(
-            parse_shape(std::filesystem::path(from.name).stem().extension().string().erase(0, 1))),
+        extents(shape_in_name(from)),
         repeated_extents(extents),
         bound(error_bound::absolute(resolve(error_bound::relative(timed_fraction),
                                             find_range(from.type, {from.bytes}, {})))) {

@@ -24,7 +24,7 @@ int run(int argc, char** argv) {
       {"device", run_device_suite},
 #endif
       {"fields", run_fields_suite}, {"floats", run_floats_suite},
-      {"lz4", run_lz4_suite},       {"lz4-small", run_lz4_small_suite}};
+      {"gather", run_gather_suite}, {"lz4", run_lz4_suite},       {"lz4-small", run_lz4_small_suite}};
   std::vector<std::string> chosen;
   std::string corpus;
   std::string filter;

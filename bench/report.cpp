@@ -21,6 +21,15 @@ void report::add(const subject& what, u64 bytes, const round_trip& timed, double
   std::fflush(stdout);
 }
 
+void report::add_timing(const subject& what, const std::string& op, u64 bytes, double seconds,
+                        double frame_ratio, u64 workspace_bytes) {
+  rows_.push_back({what, op, bytes, gb_per_s(bytes, seconds), frame_ratio, workspace_bytes});
+  std::printf("%-9s %-32s %-32s ratio %7.3f  %-21s %8.2f GB/s %8.1f us\n", what.suite.c_str(),
+              what.input.c_str(), what.impl.c_str(), frame_ratio, op.c_str(), rows_.back().gb_per_s,
+              seconds * 1e6);
+  std::fflush(stdout);
+}
+
 void report::add_copy(const subject& what, u64 bytes, double seconds) {
   rows_.push_back({what, "copy", 2 * bytes, gb_per_s(2 * bytes, seconds), 1, 0});
   std::printf("%-9s copy rate of %s: %.1f GB/s\n", what.suite.c_str(), what.device.c_str(),

@@ -20,6 +20,10 @@ class report {
   /// took no time was not measured.
   void add(const subject& what, u64 bytes, const round_trip& timed, double file_ratio);
 
+  /// For an operation other than encoding and decoding.
+  void add_timing(const subject& what, const std::string& op, u64 bytes, double seconds,
+                  double frame_ratio, u64 workspace_bytes);
+
   /// Counts the bytes read and the bytes written.
   void add_copy(const subject& what, u64 bytes, double seconds);
 

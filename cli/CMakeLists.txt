@@ -10,6 +10,7 @@ add_executable(warppack-cli
   main.cpp
   options.cpp
   progress.cpp
+  region.cpp
   restore.cpp
   verify.cpp
   workbench.cpp

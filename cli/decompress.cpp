@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "cli/restore.hpp"
+#include "cli/region.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -22,10 +22,16 @@ exit_status decompress(const options& given, io::input_file& input) {
   const device chosen(given);
   io::output_file output(restored_path(given), given.force, &input);
   progress shown(given, input);
+  const value_sink sink{[&](std::span<const std::byte> values) { output.write(values); },
+                        [&](u64 bytes) { output.write_zeros(bytes); }};
+  u64 bytes_read = 0;
   try {
-    restore(given, input, chosen, given.salvage, shown,
-            {[&](std::span<const std::byte> values) { output.write(values); },
-             [&](u64 bytes) { output.write_zeros(bytes); }});
+    if (given.region) {
+      bytes_read = restore_region(given, input, chosen, shown, sink);
+    } else {
+      restore(given, input, chosen, given.salvage, shown, sink);
+      bytes_read = input.position();
+    }
   } catch (const error& failure) {
     if (failure.kind() != error_kind::bad_data) throw;
     const bool escaped = output.is_direct() && output.position() != 0;
@@ -36,7 +42,7 @@ exit_status decompress(const options& given, io::input_file& input) {
   output.commit();
   const bool whole = shown.complaints() == 0;
   shown.finish(concat(output.name(), whole ? "" : " (salvaged, with the damage above)"),
-               output.position(), input.position(), false, chosen.name());
+               output.position(), bytes_read, false, chosen.name());
   return whole ? done : failed;
 }
 

@@ -58,6 +58,7 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
   CLI::App& restoring = add("decompress", "Restore a .wpk or .lz4 file", decompress);
   restoring.add_option("-o,--output", given.output, "Default: IN without its extension");
   add_text(restoring, "--name", given.name, "Only the array of this name");
+  add_text(restoring, "--region", given.region, "Only this box of the array, as in 0:4,32:64,:");
   restoring.add_flag("--salvage", given.salvage, "Restore what is sound, with zeros for the rest");
 
   add("inspect", "Show a file's arrays, tables and pipelines, and where its bytes go", inspect)

@@ -33,6 +33,7 @@ struct options {
   std::optional<std::string> huge;
 
   std::optional<std::string> name;
+  std::optional<std::string> region;
   bool salvage = false;
   std::optional<std::string> against;
 };

@@ -13,6 +13,7 @@ add_executable(warppack-tests
   conformance/harness.cpp
   device/harness.cpp
   fibers/scheduler.cpp
+  gather/harness.cpp
   support/backend.cpp
   support/data.cpp
   support/fiber_backend.cpp
@@ -28,7 +29,12 @@ warppack_set_flags(warppack-tests)
 target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)
 
 if(WARPPACK_HAS_CUDA)
-  target_link_libraries(warppack-tests PRIVATE CUDA::cudart_static)
+  # A library of its own, since it must not find the fibers' headers.
+  add_library(warppack-test-kernels STATIC gather/flow_launch.cu)
+  target_include_directories(warppack-test-kernels PRIVATE .)
+  target_link_libraries(warppack-test-kernels PRIVATE warppack CUDA::cudart_static)
+  warppack_set_flags(warppack-test-kernels)
+  target_link_libraries(warppack-tests PRIVATE warppack-test-kernels CUDA::cudart_static)
   target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CUDA)
 endif()
 

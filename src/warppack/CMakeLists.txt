@@ -35,6 +35,7 @@ add_library(warppack
 add_library(warppack::warppack ALIAS warppack)
 add_subdirectory(builder)
 add_subdirectory(codecs)
+add_subdirectory(gather)
 add_subdirectory(io)
 add_subdirectory(interop)
 add_subdirectory(table)

@@ -35,6 +35,9 @@ class backend {
   virtual void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                            const batch::chunk_arrays& chunks) = 0;
 
+  /// For calls that are not listed here. A GPU may capture them into a graph.
+  virtual void on_stream(const std::function<void(cuda_stream)>& enqueue) { enqueue(nullptr); }
+
   std::span<std::byte> place_poison(u64 size, u32 misalignment = 0) {
     return place(bytes(size, std::byte{0xa5}), misalignment);
   }

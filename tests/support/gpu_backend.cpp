@@ -67,6 +67,10 @@ class gpu_backend final : public backend {
     submit([&] { calls.at(static_cast<u32>(task))(options, chunks, stream_.get()); });
   }
 
+  void on_stream(const std::function<void(cuda_stream)>& enqueue) override {
+    submit([&] { enqueue(stream_.get()); });
+  }
+
  private:
   template <class Result, class Enqueue>
   Result run(const Enqueue& enqueue) {

@@ -1,6 +1,6 @@
 #include "warppack/array/cuda.hpp"
 
-#include "warppack/core/error.hpp"
+#include "warppack/array/waiting.hpp"
 #include "warppack/engine/cuda/engine.hpp"
 #include "warppack/format/header.hpp"
 
@@ -16,25 +16,6 @@ u64 with_room_to_align(u64 bytes) { return bytes == 0 ? 0 : bytes + 15; }
 std::span<std::byte> aligned_part(std::span<std::byte> workspace) {
   const auto address = reinterpret_cast<std::uintptr_t>(workspace.data());
   return workspace.subspan(lesser<std::size_t>(align_up<16>(address) - address, workspace.size()));
-}
-
-void check_place(const void* word, const char* what) {
-  if (word == nullptr || !is_aligned(word, alignof(u64))) {
-    throw error(error_kind::usage, "the ", what, " needs an aligned place in device memory");
-  }
-}
-
-/// Runs `enqueue(place for a Result, workspace)`, waits, and returns the result.
-template <class Result, class Enqueue>
-Result run_and_wait(u64 workspace_bytes, cuda_stream stream, memory_resource& resource,
-                    const Enqueue& enqueue) {
-  const buffer memory(sizeof(Result) + workspace_bytes, stream, resource);
-  enqueue(reinterpret_cast<Result*>(memory.data()),
-          std::span(memory.data() + sizeof(Result), workspace_bytes));
-  Result result;
-  copy_async(&result, memory.data(), sizeof result, stream);
-  synchronize(stream);
-  return result;
 }
 
 }  // namespace
@@ -72,11 +53,7 @@ buffer compress(const descriptor& described, array_input input, cuda_stream stre
       [&](compress_result* place, std::span<std::byte> workspace) {
         compress_async(described, input, room.span(), place, workspace, stream);
       });
-  check(result.status);
-  buffer frame(result.frame_bytes, stream, resource);
-  copy_async(frame.data(), room.data(), frame.size(), stream);
-  synchronize(stream);
-  return frame;
+  return trimmed_frame(room, result, stream, resource);
 }
 
 void decompress(const descriptor& described, std::span<const std::byte> frame, array_output output,

@@ -2,6 +2,8 @@ target_sources(warppack PRIVATE
   file.cpp
   lz4_frame.cpp
   pieces.cpp
+  record_reader.cpp
+  region_reader.cpp
   table_scan.cpp
   wpk_reader.cpp
   wpk_records.cpp

@@ -3,17 +3,11 @@
 #include <algorithm>
 
 #include "warppack/core/error.hpp"
-#include "warppack/format/checksum.hpp"
-#include "warppack/io/wpk_reader.hpp"
 
 namespace warppack::io {
 namespace {
 
 constexpr u32 header_bytes = record_header::stored_bytes;
-
-[[noreturn]] void damaged(u64 offset) {
-  throw error(error_kind::bad_data, "the record at byte ", offset, " is damaged");
-}
 
 /// Says where a fault in the data was met.
 template <class Work>
@@ -29,55 +23,16 @@ auto within(const std::string& place, const Work& work) {
 }  // namespace
 
 table_scan::table_scan(const std::string& path, const scan_options& options)
-    : file_(path), decoding_(options.decoding) {
-  within(file_.name(), [&] {
-    const wpk_reader checks_the_signature(file_);
-    bytes_read_ = file_.position();
-    const auto entries = read_directory();
+    : file_(std::make_unique<input_file>(path)),
+      records_(within(file_->name(), [&] { return record_reader(*file_); })),
+      decoding_(options.decoding) {
+  within(file_->name(), [&] {
+    const auto entries = records_.read_directory();
     const auto own = find_table(entries, options.table_name);
     const std::size_t column_count = info_.fields.size();
     choose_columns(options.columns);
     list_groups(own, column_count);
   });
-}
-
-void table_scan::read_at(u64 offset, std::span<std::byte> to) {
-  if (file_.read_at(offset, to) != to.size()) {
-    throw error(error_kind::bad_data, "the file is cut short");
-  }
-  bytes_read_ += to.size();
-}
-
-record_header table_scan::read_record(const directory::entry& listed, std::span<std::byte> record) {
-  read_at(listed.offset, record);
-  const auto header = record_header::parse(record.first<header_bytes>(), listed.offset);
-  if (!header || header->kind != listed.kind || header->values_bytes != listed.detail ||
-      header->body_bytes != record.size() - header_bytes) {
-    damaged(listed.offset);
-  }
-  return *header;
-}
-
-std::vector<std::byte> table_scan::read_body(const directory::entry& listed) {
-  std::vector<std::byte> body(listed.bytes);
-  const record_header header = read_record(listed, body);
-  body.erase(body.begin(), body.begin() + header_bytes);
-  if (format::checksum(body.data(), body.size()) != header.body_checksum) damaged(listed.offset);
-  return body;
-}
-
-std::vector<directory::entry> table_scan::read_directory() {
-  if (!file_.size()) {
-    throw error(error_kind::usage, file_.name(), ": a scan needs a file that it can seek in");
-  }
-  const u64 size = *file_.size();
-  std::array<std::byte, 16> ending{};
-  read_at(size - ending.size(), ending);
-  const auto offset = load_le<u64>(ending.data());
-  if (load_le<u64>(&ending[8]) != wpk_magic || !is_record_extent(offset, size)) {
-    throw error(error_kind::bad_data, "the file is cut short, or its end is damaged");
-  }
-  return directory::parse(read_body({offset, record_kind::directory, 0, size - offset}), offset);
 }
 
 /// Reads the table's schema, and returns the entries that follow its own.
@@ -86,11 +41,11 @@ std::span<const directory::entry> table_scan::find_table(std::span<const directo
   std::vector<std::string> others;
   for (std::size_t index = 0; index < entries.size(); ++index) {
     if (entries[index].kind != record_kind::table) continue;
-    info_ = table_info::parse(read_body(entries[index]));
+    info_ = table_info::parse(records_.read_body(entries[index]));
     if (name.value_or(info_.name) == info_.name) return entries.subspan(index + 1);
     if (others.size() < 20) others.push_back(quote(info_.name));
   }
-  throw error(error_kind::usage, file_.name(), ": no table", name ? ' ' + quote(*name) : "",
+  throw error(error_kind::usage, file_->name(), ": no table", name ? ' ' + quote(*name) : "",
               others.empty() ? "" : "; it has ", join(others, ", "));
 }
 
@@ -100,7 +55,7 @@ void table_scan::choose_columns(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const auto count = std::ranges::count(all, name, &table::field::name);
     if (count != 1) {
-      throw error(error_kind::usage, file_.name(), ": table ", quote(info_.name), " has ",
+      throw error(error_kind::usage, file_->name(), ": table ", quote(info_.name), " has ",
                   count == 0 ? "no column " : "several columns named ", quote(name));
     }
     const auto found = std::ranges::find(all, name, &table::field::name);
@@ -115,22 +70,22 @@ void table_scan::list_groups(std::span<const directory::entry> entries, std::siz
   };
   while (starts_with(record_kind::rows)) {
     const directory::entry start = entries.front();
-    if (start.detail > max_group_rows) damaged(start.offset);
+    if (start.detail > max_group_rows) refuse_record(start.offset);
     entries = entries.subspan(1);
     std::vector<std::vector<directory::entry>> records(column_count);
     for (; starts_with(record_kind::column); entries = entries.subspan(1)) {
-      if (entries.front().detail >= column_count) damaged(entries.front().offset);
+      if (entries.front().detail >= column_count) refuse_record(entries.front().offset);
       records[entries.front().detail].push_back(entries.front());
     }
     if (std::ranges::any_of(records, [](const auto& own) { return own.empty(); })) {
-      damaged(start.offset);
+      refuse_record(start.offset);
     }
     groups_.push_back({rows_, start.detail, {}});
     for (const u32 number : chosen_) groups_.back().records.push_back(records[number]);
     rows_ += start.detail;
   }
   if (!entries.empty() && !starts_with(record_kind::array) && !starts_with(record_kind::table)) {
-    damaged(entries.front().offset);
+    refuse_record(entries.front().offset);
   }
 }
 
@@ -151,8 +106,8 @@ table::compressed_batch table_scan::read_frames(u64 group, table::executor& on) 
     for (const directory::entry& listed : own.records[index]) {
       const auto record = room.first(listed.bytes);
       room = room.subspan(listed.bytes);
-      const record_header header = read_record(listed, record);
-      if (header.first_row() != own.first_row) damaged(listed.offset);
+      const record_header header = records_.read_record(listed, record);
+      if (header.first_row() != own.first_row) refuse_record(listed.offset);
       made.frames.push_back(
           read_column_frame(header, std::span<const std::byte>(record).subspan(header_bytes)));
     }
@@ -163,7 +118,7 @@ table::compressed_batch table_scan::read_frames(u64 group, table::executor& on) 
     staged = room.data();
     for (std::size_t index = 0; index < chosen_.size(); ++index) {
       batch.columns.push_back(within(
-          concat(file_.name(), ": row group ", group, ": column ", quote(info_.fields[index].name)),
+          concat(file_->name(), ": row group ", group, ": column ", quote(info_.fields[index].name)),
           [&] { return read_column(index, room); }));
     }
   });
@@ -181,7 +136,7 @@ std::optional<table::record_batch> table_scan::next(table::executor& on) {
   if (next_group_ == groups_.size()) return std::nullopt;
   const u64 group = next_group_++;
   const table::compressed_batch frames = read_frames(group, on);
-  return within(concat(file_.name(), ": row group ", group),
+  return within(concat(file_->name(), ": row group ", group),
                 [&] { return decompress(frames, on, decoding_); });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "warppack/io/file.hpp"
+#include "warppack/io/record_reader.hpp"
 #include "warppack/io/wpk_tables.hpp"
 #include "warppack/table/table.hpp"
 
@@ -25,7 +25,7 @@ class table_scan {
   u64 rows() const { return rows_; }
   u64 group_count() const { return groups_.size(); }
   /// From the file so far.
-  u64 bytes_read() const { return bytes_read_; }
+  u64 bytes_read() const { return records_.bytes_read(); }
 
   /// A row group's frames in the executor's memory, for kernels that read them in place.
   table::compressed_batch read_frames(u64 group, table::executor& on);
@@ -41,23 +41,19 @@ class table_scan {
     std::vector<std::vector<directory::entry>> records;  ///< Of each chosen column.
   };
 
-  std::vector<directory::entry> read_directory();
   std::span<const directory::entry> find_table(std::span<const directory::entry> entries,
                                                const std::optional<std::string>& name);
   void choose_columns(const std::vector<std::string>& names);
   void list_groups(std::span<const directory::entry> entries, std::size_t column_count);
-  record_header read_record(const directory::entry& listed, std::span<std::byte> record);
-  std::vector<std::byte> read_body(const directory::entry& listed);
-  void read_at(u64 offset, std::span<std::byte> to);
 
-  input_file file_;
+  std::unique_ptr<input_file> file_;
+  record_reader records_;
   table::decode_options decoding_;
   table_info info_;
   std::vector<u32> chosen_;  ///< The columns' numbers in the file.
   std::vector<row_group> groups_;
   u64 rows_ = 0;
   u64 next_group_ = 0;
-  u64 bytes_read_ = 0;
 };
 
 }  // namespace warppack::io

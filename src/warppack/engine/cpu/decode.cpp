@@ -20,20 +20,6 @@ namespace {
 /// An array this large would not stay in the cache, so there is no use in reading its lines first.
 constexpr u64 streamed_array_bytes = 32 << 20;
 
-fault check_header(const frame_plan& frame, const decode_buffers& buffers) {
-  if (buffers.frame_bytes < frame.first_tile_at) return fault::truncated;
-  for (u32 offset = 0; offset < frame.header_bytes; ++offset) {
-    if (!format::is_late_field(offset) && buffers.frame[offset] != frame.header[offset]) {
-      return fault::wrong_header;
-    }
-  }
-  if (format::header_checksum(buffers.frame, frame.index_at) !=
-      load_le<u64>(buffers.frame + format::field::checksum)) {
-    return fault::header_checksum;
-  }
-  return check_frame_size(frame, buffers.frame, buffers.frame_bytes);
-}
-
 /// The next tile, guessed to be as large as this one, and the array a little ahead of the writing.
 memory_hints hints_for(const frame_plan& frame, const decode_buffers& buffers,
                        const index_entry& entry, const format::tile_box& box) {
@@ -89,8 +75,32 @@ bool decode_stages(const frame_plan& frame, plan chosen, const std::byte* tile,
   return true;
 }
 
+bool decode_stored(const frame_plan& frame, const decode_buffers& buffers,
+                   std::span<const std::byte> tile, u32 pipeline, const format::tile_box& box,
+                   std::byte* arena, const memory_hints& hints) {
+  const plan chosen = frame.plans[pipeline];
+  std::array<stage_extent, max_operations> stages;
+  if (!read_directory(frame, chosen, tile.data(), static_cast<u32>(tile.size()), box.elements,
+                      stages.data())) {
+    return false;
+  }
+  const u32 element_bytes = size_of(frame.type);
+  std::byte* values = box.joined_rank == 1 ? buffers.values + box.origin * element_bytes : arena;
+  const auto step_at = [&](u32 index) {
+    return make_step<arena_layout::apart>(frame, chosen, index, stages.data(), arena, values,
+                                          buffers.frame, box);
+  };
+  if (!decode_stages(frame, chosen, tile.data(), stages.data(), hints, step_at)) return false;
+  if (frame.nullable) {
+    zero_nulls(values, validity_in(frame, arena), box.elements, element_bytes);
+    scatter(box, 1, validity_in(frame, arena), buffers.validity);
+  }
+  if (values == arena) scatter(box, element_bytes, arena, buffers.values);
+  return true;
+}
+
 fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 number,
-                  const format::tile_box& box, std::byte* arena) {
+                  const format::tile_box& box, std::byte* arena, bool is_in_sequence) {
   const index_entry entry = read_index_entry(frame, buffers.frame, buffers.frame_bytes, number);
   if (!entry.sound) return fault::tile_index;
   const std::byte* tile = buffers.frame + entry.place.begin;
@@ -100,28 +110,10 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
           entry.checksum) {
     return fault::tile_checksum;
   }
-
-  const plan chosen = frame.plans[entry.place.pipeline];
-  std::array<stage_extent, max_operations> stages;
-  if (!read_directory(frame, chosen, tile, entry.size(), box.elements, stages.data())) {
-    return fault::tile_malformed;
-  }
-  const u32 element_bytes = size_of(frame.type);
-  std::byte* values = box.joined_rank == 1 ? buffers.values + box.origin * element_bytes : arena;
-  const memory_hints hints = hints_for(frame, buffers, entry, box);
-  const auto step_at = [&](u32 index) {
-    return make_step<arena_layout::apart>(frame, chosen, index, stages.data(), arena, values,
-                                          buffers.frame, box);
-  };
-  if (!decode_stages(frame, chosen, tile, stages.data(), hints, step_at)) {
-    return fault::tile_malformed;
-  }
-  if (frame.nullable) {
-    zero_nulls(values, validity_in(frame, arena), box.elements, element_bytes);
-    scatter(box, 1, validity_in(frame, arena), buffers.validity);
-  }
-  if (values == arena) scatter(box, element_bytes, arena, buffers.values);
-  return fault::none;
+  const memory_hints hints = is_in_sequence ? hints_for(frame, buffers, entry, box) : memory_hints{};
+  return decode_stored(frame, buffers, {tile, entry.size()}, entry.place.pipeline, box, arena, hints)
+             ? fault::none
+             : fault::tile_malformed;
 }
 
 status decode_batch(const frame_plan& frame, const decode_buffers& buffers, batch tiles,
@@ -130,7 +122,7 @@ status decode_batch(const frame_plan& frame, const decode_buffers& buffers, batc
   format::tile_box box{};
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
     frame.tiling.find(tile, box);
-    const fault cause = decode_tile(frame, buffers, tile, box, arena);
+    const fault cause = decode_tile(frame, buffers, tile, box, arena, true);
     if (buffers.tile_faults != nullptr) buffers.tile_faults[tile] = cause;
     if (cause == fault::none) continue;
     if (first.ok()) first = status::of_tile(cause, tile);
@@ -141,6 +133,31 @@ status decode_batch(const frame_plan& frame, const decode_buffers& buffers, batc
 }
 
 }  // namespace
+
+fault check_header(const frame_plan& frame, const decode_buffers& buffers) {
+  if (buffers.frame_bytes < frame.first_tile_at) return fault::truncated;
+  for (u32 offset = 0; offset < frame.header_bytes; ++offset) {
+    if (!format::is_late_field(offset) && buffers.frame[offset] != frame.header[offset]) {
+      return fault::wrong_header;
+    }
+  }
+  if (format::header_checksum(buffers.frame, frame.index_at) !=
+      load_le<u64>(buffers.frame + format::field::checksum)) {
+    return fault::header_checksum;
+  }
+  return check_frame_size(frame, buffers.frame, buffers.frame_bytes);
+}
+
+fault decode_alone(const frame_plan& frame, const decode_buffers& buffers, u64 tile,
+                   const format::tile_box& box, std::byte* arena) {
+  return decode_tile(frame, buffers, tile, box, arena, false);
+}
+
+bool decode_unplaced(const frame_plan& frame, const decode_buffers& buffers,
+                     std::span<const std::byte> tile, u32 pipeline, const format::tile_box& box,
+                     std::byte* arena) {
+  return decode_stored(frame, buffers, tile, pipeline, box, arena, {});
+}
 
 status decode(const frame_plan& frame, const decode_buffers& buffers, u32 threads) {
   const fault cause = check_header(frame, buffers);

@@ -81,8 +81,16 @@ u32 tile_encoder::best_score(u64 region) {
 
 encoded_tile tile_encoder::encode(u64 tile, const u32* best_scores, std::byte* out) {
   frame_->tiling.find(tile, box_);
+  return encode_best({*frame_, tile, box_.elements, best_scores}, out);
+}
+
+encoded_tile tile_encoder::encode(const format::tile_box& box, std::byte* out) {
+  box_ = box;
+  return encode_best({*frame_, 0, box_.elements, nullptr}, out);
+}
+
+encoded_tile tile_encoder::encode_best(search among, std::byte* out) {
   load();
-  search among(*frame_, tile, box_.elements, best_scores);
   while (const u32 pipeline = among.next()) {
     std::byte* const attempt = among.best() == 0 ? out : trial_.get();
     if (among.record(run(frame_->plans[pipeline], attempt)) && attempt != out) {

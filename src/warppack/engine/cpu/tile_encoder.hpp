@@ -26,10 +26,13 @@ class tile_encoder {
 
   /// Writes the tile to `out`, which has `frame.tile_room` bytes.
   encoded_tile encode(u64 tile, const u32* best_scores, std::byte* out);
+  /// The same for values that lie where `box` says, trying every pipeline.
+  encoded_tile encode(const format::tile_box& box, std::byte* out);
 
  private:
   /// Of `box_`.
   void load();
+  encoded_tile encode_best(search among, std::byte* out);
   u32 run(plan chosen, std::byte* out, u64* counters = nullptr);
 
   const frame_plan* frame_;

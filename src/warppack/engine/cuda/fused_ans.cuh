@@ -15,6 +15,10 @@ struct whole_bytes {
   static constexpr u32 bytes = 1;
 };
 
+/// Whether the decoder's scratch is sized for the block's warps, rather than for a full block's.
+template <class Access>
+concept has_own_rings_only = Access::has_own_rings_only;
+
 template <class Unit, class Access>
 struct fused_ans {
   using access = Access;
@@ -103,8 +107,10 @@ struct fused_ans {
     const codecs::section_place section{format::directory_bytes(splits ? 3 : 1),
                                         warp.shuffle(state.stages[ans_stage].section_bytes, 0)};
     const auto decode_into = [&](auto sink) {
-      return codecs::ans::decode_section(block, ans.stage, reader, section,
-                                         job.buffers.frame + ans.table_at, scratch_of(state), sink);
+      const u32 rings = has_own_rings_only<Access> ? simt::warp_count(block) : codecs::max_warps;
+      return codecs::ans::decode_section(block, ans.stage, reader, section.offset, section.size,
+                                         job.buffers.frame + ans.table_at, scratch_of(state), rings,
+                                         sink);
     };
     using view = std::remove_const_t<decltype(values)>;
     if constexpr (splits) {

@@ -1,0 +1,12 @@
+#include "warppack/engine/cuda/stream_queue.cuh"
+#include "warppack/gather/gather_kernel.cuh"
+#include "warppack/gather/launch.hpp"
+
+namespace warppack::windowing {
+
+void launch_async(const gather_call& call, status* outcome, std::span<std::byte> workspace, cuda_stream stream) {
+  engine::cuda::stream_queue queue(stream);
+  enqueue_gather(queue, call, outcome, workspace);
+}
+
+}  // namespace warppack::windowing

@@ -1,0 +1,12 @@
+#include "warppack/engine/cuda/stream_queue.cuh"
+#include "warppack/gather/plain_kernel.cuh"
+#include "warppack/gather/launch.hpp"
+
+namespace warppack::windowing {
+
+void launch_async(const plain_call& call, cuda_stream stream) {
+  engine::cuda::stream_queue queue(stream);
+  enqueue_plain(queue, call);
+}
+
+}  // namespace warppack::windowing

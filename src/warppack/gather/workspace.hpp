@@ -1,0 +1,126 @@
+// How gathers from a frame and scatters into one are launched, and how they use their workspace. Host
+// arithmetic only.
+#pragma once
+
+#include <optional>
+
+#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/gather/calls.hpp"
+
+namespace warppack::windowing {
+
+/// A tile that some window meets, and the touch that ends its list.
+struct alignas(8) visit {
+  u32 tile;
+  u32 touch;
+};
+
+/// Waiting blocks poll one of these, so each has a cache line to itself.
+struct list_counters {
+  alignas(128) u32 next_share;
+  alignas(128) u64 shares_done;
+  alignas(128) u32 visits;
+  alignas(128) u32 later_visits;
+  alignas(128) u64 next_tile;
+};
+
+/// For each tile, a list of its touches. A link is a touch plus 1, and 0 ends a list.
+struct touch_lists {
+  list_counters* counters;
+  u32* heads;
+  u32* links;
+  visit* visits;
+};
+
+/// Each block decodes into slots of its own. A slot's validity has the same offset in elements.
+struct tile_slots {
+  std::byte* values;
+  std::byte* validity;
+  u32 elements;  ///< From one slot to the next.
+
+  static u32 elements_for(const frame_plan& frame) {
+    return format::padded(frame.tiling.tile_elements);
+  }
+};
+
+/// What a block knows of its tile beyond the coder's state, which follows this in shared memory.
+struct alignas(16) visit_state {
+  array_part part;
+  visit current;
+  u32 number;
+  u32 head;
+  u32 window_in_place;  ///< The window in whose part of the batch the tile is decoded, or ~0.
+};
+
+/// A tile that has no place in the new frame yet. With a size of 0 it has failed.
+struct staged_tile {
+  u64 sum;
+  u32 size;
+  u32 pipeline;
+
+  /// An old tile. Its checksum is carried over unverified, so damage stays as plain as it was.
+  WARPPACK_HOST_DEVICE static staged_tile of(const engine::index_entry& old, u64 tile) {
+    return {old.checksum - old.place.checksum_seed(tile), old.size(), old.place.pipeline};
+  }
+};
+
+/// Takes consecutive parts of a workspace, or with a null one only counts them.
+class carver {
+ public:
+  static constexpr u32 alignment = alignof(list_counters);
+
+  explicit carver(std::byte* memory) : memory_(memory) {
+    taken_ = (0 - reinterpret_cast<std::uintptr_t>(memory)) % alignment;
+    start_ = taken_;
+  }
+
+  template <class T>
+  T* take(u64 count) {
+    T* const first = memory_ == nullptr ? nullptr : reinterpret_cast<T*>(memory_ + taken_);
+    taken_ += align_up<alignment>(count * sizeof(T));
+    return first;
+  }
+
+  u64 taken() const { return taken_ - start_; }
+  /// Whatever the workspace's address.
+  u64 needed() const { return taken() + alignment - 1; }
+
+ private:
+  std::byte* memory_;
+  u64 taken_;
+  u64 start_;
+};
+
+tile_slots take_slots(carver& memory, const frame_plan& frame, u64 count);
+
+/// For the interpreter, decoding into slots. With no bytes its arenas are in shared memory.
+engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* arenas, u32 bytes);
+
+struct frame_launch {
+  engine::cuda::schedule chosen;
+  u64 workspace_bytes;
+  u64 zeroed_bytes;  ///< From `lists.counters` on.
+  touch_lists lists;
+  tile_slots slots;
+  std::byte* arenas;
+  // For a scatter:
+  u64* progress;
+  u32* stamps;
+  staged_tile* staged;
+  std::byte* staged_bytes;
+};
+
+/// Without a workspace these give the size for full speed. With a smaller one they use fewer blocks,
+/// and throw a usage error if not even one fits.
+frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bool frame_is_aligned,
+                         engine::cuda::device_limits device,
+                         std::optional<std::span<std::byte>> workspace = {});
+frame_launch plan_scatter(const frame_plan& frame, const frame_windows& where,
+                          engine::cuda::device_limits device,
+                          std::optional<std::span<std::byte>> workspace = {});
+
+/// Enough for `plan_gather` wherever the frame lies.
+u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where,
+                           engine::cuda::device_limits device);
+
+}  // namespace warppack::windowing
