@@ -219,6 +219,7 @@ void time_field_windows(const corpus_file& file, u64 bytes, report& results) {
   if (!is_volume) return;
   const random_windows few = rig.pick(window, 0.01);
   time_presets(few, "fast");
+  rig.time_frame(few, "fast lossless", {.pipeline = "fast", .tile = {16, 16, 16}});
   rig.time_frame(few, "fast bounded", {.pipeline = "fast", .tile = {16, 16, 32}, .bound = bound});
   rig.time_frame_scatter(few, {.pipeline = "fast"});
 }
@@ -232,6 +233,7 @@ void time_table_rows(const corpus_file& file, u64 bytes, report& results) {
     const random_windows chosen = rig.pick(row, fraction);
     rig.time_plain(chosen);
     rig.time_frame(chosen, "fast", {.pipeline = "fast", .tile = row});
+    rig.time_frame(chosen, "prob_bits=9", {.pipeline = "float_split > ans(prob_bits=9)", .tile = row});
   }
 }
 

@@ -4,13 +4,14 @@ if(NOT WARPPACK_CUDA)
   return()
 endif()
 
-find_package(CUDAToolkit 12 QUIET)
+# Before 12.1 a kernel's arguments end at 4 KiB, which a plan and a set of windows pass.
+find_package(CUDAToolkit 12.1 QUIET)
 if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   if(NOT WARPPACK_CUDA STREQUAL "AUTO")
-    message(FATAL_ERROR "WARPPACK_CUDA is ON, but CUDA 12 or later was not found. "
+    message(FATAL_ERROR "WARPPACK_CUDA is ON, but CUDA 12.1 or later was not found. "
       "Put nvcc on the PATH, or set CUDAToolkit_ROOT.")
   endif()
-  message(STATUS "warppack: CUDA 12 or later was not found; building for the CPU only")
+  message(STATUS "warppack: CUDA 12.1 or later was not found; building for the CPU only")
   return()
 endif()
 

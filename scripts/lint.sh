@@ -25,7 +25,8 @@ files '*.py' | xargs -0 "$python_tools/mypy" --no-error-summary
 # module is checked only in a build that has nvCOMP's headers.
 skipped=()
 grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_module.cpp')
-grep -q cuda/runtime.cpp "$1/compile_commands.json" || skipped+=(':!*/cuda/runtime.cpp')
+grep -q cuda/runtime.cpp "$1/compile_commands.json" ||
+  skipped+=(':!*/cuda/runtime.cpp' ':!*/gather/external.cpp')
 grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
   skipped+=(':!*/codegen/*' ':!bench/device/*')
 # Joined files stand for the sources that they include.

@@ -206,7 +206,7 @@ TEST_P(flows, report_misuse_in_a_kernel) {
 TEST_P(flows, read_frames) {
   u64 seed = 0;
   for (const frame_recipe& recipe : frame_recipes()) {
-    for (int round = 0; size_of(recipe.type) == 4 && round < (is_slow() ? 1 : 8); ++round) {
+    for (int round = 0; size_of(recipe.type) == 4 && round < (is_slow() ? 4 : 8); ++round) {
       SCOPED_TRACE(concat(recipe.pipeline, ", seed ", ++seed));
       dice roll(seed);
       const auto [outcome, faults] = relay_frame(sample_frame::random(recipe, 3, roll), roll);

@@ -84,7 +84,7 @@ class frame_reader {
     block.sync();  // All threads are done with the tile before.
     if (block.thread() == 0) {
       source_->grid.locate(job.frame.tiling, tile, slot_start(), visit().part, state.box);
-      windowing::read_entry(job, state, tile);
+      windowing::open_entry(job, state, windowing::entry_of(job, tile));
     }
     block.sync();
     held_fault_ = windowing::decode_to_slot<windowing::called_interpreter>(block, job, state, tile);

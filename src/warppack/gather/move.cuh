@@ -2,7 +2,7 @@
 #pragma once
 
 #include "warppack/gather/transfer.hpp"
-#include "warppack/simt/words.cuh"
+#include "warppack/simt/copy.cuh"
 
 namespace warppack::windowing {
 
@@ -55,73 +55,141 @@ enum class route : u8 {
   asynchronous,
 };
 
-/// `job` counts in units, and its sides start at `from` and `to`.
-template <class Unit, bool Padded, route Route>
-WARPPACK_DEVICE void move_units(movers crew, const transfer& job, const std::byte* from,
-                                std::byte* to, padding pad) {
-  constexpr bool waits = Route == route::registers || sizeof(Unit) < 4;
-  constexpr u32 in_flight = !waits ? 1 : Padded || sizeof(Unit) > 4 ? 4 : 8;
-  const auto* const source = reinterpret_cast<const Unit*>(from);
-  const box_walk walk(job.x.extent, job.y.extent);
-  const u32 units = job.elements();
+/// Rows of bytes.
+struct side {
+  std::byte* first;
+  u64 row_pitch;
+  u64 slab_pitch;
+
+  WARPPACK_DEVICE side(const std::byte* buffer, placement place, u32 width)
+      : first(const_cast<std::byte*>(buffer) + place.first * width),
+        row_pitch(place.row_pitch * width),
+        slab_pitch(place.slab_pitch * width) {}
+
+  template <class Unit>
+  WARPPACK_DEVICE Unit* at(position place) const {
+    return reinterpret_cast<Unit*>(first + place.y * row_pitch + place.z * slab_pitch) + place.x;
+  }
+
+  /// Has every low bit of the address of any of the box's rows.
+  WARPPACK_DEVICE u32 low_bits(position size) const {
+    return simt::misalignment(first, 16) |
+           static_cast<u32>((size.y > 1 ? row_pitch : 0) | (size.z > 1 ? slab_pitch : 0));
+  }
+};
+
+/// Calls `fetch(position)` for `InFlight` of a box's positions, then `put(position, fetched)` for each.
+template <u32 InFlight, class Fetch, class Put>
+WARPPACK_DEVICE void for_own_positions(movers crew, position size, Fetch fetch, Put put) {
+  const box_walk walk(size.x, size.y);
+  const u32 count = size.x * size.y * size.z;
   WARPPACK_NO_UNROLL
-  for (u32 first = crew.own; first < units; first += in_flight * crew.count) {
-    Unit held[in_flight] = {};
-    Unit* targets[in_flight];
+  for (u32 first = crew.own; first < count; first += InFlight * crew.count) {
+    decltype(fetch(size)) held[InFlight];
     WARPPACK_UNROLL
-    for (u32 i = 0; i < in_flight; ++i) {
-      // A thread past the end repeats its first unit, which keeps branches from between the loads.
+    for (u32 i = 0; i < InFlight; ++i) {
+      // A thread past the end repeats its first load, which keeps branches from between them.
       const u32 number = first + i * crew.count;
-      position at = walk(number < units ? number : first);
-      targets[i] = reinterpret_cast<Unit*>(to) + job.to.offset_of(at);
-      if constexpr (Padded) {
-        if (!pad.repeats_edge && !job.has(at)) {
-          (waits ? held[i] : *targets[i]) = static_cast<Unit>(pad.bits);
-          continue;
-        }
-        at = job.nearest(at);
-      }
-      if constexpr (waits) {
-        held[i] = source[job.from.offset_of(at)];
-      } else {
-        simt::copy_async(targets[i], source + job.from.offset_of(at));
-      }
+      held[i] = fetch(walk(number < count ? number : first));
     }
     WARPPACK_UNROLL
-    for (u32 i = 0; waits && i < in_flight; ++i) {
-      if (first + i * crew.count < units) *targets[i] = held[i];
+    for (u32 i = 0; i < InFlight; ++i) {
+      // Walking again costs less than the registers that would keep the position.
+      const u32 number = simt::opaque(first + i * crew.count);
+      if (number < count) put(walk(number), held[i]);
     }
   }
 }
 
-/// Moves elements of `width` bytes, several at a time where all rows allow that.
+template <class Unit, route Route>
+inline constexpr bool goes_asynchronously = Route == route::asynchronous && sizeof(Unit) >= 4;
+
+template <class Unit, route Route>
+WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, side to, padding pad) {
+  const position size{job.x.extent, job.y.extent, job.z.extent};
+  const auto source = [&](position at) {
+    return pad.repeats_edge || job.has(at) ? from.at<Unit>(job.nearest(at)) : nullptr;
+  };
+  const auto constant = static_cast<Unit>(pad.bits);
+  if constexpr (goes_asynchronously<Unit, Route>) {
+    for_own_positions<1>(crew, size, source, [&](position at, const Unit* found) {
+      if (found != nullptr) return simt::copy_async(to.at<Unit>(at), found);
+      *to.at<Unit>(at) = constant;
+    });
+  } else {
+    const auto fetch = [&](position at) {
+      const Unit* const found = source(at);
+      return found != nullptr ? *found : constant;
+    };
+    for_own_positions<4>(crew, size, fetch, [&](position at, Unit held) { *to.at<Unit>(at) = held; });
+  }
+}
+
+template <class Unit, route Route>
+WARPPACK_DEVICE void move_units(movers crew, position size, side from, side to) {
+  if constexpr (goes_asynchronously<Unit, Route>) {
+    for_own_positions<1>(crew, size, [&](position at) { return from.at<Unit>(at); },
+        [&](position at, const Unit* found) { simt::copy_async(to.at<Unit>(at), found); });
+  } else {
+    for_own_positions<sizeof(Unit) < 8 ? 8 : 4>(crew, size, [&](position at) { return *from.at<Unit>(at); },
+        [&](position at, const Unit& held) { *to.at<Unit>(at) = held; });
+  }
+}
+
+/// Stores whole vectors, and loads them as `Piece`s.
+template <class Piece>
+WARPPACK_DEVICE void move_into_vectors(movers crew, position size, side from, side to) {
+  constexpr u32 per_word = 4 / sizeof(Piece);
+  const auto fetch = [&](position at) {
+    const Piece* const pieces = from.at<Piece>({0, at.y, at.z}) + u64{at.x} * 4 * per_word;
+    simt::words<4> vector{};
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < 4 * per_word; ++i) {
+      vector.at[i / per_word] |= u32{pieces[i]} << i % per_word * (32 / per_word);
+    }
+    return vector;
+  };
+  for_own_positions<per_word == 1 ? 4 : 4 / per_word>(crew, size, fetch, [&](position at, const simt::words<4>& held) {
+    *to.at<simt::words<4>>(at) = held;
+  });
+}
+
+/// Moves a box of elements of `width` bytes, in the widest units that all its rows allow.
 template <route Route = route::registers>
-WARPPACK_DEVICE void move(movers crew, transfer job, const std::byte* from, std::byte* to,
+WARPPACK_DEVICE void move_box(movers crew, position size, side from, side to, u32 width) {
+  const u32 shift = simt::lowest_bit(from.low_bits(size) | to.low_bits(size) | size.x * width | 16);
+  size.x >>= shift - simt::lowest_bit(width);
+  if (shift == 0) return move_units<u8, Route>(crew, size, from, to);
+  if (shift == 1) return move_units<u16, Route>(crew, size, from, to);
+  if (shift == 2) return move_units<u32, Route>(crew, size, from, to);
+  if (shift == 3) return move_units<u64, Route>(crew, size, from, to);
+  move_units<simt::words<4>, Route>(crew, size, from, to);
+}
+
+template <route Route = route::registers>
+WARPPACK_DEVICE void move(movers crew, transfer job, const std::byte* source, std::byte* target,
                           u32 width, padding pad = {}) {
   if (job.elements() == 0) return;
-  if (job.x.count * job.y.count * job.z.count != 0) from += job.from.first * width;
-  to += job.to.first * width;
+  if (job.x.count * job.y.count * job.z.count == 0) job.from = {};
+  const side from(source, job.from, width);
+  const side to(target, job.to, width);
   if (job.is_padded()) {
-    if (width == 1) return move_units<u8, true, Route>(crew, job, from, to, pad);
-    if (width == 2) return move_units<u16, true, Route>(crew, job, from, to, pad);
-    if (width == 4) return move_units<u32, true, Route>(crew, job, from, to, pad);
-    return move_units<u64, true, Route>(crew, job, from, to, pad);
+    if (width == 1) return move_padded<u8, Route>(crew, job, from, to, pad);
+    if (width == 2) return move_padded<u16, Route>(crew, job, from, to, pad);
+    if (width == 4) return move_padded<u32, Route>(crew, job, from, to, pad);
+    return move_padded<u64, Route>(crew, job, from, to, pad);
   }
-
-  u64 lengths = job.x.extent;
-  if (job.y.extent > 1) lengths |= job.from.row_pitch | job.to.row_pitch;
-  if (job.z.extent > 1) lengths |= job.from.slab_pitch | job.to.slab_pitch;
-  const u64 addresses = reinterpret_cast<u64>(from) | reinterpret_cast<u64>(to);
-  const u32 unit_shift = simt::lowest_bit(static_cast<u32>(addresses | lengths * width) | 16);
-  const u32 fewer = unit_shift - simt::lowest_bit(width);
-  job.x.extent >>= fewer;
-  job.from = {0, job.from.row_pitch >> fewer, job.from.slab_pitch >> fewer};
-  job.to = {0, job.to.row_pitch >> fewer, job.to.slab_pitch >> fewer};
-  if (unit_shift == 0) return move_units<u8, false, Route>(crew, job, from, to, pad);
-  if (unit_shift == 1) return move_units<u16, false, Route>(crew, job, from, to, pad);
-  if (unit_shift == 2) return move_units<u32, false, Route>(crew, job, from, to, pad);
-  if (unit_shift == 3) return move_units<u64, false, Route>(crew, job, from, to, pad);
-  move_units<simt::words<4>, false, Route>(crew, job, from, to, pad);
+  const position size{job.x.extent, job.y.extent, job.z.extent};
+  if constexpr (Route == route::registers) {
+    const u32 from_bits = from.low_bits(size);
+    if (from_bits % 16 != 0 && (to.low_bits(size) | size.x * width) % 16 == 0) {
+      const position vectors{size.x / (16 / width), size.y, size.z};
+      if (from_bits % 4 == 0) return move_into_vectors<u32>(crew, vectors, from, to);
+      if (from_bits % 2 == 0) return move_into_vectors<u16>(crew, vectors, from, to);
+      return move_into_vectors<u8>(crew, vectors, from, to);
+    }
+  }
+  move_box<Route>(crew, size, from, to, width);
 }
 
 }  // namespace warppack::windowing

@@ -30,41 +30,37 @@ struct rewrite_kernel {
     auto& own = *reinterpret_cast<visit_state*>(block.shared_memory());
     auto& state = *reinterpret_cast<tile_state*>(&own + 1);
     const touch_lists& lists = job.memory.lists;
-    const u32 visits = link_touches<false>(block, job.where, lists, own.number, [](u32) {});
+    const u32 visits = link_touches<false>(block, job.decoding, job.where, lists, own.ticket, [](u32) {});
     const decode_job& old = job.decoding;
     // Encoders trust the bound's table. The next kernel reports why they could not.
     if (engine::cuda::check_header({}, old.frame, old.buffers.frame, old.buffers.frame_bytes) !=
         fault::none) {
       return;
     }
-    for (bool is_first = true;; is_first = false) {
+    for (u32 number = block.index(); number < visits; number += block.grid_size()) {
       if (block.thread() == 0) {
-        own.number = is_first ? block.index() : next_visit(block, lists);
-        if (own.number < visits) {
-          own.current = lists.visits[own.number];
-          own.head = lists.heads[own.current.tile];
-          job.where.touches.grid.locate(old.frame.tiling, own.current.tile,
-                                        u64{block.index()} * job.memory.slots.elements, own.part,
-                                        state.box);
-          read_entry(old, state, own.current.tile);
-        }
+        own.tile = lists.visits[number].tile;
+        own.head = lists.heads[own.tile];
+        job.where.touches.grid.locate(old.frame.tiling, own.tile,
+                                      u64{block.index()} * job.memory.slots.elements, own.part,
+                                      state.box);
+        open_entry(old, state, lists.visits[number].entry);
       }
       block.sync();
-      if (own.number >= visits) return;
-      const staged_tile made = rewrite(block, job, own, state);
+      const staged_tile made = rewrite(block, job, own, state, number);
       if (block.thread() == 0) {
-        job.memory.staged[own.number] = made;
-        lists.heads[own.current.tile] = own.number + 1;
+        job.memory.staged[number] = made;
+        lists.heads[own.tile] = number + 1;
       }
       block.sync();
     }
   }
 
   WARPPACK_DEVICE static staged_tile rewrite(simt::block block, const rewrite_job& job,
-                                             const visit_state& own, tile_state& state) {
+                                             const visit_state& own, tile_state& state, u32 number) {
     using engine::cuda::interpreter;
     const frame_plan& frame = job.decoding.frame;
-    const u32 tile = own.current.tile;
+    const u32 tile = own.tile;
     const fault cause = decode_to_slot<called_interpreter>(block, job.decoding, state, tile);
     if (cause != fault::none) {
       simt::atomic_max(&job.decoding.outcome->word, status::of_tile(cause, tile).word);
@@ -77,7 +73,7 @@ struct rewrite_kernel {
     block.sync();
     const u32 chosen = state.entry.place.pipeline;
     u32 pipeline = job.pipeline_numbers[chosen];
-    std::byte* const bytes = job.memory.staged_bytes + u64{own.number} * frame.largest_tile_bytes;
+    std::byte* const bytes = job.memory.staged_bytes + u64{number} * frame.largest_tile_bytes;
     writer out{bytes, {frame.checksums}};
     u32 size = 0;
     if (pipeline != 0) {
@@ -100,7 +96,7 @@ struct rewrite_kernel {
     u32* const stamps = job.memory.stamps + slot;
     for (u32 i = block.thread(); i < elements; i += block.size()) stamps[i] = 0;
     block.sync();
-    for (u32 link = own.head; link != 0; link = job.memory.lists.links[link - 1]) {
+    for (u32 link = own.head; link != 0; link = job.memory.lists.links[link - 1].next) {
       const u32 window = job.where.touches.window_of(link - 1);
       set.for_each_transfer(window, own.part, [&](const transfer& share) {
         const transfer back = share.reversed();

@@ -23,11 +23,13 @@ struct called_interpreter {
   }
 };
 
+WARPPACK_DEVICE engine::index_entry entry_of(const decode_job& job, u32 tile) {
+  return engine::read_index_entry(job.frame, job.buffers.frame, job.buffers.frame_bytes, tile);
+}
+
 /// For one thread, once the state has the tile's box.
-WARPPACK_DEVICE void read_entry(const decode_job& job, tile_state& state, u32 tile) {
+WARPPACK_DEVICE void open_entry(const decode_job& job, tile_state& state, const engine::index_entry& entry) {
   const frame_plan& frame = job.frame;
-  const engine::index_entry entry =
-      engine::read_index_entry(frame, job.buffers.frame, job.buffers.frame_bytes, tile);
   state.entry = entry;
   state.directory_sound =
       entry.sound && engine::read_directory(frame, frame.plans[entry.place.pipeline],
@@ -36,7 +38,7 @@ WARPPACK_DEVICE void read_entry(const decode_job& job, tile_state& state, u32 ti
 }
 
 /// Decodes to where the state's box says, and leaves zeros there if the tile fails. A barrier must
-/// have followed `read_entry`. The block can then read the values, and all of it gets one answer.
+/// have followed `open_entry`. The block can then read the values, and all of it gets one answer.
 template <class Coder>
 WARPPACK_DEVICE fault decode_to_slot(simt::block block, const decode_job& job, tile_state& state,
                                      u32 tile) {

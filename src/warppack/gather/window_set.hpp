@@ -42,15 +42,15 @@ struct window_set {
   /// one, unless the array has more than three axes.
   template <class Visit>
   WARPPACK_VISITOR void for_each_transfer(u64 window, const array_part& part, Visit&& visit) const {
-    const transfer inner = make_transfer(
+    WARPPACK_NO_UNROLL
+    for (u32 number = 0, total = 1; number < total; ++number) {
+      // Made anew each time, since keeping it through `visit` would take a third of the registers.
+    transfer own = make_transfer(
         {0, part.extents[0], part.extents[0] * part.extents[1]},
         {window * elements, extents[0], extents[0] * extents[1]}, share_of(window, part, 0),
         share_of(window, part, 1), share_of(window, part, 2));
-    WARPPACK_NO_UNROLL
-    for (u32 number = 0, total = 1; number < total; ++number) {
-      transfer own = inner;
-      u64 from_pitch = inner.from.slab_pitch;
-      u64 to_pitch = inner.to.slab_pitch;
+      u64 from_pitch = own.from.slab_pitch;
+      u64 to_pitch = own.to.slab_pitch;
       total = 1;
       WARPPACK_NO_UNROLL
       for (u32 axis = 3; axis < rank; ++axis) {
@@ -68,25 +68,6 @@ struct window_set {
       }
       visit(own);
     }
-  }
-
-  static constexpr u64 nowhere = ~u64{0};
-
-  /// Where `part` starts in the batch, if the window's share of it is all of it and one run.
-  WARPPACK_HOST_DEVICE u64 run_in_batch(u64 window, const array_part& part) const {
-    u64 first = window * elements;
-    u64 pitch = 1;
-    u64 filled = 1;
-    WARPPACK_NO_UNROLL
-    for (u32 axis = 0; axis < rank; pitch *= extents[axis++]) {
-      const share own = share_of(window, part, axis);
-      const u64 extent = part.extents[axis];
-      if (own.taken.count != extent || own.taken.extent != extent) return nowhere;
-      if (extent > 1 && filled != pitch) return nowhere;
-      first += own.in_window * pitch;
-      filled *= extent;
-    }
-    return first;
   }
 };
 

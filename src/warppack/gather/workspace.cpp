@@ -1,5 +1,7 @@
 #include "warppack/gather/workspace.hpp"
 
+#include <algorithm>
+
 #include "warppack/codecs/ans/device_layout.hpp"
 #include "warppack/core/error.hpp"
 
@@ -11,6 +13,10 @@ using engine::cuda::kernel_class;
 using engine::cuda::schedule;
 
 constexpr u32 lanes_in_warp = 32;
+constexpr u32 full_threads = codecs::max_warps * lanes_in_warp;
+constexpr u32 resident_threads = 1024;
+/// What CUDA adds to each block's. Blocks stride over the visits, so all should be resident.
+constexpr u32 reserved_shared_bytes = 1024;
 
 /// A window that is outside takes a visit too.
 u64 most_visits(const frame_plan& frame, const frame_windows& where) {
@@ -24,12 +30,13 @@ frame_launch lay_out(const frame_plan& frame, const frame_windows& where, const 
   carver memory(workspace);
   frame_launch made{};
   made.chosen = chosen;
+  made.skips_lists = !scatters && where.touches.count <= blocks;
   made.lists.counters = memory.take<list_counters>(1);
   made.lists.heads = memory.take<u32>(tiles);
   made.progress = memory.take<u64>(scatters ? tiles : 0);
   made.zeroed_bytes = memory.taken();
-  made.lists.links = memory.take<u32>(where.touches.count);
-  made.lists.visits = memory.take<visit>(most_visits(frame, where));
+  made.lists.links = memory.take<touch_link>(where.touches.count);
+  made.lists.visits = memory.take<visit>(made.skips_lists ? blocks : most_visits(frame, where));
   made.slots = take_slots(memory, frame, blocks * (scatters && frame.has_bound ? 2 : 1));
   made.arenas = memory.take<std::byte>(chosen.workspace_bytes());
   if (scatters) {
@@ -57,8 +64,8 @@ frame_launch fit_launch(const frame_plan& frame, const frame_windows& where, sch
   }
 }
 
-device_limits after_visit_state(device_limits device) {
-  return {device.multiprocessors, device.shared_bytes - u32{sizeof(visit_state)}};
+device_limits after_gather_state(device_limits device) {
+  return {device.multiprocessors, device.shared_bytes - u32{sizeof(gather_state)}};
 }
 
 }  // namespace
@@ -75,22 +82,37 @@ engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* are
   return {arenas, bytes, !frame.nullable && !frame.has_light_codec};
 }
 
+u32 crew_size(const frame_windows& where, u32 threads) {
+  constexpr u64 elements_per_thread = 16;
+  u64 largest_share = 1;
+  for (u32 axis = 0; axis < 3; ++axis) {
+    largest_share *= lesser<u64>(where.touches.grid.tile[axis], where.set.extents[axis]);
+  }
+  const u64 warps = std::clamp<u64>(largest_share / elements_per_thread / lanes_in_warp, 1, threads / lanes_in_warp);
+  return static_cast<u32>(warps) * lanes_in_warp;
+}
+
 frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bool frame_is_aligned,
                          device_limits device, std::optional<std::span<std::byte>> workspace) {
-  schedule chosen = schedule_decode(frame, after_visit_state(device));
+  schedule chosen = schedule_decode(frame, after_gather_state(device));
   const bool is_ans =
       chosen.kernel == kernel_class::ans || chosen.kernel == kernel_class::float_split_ans;
   auto& [blocks, threads, shared_bytes] = chosen.shape;
   if (chosen.kernel == kernel_class::interpreter || (is_ans && !frame_is_aligned)) {
-    chosen = schedule_interpreted_decode(frame, after_visit_state(device));
+    chosen = schedule_interpreted_decode(frame, after_gather_state(device));
   } else if (is_ans) {
-    // Small tiles have one stream, and rings for absent warps would halve the resident blocks.
-    shared_bytes -= (codecs::max_warps - threads / lanes_in_warp) * u32{sizeof(codecs::ans::word_ring)};
+    // With few tiles, more warps shorten all but the streams. With many, rings for absent warps would
+    // halve the resident blocks.
+    while (2 * threads <= full_threads &&
+           u64{where.touches.count} * 2 * threads <= u64{resident_threads} * device.multiprocessors) {
+      threads *= 2;
+    }
+    shared_bytes -= (full_threads - threads) / lanes_in_warp * u32{sizeof(codecs::ans::word_ring)};
   }
-  shared_bytes += sizeof(visit_state);
-  const u64 visits = most_visits(frame, where);
-  blocks = resident_blocks(chosen.arena_bytes != 0 ? lesser<u64>(visits, blocks) : visits, threads,
-                           shared_bytes, device);
+  shared_bytes += sizeof(gather_state);
+  const u64 touches = where.touches.count;
+  blocks = resident_blocks(chosen.arena_bytes != 0 ? lesser<u64>(touches, blocks) : touches, threads,
+                           shared_bytes + reserved_shared_bytes, device);
   return fit_launch(frame, where, chosen, false, workspace);
 }
 
@@ -101,7 +123,7 @@ u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where, 
 
 frame_launch plan_scatter(const frame_plan& frame, const frame_windows& where, device_limits device,
                           std::optional<std::span<std::byte>> workspace) {
-  constexpr u32 threads = codecs::max_warps * lanes_in_warp;
+  constexpr u32 threads = full_threads;
   const u32 fixed = u32{sizeof(visit_state) + sizeof(engine::cuda::tile_state)} +
                     greater(frame.encode_scratch, frame.decode_scratch);
   const u32 arena = greater(frame.staged_arena, frame.stream_arena);

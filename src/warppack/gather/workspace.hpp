@@ -10,9 +10,19 @@
 namespace warppack::windowing {
 
 /// A tile that some window meets, and the touch that ends its list.
-struct alignas(8) visit {
+struct alignas(16) visit {
   u32 tile;
   u32 touch;
+  engine::index_entry entry;
+};
+
+/// A touch in its tile's list. If the window's share is one box with no padding, that is worked out
+/// here by one thread, rather than by all who move it.
+struct alignas(16) touch_link {
+  u64 in_batch;
+  u32 in_tile;
+  u32 next;       ///< A touch plus 1, or 0 at the end.
+  position size;  ///< Zero for any other share.
 };
 
 /// Waiting blocks poll one of these, so each has a cache line to itself.
@@ -20,15 +30,14 @@ struct list_counters {
   alignas(128) u32 next_share;
   alignas(128) u64 shares_done;
   alignas(128) u32 visits;
-  alignas(128) u32 later_visits;
   alignas(128) u64 next_tile;
 };
 
-/// For each tile, a list of its touches. A link is a touch plus 1, and 0 ends a list.
+/// For each tile, a list of its touches. A head is a touch plus 1, or 0.
 struct touch_lists {
   list_counters* counters;
   u32* heads;
-  u32* links;
+  touch_link* links;
   visit* visits;
 };
 
@@ -46,10 +55,19 @@ struct tile_slots {
 /// What a block knows of its tile beyond the coder's state, which follows this in shared memory.
 struct alignas(16) visit_state {
   array_part part;
-  visit current;
-  u32 number;
+  u32 tile;
+  u32 ticket;
   u32 head;
-  u32 window_in_place;  ///< The window in whose part of the batch the tile is decoded, or ~0.
+  u64 origin;  ///< Of the decoded tile.
+  bool is_in_place;  ///< The tile is decoded in the batch, as its last touch's share.
+};
+
+/// A gather opens its next tile while it hands out the last.
+struct alignas(16) gather_state {
+  visit_state turns[2];
+  // The bytes of the tile at hand that any window needs.
+  u32 wanted_from;
+  u32 wanted_bytes;
 };
 
 /// A tile that has no place in the new frame yet. With a size of 0 it has failed.
@@ -96,8 +114,13 @@ tile_slots take_slots(carver& memory, const frame_plan& frame, u64 count);
 /// For the interpreter, decoding into slots. With no bytes its arenas are in shared memory.
 engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* arenas, u32 bytes);
 
+/// How many of the `threads` that hand out a tile should take each window's share: whole warps.
+u32 crew_size(const frame_windows& where, u32 threads);
+
 struct frame_launch {
   engine::cuda::schedule chosen;
+  /// Each touch of a gather has a block to itself. Sorting them would then only add to the wait.
+  bool skips_lists;
   u64 workspace_bytes;
   u64 zeroed_bytes;  ///< From `lists.counters` on.
   touch_lists lists;
