@@ -15,6 +15,7 @@ struct timed_field {
   shape repeated_extents;
   std::vector<std::byte> repeated;
   error_bound bound;
+  std::string label = file.name;  ///< Fields with fills have means of their own.
 
   timed_field(const corpus_file& from, u64 bytes)
       : file(from),
@@ -26,6 +27,8 @@ struct timed_field {
     const u64 slice_bytes = from.bytes.size() / extents.front();
     repeated_extents.front() = greater(bytes / slice_bytes, extents.front());
     repeated = repeat_to(from.bytes, repeated_extents.front() * slice_bytes);
+    const u64 plain = compare(from.type, from.bytes, from.bytes, {bound.kind}).compared;
+    if (plain != element_count(extents)) label += " [with fills]";
   }
 };
 
@@ -62,7 +65,7 @@ void time_lossy_peers(const timed_field& field, report& results) {
   for (std::size_t i = 0; i < for_file.size(); ++i) {
     const round_trip of_file =
         measure_lossy_peer(*for_file[i], field, field.file.bytes, stream.get());
-    results.add({"fields", field.file.name, for_file[i]->name(), engine::cuda::device_name()},
+    results.add({"fields", field.label, for_file[i]->name(), engine::cuda::device_name()},
                 field.repeated.size(),
                 measure_lossy_peer(*for_repeated[i], field, field.repeated, stream.get()),
                 ratio(field.file.bytes.size(), of_file.compressed_bytes));
@@ -76,7 +79,7 @@ void time_field(const timed_field& field, const std::string& label, compress_opt
   const double file_ratio = ratio(file.bytes.size(), cpu::compress(own, {file.bytes}).size());
   chosen.pipeline = own.pipelines();
   const descriptor described(file.type, field.repeated_extents, chosen);
-  subject what{"fields", file.name, "warppack:" + label, "cpu"};
+  subject what{"fields", field.label, "warppack:" + label, "cpu"};
   if (options.on_cpu) {
     results.add(what, field.repeated.size(), measure_on_cpu(described, field.repeated, 1),
                 file_ratio);

@@ -1,6 +1,7 @@
 """Plots PSNR against bits per value for warppack's presets, SZ3 and ZFP.
 
 Fields are raw files named NAME.SHAPE.DTYPE, as in temperature.17x96x192.f32.
+It also prints the ratios, with those of a smooth field that it makes, and speeds on one core.
 Needs scripts/requirements.txt.
 """
 
@@ -8,7 +9,10 @@ import argparse
 import io
 import json
 import math
+import statistics
 import subprocess
+import tempfile
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +29,8 @@ DTYPES = {"f32": "<f4", "f64": "<f8"}
 RELATIVE_BOUNDS = (3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4)
 PRESETS = ("fast", "auto", "small")
 SMALLEST_FILL = 1e20
+TIMED_BOUND = 1e-3
+TIMED_RUNS = 5
 
 # Each gives the HDF5 filter for an absolute bound.
 PEERS: dict[str, Callable[[float], Mapping[str, object]]] = {
@@ -51,6 +57,8 @@ class Point:
     ratio: float
     bits_per_value: float
     psnr: float
+    encode_gb_per_s: float
+    decode_gb_per_s: float
 
 
 Curves = dict[str, list[Point]]
@@ -61,26 +69,53 @@ def fields_in(folder: Path) -> list[Field]:
     return [Field(path, *parts) for path, parts in named if len(parts) == 3 and parts[2] in DTYPES]
 
 
+def make_smooth_field(folder: Path) -> Field:
+    """A Gaussian field of 256 points a side, with a power spectrum of k^-8."""
+    side = 256
+    spectrum = np.fft.rfftn(np.random.default_rng(1).standard_normal((side,) * 3))
+    squares = np.fft.fftfreq(side, 1 / side) ** 2
+    k_squared = squares[:, None, None] + squares[None, :, None] + squares[: side // 2 + 1]
+    k_squared[0, 0, 0] = math.inf
+    field = Field(folder / "smooth", "smooth", f"{side}x{side}x{side}", "f32")
+    np.fft.irfftn(spectrum / k_squared**2).astype(DTYPES[field.dtype]).tofile(field.path)
+    return field
+
+
 def measure_preset(program: Path, field: Field, preset: str) -> list[Point]:
     command = [str(program), "bench", str(field.path), "--json", "--pipeline", preset]
-    command += ["--dtype", field.dtype, "--shape", field.shape]
+    command += ["--dtype", field.dtype, "--shape", field.shape, "--device", "cpu", "--threads", "1"]
     command += ["--rel", ",".join(map(str, RELATIVE_BOUNDS))]
     rows = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return [
-        Point(row["bound"], row["ratio"], row["bits_per_value"], row["psnr"] or math.inf)
-        for row in rows
-        if row["op"] == "encode"
+        Point(
+            encoding["bound"],
+            encoding["ratio"],
+            encoding["bits_per_value"],
+            encoding["psnr"] or math.inf,
+            encoding["gb_per_s"],
+            decoding["gb_per_s"],
+        )
+        for encoding, decoding in zip(rows[::2], rows[1::2], strict=True)
     ]
 
 
-def through_filter(values: Values, options: Mapping[str, object]) -> tuple[Values, int]:
-    """Returns the restored values and their stored size, as one chunk."""
-    stored = io.BytesIO()
-    with h5py.File(stored, "w") as file:
-        file.create_dataset("field", data=values, chunks=values.shape, **options)
-    # Opened anew, or the chunk cache would hand back the original.
-    with h5py.File(stored, "r") as file:
-        return file["field"][...], file["field"].id.get_storage_size()
+def through_filter(
+    values: Values, options: Mapping[str, object], runs: int
+) -> tuple[Values, int, list[float]]:
+    """Returns the restored values, their stored size as one chunk, and both median speeds."""
+    seconds = []
+    for _ in range(runs):
+        stored = io.BytesIO()
+        start = time.perf_counter()
+        with h5py.File(stored, "w") as file:
+            file.create_dataset("field", data=values, chunks=values.shape, **options)
+        written = time.perf_counter()
+        # Opened anew, or the chunk cache would hand back the original.
+        with h5py.File(stored, "r") as file:
+            restored, size = file["field"][...], file["field"].id.get_storage_size()
+        seconds.append((written - start, time.perf_counter() - written))
+    speeds = [values.nbytes / statistics.median(way) / 1e9 for way in zip(*seconds, strict=True)]
+    return restored, size, speeds
 
 
 def measure_peer(field: Field, peer: str) -> list[Point]:
@@ -91,7 +126,8 @@ def measure_peer(field: Field, peer: str) -> list[Point]:
     span = float(np.ptp(exact[is_data]))
     points = []
     for relative in RELATIVE_BOUNDS:
-        restored, size = through_filter(values, PEERS[peer](relative * span))
+        runs = TIMED_RUNS if relative == TIMED_BOUND else 1
+        restored, size, speeds = through_filter(values, PEERS[peer](relative * span), runs)
         with np.errstate(invalid="ignore"):
             errors = np.abs(restored - exact)
         if not np.all(errors[np.isfinite(exact)] <= relative * span):
@@ -99,7 +135,7 @@ def measure_peer(field: Field, peer: str) -> list[Point]:
             continue
         mean_square = float(np.mean(errors[is_data] ** 2))
         psnr = 10 * math.log10(span**2 / mean_square) if mean_square else math.inf
-        points.append(Point(relative, values.nbytes / size, 8 * size / values.size, psnr))
+        points.append(Point(relative, values.nbytes / size, 8 * size / values.size, psnr, *speeds))
     return points
 
 
@@ -109,10 +145,17 @@ def measure(program: Path, field: Field) -> Curves:
 
 
 def print_ratios(field: Field, curves: Curves) -> None:
-    print(f"{field.name:<24}" + "".join(f"{bound:>9g}" for bound in RELATIVE_BOUNDS))
+    print(f"{field.name:<24}" + "".join(f"{bound:>9g}" for bound in RELATIVE_BOUNDS), end="")
+    print(f"   GB/s at {TIMED_BOUND:g}")
     for label, points in curves.items():
         ratios = {point.relative_bound: f"{point.ratio:.2f}" for point in points}
-        print(f"  {label:<22}" + "".join(f"{ratios.get(b, '-'):>9}" for b in RELATIVE_BOUNDS))
+        cells = [f"{ratios.get(bound, '-'):>9}" for bound in RELATIVE_BOUNDS]
+        cells += [
+            f"   {point.encode_gb_per_s:.3f} / {point.decode_gb_per_s:.3f}"
+            for point in points
+            if point.relative_bound == TIMED_BOUND
+        ]
+        print(f"  {label:<22}" + "".join(cells))
 
 
 def plot(results: Mapping[Field, Curves], output: Path) -> None:
@@ -156,6 +199,9 @@ def main() -> None:
     for field, curves in results.items():
         print_ratios(field, curves)
     plot(results, given.output)
+    with tempfile.TemporaryDirectory() as folder:
+        smooth = make_smooth_field(Path(folder))
+        print_ratios(smooth, measure(given.program.resolve(), smooth))
 
 
 if __name__ == "__main__":

@@ -122,6 +122,47 @@ TEST_P(bounded, awkward_shapes) {
   }
 }
 
+TEST_P(bounded, large_tiles_choose_by_their_middle) {
+  // Lorenzo is exact on the noise of the first tile, whose slices all have the same.
+  const shape extents{2, 3, 260, 171};
+  const u64 slice = 260 * 171;
+  auto smooth = waves(extents, 0);
+  const bytes values = field_of(dtype::f32, 6 * slice, [&](u64 i) {
+    return i < 3 * slice ? static_cast<double>((i % slice) * (i % slice) % 97) : smooth(i);
+  });
+  // A frame with nulls takes the interpreter's way, and one without the fused coder's.
+  for (const bool nullable : {false, true}) {
+    const descriptor described(dtype::f32, extents,
+                               {.pipeline = "small",
+                                .tile = {1, 3, 260, 171},
+                                .nullable = nullable,
+                                .bound = error_bound::absolute(0.02)});
+    ASSERT_TRUE(described.plan().previews);
+    const bytes validity(nullable ? 6 * slice : 0, std::byte{1});
+    const bytes frame = encode_on(target(), described, values, validity);
+    EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values, validity})));
+    EXPECT_EQ(frame[described.plan().index_at], std::byte{1});
+    EXPECT_EQ(frame[described.plan().index_at + format::index_entry_bytes], std::byte{2});
+    expect_within(dtype::f32, values, decode_on(target(), described, frame).values,
+                  error_bound::absolute(0.02));
+  }
+}
+
+TEST_P(bounded, fast_tiles_of_all_kinds_follow_each_other) {
+  // Smooth tiles wait for their place. Wide ones, raw ones and those with a NaN cannot.
+  std::mt19937_64 random(17);
+  std::vector<u64> kinds(is_slow() ? 60 : 6000);
+  for (u64& kind : kinds) kind = random() % 6;
+  const bytes values = field_of(dtype::f32, kinds.size() * 512, [&](u64 i) -> double {
+    const u64 kind = kinds[i / 512];
+    if (kind == 0) return static_cast<double>(random() % 50'000);
+    if (kind == 1) return static_cast<double>(random()) * 0.5;
+    return kind == 2 && i % 100 == 7 ? NAN : 20 * std::sin(static_cast<double>(i) / 50);
+  });
+  expect_bounded(target(), dtype::f32, {kinds.size() * 512}, values,
+                 {.pipeline = "fast", .tile = {512}, .bound = error_bound::absolute(0.1)});
+}
+
 TEST_P(bounded, any_tile_at_any_alignment) {
   std::mt19937_64 random(11);
   for (u32 trial = 0; trial < (is_slow() ? 24 : 600); ++trial) {

@@ -71,6 +71,16 @@ struct descriptor::contents {
     plan.wanted_bound = wanted_table(header.type, bound);
     plan.finds_range = bound.kind == bound_kind::relative && !bound.range;
   }
+
+  void set_preview(const choose::choice& chosen) {
+    constexpr u32 fewest_elements = 8192;  // Less would say too little.
+    if (chosen.preview_divisor == 0 || chosen.pipelines.size() < 2) return;
+    const u32 elements = plan.tiling.tile_elements / chosen.preview_divisor;
+    plan.previews = elements >= fewest_elements;
+    if (!plan.previews) return;
+    std::ranges::transform(chosen.cut_tile(header.tile, elements), plan.preview,
+                           [](u64 extent) { return static_cast<u32>(extent); });
+  }
 };
 
 descriptor::descriptor(dtype type, const shape& extents, const compress_options& options) {
@@ -78,6 +88,7 @@ descriptor::descriptor(dtype type, const shape& extents, const compress_options&
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
   if (chosen.by_sample) made->plan.region_shift = engine::region_shift_for(made->plan.tiling);
   if (made->plan.has_bound) made->set_bound(options.bound);
+  made->set_preview(chosen);
   contents_ = made;
 }
 

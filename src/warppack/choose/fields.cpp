@@ -109,14 +109,21 @@ std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype
     return choice{.pipelines = pipelines, .tile_bytes = elements * size_of(type), .cut_tile = cut};
   };
   // A smooth field takes a thousandth of its size, and a tile's fixed costs must be less still.
-  if (uses_codec(pipelines, codecs::interpolate::id)) return tiles_of(1 << 18, lattice_tile);
+  if (uses_codec(pipelines, codecs::interpolate::id)) {
+    choice large = tiles_of(1 << 18, lattice_tile);
+    large.preview_divisor = 16;
+    return large;
+  }
   // A group for each thread of a block.
   if (uses_codec(pipelines, codecs::planes::id)) return tiles_of(8192, long_row_tile);
-  if (!uses_codec(pipelines, codecs::lorenzo::id) && !uses_codec(pipelines, codecs::quantize::id)) {
-    return std::nullopt;
+  // Three of these fit a Hopper multiprocessor's shared memory.
+  if (uses_codec(pipelines, codecs::quantize::id)) {
+    return tiles_of(size_of(type) == 8 ? 6656 : 11008, cubic_tile);
   }
-  // Two or three of these fit a multiprocessor's shared memory.
-  return tiles_of(size_of(type) == 8 ? 8192 : 12288, cubic_tile);
+  // The interpreter keeps several copies of a tile there.
+  if (uses_codec(pipelines, codecs::lorenzo::id))
+    return tiles_of(24576 / size_of(type), cubic_tile);
+  return std::nullopt;
 }
 
 }  // namespace warppack::choose

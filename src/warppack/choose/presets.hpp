@@ -26,6 +26,8 @@ struct choice {
   bool by_sample = false;  ///< Otherwise each tile tries every pipeline.
   /// Cuts a default tile of about `elements`, if the usual cut will not do.
   shape (*cut_tile)(const shape& extents, u64 elements) = nullptr;
+  /// A tile chooses by a preview of this fraction of it, cut in the same way. With 0 it does not.
+  u32 preview_divisor = 0;
 };
 
 /// What `text` means for `array`: it is a preset (`fast`, `auto` or `small`) or a line.

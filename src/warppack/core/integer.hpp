@@ -123,7 +123,10 @@ struct divider {
   /// `divisor` must be at least 2.
   WARPPACK_HOST_DEVICE static divider by(u32 divisor) {
     const u32 shift = bit_length(divisor - 1) - 1;
-    return {static_cast<u32>(ceil_div<u64>(u64{1} << (32 + shift), divisor)), shift};
+    // Rounded up. A GPU divides doubles far sooner than 64-bit integers.
+    const u64 scale = u64{1} << (32 + shift);
+    const auto rounded = static_cast<u32>(static_cast<double>(scale) / divisor);
+    return {u64{rounded} * divisor < scale ? rounded + 1 : rounded, shift};
   }
 
   WARPPACK_HOST_DEVICE u32 divide(u32 value) const {

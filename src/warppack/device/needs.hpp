@@ -60,6 +60,7 @@ struct needs {
     if (!compresses) {
       teams = lesser(lesser(form.segment_count(max_chunk_bytes), most_teams),
                      greater(warps / form.streams(), 1U));
+      while (teams * form.decompress_scratch_bytes(warps / teams) > max_shared_bytes) --teams;
     }
     team_warps = warps / teams;
     team_shared_bytes = compresses ? form.compress_scratch_bytes(warps, max_chunk_bytes)

@@ -5,6 +5,9 @@
 // refuses it or comes out far larger than the sample promised, the tile goes down the list until
 // one does not. On a GPU all later tiles wait for such a tile, so that is for tiles that are truly
 // of another kind.
+//
+// Very large tiles each have a preview instead: they try the list on their middle, and take its
+// best.
 #pragma once
 
 #include "warppack/codecs/constant/codec.hpp"
@@ -56,8 +59,10 @@ class search {
  public:
   /// `best_scores` has one for each region, or is null.
   WARPPACK_HOST_DEVICE search(const frame_plan& frame, u64 tile, u32 elements,
-                              const u32* best_scores)
-      : best_size_(frame.raw_tile_bytes(elements)), untried_((1U << frame.plan_count) - 2) {
+                              const u32* best_scores, bool previews = false)
+      : best_size_(frame.raw_tile_bytes(elements)),
+        untried_((1U << frame.plan_count) - 2),
+        previews_(previews) {
     WARPPACK_NO_UNROLL
     for (u32 pipeline = 1; pipeline < frame.plan_count; ++pipeline) {
       const u8 root = frame.at(frame.plans[pipeline], 0).stage.codec;
@@ -66,6 +71,9 @@ class search {
     }
     if (best_scores != nullptr) take_advice(frame, best_scores[tile >> frame.region_shift]);
   }
+
+  /// Whether `next()` is to be tried on the tile's middle.
+  WARPPACK_HOST_DEVICE bool is_preview() const { return previews_; }
 
   /// The pipeline to try, or 0 when the search is over.
   WARPPACK_HOST_DEVICE u32 next() const {
@@ -77,6 +85,13 @@ class search {
   WARPPACK_HOST_DEVICE bool record(u32 size) {
     const u32 tried = next();
     untried_ &= ~(1U << tried);
+    if (previews_) {
+      if (size < best_preview_size_) best_preview_ = tried;
+      best_preview_size_ = lesser(size, best_preview_size_);
+      previews_ = untried_ != 0;
+      if (!previews_) untried_ = (1U << best_preview_) & ~1U;
+      return false;
+    }
     if (size >= best_size_) return false;
     if (is_formula(tried) || size <= allowance_) untried_ = 0;
     best_ = tried;
@@ -105,6 +120,9 @@ class search {
   u32 best_ = 0;
   u32 best_size_;
   u32 untried_;  ///< A bit for each pipeline.
+  bool previews_;
+  u32 best_preview_ = 0;
+  u32 best_preview_size_ = codecs::refused;
   u32 advised_ = 0;
   u32 allowance_ = 0;  ///< A tile that shrinks to this size looks no further.
   /// The list's leading `constant` and `sequence`. Every tile tries them first: nothing beats them,

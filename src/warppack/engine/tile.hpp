@@ -61,6 +61,18 @@ WARPPACK_HOST_DEVICE u32 place_sections(stage_extent* stages, u32 count) {
   return offset;
 }
 
+WARPPACK_HOST_DEVICE bool entry_fits(format::directory_entry entry, codecs::stream_type input,
+                                     u32 tile_bytes) {
+  return entry.section_bytes <= tile_bytes && entry.input_bytes <= input.capacity &&
+         (entry.input_bytes & (size_of(input.type) - 1)) == 0;
+}
+
+WARPPACK_HOST_DEVICE bool roots_fit(const frame_plan& frame, plan chosen,
+                                    const stage_extent* stages, u32 elements) {
+  return stages[0].input_bytes == elements * size_of(frame.type) &&
+         (!frame.nullable || stages[chosen.validity_root].input_bytes == elements);
+}
+
 /// Reads the directory of a tile of `elements` elements. If this returns true, the sections fill
 /// the tile and every stream fits its place in the arena.
 WARPPACK_HOST_DEVICE bool read_directory(const frame_plan& frame, plan chosen,
@@ -70,17 +82,11 @@ WARPPACK_HOST_DEVICE bool read_directory(const frame_plan& frame, plan chosen,
   WARPPACK_NO_UNROLL
   for (u32 i = 0; i < chosen.count; ++i) {
     const auto entry = load_le<format::directory_entry>(tile + 8 * u64{i});
-    const codecs::stream_type input = frame.at(chosen, i).stage.input;
-    if (entry.section_bytes > size || entry.input_bytes > input.capacity ||
-        (entry.input_bytes & (size_of(input.type) - 1)) != 0) {
-      return false;
-    }
+    if (!entry_fits(entry, frame.at(chosen, i).stage.input, size)) return false;
     stages[i].input_bytes = entry.input_bytes;
     stages[i].section_bytes = entry.section_bytes;
   }
-  return place_sections(stages, chosen.count) == size &&
-         stages[0].input_bytes == elements * size_of(frame.type) &&
-         (!frame.nullable || stages[chosen.validity_root].input_bytes == elements);
+  return place_sections(stages, chosen.count) == size && roots_fit(frame, chosen, stages, elements);
 }
 
 /// What is wrong with a frame whose header bytes match its plan and pass their checksum.

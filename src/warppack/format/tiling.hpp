@@ -60,38 +60,48 @@ struct tiling {
     return {first, static_cast<u32>(lesser<u64>(tile_elements, elements - first))};
   }
 
-  /// Fills `box` in place, since on a GPU it lives in shared memory.
-  WARPPACK_HOST_DEVICE void find(u64 number, tile_box& box) const {
-    box.rank = rank;
-    box.elements = 1;
-    box.origin = 0;
-    box.joined[0] = {1, {}, 1};
-    u32 last = 0;
+  /// Fills `box` in place, since on a GPU it lives in shared memory. With `middle`, that is only
+  /// the tile's middle, of at most those extents.
+  WARPPACK_HOST_DEVICE void find(u64 number, tile_box& box, const u32* middle = nullptr) const {
+    u32 count = 1;
+    u64 origin = 0;
+    u32 joined_rank = 0;
+    u32 joined_extent = 1;
+    u64 joined_stride = 1;
+    const auto close_joined = [&] {
+      box.joined[joined_rank++] = {joined_extent, divider::by(greater(joined_extent, 2U)),
+                                   joined_stride};
+    };
     u64 stride = 1;
     WARPPACK_NO_UNROLL
     for (u32 axis = rank; axis-- > 0; stride *= extents[axis]) {
-      u64 position = number;
+      u64 start = number * tile[axis];
       if (axis != 0) {
         const u64 tiles_along = ceil_div<u64>(extents[axis], tile[axis]);
         number /= tiles_along;
-        position -= number * tiles_along;
+        start -= number * tiles_along * tile[axis];
       }
-      const u64 start = position * tile[axis];
-      const auto extent = static_cast<u32>(lesser<u64>(tile[axis], extents[axis] - start));
+      auto extent = static_cast<u32>(lesser<u64>(tile[axis], extents[axis] - start));
+      if (middle != nullptr && extent > middle[axis]) {
+        start += (extent - middle[axis]) / 2;
+        extent = middle[axis];
+      }
       box.extents[axis] = extent;
-      box.elements *= extent;
-      box.origin += start * stride;
-      if (box.joined[last].extent * box.joined[last].stride == stride) {
-        box.joined[last].extent *= extent;
+      count *= extent;
+      origin += start * stride;
+      if (joined_extent * joined_stride == stride) {
+        joined_extent *= extent;
       } else if (extent > 1) {
-        box.joined[++last] = {extent, {}, stride};
+        close_joined();
+        joined_extent = extent;
+        joined_stride = stride;
       }
     }
-    box.joined_rank = last + 1;
-    WARPPACK_NO_UNROLL
-    for (u32 axis = 0; axis <= last; ++axis) {
-      box.joined[axis].by_extent = divider::by(greater(box.joined[axis].extent, 2U));
-    }
+    close_joined();
+    box.rank = rank;
+    box.elements = count;
+    box.origin = origin;
+    box.joined_rank = joined_rank;
   }
 };
 

@@ -53,9 +53,11 @@ struct frame_plan {
   bool nullable;
   bool has_light_codec;
   u8 region_shift;  ///< For encoders, which choose by sample unless it is 0; see engine/search.hpp.
+  bool previews;    ///< For encoders too: they choose by a tile's middle, of the extents below.
   bool has_bound;
   bool finds_range;  ///< For encoders, which complete `wanted_bound` into the first shared table.
   format::bound_table wanted_bound;
+  u32 preview[max_rank];
 
   u32 header_bytes;
   u32 index_at;  ///< The shared tables lie between the header and here.

@@ -5,12 +5,18 @@
 
 namespace warppack::codecs::field {
 
+/// From an element to the next along z, y and x.
+struct strides {
+  u32 of[3];
+};
+
 struct grid {
   u32 x;
   u32 y;
   u32 z;
 
   WARPPACK_HOST_DEVICE u32 count() const { return x * y * z; }
+  WARPPACK_HOST_DEVICE strides dense() const { return {{x * y, x, 1}}; }
 
   /// Axes of extent 1 are dropped, and those beyond the fastest `axes` are folded into the last of
   /// these. A stream that is not as long as its tile is flat.

@@ -1,4 +1,4 @@
-// Dealing a tile's elements out to a block's threads, and summing over those.
+// Dealing a tile's elements out to a block's warps, and summing over threads.
 #pragma once
 
 #include "warppack/codecs/device.cuh"
@@ -7,46 +7,110 @@
 
 namespace warppack::codecs::field {
 
-/// A thread's run of consecutive elements. Runs are of odd length, so that a warp's lanes walk
-/// through different banks.
+/// Four consecutive elements, which a lane moves at once.
+template <class Word>
+struct alignas(lesser<std::size_t>(4 * sizeof(Word), 16)) quad {
+  Word at[4];
+};
+
+/// Where a tile's words lie. For the workspace, threads keep twice as many loads in flight.
+enum class home : u8 { shared = 1, workspace = 2 };
+
+WARPPACK_DEVICE constexpr u32 depth_for(home where, u32 in_shared) {
+  return in_shared * static_cast<u32>(where);
+}
+
+/// A quad for each lane.
+inline constexpr u32 row_elements = 4 * simt::warp_size;
+
+/// The quad at element `i`, with zeros from `end` on.
+template <class Word>
+WARPPACK_DEVICE quad<Word> load_quad(const Word* words, u32 i, u32 end) {
+  if (i + 4 <= end) return *reinterpret_cast<const quad<Word>*>(words + i);
+  quad<Word> own{};
+  WARPPACK_UNROLL
+  for (u32 k = 0; k < 3; ++k) {
+    if (i + k < end) own.at[k] = words[i + k];
+  }
+  return own;
+}
+
+/// Writes the part of the quad at element `i` that lies before `end`.
+template <class Word>
+WARPPACK_DEVICE void store_quad(Word* words, u32 i, u32 end, const quad<Word>& own) {
+  if (i + 4 <= end) {
+    *reinterpret_cast<quad<Word>*>(words + i) = own;
+    return;
+  }
+  WARPPACK_UNROLL
+  for (u32 k = 0; k < 3; ++k) {
+    if (i + k < end) words[i + k] = own.at[k];
+  }
+}
+
+/// A warp's run of consecutive elements, which starts at a whole row.
 struct share {
   u32 begin;
   u32 end;
 
   WARPPACK_DEVICE share(simt::block block, u32 count) {
-    const u32 length = ceil_div(count, block.size()) | 1;
-    begin = lesser(block.thread() * length, count);
+    const u32 length = align_up<row_elements>(ceil_div(count, simt::warp_count(block)));
+    begin = lesser(simt::warp_index(block) * length, count);
     end = lesser(begin + length, count);
+  }
+
+  /// Has all lanes call `visit(i, the quad at i)` for each row in order, with zeros past the end.
+  /// `visit` may overwrite its row.
+  template <home Home, class Word, class Visit>
+  WARPPACK_DEVICE void for_each_quad(const Word* words, Visit&& visit) const {
+    constexpr u32 depth = sizeof(Word) == 8 ? 2 : depth_for(Home, sizeof(Word) == 1 ? 4 : 2);
+    const u32 own = 4 * simt::warp{}.lane();
+    u32 first = begin;
+    WARPPACK_NO_UNROLL
+    for (; first + depth * row_elements <= end; first += depth * row_elements) {
+      const auto* const from = reinterpret_cast<const quad<Word>*>(words + first + own);
+      quad<Word> loaded[depth];
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < depth; ++row) loaded[row] = from[row * simt::warp_size];
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < depth; ++row) visit(first + row * row_elements + own, loaded[row]);
+    }
+    WARPPACK_NO_UNROLL
+    for (; first < end; first += row_elements) {
+      visit(first + own, load_quad(words, first + own, end));
+    }
   }
 };
 
-/// Replaces each of the thread's values with the sum of the lower threads'. It takes up to half of
-/// `scratch_bytes`, and a barrier must come before that is used again.
-template <class Word, u32 Count>
-WARPPACK_DEVICE void sums_before(simt::block block, std::byte* scratch, Word (&values)[Count]) {
+/// The sum in every lane.
+template <class Sum>
+WARPPACK_DEVICE Sum sum_of_lanes(simt::warp warp, Sum value) {
+  if constexpr (sizeof(Sum) == 8) {
+    return simt::wide_sum(warp, value);
+  } else {
+    return warp.sum(value);
+  }
+}
+
+/// Replaces each of the thread's values with the sum of the lower threads'. A barrier must come
+/// before `scratch` is used again.
+template <class Sum, u32 Count>
+WARPPACK_DEVICE void sums_before(simt::block block, std::byte* scratch, Sum (&values)[Count]) {
+  static_assert(sizeof values * simt::warp_size <= scratch_bytes);
   const simt::warp warp;
   const u32 index = block.thread() / simt::warp_size;
-  Word* const totals = words_at<Word>(scratch);
+  Sum* const totals = words_at<Sum>(scratch);
   WARPPACK_UNROLL
   for (u32 i = 0; i < Count; ++i) {
-    Word sum = values[i];
-    WARPPACK_UNROLL
-    for (u32 distance = 1; distance < simt::warp_size; distance *= 2) {
-      const Word lower = warp.shuffle(sum, (warp.lane() - distance) % simt::warp_size);
-      if (warp.lane() >= distance) sum += lower;
-    }
-    if (warp.lane() == simt::warp_size - 1) totals[i * max_warps + index] = sum;
+    const Sum sum = simt::inclusive_sum(warp, values[i]);
+    if (warp.lane() == simt::warp_size - 1) totals[i * simt::warp_size + index] = sum;
     values[i] = sum - values[i];
   }
   block.sync();
   WARPPACK_UNROLL
   for (u32 i = 0; i < Count; ++i) {
-    const Word total = warp.lane() < index ? totals[i * max_warps + warp.lane()] : 0;
-    if constexpr (sizeof(Word) == 8) {
-      values[i] += simt::wide_sum(warp, total);
-    } else {
-      values[i] += warp.sum(total);
-    }
+    values[i] +=
+        sum_of_lanes(warp, warp.lane() < index ? totals[i * simt::warp_size + warp.lane()] : 0);
   }
 }
 

@@ -23,21 +23,29 @@ needs needs_of(const stage& self) {
           .staging = quantize::masks::bytes_for(self.input.capacity / bytes)};
 }
 
-template <class Word>
-void code_tile(const step& work, const tile_work<Word> tile) {
-  const auto table = load_le<format::bound_table>(work.table);
-  const parameters chosen(*work.stage);
-  const field::grid box = field::grid::of(*work.box, work.box->elements, 3);
-  tile.code_point({table, chosen, levels_of(box)}, 0, 0, 0);
-  for_each_pass(box, [&](const pass points) {
-    const level_coder<Word> coder(table, chosen, points.level);
-    u32 code = points.first_code;
-    for (u32 z = 0; z < points.counts[0]; ++z) {
-      for (u32 y = 0; y < points.counts[1]; ++y) {
-        for (u32 x = 0; x < points.counts[2]; ++x) {
-          const u32 element = points.element(z, y, x);
-          tile.code_point(coder, element, code++,
-                          points.predict(tile.restored + element, chosen.is_cubic, z, y, x));
+/// With `Encodes`, this also fills `exact`.
+template <bool Encodes, class Word>
+void code_tile(const tile_work<Word> tile, u32* exact = nullptr) {
+  using real = typename tile_work<Word>::real;
+  const auto table = load_le<format::bound_table>(tile.table);
+  real* const restored = Encodes ? tile.restored : tile.values;
+  Word* code = tile.codes;
+  const auto code_point = [&](const level_coder<Word>& coder, u32 i, real predicted) {
+    if (Encodes) *code = coder.encode(tile.values[i], predicted);
+    restored[i] = coder.decode(*code++, predicted);
+    if (Encodes && !coder.holds(tile.values[i], restored[i])) exact[i / 32] |= 1U << i % 32;
+  };
+  code_point({table, tile.settings, levels_of(tile.box)}, 0, 0);
+  for_each_pass(tile.box, [&](const pass points) {
+    const level_coder<Word> coder(table, tile.settings, points.level);
+    const lattice placed = points.in(tile.value_strides);
+    for (position at{}; at.z < points.counts[0]; ++at.z) {
+      for (at.y = 0; at.y < points.counts[1]; ++at.y) {
+        for (at.x = 0; at.x < points.counts[2]; ++at.x) {
+          const u32 i = placed.element(at);
+          const stencil<real> around(restored, i, placed.reach, points.along_axis(at), points.known,
+                                     tile.settings.is_cubic);
+          code_point(coder, i, around.predict());
         }
       }
     }
@@ -48,22 +56,15 @@ u32 encode(step& work, std::byte* section) {
   work.ports[quantize::codes_port].size = work.values.size;
   const quantize::masks marked = quantize::masks_in_room(section, work.box->elements);
   std::fill_n(marked.exact, marked.groups(), 0);
-  with_code(work.stage->input.type, [&]<class Word>(Word) {
-    const tile_work<Word> tile = work_of<Word>(work, true);
-    code_tile(work, tile);
-    const level_coder<Word> judge(load_le<format::bound_table>(work.table), parameters(*work.stage),
-                                  0);
-    for (u32 i = 0; i < marked.count; ++i) {
-      if (!judge.holds(tile.originals[i], tile.restored[i])) marked.exact[i / 32] |= 1U << i % 32;
-    }
-  });
+  with_code(work.stage->input.type,
+            [&]<class Word>(Word) { code_tile<true>(work_of<Word>(work), marked.exact); });
   return quantize::write_exceptions(work, marked, section);
 }
 
 bool decode(const step& work, std::span<const std::byte> section) {
   if (work.ports[quantize::codes_port].size != work.values.size) return false;
   with_code(work.stage->input.type,
-            [&]<class Word>(Word) { code_tile(work, work_of<Word>(work, false)); });
+            [&]<class Word>(Word) { code_tile<false>(work_of<Word>(work)); });
   return quantize::restore_exceptions(work, section);
 }
 

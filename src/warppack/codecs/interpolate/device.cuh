@@ -7,76 +7,149 @@
 
 namespace warppack::codecs::interpolate {
 
+/// Steps through a thread's points with no division.
+class point_cursor {
+ public:
+  WARPPACK_DEVICE point_cursor(simt::block block, const pass& points)
+      : rows_(points.counts[1]),
+        columns_(points.counts[2]),
+        next_(position_of(block.thread())),
+        step_(position_of(block.size())) {}
+
+  WARPPACK_DEVICE position take() {
+    const position taken = next_;
+    next_ = {next_.z + step_.z, next_.y + step_.y, next_.x + step_.x};
+    if (next_.x >= columns_) next_ = {next_.z, next_.y + 1, next_.x - columns_};
+    if (next_.y >= rows_) next_ = {next_.z + 1, next_.y - rows_, next_.x};
+    return taken;
+  }
+
+ private:
+  WARPPACK_DEVICE position position_of(u32 point) const {
+    return {point / columns_ / rows_, point / columns_ % rows_, point % columns_};
+  }
+
+  u32 rows_;
+  u32 columns_;
+  position next_;
+  position step_;
+};
+
+/// With `Encodes`, this also marks exceptions in `exact`, and tells whether the thread found any.
 /// Ends with a barrier.
-template <class Word>
-WARPPACK_DEVICE_COLD void code_tile(tile_work<Word> tile, field::grid box, parameters chosen,
-                                    const std::byte* table_bytes) {
-  const simt::block block;
-  const auto table = load_le<format::bound_table>(table_bytes);
-  if (block.thread() == 0) tile.code_point({table, chosen, levels_of(box)}, 0, 0, 0);
+template <bool Encodes, class Word>
+WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, u32* exact) {
+  using real = typename tile_work<Word>::real;
+  using given = std::conditional_t<Encodes, real, Word>;
+  constexpr u32 batch = sizeof(Word) == 4 ? 3 : 2;
+  real* const restored = Encodes ? tile.restored : tile.values;
+  const auto given_at = [&](u32 code, u32 value) -> given {
+    if constexpr (Encodes) {
+      return tile.values[value];
+    } else {
+      return tile.codes[code];
+    }
+  };
+  bool found = false;
+  const auto code_point = [&](const level_coder<Word>& coder, u32 code, u32 i, given own,
+                              real predicted) {
+    if constexpr (Encodes) {
+      const Word word = tile.codes[code] = coder.encode(own, predicted);
+      const real result = coder.decode(word, predicted);
+      if (!coder.holds(own, result)) {
+        simt::atomic_or(exact + i / 32, 1U << i % 32);
+        found = true;
+      }
+      return result;
+    } else {
+      return coder.decode(own, predicted);
+    }
+  };
+  const auto coder_of = [&](u32 level) {
+    const auto table =
+        simt::load<sizeof(format::bound_table) / 4, simt::alignment::unknown>(tile.table);
+    return level_coder<Word>(field::bits_as<format::bound_table>(table), tile.settings, level);
+  };
+
+  if (block.thread() == 0) {
+    restored[0] = code_point(coder_of(levels_of(tile.box)), 0, 0, given_at(0, 0), 0);
+  }
   block.sync();
-  for_each_pass(box, [&](const pass& points) {
-    const level_coder<Word> coder(table, chosen, points.level);
+  for_each_pass(tile.box, [&](const pass& points) {
+    const level_coder<Word> coder = coder_of(points.level);
+    const lattice among_values = points.in(tile.value_strides);
+    const lattice placed = Encodes ? points.in(tile.box.dense()) : among_values;
+    const u32 end = points.first_code + points.points();
+    const bool is_needed = !Encodes || end != tile.box.count();
+    point_cursor cursor(block, points);
     WARPPACK_NO_UNROLL
-    for (u32 i = block.thread(); i < points.points(); i += block.size()) {
-      const u32 row = i / points.counts[2];
-      const u32 x = i - row * points.counts[2];
-      const u32 z = row / points.counts[1];
-      const u32 y = row - z * points.counts[1];
-      const u32 element = points.element(z, y, x);
-      tile.code_point(coder, element, points.first_code + i,
-                      points.predict(tile.restored + element, chosen.is_cubic, z, y, x));
+    for (u32 first = points.first_code + block.thread(); first < end;
+         first += batch * block.size()) {
+      u32 elements[batch];
+      given own[batch];
+      stencil<real> around[batch];
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < batch; ++k) {
+        // Past the end, a thread loads the first point again.
+        const u32 code = first + k * block.size();
+        position at = cursor.take();
+        if (code >= end) at = {};
+        elements[k] = placed.element(at);
+        own[k] = given_at(lesser(code, end - 1), among_values.element(at));
+        around[k] = {restored,     elements[k],           placed.reach, points.along_axis(at),
+                     points.known, tile.settings.is_cubic};
+      }
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < batch; ++k) {
+        const u32 code = first + k * block.size();
+        if (code >= end) break;
+        const real result = code_point(coder, code, elements[k], own[k], around[k].predict());
+        if (is_needed) restored[elements[k]] = result;
+      }
     }
     block.sync();
   });
+  return found;
 }
 
-/// Fills both masks, if there is any exception, and tells whether there is. Ends with a barrier.
-template <class Word>
-WARPPACK_DEVICE_COLD bool find_exceptions(tile_work<Word> tile, quantize::masks marked,
-                                          parameters chosen, const std::byte* table) {
+/// Fills the codes and, if there is any exception, both masks; tells whether there is. Element i of
+/// the tile is `values[offset_of(i)]`. Ends with a barrier.
+template <class Word, class Offsets>
+WARPPACK_DEVICE_COLD bool encode_tile(tile_work<Word> tile, quantize::masks marked,
+                                      Offsets offset_of) {
   const simt::block block;
-  const simt::warp warp;
-  const level_coder<Word> judge(load_le<format::bound_table>(table), chosen, 0);
-  u32 any = 0;
-  for (u32 group = simt::warp_index(block); group < marked.groups();
-       group += simt::warp_count(block)) {
-    const u32 i = group * quantize::group_elements + warp.lane();
-    const u32 exact =
-        warp.ballot(i < marked.count && !judge.holds(tile.originals[i], tile.restored[i]));
-    if (warp.lane() == 0) marked.exact[group] = exact;
-    any |= exact;
-  }
-  if (block.all(any == 0)) return false;
+  for (u32 i = block.thread(); i < marked.groups(); i += block.size()) marked.exact[i] = 0;
+  block.sync();
+  if (block.all(!code_tile<true>(block, tile, marked.exact))) return false;
   quantize::settle_exceptions<Word, false>(
-      block, marked, [&](u32 i) { return field::bits_as<Word>(tile.originals[i]); });
+      block, marked, [&](u32 i) { return field::bits_as<Word>(tile.values[offset_of(i)]); });
   return true;
 }
 
+/// Ends with a barrier.
+template <class Word>
+WARPPACK_DEVICE_COLD void decode_tile(tile_work<Word> tile) {
+  code_tile<false>({}, tile, nullptr);
+}
+
 struct device : quantize::with_exceptions {
-  WARPPACK_DEVICE static field::grid grid_of(const step& work) {
-    return field::grid::of(*work.box, work.box->elements, 3);
-  }
+  struct in_order {
+    WARPPACK_DEVICE u32 operator()(u32 i) const { return i; }
+  };
 
   WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
     work.ports[quantize::codes_port].size = work.values.size;
-    const parameters chosen(*work.stage);
-    const field::grid box = grid_of(work);
-    return finish(work, memory.staging, with_code(work.stage->input.type, [&]<class Word>(Word) {
-                    const tile_work<Word> tile = work_of<Word>(work, true);
-                    code_tile(tile, box, chosen, work.table);
-                    return find_exceptions(tile, {memory.staging, box.count()}, chosen, work.table);
-                  }));
+    const bool has_exceptions = with_code(work.stage->input.type, [&]<class Word>(Word) {
+      return encode_tile(work_of<Word>(work), {memory.staging, work.box->elements}, in_order{});
+    });
+    return finish(work, memory.staging, has_exceptions);
   }
 
   template <class Reader>
   WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
                                      section_place section, std::byte* /*scratch*/) {
     if (work.ports[quantize::codes_port].size != work.values.size) return false;
-    const field::grid box = grid_of(work);
-    with_code(work.stage->input.type, [&]<class Word>(Word) {
-      code_tile(work_of<Word>(work, false), box, parameters(*work.stage), work.table);
-    });
+    with_code(work.stage->input.type, [&]<class Word>(Word) { decode_tile(work_of<Word>(work)); });
     return patch(block, work, reader, section);
   }
 };

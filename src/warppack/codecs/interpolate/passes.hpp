@@ -15,41 +15,84 @@ struct parameters {
       : is_cubic(self.settings[0] == 0), tighten(self.settings[1]) {}
 };
 
+/// A point of a pass, counted in its points along z, y and x.
+struct position {
+  u32 z;
+  u32 y;
+  u32 x;
+};
+
+/// Where a pass's points lie in some memory.
+struct lattice {
+  field::strides strides;
+  u32 reach;  ///< From a point to its neighbours. The first point lies this far in.
+
+  WARPPACK_HOST_DEVICE u32 element(position at) const {
+    return reach + at.z * strides.of[0] + at.y * strides.of[1] + at.x * strides.of[2];
+  }
+};
+
 /// The points that lie halfway, along one axis, between points that are known. Arrays are z, y, x.
 struct pass {
   u32 counts[3];
-  u32 strides[3];  ///< From a point to the next, in elements.
   u32 axis;
-  u32 reach;  ///< From a point to its neighbours, in elements. The first point lies this far in.
   u32 known;  ///< How many of those there are along the axis.
   u32 level;
   u32 first_code;
 
   WARPPACK_HOST_DEVICE u32 points() const { return counts[0] * counts[1] * counts[2]; }
 
-  WARPPACK_HOST_DEVICE u32 element(u32 z, u32 y, u32 x) const {
-    return reach + z * strides[0] + y * strides[1] + x * strides[2];
+  WARPPACK_HOST_DEVICE lattice in(field::strides units) const {
+    lattice placed{};
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < 3; ++i) {
+      placed.strides.of[i] = units.of[i] << (i < axis ? level : level + 1);
+      if (i == axis) placed.reach = units.of[i] << level;
+    }
+    return placed;
   }
 
-  /// `known_values` is the point's place among the values so far.
-  template <class Real>
-  WARPPACK_HOST_DEVICE Real predict(const Real* known_values, bool is_cubic, u32 z, u32 y,
-                                    u32 x) const {
-    const u32 index = axis == 0 ? z : axis == 1 ? y : x;
-    const auto at = [&](i32 half_steps) {
-      return known_values[half_steps * static_cast<i32>(reach)];
-    };
-    const bool has_left = is_cubic && index > 0;
-    const bool has_right = is_cubic && index + 2 < known;
-    if (index + 1 == known) {
-      if (has_left && index > 1) return (15 * at(-1) - 10 * at(-3) + 3 * at(-5)) * Real{0.125};
-      return has_left ? (3 * at(-1) - at(-3)) * Real{0.5} : at(-1);
-    }
-    if (has_left && has_right) return (9 * (at(-1) + at(1)) - (at(-3) + at(3))) * Real{0.0625};
-    if (has_left) return (6 * at(-1) + 3 * at(1) - at(-3)) * Real{0.125};
-    if (has_right) return (6 * at(1) + 3 * at(-1) - at(3)) * Real{0.125};
-    return (at(-1) + at(1)) * Real{0.5};
+  WARPPACK_HOST_DEVICE u32 along_axis(position at) const {
+    return axis == 0 ? at.z : axis == 1 ? at.y : at.x;
   }
+};
+
+/// A point's neighbours, named as in spec.md. Loading them apart from predicting lets a thread wait
+/// for those of several points at once.
+template <class Real>
+class stencil {
+ public:
+  stencil() = default;
+
+  /// The point is number `index` along the axis.
+  WARPPACK_HOST_DEVICE stencil(const Real* values, u32 element, u32 reach, u32 index, u32 known,
+                               bool is_cubic)
+      : before_(is_cubic ? index : 0),
+        after_(lesser(known - 1 - index, is_cubic ? 2U : 1U)),
+        a_(before_ > 0 ? values[element - 3 * reach] : 0),
+        b_(values[element - reach]),
+        c_(after_ > 0 ? values[element + reach] : 0),
+        d_or_e_(after_ > 1 || (after_ == 0 && before_ > 1)
+                    ? values[after_ == 0 ? element - 5 * reach : element + 3 * reach]
+                    : 0) {}
+
+  WARPPACK_HOST_DEVICE Real predict() const {
+    if (before_ > 0 && after_ > 1) return (9 * (b_ + c_) - (a_ + d_or_e_)) * Real{0.0625};
+    if (after_ > 1) return (6 * c_ + 3 * b_ - d_or_e_) * Real{0.125};
+    if (after_ > 0) {
+      return before_ > 0 ? (6 * b_ + 3 * c_ - a_) * Real{0.125} : (b_ + c_) * Real{0.5};
+    }
+    if (before_ > 1) return (15 * b_ - 10 * a_ + 3 * d_or_e_) * Real{0.125};
+    return before_ > 0 ? (3 * b_ - a_) * Real{0.5} : b_;
+  }
+
+ private:
+  u32 before_;  ///< How many usable neighbours lie before b, and after the point.
+  u32 after_;
+  Real a_;
+  Real b_;
+  Real c_;
+  Real d_or_e_;
 };
 
 WARPPACK_HOST_DEVICE u32 levels_of(field::grid box) {
@@ -60,7 +103,6 @@ WARPPACK_HOST_DEVICE u32 levels_of(field::grid box) {
 template <class Visit>
 WARPPACK_VISITOR void for_each_pass(field::grid box, Visit&& visit) {
   const u32 extents[] = {box.z, box.y, box.x};
-  const u32 units[] = {box.x * box.y, box.x, 1};
   pass next{};
   next.first_code = 1;
   WARPPACK_NO_UNROLL
@@ -70,10 +112,8 @@ WARPPACK_VISITOR void for_each_pass(field::grid box, Visit&& visit) {
       WARPPACK_UNROLL
       for (u32 i = 0; i < 3; ++i) {
         const u32 shift = i < next.axis ? next.level : next.level + 1;
-        next.strides[i] = units[i] << shift;
         next.counts[i] = ((extents[i] - 1) >> shift) + 1;
         if (i != next.axis) continue;
-        next.reach = units[i] << next.level;
         next.known = next.counts[i];
         next.counts[i] = ((extents[i] - 1) >> next.level) + 1 - next.known;
       }
@@ -124,31 +164,32 @@ class level_coder {
   real bound_;
 };
 
-/// One tile's work in either direction. A decoder has no `originals`.
+/// One tile's work. `values` is what an encoder reads and a decoder writes.
 template <class Word>
 struct tile_work {
   using real = typename level_coder<Word>::real;
 
-  const real* originals;
+  field::grid box;
+  parameters settings;
+  const std::byte* table;
+  real* values;
+  field::strides value_strides;
   Word* codes;
-  real* restored;
-
-  WARPPACK_HOST_DEVICE void code_point(const level_coder<Word>& coder, u32 element, u32 code,
-                                       real predicted) const {
-    const Word word =
-        originals != nullptr ? coder.encode(originals[element], predicted) : codes[code];
-    if (originals != nullptr) codes[code] = word;
-    restored[element] = coder.decode(word, predicted);
-  }
+  real* restored;  ///< Only for an encoder, and dense.
 };
 
 /// An encoder restores the values in its port of outliers, which it fills only afterwards.
 template <class Word>
-WARPPACK_HOST_DEVICE tile_work<Word> work_of(const step& work, bool encodes) {
+WARPPACK_HOST_DEVICE tile_work<Word> work_of(const step& work) {
   using real = typename tile_work<Word>::real;
-  real* const values = field::words_at<real>(work.values.data);
-  return {encodes ? values : nullptr, field::words_at<Word>(work.ports[0].data),
-          encodes ? field::words_at<real>(work.ports[1].data) : values};
+  const field::grid box = field::grid::of(*work.box, work.box->elements, 3);
+  return {box,
+          parameters(*work.stage),
+          work.table,
+          field::words_at<real>(work.values.data),
+          box.dense(),
+          field::words_at<Word>(work.ports[0].data),
+          field::words_at<real>(work.ports[1].data)};
 }
 
 template <class Visit>

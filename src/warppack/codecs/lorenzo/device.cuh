@@ -1,5 +1,5 @@
 // A block works on a tile in place, one axis after another. Along y and z each thread walks down
-// lines of its own; along x, which runs through the whole tile, it has a share.
+// lines of its own; along x, which runs through the whole tile, each warp has a share.
 #pragma once
 
 #include "warppack/codecs/field/share.cuh"
@@ -11,10 +11,12 @@ namespace warppack::codecs::lorenzo {
 /// Two costs share a word while they are summed.
 inline constexpr u32 cost_words = ceil_div(combinations, 2U);
 static_assert(sample_size * 64 < 1 << 16 && 4 * max_warps * cost_words <= field::scratch_bytes);
+static_assert(sample_size <= max_warps * simt::warp_size, "later warps have no samples");
 
 /// The first half of choosing: leaves the warp's sums of its threads' `costs` in `scratch`.
 template <u32 Words>
 WARPPACK_DEVICE void share_costs(simt::block block, const u32 (&costs)[Words], std::byte* scratch) {
+  if (simt::warp_index(block) >= max_warps) return;
   const simt::warp warp;
   u32* const sums = field::words_at<u32>(scratch) + block.thread() / simt::warp_size * Words;
   WARPPACK_UNROLL
@@ -56,70 +58,92 @@ WARPPACK_DEVICE model choose_model(simt::block block, const Word* values, field:
   return {anchor, cheapest<combinations>(block, scratch)};
 }
 
-/// Replaces `count` words, `stride` apart, with `change(word)`, in order. Loads run ahead, since
-/// the compiler may not move them past the stores.
-template <class Word, class Change>
-WARPPACK_DEVICE void walk(Word* word, u32 stride, u32 count, Change&& change) {
-  constexpr u32 batch = 8;
-  WARPPACK_NO_UNROLL
-  for (; count >= batch; count -= batch, word += batch * stride) {
-    Word loaded[batch];
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < batch; ++i) loaded[i] = word[i * stride];
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < batch; ++i) word[i * stride] = change(loaded[i]);
+/// Takes differences of order 1 or 2 along a line, or undoes them.
+template <class Word>
+struct line_state {
+  Word value;
+  Word slope;
+  Word keeps_slope;  ///< All ones for order 2.
+
+  WARPPACK_DEVICE Word subtract(Word word) {
+    const auto residual = static_cast<Word>(word - value - (slope & keeps_slope));
+    slope = static_cast<Word>(word - value);
+    value = word;
+    return residual;
   }
-  WARPPACK_NO_UNROLL
-  for (; count != 0; --count, word += stride) *word = change(*word);
+
+  WARPPACK_DEVICE Word add(Word residual) {
+    slope = static_cast<Word>((slope & keeps_slope) + residual);
+    return value += slope;
+  }
+};
+
+template <class Word>
+WARPPACK_DEVICE Word ones_if(bool condition) {
+  return static_cast<Word>(condition ? ~Word{} : 0);
 }
 
-/// Takes differences, or with `Sums` undoes them, `order` times over, along an axis of `length`
-/// whose elements are `stride` apart. Ends with a barrier, if it does anything.
-template <bool Sums, class Word>
+/// Takes differences, or with `Sums` undoes them, along an axis of `length` whose elements are
+/// `stride` apart. Ends with a barrier, if it does anything.
+template <bool Sums, field::home Home, class Word>
 WARPPACK_DEVICE void along_axis(simt::block block, Word* words, u32 lines, u32 stride, u32 length,
                                 u32 order) {
+  // Loads run ahead, since the compiler may not move them past the stores.
+  constexpr u32 batch = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
   if (order == 0) return;
   WARPPACK_NO_UNROLL
   for (u32 line = block.thread(); line < lines; line += block.size()) {
-    Word* const first = words + line + line / stride * stride * (length - 1);
+    u32 at = line + line / stride * stride * (length - 1);
+    line_state<Word> state{words[at], 0, ones_if<Word>(order == 2)};
+    const auto change = [&](u32 count) {
+      Word loaded[batch];
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < batch; ++i) loaded[i] = i < count ? words[at + (i + 1) * stride] : 0;
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < batch; ++i) {
+        const Word changed = Sums ? state.add(loaded[i]) : state.subtract(loaded[i]);
+        if (i < count) words[at + (i + 1) * stride] = changed;
+      }
+      at += batch * stride;
+    };
+    u32 left = length - 1;
     WARPPACK_NO_UNROLL
-    for (u32 turn = 0; turn < order; ++turn) {
-      const u32 pass = Sums ? order - turn : turn + 1;
-      if (pass >= length) continue;
-      Word before = first[(pass - 1) * stride];
-      walk(first + pass * stride, stride, length - pass, [&](Word word) {
-        const auto changed = static_cast<Word>(Sums ? word + before : word - before);
-        before = Sums ? changed : word;
-        return changed;
-      });
-    }
+    for (; left >= batch; left -= batch) change(batch);
+    if (left != 0) change(left);
   }
   block.sync();
 }
 
 /// Replaces a tile that is not empty with its residuals. Ends with a barrier.
-template <class Word>
+template <field::home Home = field::home::shared, class Word>
 WARPPACK_DEVICE model predict(simt::block block, Word* words, field::grid box, std::byte* scratch) {
+  using wide = decltype(Word{} + 0U);
+  const simt::warp warp;
   const field::share own(block, box.count());
-  Word before = words[greater(own.begin, 1U) - 1];
-  auto slope = static_cast<Word>(before - words[greater(own.begin, 2U) - 2]);
+  // The last lane hands the first what precedes the row.
+  const bool is_last = warp.lane() == simt::warp_size - 1;
+  wide carried[] = {words[greater(own.begin, 2U) - 2], words[greater(own.begin, 1U) - 1]};
   const model chosen = choose_model(block, words, box, scratch);
-  const auto change = [&](auto&& each) { walk(words + own.begin, 1, own.end - own.begin, each); };
-  const auto difference = [](Word word, Word& last) {
-    const auto made = static_cast<Word>(word - last);
-    last = word;
-    return made;
-  };
-  if (chosen.along_x() == 0) {
-    change([&](Word word) { return static_cast<Word>(word - chosen.anchor); });
-  } else if (chosen.along_x() == 1) {
-    change([&](Word word) { return difference(word, before); });
-  } else {
-    change([&](Word word) { return difference(difference(word, before), slope); });
-  }
+  const u32 order = chosen.along_x();
+  own.for_each_quad<Home>(words, [&](u32 i, field::quad<Word> quad) {
+    Word before[2];
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < 2; ++k) {
+      before[k] = static_cast<Word>(
+          warp.shuffle(is_last ? carried[k] : quad.at[2 + k], (warp.lane() - 1) % simt::warp_size));
+      carried[k] = quad.at[2 + k];
+    }
+    line_state<Word> state{before[1], static_cast<Word>(before[1] - before[0]),
+                           ones_if<Word>(order == 2)};
+    WARPPACK_UNROLL
+    for (Word& word : quad.at) {
+      word = order == 0 ? static_cast<Word>(word - chosen.anchor) : state.subtract(word);
+    }
+    field::store_quad(words, i, own.end, quad);
+  });
   block.sync();
-  along_axis<false>(block, words, box.x * box.z, box.x, box.y, chosen.along_y());
-  along_axis<false>(block, words, box.x * box.y, box.x * box.y, box.z, chosen.along_z());
+  along_axis<false, Home>(block, words, box.x * box.z, box.x, box.y, chosen.along_y());
+  along_axis<false, Home>(block, words, box.x * box.y, box.x * box.y, box.z, chosen.along_z());
   return chosen;
 }
 
@@ -148,27 +172,53 @@ struct running_state {
   }
 };
 
-/// The reverse of `predict`.
-template <class Word>
+/// Replaces a row with its running sums, from `carry` on, which moves to the row's end.
+template <class Word, class Sum>
+WARPPACK_DEVICE void sum_row(simt::warp warp, field::quad<Word>& quad, Sum& carry) {
+  WARPPACK_UNROLL
+  for (u32 k = 1; k < 4; ++k) quad.at[k] += quad.at[k - 1];
+  const Sum through = simt::inclusive_sum(warp, Sum{quad.at[3]});
+  const auto before = static_cast<Word>(carry + through - quad.at[3]);
+  carry += warp.shuffle(through, simt::warp_size - 1);
+  WARPPACK_UNROLL
+  for (Word& word : quad.at) word += before;
+}
+
+/// The reverse of `predict`, which uses up the residuals. All lanes of a warp call `put(i, quad)`
+/// for each row of its share, even past the end.
+template <field::home Home = field::home::shared, class Word, class Put>
 WARPPACK_DEVICE void restore(simt::block block, Word* words, field::grid box, model chosen,
-                             std::byte* scratch) {
-  along_axis<true>(block, words, box.x * box.y, box.x * box.y, box.z, chosen.along_z());
-  along_axis<true>(block, words, box.x * box.z, box.x, box.y, chosen.along_y());
+                             std::byte* scratch, Put&& put) {
+  along_axis<true, Home>(block, words, box.x * box.y, box.x * box.y, box.z, chosen.along_z());
+  along_axis<true, Home>(block, words, box.x * box.z, box.x, box.y, chosen.along_y());
   using sum = decltype(Word{} + 0U);
+  const simt::warp warp;
   const field::share own(block, box.count());
+  const u32 order = chosen.along_x();
   sum once = 0;
   sum twice = 0;
-  for (u32 i = own.begin; i < own.end; ++i) twice += once += words[i];
-  running_state<sum> at(block, scratch, chosen, own.begin, own.end, once, twice);
-  const auto change = [&](auto&& each) { walk(words + own.begin, 1, own.end - own.begin, each); };
-  if (chosen.along_x() == 0) {
-    change([&](Word word) { return static_cast<Word>(at.value + word); });
-  } else if (chosen.along_x() == 1) {
-    change([&](Word word) { return static_cast<Word>(at.value += word); });
-  } else {
-    change([&](Word word) { return static_cast<Word>(at.value += at.slope += word); });
+  if (order != 0) {
+    own.for_each_quad<Home>(words, [&](u32 i, const field::quad<Word>& quad) {
+      sum through = 0;
+      WARPPACK_UNROLL
+      for (const Word residual : quad.at) twice += through += residual;
+      once += through;
+      twice += (sum{own.end} - i - 4) * through;
+    });
   }
-  block.sync();
+  const running_state<sum> start(block, scratch, chosen, own.begin, own.end, once, twice);
+  sum value = warp.shuffle(start.value, 0);
+  sum slope = warp.shuffle(start.slope, 0);
+  own.for_each_quad<Home>(words, [&](u32 i, field::quad<Word> quad) {
+    if (order == 2) sum_row(warp, quad, slope);
+    if (order != 0) {
+      sum_row(warp, quad, value);
+    } else {
+      WARPPACK_UNROLL
+      for (Word& word : quad.at) word += static_cast<Word>(value);
+    }
+    put(i, quad);
+  });
 }
 
 WARPPACK_DEVICE simt::words<4> padded_section(model chosen) {
@@ -183,18 +233,15 @@ WARPPACK_DEVICE model read_model(simt::block block, Reader& reader, u32 offset) 
   return {u64{stored.at[1]} << 32 | stored.at[0], simt::warp{}.shuffle(stored.at[2], 0)};
 }
 
-/// Ends with a barrier.
-template <class Word>
-WARPPACK_DEVICE void copy_words(simt::block block, const Word* from, Word* to, u32 count) {
-  for (u32 i = block.thread(); i < count; i += block.size()) to[i] = from[i];
-  block.sync();
-}
-
 template <class Word>
 WARPPACK_DEVICE_COLD void encode_stream(Word* values, Word* residuals, field::grid box,
                                         device_memory memory) {
   const simt::block block;
-  copy_words(block, values, residuals, box.count());
+  const field::share own(block, box.count());
+  own.for_each_quad<field::home::shared>(values, [&](u32 i, const field::quad<Word>& quad) {
+    field::store_quad(residuals, i, own.end, quad);
+  });
+  block.sync();
   const model chosen = box.count() == 0 ? model{} : predict(block, residuals, box, memory.scratch);
   if (block.thread() == 0) simt::store(memory.staging, padded_section(chosen));
 }
@@ -203,8 +250,9 @@ template <class Word>
 WARPPACK_DEVICE_COLD void decode_stream(Word* residuals, Word* values, field::grid box,
                                         model chosen, std::byte* scratch) {
   if (box.count() == 0) return;
-  restore({}, residuals, box, chosen, scratch);
-  copy_words({}, residuals, values, box.count());
+  restore({}, residuals, box, chosen, scratch, [&](u32 i, const field::quad<Word>& quad) {
+    field::store_quad(values, i, box.count(), quad);
+  });
 }
 
 struct device {

@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 1> ports{"symbols"};
 needs needs_of(const stage& self) {
   return {.ports = {{dtype::u8, self.input.capacity / size_of(self.input.type)}},
           .section = self.input.capacity,
-          .staging = staging_bytes,
+          .staging = self.input.capacity,
           .encode_scratch = field::scratch_bytes,
           .decode_scratch = field::scratch_bytes};
 }

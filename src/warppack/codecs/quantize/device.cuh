@@ -41,6 +41,31 @@ WARPPACK_DEVICE bool find_codes(simt::block block, const Levels& levels, masks m
   return !block.all(any == 0);
 }
 
+/// `find_codes` for the usual case, which it tells: no exception, and no small fill to look for.
+/// Ends with a barrier.
+template <u32 Depth, class Format, class Value>
+WARPPACK_DEVICE bool find_plain_codes(simt::block block, const even_levels<Format>& levels,
+                                      u32 count, Value value, typename Format::word* codes) {
+  constexpr u32 batch = Depth * simt::warp_size;
+  const simt::warp warp;
+  bool holds = !levels.has_small_fills();
+  WARPPACK_NO_UNROLL
+  for (u32 first = batch * simt::warp_index(block); first < count && warp.ballot(!holds) == 0;
+       first += batch * simt::warp_count(block)) {
+    const u32 own = first + warp.lane();
+    typename Format::bits loaded[Depth];
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < Depth; ++k) loaded[k] = value(lesser(own + k * simt::warp_size, count - 1));
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < Depth; ++k) {
+      const auto found = levels.template encode<false>(loaded[k]);
+      if (own + k * simt::warp_size < count) codes[own + k * simt::warp_size] = found.code;
+      holds &= found.holds;
+    }
+  }
+  return block.all(holds);
+}
+
 template <class Word>
 WARPPACK_DEVICE_COLD void settle_codes(masks marked, Word* codes) {
   settle_exceptions<Word, true>({}, marked, [codes](u32 i) -> Word& { return codes[i]; });

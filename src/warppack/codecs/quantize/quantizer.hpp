@@ -47,7 +47,13 @@ struct fill_rules {
       : huge(static_cast<Real>(table.huge)),
         fills{static_cast<Real>(table.fills[0]), static_cast<Real>(table.fills[1])} {}
 
+  WARPPACK_HOST_DEVICE bool has_small_fills() const {
+    return magnitude(fills[0]) < huge || magnitude(fills[1]) < huge;
+  }
+
+  template <bool HasSmallFills = true>
   WARPPACK_HOST_DEVICE bool is_data(Real value) const {
+    if (!HasSmallFills) return magnitude(value) < huge;
     return all_of(magnitude(value) < huge, value != fills[0], value != fills[1]);
   }
 
@@ -102,14 +108,18 @@ class even_levels {
     rules_.huge = lesser(rules_.huge, step_ * (round::reach - 4));
   }
 
+  /// Without them, `encode<false>` will do.
+  WARPPACK_HOST_DEVICE bool has_small_fills() const { return rules_.has_small_fills(); }
+
   /// The test is strict, so that it holds for the exact difference and bound if it does for the
   /// rounded ones.
+  template <bool HasSmallFills = true>
   WARPPACK_HOST_DEVICE coded<word> encode(bits stored) const {
     const real value = format_.widen(stored);
     const round level(value * inverse_);
     const real restored = format_.widen(format_.narrow(level.as_real() * step_));
-    return {level.as_word(),
-            rules_.all_of(rules_.is_data(value), magnitude(value - restored) < bound_, true)};
+    return {level.as_word(), rules_.all_of(rules_.template is_data<HasSmallFills>(value),
+                                           magnitude(value - restored) < bound_, true)};
   }
 
   WARPPACK_HOST_DEVICE bits decode(word code) const {

@@ -42,7 +42,8 @@ WARPPACK_HOST_DEVICE u32 nonzero_bytes(u32 quad) {
   return highest * 0x00204081 >> 28;
 }
 
-/// A word for each warp in each of two scans.
-inline constexpr u32 scratch_bytes = 2 * max_warps * sizeof(u32);
+/// A word for each warp of the largest block, in each of two scans.
+inline constexpr u32 board_words = 32;
+inline constexpr u32 scratch_bytes = 2 * board_words * sizeof(u32);
 
 }  // namespace warppack::codecs::zero_runs

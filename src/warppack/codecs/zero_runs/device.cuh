@@ -22,6 +22,27 @@ struct piece {
   /// Where the run after its last literal starts, or 0 if it has none.
   WARPPACK_DEVICE u32 end() const { return literals == 0 ? 0 : offset + bit_length(literals); }
 
+  /// How many symbols it becomes, given where the first run starts.
+  WARPPACK_DEVICE u32 symbols(u32 start) const {
+    if (literals == 0) return 0;
+    // Any later run has a digit for each of 1, 3 and 7 that its length reaches.
+    const u32 later = literals & (literals - 1);
+    const u32 after_1 = ~literals << 1;
+    const u32 after_3 = after_1 & after_1 << 1 & after_1 << 2;
+    const u32 after_7 = after_3 & after_3 << 3 & after_3 << 4;
+    return simt::popcount(literals) + digits_in(offset + simt::lowest_bit(literals) - start) +
+           simt::popcount(later & after_1) + simt::popcount(later & after_3) +
+           simt::popcount(later & after_7);
+  }
+
+  /// How many of those are `top`.
+  WARPPACK_DEVICE u32 tops() const {
+    u32 others = 0;
+    WARPPACK_UNROLL
+    for (const u32 quad : bytes.at) others += simt::popcount(nonzero_bytes(~quad & 0xfefefefe));
+    return 16 - others;
+  }
+
   /// Calls `visit(run, literal)`, given where the first run starts.
   template <class Visit>
   WARPPACK_DEVICE void for_each_run(u32 start, Visit&& visit) const {
@@ -67,12 +88,13 @@ WARPPACK_DEVICE_COLD counts shorten(Block block, simt::flat_view input, std::byt
   WARPPACK_NO_UNROLL
   for (u32 first = 0; first < input.size; first += 16 * block.size()) {
     const piece own(input, first + 16 * block.thread());
+    if (const u32 ahead = own.offset + 16 * block.size(); ahead < input.size) {
+      simt::prefetch(input.data + ahead);
+    }
     const u32 start = end_before(block, boards, own.end(), latest_end);
-    u32 both = 0;  // Symbols in the low half and tops in the high, so that one scan places them.
-    own.for_each_run(start, [&](u32 run, u32 literal) {
-      both += digits_in(run) + (symbol_of(literal) == top ? 0x10001 : 1);
-    });
-    const simt::prefix placed = simt::exclusive_sum(block, boards + max_warps, both);
+    // Symbols in the low half and tops in the high, so that one scan places them.
+    const simt::prefix placed =
+        simt::exclusive_sum(block, boards + board_words, own.symbols(start) + (own.tops() << 16));
     std::byte* next = symbols + made.symbols + (placed.before & 0xffff);
     u32 next_top = made.tops + (placed.before >> 16);
     own.for_each_run(start, [&](u32 run, u32 literal) {
@@ -133,7 +155,7 @@ WARPPACK_DEVICE_COLD bool expand(Block block, simt::flat_view symbols, const std
     const simt::prefix placed = simt::exclusive_sum(block, boards, static_cast<u32>(length));
     const simt::prefix topped = section_bytes == 0
                                     ? simt::prefix{}
-                                    : simt::exclusive_sum(block, boards + max_warps, own_tops);
+                                    : simt::exclusive_sum(block, boards + board_words, own_tops);
     // The sums may wrap, but not before the first thread that passes the end.
     const u32 start = made + placed.before;
     u32 next_top = tops + topped.before;

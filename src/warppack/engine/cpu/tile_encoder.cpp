@@ -81,8 +81,14 @@ u32 tile_encoder::best_score(u64 region) {
 
 encoded_tile tile_encoder::encode(u64 tile, const u32* best_scores, std::byte* out) {
   frame_->tiling.find(tile, box_);
+  search among(*frame_, tile, box_.elements, best_scores, frame_->previews);
+  if (among.is_preview()) {
+    frame_->tiling.find(tile, box_, frame_->preview);
+    load();
+    while (among.is_preview()) among.record(run(frame_->plans[among.next()], trial_.get()));
+    frame_->tiling.find(tile, box_);
+  }
   load();
-  search among(*frame_, tile, box_.elements, best_scores);
   while (const u32 pipeline = among.next()) {
     std::byte* const attempt = among.best() == 0 ? out : trial_.get();
     if (among.record(run(frame_->plans[pipeline], attempt)) && attempt != out) {

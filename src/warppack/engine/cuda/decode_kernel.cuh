@@ -13,7 +13,7 @@ struct decode_kernel {
   using job_type = decode_job;
   using access = typename Coder::access;
   using reader = format::tile_reader<access::frame_alignment>;
-  static constexpr u32 max_threads = codecs::max_warps * simt::warp_size;
+  static constexpr u32 max_threads = block_terms<Coder>::warps * simt::warp_size;
   static constexpr u32 min_blocks = Coder::decoding_blocks;
 
   WARPPACK_DEVICE static void run(const decode_job& job) {
@@ -36,7 +36,11 @@ struct decode_kernel {
   /// Ends with a barrier.
   WARPPACK_DEVICE static void restore_tile(simt::block block, const decode_job& job, u64 tile) {
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
-    if (block.thread() == 0) open_tile(job, state, tile);
+    // The rest of the block waits for these two, so different warps do them.
+    if (simt::warp_index(block) == 0) open_tile({}, job, state, tile);
+    if constexpr (access::needs_box) {
+      if (block.thread() + 1 == block.size()) job.frame.tiling.find(tile, state.box);
+    }
     block.sync();
     const fault cause = decode_tile(block, job, state, tile);
     if (block.thread() == 0 && job.buffers.tile_faults != nullptr) {
@@ -46,17 +50,47 @@ struct decode_kernel {
     block.sync();
   }
 
-  WARPPACK_DEVICE static void open_tile(const decode_job& job, tile_state& state, u64 tile) {
+  /// `read_index_entry` and `read_directory`, with a lane to each stage and but for `roots_fit`.
+  WARPPACK_DEVICE static void open_tile(simt::warp warp, const decode_job& job, tile_state& state,
+                                        u64 tile) {
     const frame_plan& frame = job.frame;
+    const auto load = [&](u64 at) {
+      const auto halves = simt::load<2, access::frame_alignment>(job.buffers.frame + at);
+      return u64{halves.at[1]} << 32 | halves.at[0];
+    };
+    const u64 at = index_entry_at(frame, tile);
     const index_entry entry =
-        read_index_entry(frame, job.buffers.frame, job.buffers.frame_bytes, tile);
-    if constexpr (access::needs_box) frame.tiling.find(tile, state.box);
-    const u32 elements =
-        access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;
-    state.entry = entry;
-    state.directory_sound = entry.sound && read_directory(frame, frame.plans[entry.place.pipeline],
-                                                          job.buffers.frame + entry.place.begin,
-                                                          entry.size(), elements, state.stages);
+        make_index_entry(frame, job.buffers.frame_bytes, tile, load(at - format::index_entry_bytes),
+                         load(at), load(at + 8));
+    if (warp.lane() == 0) state.entry = entry;
+    if (warp.ballot(entry.sound) == 0) return;
+
+    const u32 size = entry.size();
+    if (const u32 early = 256 * warp.lane(); early < size) {
+      simt::prefetch(job.buffers.frame + entry.place.begin + early);
+      simt::prefetch(job.buffers.frame + entry.place.begin + lesser(early + 128, size - 1));
+    }
+    const plan chosen = frame.plans[warp.shuffle(entry.place.pipeline, 0)];
+    u32 end = format::directory_bytes(chosen.count);
+    bool fits = end <= size;
+    WARPPACK_NO_UNROLL
+    for (u32 first = 0; first < chosen.count; first += simt::warp_size) {
+      const u32 i = first + warp.lane();
+      format::directory_entry own{};
+      if (fits && i < chosen.count) {
+        const codecs::stream_type input = frame.at(chosen, i).stage.input;
+        const u64 word = load(entry.place.begin + 8 * i);
+        own = {static_cast<u32>(word), static_cast<u32>(word >> 32)};
+        fits = entry_fits(own, input, size);
+      }
+      const u32 padded = format::padded(own.section_bytes);
+      const u32 through = end + simt::inclusive_sum(warp, padded);
+      if (i < chosen.count)
+        state.stages[i] = {own.input_bytes, own.section_bytes, through - padded};
+      end = warp.shuffle(through, simt::warp_size - 1);
+    }
+    const bool all_fit = warp.ballot(!fits) == 0;
+    if (warp.lane() == 0) state.directory_sound = all_fit && end == size;
   }
 
   /// Every thread gets the same answer.
@@ -67,9 +101,12 @@ struct decode_kernel {
     if (warp.ballot(state.entry.sound) == 0) return fault::tile_index;
 
     reader in{job.buffers.frame + warp.shuffle(state.entry.place.begin, 0), {frame.checksums}};
-    bool sound = warp.ballot(state.directory_sound) != 0;
+    const u32 pipeline = warp.shuffle(state.entry.place.pipeline, 0);
+    const u32 elements =
+        access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;
+    bool sound = warp.ballot(state.directory_sound &&
+                             roots_fit(frame, frame.plans[pipeline], state.stages, elements)) != 0;
     if (sound) {
-      const u32 pipeline = warp.shuffle(state.entry.place.pipeline, 0);
       in.cover(block, 0, format::directory_bytes(frame.plans[pipeline].count));
       sound = block.all(Coder::decode(block, job, state, tile, pipeline, in));
     }
@@ -79,7 +116,7 @@ struct decode_kernel {
         in.checksum.sum = 0;
         in.cover(block, 0, state.entry.size());
       }
-      const u64 sum = simt::wide_sum(block, state.sums, in.checksum.sum);
+      const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), in.checksum.sum);
       if (sum + state.entry.place.checksum_seed(tile) != state.entry.checksum) {
         return fault::tile_checksum;
       }

@@ -22,7 +22,7 @@ struct encode_kernel {
   using job_type = encode_job;
   using access = typename Coder::access;
   using writer = format::tile_writer<access::frame_alignment>;
-  static constexpr u32 max_threads = codecs::max_warps * simt::warp_size;
+  static constexpr u32 max_threads = block_terms<Coder>::warps * simt::warp_size;
   static constexpr u32 min_blocks = Coder::encoding_blocks;
 
   WARPPACK_DEVICE static void run(const encode_job& job) {
@@ -44,12 +44,7 @@ struct encode_kernel {
       Coder::stage(block, job, state, tile);
       if constexpr (!Coder::prepares_ahead) block.sync();
       const u64 next = Coder::prepares_ahead ? take_ticket(block, job, state) : tiles;
-      if (simt::warp_index(block) == 0) Coder::conclude({}, job, state, tile);
-      u32 size = 0;
-      if (block.thread() == 0) {
-        size = place_sections(state.stages, job.frame.plans[state.entry.place.pipeline].count);
-        publish_size(job.progress, tile, size);
-      }
+      const u32 size = conclude(block, job, state, tile);
       prepare(next);
       write_tile(block, job, state, tile, size);
       tile = Coder::prepares_ahead ? next : take_ticket(block, job, state);
@@ -58,19 +53,32 @@ struct encode_kernel {
     if (tile == tiles && simt::warp_index(block) == 0) finish_frame(simt::warp{}, job);
   }
 
+  /// For one thread.
+  WARPPACK_DEVICE static void draw_ticket(const encode_job& job, tile_state& state) {
+    const u64 ticket = simt::atomic_add(job.next_ticket, 1);
+    state.ticket = ticket;
+    if constexpr (access::needs_box) {
+      if (ticket < job.frame.tiling.tile_count) job.frame.tiling.find(ticket, state.next_box);
+    }
+  }
+
   /// Also a barrier.
   WARPPACK_DEVICE static u64 take_ticket(simt::block block, const encode_job& job,
                                          tile_state& state) {
-    const format::tiling& tiling = job.frame.tiling;
-    if (block.thread() == 0) {
-      const u64 ticket = simt::atomic_add(job.next_ticket, 1);
-      state.ticket = ticket;
-      if constexpr (access::needs_box) {
-        if (ticket < tiling.tile_count) tiling.find(ticket, state.next_box);
-      }
-    }
+    if (block.thread() == 0) draw_ticket(job, state);
     block.sync();
     return simt::warp{}.shuffle(state.ticket, 0);
+  }
+
+  /// Publishes the staged tile's size, and returns it to thread 0.
+  WARPPACK_DEVICE static u32 conclude(simt::block block, const encode_job& job, tile_state& state,
+                                      u64 tile) {
+    if (simt::warp_index(block) == 0) Coder::conclude({}, job, state, tile);
+    if (block.thread() != 0) return 0;
+    const u32 size =
+        place_sections(state.stages, job.frame.plans[state.entry.place.pipeline].count);
+    publish_size(job.progress, tile, size);
+    return size;
   }
 
   /// Only thread 0 knows `size`. Ends with a barrier.
@@ -93,8 +101,15 @@ struct encode_kernel {
       out.write(8 * i, simt::words<2>{extent.input_bytes, extent.section_bytes});
     }
     Coder::emit(block, job, state, tile, place.pipeline, out);
+    enter_in_index(block, job, state, tile, place, out.checksum.sum);
+  }
 
-    const u64 sum = simt::wide_sum(block, state.sums, out.checksum.sum);
+  /// `terms` are the thread's of the checksum. Has a barrier.
+  WARPPACK_DEVICE static void enter_in_index(simt::block block, const encode_job& job,
+                                             tile_state& state, u64 tile, format::tile_place place,
+                                             u64 terms) {
+    const frame_plan& frame = job.frame;
+    const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), terms);
     if (block.thread() == 0) {
       const u64 word = place.index_word();
       const u64 checksum = frame.checksums ? sum + place.checksum_seed(tile) : 0;

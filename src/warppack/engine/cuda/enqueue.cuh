@@ -7,9 +7,10 @@
 #include "warppack/engine/cuda/decode_kernel.cuh"
 #include "warppack/engine/cuda/encode_kernel.cuh"
 #include "warppack/engine/cuda/fused_ans.cuh"
+#include "warppack/engine/cuda/fused_large.cuh"
 #include "warppack/engine/cuda/fused_narrow.cuh"
-#include "warppack/engine/cuda/fused_planes.cuh"
 #include "warppack/engine/cuda/light_kernel.cuh"
+#include "warppack/engine/cuda/planes_kernel.cuh"
 #include "warppack/engine/cuda/schedule.hpp"
 #include "warppack/engine/cuda/table_kernels.cuh"
 
@@ -50,8 +51,14 @@ void launch_class(Queue& queue, const schedule& chosen, const Job& job) {
     case kernel_class::ans: return launch_fused(whole_bytes{});
     case kernel_class::float_split_ans:
       return codecs::float_split::with_unit(job.frame.type, launch_fused);
-    case kernel_class::field_planes: return launch_field<Kernel, fused_planes>(queue, chosen, job);
+    case kernel_class::field_planes:
+      if constexpr (std::is_same_v<Job, encode_job>) {
+        return launch_field<planes_kernel, fused_planes>(queue, chosen, job);
+      } else {
+        return launch_field<Kernel, fused_planes>(queue, chosen, job);
+      }
     case kernel_class::field_narrow: return launch_field<Kernel, fused_narrow>(queue, chosen, job);
+    case kernel_class::field_large: return launch_field<Kernel, fused_large>(queue, chosen, job);
   }
 }
 

@@ -6,36 +6,6 @@
 
 namespace warppack::engine::cuda {
 
-/// Where a box's elements lie from its first. It has under 2^16 of them, on at most three joined
-/// axes, and spans under 2^32.
-class box_offsets {
- public:
-  WARPPACK_DEVICE explicit box_offsets(const format::tile_box& box) {
-    // Only the first axis can have an extent of 1.
-    const u32 first = box.joined[0].extent == 1 && box.joined_rank > 1 ? 1 : 0;
-    stride_ = static_cast<u32>(box.joined[first].stride);
-    u32 elements = 1;
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < 2; ++i) {
-      if (first + i + 1 >= box.joined_rank) break;
-      const auto& inner = box.joined[first + i];
-      elements *= inner.extent;
-      reciprocals_[i] = ~0U / elements + 1;
-      gaps_[i] = static_cast<u32>(box.joined[first + i + 1].stride - inner.extent * inner.stride);
-    }
-  }
-
-  WARPPACK_DEVICE u32 operator()(u32 i) const {
-    return i * stride_ + multiply_high(i, reciprocals_[0]) * gaps_[0] +
-           multiply_high(i, reciprocals_[1]) * gaps_[1];
-  }
-
- private:
-  u32 stride_;
-  u32 reciprocals_[2] = {};  ///< Of the elements in a row and in a slab.
-  u32 gaps_[2] = {};
-};
-
 template <class Word>
 struct fused_narrow : fused_field<Word, 5> {
   using base = fused_field<Word, 5>;
@@ -59,9 +29,6 @@ struct fused_narrow : fused_field<Word, 5> {
       return codecs::field::words_at<Word>(start + layout.words);
     }
     WARPPACK_DEVICE std::byte* masks() const { return start + layout.masks; }
-    WARPPACK_DEVICE u32* tail_starts() const {
-      return codecs::field::words_at<u32>(start + layout.tail_starts);
-    }
     WARPPACK_DEVICE codecs::device_memory for_ans() const {
       return {start + layout.ans_scratch, start + layout.ans_staging};
     }
@@ -84,17 +51,10 @@ struct fused_narrow : fused_field<Word, 5> {
     const parts own(job.frame, state);
     Word* const words = own.words();
     const codecs::quantize::masks marked(own.masks(), own.count);
-    const Word* const origin = base::array_of(job) + state.box.origin;
-    const box_offsets offset_of(state.box);
-    const bool has_exceptions = codecs::quantize::find_codes<8>(
-        block, typename base::levels(base::bound_of(job)), marked,
-        [&](u32 i) { return origin[offset_of(i)]; }, [&](u32 i) -> Word& { return words[i]; });
-    if (has_exceptions) codecs::quantize::settle_codes(marked, words);
-
+    const bool has_exceptions = base::quantize(block, job, state, marked, words);
     const auto model =
         codecs::lorenzo::predict(block, words, grid_of(job.frame, state), staged.scratch[0]);
-    const u32 tail_bytes = codecs::narrow::split(block, words, own.count, own.symbols(),
-                                                 own.tail_starts(), staged.scratch[1]);
+    const u32 tail_bytes = base::split(block, staged, words, own.count, own.symbols());
     if (block.thread() == 0) {
       staged.model = model;
       staged.residual_section_bytes = tail_bytes;
@@ -125,9 +85,7 @@ struct fused_narrow : fused_field<Word, 5> {
     if (pipeline == 0) return;
     codecs::ans::emit_section(block, ans_of(job.frame).stage, own.count, own.for_ans().staging,
                               writer, state.stages[ans_stage].section_at);
-    writer.checksum.sum +=
-        codecs::narrow::emit_tails(block, own.words(), own.count, own.tail_starts(), writer.tile,
-                                   base::section_of(state, base::residual_stage));
+    base::emit_tails(block, state, own.words(), own.symbols(), base::residual_stage, writer);
   }
 
   template <class Reader>
@@ -160,16 +118,10 @@ struct fused_narrow : fused_field<Word, 5> {
                               tails.size, words, scratch[0])) {
       return false;
     }
-    const typename base::levels levels(base::bound_of(job));
     block.sync();
-    codecs::lorenzo::restore(block, words, grid_of(job.frame, state), model, scratch[1]);
-
-    Word* const origin = base::array_of(job) + state.box.origin;
-    const box_offsets offset_of(state.box);
-    for (u32 i = block.thread(); i < own.count; i += block.size()) {
-      origin[offset_of(i)] = levels.decode(words[i]);
-    }
-    return base::restore_exceptions(block, job, state, reader);
+    base::restore_values(block, job, state, words, grid_of(job.frame, state), model,
+                         [&](u32 first) { return words + first; });
+    return base::restore_exceptions(block, job, state, base::outlier_stage, reader);
   }
 };
 

@@ -94,22 +94,44 @@ struct fused_planes : fused_field<Word, 4> {
            planes_layout(job.frame.tiling.tile_elements, sizeof(Word)).masks;
   }
 
-  WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
-                                    u64 /*tile*/) {
-    field_state& staged = base::field_of(state);
-    const slots_type slots{codecs::field::words_at<Word>(base::memory_of(state))};
-    const u32 count = state.box.elements;
-    const u32 first = block.thread() * group_size;
-    slots.for_each_own(block, state.box, base::array_of(job),
+  WARPPACK_DEVICE static slots_type slots_of(tile_state& state) {
+    return {codecs::field::words_at<Word>(base::memory_of(state))};
+  }
+
+  /// Starts copying the next box's values into the slots.
+  WARPPACK_DEVICE static void request(simt::block block, const encode_job& job, tile_state& state) {
+    const slots_type slots = slots_of(state);
+    const u32 count = state.next_box.elements;
+    slots.for_each_own(block, state.next_box, base::array_of(job),
                        [](auto* slot, auto* element) { simt::copy_async(slot, element); });
     if (const u32 i = count + block.thread(); i < align_up<group_size>(count)) slots(i) = 0;
+  }
+
+  struct staged_tile {
+    codecs::lorenzo::model model;
+    u32 section_bytes;
+    bool has_exceptions;
+  };
+
+  /// Codes the `count` values that were requested, and leaves the section of `planes` in the slots.
+  /// Every thread calls `announce(staged_tile)` as soon as that is known.
+  template <class Announce>
+  WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
+                                    u32 count, Announce&& announce) {
+    field_state& staged = base::field_of(state);
+    const slots_type slots = slots_of(state);
+    const u32 first = block.thread() * group_size;
     const typename base::levels levels(base::bound_of(job));
     simt::wait_for_copies();
     block.sync();
 
     own_codes own;
-    const bool holds = own.gather(block, slots, count, staged.scratch[0],
-                                  [&](Word bits) { return levels.encode(bits); });
+    const auto gather = [&]<bool HasSmallFills>(std::bool_constant<HasSmallFills>) {
+      return own.gather(block, slots, count, staged.scratch[0],
+                        [&](Word bits) { return levels.template encode<HasSmallFills>(bits); });
+    };
+    const bool holds =
+        levels.has_small_fills() ? gather(std::true_type{}) : gather(std::false_type{});
     bool has_exceptions = false;
     if (!block.all(holds || first >= count)) {
       has_exceptions = code_with_exceptions(levels, {masks_of(job, state), count}, slots);
@@ -127,6 +149,9 @@ struct fused_planes : fused_field<Word, 4> {
     const u32 width = codecs::planes::fold_group(own.group);
     const simt::prefix placed =
         simt::exclusive_sum(block, codecs::field::words_at<u32>(staged.scratch[1]), width);
+    announce(staged_tile{{own.anchor, order},
+                         codecs::planes::width_bytes(count) + 4 * placed.total,
+                         has_exceptions});
     std::byte* const section = base::memory_of(state);
     u32* const planes = codecs::field::words_at<u32>(section + codecs::planes::width_bytes(count));
     if (block.thread() < codecs::planes::width_bytes(count)) {
@@ -134,11 +159,6 @@ struct fused_planes : fused_field<Word, 4> {
     }
     if (block.thread() < 3) planes[placed.total + block.thread()] = 0;
     codecs::planes::pack_group(own.group, width, planes + placed.before);
-    if (block.thread() == 0) {
-      staged.model = {own.anchor, order};
-      staged.residual_section_bytes = codecs::planes::width_bytes(count) + 4 * placed.total;
-      staged.has_exceptions = has_exceptions;
-    }
   }
 
   WARPPACK_DEVICE static void conclude(simt::warp warp, const encode_job& job, tile_state& state,
@@ -206,7 +226,7 @@ struct fused_planes : fused_field<Word, 4> {
     }
 
     const typename base::levels levels(base::bound_of(job));
-    const slots_type slots{codecs::field::words_at<Word>(base::memory_of(state))};
+    const slots_type slots = slots_of(state);
     WARPPACK_UNROLL
     for (u32 i = 0; i < group_size; i += slots_type::per_vector) {
       typename slots_type::vector values;
@@ -223,7 +243,7 @@ struct fused_planes : fused_field<Word, 4> {
           simt::store_streaming<words>(reinterpret_cast<std::byte*>(element),
                                        simt::load<words>(reinterpret_cast<std::byte*>(slot)).at);
         });
-    return base::restore_exceptions(block, job, state, reader);
+    return base::restore_exceptions(block, job, state, base::outlier_stage, reader);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "warppack/engine/cuda/kernel_job.hpp"
 #include "warppack/engine/cuda/nulls.cuh"
 #include "warppack/engine/cuda/repertoire.cuh"
+#include "warppack/engine/cuda/stage_best.cuh"
 #include "warppack/engine/cuda/tile_view.cuh"
 
 namespace warppack::engine::cuda {
@@ -35,16 +36,12 @@ class basic_interpreter {
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
                                     u64 tile) {
     if (Repertoire::needs_shared_arena) prefetch(block, job, tile + block.grid_size() / 4);
-    search among(job.frame, tile, state.box.elements, job.best_scores);
     bool is_loaded = false;
-    // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
-    for (bool best_is_staged = false; among.next() != 0 || !best_is_staged;) {
-      const bool repeats = among.next() == 0;
-      const plan chosen = job.frame.plans[repeats ? among.best() : among.next()];
-      const u32 size = run<false>(block, job, state, chosen, is_loaded);
-      best_is_staged = repeats || among.record(size);
-    }
-    if (block.thread() == 0) state.entry.place.pipeline = among.best();
+    stage_best<!Repertoire::needs_shared_arena>(
+        block, job, state, tile, [&](u32 pipeline, bool is_new_box) {
+          is_loaded &= !is_new_box;
+          return run<false>(block, job, state, job.frame.plans[pipeline], is_loaded);
+        });
   }
 
   WARPPACK_DEVICE static void conclude(simt::warp, const encode_job&, tile_state&, u64 /*tile*/) {}

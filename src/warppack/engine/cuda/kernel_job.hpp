@@ -47,4 +47,11 @@ struct alignas(16) tile_state {
   stage_extent stages[max_operations];
 };
 
+/// How many warps a coder's blocks may have, and where they add up a tile's checksum.
+template <class Coder>
+struct block_terms {
+  static constexpr u32 warps = codecs::max_warps;
+  WARPPACK_HOST_DEVICE static u64* sums(tile_state& state) { return state.sums; }
+};
+
 }  // namespace warppack::engine::cuda

@@ -15,20 +15,59 @@ constexpr u32 full_block = codecs::max_warps * warp_size;
 constexpr u64 max_grid = 0x7fffffff;
 constexpr u32 fewest_arenas = 8;
 
-/// Whether the frame has no nulls and one pipeline, of these stages.
-bool runs(const frame_plan& frame, std::initializer_list<u8> ids) {
-  if (frame.plan_count != 2 || frame.nullable) return false;
-  const std::span stages(&frame.at(frame.plans[1], 0), frame.plans[1].count);
-  return std::ranges::equal(stages, ids, {},
+bool has_stages(const frame_plan& frame, plan chosen, std::initializer_list<u8> ids) {
+  return std::ranges::equal(std::span(&frame.at(chosen, 0), chosen.count), ids, {},
                             [](const operation& step) { return step.stage.codec; });
 }
 
-/// Whether `box_offsets` can address every tile. Clipping adds no joined axis.
+/// Whether the frame has no nulls and one pipeline, of these stages.
+bool runs(const frame_plan& frame, std::initializer_list<u8> ids) {
+  return frame.plan_count == 2 && !frame.nullable && has_stages(frame, frame.plans[1], ids);
+}
+
+/// Whether `box_offsets` can address every tile.
 bool has_short_offsets(const format::tiling& tiling) {
-  if (tiling.tile_count == 0 || tiling.tile_elements >= 1 << 16) return false;
+  if (tiling.tile_count == 0) return false;
   format::tile_box box{};
   tiling.find(0, box);
-  return box.joined_rank <= 3 && box.run_at(box.elements - 1).first < u64{1} << 32;
+  const auto long_axes =
+      std::count_if(box.extents, box.extents + box.rank, [](u32 extent) { return extent > 1; });
+  return long_axes <= 3 && box.run_at(box.elements - 1).first < u64{1} << 32;
+}
+
+/// The fused coder for large tiles, if all of the frame's pipelines are of its two forms.
+std::optional<schedule> schedule_large(const frame_plan& frame, bool encodes,
+                                       device_limits device) {
+  using namespace codecs;
+  if (frame.plan_count < 2 || frame.nullable || !has_short_offsets(frame.tiling)) {
+    return std::nullopt;
+  }
+  const u32 elements = frame.tiling.tile_elements;
+  // Two blocks on a multiprocessor fill each other's waits, if there are tiles for both.
+  const bool has_many = frame.tiling.tile_count > u64{device.multiprocessors} * 3 / 2;
+  const u32 warps = std::clamp(elements / 4096, max_warps, most_field_warps / (has_many ? 2 : 1));
+  const large_layout layout(elements, size_of(frame.type));
+  u32 arena = layout.masks;
+  u32 scratch = sizeof(ans::encode_scratch);
+  for (const plan chosen : std::span(frame.plans, frame.plan_count).subspan(1)) {
+    if (!has_stages(frame, chosen,
+                    {quantize::id, lorenzo::id, narrow::id, zero_runs::id, ans::id, store::id}) &&
+        !has_stages(frame, chosen,
+                    {interpolate::id, narrow::id, zero_runs::id, ans::id, store::id})) {
+      return std::nullopt;
+    }
+    const stage& entropy = frame.at(chosen, chosen.count - 2U).stage;
+    if (encodes) {
+      arena = std::max(arena, layout.encoding_bytes(entropy));
+    } else {
+      scratch = std::max(scratch, ans::decode_layout(entropy, warps).total_bytes);
+    }
+  }
+  const u32 shared = u32{sizeof(field_state)} + large_layout::sums_bytes + scratch;
+  if (shared > device.shared_bytes) return std::nullopt;
+  const u32 threads = warps * warp_size;
+  const u32 blocks = resident_blocks(frame.tiling.tile_count, threads, shared, device);
+  return schedule{kernel_class::field_large, {blocks, threads, shared}, arena};
 }
 
 /// A fused coder for fields, if the frame has its pipeline and a tile fits shared memory.
@@ -43,7 +82,9 @@ std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes,
   if (runs(frame, {quantize::id, lorenzo::id, planes::id, store::id}) &&
       frame.at(frame.plans[1], 1).stage.settings[lorenzo::axes_setting] == 1) {
     chosen.kernel = kernel_class::field_planes;
-    shape = {0, planes_layout::threads(elements), planes_layout(elements, word_bytes).total_bytes};
+    const planes_layout layout(elements, word_bytes);
+    shape = {0, planes_layout::threads(elements),
+             encodes ? layout.image + layout.image_bytes : layout.masks};
   } else if (runs(frame, {quantize::id, lorenzo::id, narrow::id, ans::id, store::id}) &&
              has_short_offsets(frame.tiling)) {
     const stage& entropy = frame.at(frame.plans[1], 3).stage;
@@ -52,7 +93,7 @@ std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes,
     shape = {0, full_block,
              encodes ? layout.encoding_bytes(entropy) : layout.decoding_bytes(entropy)};
   } else {
-    return std::nullopt;
+    return schedule_large(frame, encodes, device);
   }
   shape.shared_bytes += sizeof(field_state);
   if (shape.threads > full_block || shape.shared_bytes > device.shared_bytes) return std::nullopt;
@@ -150,7 +191,7 @@ arena_place place_arena(const schedule& chosen, std::byte* workspace, const fram
   if (chosen.arena_bytes == 0) return {};
   // Light codecs overwrite their input, and its padding.
   return {workspace, chosen.arena_bytes,
-          !frame.nullable && !frame.has_light_codec &&
+          !frame.nullable && !frame.has_light_codec && !frame.previews &&
               fastest_access(frame, values, nullptr) == access_kind::linear};
 }
 

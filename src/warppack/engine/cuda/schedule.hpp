@@ -22,7 +22,8 @@ enum class kernel_class : u8 {
   ans,
   float_split_ans,
   field_planes,
-  field_narrow
+  field_narrow,
+  field_large
 };
 
 struct schedule {

@@ -1,0 +1,50 @@
+// Where a box's elements lie in the array, in registers and with no loop.
+#pragma once
+
+#include "warppack/codecs/field/grid.hpp"
+#include "warppack/simt/machine.cuh"
+
+namespace warppack::engine::cuda {
+
+/// Offsets count from the box's first element. It has at most three axes of more than one element,
+/// and spans under 2^32.
+class box_offsets {
+ public:
+  WARPPACK_DEVICE explicit box_offsets(const format::tile_box& box) {
+    // Only the first axis can have an extent of 1.
+    const u32 first = box.joined[0].extent == 1 && box.joined_rank > 1 ? 1 : 0;
+    stride_ = static_cast<u32>(box.joined[first].stride);
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < 2; ++i) {
+      if (first + i + 1 >= box.joined_rank) break;
+      const auto& inner = box.joined[first + i];
+      dividers_[i] = inner.by_extent;
+      gaps_[i] = static_cast<u32>(box.joined[first + i + 1].stride - inner.extent * inner.stride);
+    }
+  }
+
+  WARPPACK_DEVICE u32 operator()(u32 i) const {
+    const u32 rows = dividers_[0].divide(i);
+    return i * stride_ + rows * gaps_[0] + dividers_[1].divide(rows) * gaps_[1];
+  }
+
+  WARPPACK_DEVICE codecs::field::strides strides_of(codecs::field::grid box) const {
+    return {{(*this)(box.x * box.y), (*this)(box.x), stride_}};
+  }
+
+ private:
+  u32 stride_;
+  divider dividers_[2] = {};  ///< By the elements in a row, and by the rows in a slab.
+  u32 gaps_[2] = {};
+};
+
+/// Whether all of the box's runs start at a multiple of four elements from its first, and are as
+/// long.
+WARPPACK_DEVICE bool has_whole_quads(const format::tile_box& box) {
+  u64 all = box.joined[0].extent;
+  WARPPACK_NO_UNROLL
+  for (u32 axis = 1; axis < box.joined_rank; ++axis) all |= box.joined[axis].stride;
+  return all % 4 == 0;
+}
+
+}  // namespace warppack::engine::cuda
