@@ -19,7 +19,9 @@ struct random_windows {
   buffer on_device;
 
   random_windows(const shape& array, shape window, u64 how_many, cuda_stream stream)
-      : extents(std::move(window)), are_rows(extents.front() == 1), count(greater<u64>(how_many, 1)) {
+      : extents(std::move(window)),
+        are_rows(extents.front() == 1),
+        count(greater<u64>(how_many, 1)) {
     std::mt19937_64 engine(count);
     for (u64 i = 0; i < count; ++i) {
       for (std::size_t axis = 0; axis < (are_rows ? 1 : array.size()); ++axis) {
@@ -38,7 +40,8 @@ struct random_windows {
 
   u64 bytes(dtype type) const { return count * *element_count(extents) * size_of(type); }
 
-  std::vector<std::byte> sliced(const plain_layout& layout, std::span<const std::byte> array) const {
+  std::vector<std::byte> sliced(const plain_layout& layout,
+                                std::span<const std::byte> array) const {
     std::vector<std::byte> batch(bytes(layout.type));
     cpu::gather(layout, array, for_cpu(), batch);
     return batch;
@@ -70,12 +73,14 @@ std::vector<std::byte> tiled_to(const corpus_file& file, const shape& own, const
   std::vector<std::byte> values(*element_count(extents) * width);
   for (u64 row = 0; row * row_bytes < values.size(); ++row) {
     u64 first = 0;
-    for (u64 axis = own.size() - 1, rest = row, pitch = own.back(); axis-- > 0; pitch *= own[axis]) {
+    for (u64 axis = own.size() - 1, rest = row, pitch = own.back(); axis-- > 0;
+         pitch *= own[axis]) {
       first += rest % extents[axis] % own[axis] * pitch;
       rest /= extents[axis];
     }
-    std::ranges::copy(repeat_to(std::span(file.bytes).subspan(first * width, own.back() * width), row_bytes),
-                      &values[row * row_bytes]);
+    std::ranges::copy(
+        repeat_to(std::span(file.bytes).subspan(first * width, own.back() * width), row_bytes),
+        &values[row * row_bytes]);
   }
   return values;
 }
@@ -119,24 +124,29 @@ class gather_rig {
 
   void time_frame(const random_windows& chosen, const std::string& label,
                   const compress_options& options) {
-    cuda_stream const stream = stream_.get();
+    cuda_stream stream = stream_.get();
     const descriptor described(layout_.type, layout_.extents, options);
     const buffer frame = cuda::compress(described, {plain_.span()}, stream);
     const double frame_ratio = ratio(values_.size(), frame.size());
     const std::string impl = concat(label, ' ', to_string(described.tile()));
     const u64 bytes = chosen.bytes(layout_.type);
     const u64 gather_workspace = cuda::gather_workspace_size(described, chosen.for_gpu());
-    const buffer workspace = allocate(greater(gather_workspace, cuda::decompress_workspace_size(described)));
+    const buffer workspace =
+        allocate(greater(gather_workspace, cuda::decompress_workspace_size(described)));
     const buffer whole = allocate(values_.size());
     const buffer batch = allocate(bytes);
     const buffer outcome = allocate(sizeof(status));
     auto* const place = reinterpret_cast<status*>(outcome.data());
     const auto decode = [&] {
-      cuda::decompress_async(described, frame.span(), {whole.span()}, place, workspace.span(), stream);
+      cuda::decompress_async(described, frame.span(), {whole.span()}, place, workspace.span(),
+                             stream);
     };
-    const auto check_outcome = [&] { check(load_le<status>(download(outcome.span(), stream).data())); };
+    const auto check_outcome = [&] {
+      check(load_le<status>(download(outcome.span(), stream).data()));
+    };
 
-    add(chosen, impl, "decode", values_.size(), median_on_gpu(stream, whole.span(), decode), frame_ratio);
+    add(chosen, impl, "decode", values_.size(), median_on_gpu(stream, whole.span(), decode),
+        frame_ratio);
     check_outcome();
     const auto expected = chosen.sliced(layout_, download(whole.span(), stream));
     const auto time_batch = [&](const action& enqueue) {
@@ -155,12 +165,12 @@ class gather_rig {
     });
     add(chosen, impl, "decode and slice", bytes, slicing, frame_ratio);
     add(chosen, impl, "gather", bytes, gathering, frame_ratio, gather_workspace);
-    add(chosen, impl, "gather, tiles touched", chosen.touched_bytes(described), gathering, frame_ratio,
-        gather_workspace);
+    add(chosen, impl, "gather, tiles touched", chosen.touched_bytes(described), gathering,
+        frame_ratio, gather_workspace);
   }
 
   void time_frame_scatter(const random_windows& chosen, const compress_options& options) {
-    cuda_stream const stream = stream_.get();
+    cuda_stream stream = stream_.get();
     const descriptor described(layout_.type, layout_.extents, options);
     const buffer frame = cuda::compress(described, {plain_.span()}, stream);
     const auto values = repeat_to(values_, chosen.bytes(layout_.type));
@@ -170,14 +180,15 @@ class gather_rig {
     const buffer outcome = allocate(sizeof(compress_result));
     const double seconds = median_on_gpu(stream, room.span(), [&] {
       cuda::scatter_async(described, frame.span(), chosen.for_gpu(), batch.span(), room.span(),
-                          reinterpret_cast<compress_result*>(outcome.data()), workspace.span(), stream);
+                          reinterpret_cast<compress_result*>(outcome.data()), workspace.span(),
+                          stream);
     });
     const auto result = load_le<compress_result>(download(outcome.span(), stream).data());
     check(result.status);
     require_equal(cpu::scatter(described, download(frame.span(), stream), chosen.for_cpu(), values),
                   download(room.span().first(result.frame_bytes), stream));
-    add(chosen, concat("fast ", to_string(described.tile())), "scatter, whole array", values_.size(),
-        seconds, ratio(values_.size(), result.frame_bytes), workspace.size());
+    add(chosen, concat("fast ", to_string(described.tile())), "scatter, whole array",
+        values_.size(), seconds, ratio(values_.size(), result.frame_bytes), workspace.size());
   }
 
  private:
@@ -185,9 +196,10 @@ class gather_rig {
 
   void add(const random_windows& chosen, const std::string& impl, const std::string& op, u64 bytes,
            double seconds, double frame_ratio = 1, u64 workspace_bytes = 0) {
-    results_->add_timing({"gather", concat(name_, " [", chosen.count, " of ", to_string(chosen.extents), ']'),
-                          "warppack:" + impl, engine::cuda::device_name()},
-                         op, bytes, seconds, frame_ratio, workspace_bytes);
+    results_->add_timing(
+        {"gather", concat(name_, " [", chosen.count, " of ", to_string(chosen.extents), ']'),
+         "warppack:" + impl, engine::cuda::device_name()},
+        op, bytes, seconds, frame_ratio, workspace_bytes);
   }
 
   engine::cuda::owned_stream stream_;
@@ -233,7 +245,8 @@ void time_table_rows(const corpus_file& file, u64 bytes, report& results) {
     const random_windows chosen = rig.pick(row, fraction);
     rig.time_plain(chosen);
     rig.time_frame(chosen, "fast", {.pipeline = "fast", .tile = row});
-    rig.time_frame(chosen, "prob_bits=9", {.pipeline = "float_split > ans(prob_bits=9)", .tile = row});
+    rig.time_frame(chosen, "prob_bits=9",
+                   {.pipeline = "float_split > ans(prob_bits=9)", .tile = row});
   }
 }
 

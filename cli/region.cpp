@@ -12,7 +12,9 @@ namespace {
 status gather_on_gpu(const io::region_piece& piece, std::span<std::byte> values) {
   namespace gpu = engine::cuda;
   const gpu::owned_stream stream;
-  const auto allocate = [&](u64 bytes) { return buffer(bytes, stream.get(), gpu::device_memory()); };
+  const auto allocate = [&](u64 bytes) {
+    return buffer(bytes, stream.get(), gpu::device_memory());
+  };
   const buffer frame = allocate(piece.frame.size());
   const buffer batch = allocate(values.size());
   const buffer workspace = allocate(cuda::gather_workspace_size(*piece.described, *piece.part));
@@ -29,8 +31,8 @@ status gather_on_gpu(const io::region_piece& piece, std::span<std::byte> values)
 
 }  // namespace
 
-u64 restore_region(const options& given, io::input_file& input, const device& chosen, progress& shown,
-                   const value_sink& sink) {
+u64 restore_region(const options& given, io::input_file& input, const device& chosen,
+                   progress& shown, const value_sink& sink) {
   if (io::starts_as_lz4(input)) {
     throw error(error_kind::usage, input.name(), ": an .lz4 file has no shape to take a region of");
   }
@@ -45,12 +47,14 @@ u64 restore_region(const options& given, io::input_file& input, const device& ch
   const auto write_piece = [&](const io::region_piece& piece) {
     if (!piece.described) return sink.take_lost(piece.values_bytes);
     values.resize(piece.values_bytes);
-    const status outcome = chosen.is_gpu() ? gather_on_gpu(piece, values)
-                                           : cpu::try_gather(*piece.described, piece.frame,
-                                                             *piece.part, {values}, chosen.threads());
+    const status outcome = chosen.is_gpu()
+                               ? gather_on_gpu(piece, values)
+                               : cpu::try_gather(*piece.described, piece.frame, *piece.part,
+                                                 {values}, chosen.threads());
     if (!outcome.ok()) {
-      on_damage(concat(outcome.names_tile() ? concat("tile ", piece.first_tile + outcome.tile()) : "a frame",
-                       " of ", quote(array.name), ' ', explain(outcome.cause())));
+      on_damage(concat(
+          outcome.names_tile() ? concat("tile ", piece.first_tile + outcome.tile()) : "a frame",
+          " of ", quote(array.name), ' ', explain(outcome.cause())));
     }
     sink.take(values);
   };

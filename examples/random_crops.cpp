@@ -3,7 +3,6 @@
 #include <cmath>
 #include <iostream>
 #include <random>
-#include <warppack/gather/cuda.hpp>
 #include <warppack/warppack.hpp>
 
 namespace cuda = warppack::cuda;

@@ -1,5 +1,5 @@
-// A five-point stencil on double-buffered tiles. One flow gathers the next tile with its halo while the
-// block computes, and another scatters the result. Padding and clipping leave no edge cases.
+// A five-point stencil on double-buffered tiles. One flow gathers the next tile with its halo while
+// the block computes, and another scatters the result. Padding and clipping leave no edge cases.
 #include <algorithm>
 #include <warppack/gather/flow.cuh>
 
@@ -22,7 +22,8 @@ __global__ void laplacian(const __grid_constant__ flows::flow_ref<int> input,
   flows::flow_handle<int> in(input, halos[0], halo_side * halo_side);
   flows::flow_handle<int> out(output, result, side * side);
   const auto transfer = [](flows::flow_handle<int>& flow, int tile, int margin) {
-    const flows::flow_tile place{tile % tiles_across * side - margin, tile / tiles_across * side - margin};
+    const flows::flow_tile place{tile % tiles_across * side - margin,
+                                 tile / tiles_across * side - margin};
     flow.update_tiles(&place, 1);
     flow.trigger();
   };
@@ -52,7 +53,9 @@ int main() {
   const device_array<flows::flow_outcome> failure(1);
 
   flows::data_flow<int> input;
-  input.source(source.data(), {.width = width, .height = height}).tile(halo_side, halo_side).pad(warppack::padding::edge());
+  input.source(source.data(), {.width = width, .height = height})
+      .tile(halo_side, halo_side)
+      .pad(warppack::padding::edge());
   flows::data_flow<int> output;
   output.destination(destination.data(), {.width = width, .height = height}).tile(side, side);
   laplacian<<<64, 256>>>(input.ref(), output.ref(), failure.data());

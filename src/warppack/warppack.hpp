@@ -8,3 +8,5 @@
 #include "warppack/batch/cpu.hpp"
 #include "warppack/batch/cuda.hpp"
 #include "warppack/core/error.hpp"
+#include "warppack/gather/cpu.hpp"
+#include "warppack/gather/cuda.hpp"

@@ -30,9 +30,10 @@ TEST_F(cli_region, is_a_slice_of_the_array) {
 }
 
 TEST_F(cli_region, spans_frames_with_and_without_a_shape) {
-  succeeds("for i in $(seq 150); do cat field; done > large\n"
-           "warppack compress large --dtype f32 --shape 3000x50x60 --pipeline fast\n"
-           "cat large | warppack compress - --dtype f32 --pipeline 'float_split > ans' -o flat.wpk");
+  succeeds(
+      "for i in $(seq 150); do cat field; done > large\n"
+      "warppack compress large --dtype f32 --shape 3000x50x60 --pipeline fast\n"
+      "cat large | warppack compress - --dtype f32 --pipeline 'float_split > ans' -o flat.wpk");
   const bytes large = get("large");
   expect_region("large.wpk --region 2700:2900,9:11,5:50", {dtype::f32, {3000, 50, 60}}, large,
                 {{200, 2, 45}, {2700, 9, 5}});
@@ -44,7 +45,8 @@ TEST_F(cli_region, reads_only_the_tiles_that_it_needs) {
   io::input_file file(folder / "field.wpk");
   io::region_reader reader(file, {});
   u64 pieces = 0;
-  reader.read(io::parse_region("6:9,11:19,40:50", layout.extents), [&](const auto&) { ++pieces; }, {});
+  reader.read(io::parse_region("6:9,11:19,40:50", layout.extents), [&](const auto&) { ++pieces; },
+              {});
   EXPECT_EQ(pieces, 1U);
   EXPECT_LT(reader.bytes_read(), 2000 + field.size() / 40);
 }

@@ -40,7 +40,9 @@ struct frame_relay_job {
 };
 
 template <class Pixel>
-void launch_on_gpu(const relay_job<Pixel>& job, engine::cuda::launch_shape shape, cuda_stream stream);
-void launch_on_gpu(const frame_relay_job& job, engine::cuda::launch_shape shape, cuda_stream stream);
+void launch_on_gpu(const relay_job<Pixel>& job, engine::cuda::launch_shape shape,
+                   cuda_stream stream);
+void launch_on_gpu(const frame_relay_job& job, engine::cuda::launch_shape shape,
+                   cuda_stream stream);
 
 }  // namespace warppack::test

@@ -66,7 +66,8 @@ struct frame_relay_kernel {
 
   WARPPACK_DEVICE static void run(const job_type& job) {
     std::byte* const scratch = simt::block{}.shared_memory();
-    cuda::frame_flow_handle<u32> in(job.in, reinterpret_cast<u32*>(scratch + job.in.source.shared_bytes),
+    cuda::frame_flow_handle<u32> in(job.in,
+                                    reinterpret_cast<u32*>(scratch + job.in.source.shared_bytes),
                                     job.terms.buffer_pixels, scratch);
     relay(job.terms, in, job.out, [&](u32 first) { in.trigger(job.faults + first); });
   }

@@ -1,4 +1,5 @@
-// Buffers and surfaces for flows, on fibers or a GPU, and the reference for relaying tiles between them.
+// Buffers and surfaces for flows, on fibers or a GPU, and the reference for relaying tiles between
+// them.
 #pragma once
 
 #include "fibers/queue.hpp"
@@ -23,7 +24,8 @@ struct canvas {
     std::vector<cuda::plane> planes;
     planes.reserve(geometry.depth);
     for (u64 z = 0; z < geometry.depth; ++z) {
-      planes.push_back({z * geometry.slice_step(), geometry.width, geometry.height, geometry.line_step()});
+      planes.push_back(
+          {z * geometry.slice_step(), geometry.width, geometry.height, geometry.line_step()});
     }
     return of(planes, pixel_bytes, roll);
   }
@@ -32,7 +34,8 @@ struct canvas {
   static canvas of(const std::vector<cuda::plane>& planes, u32 pixel_bytes, dice& roll) {
     const cuda::plane& last = planes.back();
     const u64 count = last.offset + (last.height - 1) * last.line_pitch + last.width;
-    return {pixel_bytes, planes, generate(pattern::uniform, dtype::u8, count * pixel_bytes, roll.bits())};
+    return {pixel_bytes, planes,
+            generate(pattern::uniform, dtype::u8, count * pixel_bytes, roll.bits())};
   }
 
   /// Null outside, unless it clamps.
@@ -51,7 +54,8 @@ struct canvas {
   }
 };
 
-/// Tiles from anywhere around a source, to places in a row that cross every face of the destination.
+/// Tiles from anywhere around a source, to places in a row that cross every face of the
+/// destination.
 struct relay_plan {
   cuda::flow_tile size;
   padding pad;
@@ -63,11 +67,16 @@ struct relay_plan {
       : pad(roll.pad(source.pixel_bytes)), per_round(static_cast<u32>(1 + roll.below(3))) {
     const auto up_to = [&](u64 most) { return static_cast<u32>(1 + roll.below(most)); };
     const cuda::plane& first = source.planes.front();
-    size = {0, 0, 0, up_to(lesser<u64>(first.width, 40)), up_to(lesser<u64>(first.height, 12)),
+    size = {0,
+            0,
+            0,
+            up_to(lesser<u64>(first.width, 40)),
+            up_to(lesser<u64>(first.height, 12)),
             up_to(lesser<u64>(source.planes.size(), 3))};
     if (first.width >= 32 && roll.below(2) == 0) size.width = 16;
     for (u32 i = 0; i < 9; ++i) {
-      cuda::flow_tile own{roll.origin(first.width, size.width), roll.origin(first.height, size.height),
+      cuda::flow_tile own{roll.origin(first.width, size.width),
+                          roll.origin(first.height, size.height),
                           roll.origin(source.planes.size(), size.depth)};
       if (roll.below(3) == 0) own.width = up_to(size.width), own.height = up_to(size.height + 2);
       from.push_back(own);
@@ -81,7 +90,9 @@ struct relay_plan {
   cuda::pitched_geometry destination() const {
     return {8 * u64{size.width}, size.height + u64{1}, 0, size.depth};
   }
-  u32 buffer_pixels() const { return align_up<16>(per_round * size.width * (size.height + 2) * size.depth); }
+  u32 buffer_pixels() const {
+    return align_up<16>(per_round * size.width * (size.height + 2) * size.depth);
+  }
 
   template <class Pixel>
   cuda::data_flow<Pixel> flow() const {
@@ -120,8 +131,11 @@ class flow_test : public on_each_backend {
   }
 
   relay_terms terms_of(const relay_plan& plan) {
-    return {place<cuda::flow_tile>(bytes_of(plan.from)), place<cuda::flow_tile>(bytes_of(plan.to)),
-            static_cast<u32>(plan.from.size()), plan.per_round, plan.buffer_pixels(),
+    return {place<cuda::flow_tile>(bytes_of(plan.from)),
+            place<cuda::flow_tile>(bytes_of(plan.to)),
+            static_cast<u32>(plan.from.size()),
+            plan.per_round,
+            plan.buffer_pixels(),
             place<cuda::flow_outcome>(bytes(blocks * sizeof(cuda::flow_outcome), std::byte{1}))};
   }
 
@@ -135,7 +149,8 @@ class flow_test : public on_each_backend {
 #endif
     const auto found = load_le<std::array<cuda::flow_outcome, blocks>>(
         fetch(job.terms.outcomes, blocks * sizeof(cuda::flow_outcome)).data());
-    return {greater(found[0].misuse, found[1].misuse), {greater(found[0].frame.word, found[1].frame.word)}};
+    return {greater(found[0].misuse, found[1].misuse),
+            {greater(found[0].frame.word, found[1].frame.word)}};
   }
 
   template <class Pixel>
@@ -178,7 +193,8 @@ class flow_test : public on_each_backend {
     const bool is_up = direction == cudaMemcpyHostToDevice;
     cudaMemcpy3DParms copy{};
     (is_up ? copy.dstArray : copy.srcArray) = array_of(own.object);
-    (is_up ? copy.srcPtr : copy.dstPtr) = {host.data(), std::size_t{own.width} * own.pixel_bytes, own.width, own.height};
+    (is_up ? copy.srcPtr : copy.dstPtr) = {host.data(), std::size_t{own.width} * own.pixel_bytes,
+                                           own.width, own.height};
     copy.extent = {own.width, own.height, own.depth};
     copy.kind = direction;
     engine::cuda::check(cudaMemcpy3D(&copy), "copying a surface");
@@ -194,9 +210,10 @@ class flow_test : public on_each_backend {
     const cudaExtent extent{size.x, layout == line || layout == layered_lines ? 0 : size.y,
                             is_layered || layout == volume ? size.z : 0};
     cudaResourceDesc resource{};
-    engine::cuda::check(cudaMalloc3DArray(&resource.res.array.array, &channels, extent,
-                                          cudaArraySurfaceLoadStore | (is_layered ? cudaArrayLayered : 0)),
-                        "making an array");
+    engine::cuda::check(
+        cudaMalloc3DArray(&resource.res.array.array, &channels, extent,
+                          cudaArraySurfaceLoadStore | (is_layered ? cudaArrayLayered : 0)),
+        "making an array");
     cudaSurfaceObject_t object = 0;
     engine::cuda::check(cudaCreateSurfaceObject(&object, &resource), "making a surface");
     owners_.emplace_back(resource.res.array.array, [object](cudaArray_t array) {

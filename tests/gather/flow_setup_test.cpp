@@ -23,9 +23,12 @@ class flow_setup : public testing::Test {
 };
 
 TEST_F(flow_setup, has_a_source_or_a_destination) {
-  expect_refusal([&](auto& flow) { flow.source(pixels, square).destination(pixels, square); }, "already has a source");
-  expect_refusal([&](auto& flow) { flow.destination(image).source(pixels, unequal); }, "already has a destination");
-  expect_refusal([&](auto& flow) { flow.destination(image).source(cuda::frame_view{}); }, "already has a destination");
+  expect_refusal([&](auto& flow) { flow.source(pixels, square).destination(pixels, square); },
+                 "already has a source");
+  expect_refusal([&](auto& flow) { flow.destination(image).source(pixels, unequal); },
+                 "already has a destination");
+  expect_refusal([&](auto& flow) { flow.destination(image).source(cuda::frame_view{}); },
+                 "already has a destination");
   expect_refusal([](auto& flow) { flow.tile(2).ref(); }, "neither");
 }
 
@@ -38,8 +41,10 @@ TEST_F(flow_setup, refuses_invalid_pointers_and_geometry) {
        {cuda::pitched_geometry{}, {10, 2, 9}, {4, 4, 4, 2, 15}, {u64{1} << 40, u64{1} << 40}}) {
     expect_refusal([&](auto& flow) { flow.source(pixels, bad).tile(1).ref(); }, "a buffer needs");
   }
-  expect_refusal([&](auto& flow) { flow.source(pixels, cuda::planar_geometry{7}); }, "1 to 6 planes");
-  expect_refusal([&](auto& flow) { flow.source(pixels, unequal).tile(2).ref(); }, "differ in pitch");
+  expect_refusal([&](auto& flow) { flow.source(pixels, cuda::planar_geometry{7}); },
+                 "1 to 6 planes");
+  expect_refusal([&](auto& flow) { flow.source(pixels, unequal).tile(2).ref(); },
+                 "differ in pitch");
 }
 
 TEST_F(flow_setup, refuses_tiles_out_of_range) {
@@ -51,17 +56,24 @@ TEST_F(flow_setup, refuses_tiles_out_of_range) {
   expect_refusal([&](auto& flow) { flow.source(pixels, square).ref(); }, "no tile size");
   expect_refusal([&](auto& flow) { flow.source(pixels, square).tile(11).ref(); }, "cannot hold");
   expect_refusal([&](auto& flow) { flow.source(image).tile(2, 2, 2).ref(); }, "cannot hold");
-  expect_refusal([&](auto& flow) { flow.source(image).tile(8, 8).tiles_per_trigger(2000).ref(); }, "do not fit");
+  expect_refusal([&](auto& flow) { flow.source(image).tile(8, 8).tiles_per_trigger(2000).ref(); },
+                 "do not fit");
 }
 
 TEST_F(flow_setup, holds_a_buffer_to_its_type) {
   cuda::offset_pointer<float> pointer;
   pointer.set_base(image);
   expect_refusal([&](auto& flow) { flow.source(pointer).tile(2).ref(); }, "buffer_type is raw");
-  expect_refusal([&](auto& flow) { flow.source(pixels, square).buffer_type(buffer_kind::surface).tile(2).ref(); },
-                 "buffer_type is surface");
-  expect_refusal([&](auto& flow) { flow.source(pointer, unequal).buffer_type(buffer_kind::surface).tile(2).ref(); },
-                 "only a raw buffer");
+  expect_refusal(
+      [&](auto& flow) {
+        flow.source(pixels, square).buffer_type(buffer_kind::surface).tile(2).ref();
+      },
+      "buffer_type is surface");
+  expect_refusal(
+      [&](auto& flow) {
+        flow.source(pointer, unequal).buffer_type(buffer_kind::surface).tile(2).ref();
+      },
+      "only a raw buffer");
   image.pixel_bytes = 2;
   expect_refusal([&](auto& flow) { flow.source(image).tile(2).ref(); }, "pixels of 2 bytes");
   expect_refusal([&](auto& flow) { flow.source(pixels, square).tile(2).frame_ref(); }, "no frame");
@@ -70,7 +82,8 @@ TEST_F(flow_setup, holds_a_buffer_to_its_type) {
 
 TEST(flow_outcome, names_its_misuse) {
   EXPECT_NO_THROW(cuda::check_flow({}));
-  EXPECT_THAT([] { cuda::check_flow({cuda::flow_misuse::no_base}); }, throws_error(error_kind::usage, "before it had a base"));
+  EXPECT_THAT([] { cuda::check_flow({cuda::flow_misuse::no_base}); },
+              throws_error(error_kind::usage, "before it had a base"));
 }
 
 }  // namespace

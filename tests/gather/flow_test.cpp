@@ -28,11 +28,13 @@ class flows : public flow_test {
     return made;
   }
 
-  static cuda::planar_geometry random_planes(u64 least_width, u64 least_height, u64 count, dice& roll) {
+  static cuda::planar_geometry random_planes(u64 least_width, u64 least_height, u64 count,
+                                             dice& roll) {
     cuda::planar_geometry made{static_cast<u32>(count)};
     for (u64 i = 0, offset = 0; i < count; ++i) {
       const u64 width = i == 0 ? least_width + roll.below(3) : 1 + roll.below(least_width);
-      made.planes[i] = {offset, width, i == 0 ? least_height : 1 + roll.below(least_height), width + roll.below(9)};
+      made.planes[i] = {offset, width, i == 0 ? least_height : 1 + roll.below(least_height),
+                        width + roll.below(9)};
       offset += made.planes[i].line_pitch * made.planes[i].height + roll.below(7);
     }
     return made;
@@ -44,7 +46,8 @@ class flows : public flow_test {
 
   /// Relays from `job.in` into a fresh volume.
   template <class Pixel>
-  void expect_relay(relay_job<Pixel> job, const relay_plan& plan, const canvas& source, dice& roll) {
+  void expect_relay(relay_job<Pixel> job, const relay_plan& plan, const canvas& source,
+                    dice& roll) {
     cuda::pitched_geometry geometry = plan.destination();
     geometry.line_pitch = geometry.width + roll.below(2) * roll.below(4);
     const canvas before = canvas::of(geometry, sizeof(Pixel), roll);
@@ -56,9 +59,9 @@ class flows : public flow_test {
   }
 
   /// Relays from a frame, which decodes to `sample.values`.
-  std::pair<cuda::flow_outcome, bytes> relay_frame(const sample_frame& sample, dice& roll,
-                                                   const std::function<void(relay_plan&)>& adjust = {},
-                                                   u32 threads = cuda::frame_view::threads) {
+  std::pair<cuda::flow_outcome, bytes> relay_frame(
+      const sample_frame& sample, dice& roll, const std::function<void(relay_plan&)>& adjust = {},
+      u32 threads = cuda::frame_view::threads) {
     shape extents = sample.described.extents();
     extents.insert(extents.begin(), 3 - extents.size(), 1);
     canvas source = canvas::of({extents[2], extents[1], 0, extents[0]}, 4, roll);
@@ -72,7 +75,8 @@ class flows : public flow_test {
     cuda::frame_view view;
     if (is_slow()) {
       const u64 size = windowing::lay_out_source(sample.described, frame, options, nullptr).bytes;
-      const auto laid = windowing::lay_out_source(sample.described, frame, options, target().place_poison(size).data());
+      const auto laid = windowing::lay_out_source(sample.described, frame, options,
+                                                  target().place_poison(size).data());
       view = laid.view;
       *const_cast<engine::cuda::decode_job*>(view.job) = laid.job;
     } else {
@@ -84,7 +88,8 @@ class flows : public flow_test {
     const frame_relay_job job{terms_of(plan), plan.flow<u32>().source(view).frame_ref(),
                               plan.flow<u32>().destination(to, plan.destination()).ref(),
                               place<fault>(bytes(plan.from.size(), std::byte{99}))};
-    const auto outcome = run<frame_relay_kernel>(job, threads, view.shared_bytes + 8 * plan.buffer_pixels());
+    const auto outcome =
+        run<frame_relay_kernel>(job, threads, view.shared_bytes + 8 * plan.buffer_pixels());
     if (outcome.misuse == flow_misuse::none) {
       EXPECT_TRUE(same_bytes(fetch(to, before.pixels.size()), plan.expected(source, before)));
     }
@@ -98,7 +103,8 @@ TEST_P(flows, relay_tiles_between_pitched_buffers) {
     const canvas source = canvas::of(geometry, sizeof(Pixel), roll);
     const relay_plan plan(source, roll);
     const auto* const from = place<Pixel>(source.pixels, roll.below(3) == 0 ? sizeof(Pixel) : 0);
-    expect_relay<Pixel>({.in = plan.flow<Pixel>().source(from, geometry).ref()}, plan, source, roll);
+    expect_relay<Pixel>({.in = plan.flow<Pixel>().source(from, geometry).ref()}, plan, source,
+                        roll);
   });
 }
 
@@ -114,7 +120,8 @@ TEST_P(flows, relay_tiles_between_planes_of_their_own_sizes_and_pitches) {
     auto flow = plan.flow<Pixel>().buffer_type(cuda::buffer_kind::raw, true);
     auto other = flow;
     EXPECT_TRUE(run<Pixel>({terms_of(plan), flow.source(place<Pixel>(source.pixels), from).ref(),
-                            other.destination(placed, to).ref()}).ok());
+                            other.destination(placed, to).ref()})
+                    .ok());
     EXPECT_TRUE(same_bytes(fetch(placed, before.pixels.size()), plan.expected(source, before)));
   });
 }
@@ -131,8 +138,10 @@ TEST_P(flows, relay_tiles_between_surfaces) {
       size.height = lesser(size.height, height);
       const canvas before = canvas::of(size, sizeof(Pixel), roll);
       const cuda::surface to = make_surface(before, layout);
-      EXPECT_TRUE(run<Pixel>({terms_of(plan), plan.flow<Pixel>().source(make_surface(source, layout)).ref(),
-                              plan.flow<Pixel>().destination(to).ref()}).ok());
+      EXPECT_TRUE(
+          run<Pixel>({terms_of(plan), plan.flow<Pixel>().source(make_surface(source, layout)).ref(),
+                      plan.flow<Pixel>().destination(to).ref()})
+              .ok());
       EXPECT_TRUE(same_bytes(fetch(to), plan.expected(source, before)));
     });
   }
@@ -166,14 +175,23 @@ TEST_P(flows, take_their_base_and_geometry_from_the_kernel) {
   const cuda::offset_pointer<u16> unset;
   const auto* const base = place<u16>(volume.pixels);
   auto flow = plan.flow<u16>();
-  expect_relay<u16>({.in = flow.source(unset, pitched).ref(), .resets = reset_kind::base, .base = base},
+  expect_relay<u16>(
+      {.in = flow.source(unset, pitched).ref(), .resets = reset_kind::base, .base = base}, plan,
+      volume, roll);
+  expect_relay<u16>({.in = flow.source(unset).ref(),
+                     .resets = reset_kind::pitched,
+                     .base = base,
+                     .pitched = pitched},
                     plan, volume, roll);
-  expect_relay<u16>({.in = flow.source(unset).ref(), .resets = reset_kind::pitched, .base = base, .pitched = pitched},
-                    plan, volume, roll);
-  expect_relay<u16>({.in = flow.buffer_type(cuda::buffer_kind::raw, true).ref(), .resets = reset_kind::planar,
-                     .base = place<u16>(planes.pixels), .planar = planar}, plan, planes, roll);
-  expect_relay<u16>({.in = flow.buffer_type(cuda::buffer_kind::surface).ref(), .resets = reset_kind::surface,
-                     .surface = make_surface(dense, simt::surface_layout::volume)}, plan, dense, roll);
+  expect_relay<u16>({.in = flow.buffer_type(cuda::buffer_kind::raw, true).ref(),
+                     .resets = reset_kind::planar,
+                     .base = place<u16>(planes.pixels),
+                     .planar = planar},
+                    plan, planes, roll);
+  expect_relay<u16>({.in = flow.buffer_type(cuda::buffer_kind::surface).ref(),
+                     .resets = reset_kind::surface,
+                     .surface = make_surface(dense, simt::surface_layout::volume)},
+                    plan, dense, roll);
 }
 
 TEST_P(flows, report_misuse_in_a_kernel) {
@@ -193,14 +211,21 @@ TEST_P(flows, report_misuse_in_a_kernel) {
   EXPECT_EQ(misuse_after([](auto&) {}), flow_misuse::none);
   EXPECT_EQ(misuse_after([&](auto& job) { job.other_buffer = to; }), flow_misuse::bad_buffer);
   EXPECT_EQ(misuse_after([](auto& job) { ++job.terms.per_round; }), flow_misuse::too_many_tiles);
-  EXPECT_EQ(misuse_after([](auto& job) { job.terms.buffer_pixels = 1; }), flow_misuse::buffer_too_small);
-  EXPECT_EQ(misuse_after([&](auto& job) { job.in = plan.flow<u32>().source(cuda::offset_pointer<u32>()).ref(); }),
+  EXPECT_EQ(misuse_after([](auto& job) { job.terms.buffer_pixels = 1; }),
+            flow_misuse::buffer_too_small);
+  EXPECT_EQ(misuse_after([&](auto& job) {
+              job.in = plan.flow<u32>().source(cuda::offset_pointer<u32>()).ref();
+            }),
             flow_misuse::no_base);
-  EXPECT_EQ(misuse_after([](auto& job) { job.resets = reset_kind::base, job.base = nullptr; }), flow_misuse::bad_base);
-  EXPECT_EQ(misuse_after([](auto& job) { job.resets = reset_kind::surface; }), flow_misuse::bad_base);
-  EXPECT_EQ(misuse_after([](auto& job) { job.resets = reset_kind::pitched, job.pitched = {8, 2, 4}; }),
-            flow_misuse::bad_geometry);
-  EXPECT_EQ(misuse_after([](auto& job) { job.terms.triggers_after_closing = true; }), flow_misuse::closed);
+  EXPECT_EQ(misuse_after([](auto& job) { job.resets = reset_kind::base, job.base = nullptr; }),
+            flow_misuse::bad_base);
+  EXPECT_EQ(misuse_after([](auto& job) { job.resets = reset_kind::surface; }),
+            flow_misuse::bad_base);
+  EXPECT_EQ(
+      misuse_after([](auto& job) { job.resets = reset_kind::pitched, job.pitched = {8, 2, 4}; }),
+      flow_misuse::bad_geometry);
+  EXPECT_EQ(misuse_after([](auto& job) { job.terms.triggers_after_closing = true; }),
+            flow_misuse::closed);
 }
 
 TEST_P(flows, read_frames) {
@@ -221,7 +246,8 @@ TEST_P(flows, lose_only_the_windows_on_a_damaged_tile) {
   sample_frame sample({dtype::f32, "fast", {}, true}, {60, 70}, {30, 32}, roll);
   EXPECT_EQ(relay_frame(sample, roll, {}, 128).first.misuse, flow_misuse::wrong_launch);
   sample.stored_tile(1).back() ^= std::byte{1};
-  ASSERT_FALSE(cpu::try_decompress(sample.described, sample.frame, {sample.values, sample.validity}).ok());
+  ASSERT_FALSE(
+      cpu::try_decompress(sample.described, sample.frame, {sample.values, sample.validity}).ok());
   const auto [outcome, faults] = relay_frame(sample, roll, [](relay_plan& plan) {
     plan.size = {0, 0, 0, 4, 4, 1};
     plan.from = {{28, 0}, {29, 29}, {40, 30}};
@@ -229,7 +255,8 @@ TEST_P(flows, lose_only_the_windows_on_a_damaged_tile) {
   });
   EXPECT_EQ(outcome.frame.word, status::of_tile(fault::tile_checksum, 1).word);
   EXPECT_EQ(faults, bytes_of(std::vector{fault::none, fault::tile_checksum, fault::none}));
-  EXPECT_THAT([found = outcome] { check_flow(found); }, throws_error(error_kind::bad_data, "tile 1 "));
+  EXPECT_THAT([found = outcome] { check_flow(found); },
+              throws_error(error_kind::bad_data, "tile 1 "));
 }
 
 INSTANTIATE_TEST_SUITE_P(, flows, testing::Values("fibers", "gpu"),

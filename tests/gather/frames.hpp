@@ -48,7 +48,8 @@ inline bytes values_for(const frame_recipe& recipe, u64 elements, dice& roll) {
   const auto phase = static_cast<double>(roll.below(100));
   for (u64 i = 0; i < elements; ++i) {
     const double noise = static_cast<double>(roll.below(100)) / 2000;
-    wave[i] = roll.below(900) == 0 ? NAN : 3 * std::sin(phase + static_cast<double>(i) / 90) + noise;
+    wave[i] =
+        roll.below(900) == 0 ? NAN : 3 * std::sin(phase + static_cast<double>(i) / 90) + noise;
   }
   return recipe.type == dtype::f64 ? bytes_of(wave)
                                    : bytes_of(std::vector<float>(wave.begin(), wave.end()));

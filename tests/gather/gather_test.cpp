@@ -90,7 +90,8 @@ TEST_P(frame_gather, never_gives_wrong_values_for_a_flipped_bit) {
     const picks chosen{{40, 50}, {0, 0}};
     for (int round = 0; round < (is_slow() ? 12 : 300); ++round) {
       bytes frame = sample.frame;
-      const u64 at = roll.below(round % 2 == 0 ? frame.size() : sample.described.plan().first_tile_at);
+      const u64 at =
+          roll.below(round % 2 == 0 ? frame.size() : sample.described.plan().first_tile_at);
       frame[at] ^= std::byte{1} << roll.below(8);
       const gathered found = gather(sample.described, frame, chosen);
       ASSERT_FALSE(found.outcome.ok()) << at;
@@ -105,7 +106,8 @@ TEST_P(frame_gather, takes_no_windows_and_empty_frames) {
   const sample_frame sample(frame_recipes()[1], {10, 10}, {}, roll);
   expect_slices(sample, {{2, 2}, {}});
   expect_slices(sample, {{0, 2}, {3, 3}, {}, windows::kind::region});
-  expect_slices({frame_recipes()[1], {3, 0}, {}, roll}, {{2, 2}, {-1, -1}, padding::constant(u16{7})});
+  expect_slices({frame_recipes()[1], {3, 0}, {}, roll},
+                {{2, 2}, {-1, -1}, padding::constant(u16{7})});
   expect_slices({frame_recipes()[1], {}, {}, roll}, {{}, {}, {}, windows::kind::region});
   EXPECT_THAT([&] { gather(sample.described, bytes(40), {{2, 2}, {0, 0}}); },
               throws_error(error_kind::bad_data, "cut short"));

@@ -26,7 +26,8 @@ std::vector<std::int64_t> sources_of(const shape& array, const picks& chosen, bo
         constexpr coordinate far = coordinate{1} << 60;
         const coordinate at = std::clamp(chosen.origins[window * array.size() + axis], -far, far) +
                               static_cast<coordinate>(rest % chosen.extents[axis]);
-        const coordinate nearest = greater<coordinate>(lesser(at, static_cast<coordinate>(array[axis]) - 1), 0);
+        const coordinate nearest =
+            greater<coordinate>(lesser(at, static_cast<coordinate>(array[axis]) - 1), 0);
         exists = exists && array[axis] != 0 && (clamps || at == nearest);
         source += nearest * static_cast<coordinate>(pitch);
         rest /= chosen.extents[axis];
@@ -121,8 +122,10 @@ windows windows_test::place(const picks& chosen) {
     listed.push_back(chosen.origins[i]);
   }
   const std::span placed(
-      reinterpret_cast<const coordinate*>(target().place(bytes_of(listed), 8).data()), listed.size());
-  return is_rows ? windows::rows(placed, chosen.pad) : windows::at(placed, chosen.extents, chosen.pad);
+      reinterpret_cast<const coordinate*>(target().place(bytes_of(listed), 8).data()),
+      listed.size());
+  return is_rows ? windows::rows(placed, chosen.pad)
+                 : windows::at(placed, chosen.extents, chosen.pad);
 }
 
 std::span<std::byte> windows_test::place_workspace(u64 wanted) {
@@ -162,7 +165,8 @@ bytes windows_test::scatter(const plain_layout& layout, const bytes& array, cons
   return target().fetch(to);
 }
 
-gathered windows_test::gather(const descriptor& described, const bytes& frame, const picks& chosen) {
+gathered windows_test::gather(const descriptor& described, const bytes& frame,
+                              const picks& chosen) {
   const u32 width = size_of(described.type());
   const windows where = place(chosen);
   const auto from = target().place(frame, frame_misalignment);
@@ -189,12 +193,13 @@ gathered windows_test::gather(const descriptor& described, const bytes& frame, c
                  target().fetch(output.validity),
                  {},
                  load_le<status>(target().fetch(result).data())};
-  for (const std::byte cause : target().fetch(faults)) found.faults.push_back(static_cast<fault>(cause));
+  for (const std::byte cause : target().fetch(faults))
+    found.faults.push_back(static_cast<fault>(cause));
   return found;
 }
 
-scattered windows_test::scatter(const descriptor& described, const bytes& frame, const picks& chosen,
-                                const bytes& batch) {
+scattered windows_test::scatter(const descriptor& described, const bytes& frame,
+                                const picks& chosen, const bytes& batch) {
   const windows where = place(chosen);
   const auto old = target().place(frame, frame_misalignment);
   const auto from = target().place(batch, misalignment * size_of(described.type()));
@@ -207,8 +212,9 @@ scattered windows_test::scatter(const descriptor& described, const bytes& frame,
   if (is_slow()) {
     fibers::queue queue = fiber_queue(GetParam());
     const windowing::scatter_call call(described, old, where, from);
-    enqueue_scatter(queue, call, room, result,
-                    place_workspace(plan_scatter(*call.plan, call.where, queue.limits()).workspace_bytes));
+    enqueue_scatter(
+        queue, call, room, result,
+        place_workspace(plan_scatter(*call.plan, call.where, queue.limits()).workspace_bytes));
   } else {
     const auto workspace = place_workspace(cuda::scatter_workspace_size(described, where));
     target().on_stream([&](cuda_stream on) {

@@ -88,8 +88,10 @@ TEST(window_arguments, that_do_not_fit_are_refused) {
   bytes batch(20);
   const std::vector<coordinate> origins{0, 0, 1};
   const auto one = std::span(origins).first(2);
-  const auto expect_refusal = [&](const windows& where, std::span<std::byte> into, const char* part) {
-    EXPECT_THAT([&] { cpu::gather(layout, array, where, into); }, throws_error(error_kind::usage, part));
+  const auto expect_refusal = [&](const windows& where, std::span<std::byte> into,
+                                  const char* part) {
+    EXPECT_THAT([&] { cpu::gather(layout, array, where, into); },
+                throws_error(error_kind::usage, part));
   };
   const auto fitting = std::span(batch).first(16);
   expect_refusal(windows::at(one, {4}), fitting, "number of axes");
@@ -97,12 +99,15 @@ TEST(window_arguments, that_do_not_fit_are_refused) {
   expect_refusal(windows::at(one, {2, 2}), batch, "needs 16 bytes, not 20");
   expect_refusal(windows::at(one, {2, 2}), std::span(batch).subspan(1, 16), "not aligned");
   expect_refusal(windows::at(one, {2, 2}), std::span(array).last(16), "overlap");
-  expect_refusal(windows::at(one, {2, 2}, padding::constant(1.0)), fitting, "8 bytes cannot pad f32");
+  expect_refusal(windows::at(one, {2, 2}, padding::constant(1.0)), fitting,
+                 "8 bytes cannot pad f32");
   expect_refusal(windows::at(one, {1 << 16, 1 << 15}), fitting, "2^31 elements");
   expect_refusal(windows::region({3, 0}, {2, 2}), fitting, "not inside");
   expect_refusal(windows::region({~u64{0}, 0}, {2, 2}), fitting, "not inside");
   EXPECT_THAT(
-      [&] { cpu::gather({dtype::f32, {0, 2}}, {}, windows::at(one, {2, 2}, padding::edge()), fitting); },
+      [&] {
+        cpu::gather({dtype::f32, {0, 2}}, {}, windows::at(one, {2, 2}, padding::edge()), fitting);
+      },
       throws_error(error_kind::usage, "no edge"));
 }
 

@@ -68,8 +68,9 @@ TEST_P(frame_scatter, changes_what_is_written_and_nothing_else) {
       const sample_frame now = expect_written(old, chosen, batch);
       // Only LZ matching differs between back ends.
       if (recipe.type == dtype::u8 && recipe.pipeline == std::string("auto")) continue;
-      EXPECT_TRUE(same_bytes(now.frame, cpu::scatter(old.described, old.frame,
-                                                     windows::at(chosen.origins, chosen.extents), batch)));
+      EXPECT_TRUE(
+          same_bytes(now.frame, cpu::scatter(old.described, old.frame,
+                                             windows::at(chosen.origins, chosen.extents), batch)));
     }
   }
 }
@@ -138,7 +139,8 @@ TEST(waiting_window_calls, write_and_read_a_frame_on_a_gpu) {
   const windows where = windows::region({50, 200}, {200, 150});
   const auto found = gpu->place_poison(batch.size());
   gpu->on_stream([&](cuda_stream on) {
-    const buffer frame = cuda::scatter(old.described, gpu->place(old.frame, 0), where, gpu->place(batch, 0), on);
+    const buffer frame =
+        cuda::scatter(old.described, gpu->place(old.frame, 0), where, gpu->place(batch, 0), on);
     cuda::gather(old.described, frame.span(), where, {found}, on);
   });
   EXPECT_TRUE(same_bytes(gpu->fetch(found), batch));

@@ -114,8 +114,8 @@ frame_windows over_frame(const descriptor& described, const windows& chosen, pad
     const u64 tile = touches.grid.tile[axis];
     const bool is_listed = set.array_rank - 1 - axis < set.listed_axes;
     const u64 into_tile = is_listed ? tile - 1 : set.start[axis] % tile;
-    touches.most_along[axis] = static_cast<u32>(
-        std::clamp<u64>(ceil_div(into_tile + set.extents[axis], tile), 1, touches.grid.along[axis]));
+    touches.most_along[axis] = static_cast<u32>(std::clamp<u64>(
+        ceil_div(into_tile + set.extents[axis], tile), 1, touches.grid.along[axis]));
     touches.per_window *= touches.most_along[axis];
   }
   require_that(set.count * touches.per_window < count_limit,
@@ -195,6 +195,7 @@ scatter_call::scatter_call(const descriptor& described, std::span<const std::byt
   check_batch(where.set, values);
   check_index_is_there(described, frame);
 
+  encoding.previews = false;  // A preview looks for its tile in the array.
   encoding.plan_count = 0;
   for (u32 number = 0; number < plan->plan_count; ++number) {
     const warppack::plan own = plan->plans[number];

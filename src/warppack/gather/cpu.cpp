@@ -44,7 +44,8 @@ void scatter(const plain_layout& layout, std::span<std::byte> array, const windo
              std::span<const std::byte> batch, u32 threads) {
   const windowing::window_set set = windowing::plain_scatter(layout, array, chosen, batch).set;
   if (batch.empty() || array.empty()) return;
-  // A thread has a band of the array to itself and takes the windows in order, so the last one wins.
+  // A thread has a band of the array to itself and takes the windows in order, so the last one
+  // wins.
   const u32 axis = greater(set.array_rank, 1U) - 1;
   const u64 slice_bytes = array.size() / set.array.extents[axis];
   in_ranges(set.array.extents[axis], batch.size(), threads, [&](u64 begin, u64 end) {

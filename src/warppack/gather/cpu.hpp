@@ -1,5 +1,5 @@
-// Windows of arrays and frames in host memory. `threads` is an upper limit, and 0 means one for each
-// core. Every call throws a usage error for sizes that do not fit together.
+// Windows of arrays and frames in host memory. `threads` is an upper limit, and 0 means one for
+// each core. Every call throws a usage error for sizes that do not fit together.
 #pragma once
 
 #include "warppack/array/descriptor.hpp"
@@ -24,7 +24,8 @@ void gather(const descriptor& described, std::span<const std::byte> frame, const
 
 /// A new frame with the same descriptor, in which only the touched tiles are encoded again. Where
 /// windows overlap, the last one wins. Written values are not null and keep to the frame's resolved
-/// bound; all others decode exactly as before. Throws if the header, the index or a touched tile fails.
+/// bound; all others decode exactly as before. Throws if the header, the index or a touched tile
+/// fails.
 std::vector<std::byte> scatter(const descriptor& described, std::span<const std::byte> frame,
                                const windows& chosen, std::span<const std::byte> batch,
                                u32 threads = 0);

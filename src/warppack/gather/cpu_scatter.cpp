@@ -55,8 +55,9 @@ class tile_rewriter {
   }
 
   bool keeps_unwritten(const staged_tile& made) {
-    if (!engine::cpu::decode_unplaced(*frame_, trial_.buffers(call_->frame), {room_.get(), made.size},
-                                      made.pipeline, slot_.box, trial_.arena.get())) {
+    if (!engine::cpu::decode_unplaced(*frame_, trial_.buffers(call_->frame),
+                                      {room_.get(), made.size}, made.pipeline, slot_.box,
+                                      trial_.arena.get())) {
       return false;
     }
     const std::size_t width = size_of(frame_->type);
@@ -107,7 +108,8 @@ void append_tile(const frame_plan& frame, u64 tile, const staged_tile& own, cons
 namespace warppack::cpu {
 
 std::vector<std::byte> scatter(const descriptor& described, std::span<const std::byte> frame,
-                               const windows& chosen, std::span<const std::byte> batch, u32 threads) {
+                               const windows& chosen, std::span<const std::byte> batch,
+                               u32 threads) {
   using namespace windowing;
   const scatter_call call(described, frame, chosen, batch);
   const frame_plan& plan = *call.plan;

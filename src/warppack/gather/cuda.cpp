@@ -32,7 +32,8 @@ void gather_async(const descriptor& described, std::span<const std::byte> frame,
                   const windows& chosen, batch_output output, status* outcome,
                   std::span<std::byte> workspace, cuda_stream stream) {
   check_place(outcome, "status");
-  launch_async(windowing::gather_call(described, frame, chosen, output), outcome, workspace, stream);
+  launch_async(windowing::gather_call(described, frame, chosen, output), outcome, workspace,
+               stream);
 }
 
 void scatter_async(const descriptor& described, std::span<const std::byte> frame,

@@ -1,5 +1,6 @@
 // Windows of arrays and frames in the memory of the current GPU, where their origins lie too. The
-// calls keep the terms of array/cuda.hpp, and throw a usage error for sizes that do not fit together.
+// calls keep the terms of array/cuda.hpp, and throw a usage error for sizes that do not fit
+// together.
 #pragma once
 
 #include "warppack/array/cuda.hpp"
@@ -16,8 +17,8 @@ void gather_async(const plain_layout& layout, std::span<const std::byte> array,
 void scatter_async(const plain_layout& layout, std::span<std::byte> array, const windows& chosen,
                    std::span<const std::byte> batch, cuda_stream stream);
 
-/// For full speed; a call also runs in less, with fewer blocks. They depend on the number and shape of
-/// the windows, and not on where these lie.
+/// For full speed; a call also runs in less, with fewer blocks. They depend on the number and shape
+/// of the windows, and not on where these lie.
 u64 gather_workspace_size(const descriptor& described, const windows& chosen);
 u64 scatter_workspace_size(const descriptor& described, const windows& chosen);
 

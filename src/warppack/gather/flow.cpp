@@ -49,7 +49,8 @@ void flow_setup::check_direction(bool scatters) const {
 
 void flow_setup::check_pointer(const std::byte* address) const {
   if (address == nullptr) refuse_flow("a flow's pointer is null");
-  if (!is_aligned(address, pixel_bytes_)) refuse_flow("a flow's pointer is not aligned to its pixels");
+  if (!is_aligned(address, pixel_bytes_))
+    refuse_flow("a flow's pointer is not aligned to its pixels");
   if (!reaches_(address)) refuse_flow("a flow's pointer is to memory that the GPU cannot reach");
 }
 
@@ -138,7 +139,8 @@ external_terms flow_setup::external() const {
   external_terms made = external_;
   made.kind = declared_kind_.value_or(made.kind);
   const planar_geometry& planar = made.planar;
-  if (planar.count != 0 && made.kind != buffer_kind::raw) refuse_flow("only a raw buffer has planes");
+  if (planar.count != 0 && made.kind != buffer_kind::raw)
+    refuse_flow("only a raw buffer has planes");
   if (!planar.has_one_pitch() && !made.allows_unequal_pitches) {
     refuse_flow("the planes differ in pitch; allow that with buffer_type");
   }

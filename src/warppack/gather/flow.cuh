@@ -1,5 +1,5 @@
-// A data flow over a buffer or a surface, in your own kernel. Blocks are one-dimensional, and all of a
-// block's threads make each call together, with the same arguments.
+// A data flow over a buffer or a surface, in your own kernel. Blocks are one-dimensional, and all
+// of a block's threads make each call together, with the same arguments.
 #pragma once
 
 #include "warppack/gather/flow.hpp"
@@ -11,13 +11,13 @@ namespace warppack::cuda {
 template <class Pixel>
 class flow_handle : public detail::tile_buffer<Pixel> {
   using base = detail::tile_buffer<Pixel>;
-  using bits = std::conditional_t<
-      sizeof(Pixel) <= 2, std::conditional_t<sizeof(Pixel) == 1, u8, u16>,
-      std::conditional_t<sizeof(Pixel) == 4, u32, u64>>;
+  using bits =
+      std::conditional_t<sizeof(Pixel) <= 2, std::conditional_t<sizeof(Pixel) == 1, u8, u16>,
+                         std::conditional_t<sizeof(Pixel) == 4, u32, u64>>;
 
  public:
-  /// Opens the flow on `pixels` pixels of shared memory. `flow` must outlive the handle; declare the
-  /// kernel's parameter `const __grid_constant__` to spare each thread a copy.
+  /// Opens the flow on `pixels` pixels of shared memory. `flow` must outlive the handle; declare
+  /// the kernel's parameter `const __grid_constant__` to spare each thread a copy.
   WARPPACK_DEVICE flow_handle(const flow_ref<Pixel>& flow, Pixel* buffer, u32 pixels)
       : base(flow.tiles, buffer, pixels),
         external_(&flow.external),
@@ -26,15 +26,16 @@ class flow_handle : public detail::tile_buffer<Pixel> {
         planar_(flow.external.planar.count != 0 ? &flow.external.planar : nullptr),
         surface_(flow.external.target) {}
 
-  /// Starts moving the tiles. A scatter has read the buffer when this returns, and a gather has filled
-  /// it after `sync`.
+  /// Starts moving the tiles. A scatter has read the buffer when this returns, and a gather has
+  /// filled it after `sync`.
   WARPPACK_DEVICE void trigger() {
     this->require(base_ != nullptr || surface_.object != 0, flow_misuse::no_base);
     this->for_each_due([&](u32, const detail::due_tile& tile) {
       if (external_->kind == buffer_kind::surface) return move_surface(tile);
       // A planar buffer is taken a plane at a time, and a pitched one at once.
       const padding how = this->pad();
-      const windowing::share z = tile.share_of_whole(2, planar_ ? planar_->count : pitched_.depth, how);
+      const windowing::share z =
+          tile.share_of_whole(2, planar_ ? planar_->count : pitched_.depth, how);
       WARPPACK_NO_UNROLL
       for (u32 slice = 0; slice < (planar_ ? tile.at.depth : 1); ++slice) {
         windowing::share own = z;
@@ -56,8 +57,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     });
   }
 
-  /// Afterwards the whole block sees what the triggers so far have moved. A gather also waits for the
-  /// block's other gathers, so sync them all before triggering the next.
+  /// Afterwards the whole block sees what the triggers so far have moved. A gather also waits for
+  /// the block's other gathers, so sync them all before triggering the next.
   WARPPACK_DEVICE void sync() const {
     if (!external_->scatters) simt::wait_for_copies();
     simt::block{}.sync();
@@ -69,8 +70,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     this->require(external_->kind == buffer_kind::raw && pointer != nullptr &&
                       is_aligned(pointer, sizeof(Pixel)) && !simt::is_shared(pointer),
                   flow_misuse::bad_base);
-    this->require(planar_ ? planar_->is_sound() && (planar_->has_one_pitch() ||
-                                                    external_->allows_unequal_pitches)
+    this->require(planar_ ? planar_->is_sound() &&
+                                (planar_->has_one_pitch() || external_->allows_unequal_pitches)
                           : pitched_.is_sound(),
                   flow_misuse::bad_geometry);
     base_ = reinterpret_cast<std::byte*>(const_cast<Pixel*>(pointer));
@@ -108,8 +109,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     if (external_->scatters) {
       return windowing::move(crew, inward.reversed(), this->bytes(), base_, sizeof(Pixel));
     }
-    windowing::move<windowing::route::asynchronous>(crew, inward, base_, this->bytes(), sizeof(Pixel),
-                                                    this->pad());
+    windowing::move<windowing::route::asynchronous>(crew, inward, base_, this->bytes(),
+                                                    sizeof(Pixel), this->pad());
   }
 
   WARPPACK_DEVICE void move_surface(const detail::due_tile& tile) const {

@@ -1,5 +1,5 @@
-// Setting up a data flow, which moves tiles between a kernel's shared memory and a buffer, surface or
-// frame. flow.cuh and frame_flow.cuh have the kernel's side. Misuse throws a usage error.
+// Setting up a data flow, which moves tiles between a kernel's shared memory and a buffer, surface
+// or frame. flow.cuh and frame_flow.cuh have the kernel's side. Misuse throws a usage error.
 #pragma once
 
 #include <memory>
@@ -22,7 +22,8 @@ using address_test = bool (*)(const void*);
 /// All of `data_flow` that needs no pixel type.
 class flow_setup {
  public:
-  flow_setup(u32 pixel_bytes, address_test reaches) : pixel_bytes_(pixel_bytes), reaches_(reaches) {}
+  flow_setup(u32 pixel_bytes, address_test reaches)
+      : pixel_bytes_(pixel_bytes), reaches_(reaches) {}
 
   void attach(bool scatters, const pointer_target& fixed, const pitched_geometry& pitched,
               const planar_geometry* planar);
@@ -57,8 +58,9 @@ class flow_setup {
 template <class Pixel>
 class data_flow;
 
-/// A base and an offset in pixels. Copies share them, and a flow reads them anew at each `ref()`, so
-/// they can change without setting it up again. It may have no base until the kernel gives it one.
+/// A base and an offset in pixels. Copies share them, and a flow reads them anew at each `ref()`,
+/// so they can change without setting it up again. It may have no base until the kernel gives it
+/// one.
 template <class Pixel>
 class offset_pointer {
  public:

@@ -23,14 +23,15 @@ enum class flow_misuse : u8 {
   bad_buffer,      ///< A buffer or scratch is not aligned shared memory.
   too_many_tiles,  ///< More than the flow has for a trigger.
   buffer_too_small,
-  no_base,      ///< The flow's offset pointer had none, and no `reset` gave one.
-  bad_base,     ///< `reset` got a null, misaligned or shared pointer, or another kind of buffer.
+  no_base,   ///< The flow's offset pointer had none, and no `reset` gave one.
+  bad_base,  ///< `reset` got a null, misaligned or shared pointer, or another kind of buffer.
   bad_geometry,
   wrong_launch,  ///< The block or the grid does not suit the frame's source.
   closed,
 };
 
-/// A handle moves nothing from its first misuse on. A frame's fault costs only the tiles it touches.
+/// A handle moves nothing from its first misuse on. A frame's fault costs only the tiles it
+/// touches.
 struct flow_outcome {
   flow_misuse misuse = flow_misuse::none;
   status frame = {};

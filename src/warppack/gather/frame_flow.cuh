@@ -1,5 +1,6 @@
-// A data flow over a frame, in your own kernel, with the calls and terms of flow.cuh. Only the frame's
-// tiles that a window touches are decoded. The block does that itself, so `trigger` does all the work.
+// A data flow over a frame, in your own kernel, with the calls and terms of flow.cuh. Only the
+// frame's tiles that a window touches are decoded. The block does that itself, so `trigger` does
+// all the work.
 #pragma once
 
 #include "warppack/gather/flow.hpp"
@@ -37,7 +38,8 @@ class frame_reader {
       const interval array = interval::of(0, source_->extents[axis]);
       is_outside |= !pad.repeats_edge && !own.meets(array);
       first[axis] = static_cast<u32>(array.nearest(own.begin) / grid.tile[axis]);
-      counts[axis] = static_cast<u32>(array.nearest(own.end - 1) / grid.tile[axis]) - first[axis] + 1;
+      counts[axis] =
+          static_cast<u32>(array.nearest(own.end - 1) / grid.tile[axis]) - first[axis] + 1;
     }
 
     status earliest;
@@ -46,24 +48,27 @@ class frame_reader {
     WARPPACK_NO_UNROLL
     for (u32 step = 0; step < steps; ++step) {
       const windowing::position at = walk(step);
-      const u32 tile = first[0] + at.x +
-                       grid.along[0] * (first[1] + at.y + grid.along[1] * (first[2] + at.z));
+      const u32 tile =
+          first[0] + at.x + grid.along[0] * (first[1] + at.y + grid.along[1] * (first[2] + at.z));
       if (!is_outside) {
         if (tile != held_tile_) load(tile);
-        if (earliest.ok() && held_fault_ != fault::none) earliest = status::of_tile(held_fault_, tile);
+        if (earliest.ok() && held_fault_ != fault::none)
+          earliest = status::of_tile(held_fault_, tile);
       }
       const auto share_along = [&](u32 axis) {
         const u64 extent = source_->extents[axis];
         if (is_outside) return window.share_of_whole(axis, extent, pad);
         return windowing::share(window.along(axis, extent),
-                                interval::of(part().start[axis], part().extents[axis]), extent, pad);
+                                interval::of(part().start[axis], part().extents[axis]), extent,
+                                pad);
       };
       windowing::placement slot{slot_start(), 0, 0};
-      if (!is_outside) slot = {slot.first, part().extents[0], part().extents[0] * part().extents[1]};
-      windowing::move(windowing::movers::of({}),
-                      make_transfer(slot, window.in_buffer, share_along(0), share_along(1),
-                                    share_along(2)),
-                      source_->job->buffers.values, buffer, width, pad);
+      if (!is_outside)
+        slot = {slot.first, part().extents[0], part().extents[0] * part().extents[1]};
+      windowing::move(
+          windowing::movers::of({}),
+          make_transfer(slot, window.in_buffer, share_along(0), share_along(1), share_along(2)),
+          source_->job->buffers.values, buffer, width, pad);
     }
     return earliest;
   }
@@ -102,8 +107,8 @@ class frame_reader {
 template <class Pixel>
 class frame_flow_handle : public detail::tile_buffer<Pixel> {
  public:
-  /// `scratch` is `flow.source.shared_bytes` of shared memory, aligned to 16, which the handle has to
-  /// itself. `flow` must outlive the handle.
+  /// `scratch` is `flow.source.shared_bytes` of shared memory, aligned to 16, which the handle has
+  /// to itself. `flow` must outlive the handle.
   WARPPACK_DEVICE frame_flow_handle(const frame_flow_ref<Pixel>& flow, Pixel* buffer, u32 pixels,
                                     std::byte* scratch)
       : detail::tile_buffer<Pixel>(flow.tiles, buffer, pixels),
@@ -114,8 +119,8 @@ class frame_flow_handle : public detail::tile_buffer<Pixel> {
     reset(flow.source);
   }
 
-  /// Nulls, and what would come from a tile that fails, are zeros. `faults`, if given, gets for each
-  /// window `fault::none`, or the fault of the header or of a tile in it.
+  /// Nulls, and what would come from a tile that fails, are zeros. `faults`, if given, gets for
+  /// each window `fault::none`, or the fault of the header or of a tile in it.
   WARPPACK_DEVICE void trigger(fault* faults = nullptr) {
     this->for_each_due([&](u32 number, const detail::due_tile& window) {
       const status found = reader_.fill(window, this->bytes(), sizeof(Pixel), this->pad());
@@ -129,7 +134,8 @@ class frame_flow_handle : public detail::tile_buffer<Pixel> {
   /// Later triggers read another frame, which needs no more scratch. `source` must outlive its use.
   WARPPACK_DEVICE void reset(const frame_view& source) {
     const simt::block block;
-    this->require(source.job != nullptr && source.pixel_bytes == sizeof(Pixel), flow_misuse::bad_base);
+    this->require(source.job != nullptr && source.pixel_bytes == sizeof(Pixel),
+                  flow_misuse::bad_base);
     this->require(source.shared_bytes <= scratch_bytes_, flow_misuse::buffer_too_small);
     if (!this->require(block.size() == frame_view::threads && block.grid_size() <= source.blocks,
                        flow_misuse::wrong_launch)) {

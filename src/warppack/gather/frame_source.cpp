@@ -16,8 +16,10 @@ source_layout lay_out_source(const descriptor& described, std::span<const std::b
   check_index_is_there(described, frame);
 
   const frame_plan& plan = described.plan();
-  const u32 fixed = u32{sizeof(visit_state) + sizeof(engine::cuda::tile_state)} + plan.decode_scratch;
-  const u32 arena_bytes = u64{fixed} + plan.stream_arena <= options.shared_bytes ? 0 : plan.stream_arena;
+  const u32 fixed =
+      u32{sizeof(visit_state) + sizeof(engine::cuda::tile_state)} + plan.decode_scratch;
+  const u32 arena_bytes =
+      u64{fixed} + plan.stream_arena <= options.shared_bytes ? 0 : plan.stream_arena;
   carver parts(memory);
   const auto* const job = parts.take<engine::cuda::decode_job>(1);
   const tile_slots slots = take_slots(parts, plan, options.blocks);
@@ -44,8 +46,10 @@ source_layout lay_out_source(const descriptor& described, std::span<const std::b
 namespace warppack::cuda {
 
 frame_source::frame_source(const descriptor& described, std::span<const std::byte> frame,
-                           frame_source_options options, cuda_stream stream, memory_resource& resource)
-    : memory_(windowing::lay_out_source(described, frame, options, nullptr).bytes, stream, resource) {
+                           frame_source_options options, cuda_stream stream,
+                           memory_resource& resource)
+    : memory_(windowing::lay_out_source(described, frame, options, nullptr).bytes, stream,
+              resource) {
   const auto laid = windowing::lay_out_source(described, frame, options, memory_.data());
   view_ = laid.view;
   engine::cuda::copy_async(const_cast<engine::cuda::decode_job*>(view_.job), &laid.job,

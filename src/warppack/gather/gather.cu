@@ -4,7 +4,8 @@
 
 namespace warppack::windowing {
 
-void launch_async(const gather_call& call, status* outcome, std::span<std::byte> workspace, cuda_stream stream) {
+void launch_async(const gather_call& call, status* outcome, std::span<std::byte> workspace,
+                  cuda_stream stream) {
   engine::cuda::stream_queue queue(stream);
   enqueue_gather(queue, call, outcome, workspace);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "warppack/engine/cuda/fused_ans.cuh"
+#include "warppack/engine/cuda/fused_large.cuh"
 #include "warppack/engine/cuda/fused_narrow.cuh"
 #include "warppack/engine/cuda/fused_planes.cuh"
 #include "warppack/gather/gather_steps.cuh"
@@ -28,15 +29,17 @@ struct slot_access {
 
   WARPPACK_DEVICE static trimmed_view view(const format::tiling&, u64, const format::tile_box& box,
                                            const std::byte* values, u32 element_bytes) {
-    return {{const_cast<std::byte*>(values) + box.origin * element_bytes, box.elements * element_bytes},
-            own_gather_state().wanted_from, own_gather_state().wanted_bytes};
+    return {
+        {const_cast<std::byte*>(values) + box.origin * element_bytes, box.elements * element_bytes},
+        own_gather_state().wanted_from,
+        own_gather_state().wanted_bytes};
   }
 };
 
 template <class Coder>
 struct gather_kernel {
   using job_type = gather_job;
-  static constexpr u32 max_threads = codecs::max_warps * simt::warp_size;
+  static constexpr u32 max_threads = engine::cuda::block_terms<Coder>::warps * simt::warp_size;
   static constexpr u32 min_blocks = lesser(Coder::decoding_blocks, 4U);
 
   WARPPACK_DEVICE static void run(const gather_job& job) {
@@ -45,7 +48,8 @@ struct gather_kernel {
     visit_state* const turns = own_gather_state().turns;
     const u32 visits = warp.shuffle(begin_gather(block, job), 0);
     // The last block is the likeliest to have time to spare.
-    if (block.index() + 1 == block.grid_size() && simt::warp_index(block) == 0) judge_header(warp, job);
+    if (block.index() + 1 == block.grid_size() && simt::warp_index(block) == 0)
+      judge_header(warp, job);
 
     for (u32 number = block.index(), turn = 0;; number += block.grid_size(), turn ^= 1) {
       if (is_opener(block) && number < visits) open_visit(block, job, number, turns[turn]);
@@ -56,6 +60,7 @@ struct gather_kernel {
 
       const u32 tile = warp.shuffle(turns[turn].tile, 0);
       if (tile < touch_table::outside) {
+        if (job.skips_lists) prefetch_tile(block, job);
         const fault cause = decode_to_slot<Coder>(block, job.decoding, own_tile_state(), tile);
         if (cause != fault::none && block.thread() == 0) report_tile(job, turns[turn], cause);
       }
@@ -85,12 +90,12 @@ inline gather_job make_gather_job(const gather_call& call, const frame_launch& l
            decoding_arena(frame, launch.arenas, launch.chosen.arena_bytes)},
           call.where,
           launch.lists,
- launch.skips_lists,
+          launch.skips_lists,
           elements_to(slots_address),
           may_use_batch ? elements_to(batch_address) : gather_job::nowhere,
           launch.slots.elements,
           crew,
- handlers / crew,
+          handlers / crew,
           batch,
           or_null(call.output.validity),
           or_null(call.output.window_faults)};
@@ -122,6 +127,8 @@ void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
       return is_wide ? run(fused_planes<u64>{}) : run(fused_planes<u32>{});
     case kernel_class::field_narrow:
       return is_wide ? run(fused_narrow<u64>{}) : run(fused_narrow<u32>{});
+    case kernel_class::field_large:
+      return is_wide ? run(fused_large<u64>{}) : run(fused_large<u32>{});
     default: return run(interpreter{});
   }
 }

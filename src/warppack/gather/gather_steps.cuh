@@ -15,8 +15,8 @@ struct gather_job {
   frame_windows where;
   touch_lists lists;
   bool skips_lists;  ///< Block i then takes touch i.
-  u64 slots_at;  ///< In those values, as is the next.
-  u64 batch_at;  ///< `nowhere` if nothing may be decoded in the batch.
+  u64 slots_at;      ///< In those values, as is the next.
+  u64 batch_at;      ///< `nowhere` if nothing may be decoded in the batch.
   u32 slot_elements;
   u32 crew_size;
   u32 crews;
@@ -47,12 +47,13 @@ WARPPACK_DEVICE u32 begin_gather(simt::block block, const gather_job& job) {
     }
     return touches.count;
   }
-  return link_touches<true>(block, job.decoding, job.where, job.lists, own_gather_state().turns[0].ticket, [&](u32 touch) {
-    if (touch == 0) *job.decoding.outcome = {};
-    if (job.window_faults != nullptr && touch % touches.per_window == 0) {
-      job.window_faults[touches.window_of(touch)] = fault::none;
-    }
-  });
+  return link_touches<true>(block, job.decoding, job.where, job.lists,
+                            own_gather_state().turns[0].ticket, [&](u32 touch) {
+                              if (touch == 0) *job.decoding.outcome = {};
+                              if (job.window_faults != nullptr && touch % touches.per_window == 0) {
+                                job.window_faults[touches.window_of(touch)] = fault::none;
+                              }
+                            });
 }
 
 WARPPACK_DEVICE void judge_header(simt::warp warp, const gather_job& job) {
@@ -72,7 +73,8 @@ WARPPACK_DEVICE placement in_tile(const visit_state& own) {
 }
 
 /// For the opener.
-WARPPACK_DEVICE void open_visit(simt::block block, const gather_job& job, u32 number, visit_state& own) {
+WARPPACK_DEVICE void open_visit(simt::block block, const gather_job& job, u32 number,
+                                visit_state& own) {
   const window_set& set = job.where.set;
   const visit current = job.lists.visits[number];
   own.tile = current.tile;
@@ -94,13 +96,14 @@ WARPPACK_DEVICE void open_visit(simt::block block, const gather_job& job, u32 nu
   const touch_link last = job.lists.links[current.touch];
   tile_state& state = own_tile_state();
   job.where.touches.grid.locate(job.decoding.frame.tiling, current.tile,
-                                job.slots_at + u64{block.index()} * job.slot_elements, own.part, state.box);
+                                job.slots_at + u64{block.index()} * job.slot_elements, own.part,
+                                state.box);
 
   const position size = last.size;
   const bool is_one_run = (size.y == 1 || size.x == set.extents[0]) &&
                           (size.z == 1 || size.x * size.y == set.extents[0] * set.extents[1]);
-  if (job.batch_at != gather_job::nowhere && size.x * size.y * size.z == state.box.elements && is_one_run &&
-      is_aligned(job.batch + last.in_batch * set.element_bytes, 16)) {
+  if (job.batch_at != gather_job::nowhere && size.x * size.y * size.z == state.box.elements &&
+      is_one_run && is_aligned(job.batch + last.in_batch * set.element_bytes, 16)) {
     state.box.origin = job.batch_at + last.in_batch;
     own.is_in_place = true;
   }
@@ -117,6 +120,16 @@ WARPPACK_DEVICE void open_visit(simt::block block, const gather_job& job, u32 nu
   own.head = head;
   own.origin = state.box.origin;
   open_entry(job.decoding, state, current.entry);
+}
+
+/// With few tiles the cache holds them all, and a coder's wait for memory is all that counts.
+WARPPACK_DEVICE void prefetch_tile(simt::block block, const gather_job& job) {
+  constexpr u32 line = 128;
+  const engine::index_entry& entry = own_tile_state().entry;
+  for (u32 at = line * block.thread(); entry.sound && at < entry.size();
+       at += line * block.size()) {
+    simt::prefetch(job.decoding.buffers.frame + entry.place.begin + at);
+  }
 }
 
 /// Hands out a share that is padded, has more than three axes, or has validity.
@@ -157,7 +170,8 @@ WARPPACK_DEVICE void hand_out(simt::block block, const gather_job& job, u32 turn
     const u32 width = set.element_bytes;
     move_box(crew, link.size,
              {job.decoding.buffers.values, in_tile(own).moved_by(link.in_tile, 0, 0), width},
-             {job.batch, {link.in_batch, set.extents[0], set.extents[0] * set.extents[1]}, width}, width);
+             {job.batch, {link.in_batch, set.extents[0], set.extents[0] * set.extents[1]}, width},
+             width);
   }
 }
 

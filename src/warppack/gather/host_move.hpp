@@ -25,7 +25,8 @@ inline void move_on_host(const transfer& job, const std::byte* from, std::byte* 
     if (!pad.repeats_edge && !job.has({job.x.before, row.y, row.z})) {
       return repeat(&pad.bits, job.x.extent, target);
     }
-    const std::byte* const source = from + (job.from.first + job.from.offset_of(job.nearest(row))) * width;
+    const std::byte* const source =
+        from + (job.from.first + job.from.offset_of(job.nearest(row))) * width;
     const u32 end = job.x.before + job.x.count;
     const void* const constant = &pad.bits;
     repeat(pad.repeats_edge ? source : constant, job.x.before, target);

@@ -78,7 +78,8 @@ struct side {
   }
 };
 
-/// Calls `fetch(position)` for `InFlight` of a box's positions, then `put(position, fetched)` for each.
+/// Calls `fetch(position)` for `InFlight` of a box's positions, then `put(position, fetched)` for
+/// each.
 template <u32 InFlight, class Fetch, class Put>
 WARPPACK_DEVICE void for_own_positions(movers crew, position size, Fetch fetch, Put put) {
   const box_walk walk(size.x, size.y);
@@ -105,7 +106,8 @@ template <class Unit, route Route>
 inline constexpr bool goes_asynchronously = Route == route::asynchronous && sizeof(Unit) >= 4;
 
 template <class Unit, route Route>
-WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, side to, padding pad) {
+WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, side to,
+                                 padding pad) {
   const position size{job.x.extent, job.y.extent, job.z.extent};
   const auto source = [&](position at) {
     return pad.repeats_edge || job.has(at) ? from.at<Unit>(job.nearest(at)) : nullptr;
@@ -121,17 +123,20 @@ WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, si
       const Unit* const found = source(at);
       return found != nullptr ? *found : constant;
     };
-    for_own_positions<4>(crew, size, fetch, [&](position at, Unit held) { *to.at<Unit>(at) = held; });
+    for_own_positions<4>(crew, size, fetch,
+                         [&](position at, Unit held) { *to.at<Unit>(at) = held; });
   }
 }
 
 template <class Unit, route Route>
 WARPPACK_DEVICE void move_units(movers crew, position size, side from, side to) {
   if constexpr (goes_asynchronously<Unit, Route>) {
-    for_own_positions<1>(crew, size, [&](position at) { return from.at<Unit>(at); },
+    for_own_positions<1>(
+        crew, size, [&](position at) { return from.at<Unit>(at); },
         [&](position at, const Unit* found) { simt::copy_async(to.at<Unit>(at), found); });
   } else {
-    for_own_positions<sizeof(Unit) < 8 ? 8 : 4>(crew, size, [&](position at) { return *from.at<Unit>(at); },
+    for_own_positions<sizeof(Unit) < 8 ? 8 : 4>(
+        crew, size, [&](position at) { return *from.at<Unit>(at); },
         [&](position at, const Unit& held) { *to.at<Unit>(at) = held; });
   }
 }
@@ -149,9 +154,9 @@ WARPPACK_DEVICE void move_into_vectors(movers crew, position size, side from, si
     }
     return vector;
   };
-  for_own_positions<per_word == 1 ? 4 : 4 / per_word>(crew, size, fetch, [&](position at, const simt::words<4>& held) {
-    *to.at<simt::words<4>>(at) = held;
-  });
+  for_own_positions<per_word == 1 ? 4 : 4 / per_word>(
+      crew, size, fetch,
+      [&](position at, const simt::words<4>& held) { *to.at<simt::words<4>>(at) = held; });
 }
 
 /// Moves a box of elements of `width` bytes, in the widest units that all its rows allow.
@@ -187,6 +192,16 @@ WARPPACK_DEVICE void move(movers crew, transfer job, const std::byte* source, st
       if (from_bits % 4 == 0) return move_into_vectors<u32>(crew, vectors, from, to);
       if (from_bits % 2 == 0) return move_into_vectors<u16>(crew, vectors, from, to);
       return move_into_vectors<u8>(crew, vectors, from, to);
+    }
+    // Memory takes only whole sectors, so those at a row's ends must be read before they are
+    // written.
+    if (to.low_bits(size) % 16 != 0) {
+      for_own_positions<1>(
+          crew, {2, size.y, size.z},
+          [&](position at) {
+            return to.at<std::byte>({0, at.y, at.z}) + at.x * (u64{size.x} * width - 1);
+          },
+          [](position, const std::byte* end) { simt::prefetch(end); });
     }
   }
   move_box<Route>(crew, size, from, to, width);

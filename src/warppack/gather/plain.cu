@@ -1,6 +1,6 @@
 #include "warppack/engine/cuda/stream_queue.cuh"
-#include "warppack/gather/plain_kernel.cuh"
 #include "warppack/gather/launch.hpp"
+#include "warppack/gather/plain_kernel.cuh"
 
 namespace warppack::windowing {
 

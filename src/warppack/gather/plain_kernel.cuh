@@ -36,8 +36,9 @@ struct plain_kernel {
 
 template <class Queue>
 void enqueue_plain(Queue& queue, const plain_call& call) {
-  constexpr u64 bytes_per_warp = 4096;
   const window_set& set = call.set;
+  // Writing parts of rows waits for their ends to be read, so more warps share it.
+  const u64 bytes_per_warp = call.scatters && set.extents[0] != set.array.extents[0] ? 2048 : 4096;
   if (set.count * set.elements == 0) return;
   const u64 transfer_bytes = set.extents[0] * set.extents[1] * set.extents[2] * set.element_bytes;
   const u64 warps_each =

@@ -1,5 +1,5 @@
-// Windows into a frame. One kernel decodes each touched tile, writes the windows over it and encodes
-// it into the workspace. A second lays the new tiles and the untouched ones end to end.
+// Windows into a frame. One kernel decodes each touched tile, writes the windows over it and
+// encodes it into the workspace. A second lays the new tiles and the untouched ones end to end.
 #pragma once
 
 #include "warppack/engine/cuda/look_back.cuh"
@@ -30,7 +30,8 @@ struct rewrite_kernel {
     auto& own = *reinterpret_cast<visit_state*>(block.shared_memory());
     auto& state = *reinterpret_cast<tile_state*>(&own + 1);
     const touch_lists& lists = job.memory.lists;
-    const u32 visits = link_touches<false>(block, job.decoding, job.where, lists, own.ticket, [](u32) {});
+    const u32 visits =
+        link_touches<false>(block, job.decoding, job.where, lists, own.ticket, [](u32) {});
     const decode_job& old = job.decoding;
     // Encoders trust the bound's table. The next kernel reports why they could not.
     if (engine::cuda::check_header({}, old.frame, old.buffers.frame, old.buffers.frame_bytes) !=
@@ -57,7 +58,8 @@ struct rewrite_kernel {
   }
 
   WARPPACK_DEVICE static staged_tile rewrite(simt::block block, const rewrite_job& job,
-                                             const visit_state& own, tile_state& state, u32 number) {
+                                             const visit_state& own, tile_state& state,
+                                             u32 number) {
     using engine::cuda::interpreter;
     const frame_plan& frame = job.decoding.frame;
     const u32 tile = own.tile;
@@ -79,7 +81,8 @@ struct rewrite_kernel {
     if (pipeline != 0) {
       size = write_directory(block, state, frame.plans[pipeline].count, out);
       interpreter::emit(block, job.encoding, state, tile, chosen, out);
-      if (frame.has_bound && !keeps_unwritten(block, job, state, slot, pipeline, bytes)) pipeline = 0;
+      if (frame.has_bound && !keeps_unwritten(block, job, state, slot, pipeline, bytes))
+        pipeline = 0;
     }
     if (pipeline == 0) {
       out.checksum.sum = 0;
@@ -88,7 +91,8 @@ struct rewrite_kernel {
     return {simt::wide_sum(block, state.sums, out.checksum.sum), size, pipeline};
   }
 
-  /// A list is in no order, so each element is stamped with its window plus 1, and the highest wins.
+  /// A list is in no order, so each element is stamped with its window plus 1, and the highest
+  /// wins.
   WARPPACK_DEVICE static void write_windows(simt::block block, const rewrite_job& job,
                                             const visit_state& own, u64 slot, u32 elements) {
     const window_set& set = job.where.set;
@@ -108,7 +112,8 @@ struct rewrite_kernel {
           stamps[to] = window + 1;
           const u64 from = back.from.first + back.from.offset_of(at);
           for (u32 i = 0; i < set.element_bytes; ++i) {
-            slots.values[(slot + to) * set.element_bytes + i] = job.batch[from * set.element_bytes + i];
+            slots.values[(slot + to) * set.element_bytes + i] =
+                job.batch[from * set.element_bytes + i];
           }
           if (job.decoding.frame.nullable) slots.validity[slot + to] = std::byte{1};
         }
@@ -247,8 +252,8 @@ struct splice_kernel {
 };
 
 template <class Queue>
-void enqueue_scatter(Queue& queue, const scatter_call& call, std::span<std::byte> new_frame, compress_result* result,
-                     std::span<std::byte> workspace) {
+void enqueue_scatter(Queue& queue, const scatter_call& call, std::span<std::byte> new_frame,
+                     compress_result* result, std::span<std::byte> workspace) {
   const frame_plan& frame = *call.plan;
   check_room(call, new_frame);
   const frame_launch launch = plan_scatter(frame, call.where, queue.limits(), workspace);
@@ -262,7 +267,8 @@ void enqueue_scatter(Queue& queue, const scatter_call& call, std::span<std::byte
                   &result->status,
                   arena};
   job.encoding.frame = call.encoding;
-  job.encoding.buffers = {slots.values, slots.validity, const_cast<std::byte*>(call.frame.data()), 0};
+  job.encoding.buffers = {slots.values, slots.validity, const_cast<std::byte*>(call.frame.data()),
+                          0};
   job.encoding.arena = arena;
   memcpy(job.pipeline_numbers, call.pipeline_numbers.data(), sizeof job.pipeline_numbers);
   job.where = call.where;
@@ -276,9 +282,9 @@ void enqueue_scatter(Queue& queue, const scatter_call& call, std::span<std::byte
   constexpr u32 threads = splice_kernel::max_threads;
   const u32 blocks = resident_blocks(ceil_div<u64>(tickets, threads / simt::warp_size), threads, 1,
                                      queue.limits());
-  queue.template launch<splice_kernel>({blocks, threads, 0},
-                                       {frame, call.frame.data(), call.frame.size(),
-                                        new_frame.data(), new_frame.size(), launch, result});
+  queue.template launch<splice_kernel>(
+      {blocks, threads, 0}, {frame, call.frame.data(), call.frame.size(), new_frame.data(),
+                             new_frame.size(), launch, result});
 }
 
 }  // namespace warppack::windowing

@@ -28,7 +28,8 @@ WARPPACK_DEVICE engine::index_entry entry_of(const decode_job& job, u32 tile) {
 }
 
 /// For one thread, once the state has the tile's box.
-WARPPACK_DEVICE void open_entry(const decode_job& job, tile_state& state, const engine::index_entry& entry) {
+WARPPACK_DEVICE void open_entry(const decode_job& job, tile_state& state,
+                                const engine::index_entry& entry) {
   const frame_plan& frame = job.frame;
   state.entry = entry;
   state.directory_sound =

@@ -26,8 +26,8 @@ template <class Pixel>
 class tile_buffer {
  public:
   /// Later triggers move these tiles, which lie in the buffer one after another, each with no gaps.
-  /// The list is read at each trigger, and any thread may write it in between. It may be in shared or
-  /// global memory, or each thread may have an equal one of its own.
+  /// The list is read at each trigger, and any thread may write it in between. It may be in shared
+  /// or global memory, or each thread may have an equal one of its own.
   WARPPACK_DEVICE void update_tiles(const flow_tile* tiles, u32 count) {
     require(count <= terms_.per_trigger, flow_misuse::too_many_tiles);
     tiles_ = tiles;
@@ -61,8 +61,8 @@ class tile_buffer {
             flow_misuse::bad_buffer);
   }
 
-  /// Calls `visit(number, due_tile)` for each tile, or for none if they do not all fit. A barrier on
-  /// each side lets the block write the list and the buffer before, and again after.
+  /// Calls `visit(number, due_tile)` for each tile, or for none if they do not all fit. A barrier
+  /// on each side lets the block write the list and the buffer before, and again after.
   template <class Visit>
   WARPPACK_DEVICE void for_each_due(Visit visit) {
     const simt::block block;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "warppack/gather/calls.hpp"
-#include "warppack/gather/workspace.hpp"
 #include "warppack/gather/slot_decoder.cuh"
+#include "warppack/gather/workspace.hpp"
 #include "warppack/simt/collectives.cuh"
 #include "warppack/simt/handoff.cuh"
 
@@ -25,7 +25,8 @@ WARPPACK_DEVICE touch_link make_link(const frame_windows& where, u32 touch, u32 
   for (u32 axis = 0; axis < 3; ++axis) {
     const u64 start = u64{tile % grid.along[axis]} * grid.tile[axis];
     const u64 extent = lesser<u64>(grid.tile[axis], set.array.extents[axis] - start);
-    const share own(set.along(window, axis), interval::of(start, extent), set.array.extents[axis], set.pad);
+    const share own(set.along(window, axis), interval::of(start, extent), set.array.extents[axis],
+                    set.pad);
     counts[axis] = own.taken.count;
     is_padded |= own.taken.count != own.taken.extent;
     made.in_tile += static_cast<u32>(own.in_part) * tile_pitch;
@@ -47,8 +48,9 @@ WARPPACK_DEVICE visit make_visit(const decode_job& job, u32 touch, u32 tile) {
 /// `prepare(touch)` is called for each touch. Blocks take their shares by
 /// ticket, so none waits for one that is not running. `ticket` is shared memory.
 template <bool VisitsOutside, class Prepare>
-WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job, const frame_windows& where,
-                                 const touch_lists& lists, u32& ticket, Prepare prepare) {
+WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job,
+                                 const frame_windows& where, const touch_lists& lists, u32& ticket,
+                                 Prepare prepare) {
   const u32 count = where.touches.count;
   const u32 shares = ceil_div(count, block.size());
   for (;;) {
@@ -60,9 +62,11 @@ WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job, const
     if (touch < count) prepare(touch);
     const u32 tile = touch < count ? where.touches.tile_of(where.set, touch) : touch_table::no_tile;
     if (tile != touch_table::no_tile && (VisitsOutside || tile != touch_table::outside)) {
-      const u32 next = tile == touch_table::outside ? 0 : simt::atomic_swap(&lists.heads[tile], touch + 1);
+      const u32 next =
+          tile == touch_table::outside ? 0 : simt::atomic_swap(&lists.heads[tile], touch + 1);
       lists.links[touch] = make_link(where, touch, tile, next);
-      if (next == 0) lists.visits[simt::atomic_count_up(&lists.counters->visits)] = make_visit(job, touch, tile);
+      if (next == 0)
+        lists.visits[simt::atomic_count_up(&lists.counters->visits)] = make_visit(job, touch, tile);
     }
     simt::order_across_blocks();
     block.sync();

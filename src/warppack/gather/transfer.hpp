@@ -1,11 +1,13 @@
-// A copy between two boxes of three axes, with padding. All gathers and scatters come down to these.
+// A copy between two boxes of three axes, with padding. All gathers and scatters come down to
+// these.
 #pragma once
 
 #include "warppack/gather/padding.hpp"
 
 namespace warppack::windowing {
 
-/// One axis of a transfer. Of the `extent` positions written, `count` from `before` on have a source.
+/// One axis of a transfer. Of the `extent` positions written, `count` from `before` on have a
+/// source.
 struct reach {
   u32 extent;
   u32 before;

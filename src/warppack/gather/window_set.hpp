@@ -7,7 +7,8 @@
 
 namespace warppack::windowing {
 
-/// A box of the array whose elements lie densely somewhere: a decoded tile, or all of a plain array.
+/// A box of the array whose elements lie densely somewhere: a decoded tile, or all of a plain
+/// array.
 struct array_part {
   u64 start[max_rank];
   u64 extents[max_rank];
@@ -45,10 +46,10 @@ struct window_set {
     WARPPACK_NO_UNROLL
     for (u32 number = 0, total = 1; number < total; ++number) {
       // Made anew each time, since keeping it through `visit` would take a third of the registers.
-    transfer own = make_transfer(
-        {0, part.extents[0], part.extents[0] * part.extents[1]},
-        {window * elements, extents[0], extents[0] * extents[1]}, share_of(window, part, 0),
-        share_of(window, part, 1), share_of(window, part, 2));
+      transfer own = make_transfer({0, part.extents[0], part.extents[0] * part.extents[1]},
+                                   {window * elements, extents[0], extents[0] * extents[1]},
+                                   share_of(window, part, 0), share_of(window, part, 1),
+                                   share_of(window, part, 2));
       u64 from_pitch = own.from.slab_pitch;
       u64 to_pitch = own.to.slab_pitch;
       total = 1;
@@ -103,8 +104,8 @@ struct tile_grid {
   }
 };
 
-/// A *touch* is a window and one of the tiles that it might meet, so that they can be counted without
-/// reading any origin.
+/// A *touch* is a window and one of the tiles that it might meet, so that they can be counted
+/// without reading any origin.
 struct touch_table {
   tile_grid grid;
   u32 most_along[max_rank];

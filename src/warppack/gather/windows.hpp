@@ -10,8 +10,8 @@
 
 namespace warppack {
 
-/// Boxes of one shape. A *batch* holds their elements densely, one window after another. Origins and
-/// indices are not copied, and lie in the memory of the back end that is called.
+/// Boxes of one shape. A *batch* holds their elements densely, one window after another. Origins
+/// and indices are not copied, and lie in the memory of the back end that is called.
 class windows {
  public:
   enum class kind : u8 { boxes, rows, region };
@@ -61,7 +61,8 @@ struct plain_layout {
 /// What a gather from a frame fills. What would come from a tile that fails is zeros.
 struct batch_output {
   std::span<std::byte> values;
-  /// Optional, if the frame is nullable: 1 for each element, or 0 for a null or a constant's padding.
+  /// Optional, if the frame is nullable: 1 for each element, or 0 for a null or a constant's
+  /// padding.
   std::span<std::byte> validity = {};
   /// Optional: gets for each window `fault::none`, or the fault of the header or of a tile in it.
   std::span<fault> window_faults = {};

@@ -88,7 +88,8 @@ u32 crew_size(const frame_windows& where, u32 threads) {
   for (u32 axis = 0; axis < 3; ++axis) {
     largest_share *= lesser<u64>(where.touches.grid.tile[axis], where.set.extents[axis]);
   }
-  const u64 warps = std::clamp<u64>(largest_share / elements_per_thread / lanes_in_warp, 1, threads / lanes_in_warp);
+  const u64 warps = std::clamp<u64>(largest_share / elements_per_thread / lanes_in_warp, 1,
+                                    threads / lanes_in_warp);
   return static_cast<u32>(warps) * lanes_in_warp;
 }
 
@@ -101,22 +102,23 @@ frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bo
   if (chosen.kernel == kernel_class::interpreter || (is_ans && !frame_is_aligned)) {
     chosen = schedule_interpreted_decode(frame, after_gather_state(device));
   } else if (is_ans) {
-    // With few tiles, more warps shorten all but the streams. With many, rings for absent warps would
-    // halve the resident blocks.
-    while (2 * threads <= full_threads &&
-           u64{where.touches.count} * 2 * threads <= u64{resident_threads} * device.multiprocessors) {
+    // With few tiles, more warps shorten all but the streams. With many, rings for absent warps
+    // would halve the resident blocks.
+    while (2 * threads <= full_threads && u64{where.touches.count} * 2 * threads <=
+                                              u64{resident_threads} * device.multiprocessors) {
       threads *= 2;
     }
     shared_bytes -= (full_threads - threads) / lanes_in_warp * u32{sizeof(codecs::ans::word_ring)};
   }
   shared_bytes += sizeof(gather_state);
   const u64 touches = where.touches.count;
-  blocks = resident_blocks(chosen.arena_bytes != 0 ? lesser<u64>(touches, blocks) : touches, threads,
-                           shared_bytes + reserved_shared_bytes, device);
+  blocks = resident_blocks(chosen.arena_bytes != 0 ? lesser<u64>(touches, blocks) : touches,
+                           threads, shared_bytes + reserved_shared_bytes, device);
   return fit_launch(frame, where, chosen, false, workspace);
 }
 
-u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where, device_limits device) {
+u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where,
+                           device_limits device) {
   return greater(plan_gather(frame, where, true, device).workspace_bytes,
                  plan_gather(frame, where, false, device).workspace_bytes);
 }
@@ -129,8 +131,9 @@ frame_launch plan_scatter(const frame_plan& frame, const frame_windows& where, d
   const u32 arena = greater(frame.staged_arena, frame.stream_arena);
   const bool fits = fixed + arena <= device.shared_bytes;
   const u32 shared_bytes = fits ? fixed + arena : fixed;
-  const u32 blocks = lesser(resident_blocks(most_visits(frame, where), threads, shared_bytes, device),
-                            2 * device.multiprocessors);
+  const u32 blocks =
+      lesser(resident_blocks(most_visits(frame, where), threads, shared_bytes, device),
+             2 * device.multiprocessors);
   return fit_launch(frame, where,
                     {kernel_class::interpreter, {blocks, threads, shared_bytes}, fits ? 0 : arena},
                     true, workspace);

@@ -1,5 +1,5 @@
-// How gathers from a frame and scatters into one are launched, and how they use their workspace. Host
-// arithmetic only.
+// How gathers from a frame and scatters into one are launched, and how they use their workspace.
+// Host arithmetic only.
 #pragma once
 
 #include <optional>
@@ -58,7 +58,7 @@ struct alignas(16) visit_state {
   u32 tile;
   u32 ticket;
   u32 head;
-  u64 origin;  ///< Of the decoded tile.
+  u64 origin;        ///< Of the decoded tile.
   bool is_in_place;  ///< The tile is decoded in the batch, as its last touch's share.
 };
 
@@ -133,8 +133,8 @@ struct frame_launch {
   std::byte* staged_bytes;
 };
 
-/// Without a workspace these give the size for full speed. With a smaller one they use fewer blocks,
-/// and throw a usage error if not even one fits.
+/// Without a workspace these give the size for full speed. With a smaller one they use fewer
+/// blocks, and throw a usage error if not even one fits.
 frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bool frame_is_aligned,
                          engine::cuda::device_limits device,
                          std::optional<std::span<std::byte>> workspace = {});

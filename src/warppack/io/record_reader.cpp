@@ -14,7 +14,8 @@ record_reader::record_reader(input_file& file) : file_(&file) {
   const wpk_reader checks_the_signature(file);
   bytes_read_ = file.position();
   if (!file.size()) {
-    throw error(error_kind::usage, file.name(), ": reading a part needs a file that it can seek in");
+    throw error(error_kind::usage, file.name(),
+                ": reading a part needs a file that it can seek in");
   }
 }
 
@@ -25,9 +26,11 @@ void record_reader::read_at(u64 offset, std::span<std::byte> to) {
   bytes_read_ += to.size();
 }
 
-record_header record_reader::read_record(const directory::entry& listed, std::span<std::byte> record) {
+record_header record_reader::read_record(const directory::entry& listed,
+                                         std::span<std::byte> record) {
   read_at(listed.offset, record);
-  const auto header = record_header::parse(record.first<record_header::stored_bytes>(), listed.offset);
+  const auto header =
+      record_header::parse(record.first<record_header::stored_bytes>(), listed.offset);
   if (!header || header->kind != listed.kind || header->values_bytes != listed.detail ||
       header->body_bytes != listed.bytes - record_header::stored_bytes) {
     refuse_record(listed.offset);
@@ -39,7 +42,8 @@ std::vector<std::byte> record_reader::read_body(const directory::entry& listed) 
   std::vector<std::byte> body(listed.bytes);
   const record_header header = read_record(listed, body);
   body.erase(body.begin(), body.begin() + record_header::stored_bytes);
-  if (format::checksum(body.data(), body.size()) != header.body_checksum) refuse_record(listed.offset);
+  if (format::checksum(body.data(), body.size()) != header.body_checksum)
+    refuse_record(listed.offset);
   return body;
 }
 

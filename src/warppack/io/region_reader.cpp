@@ -99,7 +99,8 @@ region_reader::region_reader(input_file& file, const std::optional<std::string>&
   }
 }
 
-void region_reader::read(const windows& region, const std::function<void(const region_piece&)>& take,
+void region_reader::read(const windows& region,
+                         const std::function<void(const region_piece&)>& take,
                          const damage_handler& on_damage) {
   const shape& extents = array_.extents.value();
   const u32 width = size_of(array_.type);
@@ -155,7 +156,8 @@ void region_reader::read_frame(const directory::entry& listed, u64 first_byte, c
 }
 
 void region_reader::read_touched_tiles(const directory::entry& listed, const region_piece& piece) {
-  const auto where = windowing::frame_windows::to_gather(piece.described.value(), piece.part.value());
+  const auto where =
+      windowing::frame_windows::to_gather(piece.described.value(), piece.part.value());
   // Neighbours are read together.
   u64 begin = 0;
   u64 end = 0;

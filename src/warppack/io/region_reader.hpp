@@ -34,8 +34,8 @@ class region_reader {
   const array_info& array() const { return array_; }
   u64 bytes_read() const { return records_.bytes_read(); }
 
-  /// Calls `take` for each frame that the region meets, in order. Damage before a frame's tiles goes
-  /// to `on_damage`, which may throw.
+  /// Calls `take` for each frame that the region meets, in order. Damage before a frame's tiles
+  /// goes to `on_damage`, which may throw.
   void read(const windows& region, const std::function<void(const region_piece&)>& take,
             const damage_handler& on_damage);
 

@@ -110,8 +110,10 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
           entry.checksum) {
     return fault::tile_checksum;
   }
-  const memory_hints hints = is_in_sequence ? hints_for(frame, buffers, entry, box) : memory_hints{};
-  return decode_stored(frame, buffers, {tile, entry.size()}, entry.place.pipeline, box, arena, hints)
+  const memory_hints hints =
+      is_in_sequence ? hints_for(frame, buffers, entry, box) : memory_hints{};
+  return decode_stored(frame, buffers, {tile, entry.size()}, entry.place.pipeline, box, arena,
+                       hints)
              ? fault::none
              : fault::tile_malformed;
 }

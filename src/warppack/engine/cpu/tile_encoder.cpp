@@ -81,7 +81,14 @@ u32 tile_encoder::best_score(u64 region) {
 
 encoded_tile tile_encoder::encode(u64 tile, const u32* best_scores, std::byte* out) {
   frame_->tiling.find(tile, box_);
-  return encode_best({*frame_, tile, box_.elements, best_scores}, out);
+  search among(*frame_, tile, box_.elements, best_scores, frame_->previews);
+  if (among.is_preview()) {
+    frame_->tiling.find(tile, box_, frame_->preview);
+    load();
+    while (among.is_preview()) among.record(run(frame_->plans[among.next()], trial_.get()));
+    frame_->tiling.find(tile, box_);
+  }
+  return encode_best(among, out);
 }
 
 encoded_tile tile_encoder::encode(const format::tile_box& box, std::byte* out) {

@@ -1,4 +1,5 @@
-// The fibers' version of src/warppack/simt/surface.cuh. An object is the address of a `surface_memory`.
+// The fibers' version of src/warppack/simt/surface.cuh. An object is the address of a
+// `surface_memory`.
 #pragma once
 
 #include "warppack/simt/machine.cuh"
@@ -14,7 +15,8 @@ struct surface_memory {
   static Bits& at(u64 object, simt::triple place) {
     const auto& self = *std::bit_cast<const surface_memory*>(object);
     if (place.x >= self.size.x || place.y >= self.size.y || place.z >= self.size.z) std::abort();
-    return reinterpret_cast<Bits*>(self.pixels)[(place.z * self.size.y + place.y) * self.size.x + place.x];
+    return reinterpret_cast<Bits*>(
+        self.pixels)[(place.z * self.size.y + place.y) * self.size.x + place.x];
   }
 };
 
