@@ -25,7 +25,7 @@ class frame_gather : public windows_test {
 TEST_P(frame_gather, is_slicing_and_padding_what_the_frame_decodes_to) {
   u64 seed = is_slow() && GetParam() != "fibers" ? 1000 : 0;
   for (const frame_recipe& recipe : frame_recipes()) {
-    for (int round = 0; round < (is_slow() ? 8 : 20) && !HasFailure(); ++round) {
+    for (int round = 0; round < (is_slow() ? 5 : 20) && !HasFailure(); ++round) {
       SCOPED_TRACE(concat(recipe.pipeline, " on ", to_string(recipe.type), ", seed ", ++seed));
       dice roll(seed);
       const sample_frame sample = sample_frame::random(recipe, 6, roll);

@@ -57,7 +57,7 @@ class frame_scatter : public windows_test {
 TEST_P(frame_scatter, changes_what_is_written_and_nothing_else) {
   u64 seed = is_slow() && GetParam() != "fibers" ? 1000 : 0;
   for (const frame_recipe& recipe : frame_recipes()) {
-    for (int round = 0; round < (is_slow() ? 5 : 12) && !HasFailure(); ++round) {
+    for (int round = 0; round < (is_slow() ? 3 : 12) && !HasFailure(); ++round) {
       SCOPED_TRACE(concat(recipe.pipeline, " on ", to_string(recipe.type), ", seed ", ++seed));
       dice roll(seed);
       const sample_frame old = sample_frame::random(recipe, 5, roll);

@@ -45,8 +45,8 @@ WARPPACK_DEVICE visit make_visit(const decode_job& job, u32 touch, u32 tile) {
 }
 
 /// Has the grid fill the lists, and returns the number of visits once all of it can read them.
-/// `prepare(touch)` is called for each touch. Blocks take their shares by
-/// ticket, so none waits for one that is not running. `ticket` is shared memory.
+/// `prepare(touch)` is called for each touch. Blocks take their shares by ticket, so none waits for
+/// one that is not running. `ticket` is shared memory.
 template <bool VisitsOutside, class Prepare>
 WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job,
                                  const frame_windows& where, const touch_lists& lists, u32& ticket,
