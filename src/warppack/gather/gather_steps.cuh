@@ -132,8 +132,10 @@ WARPPACK_DEVICE void prefetch_tile(simt::block block, const gather_job& job) {
   }
 }
 
-/// Hands out a share that is padded, has more than three axes, or has validity.
-WARPPACK_DEVICE_COLD void hand_out_any(const gather_job& job, u32 turn, u32 window, movers crew) {
+/// Hands out a share that is padded, has more than three axes, or has validity. It is static, or
+/// nvcc's stub for the host would stand in for it on fibers.
+WARPPACK_DEVICE_COLD static void hand_out_any(const gather_job& job, u32 turn, u32 window,
+                                              movers crew) {
   const visit_state& own = own_gather_state().turns[turn];
   const window_set& set = job.where.set;
   const engine::decode_buffers& decoded = job.decoding.buffers;
