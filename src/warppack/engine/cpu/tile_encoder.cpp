@@ -88,6 +88,15 @@ encoded_tile tile_encoder::encode(u64 tile, const u32* best_scores, std::byte* o
     while (among.is_preview()) among.record(run(frame_->plans[among.next()], trial_.get()));
     frame_->tiling.find(tile, box_);
   }
+  return encode_best(among, out);
+}
+
+encoded_tile tile_encoder::encode(const format::tile_box& box, std::byte* out) {
+  box_ = box;
+  return encode_best({*frame_, 0, box_.elements, nullptr}, out);
+}
+
+encoded_tile tile_encoder::encode_best(search among, std::byte* out) {
   load();
   while (const u32 pipeline = among.next()) {
     std::byte* const attempt = among.best() == 0 ? out : trial_.get();
