@@ -36,6 +36,20 @@ if(WARPPACK_HAS_CODEGEN)
   set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_CODEGEN)
 endif()
 
+if(WARPPACK_HAS_MPI)
+  add_executable(warppack-bench-ranks comm/ranks.cpp corpus.cpp)
+  if(WARPPACK_HAS_NCCL)
+    target_sources(warppack-bench-ranks PRIVATE comm/kernels.cpp)
+  endif()
+  target_link_libraries(warppack-bench-ranks PRIVATE warppack-measure warppack::comm)
+  warppack_set_flags(warppack-bench-ranks)
+  add_dependencies(warppack-bench warppack-bench-ranks)
+  target_sources(warppack-bench PRIVATE comm/suite.cpp)
+  list(JOIN WARPPACK_MPIEXEC " " mpiexec)
+  set_property(SOURCE comm/suite.cpp main.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS WARPPACK_MPIEXEC="${mpiexec}")
+endif()
+
 # GCC takes an included source for a header, whose classes may not hold private types.
 set_source_files_properties(chunks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

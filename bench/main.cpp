@@ -20,6 +20,9 @@ void time_copy(const std::string& suite, u64 bytes, report& results) {
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
       {"ans", run_ans_suite},       {"columns", run_columns_suite},
+#ifdef WARPPACK_MPIEXEC
+      {"comm", run_comm_suite},
+#endif
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif

@@ -21,6 +21,15 @@ void report::add(const subject& what, u64 bytes, const round_trip& timed, double
   std::fflush(stdout);
 }
 
+void report::add_operation(const subject& what, const std::string& op, u64 bytes, double seconds,
+                           double size_ratio) {
+  rows_.push_back({what, op, bytes, gb_per_s(bytes, seconds), size_ratio, 0});
+  std::printf("%-9s %-32s %-46s ratio %7.3f  %s %8.2f GB/s, %.3f ms\n", what.suite.c_str(),
+              what.input.c_str(), what.impl.c_str(), size_ratio, op.c_str(), rows_.back().gb_per_s,
+              1e3 * seconds);
+  std::fflush(stdout);
+}
+
 void report::add_copy(const subject& what, u64 bytes, double seconds) {
   rows_.push_back({what, "copy", 2 * bytes, gb_per_s(2 * bytes, seconds), 1, 0});
   std::printf("%-9s copy rate of %s: %.1f GB/s\n", what.suite.c_str(), what.device.c_str(),

@@ -20,6 +20,9 @@ class report {
   /// took no time was not measured.
   void add(const subject& what, u64 bytes, const round_trip& timed, double file_ratio);
 
+  void add_operation(const subject& what, const std::string& op, u64 bytes, double seconds,
+                     double size_ratio);
+
   /// Counts the bytes read and the bytes written.
   void add_copy(const subject& what, u64 bytes, double seconds);
 

@@ -17,3 +17,13 @@ function(warppack_find_cuda_compilers)
     warppack_find_library(${name} ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR})
   endforeach()
 endfunction()
+
+function(warppack_find_nccl)
+  warppack_find_library(nccl ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR})
+endfunction()
+
+# Only MPI's C interface is used.
+macro(warppack_find_mpi)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+endmacro()

@@ -2,7 +2,7 @@
 if(NOT TARGET warppack::warppack)
   cmake_minimum_required(VERSION 3.25)
   project(warppack-examples LANGUAGES CXX)
-  find_package(warppack REQUIRED)
+  find_package(warppack REQUIRED OPTIONAL_COMPONENTS comm)
 endif()
 
 # A second argument is the source's extension, if that is not cpp.
@@ -39,4 +39,14 @@ if(TARGET warppack::codegen)
   add_example(generated_lz4 c)
   target_link_libraries(example-generated-lz4 PRIVATE
     warppack::codegen warppack::nvrtc warppack::nvJitLink)
+endif()
+if(TARGET warppack::comm AND (WARPPACK_HAS_MPI OR warppack_HAS_MPI))
+  add_executable(example-wire-plugin wire_plugin.cu)
+  target_link_libraries(example-wire-plugin PRIVATE warppack::comm)
+  if(NOT WARPPACK_HAS_NCCL AND NOT warppack_HAS_NCCL)
+    set_source_files_properties(wire_plugin.cu PROPERTIES LANGUAGE CXX)
+  endif()
+  if(WARPPACK_TESTS)
+    warppack_set_flags(example-wire-plugin)
+  endif()
 endif()

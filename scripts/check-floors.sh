@@ -10,7 +10,7 @@ declare -A floor=(
   [pipeline]=3
   [engine]=4
   [choose]=5
-  [array]=6 [batch]=6 [codegen]=6 [column]=6 [device]=6 [table]=6
+  [array]=6 [batch]=6 [codegen]=6 [column]=6 [comm]=6 [device]=6 [table]=6
   [builder]=7 [compat]=7 [interop]=7 [io]=7
 )
 

@@ -5,7 +5,8 @@
 set -euo pipefail
 
 packages=(g++ cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzstd-dev
-  liblz4-dev libxxhash-dev lz4 libtomlplusplus-dev libgtest-dev libgmock-dev libboost-context-dev)
+  liblz4-dev libxxhash-dev lz4 libtomlplusplus-dev libgtest-dev libgmock-dev libboost-context-dev
+  libopenmpi-dev openmpi-bin)
 if [[ ${1:-} == lint ]]; then
   packages+=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
 elif [[ ${1:-} == python ]]; then

@@ -51,5 +51,9 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(warppack-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
+if(WARPPACK_HAS_MPI)
+  add_subdirectory(comm)
+endif()
+
 add_test(NAME installed_package COMMAND
   ${PROJECT_SOURCE_DIR}/scripts/check-install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

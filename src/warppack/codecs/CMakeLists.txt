@@ -25,6 +25,8 @@ set(codecs
   interpolate
   narrow
   planes
+  cast
+  mx
 )
 
 foreach(codec IN LISTS codecs)

@@ -1,0 +1,52 @@
+// A call's arguments, and the traffic that they come to.
+#pragma once
+
+#include "warppack/comm/communicator.hpp"
+#include "warppack/comm/signature.hpp"
+
+namespace warppack::comm {
+
+struct call {
+  operation what;
+  input source;
+  output result;
+  u64 count;
+  u32 peer = 0;  ///< Or the root.
+  reduction op = reduction::sum;
+  u32 tag = any_tag;
+
+  bool is_point_to_point() const { return what == operation::send || what == operation::recv; }
+};
+
+struct rank_range {
+  u32 first = 0;
+  u32 count = 0;
+
+  bool holds(u32 rank) const { return rank - first < count; }
+};
+
+/// Every call is one of these, as a rank sees it. An allreduce is a reduce-scatter's, and then an
+/// allgather's.
+struct route {
+  enum class means : u8 { exchange, allgather, broadcast };
+
+  means by;
+  rank_range to;    ///< Who gets a message of their own. With other means, the sender itself.
+  rank_range from;  ///< Whose messages come here.
+  /// The most that any rank has of those, from which all ranks work out the same pieces.
+  u32 most_out;
+  u32 most_in;
+  bool reduces = false;
+
+  static route of(operation what, u32 peer, u32 rank, u32 size);
+};
+
+// These throw a usage error for what cannot be done.
+
+void check_call(const call& asked, const call_options& options, u32 rank, u32 size);
+void check_conversion(dtype from, dtype to);
+void check_reduction(reduction op);
+/// Each buffer has `parts` parts of `count` values.
+void check_buffers(input source, u32 source_parts, output result, u32 result_parts, u64 count);
+
+}  // namespace warppack::comm

@@ -1,0 +1,155 @@
+#include "warppack/comm/nccl.hpp"
+
+#include <array>
+
+#include "warppack/comm/processor.hpp"
+#include "warppack/comm/transport.hpp"
+#include "warppack/engine/cuda/check.hpp"
+
+namespace warppack::comm {
+namespace {
+
+namespace gpu = engine::cuda;
+
+void check_nccl(ncclResult_t result) {
+  if (result == ncclSuccess || result == ncclInProgress) return;
+  throw error(error_kind::io, "NCCL failed: ", ncclGetErrorString(result));
+}
+
+using owned_event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+
+owned_event make_event() {
+  cudaEvent_t event = nullptr;
+  gpu::check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
+  return {event, cudaEventDestroy};
+}
+
+/// Transfers run on a stream of their own, tied to the user's by events. The duplicate is a
+/// non-blocking communicator, so that no call into NCCL can outlast the timeout.
+class nccl_transport final : public transport {
+ public:
+  nccl_transport(ncclComm_t ranks, cuda_stream stream, std::chrono::milliseconds timeout)
+      : transport(timeout), coding_(stream) {
+    if (ranks == nullptr) throw error(error_kind::usage, "the NCCL communicator is null");
+    int device = 0;
+    check_nccl(ncclCommCuDevice(ranks, &device));
+    if (device != gpu::current_device()) {
+      throw error(error_kind::usage, "the communicator's GPU, ", device,
+                  ", is not the current one");
+    }
+    check_nccl(ncclCommUserRank(ranks, &rank_));
+    check_nccl(ncclCommCount(ranks, &size_));
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    check_nccl(ncclCommSplit(ranks, 0, rank_, &own_, &config));
+    // NCCL may write the duplicate's handle at any time until then, so this cannot give up.
+    while (!is_settled(ranks)) std::this_thread::yield();
+    settle();
+  }
+
+  ~nccl_transport() override {
+    if (aborter_.joinable()) {
+      aborter_.join();
+      return;
+    }
+    try {
+      check_nccl(ncclCommFinalize(own_));
+      settle();
+      ncclCommDestroy(own_);
+    } catch (const std::exception&) {
+      ncclCommAbort(own_);
+    }
+  }
+
+  u32 rank() const override { return static_cast<u32>(rank_); }
+  u32 size() const override { return static_cast<u32>(size_); }
+
+  void exchange(u32 lane, std::span<const message> sends, std::span<const message> receives,
+                std::optional<u32> /*tag*/) override {
+    in_lane(lane, [&](cuda_stream stream) {
+      ncclResult_t result = ncclGroupStart();
+      const auto note = [&](ncclResult_t next) {
+        if (result == ncclSuccess || result == ncclInProgress) result = next;
+      };
+      for (const auto& [data, bytes, peer] : sends) {
+        note(ncclSend(data, bytes, ncclUint8, static_cast<int>(peer), own_, stream));
+      }
+      for (const auto& [data, bytes, peer] : receives) {
+        note(ncclRecv(data, bytes, ncclUint8, static_cast<int>(peer), own_, stream));
+      }
+      note(ncclGroupEnd());
+      return result;
+    });
+  }
+
+  void allgather(u32 lane, const std::byte* from, std::byte* to, u64 bytes) override {
+    in_lane(lane, [&](cuda_stream stream) {
+      return ncclAllGather(from, to, bytes, ncclUint8, own_, stream);
+    });
+  }
+
+  void broadcast(u32 lane, std::byte* data, u64 bytes, u32 root) override {
+    in_lane(lane, [&](cuda_stream stream) {
+      return ncclBroadcast(data, data, bytes, ncclUint8, static_cast<int>(root), own_, stream);
+    });
+  }
+
+  void finish(u32 lane) override { gpu::wait_on_stream(arrived_[lane].get(), coding_); }
+
+  u32 match(u32 /*peer*/, u32 tag) override { return tag; }
+
+  void wait() override {
+    poll([&] {
+      is_settled(own_);
+      const cudaError_t state = cudaStreamQuery(coding_);
+      if (state == cudaErrorNotReady) return false;
+      gpu::check(state, "running a collective");
+      return true;
+    });
+  }
+
+  /// NCCL stops its kernels at once, but returns only when no graph holds any of them.
+  void abort(std::shared_ptr<void> /*buffers*/) noexcept override {
+    aborter_ = std::thread([own = own_] { ncclCommAbort(own); });
+  }
+
+ private:
+  static bool is_settled(ncclComm_t ranks) {
+    ncclResult_t state = ncclSuccess;
+    check_nccl(ncclCommGetAsyncError(ranks, &state));
+    check_nccl(state);
+    return state == ncclSuccess;
+  }
+
+  void settle() const {
+    poll([&] { return is_settled(own_); });
+  }
+
+  template <class Enqueue>
+  void in_lane(u32 lane, const Enqueue& enqueue) {
+    gpu::check(cudaEventRecord(ready_.get(), coding_), "recording an event");
+    gpu::wait_on_stream(ready_.get(), moving_.get());
+    check_nccl(enqueue(moving_.get()));
+    settle();
+    gpu::check(cudaEventRecord(arrived_[lane].get(), moving_.get()), "recording an event");
+  }
+
+  cuda_stream coding_;
+  gpu::owned_stream moving_;
+  owned_event ready_ = make_event();
+  std::array<owned_event, lanes> arrived_{make_event(), make_event(), make_event(), make_event()};
+  ncclComm_t own_ = nullptr;
+  int rank_ = 0;
+  int size_ = 0;
+  std::thread aborter_;
+};
+
+}  // namespace
+
+communicator over_nccl(ncclComm_t ranks, cuda_stream stream, const communicator_options& options,
+                       memory_resource& resource) {
+  auto link = std::make_unique<nccl_transport>(ranks, stream, options.timeout);
+  return {make_cuda_processor(stream, resource), std::move(link), options};
+}
+
+}  // namespace warppack::comm

@@ -1,0 +1,101 @@
+#include "warppack/comm/processor.hpp"
+
+#include <algorithm>
+
+#include "warppack/array/cpu.hpp"
+#include "warppack/comm/fold.hpp"
+#include "warppack/core/rounding.hpp"
+
+namespace warppack::comm {
+namespace {
+
+/// A thread has two consecutive blocks.
+template <bool Whole>
+struct thread_lanes {
+  static constexpr u32 block_quads = codecs::mx::block_elements / 4;
+  static constexpr u32 quads = 2 * block_quads;
+  static constexpr bool is_whole = Whole;
+
+  u64 start;
+  u32 left = 0;
+  u32 padding = 0;
+
+  static u32 offset(u32 q) { return 4 * q; }
+
+  template <class T>
+  static T read(const void* from) {
+    return load_le<T>(static_cast<const std::byte*>(from));
+  }
+
+  template <class T>
+  static void write(void* to, const T& value) {
+    store_le(static_cast<std::byte*>(to), value);
+  }
+
+  static void share_peaks(u32 (&peaks)[quads]) {
+    for (u32* block = peaks; block != peaks + quads; block += block_quads) {
+      std::fill_n(block, block_quads, *std::max_element(block, block + block_quads));
+    }
+  }
+
+  static void raise(u64* word, u64 value) { *word = greater(*word, value); }
+};
+
+template <class Real>
+void fold_on_thread(const fold_job& job) {
+  constexpr u32 each = 4 * thread_lanes<true>::quads;
+  const auto left = static_cast<u32>(job.count % each);
+  for (u64 start = 0; start < job.count - left; start += each) {
+    folder<Real, thread_lanes<true>, true>::run(job, {start});
+  }
+  if (left == 0) return;
+  const u32 padding = align_up<codecs::mx::block_elements>(left) - left;
+  folder<Real, thread_lanes<false>, true>::run(job, {job.count - left, left, padding});
+}
+
+}  // namespace
+
+void processor::convert(input from, output to, u64 count) {
+  const auto* const source = static_cast<const std::byte*>(from.data);
+  auto* const result = static_cast<std::byte*>(to.data);
+  if (from.type != to.type) {
+    fold({source, wire_of(from.type), result, wire_of(to.type), count});
+  } else if (source != result && count != 0) {
+    copy(result, source, count * size_of(to.type));
+  }
+}
+
+std::shared_ptr<std::byte[]> cpu_processor::allocate(u64 bytes) {
+  return std::make_unique<std::byte[]>(bytes);
+}
+
+void cpu_processor::copy(std::byte* to, const std::byte* from, u64 bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void cpu_processor::fetch(void* to, const std::byte* from, u64 bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void cpu_processor::fold(const fold_job& job) {
+  const rounding_to_nearest rounding;
+  if (is_integer(job.from_type)) return fold_on_thread<i64>(job);
+  if (job.works_in_double()) return fold_on_thread<double>(job);
+  fold_on_thread<float>(job);
+}
+
+// A rank has one core, as is usual under MPI.
+
+void cpu_processor::compress(const descriptor& described, const std::byte* values,
+                             std::span<std::byte> frame, compress_result* result) {
+  *result = {cpu::compress(described, {{values, described.uncompressed_size()}}, frame, 1), {}};
+}
+
+void cpu_processor::decompress(const descriptor& described, std::span<const std::byte> frame,
+                               std::byte* values) {
+  const status outcome =
+      cpu::try_decompress(described, frame, {{values, described.uncompressed_size()}}, 1);
+  if (fault_.ok()) fault_ = outcome;
+}
+
+}  // namespace warppack::comm
