@@ -36,6 +36,9 @@ class cuda_processor final : public processor {
     load_kernels<float>();
     load_kernels<double>();
     load_kernels<i64>();
+    load(gpu::entry<block_fold_kernel<codecs::mx::e4m3>>);
+    load(gpu::entry<block_fold_kernel<codecs::mx::int8>>);
+    load(gpu::entry<block_fold_kernel<codecs::mx::e2m1>>);
     load(write_signature);
     load(note_signature);
     load(note_fault);

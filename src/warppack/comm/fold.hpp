@@ -38,6 +38,12 @@ class folder {
     native::store(lanes, kept, job.feedback.residual, job.count);
   }
 
+  /// For a job that only reduces, from a format to the same.
+  template <class Format>
+  WARPPACK_VISITOR static void run_within(Format format, const fold_job& job, const Lanes& lanes) {
+    format.store(lanes, format.encode(lanes, reduce(format, job, lanes)), job.to, job.count);
+  }
+
  private:
   using values = batch<quad<Real>, Lanes>;
   using native = native_format<Real, Lanes>;

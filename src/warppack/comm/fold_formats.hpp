@@ -2,8 +2,8 @@
 //
 // `Lanes` says which values those are: `Lanes::quads` runs of four, of which number q begins at
 // `lanes.start + lanes.offset(q)`. Unless `Lanes::is_whole`, only `lanes.left` values follow the
-// start, and addresses have only their element's alignment. It also has `read`, `write`,
-// `share_peaks`, which gives each quad its block's greatest, and `raise`.
+// start, and addresses have only their element's alignment. `Lanes::block_quads` consecutive quads
+// lie in one block, and `share_peaks` completes each such run's greatest magnitude to its block's.
 #pragma once
 
 #include "warppack/codecs/mx/formats.hpp"
@@ -117,10 +117,12 @@ struct block_format {
     const std::byte* const scales = from + scales_at(count) + lanes.start / block;
     coded loaded{};
     WARPPACK_UNROLL
-    for (u32 q = 0; q < Lanes::quads; ++q) {
+    for (u32 q = 0; q < Lanes::quads; q += run) {
       if (!exists(lanes, q)) continue;
-      loaded.at[q] = {Lanes::template read<packed>(codes + lanes.offset(q) / 4),
-                      Lanes::template read<u8>(scales + lanes.offset(q) / block)};
+      const auto own = Lanes::template read<packed_run>(codes + lanes.offset(q) / 4);
+      const u32 scale = Lanes::template read<u8>(scales + lanes.offset(q) / block);
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < run; ++k) loaded.at[q + k] = {own.at[k], scale};
     }
     return loaded;
   }
@@ -130,9 +132,12 @@ struct block_format {
     packed* const codes = reinterpret_cast<packed*>(to) + lanes.start / 4;
     std::byte* const scales = to + scales_at(count) + lanes.start / block;
     WARPPACK_UNROLL
-    for (u32 q = 0; q < Lanes::quads; ++q) {
+    for (u32 q = 0; q < Lanes::quads; q += run) {
       if (!exists(lanes, q)) continue;
-      codes[lanes.offset(q) / 4] = stored.at[q].codes;
+      packed_run own;
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < run; ++k) own.at[k] = stored.at[q + k].codes;
+      Lanes::write(codes + lanes.offset(q) / 4, own);
       if ((lanes.start + lanes.offset(q)) % block != 0) continue;
       scales[lanes.offset(q) / block] = static_cast<std::byte>(stored.at[q].scale);
     }
@@ -140,19 +145,19 @@ struct block_format {
 
   WARPPACK_VISITOR static coded encode(const Lanes& lanes, const values& wide) {
     batch<quad<float>, Lanes> singles;
-    batch<u32, Lanes> peaks;
+    u32 peaks[Lanes::quads / run] = {};
     WARPPACK_UNROLL
     for (u32 q = 0; q < Lanes::quads; ++q) {
       WARPPACK_UNROLL
       for (u32 i = 0; i < 4; ++i)
         singles.at[q].at[i] = codecs::cast::for_rounding(wide.at[q].at[i]);
-      peaks.at[q] = codecs::mx::peak_of(singles.at[q]);
+      peaks[q / run] = greater(peaks[q / run], codecs::mx::peak_of(singles.at[q]));
     }
-    lanes.share_peaks(peaks.at);
+    lanes.share_peaks(peaks);
     coded result;
     WARPPACK_UNROLL
-    for (u32 q = 0; q < Lanes::quads; ++q) {
-      result.at[q] = codecs::mx::encode<Element>(singles.at[q], peaks.at[q]);
+    for (u32 q = 0; q < Lanes::quads; q += run) {
+      codecs::mx::encode<run>(singles.at + q, peaks[q / run], result.at + q);
     }
     return result;
   }
@@ -169,6 +174,12 @@ struct block_format {
   }
 
  private:
+  static constexpr u32 run = Lanes::block_quads;
+
+  struct alignas(lesser<std::size_t>(run * sizeof(packed), 16)) packed_run {
+    packed at[run];
+  };
+
   WARPPACK_VISITOR static u64 scales_at(u64 count) {
     return align_up<block>(count) / 4 * sizeof(packed);
   }

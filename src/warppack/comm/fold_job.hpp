@@ -32,6 +32,8 @@ struct fold_job {
   /// In the place of any result, raised to the bits of the greatest finite magnitude, as a double.
   u64* peak = nullptr;
 
+  bool is_simple() const { return !is_narrow && feedback.residual == nullptr && peak == nullptr; }
+
   bool works_in_double() const {
     return from_type == wire_type::f64 || to_type == wire_type::f64 || feedback.is_double;
   }

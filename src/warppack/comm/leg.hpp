@@ -45,9 +45,10 @@ class leg {
   /// With frames, this first exchanges their sizes and waits for those.
   void start(u64 piece);
   void finish(u64 piece);
-  /// The message from a rank of the route's `from`. They lie `stride(piece)` bytes apart.
+  /// The message from a rank of the route's `from`.
   std::span<std::byte> incoming(u64 piece, u32 sender) const;
-  u64 stride(u64 piece) const { return flights_[piece % 2].stride; }
+  /// From each of those to the next, modulo 2^64.
+  u64 stride(u64 piece) const;
 
  private:
   struct flight {
@@ -58,6 +59,8 @@ class leg {
     std::vector<u64> sizes_in;
   };
 
+  /// Two ranks swap their messages by an allgather, which NCCL gives deeper buffers than a send.
+  bool is_swap() const { return way_.to.count == 2 && way_.from.count == 2; }
   void launch(u64 piece);
   u64 read_size(const std::byte* message) const;
 

@@ -1,7 +1,5 @@
 #include "warppack/comm/processor.hpp"
 
-#include <algorithm>
-
 #include "warppack/array/cpu.hpp"
 #include "warppack/comm/fold.hpp"
 #include "warppack/core/rounding.hpp"
@@ -32,12 +30,7 @@ struct thread_lanes {
     store_le(static_cast<std::byte*>(to), value);
   }
 
-  static void share_peaks(u32 (&peaks)[quads]) {
-    for (u32* block = peaks; block != peaks + quads; block += block_quads) {
-      std::fill_n(block, block_quads, *std::max_element(block, block + block_quads));
-    }
-  }
-
+  static void share_peaks(u32* /*peaks*/) {}
   static void raise(u64* word, u64 value) { *word = greater(*word, value); }
 };
 

@@ -145,9 +145,10 @@ input relay::reduce_by_plugin(u64 piece, u64 count) {
   const bool is_narrow = out_->config().reduce_in == precision::narrow;
   if (!is_narrow) widen(piece, size_, count);
   std::byte* const total = is_narrow ? first_.incoming(piece, 0).data() : operands_;
-  const u64 stride = is_narrow ? first_.stride(piece) : operand_stride_;
   for (u32 sender = 1; sender < size_; ++sender) {
-    worker_->run(*plugin_, total, total + sender * stride, total, count);
+    const std::byte* const term =
+        is_narrow ? first_.incoming(piece, sender).data() : total + sender * operand_stride_;
+    worker_->run(*plugin_, total, term, total, count);
   }
   if (is_narrow) widen(piece, 1, count);
   return {operands_, out_->type()};

@@ -73,7 +73,9 @@ struct tile_blocks {
   static constexpr u32 quads = block_elements / 4;
 
   template <class Element>
-  WARPPACK_HOST_DEVICE void put(u32 index, scaled<Element> coded) const {
+  WARPPACK_HOST_DEVICE void put(u32 index, quad<float> own, u32 peak) const {
+    scaled<Element> coded;
+    encode<1>(&own, peak, &coded);
     field::words_at<typename Element::packed>(codes)[index] = coded.codes;
     scales[index / quads] = static_cast<std::byte>(coded.scale);
   }
@@ -88,9 +90,9 @@ struct tile_blocks {
     quad<float> own;
     WARPPACK_UNROLL
     for (u32 i = 0; i < 4; ++i) own.at[i] = values.get(4 * index + i);
-    if (kind == element_kind::fp8) return put(index, encode<e4m3>(own, peak));
-    if (kind == element_kind::int8) return put(index, encode<int8>(own, peak));
-    put(index, encode<e2m1>(own, peak));
+    if (kind == element_kind::fp8) return put<e4m3>(index, own, peak);
+    if (kind == element_kind::int8) return put<int8>(index, own, peak);
+    put<e2m1>(index, own, peak);
   }
 
   WARPPACK_HOST_DEVICE quad<float> decode_quad(u32 index) const {

@@ -12,6 +12,18 @@ inline constexpr u32 block_elements = 32;
 /// The scale of a block that holds a NaN or an infinity. All of it decodes as NaN.
 inline constexpr u32 non_finite_scale = 255;
 
+/// Added to a small number, it leaves the nearest whole one in the lowest bits.
+inline constexpr float shifter = 0x1p23F;
+
+/// For a power of two, with which fusing the two changes nothing.
+WARPPACK_HOST_DEVICE float scale_and_add(float value, float power, float term) {
+#ifdef __CUDA_ARCH__
+  return __fmaf_rn(value, power, term);
+#else
+  return value * power + term;
+#endif
+}
+
 template <class T>
 struct alignas(lesser<std::size_t>(4 * sizeof(T), 16)) quad {
   T at[4];
@@ -95,6 +107,21 @@ struct e4m3 : float_elements<u32, 3, 7> {
 struct e2m1 : float_elements<u16, 1, 1> {
   static constexpr u32 largest = 0x40c00000;  ///< 6
 
+  /// A magnitude's code is the least of three straight lines, each rounded by the shifter, whose
+  /// own bits end up above the codes.
+  WARPPACK_HOST_DEVICE static packed pack(const quad<float>& values) {
+    u32 codes = 0;
+    WARPPACK_UNROLL
+    for (u32 i = 4; i-- > 0;) {
+      const float magnitude = std::fabs(values.at[i]);
+      const u32 code = lesser(lesser(bits_as<u32>(scale_and_add(magnitude, 2, shifter)),
+                                     bits_as<u32>(magnitude + (shifter + 2))),
+                              bits_as<u32>(scale_and_add(magnitude, 0.5F, shifter + 4)));
+      codes = (codes << 1 | bits_as<u32>(values.at[i]) >> 31) * 8 + code;
+    }
+    return static_cast<packed>(codes);
+  }
+
 #if __CUDA_ARCH__ >= 800
   /// As f16 numbers these have only a high byte, so one permutation looks up four.
   WARPPACK_HOST_DEVICE static quad<float> unpack(packed codes) {
@@ -112,8 +139,6 @@ struct int8 {
   static constexpr u32 largest = 0x3ffe0000;  ///< 127/64
   static constexpr u32 fraction_bits = 6;
   static constexpr u32 mantissa_bits = 6;
-  /// Added to a small number, it leaves the nearest whole one in the lowest bits.
-  static constexpr float shifter = 0x1.8p23F;
 
   WARPPACK_HOST_DEVICE static packed pack(const quad<float>& values) {
     // Each sum is the shifter's bits plus a signed byte, which the offset keeps from borrowing.
@@ -164,17 +189,20 @@ struct scaled {
   u32 scale;
 };
 
-/// `peak` is that of the whole block. Its scale is the least at which nothing clips.
-template <class Element>
-WARPPACK_HOST_DEVICE scaled<Element> encode(quad<float> values, u32 peak) {
+/// Codes `Count` quads of a block whose greatest magnitude is `peak`, with the least scale at which
+/// nothing clips. It changes `values`.
+template <u32 Count, class Element>
+WARPPACK_HOST_DEVICE void encode(quad<float>* values, u32 peak, scaled<Element>* coded) {
   // The last value that does not round up to 2^128.
   constexpr u32 ceiling = cast::infinity_bits - (1U << (23 - Element::mantissa_bits));
+  const bool is_finite = peak < cast::infinity_bits;
   if (peak > ceiling) {
-    if (peak >= cast::infinity_bits) return {0, non_finite_scale};
     peak = ceiling;
     WARPPACK_UNROLL
-    for (float& value : values.at) {
-      value = std::copysign(lesser(std::fabs(value), bits_as<float>(ceiling)), value);
+    for (u32 i = 0; i < 4 * Count; ++i) {
+      float& value = values[i / 4].at[i % 4];
+      const float clipped = lesser(std::fabs(value), bits_as<float>(ceiling));
+      value = is_finite ? std::copysign(clipped, value) : 0;
     }
   }
   constexpr u32 least = (1 + Element::fraction_bits) << 23;
@@ -182,8 +210,11 @@ WARPPACK_HOST_DEVICE scaled<Element> encode(quad<float> values, u32 peak) {
   const u32 scale = (greater(peak, least + lead) - lead + 0x7fffff) >> 23;
   const auto inverse = bits_as<float>((254 + Element::fraction_bits - scale) << 23);
   WARPPACK_UNROLL
-  for (float& value : values.at) value *= inverse;
-  return {Element::pack(values), scale};
+  for (u32 q = 0; q < Count; ++q) {
+    WARPPACK_UNROLL
+    for (float& value : values[q].at) value *= inverse;
+    coded[q] = {Element::pack(values[q]), is_finite ? scale : non_finite_scale};
+  }
 }
 
 template <class Element>
