@@ -48,6 +48,8 @@ if(WARPPACK_HAS_MPI)
   list(JOIN WARPPACK_MPIEXEC " " mpiexec)
   set_property(SOURCE comm/suite.cpp main.cpp APPEND PROPERTY
     COMPILE_DEFINITIONS WARPPACK_MPIEXEC="${mpiexec}")
+  set_property(SOURCE comm/suite.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS WARPPACK_BENCH_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
 
 # GCC takes an included source for a header, whose classes may not hold private types.

@@ -28,6 +28,11 @@ grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_mo
 grep -q cuda/runtime.cpp "$1/compile_commands.json" || skipped+=(':!*/cuda/runtime.cpp')
 grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
   skipped+=(':!*/codegen/*' ':!bench/device/*')
+if ! grep -q WARPPACK_HAS_MPI "$1/compile_commands.json"; then
+  skipped+=(':!*/comm/*')
+elif ! grep -q WARPPACK_HAS_NCCL "$1/compile_commands.json"; then
+  skipped+=(':!*/comm/nccl.cpp' ':!bench/comm/kernels.cpp')
+fi
 # Joined files stand for the sources that they include.
 mapfile -t joined < <(grep -o '/[^" ]*/unity_[0-9]*_cxx\.cxx"' "$1/compile_commands.json" | tr -d '"' | sort -u)
 while read -r source; do

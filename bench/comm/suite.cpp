@@ -7,7 +7,7 @@ namespace warppack::bench {
 namespace {
 
 std::string for_shell(std::string_view word) {
-  std::string quoted = " '";
+  std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
   return quoted + '\'';
 }
@@ -33,13 +33,13 @@ void add_printed_row(const std::string& line, report& results) {
 }  // namespace
 
 void run_comm_suite(const run_options& options, report& results) {
-  const auto program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("warppack-bench-ranks");
   // Open MPI would refuse to start in a container, where the user is often root.
-  const std::string command = concat(
-      "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ", WARPPACK_MPIEXEC, " 2",
-      for_shell(program.string()), for_shell(options.corpus.string()), for_shell(options.filter),
-      ' ', options.bytes, ' ', options.on_cpu ? "cpu" : "", options.on_gpu ? "cuda" : "");
+  const std::string command =
+      concat("PATH=", for_shell(WARPPACK_BENCH_FOLDER),
+             ":$PATH OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ", WARPPACK_MPIEXEC,
+             " 2 warppack-bench-ranks ", for_shell(options.corpus.string()), ' ',
+             for_shell(options.filter), ' ', options.bytes, ' ', options.on_cpu ? "cpu" : "",
+             options.on_gpu ? "cuda" : "");
   std::FILE* const output = popen(command.c_str(), "r");
   if (output == nullptr) throw error(error_kind::io, "cannot run ", command);
   std::array<char, 4096> line{};

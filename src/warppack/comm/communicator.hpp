@@ -14,7 +14,7 @@ class transport;
 
 /// All ranks must give the same `workspace_bytes` and `checks`.
 struct communicator_options {
-  /// How long any one wait for other ranks may take.
+  /// How long any one transfer may take.
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
   /// Compares the ranks' arguments before each call. Even `_async` calls then wait.
   bool checks = false;

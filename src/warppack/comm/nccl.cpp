@@ -1,9 +1,11 @@
 #include "warppack/comm/nccl.hpp"
 
 #include <array>
+#include <mutex>
 
 #include "warppack/comm/processor.hpp"
 #include "warppack/comm/transport.hpp"
+#include "warppack/comm/watchdog.hpp"
 #include "warppack/engine/cuda/check.hpp"
 
 namespace warppack::comm {
@@ -45,13 +47,12 @@ class nccl_transport final : public transport {
     // NCCL may write the duplicate's handle at any time until then, so this cannot give up.
     while (!is_settled(ranks)) std::this_thread::yield();
     settle();
+    watchdog_.emplace(this->timeout(), [this] { give_up(); });
   }
 
   ~nccl_transport() override {
-    if (aborter_.joinable()) {
-      aborter_.join();
-      return;
-    }
+    watchdog_.reset();
+    if (own_ == nullptr) return;
     try {
       check_nccl(ncclCommFinalize(own_));
       settle();
@@ -66,16 +67,16 @@ class nccl_transport final : public transport {
 
   void exchange(u32 lane, std::span<const message> sends, std::span<const message> receives,
                 std::optional<u32> /*tag*/) override {
-    in_lane(lane, [&](cuda_stream stream) {
+    in_lane(lane, [&](ncclComm_t own, cuda_stream stream) {
       ncclResult_t result = ncclGroupStart();
       const auto note = [&](ncclResult_t next) {
         if (result == ncclSuccess || result == ncclInProgress) result = next;
       };
       for (const auto& [data, bytes, peer] : sends) {
-        note(ncclSend(data, bytes, ncclUint8, static_cast<int>(peer), own_, stream));
+        note(ncclSend(data, bytes, ncclUint8, static_cast<int>(peer), own, stream));
       }
       for (const auto& [data, bytes, peer] : receives) {
-        note(ncclRecv(data, bytes, ncclUint8, static_cast<int>(peer), own_, stream));
+        note(ncclRecv(data, bytes, ncclUint8, static_cast<int>(peer), own, stream));
       }
       note(ncclGroupEnd());
       return result;
@@ -83,14 +84,14 @@ class nccl_transport final : public transport {
   }
 
   void allgather(u32 lane, const std::byte* from, std::byte* to, u64 bytes) override {
-    in_lane(lane, [&](cuda_stream stream) {
-      return ncclAllGather(from, to, bytes, ncclUint8, own_, stream);
+    in_lane(lane, [&](ncclComm_t own, cuda_stream stream) {
+      return ncclAllGather(from, to, bytes, ncclUint8, own, stream);
     });
   }
 
   void broadcast(u32 lane, std::byte* data, u64 bytes, u32 root) override {
-    in_lane(lane, [&](cuda_stream stream) {
-      return ncclBroadcast(data, data, bytes, ncclUint8, static_cast<int>(root), own_, stream);
+    in_lane(lane, [&](ncclComm_t own, cuda_stream stream) {
+      return ncclBroadcast(data, data, bytes, ncclUint8, static_cast<int>(root), own, stream);
     });
   }
 
@@ -98,20 +99,17 @@ class nccl_transport final : public transport {
 
   u32 match(u32 /*peer*/, u32 tag) override { return tag; }
 
+  /// The watchdog times the transfers, so the user's own kernels may take as long as they like.
   void wait() override {
-    poll([&] {
-      is_settled(own_);
-      const cudaError_t state = cudaStreamQuery(coding_);
-      if (state == cudaErrorNotReady) return false;
-      gpu::check(state, "running a collective");
-      return true;
-    });
+    for (cudaError_t state = cudaErrorNotReady; state == cudaErrorNotReady;
+         std::this_thread::yield()) {
+      state = cudaStreamQuery(coding_);
+      if (state != cudaErrorNotReady) gpu::check(state, "running a collective");
+      with_own(is_settled);
+    }
   }
 
-  /// NCCL stops its kernels at once, but returns only when no graph holds any of them.
-  void abort(std::shared_ptr<void> /*buffers*/) noexcept override {
-    aborter_ = std::thread([own = own_] { ncclCommAbort(own); });
-  }
+  void abort(std::shared_ptr<void> /*buffers*/) noexcept override { watchdog_->trip(); }
 
  private:
   static bool is_settled(ncclComm_t ranks) {
@@ -121,16 +119,33 @@ class nccl_transport final : public transport {
     return state == ncclSuccess;
   }
 
-  void settle() const {
-    poll([&] { return is_settled(own_); });
+  /// NCCL stops its kernels at once, but returns only when no graph holds any of them.
+  void give_up() {
+    std::unique_lock guard(lock_);
+    ncclComm_t aborted = std::exchange(own_, nullptr);
+    guard.unlock();
+    ncclCommAbort(aborted);
+  }
+
+  template <class Use>
+  std::invoke_result_t<Use, ncclComm_t> with_own(const Use& use) {
+    const std::scoped_lock guard(lock_);
+    if (own_ == nullptr) throw timed_out();
+    return use(own_);
+  }
+
+  void settle() {
+    poll([&] { return with_own(is_settled); });
   }
 
   template <class Enqueue>
   void in_lane(u32 lane, const Enqueue& enqueue) {
     gpu::check(cudaEventRecord(ready_.get(), coding_), "recording an event");
     gpu::wait_on_stream(ready_.get(), moving_.get());
-    check_nccl(enqueue(moving_.get()));
+    watchdog_->mark_begun(moving_.get());
+    check_nccl(with_own([&](ncclComm_t own) { return enqueue(own, moving_.get()); }));
     settle();
+    watchdog_->mark_ended(moving_.get());
     gpu::check(cudaEventRecord(arrived_[lane].get(), moving_.get()), "recording an event");
   }
 
@@ -138,10 +153,11 @@ class nccl_transport final : public transport {
   gpu::owned_stream moving_;
   owned_event ready_ = make_event();
   std::array<owned_event, lanes> arrived_{make_event(), make_event(), make_event(), make_event()};
-  ncclComm_t own_ = nullptr;
+  std::mutex lock_;
+  ncclComm_t own_ = nullptr;  ///< Null once the watchdog has given up.
   int rank_ = 0;
   int size_ = 0;
-  std::thread aborter_;
+  std::optional<watchdog> watchdog_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // All that the collectives need of NCCL or MPI.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -48,22 +49,28 @@ class transport {
   virtual void abort(std::shared_ptr<void> buffers) noexcept = 0;
 
  protected:
+  const std::atomic<std::chrono::milliseconds>& timeout() const { return timeout_; }
+
+  error timed_out() const {
+    return error(error_kind::io, "timed out after ", timeout_.load().count(),
+                 " ms: another rank has stalled, or made a different call");
+  }
+
   /// Calls `is_done` until it is true, and throws at the timeout.
   template <class Test>
   void poll(const Test& is_done) const {
     using namespace std::chrono;
     const auto start = steady_clock::now();
     while (!is_done()) {
-      if (duration_cast<milliseconds>(steady_clock::now() - start) >= timeout_) {
-        throw error(error_kind::io, "timed out after ", timeout_.count(),
-                    " ms: another rank has stalled, or made a different call");
+      if (duration_cast<milliseconds>(steady_clock::now() - start) >= timeout_.load()) {
+        throw timed_out();
       }
       std::this_thread::yield();
     }
   }
 
  private:
-  std::chrono::milliseconds timeout_;
+  std::atomic<std::chrono::milliseconds> timeout_;
 };
 
 }  // namespace warppack::comm
