@@ -33,7 +33,7 @@ void run_lz4_suite(const run_options& options, report& results);
 /// Decoding bytes/ as a small batch, and as very small and very large chunks.
 void run_lz4_small_suite(const run_options& options, report& results);
 
-/// Collectives between two ranks on this machine, and their kernels. Only in a build with MPI.
+/// Collectives among 2 and 4 ranks on this machine, and their kernels. Only in a build with MPI.
 void run_comm_suite(const run_options& options, report& results);
 
 /// Codecs inside a kernel, against batch/ and nvCOMPDx. Only in a build with codegen.

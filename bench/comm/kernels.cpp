@@ -33,6 +33,9 @@ void time_fold_kernels(const corpus_file& file, u64 bytes) {
     time("reduce", 3 * narrow, {messages.data(), wire, total.data(), wire, count, 2, bytes});
     time("decode", narrow + bytes, {total.data(), wire, restored.data(), wire_type::f32, count});
     require_near(download(restored.span().first(4 * doubled.size()), stream), doubled, wire);
+    time("reduce-decode", 2 * narrow + bytes,
+         {messages.data(), wire, restored.data(), wire_type::f32, count, 2, bytes});
+    require_near(download(restored.span().first(4 * doubled.size()), stream), doubled, wire);
   }
 }
 

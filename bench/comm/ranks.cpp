@@ -1,5 +1,5 @@
 // Usage: warppack-bench-ranks CORPUS FILTER KERNEL_BYTES DEVICES, where DEVICES holds "cpu", "cuda"
-// or both.
+// or both. With 0 bytes, the kernels are not timed.
 #include <algorithm>
 #include <cmath>
 
@@ -55,6 +55,10 @@ std::vector<std::byte> values_of(const corpus_file& file, u32 rank) {
   return repeat_to(turned, rank_bytes);
 }
 
+std::string input_name(const corpus_file& file, const comm::communicator& ranks) {
+  return concat(file.name, " [", ranks.size(), " ranks]");
+}
+
 void time_allreduce(const setting& on, comm::communicator& ranks, const corpus_file& file) {
   constexpr u64 count = rank_bytes / sizeof(float);
   std::vector<float> sums(count);
@@ -69,7 +73,7 @@ void time_allreduce(const setting& on, comm::communicator& ranks, const corpus_f
     ranks.wait();
     require_near(on.fetch(result), sums, wire);
     if (ranks.rank() != 0) return;
-    print_row({"comm", file.name, impl, on.device}, "allreduce", rank_bytes, seconds,
+    print_row({"comm", input_name(file, ranks), impl, on.device}, "allreduce", rank_bytes, seconds,
               wire_ratio(wire));
   };
   time(on.library, wire_type::none, [&] { on.plain_allreduce(source, result); });
@@ -97,7 +101,8 @@ void time_allgather(const setting& on, comm::communicator& ranks, const corpus_f
     const double seconds = on.time(result, run);
     require_equal(all, on.fetch(result));
     if (ranks.rank() != 0) return;
-    print_row({"comm", file.name, impl, on.device}, "allgather", rank_bytes, seconds, size_ratio);
+    print_row({"comm", input_name(file, ranks), impl, on.device}, "allgather", rank_bytes, seconds,
+              size_ratio);
   };
   time(on.library, 1, [&] { on.plain_allgather(source, result); });
   const compress_options lossless{.pipeline = "fast"};
@@ -179,7 +184,8 @@ void time_over_nccl(std::span<const corpus_file> files, u64 kernel_bytes) {
   require_nccl(ncclCommDestroy(world));
   MPI_Barrier(MPI_COMM_WORLD);
   for (const corpus_file& file : files) {
-    if (rank == 0 && file.type == dtype::f32) time_fold_kernels(file, kernel_bytes);
+    if (rank == 0 && kernel_bytes != 0 && file.type == dtype::f32)
+      time_fold_kernels(file, kernel_bytes);
   }
 }
 #endif

@@ -30,15 +30,13 @@ void add_printed_row(const std::string& line, report& results) {
   }
 }
 
-}  // namespace
-
-void run_comm_suite(const run_options& options, report& results) {
+void run_ranks(u32 ranks, u64 kernel_bytes, const run_options& options, report& results) {
   // Open MPI would refuse to start in a container, where the user is often root.
   const std::string command =
       concat("PATH=", for_shell(WARPPACK_BENCH_FOLDER),
              ":$PATH OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ", WARPPACK_MPIEXEC,
-             " 2 warppack-bench-ranks ", for_shell(options.corpus.string()), ' ',
-             for_shell(options.filter), ' ', options.bytes, ' ', options.on_cpu ? "cpu" : "",
+             ' ', ranks, " warppack-bench-ranks ", for_shell(options.corpus.string()), ' ',
+             for_shell(options.filter), ' ', kernel_bytes, ' ', options.on_cpu ? "cpu" : "",
              options.on_gpu ? "cuda" : "");
   std::FILE* const output = popen(command.c_str(), "r");
   if (output == nullptr) throw error(error_kind::io, "cannot run ", command);
@@ -46,6 +44,13 @@ void run_comm_suite(const run_options& options, report& results) {
   while (std::fgets(line.data(), line.size(), output) != nullptr)
     add_printed_row(line.data(), results);
   if (pclose(output) != 0) throw error(error_kind::io, "this failed: ", command);
+}
+
+}  // namespace
+
+void run_comm_suite(const run_options& options, report& results) {
+  run_ranks(2, options.bytes, options, results);
+  run_ranks(4, 0, options, results);
 }
 
 }  // namespace warppack::bench

@@ -141,8 +141,8 @@ TEST_P(ranks, fixed_rate_calls_replay_from_a_graph) {
     }
     check(cudaGraphLaunch(replay, stream()), "replaying");
     team().wait();
-    const doubles total =
-        rounded(reduced(parts, reduction::sum, wire_type::f32), wire_type::mxint8);
+    const doubles total = rounded(reduced(parts, reduction::sum, wire_type::f32),
+                                  size <= 2 ? wire_type::f32 : wire_type::mxint8);
     EXPECT_TRUE(same_numbers(read(own), total));
     EXPECT_TRUE(same_numbers(read(passed), rounded(total, wire_type::bf16)));
   }

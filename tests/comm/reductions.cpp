@@ -43,7 +43,8 @@ std::vector<reduction_case> reduction_cases() {
 TEST_P(ranks, allreduce) {
   for (const reduction_case& each : reduction_cases()) {
     const auto all = inputs(each.source, each.count);
-    const wire_type back = each.wire == wire_type::none ? comm::wire_of(each.result) : each.wire;
+    const wire_type back =
+        each.wire == wire_type::none || size <= 2 ? comm::wire_of(each.result) : each.wire;
     for (const reduction op : all_reductions) {
       SCOPED_TRACE(concat(each.count, " values, reduction ", static_cast<int>(op)));
       const placed source = place(each.source, all[rank]);

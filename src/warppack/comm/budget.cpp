@@ -42,7 +42,9 @@ error_budget divide_bound(double bound, const call& asked, std::span<const doubl
   const double left = (bound - 2 * rounding) * (1 - 0x1p-20);
   if (left < bound / 16) return {};
 
-  const double for_result = asked.what == operation::allreduce ? left / 2 : 0;
+  const bool is_sharded =
+      route::of(asked.what, asked.peer, 0, static_cast<u32>(peaks.size())).is_sharded;
+  const double for_result = is_sharded ? left / 2 : 0;
   return {(left - for_result) / (sums ? ranks : 1), for_result};
 }
 

@@ -8,7 +8,7 @@ namespace warppack::comm {
 /// Absolute bounds. Where one is 0, the values must travel without loss.
 struct error_budget {
   double each_input = 0;
-  double result = 0;  ///< Of an allreduce, which encodes it again.
+  double result = 0;  ///< Of a sharded allreduce, which encodes it again.
 };
 
 /// Keeps the result within `bound` of what no wire format gives. `peaks` has each rank's greatest

@@ -36,6 +36,10 @@ route route::of(operation what, u32 peer, u32 rank, u32 size) {
       return {means::exchange, root, at_root(all), 1, size, what == operation::reduce};
     case operation::barrier:
     case operation::allgather: return {means::allgather, {rank, 1}, all, 1, size};
+    case operation::allreduce:
+      // For two ranks, swapping everything takes the same bytes, in one trip and one rounding.
+      if (size <= 2) return {means::allgather, {rank, 1}, all, 1, size, true};
+      return {means::exchange, all, all, size, size, true, true};
     default: return {means::exchange, all, all, size, size, what != operation::alltoall};
   }
 }
@@ -84,7 +88,7 @@ void check_call(const call& asked, const call_options& options, u32 rank, u32 si
   }
   check_reduction(asked.op);
   const route way = route::of(asked.what, asked.peer, rank, size);
-  const u32 source_parts = asked.what == operation::allreduce ? 1 : way.to.count;
+  const u32 source_parts = way.is_sharded ? 1 : way.to.count;
   check_buffers(asked.source, source_parts, asked.result,
                 way.reduces ? lesser(way.from.count, 1U) : way.from.count, asked.count);
   if (const auto* frames = std::get_if<compress_options>(&options.wire)) {

@@ -25,8 +25,7 @@ struct rank_range {
   bool holds(u32 rank) const { return rank - first < count; }
 };
 
-/// Every call is one of these, as a rank sees it. An allreduce is a reduce-scatter's, and then an
-/// allgather's.
+/// Every call is one of these, as a rank sees it.
 struct route {
   enum class means : u8 { exchange, allgather, broadcast };
 
@@ -37,6 +36,8 @@ struct route {
   u32 most_out;
   u32 most_in;
   bool reduces = false;
+  /// Each rank reduces a shard of an allreduce, and an allgather of the results follows.
+  bool is_sharded = false;
 
   static route of(operation what, u32 peer, u32 rank, u32 size);
 };

@@ -19,7 +19,7 @@ void leg::set_envelope(u32 tag, message envelope) {
 
 std::byte* leg::outgoing(u64 piece, u32 receiver) const {
   const flight& boxes = flights_[piece % 2];
-  if (receiver == link_->rank() && way_.by != route::means::allgather && !is_swap()) {
+  if (receiver == link_->rank() && way_.by != route::means::allgather) {
     return boxes.inbox + (receiver - way_.from.first) * room_;
   }
   return boxes.outbox + (receiver - way_.to.first) * room_;
@@ -28,15 +28,7 @@ std::byte* leg::outgoing(u64 piece, u32 receiver) const {
 std::span<std::byte> leg::incoming(u64 piece, u32 sender) const {
   const flight& boxes = flights_[piece % 2];
   const u32 index = sender - way_.from.first;
-  const bool stays = is_swap() && sender == link_->rank();
-  return {stays ? outgoing(piece, sender) : boxes.inbox + index * boxes.stride,
-          boxes.sizes_in[index]};
-}
-
-u64 leg::stride(u64 piece) const {
-  if (!is_swap()) return flights_[piece % 2].stride;
-  return reinterpret_cast<u64>(incoming(piece, 1).data()) -
-         reinterpret_cast<u64>(incoming(piece, 0).data());
+  return {boxes.inbox + index * boxes.stride, boxes.sizes_in[index]};
 }
 
 void leg::start(u64 piece) {
@@ -62,8 +54,7 @@ void leg::start(u64 piece) {
     if (boxes.sizes_out[i] != 0) boxes.sizes_out[i] = read_size(outgoing(piece, way_.to.first + i));
   }
   for (u32 i = 0; i < way_.from.count; ++i) {
-    if (boxes.sizes_in[i] != 0)
-      boxes.sizes_in[i] = read_size(incoming(piece, way_.from.first + i).data());
+    if (boxes.sizes_in[i] != 0) boxes.sizes_in[i] = read_size(boxes.inbox + i * boxes.stride);
   }
   launch(piece);
 }
@@ -89,11 +80,6 @@ void leg::launch(u64 piece) {
   if (way_.by == route::means::allgather) {
     boxes.stride = std::ranges::max(boxes.sizes_in);
     return link_->allgather(lane, boxes.outbox, boxes.inbox, boxes.stride);
-  }
-  if (is_swap()) {
-    const u32 peer = 1 - link_->rank();
-    boxes.stride = greater(boxes.sizes_out[peer], boxes.sizes_in[peer]);
-    return link_->allgather(lane, outgoing(piece, peer), boxes.inbox, boxes.stride);
   }
   std::vector<message> sends;
   std::vector<message> receives;

@@ -1,4 +1,4 @@
-// One trip of a call's values over the wire. An allreduce has two, and every other call one.
+// One trip of a call's values over the wire. Only a sharded allreduce has two.
 #pragma once
 
 #include <array>
@@ -45,10 +45,9 @@ class leg {
   /// With frames, this first exchanges their sizes and waits for those.
   void start(u64 piece);
   void finish(u64 piece);
-  /// The message from a rank of the route's `from`.
+  /// The message from a rank of the route's `from`. They lie `stride(piece)` bytes apart.
   std::span<std::byte> incoming(u64 piece, u32 sender) const;
-  /// From each of those to the next, modulo 2^64.
-  u64 stride(u64 piece) const;
+  u64 stride(u64 piece) const { return flights_[piece % 2].stride; }
 
  private:
   struct flight {
@@ -59,8 +58,6 @@ class leg {
     std::vector<u64> sizes_in;
   };
 
-  /// Two ranks swap their messages by an allgather, which NCCL gives deeper buffers than a send.
-  bool is_swap() const { return way_.to.count == 2 && way_.from.count == 2; }
   void launch(u64 piece);
   u64 read_size(const std::byte* message) const;
 

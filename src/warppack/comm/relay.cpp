@@ -33,7 +33,7 @@ relay::relay(processor& worker, transport& link, std::span<std::byte> workspace,
 u64 relay::lay_out(std::byte* workspace, u64 values, bool has_several_pieces) {
   carver memory{workspace};
   first_.lay_out(memory, values, has_several_pieces);
-  if (is_allreduce()) second_.lay_out(memory, values, has_several_pieces);
+  if (way_.is_sharded) second_.lay_out(memory, values, has_several_pieces);
   const bool is_fused = out_->folds_as() != wire_type::none && plugin_ == nullptr &&
                         back_->folds_as() != wire_type::none;
   if (is_fused) return memory.used;
@@ -48,7 +48,7 @@ u64 relay::lay_out(std::byte* workspace, u64 values, bool has_several_pieces) {
 }
 
 void relay::cut(std::span<std::byte> workspace) {
-  const u64 granules = ceil_div(call_.count, granule_ * (is_allreduce() ? size_ : 1));
+  const u64 granules = ceil_div(call_.count, granule_ * (way_.is_sharded ? size_ : 1));
   u64 each = granules;
   if (lay_out(nullptr, granules * granule_, false) > workspace.size()) {
     each = 0;
@@ -67,11 +67,11 @@ void relay::cut(std::span<std::byte> workspace) {
 }
 
 relay::run_of_values relay::share(u64 piece, u32 owner) const {
-  const u64 shards = is_allreduce() ? size_ : 1;
+  const u64 shards = way_.is_sharded ? size_ : 1;
   const u64 first = piece * shards * values_;
   const u64 left = call_.count - first;
   const u64 each = lesser(values_, ceil_div(left, shards * granule_) * granule_);
-  const u64 before = is_allreduce() ? lesser(owner * each, left) : 0;
+  const u64 before = way_.is_sharded ? lesser(owner * each, left) : 0;
   return {first + before, lesser(each, left - before)};
 }
 
@@ -100,9 +100,9 @@ void relay::run() {
     if (const u64 piece = turn - 1; piece < pieces_) {
       first_.finish(piece);
       way_.reduces ? reduce(piece) : decode(piece);
-      if (is_allreduce()) second_.start(piece);
+      if (way_.is_sharded) second_.start(piece);
     }
-    if (const u64 piece = turn - 2; piece < pieces_ && is_allreduce()) {
+    if (const u64 piece = turn - 2; piece < pieces_ && way_.is_sharded) {
       second_.finish(piece);
       decode_reduced(piece);
     }
@@ -113,7 +113,7 @@ void relay::encode(u64 piece) {
   for (u32 part = 0; part < way_.to.count; ++part) {
     const u32 receiver = way_.to.first + part;
     const auto [first, count] = share(piece, receiver);
-    const u64 index = first + (is_allreduce() ? 0 : part * call_.count);
+    const u64 index = first + (way_.is_sharded ? 0 : part * call_.count);
     out_->encode(source_at(index), count, first_.outgoing(piece, receiver), spare_,
                  feedback_at(index, 0));
   }
@@ -145,10 +145,9 @@ input relay::reduce_by_plugin(u64 piece, u64 count) {
   const bool is_narrow = out_->config().reduce_in == precision::narrow;
   if (!is_narrow) widen(piece, size_, count);
   std::byte* const total = is_narrow ? first_.incoming(piece, 0).data() : operands_;
+  const u64 stride = is_narrow ? first_.stride(piece) : operand_stride_;
   for (u32 sender = 1; sender < size_; ++sender) {
-    const std::byte* const term =
-        is_narrow ? first_.incoming(piece, sender).data() : total + sender * operand_stride_;
-    worker_->run(*plugin_, total, term, total, count);
+    worker_->run(*plugin_, total, total + sender * stride, total, count);
   }
   if (is_narrow) widen(piece, 1, count);
   return {operands_, out_->type()};
@@ -157,10 +156,10 @@ input relay::reduce_by_plugin(u64 piece, u64 count) {
 void relay::reduce(u64 piece) {
   const auto [first, count] = share(piece, rank_);
   if (way_.from.count == 0 || count == 0) return;
-  std::byte* const onward = is_allreduce() ? second_.outgoing(piece, rank_) : nullptr;
+  std::byte* const onward = way_.is_sharded ? second_.outgoing(piece, rank_) : nullptr;
   if (plugin_ != nullptr) {
     const input total = reduce_by_plugin(piece, count);
-    if (is_allreduce()) return back_->encode(total, count, onward, spare_);
+    if (way_.is_sharded) return back_->encode(total, count, onward, spare_);
     return worker_->convert(total, result_at(first), count);
   }
 
@@ -179,7 +178,7 @@ void relay::reduce(u64 piece) {
     job.from_type = wire_of(out_->type());
     job.stride = operand_stride_;
   }
-  if (!is_allreduce()) {
+  if (!way_.is_sharded) {
     job.to = static_cast<std::byte*>(result_at(first).data);
     job.to_type = wire_of(call_.result.type);
     job.saturates = out_->saturates(call_.result.type);
@@ -189,7 +188,7 @@ void relay::reduce(u64 piece) {
     job.feedback = feedback_at(first, call_.op == reduction::average ? size_ : 1);
   }
   worker_->fold(job);
-  if (is_allreduce() && job.to != onward) {
+  if (way_.is_sharded && job.to != onward) {
     back_->encode({spare_, back_->type()}, count, onward, nullptr);
   }
 }

@@ -6,8 +6,8 @@
 namespace warppack::comm {
 
 /// A call goes in pieces. While one travels, the next is encoded and the one before is decoded or
-/// reduced. A piece of an allreduce is cut into a shard for each rank, which reduces it and sends
-/// the result to all.
+/// reduced. A piece of a sharded allreduce is cut into a shard for each rank, which reduces it and
+/// sends the result to all.
 class relay {
  public:
   /// `back` codes an allreduce's results. Throws a usage error, before anything is sent, for what
@@ -27,7 +27,6 @@ class relay {
     u64 count;
   };
 
-  bool is_allreduce() const { return call_.what == operation::allreduce; }
   void cut(std::span<std::byte> workspace);
   u64 lay_out(std::byte* workspace, u64 values, bool has_several_pieces);
 
