@@ -41,7 +41,7 @@ TEST_P(block_float, each_tile_takes_the_coarsest_format_that_keeps_the_bound) {
     for (const double value : unit) values.push_back(value * scale);
   }
   values[4 * 1024] = 0x1.00001p-12;
-  values[5 * 1024] = INFINITY;
+  values[5 * 1024] = HUGE_VAL;
   const error_bound bound{bound_kind::absolute, 0.005, {0x1.00001p-12}};
   const doubles restored = numbers_in(
       dtype::f32, cpu::decompress(expect_bounded(

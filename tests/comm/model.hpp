@@ -26,7 +26,7 @@ struct number_format {
     if (value == 0 || !std::isfinite(value)) return value;
     const int place = std::max(std::ilogb(value), least_exponent) - mantissa_bits;
     const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, -place)), place);
-    return std::fabs(rounded) > largest ? value * INFINITY : rounded;
+    return std::fabs(rounded) > largest ? value * HUGE_VAL : rounded;
   }
 };
 
@@ -38,7 +38,7 @@ inline number_format format_of(wire_type wire) {
     case wire_type::mxfp8: return {3, -6, 448};
     case wire_type::mxint8: return {6, 0, 127.0 / 64};
     case wire_type::mxfp4: return {1, 0, 6};
-    default: return {52, -1022, INFINITY};
+    default: return {52, -1022, HUGE_VAL};
   }
 }
 
@@ -92,7 +92,7 @@ inline u16 f16_bits(double value) {
 inline double f16_value(u32 bits) {
   const int exponent = static_cast<int>(bits >> 10 & 31);
   const u32 mantissa = bits & 1023;
-  const double magnitude = exponent == 31  ? (mantissa != 0 ? NAN : INFINITY)
+  const double magnitude = exponent == 31  ? (mantissa != 0 ? NAN : HUGE_VAL)
                            : exponent == 0 ? std::ldexp(mantissa, -24)
                                            : std::ldexp(1024 + mantissa, exponent - 25);
   return bits >> 15 != 0 ? -magnitude : magnitude;

@@ -166,7 +166,7 @@ TEST_P(ranks, copy_rounds_every_half_and_every_tie_to_nearest) {
     EXPECT_TRUE(same_numbers(read(widened), exact));
 
     for (const dtype wide : {dtype::f32, dtype::f64}) {
-      doubles near_ties{65519, 65520, 1e30, -1e-30, NAN, -INFINITY};
+      doubles near_ties{65519, 65520, 1e30, -1e-30, NAN, -HUGE_VAL};
       for (std::size_t i = rank; i + 1 < exact.size(); i += 7) {
         const double nudge = wide == dtype::f64 ? 0x1p-50 : 0x1p-23;
         for (const double factor : {1 - nudge, 1.0, 1 + nudge}) {

@@ -202,7 +202,7 @@ TEST_P(ranks, a_non_finite_input_gives_a_non_finite_result) {
       doubles values = gradients(dtype::f32, 2100, rank);
       if (rank == 0) values[5] = NAN;
       if (rank == size - 1) values[700] = -NAN;
-      if (rank == size / 2) values[2099] = op == reduction::min ? -INFINITY : INFINITY;
+      if (rank == size / 2) values[2099] = op == reduction::min ? -HUGE_VAL : HUGE_VAL;
       const placed own = place(dtype::f32, values);
       team().allreduce(own, own, values.size(), op, {wire});
       const doubles result = read(own);
@@ -293,7 +293,7 @@ TEST_P(ranks, error_feedback_loses_nothing_over_many_calls) {
 
 TEST_P(ranks, an_overflow_does_not_stay_in_the_residual) {
   const placed residual = place(dtype::f32, doubles(40));
-  const placed own = place(dtype::f32, doubles(40, INFINITY));
+  const placed own = place(dtype::f32, doubles(40, HUGE_VAL));
   team().allreduce(own, own, 40, reduction::sum, {wire_type::mxfp8, residual.data});
   EXPECT_EQ(read(residual), doubles(40));
 }
