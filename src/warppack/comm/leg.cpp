@@ -6,6 +6,7 @@ namespace warppack::comm {
 
 void leg::lay_out(carver& memory, u64 most_values, bool has_several_pieces) {
   room_ = format_->room(most_values);
+  has_several_pieces_ = has_several_pieces;
   for (flight& boxes : std::span(flights_).first(has_several_pieces ? 2 : 1)) {
     boxes.outbox = memory.take(way_.by == route::means::broadcast ? 0 : way_.most_out * room_);
     boxes.inbox = memory.take(way_.most_in * room_);
@@ -59,7 +60,11 @@ void leg::start(u64 piece) {
   launch(piece);
 }
 
-void leg::finish(u64 piece) { link_->finish(first_lane_ + static_cast<u32>(piece % 2)); }
+u32 leg::lane_of(u64 piece) const {
+  return has_several_pieces_ ? first_lane_ + static_cast<u32>(piece % 2) : transport::alone;
+}
+
+void leg::finish(u64 piece) { link_->finish(lane_of(piece)); }
 
 u64 leg::read_size(const std::byte* message) const {
   compress_result result;
@@ -72,7 +77,7 @@ u64 leg::read_size(const std::byte* message) const {
 
 void leg::launch(u64 piece) {
   flight& boxes = flights_[piece % 2];
-  const u32 lane = first_lane_ + static_cast<u32>(piece % 2);
+  const u32 lane = lane_of(piece);
   boxes.stride = room_;
   if (way_.by == route::means::broadcast) {
     return link_->broadcast(lane, boxes.inbox, boxes.sizes_in.front(), way_.from.first);

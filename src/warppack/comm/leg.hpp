@@ -58,6 +58,7 @@ class leg {
     std::vector<u64> sizes_in;
   };
 
+  u32 lane_of(u64 piece) const;
   void launch(u64 piece);
   u64 read_size(const std::byte* message) const;
 
@@ -68,6 +69,7 @@ class leg {
   u32 first_lane_;
   counter count_;
   u64 room_ = 0;
+  bool has_several_pieces_ = false;
   std::array<flight, 2> flights_;
   std::optional<u32> tag_;
   message envelope_{};

@@ -26,7 +26,7 @@ owned_event make_event() {
   return {event, cudaEventDestroy};
 }
 
-/// Transfers run on a stream of their own, tied to the user's by events. The duplicate is a
+/// Pieces travel on a stream of their own, tied to the user's by events. The duplicate is a
 /// non-blocking communicator, so that no call into NCCL can outlast the timeout.
 class nccl_transport final : public transport {
  public:
@@ -95,7 +95,9 @@ class nccl_transport final : public transport {
     });
   }
 
-  void finish(u32 lane) override { gpu::wait_on_stream(arrived_[lane].get(), coding_); }
+  void finish(u32 lane) override {
+    if (lane != alone) gpu::wait_on_stream(arrived_[lane].get(), coding_);
+  }
 
   u32 match(u32 /*peer*/, u32 tag) override { return tag; }
 
@@ -140,19 +142,23 @@ class nccl_transport final : public transport {
 
   template <class Enqueue>
   void in_lane(u32 lane, const Enqueue& enqueue) {
+    const auto transfer = [&](cuda_stream stream) {
+      watchdog_->mark_begun(stream);
+      check_nccl(with_own([&](ncclComm_t own) { return enqueue(own, stream); }));
+      settle();
+      watchdog_->mark_ended(stream);
+    };
+    if (lane == alone) return transfer(coding_);
     gpu::check(cudaEventRecord(ready_.get(), coding_), "recording an event");
     gpu::wait_on_stream(ready_.get(), moving_.get());
-    watchdog_->mark_begun(moving_.get());
-    check_nccl(with_own([&](ncclComm_t own) { return enqueue(own, moving_.get()); }));
-    settle();
-    watchdog_->mark_ended(moving_.get());
+    transfer(moving_.get());
     gpu::check(cudaEventRecord(arrived_[lane].get(), moving_.get()), "recording an event");
   }
 
   cuda_stream coding_;
   gpu::owned_stream moving_;
   owned_event ready_ = make_event();
-  std::array<owned_event, lanes> arrived_{make_event(), make_event(), make_event(), make_event()};
+  std::array<owned_event, alone> arrived_{make_event(), make_event(), make_event(), make_event()};
   std::mutex lock_;
   ncclComm_t own_ = nullptr;  ///< Null once the watchdog has given up.
   int rank_ = 0;

@@ -64,8 +64,8 @@ void session::connect() {
     receives.push_back({letters() + peer * sizeof(signature), sizeof(signature), peer});
   }
   in_step([&] {
-    link_->exchange(0, sends, receives, {});
-    link_->finish(0);
+    link_->exchange(transport::alone, sends, receives, {});
+    link_->finish(transport::alone);
     link_->wait();
   });
 }
@@ -89,8 +89,8 @@ template <class T>
 std::vector<T> session::gather_letters() {
   std::vector<T> all(link_->size());
   in_step([&] {
-    link_->allgather(0, memory_.get(), letters(), sizeof(T));
-    link_->finish(0);
+    link_->allgather(transport::alone, memory_.get(), letters(), sizeof(T));
+    link_->finish(transport::alone);
     link_->wait();
     worker_->fetch(all.data(), letters(), all.size() * sizeof(T));
   });
@@ -122,8 +122,8 @@ void session::barrier() {
   require_intact();
   if (options_.checks) return require_all_agree({});
   in_step([&] {
-    link_->allgather(0, memory_.get(), letters(), sizeof(signature));
-    link_->finish(0);
+    link_->allgather(transport::alone, memory_.get(), letters(), sizeof(signature));
+    link_->finish(transport::alone);
   });
 }
 
@@ -201,8 +201,8 @@ void session::pass_envelope(relay& pieces, const call& asked, const signature& o
 
   // Alone and ahead, it is read before any message of the wrong size can come.
   const std::span<const message> alone(&envelope, 1);
-  link_->exchange(0, alone.first(sends ? 1 : 0), alone.first(sends ? 0 : 1), tag);
-  link_->finish(0);
+  link_->exchange(transport::alone, alone.first(sends ? 1 : 0), alone.first(sends ? 0 : 1), tag);
+  link_->finish(transport::alone);
   if (sends) return;
   link_->wait();
   signature theirs;

@@ -22,7 +22,9 @@ struct message {
 /// is told to `finish` it. A lane holds one transfer at a time. Failures throw an I/O error.
 class transport {
  public:
-  static constexpr u32 lanes = 4;
+  static constexpr u32 lanes = 5;
+  /// The lane of a transfer that nothing runs beside.
+  static constexpr u32 alone = lanes - 1;
 
   explicit transport(std::chrono::milliseconds timeout) : timeout_(timeout) {}
   transport(const transport&) = delete;

@@ -22,7 +22,7 @@ class watchdog {
   watchdog& operator=(const watchdog&) = delete;
   ~watchdog();
 
-  /// These go around each transfer, all on one stream.
+  /// These go around each transfer. No two transfers may run at once.
   void mark_begun(cuda_stream stream) const { mark(begun, stream); }
   void mark_ended(cuda_stream stream) const { mark(idle, stream); }
 
