@@ -10,7 +10,7 @@ enum class error_kind : u8 {
   usage,        ///< The caller asked for something that cannot be done.
   bad_data,     ///< The bytes are damaged, cut, foreign or not what they were said to be.
   unsupported,  ///< The bytes need a newer warppack.
-  io,           ///< A file could not be read or written.
+  io,           ///< A file could not be read or written, or another rank could not be reached.
   device,       ///< There is no GPU, it has too little memory, or CUDA failed.
 };
 
