@@ -23,7 +23,7 @@ constexpr std::array rounding_cases{
 
 TEST_P(block_float, values_come_back_as_the_format_rounds_them) {
   for (const auto& [type, line, format] : rounding_cases) {
-    const doubles values = gradients(type, 2048 + 1001, 1);
+    const value_list values = gradients(type, 2048 + 1001, 1);
     const bytes frame = expect_bounded(
         target(), type, {values.size()}, stored_as(type, values),
         {.pipeline = line, .tile = {2048}, .bound = error_bound::absolute(8)}, {.elements = 1});
@@ -35,15 +35,15 @@ TEST_P(block_float, values_come_back_as_the_format_rounds_them) {
 TEST_P(block_float, each_tile_takes_the_coarsest_format_that_keeps_the_bound) {
   // The tiles suit fp4, int8, f16 and nothing; the last two have a fill and an infinity.
   const std::array scales{0x1p-10, 0x1p-5, 1.0, 0x1p10, 0x1p-10, 0x1p-10};
-  const doubles unit = gradients(dtype::f32, 1024, 2);
-  doubles values;
+  const value_list unit = gradients(dtype::f32, 1024, 2);
+  value_list values;
   for (const double scale : scales) {
     for (const double value : unit) values.push_back(value * scale);
   }
   values[4 * 1024] = 0x1.00001p-12;
   values[5 * 1024] = HUGE_VAL;
   const error_bound bound{bound_kind::absolute, 0.005, {0x1.00001p-12}};
-  const doubles restored = numbers_in(
+  const value_list restored = numbers_in(
       dtype::f32, cpu::decompress(expect_bounded(
                       target(), dtype::f32, {values.size()}, stored_as(dtype::f32, values),
                       {.pipeline = "mx(element=fp4) | mx(element=int8) | cast",

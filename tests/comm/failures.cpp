@@ -9,7 +9,7 @@ namespace warppack::test {
 namespace {
 
 TEST_P(ranks, misuse_is_refused_and_harms_nothing) {
-  const placed floats = place(dtype::f32, doubles(64, 1));
+  const placed floats = place(dtype::f32, value_list(64, 1));
   const placed integers = blank(dtype::i32, 64);
   const placed octets = blank(dtype::u8, 64);
   const auto expect_refused = [](const std::function<void()>& misuse, const char* why) {
@@ -40,14 +40,14 @@ TEST_P(ranks, misuse_is_refused_and_harms_nothing) {
   expect_refused(allreduce(floats, floats, {wire_type::f16, integers.data}, reduction::max),
                  "only a sum");
   team().allreduce(floats, floats, 64, reduction::sum);
-  EXPECT_EQ(read(floats), doubles(64, size));
+  EXPECT_EQ(read(floats), value_list(64, size));
 }
 
 TEST_P(ranks, the_checking_mode_tells_every_rank_who_disagrees_on_what) {
   if (size == 1) return;
   comm::communicator checked = connect({.checks = true, .workspace_bytes = small_workspace});
   const bool is_odd_one = rank == size - 1;
-  const placed own = place(dtype::f32, doubles(64, 1));
+  const placed own = place(dtype::f32, value_list(64, 1));
   const auto expect_dispute = [&](const std::function<void()>& call, const char* what) {
     EXPECT_THAT(call, throws_error(error_kind::usage,
                                    concat("ranks 0 and ", size - 1, " disagree on ", what)));
@@ -68,9 +68,9 @@ TEST_P(ranks, the_checking_mode_tells_every_rank_who_disagrees_on_what) {
   expect_dispute([&] { is_odd_one ? checked.barrier() : checked.broadcast(own, own, 1, 0); },
                  "the operation (broadcast and barrier)");
   allreduce(dtype::f32, 64, {})();
-  EXPECT_EQ(read(own), doubles(64, size));
+  EXPECT_EQ(read(own), value_list(64, size));
 
-  const placed value = place(dtype::f32, doubles{rank + 7.0});
+  const placed value = place(dtype::f32, value_list{rank + 7.0});
   if (rank == 0) checked.send(value, 1, size - 1);
   if (is_odd_one) checked.recv(value, 1, 0);
   EXPECT_EQ(read(value).front(), is_odd_one ? 7 : rank + 7);
@@ -82,7 +82,7 @@ TEST_P(ranks, the_checking_mode_tells_every_rank_who_disagrees_on_what) {
 }
 
 TEST_P(ranks, a_receive_in_another_format_is_reported_without_the_checking_mode) {
-  const placed own = place(dtype::f32, doubles(64, 1));
+  const placed own = place(dtype::f32, value_list(64, 1));
   if (rank == 0 && size > 1) team().send(own, 64, 1, 0, {wire_type::f16});
   if (rank != 1) return;
   EXPECT_THAT([&] { team().recv(own, 64, 0, 0, {wire_type::bf16}); },
@@ -100,7 +100,7 @@ TEST_P(ranks, a_stalled_peer_is_a_timeout_that_spares_the_wrapped_communicator) 
   {
     comm::communicator impatient = connect({.workspace_bytes = small_workspace});
     impatient.set_timeout(std::chrono::milliseconds(200));
-    const placed own = place(dtype::f32, doubles(20000, 1));
+    const placed own = place(dtype::f32, value_list(20000, 1));
     // NCCL may first notice that another rank has given up.
     if (rank != size - 1) {
       EXPECT_THAT(
@@ -133,16 +133,16 @@ TEST_P(ranks, fixed_rate_calls_replay_from_a_graph) {
   check(cudaGraphInstantiate(&replay, graph, 0), "instantiating");
 
   for (const u64 seed : {1, 2}) {
-    std::vector<doubles> parts(size);
+    std::vector<value_list> parts(size);
     for (u32 from = 0; from < size; ++from) {
-      const doubles values = gradients(dtype::f32, count, 10 * seed + from);
+      const value_list values = gradients(dtype::f32, count, 10 * seed + from);
       if (from == rank) overwrite(own, stored_as(dtype::f32, values));
       parts[from] = rounded(values, wire_type::mxint8);
     }
     check(cudaGraphLaunch(replay, stream()), "replaying");
     team().wait();
-    const doubles total = rounded(reduced(parts, reduction::sum, wire_type::f32),
-                                  size <= 2 ? wire_type::f32 : wire_type::mxint8);
+    const value_list total = rounded(reduced(parts, reduction::sum, wire_type::f32),
+                                     size <= 2 ? wire_type::f32 : wire_type::mxint8);
     EXPECT_TRUE(same_numbers(read(own), total));
     EXPECT_TRUE(same_numbers(read(passed), rounded(total, wire_type::bf16)));
   }

@@ -12,7 +12,7 @@ namespace warppack::test {
 
 using comm::reduction;
 using comm::wire_type;
-using doubles = std::vector<double>;
+using value_list = std::vector<double>;
 
 inline constexpr std::array lossy_wires{wire_type::f16, wire_type::bf16, wire_type::mxfp8,
                                         wire_type::mxint8, wire_type::mxfp4};
@@ -43,7 +43,7 @@ inline number_format format_of(wire_type wire) {
 }
 
 /// Block formats are right only well inside the range of `f32`.
-inline doubles rounded(doubles values, wire_type wire) {
+inline value_list rounded(value_list values, wire_type wire) {
   const number_format format = format_of(wire);
   for (std::size_t first = 0; first < values.size(); first += 32) {
     const auto block = std::span(values).subspan(first, lesser<u64>(32, values.size() - first));
@@ -58,14 +58,14 @@ inline doubles rounded(doubles values, wire_type wire) {
   return values;
 }
 
-inline doubles rounded(const doubles& values, dtype type) {
+inline value_list rounded(const value_list& values, dtype type) {
   return rounded(values, comm::wire_of(type));
 }
 
 /// In rank order, with each step rounded to `working`.
-inline doubles reduced(const std::vector<doubles>& parts, reduction op, wire_type working) {
-  doubles total = parts.front();
-  for (const doubles& part : std::span(parts).subspan(1)) {
+inline value_list reduced(const std::vector<value_list>& parts, reduction op, wire_type working) {
+  value_list total = parts.front();
+  for (const value_list& part : std::span(parts).subspan(1)) {
     for (std::size_t i = 0; i < total.size(); ++i) {
       total[i] = op == reduction::max   ? std::max(total[i], part[i])
                  : op == reduction::min ? std::min(total[i], part[i])
@@ -99,7 +99,7 @@ inline double f16_value(u32 bits) {
 }
 
 /// The dtype must hold the values exactly.
-inline bytes stored_as(dtype type, const doubles& values) {
+inline bytes stored_as(dtype type, const value_list& values) {
   bytes stored(values.size() * size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i) {
     std::byte* const to = &stored[i * size_of(type)];
@@ -114,8 +114,8 @@ inline bytes stored_as(dtype type, const doubles& values) {
   return stored;
 }
 
-inline doubles numbers_in(dtype type, const bytes& stored) {
-  doubles values(stored.size() / size_of(type));
+inline value_list numbers_in(dtype type, const bytes& stored) {
+  value_list values(stored.size() / size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::byte* const from = &stored[i * size_of(type)];
     if (type == dtype::f16) values[i] = f16_value(load_le<u16>(from));
@@ -129,9 +129,9 @@ inline doubles numbers_in(dtype type, const bytes& stored) {
 }
 
 /// Of both signs, and with magnitudes that change from value to value and from stretch to stretch.
-inline doubles gradients(dtype type, u64 count, u64 seed) {
+inline value_list gradients(dtype type, u64 count, u64 seed) {
   std::mt19937_64 random(seed);
-  doubles values(count);
+  value_list values(count);
   for (u64 i = 0; i < count; ++i) {
     const double unit = static_cast<double>(random() >> 11) * 0x1p-52 - 1;
     values[i] = is_float(type) ? std::ldexp(unit, static_cast<int>(random() % 8 + i / 50 % 12) - 14)
@@ -140,13 +140,13 @@ inline doubles gradients(dtype type, u64 count, u64 seed) {
   return rounded(values, type);
 }
 
-inline doubles part_of(const doubles& values, u64 index, u64 each) {
+inline value_list part_of(const value_list& values, u64 index, u64 each) {
   const auto part = std::span(values).subspan(index * each, each);
   return {part.begin(), part.end()};
 }
 
 /// Any NaN equals any other.
-inline testing::AssertionResult same_numbers(const doubles& actual, const doubles& expected) {
+inline testing::AssertionResult same_numbers(const value_list& actual, const value_list& expected) {
   if (actual.size() != expected.size()) return testing::AssertionFailure() << "the sizes differ";
   for (std::size_t i = 0; i < actual.size(); ++i) {
     if (actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]))) continue;

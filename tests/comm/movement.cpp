@@ -13,7 +13,7 @@ struct movement_case {
   u64 count;
   bool in_place = false;
 
-  doubles arriving(const doubles& sent) const {
+  value_list arriving(const value_list& sent) const {
     const auto* const fixed = std::get_if<wire_type>(&wire);
     return rounded(rounded(sent, fixed != nullptr ? *fixed : wire_type::none), result);
   }
@@ -73,7 +73,7 @@ TEST_P(ranks, scatter) {
   for (const movement_case& each : movement_cases()) {
     SCOPED_TRACE(each.count);
     root = (root + 1) % size;
-    const doubles parts = gradients(each.source, size * each.count, 1);
+    const value_list parts = gradients(each.source, size * each.count, 1);
     const placed source =
         rank == root ? place(each.source, parts) : placed{nullptr, each.source, 0};
     const placed result = each.in_place && rank == root ? source.part(rank, each.count)
@@ -137,7 +137,7 @@ TEST_P(ranks, lossless_formats_keep_the_bits_of_any_dtype) {
 }
 
 TEST_P(ranks, a_bounded_broadcast_keeps_its_bound) {
-  const doubles values = gradients(dtype::f32, 9000, 1);
+  const value_list values = gradients(dtype::f32, 9000, 1);
   const placed own = place(dtype::f32, values);
   team().broadcast(own, own, 9000, 0, {compress_options{.bound = error_bound::absolute(0.01)}});
   EXPECT_THAT(read(own), testing::Pointwise(testing::DoubleNear(0.01), values));
@@ -160,13 +160,13 @@ TEST_P(ranks, copy_rounds_every_half_and_every_tie_to_nearest) {
   for (const dtype half : {dtype::f16, dtype::bf16}) {
     std::vector<u16> patterns(1 << 16);
     std::iota(patterns.begin(), patterns.end(), 0);
-    const doubles exact = numbers_in(half, bytes_of(patterns));
+    const value_list exact = numbers_in(half, bytes_of(patterns));
     const placed widened = blank(dtype::f32, exact.size());
     team().copy(place(half, bytes_of(patterns)), widened, exact.size());
     EXPECT_TRUE(same_numbers(read(widened), exact));
 
     for (const dtype wide : {dtype::f32, dtype::f64}) {
-      doubles near_ties{65519, 65520, 1e30, -1e-30, NAN, -HUGE_VAL};
+      value_list near_ties{65519, 65520, 1e30, -1e-30, NAN, -HUGE_VAL};
       for (std::size_t i = rank; i + 1 < exact.size(); i += 7) {
         const double nudge = wide == dtype::f64 ? 0x1p-50 : 0x1p-23;
         for (const double factor : {1 - nudge, 1.0, 1 + nudge}) {
@@ -186,7 +186,7 @@ TEST_P(ranks, tags_match_themselves_and_any) {
   const std::array<std::array<u32, 2>, 4> sent_and_asked{
       {{5, comm::any_tag}, {comm::any_tag, 6}, {comm::max_tag, comm::max_tag}, {0, 0}}};
   for (const auto& [sent, asked] : sent_and_asked) {
-    const placed value = place(dtype::i32, doubles{rank == 0 ? sent : -1.0});
+    const placed value = place(dtype::i32, value_list{rank == 0 ? sent : -1.0});
     if (rank == 0) team().send(value, 1, 1, sent);
     if (rank != 1) continue;
     EXPECT_EQ(team().recv(value, 1, 0, asked), sent);
@@ -196,7 +196,8 @@ TEST_P(ranks, tags_match_themselves_and_any) {
 
 TEST_P(ranks, tags_out_of_order_overtake_on_mpi_and_are_an_error_on_nccl) {
   if (rank == 0 && size > 1) {
-    for (const u32 tag : {1, 2}) team().send_async(place(dtype::i32, doubles(1, tag)), 1, 1, tag);
+    for (const u32 tag : {1, 2})
+      team().send_async(place(dtype::i32, value_list(1, tag)), 1, 1, tag);
     team().wait();
   }
   for (u32 tag = 2; rank == 1 && tag > 0; --tag) {

@@ -70,9 +70,9 @@ TEST_P(ranks, plugins_convert_and_reduce) {
   const auto whole_number = [](u64 i, u32 owner) {
     return static_cast<double>((i + 5 * owner) % 61);
   };
-  doubles own(triple_count);
-  doubles sums(triple_count);
-  doubles weighted(triple_count);
+  value_list own(triple_count);
+  value_list sums(triple_count);
+  value_list weighted(triple_count);
   for (u64 i = 0; i < triple_count; ++i) {
     own[i] = whole_number(i, rank) + 0.25;
     for (u32 owner = 0; owner < size; ++owner) {

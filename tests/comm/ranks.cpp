@@ -81,7 +81,7 @@ comm::communicator& ranks::team() {
 }
 
 void ranks::expect_wrapped_communicator_works() {
-  const placed value = place(dtype::f32, doubles{1});
+  const placed value = place(dtype::f32, value_list{1});
   if (!is_nccl()) MPI_Allreduce(MPI_IN_PLACE, value.data, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
 #ifdef WARPPACK_HAS_NCCL
   if (is_nccl()) {
@@ -118,8 +118,8 @@ bytes ranks::fetch(placed values) {
   return copy;
 }
 
-std::vector<doubles> ranks::inputs(dtype type, u64 count) const {
-  std::vector<doubles> all(size);
+std::vector<value_list> ranks::inputs(dtype type, u64 count) const {
+  std::vector<value_list> all(size);
   for (u32 owner = 0; owner < size; ++owner) all[owner] = gradients(type, count, 7 * count + owner);
   return all;
 }

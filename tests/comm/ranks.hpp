@@ -45,16 +45,18 @@ class ranks : public testing::TestWithParam<std::string> {
 
   /// They end where their allocation does, so that sanitizers see an overrun.
   placed place(dtype type, const bytes& stored);
-  placed place(dtype type, const doubles& values) { return place(type, stored_as(type, values)); }
+  placed place(dtype type, const value_list& values) {
+    return place(type, stored_as(type, values));
+  }
   placed blank(dtype type, u64 count) {
     return place(type, bytes(count * size_of(type), std::byte{0x5a}));
   }
   static bytes fetch(placed values);
   static void overwrite(placed values, const bytes& stored);
-  static doubles read(placed values) { return numbers_in(values.type, fetch(values)); }
+  static value_list read(placed values) { return numbers_in(values.type, fetch(values)); }
 
   /// Each rank's `gradients`.
-  std::vector<doubles> inputs(dtype type, u64 count) const;
+  std::vector<value_list> inputs(dtype type, u64 count) const;
   static void expect_same_on_all_ranks(const bytes& own);
 
   u32 rank = 0;

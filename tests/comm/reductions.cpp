@@ -15,8 +15,8 @@ struct reduction_case {
   u64 count;
   bool in_place = false;
 
-  doubles total(std::vector<doubles> parts, reduction op, wire_type next) const {
-    for (doubles& part : parts) part = rounded(part, wire);
+  value_list total(std::vector<value_list> parts, reduction op, wire_type next) const {
+    for (value_list& part : parts) part = rounded(part, wire);
     const wire_type sent = wire == wire_type::none ? comm::wire_of(source) : wire;
     const bool is_double = sent == wire_type::f64 || next == wire_type::f64;
     const wire_type real = is_double ? wire_type::f64 : wire_type::f32;
@@ -64,7 +64,7 @@ TEST_P(ranks, reduce_and_reduce_scatter) {
     const u32 root = turn % size;
     const auto all = inputs(each.source, size * each.count);
     const auto total_of = [&](u32 index) {
-      std::vector<doubles> parts(size);
+      std::vector<value_list> parts(size);
       for (u32 from = 0; from < size; ++from) parts[from] = part_of(all[from], index, each.count);
       return each.total(parts, op, comm::wire_of(each.result));
     };
@@ -90,7 +90,7 @@ TEST_P(ranks, combine_takes_any_three_float_dtypes) {
                                                    {dtype::i32, dtype::i64, dtype::i64}}};
   for (const auto& [first, second, last] : types) {
     for (const reduction op : all_reductions) {
-      const std::vector<doubles> parts{gradients(first, 7000, 1), gradients(second, 7000, 2)};
+      const std::vector<value_list> parts{gradients(first, 7000, 1), gradients(second, 7000, 2)};
       const placed b = place(second, parts[1]);
       const placed result = second == last ? b : blank(last, 7000);
       team().combine(place(first, parts[0]), b, result, 7000, op);
@@ -108,9 +108,9 @@ TEST_P(ranks, large_integers_are_exact_and_sums_wrap) {
   const std::vector<u64> sums{(u64{size} << 60) + size * (size - 1) / 2, u64{size} << 63};
   EXPECT_TRUE(same_bytes(fetch(values), bytes_of(sums)));
 
-  const placed largest = place(dtype::i32, doubles{INT32_MAX, INT32_MIN});
+  const placed largest = place(dtype::i32, value_list{INT32_MAX, INT32_MIN});
   team().allreduce(largest, largest, 2, reduction::average);
-  EXPECT_EQ(read(largest), (doubles{INT32_MAX, INT32_MIN}));
+  EXPECT_EQ(read(largest), (value_list{INT32_MAX, INT32_MIN}));
 }
 
 /// The table of docs/collectives.md.
@@ -125,11 +125,11 @@ double documented_error(wire_type wire, double value, double block_peak) {
 }
 
 TEST_P(ranks, each_format_keeps_its_documented_error) {
-  const doubles values = gradients(dtype::f32, 4096, 3);
+  const value_list values = gradients(dtype::f32, 4096, 3);
   for (const wire_type wire : lossy_wires) {
     const placed own = place(dtype::f32, values);
     team().broadcast(own, own, values.size(), 0, {wire});
-    const doubles arrived = read(own);
+    const value_list arrived = read(own);
     double worst = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
       double peak = 0;
@@ -143,7 +143,7 @@ TEST_P(ranks, each_format_keeps_its_documented_error) {
 }
 
 TEST_P(ranks, block_formats_stay_finite_at_both_ends_of_f32) {
-  doubles values(96, FLT_MAX);
+  value_list values(96, FLT_MAX);
   std::fill_n(values.begin(), 32, -FLT_TRUE_MIN);
   std::fill_n(values.begin() + 32, 32, 0x1.8p-125);
   for (const auto& [wire, top] : {std::pair{wire_type::mxfp8, 0x1.ep127},
@@ -151,13 +151,13 @@ TEST_P(ranks, block_formats_stay_finite_at_both_ends_of_f32) {
                                   {wire_type::mxfp4, 0x1.8p127}}) {
     const placed own = place(dtype::f32, values);
     team().broadcast(own, own, values.size(), 0, {wire});
-    const doubles arrived = read(own);
-    EXPECT_EQ((doubles{arrived[0], arrived[32], arrived[64]}), (doubles{0, 0x1.8p-125, top}));
+    const value_list arrived = read(own);
+    EXPECT_EQ((value_list{arrived[0], arrived[32], arrived[64]}), (value_list{0, 0x1.8p-125, top}));
   }
 }
 
 TEST_P(ranks, an_average_does_not_overflow_f16) {
-  doubles values(600, 65504);
+  value_list values(600, 65504);
   std::fill_n(values.begin(), 300, -64000);
   for (const auto reduce_in : {comm::precision::wide, comm::precision::narrow}) {
     for (const wire_type wire : {wire_type::none, wire_type::f16, wire_type::bf16, wire_type::mxfp8,
@@ -182,7 +182,7 @@ TEST_P(ranks, narrow_arithmetic_rounds_every_partial_sum) {
     const placed source = place(dtype::f32, all[rank]);
     const placed result = blank(dtype::f32, 1500);
     team().allreduce(source, result, 1500, reduction::sum, {wire});
-    doubles total = rounded(all[0], wire);
+    value_list total = rounded(all[0], wire);
     for (u32 from = 1; from < size; ++from) {
       total =
           rounded(reduced({total, rounded(all[from], wire)}, reduction::sum, wire_type::f32), wire);
@@ -199,13 +199,13 @@ TEST_P(ranks, a_non_finite_input_gives_a_non_finite_result) {
     const auto* const fixed = std::get_if<wire_type>(&wire);
     const u64 spread = fixed != nullptr && *fixed >= wire_type::mxfp8 ? 32 : 1;
     for (const reduction op : all_reductions) {
-      doubles values = gradients(dtype::f32, 2100, rank);
+      value_list values = gradients(dtype::f32, 2100, rank);
       if (rank == 0) values[5] = NAN;
       if (rank == size - 1) values[700] = -NAN;
       if (rank == size / 2) values[2099] = op == reduction::min ? -HUGE_VAL : HUGE_VAL;
       const placed own = place(dtype::f32, values);
       team().allreduce(own, own, values.size(), op, {wire});
-      const doubles result = read(own);
+      const value_list result = read(own);
       u64 wrong = 0;
       for (u64 i = 0; i < result.size(); ++i) {
         const u64 unit = i / spread;
@@ -244,7 +244,7 @@ TEST_P(ranks, a_bounded_reduction_keeps_its_bound_against_the_plain_one) {
                                                    {dtype::f16, 0.5, 0, true},
                                                    {dtype::bf16, 1e-2, 0, false}}) {
     const u64 count = 12 * 171;
-    doubles values = gradients(type, count, rank);
+    value_list values = gradients(type, count, rank);
     for (double& value : values) value += rank == 0 ? offset : rank == size - 1 ? -offset : 0;
     const placed source = place(type, rounded(values, type));
     const comm::call_options bounded{compress_options{.pipeline = ++turn % 2 == 0 ? "fast" : "auto",
@@ -274,16 +274,16 @@ TEST_P(ranks, error_feedback_loses_nothing_over_many_calls) {
        {std::pair{dtype::f32, reduction::sum}, {dtype::f64, reduction::average}}) {
     const auto all = inputs(type, count);
     const placed source = place(type, all[rank]);
-    const placed residual = place(type, doubles(count));
+    const placed residual = place(type, value_list(count));
     const placed result = blank(type, count);
-    doubles delivered(count);
+    value_list delivered(count);
     for (int call = 0; call < calls; ++call) {
       team().allreduce(source, result, count, op, {wire_type::mxfp4, residual.data});
       delivered = reduced({delivered, read(result)}, reduction::sum, wire_type::f64);
     }
     // What was delivered and what is still owed add up to what was put in.
     team().allreduce(residual, result, count, op);
-    doubles exact = reduced(all, op, wire_type::f64);
+    value_list exact = reduced(all, op, wire_type::f64);
     for (double& value : exact) value *= calls;
     EXPECT_THAT(reduced({delivered, read(result)}, reduction::sum, wire_type::f64),
                 testing::Pointwise(testing::DoubleNear(1e-3), exact));
@@ -292,10 +292,10 @@ TEST_P(ranks, error_feedback_loses_nothing_over_many_calls) {
 }
 
 TEST_P(ranks, an_overflow_does_not_stay_in_the_residual) {
-  const placed residual = place(dtype::f32, doubles(40));
-  const placed own = place(dtype::f32, doubles(40, HUGE_VAL));
+  const placed residual = place(dtype::f32, value_list(40));
+  const placed own = place(dtype::f32, value_list(40, HUGE_VAL));
   team().allreduce(own, own, 40, reduction::sum, {wire_type::mxfp8, residual.data});
-  EXPECT_EQ(read(residual), doubles(40));
+  EXPECT_EQ(read(residual), value_list(40));
 }
 
 }  // namespace
