@@ -196,7 +196,7 @@ class gather_rig {
 
   void add(const random_windows& chosen, const std::string& impl, const std::string& op, u64 bytes,
            double seconds, double frame_ratio = 1, u64 workspace_bytes = 0) {
-    results_->add_timing(
+    results_->add_operation(
         {"gather", concat(name_, " [", chosen.count, " of ", to_string(chosen.extents), ']'),
          "warppack:" + impl, engine::cuda::device_name()},
         op, bytes, seconds, frame_ratio, workspace_bytes);

@@ -21,8 +21,8 @@ void report::add(const subject& what, u64 bytes, const round_trip& timed, double
   std::fflush(stdout);
 }
 
-void report::add_timing(const subject& what, const std::string& op, u64 bytes, double seconds,
-                        double frame_ratio, u64 workspace_bytes) {
+void report::add_operation(const subject& what, const std::string& op, u64 bytes, double seconds,
+                           double frame_ratio, u64 workspace_bytes) {
   rows_.push_back({what, op, bytes, gb_per_s(bytes, seconds), frame_ratio, workspace_bytes});
   std::printf("%-9s %-32s %-32s ratio %7.3f  %-21s %8.2f GB/s %8.1f us\n", what.suite.c_str(),
               what.input.c_str(), what.impl.c_str(), frame_ratio, op.c_str(), rows_.back().gb_per_s,

@@ -21,8 +21,8 @@ class report {
   void add(const subject& what, u64 bytes, const round_trip& timed, double file_ratio);
 
   /// For an operation other than encoding and decoding.
-  void add_timing(const subject& what, const std::string& op, u64 bytes, double seconds,
-                  double frame_ratio, u64 workspace_bytes);
+  void add_operation(const subject& what, const std::string& op, u64 bytes, double seconds,
+                     double frame_ratio, u64 workspace_bytes = 0);
 
   /// Counts the bytes read and the bytes written.
   void add_copy(const subject& what, u64 bytes, double seconds);
