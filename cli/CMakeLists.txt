@@ -9,6 +9,7 @@ add_executable(warppack-cli
   lz4_files.cpp
   main.cpp
   options.cpp
+  parts.cpp
   progress.cpp
   region.cpp
   restore.cpp

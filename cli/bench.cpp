@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <iomanip>
 #include <iostream>
@@ -5,9 +6,11 @@
 
 #include "bench/measure.hpp"
 #include "cli/bounds.hpp"
+#include "cli/parts.hpp"
 #include "cli/progress.hpp"
 #include "cli/workbench.hpp"
 #include "warppack/core/host_bytes.hpp"
+#include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
 
 namespace warppack::cli {
@@ -17,11 +20,12 @@ namespace {
 constexpr u64 most_sample_bytes = 192 << 20;
 
 /// The shape of all of the input, or of its first piece if it is larger than a sample.
-shape sample_shape(const array_request& request, io::input_file& input, u64 bytes_read) {
-  if (input.peek(1).empty()) return request.shape_for(bytes_read);
-  const shape whole = input.size() ? request.shape_for(*input.size())
-                                   : request.extents.value_or(shape{max_elements});
-  return io::piece_cutter(request.type, whole, request.coding.tile, most_sample_bytes).piece_at(0);
+shape sample_shape(const part& timed, io::input_file& input, u64 bytes_read) {
+  const array_request& request = timed.request;
+  if (bytes_read < most_sample_bytes || input.peek(1).empty()) return request.shape_for(bytes_read);
+  return io::piece_cutter(request.type, timed.array.extents.value_or(shape{max_elements}),
+                          request.coding.tile, most_sample_bytes)
+      .piece_at(0);
 }
 
 struct measurement {
@@ -119,24 +123,37 @@ void print_rows(const options& given, const io::input_file& input,
 }  // namespace
 
 exit_status benchmark(const options& given, io::input_file& input) {
-  const array_request request(given);
-  if (request.is_lossy()) refuse_containers(input);
+  const input_parts layout(given, input);
+  const part& timed = *std::ranges::max_element(layout.parts, {}, [](const part& own) {
+    return std::tuple(own.request.is_lossy(), !own.array.is_framing, own.array.bytes());
+  });
+  const array_request& request = timed.request;
   const device chosen(given);
   const host_bytes sample = make_host_bytes(most_sample_bytes);
-  const u64 bytes_read = input.read({sample.get(), most_sample_bytes});
-  const shape extents = sample_shape(request, input, bytes_read);
+  u64 before = 0;
+  for (const part* own = layout.parts.data(); own != &timed; ++own) {
+    before += own->array.bytes().value_or(0);
+  }
+  while (input.read({sample.get(), lesser(most_sample_bytes, before - input.position())}) != 0) {
+  }
+  const u64 most = layout.is_raw ? most_sample_bytes
+                                 : lesser(most_sample_bytes, timed.array.bytes().value_or(~u64{0}));
+  const shape extents = sample_shape(timed, input, input.read({sample.get(), most}));
   const std::span values(sample.get(), element_count(extents).value_or(0) * size_of(request.type));
+  if (timed.array.big_endian) io::swap_bytes(request.type, values);
   if (values.empty())
     throw error(error_kind::bad_data, "the file is empty, so there is nothing to time");
 
   std::vector<measurement> runs;
-  compress_options coding = request.coding;
+  compress_options coding = timed.coding_for(values);
   for (const error_bound& bound : request.bounds) {
     coding.bound = bound;
     runs.push_back(measure({request.type, extents, coding}, values, chosen));
   }
-  const std::string subject = concat(input.name(), ": ", input.peek(1).empty() ? "" : "the first ",
-                                     format_size(values.size()));
+  const std::string subject =
+      concat(input.name(), ": ", layout.is_raw ? "" : quote(timed.array.name) + ", ",
+             values.size() == timed.array.bytes() || input.peek(1).empty() ? "" : "the first ",
+             format_size(values.size()));
   if (given.json) {
     print_rows(given, input, runs, chosen);
   } else if (runs.size() == 1) {

@@ -7,6 +7,7 @@
 
 #include "cli/progress.hpp"
 #include "warppack/core/host_bytes.hpp"
+#include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
 
 namespace warppack::cli {
@@ -83,7 +84,7 @@ const char* container_in(io::input_file& input) {
   for (const std::string_view magic : {"CDF\x01"sv, "CDF\x02"sv, "CDF\x05"sv}) {
     if (begins_with(start, magic)) return "a NetCDF";
   }
-  return begins_with(start, "\x93NUMPY") ? "a NumPy" : nullptr;
+  return nullptr;
 }
 
 }  // namespace
@@ -111,6 +112,10 @@ std::vector<error_bound> bounds_from(const options& given, const error_bound& ot
 }
 
 void refuse_containers(io::input_file& input) {
+  if (begins_with(input.peek(6), "\x93NUMPY") || io::read_safetensors(input)) {
+    throw error(error_kind::usage, input.name(), ": this is a NumPy or safetensors file, and a ",
+                "bound on it as raw floats would damage its header; leave out --dtype and --shape");
+  }
   if (const char* const container = container_in(input)) {
     throw error(error_kind::usage, input.name(), ": this is ", container,
                 " file, not raw floats, and a bound would damage its structure; export the ",
@@ -124,13 +129,16 @@ void require_known_range(io::input_file& input) {
               "first, and a pipe can be read only once; give a file, or use --abs or --pointwise");
 }
 
-value_range range_of_file(const io::input_file& input, dtype type, const error_bound& bound,
-                          u32 threads) {
+value_range range_in_file(const io::input_file& input, u64 offset, const io::array_info& array,
+                          const error_bound& bound, u32 threads) {
   const host_bytes room = make_host_bytes(io::default_piece_bytes);
+  const u64 bytes = array.bytes().value_or(0);
   value_range range;
-  for (u64 at = 0; at < input.size().value_or(0); at += io::default_piece_bytes) {
-    const u64 count = input.read_at(at, {room.get(), io::default_piece_bytes});
-    range.include(find_range(type, {{room.get(), count}}, bound, threads));
+  for (u64 at = 0; at < bytes; at += io::default_piece_bytes) {
+    const std::span wanted(room.get(), lesser(io::default_piece_bytes, bytes - at));
+    const auto values = wanted.first(input.read_at(offset + at, wanted));
+    if (array.big_endian) io::swap_bytes(array.type, values);
+    range.include(find_range(array.type, {values}, bound, threads));
   }
   return range;
 }

@@ -15,9 +15,9 @@ void refuse_containers(io::input_file& input);
 /// Throws a usage error for a pipe.
 void require_known_range(io::input_file& input);
 
-/// Reads all of a file that has a size, without moving its position.
-value_range range_of_file(const io::input_file& input, dtype type, const error_bound& bound,
-                          u32 threads);
+/// Reads the array at `offset` of a file that has a size, without moving its position.
+value_range range_in_file(const io::input_file& input, u64 offset, const io::array_info& array,
+                          const error_bound& bound, u32 threads);
 
 /// With seven digits.
 std::string format_number(double value);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/bounds.hpp"
+#include "warppack/io/containers.hpp"
 
 namespace warppack::cli {
 
@@ -10,6 +11,7 @@ void comparison::begin_frame(const io::wpk_item& item) {
   if (item.first_byte == 0 || item.array.name != name_) end_lossy_array();
   name_ = item.array.name;
   type_ = item.array.type;
+  big_endian_ = item.array.big_endian;
   bound_ = read_bound(item.frame);
 }
 
@@ -36,6 +38,13 @@ void comparison::compare_exactly(std::span<const std::byte> expected, const std:
 
 void comparison::compare_within_bound(std::span<const std::byte> expected, const std::byte* values,
                                       u64 position) {
+  std::vector<std::byte> swapped;
+  if (big_endian_) {
+    swapped.assign(values, values + expected.size());
+    io::swap_bytes(type_, swapped);
+    io::swap_bytes(type_, std::span(window_).first(expected.size()));
+    values = swapped.data();
+  }
   const auto of_first = [&](u64 count) {
     const u64 bytes = count * size_of(type_);
     return compare(type_, expected.first(bytes), {values, bytes}, bound_);

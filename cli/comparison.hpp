@@ -35,6 +35,7 @@ class comparison {
   // Of the current array.
   std::string name_;
   dtype type_ = dtype::u8;
+  bool big_endian_ = false;
   recorded_bound bound_;
   std::optional<distortion> found_;
   bound_kind found_under_ = bound_kind::none;

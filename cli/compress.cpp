@@ -1,9 +1,11 @@
 #include <array>
-#include <filesystem>
+#include <utility>
 
 #include "cli/bounds.hpp"
 #include "cli/in_order.hpp"
 #include "cli/lz4_files.hpp"
+#include "cli/parts.hpp"
+#include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/wpk_writer.hpp"
 
@@ -12,8 +14,12 @@ namespace {
 
 struct piece {
   std::unique_ptr<workbench> bench;
+  const part* of = nullptr;
+  bool is_first = false;  ///< Of its part. An empty part has one piece, with no values.
+  bool is_last = false;
+  std::optional<value_range> whole_range;
   shape extents;
-  std::span<const std::byte> values;
+  std::span<std::byte> values;
   u64 input_end = 0;
   std::optional<descriptor> described;
   std::span<const std::byte> frame;
@@ -23,54 +29,71 @@ struct piece {
 /// Reads the input piece by piece, and checks that it is as long as it should be.
 class piece_reader {
  public:
-  piece_reader(io::input_file& input, const array_request& request)
-      : input_(&input),
-        request_(&request),
-        array_{"", request.type, input.size() ? request.shape_for(*input.size()) : request.extents},
-        cutter_(request.type, array_.extents.value_or(shape{max_elements}), request.tile) {}
-
-  const io::array_info& array() const { return array_; }
-
-  bool is_one_piece() const { return array_.extents == cutter_.piece_at(0); }
+  piece_reader(io::input_file& input, const input_parts& layout, u32 threads)
+      : input_(&input), layout_(&layout), threads_(threads) {}
 
   bool read(piece& next) {
-    const u64 position = input_->position();
-    if (input_->peek(1).empty() || position == array_.bytes()) {
-      finish();
-      return false;
-    }
-    const u32 element_bytes = size_of(array_.type);
-    next.extents = cutter_.piece_at(position / element_bytes);
+    if (number_ == layout_->parts.size()) return false;
+    const part& own = layout_->parts[number_];
+    const io::array_info& array = own.array;
+    const u32 element_bytes = size_of(array.type);
+    const u64 taken = input_->position() - start_;
+    const io::piece_cutter cutter(array.type, array.extents.value_or(shape{max_elements}),
+                                  own.request.tile);
+    next.of = &own;
+    next.is_first = taken == 0;
+    next.extents = cutter.piece_at(taken / element_bytes);
+    if (next.is_first) find_whole_range(own, next.extents);
+    next.whole_range = whole_range_;
+
+    const u64 wanted = element_count(next.extents).value_or(0) * element_bytes;
     const auto room =
-        next.bench->input.room(element_count(next.extents).value_or(0) * element_bytes);
+        input_->peek(1).empty() ? std::span<std::byte>() : next.bench->input.room(wanted);
     next.values = room.first(input_->read(room));
     next.input_end = input_->position();
-    if (next.values.size() < room.size()) {
-      finish();
-      next.extents = {next.values.size() / element_bytes};
-    }
+    if (next.values.size() < wanted) next.extents = {next.values.size() / element_bytes};
+    next.is_last = next.input_end - start_ == array.bytes() || input_->peek(1).empty();
+    if (next.is_last) end_part(own);
     return true;
   }
 
  private:
-  /// Throws unless the input has ended, at a size that suits the array.
-  void finish() {
+  /// A frame finds its own range where it is coded, but several must all be told their array's.
+  void find_whole_range(const part& own, const shape& first_piece) {
+    const error_bound& bound = own.request.coding.bound;
+    whole_range_.reset();
+    if (bound.kind == bound_kind::relative && input_->size() && own.array.extents != first_piece) {
+      whole_range_ = range_in_file(*input_, start_, own.array, bound, threads_);
+    }
+  }
+
+  /// Throws unless the part is whole and, if it is the last, the input has ended.
+  void end_part(const part& own) {
+    const u64 taken = input_->position() - std::exchange(start_, input_->position());
     const bool ended = input_->peek(1).empty();
-    if (input_->size() && (!ended || input_->position() != input_->size())) {
+    const bool is_final = ++number_ == layout_->parts.size();
+    if (input_->size() && (is_final || ended) && (!ended || start_ != input_->size())) {
       throw error(error_kind::bad_data, "the file changed size while it was read");
     }
-    if (!ended) {
-      throw error(error_kind::bad_data, "the input is longer than ", request_->extents_from, ' ',
-                  to_string(array_.extents.value_or(shape{})), " of ", to_string(array_.type), " (",
-                  input_->position(), " bytes)");
+    if (!layout_->is_raw) {
+      if (taken == own.array.bytes().value_or(taken)) return;
+      throw error(error_kind::bad_data, "it ends within ", quote(own.array.name), ", after ", taken,
+                  " of the ", own.array.bytes().value_or(0), " bytes that its header promises");
     }
-    request_->shape_for(input_->position());
+    if (!ended) {
+      throw error(error_kind::bad_data, "the input is longer than ", own.request.extents_from, ' ',
+                  to_string(own.array.extents.value_or(shape{})), " of ", to_string(own.array.type),
+                  " (", taken, " bytes)");
+    }
+    own.request.shape_for(taken);
   }
 
   io::input_file* input_;
-  const array_request* request_;
-  io::array_info array_;
-  io::piece_cutter cutter_;
+  const input_parts* layout_;
+  u32 threads_;
+  std::size_t number_ = 0;  ///< Of the current part, which starts at `start_`.
+  u64 start_ = 0;
+  std::optional<value_range> whole_range_;
 };
 
 std::string output_path(const options& given) {
@@ -78,46 +101,45 @@ std::string output_path(const options& given) {
   return given.input == "-" ? "-" : concat(given.input, '.', given.format);
 }
 
-void compress_wpk(const options& given, const array_request& request, io::input_file& input,
-                  io::output_file& output, const device& chosen, progress& shown) {
-  piece_reader reader(input, request);
-  compress_options coding = request.coding;
-  const bool is_relative = coding.bound.kind == bound_kind::relative;
-  // A frame finds its own range where it is coded, but several must all be told the file's.
-  if (is_relative && input.size() && !reader.is_one_piece()) {
-    coding.bound.range = range_of_file(input, request.type, coding.bound, chosen.threads());
-  }
-  const bool reports = request.is_lossy() && !given.quiet;
-  recorded_bound kept;
-  value_range range;
+void code_piece(piece& own, bool finds_range) {
+  own.described.reset();
+  own.range = {};
+  if (own.values.empty()) return;
+  const io::array_info& array = own.of->array;
+  if (array.big_endian) io::swap_bytes(array.type, own.values);
+  compress_options coding = own.of->coding_for(own.values);
+  coding.bound.range = own.whole_range;
+  own.frame =
+      own.bench->compress(own.described.emplace(array.type, own.extents, coding), own.values);
+  if (!finds_range || !own.of->request.is_lossy()) return;
+  own.range = coding.bound.kind == bound_kind::relative
+                  ? read_bound(own.frame).range
+                  : find_range(array.type, {own.values}, coding.bound, 1);
+}
 
+void compress_wpk(const options& given, const input_parts& layout, io::input_file& input,
+                  io::output_file& output, const device& chosen, progress& shown) {
+  piece_reader reader(input, layout, chosen.threads());
   std::array<piece, slot_count> pieces;
   for (piece& slot : pieces) slot.bench = chosen.make_workbench();
   io::wpk_writer writer(output);
-  io::array_info array = reader.array();
-  array.name = given.input == "-" ? "data" : std::filesystem::path(given.input).stem().string();
-  writer.begin_array(array);
-  run_in_order({
-      .read = [&](u32 slot) { return reader.read(pieces[slot]); },
-      .code =
-          [&](u32 slot) {
-            piece& own = pieces[slot];
-            const descriptor& described = own.described.emplace(request.type, own.extents, coding);
-            own.frame = own.bench->compress(described, own.values);
-            if (reports && !is_relative)
-              own.range = find_range(request.type, {own.values}, coding.bound, 1);
-          },
-      .write =
-          [&](u32 slot) {
-            writer.add_frame(pieces[slot].described.value(), pieces[slot].frame);
-            shown.advance_to(pieces[slot].input_end);
-            if (!reports) return;
-            kept = read_bound(pieces[slot].frame);
-            range.include(is_relative ? kept.range : pieces[slot].range);
-          },
-  });
+  value_range range;
+  const auto write = [&](const piece& own) {
+    const io::array_info& array = own.of->array;
+    if (own.is_first && (own.described || !array.is_framing)) writer.begin_array(array);
+    if (own.is_first) range = {};
+    if (!own.described) return;
+    writer.add_frame(*own.described, own.frame);
+    shown.advance_to(own.input_end);
+    range.include(own.range);
+    if (!own.is_last || own.described->bound() == bound_kind::none) return;
+    shown.note(concat(layout.is_raw ? input.name() : quote(array.name), ": ",
+                      describe(read_bound(own.frame), range)));
+  };
+  run_in_order({.read = [&](u32 slot) { return reader.read(pieces[slot]); },
+                .code = [&](u32 slot) { code_piece(pieces[slot], !given.quiet); },
+                .write = [&](u32 slot) { write(pieces[slot]); }});
   writer.finish();
-  if (kept.kind != bound_kind::none) shown.note(concat(input.name(), ": ", describe(kept, range)));
 }
 
 }  // namespace
@@ -131,13 +153,13 @@ exit_status compress(const options& given, io::input_file& input) {
   if (as_lz4 && (given.absolute || given.relative || given.pointwise)) {
     throw error(error_kind::usage, "--format lz4 loses nothing, so it takes no bound");
   }
-  const array_request request(given);
-  if (request.bounds.size() > 1) {
-    throw error(error_kind::usage, "compress takes one bound; only bench sweeps a list");
+  const input_parts layout(given, input);
+  for (const part& own : layout.parts) {
+    if (own.request.bounds.size() > 1) {
+      throw error(error_kind::usage, "compress takes one bound; only bench sweeps a list");
+    }
+    if (own.request.coding.bound.kind == bound_kind::relative) require_known_range(input);
   }
-  if (request.is_lossy()) refuse_containers(input);
-  if (request.coding.bound.kind == bound_kind::relative) require_known_range(input);
-  if (input.size() && !as_lz4) request.shape_for(*input.size());
   const device chosen(given);
   io::output_file output(output_path(given), given.force, &input);
   if (output.is_terminal() && !given.force) {
@@ -147,9 +169,9 @@ exit_status compress(const options& given, io::input_file& input) {
 
   progress shown(given, input);
   if (as_lz4) {
-    compress_lz4(input, output, std::min(size_of(request.type), 4U), chosen, shown);
+    compress_lz4(input, output, std::min(size_of(layout.parts[0].array.type), 4U), chosen, shown);
   } else {
-    compress_wpk(given, request, input, output, chosen, shown);
+    compress_wpk(given, layout, input, output, chosen, shown);
   }
   output.commit();
   shown.finish(output.name(), input.position(), output.position(), true, chosen.name());

@@ -129,6 +129,9 @@ json to_json(const array_summary& array) {
           {"dtype", to_string(array.info.type)},
           {"shape", array.extents()},
           {"nullable", array.info.nullable},
+          {"big_endian", array.info.big_endian},
+          {"transposed", array.info.is_transposed},
+          {"framing", array.info.is_framing},
           {"bound", to_json(array.bound)},
           {"tile", array.tile},
           {"checksums", array.checksums},
@@ -192,8 +195,10 @@ void print(const recorded_bound& bound) {
 
 void print(const std::string& title, const array_summary& array) {
   std::cout << title << ": " << to_string(array.extents()) << " of " << to_string(array.info.type)
-            << (array.info.nullable ? " with nulls" : "") << ", " << format_size(array.bytes)
-            << " -> " << format_size(array.stored_bytes) << ", ratio "
+            << (array.info.nullable ? " with nulls" : "")
+            << (array.info.big_endian ? ", from big-endian" : "")
+            << (array.info.is_transposed ? ", from Fortran order" : "") << ", "
+            << format_size(array.bytes) << " -> " << format_size(array.stored_bytes) << ", ratio "
             << format_fixed(array.ratio(), 3) << '\n';
   if (array.frames == 0) return;
   print(array.bound);

@@ -47,7 +47,7 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
     return added;
   };
 
-  CLI::App& compressing = add("compress", "Compress a raw file", compress);
+  CLI::App& compressing = add("compress", "Compress a raw, .npy or .safetensors file", compress);
   compressing.add_option("-o,--output", given.output,
                          "Default: IN.wpk or IN.lz4; - for the standard output");
   compressing
@@ -67,7 +67,7 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
   add_text(add("verify", "Decode everything, write nothing, and list all damage", verify),
            "--against", given.against, "Also compare with this original, and measure the error");
 
-  CLI::App& timing = add("bench", "Time compressing and restoring a raw file in memory", benchmark);
+  CLI::App& timing = add("bench", "Time compressing and restoring a file in memory", benchmark);
   add_array_options(timing, given);
   timing.footer("Several bounds, as in --rel 1e-2,1e-3,1e-4, make a rate-distortion table.");
   timing.add_flag("--json", given.json, "Print JSON");

@@ -2,6 +2,7 @@
 
 #include "cli/bounds.hpp"
 #include "warppack/builder/toml.hpp"
+#include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
 
 namespace warppack::cli {
@@ -44,15 +45,20 @@ void array_request::take_pipeline_file(const options& given) {
   if (!given.extents) extents_from = given.pipeline + "'s shape";
 }
 
-array_request::array_request(const options& given)
+array_request::array_request(const options& given, const io::array_info* found)
     : coding{.pipeline = given.pipeline, .checksums = !given.no_checksums} {
-  if (given.type) type = parse_dtype(*given.type);
+  if (given.type) {
+    const io::stored_type stored = io::parse_stored_type(*given.type);
+    type = stored.type;
+    big_endian = stored.big_endian;
+  }
   if (names_a_file(given.pipeline)) {
     take_pipeline_file(given);
   } else {
     take_bounds(given, {}, given.type.has_value());
   }
   if (given.extents) extents = parse_shape(*given.extents);
+  if (found != nullptr) extents = found->extents;
   if (given.tile) coding.tile = parse_shape(*given.tile);
   if (!extents && coding.tile.size() > 1) {
     throw error(error_kind::usage, "--tile ", to_string(coding.tile),

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "warppack/io/file.hpp"
+#include "warppack/io/wpk_records.hpp"
 #include "warppack/warppack.hpp"
 
 namespace warppack::cli {
@@ -41,6 +42,7 @@ struct options {
 /// What the options say of the array to compress. Throws if they are wrong whatever the input.
 struct array_request {
   dtype type = dtype::u8;
+  bool big_endian = false;
   std::optional<shape> extents;
   std::string extents_from = "--shape";
   /// With the first of the bounds.
@@ -50,7 +52,8 @@ struct array_request {
   /// What pieces should hold whole; empty for the default tile.
   shape tile;
 
-  explicit array_request(const options& given);
+  /// `found` is the array, if the input says what it holds.
+  explicit array_request(const options& given, const io::array_info* found = nullptr);
 
   bool is_lossy() const { return coding.bound.kind != bound_kind::none; }
 

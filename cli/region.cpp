@@ -3,6 +3,7 @@
 
 #include "warppack/gather/cpu.hpp"
 #include "warppack/gather/cuda.hpp"
+#include "warppack/io/containers.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/region_reader.hpp"
 
@@ -56,6 +57,7 @@ u64 restore_region(const options& given, io::input_file& input, const device& ch
           outcome.names_tile() ? concat("tile ", piece.first_tile + outcome.tile()) : "a frame",
           " of ", quote(array.name), ' ', explain(outcome.cause())));
     }
+    if (array.big_endian) io::swap_bytes(array.type, values);
     sink.take(values);
   };
   reader.read(io::parse_region(*given.region, *array.extents), write_piece, on_damage);

@@ -4,6 +4,7 @@
 
 #include "cli/in_order.hpp"
 #include "cli/lz4_files.hpp"
+#include "warppack/io/containers.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/table/table.hpp"
 
@@ -75,7 +76,10 @@ void write_piece(const stored_piece& own, const std::function<void(const std::st
         describe_tile(item, tile, is_cut && cause == fault::tile_index ? fault::truncated : cause));
   }
   if (sink.begin_frame) sink.begin_frame(item);
-  sink.take(own.decoded.values);
+  if (!item.array.big_endian) return sink.take(own.decoded.values);
+  std::vector swapped(own.decoded.values.begin(), own.decoded.values.end());
+  io::swap_bytes(item.array.type, swapped);
+  sink.take(swapped);
 }
 
 }  // namespace

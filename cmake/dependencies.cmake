@@ -54,6 +54,8 @@ endfunction()
 warppack_require_c(lz4 liblz4-dev https://github.com/lz4/lz4.git v1.10.0 lib lz4.c lz4hc.c)
 warppack_require_c(xxhash libxxhash-dev https://github.com/Cyan4973/xxHash.git v0.8.2 . xxhash.c)
 
+warppack_require(nlohmann_json nlohmann-json3-dev https://github.com/nlohmann/json.git v3.11.3)
+
 if(WARPPACK_TOML)
   warppack_require(tomlplusplus libtomlplusplus-dev https://github.com/marzer/tomlplusplus.git v3.4.0)
 endif()
@@ -97,7 +99,6 @@ message(STATUS "warppack: collectives over MPI: ${WARPPACK_HAS_MPI}, over NCCL: 
 
 if(WARPPACK_CLI OR WARPPACK_BENCH)
   warppack_require(CLI11 libcli11-dev https://github.com/CLIUtils/CLI11.git v2.4.2)
-  warppack_require(nlohmann_json nlohmann-json3-dev https://github.com/nlohmann/json.git v3.11.3)
 endif()
 
 if(WARPPACK_TESTS)

@@ -152,8 +152,7 @@ TEST_F(cli_bounds, containers_are_not_taken_for_raw_floats) {
   for (const auto& [start, name] : {std::pair{R"(CDF\001)", "NetCDF"},
                                     {R"(CDF\005)", "NetCDF"},
                                     {R"(\211HDF\r\n\032\n)", "HDF5"},
-                                    {R"(%1024s\211HDF\r\n\032\n)", "HDF5"},
-                                    {R"(\223NUMPY)", "NumPy"}}) {
+                                    {R"(%1024s\211HDF\r\n\032\n)", "HDF5"}}) {
     succeeds(concat("printf '", start, "' | cat - t.f32 > c && warppack compress -f c"));
     is_refused("warppack compress c -o out --dtype f32 --abs 1", 2, name);
     is_refused("warppack bench <(cat c) --dtype f32 --abs 1", 2, name);

@@ -143,7 +143,7 @@ class toml_loader {
     if (const auto* node = table.get("memory_strategy")) array.memory = strategy_in(*node);
     if (const auto* node = table.get("dtype")) {
       const std::string name = text_in(*node, "dtype");
-      array.type = at_line_of(*node, [&] { return parse_element_type(name); });
+      array.type = at_line_of(*node, [&] { return parse_dtype(name); });
     }
     if (const auto* node = table.get("tile")) {
       const std::string box = text_in(*node, "tile");

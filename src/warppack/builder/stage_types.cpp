@@ -81,7 +81,7 @@ void stage_key::check(const key_value& value) const {
     case kind::input_type:
     case kind::other_type:
       require(text != nullptr, R"(a dtype such as "float32")");
-      parse_element_type(*text);
+      parse_dtype(*text);
       return;
   }
 }
@@ -106,16 +106,6 @@ stage_type stage_type::named(std::string_view name) {
 
 bool stage_type::has_output() const {
   return !codec->ports.empty() && !codec->is_lossy && codec->name != "mans";
-}
-
-dtype parse_element_type(std::string_view name) {
-  constexpr std::array<std::string_view, 12> long_names{
-      "uint8",  "int8",  "uint16",  "int16",    "uint32",  "int32",
-      "uint64", "int64", "float16", "bfloat16", "float32", "float64"};
-  const auto* const found = std::ranges::find(long_names, name);
-  if (found != long_names.end()) return static_cast<dtype>(found - long_names.begin());
-  if (name == "float" || name == "double") return name == "float" ? dtype::f32 : dtype::f64;
-  return parse_dtype(name);
 }
 
 bound_kind parse_bound_mode(std::string_view name) {

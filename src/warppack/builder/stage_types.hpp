@@ -47,10 +47,7 @@ struct stage_type {
   bool has_output() const;
 };
 
-// These throw a usage error that says what would have been right.
-
-/// Takes names such as `float32` and `uint16` too.
-dtype parse_element_type(std::string_view name);
+/// Throws a usage error that says what would have been right.
 bound_kind parse_bound_mode(std::string_view name);
 
 bool equal_in_any_case(std::string_view a, std::string_view b);

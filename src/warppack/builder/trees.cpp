@@ -9,7 +9,7 @@ std::optional<dtype> declared_input(const pipeline_builder::stage& self) {
   for (const stage_key& key : self.type.keys) {
     const key_value* const value = self.find(key.name);
     if (key.takes == stage_key::kind::input_type && value != nullptr) {
-      return parse_element_type(std::get<std::string>(*value));
+      return parse_dtype(std::get<std::string>(*value));
     }
   }
   return std::nullopt;

@@ -1,12 +1,16 @@
 target_sources(warppack PRIVATE
+  containers.cpp
   file.cpp
   lz4_frame.cpp
+  npy.cpp
   pieces.cpp
   record_reader.cpp
   region_reader.cpp
+  safetensors.cpp
   table_scan.cpp
   wpk_reader.cpp
   wpk_records.cpp
   wpk_tables.cpp
   wpk_writer.cpp
 )
+target_link_libraries(warppack PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -78,6 +78,7 @@ region_reader::region_reader(input_file& file, const std::optional<std::string>&
   for (auto listed = entries.begin(); listed != entries.end(); ++listed) {
     if (listed->kind != record_kind::array) continue;
     const array_info found = array_info::parse(records_.read_body(*listed));
+    if (found.is_framing) continue;
     if (names.size() < 20) names.push_back(quote(found.name));
     if (name.value_or(found.name) != found.name) continue;
     ++matches;

@@ -11,6 +11,11 @@ using format::append;
 constexpr u32 checksum_at = record_header::stored_bytes - 8;
 constexpr u8 unknown_length = 0xff;
 
+constexpr u32 nulls_flag = 1;
+constexpr u32 big_endian_flag = 2;
+constexpr u32 transposed_flag = 4;
+constexpr u32 framing_flag = 8;
+
 u64 record_checksum(const std::byte* bytes, u64 offset) {
   return format::checksum_terms(0, offset) + format::checksum(bytes, checksum_at, 2);
 }
@@ -53,7 +58,8 @@ std::vector<std::byte> array_info::serialize() const {
   append(body, type);
   append(body, extents ? static_cast<u8>(extents->size()) : unknown_length);
   append(body, static_cast<u16>(name.size()));
-  append(body, u32{nullable ? 1U : 0U});
+  append(body, (nullable ? nulls_flag : 0) | (big_endian ? big_endian_flag : 0) |
+                   (is_transposed ? transposed_flag : 0) | (is_framing ? framing_flag : 0));
   for (const u64 extent : extents.value_or(shape{})) append(body, extent);
   for (const char letter : name) append(body, letter);
   body.resize(format::padded(body.size()));
@@ -66,10 +72,16 @@ array_info array_info::parse(std::span<const std::byte> body) {
   const auto rank = reader.read<u8>();
   const auto name_bytes = reader.read<u16>();
   const auto flags = reader.read<u32>();
-  if (flags > 1 || type >= dtype_count) {
+  if (flags >= 2 * framing_flag || type >= dtype_count) {
     throw error(error_kind::unsupported, "an array is of a kind that needs a newer warppack");
   }
-  array_info info{"", static_cast<dtype>(type), std::nullopt, flags == 1};
+  array_info info{.name = "",
+                  .type = static_cast<dtype>(type),
+                  .extents = std::nullopt,
+                  .nullable = (flags & nulls_flag) != 0,
+                  .big_endian = (flags & big_endian_flag) != 0,
+                  .is_transposed = (flags & transposed_flag) != 0,
+                  .is_framing = (flags & framing_flag) != 0};
   if (rank != unknown_length) {
     shape extents(rank);
     for (u64& extent : extents) extent = reader.read<u64>();

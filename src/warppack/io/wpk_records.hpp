@@ -67,6 +67,10 @@ struct array_info {
   std::optional<shape> extents;
   /// Whether its frames have nulls. All do, or none.
   bool nullable = false;
+  // What it was in the file that it came from. Its frames hold plain values in any case.
+  bool big_endian = false;
+  bool is_transposed = false;  ///< In Fortran order: `extents` are that file's, reversed.
+  bool is_framing = false;     ///< A header or padding, and no array of that file's.
 
   std::optional<u64> bytes() const;
   std::vector<std::byte> serialize() const;

@@ -1,0 +1,85 @@
+#include "cli/parts.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/bounds.hpp"
+#include "warppack/codecs/quantize/formats.hpp"
+#include "warppack/io/containers.hpp"
+
+namespace warppack::cli {
+namespace {
+
+std::optional<io::container> recognise(const options& given, io::input_file& input,
+                                       const std::string& name) try {
+  if (given.type || given.extents || given.format != "wpk") return std::nullopt;
+  return io::read_container(input, name);
+} catch (const error& failure) {
+  if (failure.kind() != error_kind::bad_data) throw;
+  throw error(failure.kind(), failure.what(), "; --dtype u8 takes any file as it is");
+}
+
+/// Only floats take a bound, and what is no array takes no option but the one for checksums.
+array_request request_for(options own, const io::array_info& array) try {
+  own.type = to_string(array.type);
+  if (array.is_framing || !codecs::quantize::is_quantizable(array.type)) {
+    for (auto* bound : {&own.absolute, &own.relative, &own.pointwise, &own.huge}) bound->reset();
+    own.fills.clear();
+  }
+  if (array.is_framing) {
+    own.pipeline = "auto";
+    own.tile.reset();
+  }
+  return array_request(own, &array);
+} catch (const error& failure) {
+  throw error(failure.kind(), quote(array.name), ": ", failure.what());
+}
+
+}  // namespace
+
+/// Trained weights have random mantissas and no neighbour that predicts them. A mask, or floats
+/// that were widened, show themselves by low bytes of zero.
+compress_options part::coding_for(std::span<const std::byte> values) const {
+  compress_options coding = request.coding;
+  if (!holds_weights) return coding;
+  constexpr u64 samples = 1021;
+  const u64 count = values.size() / size_of(array.type);
+  u64 zeros = 0;
+  for (u64 i = 0; i < samples && count != 0; ++i) {
+    zeros += values[i * count / samples * size_of(array.type)] == std::byte{} ? 1 : 0;
+  }
+  coding.pipeline = zeros > samples / 4 ? "float_split(mantissa=ans) > ans" : "float_split > ans";
+  return coding;
+}
+
+input_parts::input_parts(const options& given, io::input_file& input) {
+  const std::string name =
+      given.input == "-" ? "data" : std::filesystem::path(given.input).stem().string();
+  const auto container = recognise(given, input, name);
+  is_raw = !container;
+  if (!container) {
+    const array_request request(given);
+    if (request.is_lossy()) refuse_containers(input);
+    const bool knows_size = input.size() && given.format == "wpk";
+    parts.push_back(
+        {{.name = name,
+          .type = request.type,
+          .extents = knows_size ? request.shape_for(input.size().value_or(0)) : request.extents,
+          .big_endian = request.big_endian},
+         request});
+    return;
+  }
+  for (const io::array_info& array : container->parts) {
+    const array_request request = request_for(given, array);
+    parts.push_back({array, request,
+                     container->kind == io::container_kind::safetensors &&
+                         given.pipeline == "auto" && !request.is_lossy() &&
+                         codecs::quantize::is_quantizable(array.type)});
+  }
+  if ((given.absolute || given.relative || given.pointwise) &&
+      std::ranges::none_of(parts, [](const part& own) { return own.request.is_lossy(); })) {
+    throw error(error_kind::usage, input.name(), ": a bound needs floats, and it holds none");
+  }
+}
+
+}  // namespace warppack::cli

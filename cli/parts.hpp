@@ -1,0 +1,26 @@
+// An input as the arrays that it is compressed as, one after another.
+#pragma once
+
+#include "cli/options.hpp"
+#include "warppack/io/wpk_records.hpp"
+
+namespace warppack::cli {
+
+struct part {
+  io::array_info array;
+  array_request request;
+  bool holds_weights = false;  ///< Its pipeline is still to be chosen, from its values.
+
+  /// For a piece of it.
+  compress_options coding_for(std::span<const std::byte> values) const;
+};
+
+struct input_parts {
+  std::vector<part> parts;
+  bool is_raw;  ///< It is one array, as the options describe it.
+
+  /// With a dtype or a shape, any input is raw. Throws if the options do not suit the input.
+  input_parts(const options& given, io::input_file& input);
+};
+
+}  // namespace warppack::cli

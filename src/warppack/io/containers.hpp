@@ -1,0 +1,46 @@
+// Files that say what arrays they hold: NumPy's .npy, and .safetensors. Such a file is a run of
+// parts, so it comes back byte for byte if each of them does.
+#pragma once
+
+#include "warppack/io/file.hpp"
+#include "warppack/io/wpk_records.hpp"
+
+namespace warppack::io {
+
+enum class container_kind : u8 { npy, safetensors };
+
+struct container {
+  container_kind kind;
+  /// In the file's order, the header first. Only the last may have no extents; it takes the rest.
+  std::vector<array_info> parts;
+};
+
+/// Goes by content, and only peeks at the file, which may be a pipe. An .npy file's array is called
+/// `name`. Throws if the header is malformed, or promises more than a file of known size holds.
+std::optional<container> read_container(input_file& file, const std::string& name);
+
+/// A dtype as a file stores it.
+struct stored_type {
+  dtype type;
+  bool big_endian = false;
+};
+
+/// What `parse_dtype` takes, and NumPy's big-endian spellings such as `>f4`.
+stored_type parse_stored_type(std::string_view text);
+
+/// Reverses the bytes of each element.
+void swap_bytes(dtype type, std::span<std::byte> elements);
+
+// For the readers of each kind.
+
+inline constexpr u64 max_container_header_bytes = 32 << 20;
+
+/// The file's first `bytes` bytes. `kind` is for the error, if there are not that many.
+std::string_view peek_header(input_file& file, u64 bytes, std::string_view kind);
+
+array_info framing_part(std::string name, std::optional<u64> bytes);
+
+std::optional<container> read_npy(input_file& file, const std::string& name);
+std::optional<container> read_safetensors(input_file& file);
+
+}  // namespace warppack::io

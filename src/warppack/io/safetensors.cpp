@@ -1,0 +1,103 @@
+// A .safetensors file is the size of a JSON header, that header, and the tensors that it places.
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "warppack/core/error.hpp"
+#include "warppack/io/containers.hpp"
+
+namespace warppack::io {
+namespace {
+
+constexpr u64 size_field_bytes = 8;
+
+/// In the order of `dtype`.
+constexpr std::array<std::string_view, dtype_count> tensor_type_names{
+    "U8",  "I8",   "U16", "I16", "U32",     "I32",     "U64", "I64",
+    "F16", "BF16", "F32", "F64", "F8_E4M3", "F8_E5M2", "BOOL"};
+
+/// The format has no signature, so this goes by what only it has. Its size is never text.
+bool starts_as_safetensors(input_file& file) {
+  const auto bytes = file.peek(2 * std::size_t{max_name_bytes});
+  const std::string_view start(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (start.size() <= size_field_bytes || start[size_field_bytes] != '{') return false;
+  const auto is_text = [](char letter) { return letter >= '\t'; };
+  return !std::ranges::all_of(start.substr(0, size_field_bytes), is_text) &&
+         (start.find("\"data_offsets\"") != std::string_view::npos ||
+          start.find("\"__metadata__\"") != std::string_view::npos);
+}
+
+struct placed_tensor {
+  u64 begin;
+  u64 end;
+  array_info array;
+};
+
+std::vector<u64> counts_in(const nlohmann::json& tensor, const char* key) {
+  const nlohmann::json& list = tensor.at(key);
+  const auto is_count = [](const nlohmann::json& item) { return item.is_number_unsigned(); };
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_count)) {
+    throw std::invalid_argument(concat("its ", key, " is no list of counts"));
+  }
+  return list.get<std::vector<u64>>();
+}
+
+/// A dtype that warppack lacks is taken as bytes, and too many axes as one.
+placed_tensor read_tensor(const std::string& name, const nlohmann::json& tensor) try {
+  const std::vector<u64> offsets = counts_in(tensor, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > max_elements) {
+    throw std::invalid_argument("its data_offsets are no range");
+  }
+  if (name.size() > max_name_bytes) throw std::invalid_argument("its name is too long");
+  const u64 bytes = offsets[1] - offsets[0];
+  placed_tensor found{offsets[0], offsets[1], {.name = name, .extents = shape{bytes}}};
+  const auto* const type =
+      std::ranges::find(tensor_type_names, tensor.at("dtype").get<std::string>());
+  if (type == tensor_type_names.end()) return found;
+
+  found.array.type = static_cast<dtype>(type - tensor_type_names.begin());
+  const shape extents = counts_in(tensor, "shape");
+  found.array.extents =
+      extents.size() > max_rank ? shape{bytes / size_of(found.array.type)} : extents;
+  if ((extents.size() <= max_rank && !element_count(extents)) || found.array.bytes() != bytes) {
+    throw std::invalid_argument(
+        concat(to_string(extents), " of ", *type, " is not ", bytes, " bytes"));
+  }
+  return found;
+} catch (const std::exception& failure) {
+  throw error(error_kind::bad_data, "its tensor ", quote(name.substr(0, 200)),
+              " is malformed: ", failure.what());
+}
+
+}  // namespace
+
+std::optional<container> read_safetensors(input_file& file) {
+  if (!starts_as_safetensors(file)) return std::nullopt;
+  const u64 text_bytes = load_le<u64>(file.peek(size_field_bytes).data());
+  const u64 data_at = greater(text_bytes, text_bytes + size_field_bytes);
+  const auto text = peek_header(file, data_at, "safetensors").substr(size_field_bytes);
+  // Nothing deeper than a shape's extents is kept, so memory stays near the text's size.
+  const auto header =
+      nlohmann::json::parse(text, [](int depth, auto, const auto&) { return depth <= 3; }, false);
+  if (!header.is_object()) throw error(error_kind::bad_data, "its safetensors header is not JSON");
+
+  std::vector<placed_tensor> tensors;
+  for (const auto& [name, tensor] : header.items()) {
+    if (name != "__metadata__") tensors.push_back(read_tensor(name, tensor));
+  }
+  std::ranges::stable_sort(tensors, {},
+                           [](const placed_tensor& own) { return std::pair(own.begin, own.end); });
+  container found{container_kind::safetensors, {framing_part("(header)", data_at)}};
+  u64 end = 0;
+  for (const placed_tensor& own : tensors) {
+    if (own.begin < end) {
+      throw error(error_kind::bad_data, "its tensor ", quote(own.array.name), " overlaps another");
+    }
+    if (own.begin > end) found.parts.push_back(framing_part("(gap)", own.begin - end));
+    found.parts.push_back(own.array);
+    end = own.end;
+  }
+  return found;
+}
+
+}  // namespace warppack::io
