@@ -156,7 +156,6 @@ TEST(arrow_import, refuses_by_name_and_leaves_the_array_to_the_caller) {
   for (const auto& named : {std::pair{"+l", "list"},
                             {"+s", "struct"},
                             {"+m", "map"},
-                            {"vu", "string_view"},
                             {"w:16", "fixed_size_binary"},
                             {"tin", "interval"},
                             {"d:5", "decimal"},

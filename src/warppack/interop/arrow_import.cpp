@@ -5,6 +5,7 @@
 #include "warppack/interop/arrow.hpp"
 #include "warppack/interop/arrow_abi.hpp"
 #include "warppack/interop/arrow_formats.hpp"
+#include "warppack/interop/arrow_views.hpp"
 
 namespace warppack::interop {
 namespace {
@@ -35,8 +36,6 @@ std::string_view format_of(const ArrowSchema& schema) {
       {"+ud:", "dense_union"},
       {"+us:", "sparse_union"},
       {"+r", "run_end_encoded"},
-      {"vu", "string_view"},
-      {"vz", "binary_view"},
       {"w:", "fixed_size_binary"},
       {"ti", "interval"},
       {"d:", "decimal"},
@@ -69,6 +68,7 @@ column_type parse_decimal(std::string_view format) {
 
 column_type parse_type(std::string_view format) {
   if (format.starts_with("d:")) return parse_decimal(format);
+  if (is_view_format(format)) return parse_type(format == "vu" ? "U" : "Z");
   for (const arrow_format& known : arrow_formats) {
     if (known.kind == logical_type::timestamp ? format.starts_with(known.text)
                                               : format == known.text) {
@@ -233,7 +233,7 @@ class importer {
       made.values = made.validity = on_->zeros(part.rows);
       return;
     } else if (type.has_text()) {
-      read_strings(part, made);
+      read_strings(schema, part, made);
     } else {
       part.expect_buffers(2);
       made.values = type.storage == dtype::boolean ? unpack(part, 1)
@@ -256,7 +256,7 @@ class importer {
 
     require(part.array->dictionary != nullptr, "the Arrow array has no dictionary");
     const window entries(*part.array->dictionary);
-    read_strings(entries, made);
+    read_strings(*schema.dictionary, entries, made);
     refuse_nulls(entries, "a dictionary with null entries");
 
     part.expect_buffers(2);
@@ -268,7 +268,9 @@ class importer {
     made.values = wide;
   }
 
-  void read_strings(const window& part, table::column& made) {
+  void read_strings(const ArrowSchema& schema, const window& part, table::column& made) {
+    if (is_view_format(format_of(schema)))
+      return flatten_views(*part.array, part.first, part.rows, *on_, made);
     part.expect_buffers(3);
     const u32 width = size_of(made.field.type.storage);
     if (part.rows == 0) {
