@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD := build/$(PRESET)
 
-.PHONY: build configure dependencies demo test lint format rate-distortion clean
+.PHONY: build configure dependencies demo test test-python lint format rate-distortion clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -22,9 +22,13 @@ demo: configure
 test: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
+test-python:
+	scripts/check-python.sh $(CMAKE_FLAGS)
+
 lint:
 	@scripts/install-dependencies.sh lint
-	cmake --preset lint $(CMAKE_FLAGS)
+	cmake --preset lint -DWARPPACK_PYTHON=ON $(CMAKE_FLAGS) \
+	  -DPython_EXECUTABLE=$$PWD/$$(scripts/python-environment.sh scripts/requirements-lint.txt)/python
 	scripts/lint.sh build/lint
 
 format:

@@ -15,3 +15,12 @@ function(warppack_set_flags target)
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:${cxx}>"
     "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${cuda}>")
 endfunction()
+
+# Hides a shared library's other symbols, so that its C++ and its CUDA runtime meet nobody else's.
+function(warppack_export_only target pattern)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+    set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
+    file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${pattern}; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  endif()
+endfunction()

@@ -11,7 +11,7 @@ declare -A floor=(
   [engine]=4
   [choose]=5
   [array]=6 [batch]=6 [codegen]=6 [comm]=6 [device]=6 [gather]=6 [table]=6
-  [builder]=7 [compat]=7 [interop]=7 [io]=7
+  [builder]=7 [capi]=7 [compat]=7 [interop]=7 [io]=7
 )
 
 status=0

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing. With "lint", the linters too, and
-# with "python", what virtual environments need.
+# with "python", what the Python package and its tests need.
 # CUDA is not installed here; the build uses it if it finds it.
 set -euo pipefail
 
@@ -8,9 +8,9 @@ packages=(g++ cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzs
   liblz4-dev libxxhash-dev lz4 libtomlplusplus-dev libgtest-dev libgmock-dev libboost-context-dev
   libopenmpi-dev openmpi-bin)
 if [[ ${1:-} == lint ]]; then
-  packages+=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
+  packages+=(clang-format-19 clang-tidy-19 shellcheck git python3-dev python3-venv)
 elif [[ ${1:-} == python ]]; then
-  packages+=(python3-venv)
+  packages+=(git hdf5-tools python3-dev python3-venv)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -10,16 +10,16 @@ python_tools=$(scripts/python-environment.sh scripts/requirements-lint.txt)
 
 if [[ $1 == --fix ]]; then
   files "${cxx[@]}" | xargs -0 clang-format-19 -i
-  files '*.py' | xargs -0 "$python_tools/ruff" format --quiet
+  files '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" format --quiet
   exit
 fi
 
 scripts/check-floors.sh
 files "${cxx[@]}" | xargs -0 clang-format-19 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
-files '*.py' | xargs -0 "$python_tools/ruff" format --quiet --check
-files '*.py' | xargs -0 "$python_tools/ruff" check --quiet
-files '*.py' | xargs -0 "$python_tools/mypy" --no-error-summary
+files '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" format --quiet --check
+files '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" check --quiet
+"$python_tools/mypy" --no-error-summary
 
 # Device headers are checked as plain C++, through the tests that run them on fibers. The nvCOMP
 # module is checked only in a build that has nvCOMP's headers.
@@ -34,6 +34,7 @@ if ! grep -q WARPPACK_HAS_MPI "$1/compile_commands.json"; then
 elif ! grep -q WARPPACK_HAS_NCCL "$1/compile_commands.json"; then
   skipped+=(':!*/comm/nccl.cpp' ':!bench/comm/kernels.cpp')
 fi
+grep -q '_core\.dir' "$1/compile_commands.json" || skipped+=(':!python/*')
 # Joined files stand for the sources that they include.
 mapfile -t joined < <(grep -o '/[^" ]*/unity_[0-9]*_cxx\.cxx"' "$1/compile_commands.json" | tr -d '"' | sort -u)
 while read -r source; do

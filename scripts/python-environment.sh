@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-folder=build/python-$(basename "$1" .txt)
+folder=build/environments/$(tr / - <<<"${1%.txt}")
 if ! cmp -s "$1" "$folder/installed.txt"; then
   python3 -m venv --clear "$folder"
   "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$1" >&2

@@ -14,6 +14,8 @@ constexpr const char* reason = "this warppack was built without CUDA";
 
 std::optional<std::string> why_unavailable() { return reason; }
 int current_device() { refuse(); }
+void set_current_device(int) { refuse(); }
+int device_of(const void*) { refuse(); }
 std::string device_name() { refuse(); }
 device_limits current_limits() { refuse(); }
 memory_resource& device_memory() { refuse(); }

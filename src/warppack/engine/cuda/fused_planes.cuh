@@ -50,7 +50,7 @@ struct group_slots {
  private:
   template <class Piece, class Move>
   WARPPACK_DEVICE void move_run(simt::warp warp, u32 begin, u32 count, Word* run, Move move) const {
-    constexpr u32 each = sizeof(Piece) / sizeof(Word);
+    constexpr u32 each = std::is_same_v<Piece, Word> ? 1 : per_vector;
     constexpr u32 batch = 4;
     Word* slot = &(*this)(begin + each * warp.lane());
     run += each * warp.lane();

@@ -72,6 +72,14 @@ std::optional<std::string> why_unavailable() {
   return std::nullopt;
 }
 
+void set_current_device(int number) { check(cudaSetDevice(number), "choosing a GPU"); }
+
+int device_of(const void* memory) {
+  cudaPointerAttributes found{};
+  if (memory != nullptr) check(cudaPointerGetAttributes(&found, memory), "asking about a pointer");
+  return found.type == cudaMemoryTypeUnregistered ? current_device() : found.device;
+}
+
 int current_device() {
   int device = 0;
   check(cudaGetDevice(&device), "looking for a GPU");

@@ -26,6 +26,9 @@ namespace warppack::engine::cuda {
 std::optional<std::string> why_unavailable();
 
 int current_device();
+/// Where that memory lies, or else the current one.
+int device_of(const void* memory);
+void set_current_device(int number);
 std::string device_name();
 device_limits current_limits();
 

@@ -1,0 +1,5 @@
+add_library(warppack-hdf5 MODULE filter.cpp)
+target_link_libraries(warppack-hdf5 PRIVATE warppack ${CMAKE_DL_LIBS})
+set_target_properties(warppack-hdf5 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hdf5)
+warppack_export_only(warppack-hdf5 "H5PLget_plugin_*")
+warppack_set_flags(warppack-hdf5)

@@ -1,0 +1,195 @@
+// An HDF5 filter whose chunks are frames. docs/stores.md describes its parameters.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+
+#include "library.hpp"
+#include "warppack/interop/chunk_stores.hpp"
+#include "warppack/io/containers.hpp"
+#include "warppack/warppack.hpp"
+
+namespace warppack::hdf5 {
+namespace {
+
+/// From the range that HDF5 leaves for private use.
+constexpr int filter_id = 57'488;
+
+constexpr std::array presets{"auto", "fast", "small"};
+
+/// The filter's values, as a file stores them. A user gives at most the first three.
+struct parameters {
+  unsigned preset;
+  std::array<unsigned, 2> bound;  ///< A double, low word first.
+  unsigned type;
+  unsigned big_endian;
+  unsigned has_fill;
+  std::array<unsigned, 2> fill;
+  unsigned rank;
+  std::array<unsigned, max_rank> extents;
+
+  static constexpr std::size_t count = 9 + max_rank;
+
+  static parameters from(const unsigned* values, std::size_t given) {
+    std::array<unsigned, count> all{};
+    std::copy_n(values, lesser(given, count), all.begin());
+    const auto read = std::bit_cast<parameters>(all);
+    if (read.preset >= presets.size() || read.type >= dtype_count || read.rank > max_rank) {
+      throw error(error_kind::usage, "its first value is 0 (auto), 1 (fast) or 2 (small)");
+    }
+    return read;
+  }
+
+  dtype element() const { return static_cast<dtype>(type); }
+  shape chunk() const { return {extents.begin(), extents.begin() + rank}; }
+
+  descriptor describe() const {
+    std::vector<double> fills;
+    if (has_fill != 0) fills.push_back(std::bit_cast<double>(fill));
+    return {element(), chunk(),
+            interop::chunk_store_options(element(), presets.at(preset),
+                                         std::bit_cast<double>(bound), fills)};
+  }
+};
+
+/// Tells the HDF5 at `caller` what `call` throws.
+template <class Call>
+bool succeeds(const void* caller, const Call& call) noexcept try {
+  call();
+  return true;
+} catch (const std::exception& failure) {
+  try {
+    library(caller).report(failure.what());
+  } catch (const std::exception&) {
+    std::cerr << "warppack: " << failure.what() << '\n';
+  }
+  return false;
+}
+
+/// Nothing for what is neither an integer nor an IEEE float.
+std::optional<dtype> element_of(const library& hdf5, identifier type) {
+  const auto bytes = hdf5.call<std::size_t>("H5Tget_size", type);
+  if (!std::has_single_bit(bytes) || bytes > 8) return std::nullopt;
+  const int kind = hdf5.call("H5Tget_class", type);
+  if (kind == integer_class) {
+    return parse_dtype(concat(hdf5.call("H5Tget_sign", type) != 0 ? 'i' : 'u', 8 * bytes));
+  }
+  if (kind != float_class) return std::nullopt;
+  const auto bias = hdf5.call<std::size_t>("H5Tget_ebias", type);
+  if (bytes == 2 && (bias == 15 || bias == 127)) return bias == 15 ? dtype::f16 : dtype::bf16;
+  if (bytes == 4 && bias == 127) return dtype::f32;
+  return bytes == 8 && bias == 1023 ? std::optional(dtype::f64) : std::nullopt;
+}
+
+/// Other types are flat bytes, and axes beyond warppack's most are joined with the slowest.
+void enter_chunk(const library& hdf5, identifier properties, identifier type, parameters& made) {
+  std::array<u64, most_axes> chunk{};
+  const auto rank =
+      static_cast<unsigned>(hdf5.call("H5Pget_chunk", properties, int{most_axes}, chunk.data()));
+  const std::optional<dtype> element = element_of(hdf5, type);
+  made.type = static_cast<unsigned>(element.value_or(dtype::u8));
+  made.big_endian = element && hdf5.call("H5Tget_order", type) == big_endian_order ? 1 : 0;
+  made.rank = element ? lesser<unsigned>(rank, max_rank) : 1;
+  shape extents(made.rank, 1);
+  if (!element) extents.at(0) = hdf5.call<std::size_t>("H5Tget_size", type);
+  for (unsigned axis = 0; axis < rank; ++axis) {
+    extents.at(greater(axis + made.rank, rank) - rank) *= chunk.at(axis);
+  }
+  for (unsigned axis = 0; axis < made.rank; ++axis) {
+    made.extents.at(axis) = static_cast<unsigned>(extents[axis]);
+    if (made.extents.at(axis) != extents[axis])
+      throw error(error_kind::usage, "a chunk is too long");
+  }
+}
+
+void enter_fill(const library& hdf5, identifier properties, parameters& made) {
+  int state = 0;
+  hdf5.call("H5Pfill_value_defined", properties, &state);
+  if (!is_float(made.element()) || state != user_defined_fill) return;
+  double fill = 0;
+  hdf5.call("H5Pget_fill_value", properties, hdf5.constant("H5T_NATIVE_DOUBLE_g"), &fill);
+  made.has_fill = 1;
+  made.fill = std::bit_cast<decltype(made.fill)>(fill);
+}
+
+int set_local(identifier properties, identifier type, identifier /*space*/) {
+  const void* const caller = __builtin_return_address(0);
+  const auto complete = [&] {
+    const library hdf5(caller);
+    std::array<unsigned, parameters::count> values{};
+    std::size_t given = values.size();
+    unsigned flags = 0;
+    // What another filter has passed on is no longer the dataset's elements.
+    if (hdf5.call("H5Pget_filter2", properties, 0U, &flags, &given, values.data(), std::size_t{0},
+                  nullptr, nullptr) != filter_id) {
+      throw error(error_kind::usage, "it must be the first filter; leave out shuffle");
+    }
+    parameters made = parameters::from(values.data(), lesser<std::size_t>(given, 3));
+    enter_chunk(hdf5, properties, type, made);
+    enter_fill(hdf5, properties, made);
+    made.describe();  // A bad bound is refused now, and not at each write.
+    values = std::bit_cast<decltype(values)>(made);
+    hdf5.call("H5Pmodify_filter", properties, filter_id, flags, values.size(), values.data());
+  };
+  return succeeds(caller, complete) ? 0 : -1;
+}
+
+/// HDF5 frees chunks with `free`.
+struct chunk_memory {
+  std::unique_ptr<void, void (*)(void*)> start;
+  std::size_t size;
+
+  explicit chunk_memory(std::size_t bytes) : start(std::malloc(bytes), std::free), size(bytes) {
+    if (!start) throw std::bad_alloc();
+  }
+
+  std::span<std::byte> span() const { return {static_cast<std::byte*>(start.get()), size}; }
+};
+
+chunk_memory encode(const parameters& given, std::span<const std::byte> values) {
+  const descriptor described = given.describe();
+  std::vector<std::byte> swapped;
+  if (given.big_endian != 0) {
+    swapped.assign(values.begin(), values.end());
+    io::swap_bytes(given.element(), swapped);
+    values = swapped;
+  }
+  chunk_memory frame(described.max_compressed_size());
+  frame.size = cpu::compress(described, {values}, frame.span());
+  return frame;
+}
+
+chunk_memory decode(const parameters& given, std::span<const std::byte> frame) {
+  const descriptor described = descriptor::read(frame);
+  if (described.type() != given.element() || described.extents() != given.chunk()) {
+    throw error(error_kind::bad_data, "a chunk does not have its dataset's dtype and shape");
+  }
+  chunk_memory values(described.uncompressed_size());
+  check(cpu::try_decompress(described, frame, {values.span()}));
+  if (given.big_endian != 0) io::swap_bytes(given.element(), values.span());
+  return values;
+}
+
+std::size_t filter(unsigned flags, std::size_t count, const unsigned* values, std::size_t bytes,
+                   std::size_t* room, void** chunk) {
+  const auto replace = [&] {
+    const std::span input(static_cast<const std::byte*>(*chunk), bytes);
+    const auto code = (flags & reverse_flag) != 0 ? decode : encode;
+    chunk_memory output = code(parameters::from(values, count), input);
+    std::free(std::exchange(*chunk, output.start.release()));
+    *room = output.size;
+  };
+  return succeeds(__builtin_return_address(0), replace) ? *room : 0;
+}
+
+constexpr filter_class definition{1, filter_id, 1, 1, "warppack", nullptr, set_local, filter};
+
+}  // namespace
+}  // namespace warppack::hdf5
+
+// NOLINTBEGIN(readability-identifier-naming): HDF5 looks for these names.
+extern "C" int H5PLget_plugin_type() { return 0; }  // A filter.
+extern "C" const void* H5PLget_plugin_info() { return &warppack::hdf5::definition; }
+// NOLINTEND(readability-identifier-naming)

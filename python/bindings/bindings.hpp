@@ -1,0 +1,63 @@
+// The module `warppack._core`. It deals in addresses; the package finds those and keeps them alive.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "warppack/warppack.hpp"
+
+namespace warppack::python {
+
+namespace nb = nanobind;
+using without_gil = nb::call_guard<nb::gil_scoped_release>;
+
+/// An address and a size in bytes.
+using extent = std::pair<std::uintptr_t, u64>;
+/// A GPU's number and a stream, or -1 and the most threads to use.
+using place = std::pair<int, std::uintptr_t>;
+
+inline std::span<std::byte> span_of(extent bytes) {
+  return {reinterpret_cast<std::byte*>(bytes.first), bytes.second};  // NOLINT(*-no-int-to-ptr)
+}
+
+/// Makes a place's GPU current for a while. For the host it never starts CUDA.
+class entered {
+ public:
+  explicit entered(place where) : where_(where) {
+    if (!is_gpu()) return;
+    static const auto why_not = cuda::why_unavailable();
+    if (why_not) throw error(error_kind::device, "no GPU: ", *why_not);
+    before_ = engine::cuda::current_device();
+    engine::cuda::set_current_device(where.first);
+  }
+  entered(const entered&) = delete;
+  entered& operator=(const entered&) = delete;
+  ~entered() {
+    try {
+      if (before_ != where_.first) engine::cuda::set_current_device(before_);
+    } catch (
+        const error&) {  // NOLINT(bugprone-empty-catch): CUDA reports it again at its next call.
+    }
+  }
+
+  bool is_gpu() const { return where_.first >= 0; }
+  u32 threads() const { return static_cast<u32>(where_.second); }
+  cuda_stream stream() const {
+    return reinterpret_cast<cuda_stream>(where_.second);  // NOLINT(*-no-int-to-ptr)
+  }
+
+ private:
+  place where_;
+  int before_ = -1;
+};
+
+void bind_frames(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_tables(nb::module_& module);
+
+}  // namespace warppack::python

@@ -1,0 +1,167 @@
+// Descriptors, and the calls on one frame.
+#include "bindings.hpp"
+#include "warppack/gather/cpu.hpp"
+#include "warppack/gather/cuda.hpp"
+#include "warppack/interop/chunk_stores.hpp"
+#include "warppack/pipeline/plan.hpp"
+
+namespace warppack::python {
+namespace {
+
+compress_options make_options(const std::string& pipeline, const shape& tile, bool checksums,
+                              u8 kind, double amount, const std::vector<double>& fills, double huge,
+                              std::optional<std::pair<double, double>> range) {
+  compress_options options{.pipeline = pipeline,
+                           .tile = tile,
+                           .checksums = checksums,
+                           .bound = {static_cast<bound_kind>(kind), amount, fills, huge}};
+  if (range) options.bound.range = {range->first, range->second};
+  return options;
+}
+
+std::vector<std::string> lines_of(const descriptor& described) {
+  std::vector<std::string> lines;
+  for (const pipeline& tree : described.pipelines()) lines.push_back(to_string(tree));
+  return lines;
+}
+
+/// A GPU call's memory besides its array and frame: its report, and then its workspace.
+constexpr u64 report_bytes = 16;
+
+u64 scratch_bytes(const descriptor& described, bool compresses, place where) {
+  const entered on(where);
+  if (!on.is_gpu()) return 0;
+  return report_bytes + (compresses ? cuda::compress_workspace_size(described)
+                                    : cuda::decompress_workspace_size(described));
+}
+
+/// Calls `enqueue(place for a Report, workspace)`, and waits for the report.
+template <class Report, class Enqueue>
+Report await(const entered& on, extent scratch, const Enqueue& enqueue) {
+  const auto memory = span_of(scratch);
+  if (memory.size() < report_bytes) throw error(error_kind::usage, "too little scratch");
+  enqueue(reinterpret_cast<Report*>(memory.data()), memory.subspan(report_bytes));
+  Report report;
+  engine::cuda::copy_async(&report, memory.data(), sizeof report, on.stream());
+  engine::cuda::synchronize(on.stream());
+  return report;
+}
+
+u64 compress(const descriptor& described, extent values, extent frame, extent scratch,
+             place where) {
+  const entered on(where);
+  if (!on.is_gpu())
+    return cpu::compress(described, {span_of(values)}, span_of(frame), on.threads());
+  const auto result = await<compress_result>(on, scratch, [&](auto* report, auto workspace) {
+    cuda::compress_async(described, {span_of(values)}, span_of(frame), report, workspace,
+                         on.stream());
+  });
+  check(result.status);
+  return result.frame_bytes;
+}
+
+void decompress(const descriptor& described, extent frame, extent values, extent scratch,
+                place where) {
+  const entered on(where);
+  if (!on.is_gpu()) {
+    return check(cpu::try_decompress(described, span_of(frame), {span_of(values)}, on.threads()));
+  }
+  check(await<status>(on, scratch, [&](auto* report, auto workspace) {
+    cuda::decompress_async(described, span_of(frame), {span_of(values)}, report, workspace,
+                           on.stream());
+  }));
+}
+
+/// `pad` is an element's bytes, none for zeros, or nothing for the edge.
+windows windows_at(extent origins, const shape& extents, const std::optional<nb::bytes>& pad) {
+  padding outside = padding::edge();
+  if (pad) {
+    outside = {false, static_cast<u32>(lesser(pad->size(), sizeof(u64))), 0};
+    std::memcpy(&outside.bits, pad->data(), outside.value_bytes);
+  }
+  const auto bytes = span_of(origins);
+  return windows::at(
+      {reinterpret_cast<const coordinate*>(bytes.data()), bytes.size() / sizeof(coordinate)},
+      extents, outside);
+}
+
+void gather(const descriptor& described, extent frame, const windows& chosen, extent batch,
+            place where) {
+  const entered on(where);
+  if (on.is_gpu())
+    return cuda::gather(described, span_of(frame), chosen, {span_of(batch)}, on.stream());
+  cpu::gather(described, span_of(frame), chosen, {span_of(batch)}, on.threads());
+}
+
+/// `room` has the descriptor's largest frame. Returns the new frame's size.
+u64 scatter(const descriptor& described, extent frame, const windows& chosen, extent batch,
+            extent room, place where) {
+  const entered on(where);
+  if (room.second < described.max_compressed_size())
+    throw error(error_kind::usage, "too little room");
+  if (!on.is_gpu()) {
+    const auto made = cpu::scatter(described, span_of(frame), chosen, span_of(batch), on.threads());
+    std::ranges::copy(made, span_of(room).begin());
+    return made.size();
+  }
+  const buffer made = cuda::scatter(described, span_of(frame), chosen, span_of(batch), on.stream());
+  engine::cuda::copy_async(span_of(room).data(), made.data(), made.size(), on.stream());
+  return made.size();
+}
+
+}  // namespace
+
+void bind_frames(nb::module_& module) {
+  nb::class_<compress_options>(module, "Options")
+      .def(nb::new_(&make_options), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("for_chunks", [](const std::string& type, const std::string& pipeline,
+                                   double bound, const std::vector<double>& fills) {
+        return interop::chunk_store_options(parse_dtype(type), pipeline, bound, fills);
+      });
+
+  nb::class_<descriptor>(module, "Descriptor")
+      .def(nb::new_(
+          [](const std::string& type, const shape& extents, const compress_options& options) {
+            return descriptor(parse_dtype(type), extents, options);
+          }))
+      .def_static(
+          "read",
+          [](extent frame, place where) {
+            const entered on(where);
+            return on.is_gpu() ? cuda::read_descriptor(span_of(frame), on.stream())
+                               : descriptor::read(span_of(frame));
+          },
+          without_gil())
+      .def_prop_ro("dtype",
+                   [](const descriptor& self) { return std::string(to_string(self.type())); })
+      .def_prop_ro("shape", &descriptor::extents)
+      .def_prop_ro("tile", &descriptor::tile)
+      .def_prop_ro("pipelines", lines_of)
+      .def_prop_ro("uncompressed_size", &descriptor::uncompressed_size)
+      .def_prop_ro("max_compressed_size", &descriptor::max_compressed_size)
+      .def_prop_ro("table_end", [](const descriptor& self) { return self.plan().index_at; })
+      .def("scratch_bytes", scratch_bytes)
+      .def("compress", compress, without_gil())
+      .def("decompress", decompress, without_gil())
+      .def("gather", gather, without_gil())
+      .def("scatter", scatter, without_gil());
+
+  nb::class_<windows>(module, "Windows")
+      .def_static("at", windows_at, nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("region", windows::region);
+
+  module.def("resolved_bound", [](extent start) {
+    const recorded_bound bound = read_bound(span_of(start));
+    return std::pair(static_cast<u8>(bound.kind), bound.resolved);
+  });
+  module.def(
+      "find_range",
+      [](const std::string& type, extent values, const compress_options& options) {
+        const value_range range = find_range(parse_dtype(type), {span_of(values)}, options.bound);
+        return std::pair(range.lowest, range.highest);
+      },
+      without_gil());
+}
+
+}  // namespace warppack::python

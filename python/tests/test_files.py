@@ -1,0 +1,53 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import warppack
+
+
+def program(*arguments, **keywords):
+    subprocess.run([sys.executable, "-m", "warppack", *arguments, "-q"], check=True, **keywords)
+
+
+def test_arrays_of_several_frames_keep_one_range(tmp_path):
+    ramp = np.linspace(0, 1, 9_000_000, dtype="f4").reshape(9000, 1000)
+    ramp[-1] = 100
+    arrays = {"ramp": ramp, "ids": np.arange(99), "none": np.empty((0, 2)), "é": np.float64(3)}
+    warppack.save(tmp_path / "a.wpk", arrays, rel=1e-3, pipeline="fast")
+    program("verify", tmp_path / "a.wpk")
+    loaded = warppack.load(tmp_path / "a.wpk")
+    assert list(loaded) == list(arrays)
+    assert 0.05 < np.abs(loaded.pop("ramp") - ramp)[:1000].max() <= 0.1
+    for name, array in loaded.items():
+        np.testing.assert_array_equal(array, arrays[name], strict=True)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, field):
+    path = tmp_path / "a.wpk"
+    path.write_bytes(b"old")
+    with pytest.raises(warppack.UsageError):
+        warppack.save(path, {"good": field, "bad": field.astype(complex)})
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+    with pytest.raises(warppack.DataError):
+        warppack.load(path)
+    with pytest.raises(OSError, match="missing"):
+        warppack.load(tmp_path / "missing")
+
+
+def test_what_the_program_made_of_numpys_files(tmp_path, field):
+    for x in (field, np.asfortranarray(field), field.astype(">f8")):
+        np.save(tmp_path / "x.npy", x)
+        program("compress", "-f", tmp_path / "x.npy")
+        assert np.array_equal(warppack.load(tmp_path / "x.npy.wpk")["x"], x)
+    program("compress", "-", "--dtype", "f4", "-o", tmp_path / "p", input=field.tobytes())
+    assert np.array_equal(warppack.load(tmp_path / "p")["data"], field.ravel())
+
+
+def test_what_the_program_made_of_a_real_checkpoint(tmp_path, real_files):
+    source = real_files / "silero_vad_16k.safetensors"
+    program("compress", source, "-o", tmp_path / "m.wpk")
+    tensors = warppack.load(tmp_path / "m.wpk")
+    assert tensors["conv1.weight"].shape == (128, 129, 3)
+    assert source.read_bytes().endswith(b"".join(own.tobytes() for own in tensors.values()))

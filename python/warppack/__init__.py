@@ -1,0 +1,29 @@
+"""Compression for GPUs and CPUs in one format."""
+
+from warppack._calls import compress, decompress
+from warppack._files import load, load_each, save
+from warppack._frame import Frame
+from warppack._frameworks import DeviceArray, why_no_gpu
+from warppack._tables import Batch, Scan, scan, write_table
+from warppack.errors import DataError, DeviceError, Error, FileError, UnsupportedError, UsageError
+
+__all__ = [
+    "Batch",
+    "DataError",
+    "DeviceArray",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "Frame",
+    "Scan",
+    "UnsupportedError",
+    "UsageError",
+    "compress",
+    "decompress",
+    "load",
+    "load_each",
+    "save",
+    "scan",
+    "why_no_gpu",
+    "write_table",
+]

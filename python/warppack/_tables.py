@@ -1,0 +1,84 @@
+"""Tables in .wpk files, from and to anything with Arrow's PyCapsule interface."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
+
+from warppack import _core
+from warppack._frame import PathLike
+from warppack._frameworks import device_number
+from warppack.errors import UsageError
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+def write_table(
+    path: PathLike,
+    table: ArrowStream,
+    *,
+    name: str = "table",
+    preset: str = "auto",
+    pipelines: Mapping[str, str] | None = None,
+    group_rows: int = 1 << 20,
+    device: object = "cpu",
+) -> None:
+    """Compresses a table of pyarrow, Polars or pandas on `device`, a batch at a time.
+
+    `pipelines` gives single columns a preset or a line. The file appears whole or not at all.
+    """
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise UsageError(f"a {type(table).__name__} is no table: it has no __arrow_c_stream__")
+    place = (device_number(device), 0)
+    stream = table.__arrow_c_stream__()
+    writer = _core.Writer(os.fspath(path))
+    try:
+        _core.write_table(writer, name, stream, preset, dict(pipelines or {}), group_rows, place)
+        writer.finish()
+    finally:
+        del writer  # A traceback would keep it, and with it the temporary file.
+
+
+class Batch:
+    """A decoded row group, on the device that it was scanned to."""
+
+    def __init__(self, batch: _core.Batch) -> None:
+        self._batch = batch
+
+    def __len__(self) -> int:
+        return self._batch.rows
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """From a GPU, this copies."""
+        return self._batch.on_host()
+
+    def __arrow_c_device_array__(
+        self, requested_schema: object = None, **_requests: object
+    ) -> tuple[object, object]:
+        return self._batch.in_place()
+
+
+class Scan:
+    """Some columns of a stored table. Iterate for batches, or give it whole to an Arrow library."""
+
+    def __init__(self, path: str, name: str | None, columns: Sequence[str], device: int) -> None:
+        self._source = (path, name, list(columns))
+        self._device = device
+        self.rows = _core.Scan(*self._source, (device, 0)).rows
+
+    def __iter__(self) -> Iterator[Batch]:
+        batches = _core.Scan(*self._source, (self._device, 0))
+        return map(Batch, iter(batches.next, None))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """This interface is for host memory, so the CPU decodes."""
+        return _core.stream_table(*self._source, 0)
+
+
+def scan(
+    path: PathLike, columns: Sequence[str] = (), *, name: str | None = None, device: object = "cpu"
+) -> Scan:
+    """Reads only `columns`, or else all, of the file's first table or the one called `name`."""
+    wanted = [columns] if isinstance(columns, str) else columns
+    return Scan(os.fspath(path), name, wanted, device_number(device))
