@@ -154,7 +154,7 @@ std::string describe(const recorded_bound& bound) {
   if (bound.kind == bound_kind::pointwise) {
     return concat("error at most ", format_number(bound.amount), " of each value");
   }
-  const std::string limit =
+  std::string limit =
       bound.resolved == 0 ? "error 0" : "error at most " + format_number(bound.resolved);
   if (bound.kind == bound_kind::absolute) return limit;
   return concat(limit, " (", format_number(bound.amount), " of the range)");

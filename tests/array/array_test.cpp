@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "support/backend.hpp"
+#include "support/counting_resource.hpp"
 #include "warppack/engine/cuda/schedule.hpp"
 
 namespace warppack::test {
@@ -50,20 +51,6 @@ TEST(array, without_a_gpu_the_cuda_calls_say_so) {
               throws_error(error_kind::device, "CUDA"));
 }
 
-class counting_resource final : public memory_resource {
- public:
-  void* allocate(std::size_t size, cuda_stream stream) override {
-    held += size;
-    return cuda::device_memory().allocate(size, stream);
-  }
-  void deallocate(void* memory, std::size_t size, cuda_stream stream) noexcept override {
-    held -= size;
-    cuda::device_memory().deallocate(memory, size, stream);
-  }
-
-  u64 held = 0;
-};
-
 class gpu_array : public testing::Test {
  protected:
   void SetUp() override {
@@ -86,7 +73,7 @@ class gpu_array : public testing::Test {
 
 TEST_F(gpu_array, the_waiting_calls_use_the_given_resource_and_keep_only_the_frame) {
   const engine::cuda::owned_stream stream;
-  counting_resource resource;
+  counting_resource resource(true);
   const buffer frame = cuda::compress(described, {upload(values)}, stream.get(), resource);
   EXPECT_TRUE(same_bytes(gpu->fetch(frame.span()), cpu::compress(described, {values})));
 

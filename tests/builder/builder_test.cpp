@@ -4,6 +4,7 @@
 
 #include "fibers/queue.hpp"
 #include "support/backend.hpp"
+#include "support/counting_resource.hpp"
 
 namespace warppack::test {
 namespace {
@@ -88,28 +89,6 @@ TEST(builder, needs_a_size_and_one_sound_bound) {
 }
 
 /// Counts what passes through it, to the GPU's pool or to the heap.
-class counting_resource final : public memory_resource {
- public:
-  explicit counting_resource(bool on_gpu) : on_gpu_(on_gpu) {}
-
-  void* allocate(std::size_t size, cuda_stream stream) override {
-    ++allocations;
-    peak = std::max(peak, held += size);
-    return on_gpu_ ? cuda::device_memory().allocate(size, stream) : ::operator new(size);
-  }
-  void deallocate(void* memory, std::size_t size, cuda_stream stream) noexcept override {
-    held -= size;
-    on_gpu_ ? cuda::device_memory().deallocate(memory, size, stream) : ::operator delete(memory);
-  }
-
-  u64 allocations = 0;
-  u64 held = 0;
-  u64 peak = 0;
-
- private:
-  bool on_gpu_;
-};
-
 /// The kernels on fibers. It insists on the workspace that they ask for, and writes all over it.
 class fiber_calls final : public cuda::array_calls {
  public:

@@ -192,7 +192,7 @@ TEST_P(bounded, fills_stay_out_of_the_range_and_cost_a_mask) {
   for (const dtype type : wide_floats) {
     const bytes plain = field_of(type, 7680, waves(extents));
     const u64 without = largest_frame(type, extents, plain, bound);
-    const std::array fills{1e20, -1e35, 9.96921e36, -999.0, double{NAN}, double{-INFINITY}};
+    const std::array fills{1e20, -1e35, 9.96921e36, -999.0, double{NAN}, -HUGE_VAL};
     const bytes values = field_of(type, 7680, [&](u64 i) {
       return (i % 128 + i / 128) % 56 < 28 ? fills[i / 1280] : value_at(type, plain, i);
     });

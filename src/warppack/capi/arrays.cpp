@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include "warppack/array/cpu.hpp"
+#include "warppack/array/cuda.hpp"
 #include "warppack/capi/boundary.hpp"
-#include "warppack/warppack.hpp"
 
 struct warppack_layout {
   warppack::descriptor described;

@@ -70,8 +70,8 @@ shape lattice_tile(const shape& extents, u64 elements) {
   shape tile(extents.size(), 1);
   std::vector<std::size_t> axes = long_axes(extents);
   const std::size_t predicted = lesser<std::size_t>(axes.size(), 3);
-  std::ranges::stable_sort(std::span(axes).first(predicted), {},
-                           [&](std::size_t axis) { return extents[axis]; });
+  std::ranges::sort(std::span(axes).first(predicted), {},
+                    [&](std::size_t axis) { return std::pair(extents[axis], ~axis); });
   for (std::size_t index = 0; index < axes.size(); ++index) {
     const u64 extent = extents[axes[index]];
     const u64 room = side_of(elements, predicted - lesser(index, predicted));
@@ -91,7 +91,7 @@ std::optional<std::string> bounded_line(std::string_view preset, subject array) 
   if (preset == "auto") return "quantize > lorenzo > narrow > ans(stream_bits=12)";
   if (preset != "small") return std::nullopt;
   const std::string entropy = " > narrow > zero_runs > ans(prob_bits=12, stream_bits=15)";
-  const std::string predicted = "quantize > lorenzo" + entropy;
+  std::string predicted = "quantize > lorenzo" + entropy;
   if (size_of(array.type) < 4 || array.bound == bound_kind::pointwise) return predicted;
   return concat(predicted, " | interpolate", entropy);
 }

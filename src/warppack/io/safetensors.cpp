@@ -85,8 +85,9 @@ std::optional<container> read_safetensors(input_file& file) {
   for (const auto& [name, tensor] : header.items()) {
     if (name != "__metadata__") tensors.push_back(read_tensor(name, tensor));
   }
-  std::ranges::stable_sort(tensors, {},
-                           [](const placed_tensor& own) { return std::pair(own.begin, own.end); });
+  std::ranges::sort(tensors, {}, [](const placed_tensor& own) {
+    return std::tie(own.begin, own.end, own.array.name);
+  });
   container found{container_kind::safetensors, {framing_part("(header)", data_at)}};
   u64 end = 0;
   for (const placed_tensor& own : tensors) {
