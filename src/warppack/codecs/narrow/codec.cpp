@@ -67,7 +67,7 @@ bool join(const u8* __restrict symbols, std::size_t count, std::span<const std::
 
 u32 encode(step& work, std::byte* section) {
   return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-    work.ports[0].size = work.values.size / sizeof(Word);
+    work.ports[0].size = work.values.size / u32{sizeof(Word)};
     return split(field::words_at<Word>(work.values.data), work.ports[0].size,
                  field::words_at<u8>(work.ports[0].data), section);
   });
@@ -75,7 +75,7 @@ u32 encode(step& work, std::byte* section) {
 
 bool decode(const step& work, std::span<const std::byte> section) {
   return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-    return work.ports[0].size == work.values.size / sizeof(Word) &&
+    return work.ports[0].size == work.values.size / u32{sizeof(Word)} &&
            join(field::words_at<u8>(work.ports[0].data), work.ports[0].size, section,
                 field::words_at<Word>(work.values.data));
   });

@@ -90,13 +90,14 @@ bool unpack(std::span<const std::byte> section, u32 count, Word* residuals) {
 
 u32 encode(step& work, std::byte* section) {
   return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-    return pack(field::words_at<Word>(work.values.data), work.values.size / sizeof(Word), section);
+    return pack(field::words_at<Word>(work.values.data), work.values.size / u32{sizeof(Word)},
+                section);
   });
 }
 
 bool decode(const step& work, std::span<const std::byte> section) {
   return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-    return unpack(section, work.values.size / sizeof(Word),
+    return unpack(section, work.values.size / u32{sizeof(Word)},
                   field::words_at<Word>(work.values.data));
   });
 }

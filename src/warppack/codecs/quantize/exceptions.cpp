@@ -54,7 +54,7 @@ u32 write_masks(masks marked, std::byte* section) {
 
 template <class Bits>
 bool patch_values(stream values, std::span<const std::byte> section, stream outliers) {
-  const u32 count = values.size / sizeof(Bits);
+  const u32 count = values.size / u32{sizeof(Bits)};
   if (section.size() < head_bytes(count)) return false;
   std::size_t at = head_bytes(count);
   std::size_t taken = 0;
