@@ -110,7 +110,7 @@ TEST_F(cli_bad_input, a_failed_write_leaves_the_earlier_output) {
 TEST_F(cli_bad_input, an_interrupt_removes_the_unfinished_file) {
   succeeds("mkfifo pipe");
   is_refused(
-      "warppack compress pipe -o out & exec 3>pipe\n"
+      "warppack compress pipe -o out & exec 3>pipe; head -c 9999 /dev/zero >&3\n"
       "for i in $(seq 600); do ls -A | grep -q partial && break; sleep 0.05; done\n"
       "ls -A >&2; kill $!; wait $!",
       128 + 15, ".partial");

@@ -61,6 +61,12 @@ shape cubic_tile(const shape& extents, u64 most) {
   return even_tile(extents, most, align_up<32>(side_of(most, long_axes(extents).size())));
 }
 
+/// At least two thirds of `elements`, which equal parts may fall short of.
+shape ample_cubic_tile(const shape& extents, u64 elements) {
+  shape tile = cubic_tile(extents, elements);
+  return 3 * *element_count(tile) >= 2 * elements ? tile : cubic_tile(extents, 2 * elements);
+}
+
 /// The end of a row widens its group.
 shape long_row_tile(const shape& extents, u64 most) { return even_tile(extents, most, 512); }
 
@@ -122,7 +128,7 @@ std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype
   }
   // The interpreter keeps several copies of a tile there.
   if (uses_codec(pipelines, codecs::lorenzo::id))
-    return tiles_of(24576 / size_of(type), cubic_tile);
+    return tiles_of(24576 / size_of(type), ample_cubic_tile);
   return std::nullopt;
 }
 

@@ -31,7 +31,10 @@ u64 sum_words(const std::byte* data, std::size_t words, u32 first_position) {
     sums += hn::MulEven(values, weights) + hn::MulEven(odd_to_even(values), odd_to_even(weights));
     spread += hn::Set(narrow, lanes * 2 * weight_multiplier);
   }
-  sum = hn::GetLane(hn::SumOfLanes(wide, sums));
+  // AVX-512's own reduction adds signed numbers, which may not wrap.
+  HWY_ALIGN u64 of_lanes[HWY_MAX_BYTES / sizeof(u64)] = {};
+  hn::Store(sums, wide, of_lanes);
+  for (const u64 of_lane : of_lanes) sum += of_lane;
 #endif
   for (; word < words; ++word) {
     sum += checksum_term(first_position + static_cast<u32>(word), load_le<u32>(data + 4 * word));
