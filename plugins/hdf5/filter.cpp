@@ -54,18 +54,9 @@ struct parameters {
   }
 };
 
-/// Tells the HDF5 at `caller` what `call` throws.
-template <class Call>
-bool succeeds(const void* caller, const Call& call) noexcept try {
-  call();
-  return true;
-} catch (const std::exception& failure) {
-  try {
-    library(caller).report(failure.what());
-  } catch (const std::exception&) {
-    std::cerr << "warppack: " << failure.what() << '\n';
-  }
-  return false;
+/// HDF5 may drop what a filter puts on its error stack, and then says only that it failed.
+void complain(const std::exception& failure) {
+  std::cerr << "warppack: " << failure.what() << '\n';
 }
 
 /// Nothing for what is neither an integer nor an IEEE float.
@@ -114,26 +105,26 @@ void enter_fill(const library& hdf5, identifier properties, parameters& made) {
   made.fill = std::bit_cast<decltype(made.fill)>(fill);
 }
 
-int set_local(identifier properties, identifier type, identifier /*space*/) {
-  const void* const caller = __builtin_return_address(0);
-  const auto complete = [&] {
-    const library hdf5(caller);
-    std::array<unsigned, parameters::count> values{};
-    std::size_t given = values.size();
-    unsigned flags = 0;
-    // What another filter has passed on is no longer the dataset's elements.
-    if (hdf5.call("H5Pget_filter2", properties, 0U, &flags, &given, values.data(), std::size_t{0},
-                  nullptr, nullptr) != filter_id) {
-      throw error(error_kind::usage, "it must be the first filter; leave out shuffle");
-    }
-    parameters made = parameters::from(values.data(), lesser<std::size_t>(given, 3));
-    enter_chunk(hdf5, properties, type, made);
-    enter_fill(hdf5, properties, made);
-    made.describe();  // A bad bound is refused now, and not at each write.
-    values = std::bit_cast<decltype(values)>(made);
-    hdf5.call("H5Pmodify_filter", properties, filter_id, flags, values.size(), values.data());
-  };
-  return succeeds(caller, complete) ? 0 : -1;
+int set_local(identifier properties, identifier type, identifier /*space*/) try {
+  const library hdf5(__builtin_return_address(0));
+  std::array<unsigned, parameters::count> values{};
+  std::size_t given = values.size();
+  unsigned flags = 0;
+  // What another filter has passed on is no longer the dataset's elements.
+  if (hdf5.call("H5Pget_filter2", properties, 0U, &flags, &given, values.data(), std::size_t{0},
+                nullptr, nullptr) != filter_id) {
+    throw error(error_kind::usage, "it must be the first filter; leave out shuffle");
+  }
+  parameters made = parameters::from(values.data(), lesser<std::size_t>(given, 3));
+  enter_chunk(hdf5, properties, type, made);
+  enter_fill(hdf5, properties, made);
+  made.describe();  // A bad bound is refused now, and not at each write.
+  values = std::bit_cast<decltype(values)>(made);
+  hdf5.call("H5Pmodify_filter", properties, filter_id, flags, values.size(), values.data());
+  return 0;
+} catch (const std::exception& failure) {
+  complain(failure);
+  return -1;
 }
 
 /// HDF5 frees chunks with `free`.
@@ -173,15 +164,15 @@ chunk_memory decode(const parameters& given, std::span<const std::byte> frame) {
 }
 
 std::size_t filter(unsigned flags, std::size_t count, const unsigned* values, std::size_t bytes,
-                   std::size_t* room, void** chunk) {
-  const auto replace = [&] {
-    const std::span input(static_cast<const std::byte*>(*chunk), bytes);
-    const auto code = (flags & reverse_flag) != 0 ? decode : encode;
-    chunk_memory output = code(parameters::from(values, count), input);
-    std::free(std::exchange(*chunk, output.start.release()));
-    *room = output.size;
-  };
-  return succeeds(__builtin_return_address(0), replace) ? *room : 0;
+                   std::size_t* room, void** chunk) try {
+  const std::span input(static_cast<const std::byte*>(*chunk), bytes);
+  const auto code = (flags & reverse_flag) != 0 ? decode : encode;
+  chunk_memory output = code(parameters::from(values, count), input);
+  std::free(std::exchange(*chunk, output.start.release()));
+  return *room = output.size;
+} catch (const std::exception& failure) {
+  complain(failure);
+  return 0;
 }
 
 constexpr filter_class definition{1, filter_id, 1, 1, "warppack", nullptr, set_local, filter};

@@ -55,15 +55,6 @@ class library {
 
   identifier constant(const char* name) const { return *static_cast<identifier*>(find(name)); }
 
-  /// Puts a message on the error stack.
-  void report(const char* message) const {
-    using push = int (*)(identifier, const char*, const char*, unsigned, identifier, identifier,
-                         identifier, const char*, ...);
-    reinterpret_cast<push>(find("H5Epush2"))(0, "filter.cpp", "warppack", 0,
-                                             constant("H5E_ERR_CLS_g"), constant("H5E_PLINE_g"),
-                                             constant("H5E_CALLBACK_g"), "warppack: %s", message);
-  }
-
  private:
   void* find(const char* name) const {
     void* const found = dlsym(handle_, name);

@@ -95,16 +95,19 @@ def test_h5py_keeps_other_types_exact(h5py, tmp_path):
             assert stored.id.get_chunk_info(0).filter_mask == 0
 
 
-def test_h5py_hears_of_mistakes_and_damage(h5py, tmp_path, field):
+def test_h5py_hears_of_mistakes_and_damage(h5py, tmp_path, field, capfd):
     with h5py.File(tmp_path / "f.h5", "w", rdcc_nbytes=0) as file:
-        with pytest.raises(Exception, match="first filter"):
+        with pytest.raises(ValueError, match="filter|callback"):
             file.create_dataset("x", data=field, shuffle=True, **warppack.hdf5.options())
         stored = file.create_dataset("x", data=field, chunks=field.shape, **warppack.hdf5.options())
         chunk = bytearray(stored.id.read_direct_chunk((0, 0, 0))[1])
         chunk[-50] ^= 1
         stored.id.write_direct_chunk((0, 0, 0), bytes(chunk))
-        with pytest.raises(OSError, match="checksum"):
+        with pytest.raises(OSError, match="filter"):
             stored[...]
+    complaints = capfd.readouterr().err
+    assert "must be the first filter" in complaints
+    assert "fails its checksum" in complaints
 
 
 @pytest.mark.skipif(not shutil.which("h5repack"), reason="no h5repack")

@@ -118,7 +118,9 @@ class Framework:
         plain = np.require(given, given.dtype.newbyteorder("="), ["C", "A"])
         address = plain.__array_interface__["data"][0]
         is_original = (
-            plain is given and plain.flags.writeable and not isinstance(array, list | tuple)
+            isinstance(array, np.ndarray | memoryview)
+            and given.flags.writeable
+            and address == given.__array_interface__["data"][0]
         )
         dtype = dtype_named(plain.dtype.name)
         return View(self, plain, address, dtype, plain.shape, HOST, is_original)
@@ -241,10 +243,15 @@ def view_of_dlpack(framework: Framework, array: Array) -> View:
     if kind not in (DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED, DLPACK_MANAGED):
         raise UsageError(f"DLPack's device type {kind} is neither the CPU nor CUDA")
     on_gpu = kind in (DLPACK_CUDA, DLPACK_MANAGED)
-    held = _core.Imported(array.__dlpack__(stream=LEGACY_STREAM) if on_gpu else array.__dlpack__())
+    request = {"stream": LEGACY_STREAM} if on_gpu else {}
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0), **request)
+    except TypeError:  # It is older than DLPack 1.
+        capsule = array.__dlpack__(**request)
+    held = _core.Imported(capsule)
     require_c_order(held.shape, held.strides, 1)
     device = number if on_gpu else HOST
-    return View(framework, held, held.address, held.dtype, tuple(held.shape), device)
+    return View(framework, held, held.address, held.dtype, tuple(held.shape), device, on_gpu)
 
 
 def view_of_cuda_interface(framework: Framework, array: Array) -> View:
