@@ -69,10 +69,11 @@ TEST_P(round_trip, every_pattern_and_setting) {
       }
       continue;
     }
-    // Pairs grow with the square of the codecs, so each takes a third of the patterns, in turn.
+    // Pairs grow with the square of the codecs, so they are shorter, and take turns at patterns.
     const u32 step = std::ranges::any_of(subject.tree.ports(), is_rare_partner) ? 3 : 1;
+    const u64 size = !is_slow() ? (step == 1 ? 300'001 : 70'001) : (step == 1 ? 21'001 : 4'501);
     for (u32 i = step == 1 ? 0 : pairs++ % step; i < all_patterns.size(); i += step) {
-      expect_flat(subject, all_patterns[i], (is_slow() ? 21'001 : 300'001) / size_of(subject.type));
+      expect_flat(subject, all_patterns[i], size / size_of(subject.type));
     }
   }
 }
