@@ -121,8 +121,13 @@ TEST_P(round_trip, tiles_whose_rows_are_aligned) {
                                              {{5, 9, 160}, {3, 4, 96}},
                                              {{3, 7, 5, 32}, {2, 7, 2, 32}},
                                              {{4, 1, 3, 64}, {3, 1, 1, 32}}};
+  u32 turn = 0;
   for (const codec_case& subject : codec_cases(false)) {
-    for (const auto& [extents, tile] : layouts) {
+    // Only the fused coders tell these layouts apart, so on fibers the others take them in turn.
+    const std::string_view root = subject.tree.codec().name;
+    const bool takes_all = !is_slow() || root == "ans" || root == "float_split";
+    const std::span<const std::pair<shape, shape>> all(layouts);
+    for (const auto& [extents, tile] : takes_all ? all : all.subspan(turn++ % all.size(), 1)) {
       SCOPED_TRACE(concat(subject.name(), ", ", to_string(extents)));
       const descriptor described(subject.type, extents, using_tree(subject.tree, tile));
       expect_conforms(target(), described,
