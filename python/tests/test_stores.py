@@ -97,7 +97,7 @@ def test_h5py_keeps_other_types_exact(h5py, tmp_path):
 
 def test_h5py_hears_of_mistakes_and_damage(h5py, tmp_path, field, capfd):
     with h5py.File(tmp_path / "f.h5", "w", rdcc_nbytes=0) as file:
-        with pytest.raises(ValueError, match="filter|callback"):
+        with pytest.raises(ValueError, match=r"filter|callback"):
             file.create_dataset("x", data=field, shuffle=True, **warppack.hdf5.options())
         stored = file.create_dataset("x", data=field, chunks=field.shape, **warppack.hdf5.options())
         chunk = bytearray(stored.id.read_direct_chunk((0, 0, 0))[1])
