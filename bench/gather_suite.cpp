@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 #include <random>
 #include <set>
@@ -236,6 +237,11 @@ void time_field_windows(const corpus_file& file, u64 bytes, report& results) {
   rig.time_frame_scatter(few, {.pipeline = "fast"});
 }
 
+void time_column_windows(const corpus_file& file, u64 bytes, report& results) {
+  gather_rig rig(file, {bytes / size_of(file.type)}, repeat_to(file.bytes, bytes), results);
+  rig.time_frame(rig.pick({4096}, 0.1), "auto", {});
+}
+
 void time_table_rows(const corpus_file& file, u64 bytes, report& results) {
   if (file.type != dtype::bf16) return;
   constexpr u64 row_bytes = 4096;
@@ -262,6 +268,11 @@ void run_gather_suite(const run_options& options, report& results) {
   }
   for (const corpus_file& file : read_corpus(options.corpus, "tensors", options.filter)) {
     time_table_rows(file, options.bytes, results);
+  }
+  const auto columns = read_corpus(options.corpus, "columns", options.filter);
+  for (const dtype type : {dtype::i32, dtype::f64}) {
+    const auto first = std::ranges::find(columns, type, &corpus_file::type);
+    if (first != columns.end()) time_column_windows(*first, options.bytes, results);
   }
 }
 

@@ -1,4 +1,5 @@
 #include "gather/flow_rig.hpp"
+#include "support/poisoning_resource.hpp"
 
 namespace warppack::test {
 namespace {
@@ -71,6 +72,7 @@ class flows : public flow_test {
 
     const auto frame = target().place(sample.frame, static_cast<u32>(roll.below(2)));
     const cuda::frame_source_options options{blocks, roll.below(2) == 0 ? 0U : 150U << 10};
+    poisoning_resource resource;
     std::optional<cuda::frame_source> owner;
     cuda::frame_view view;
     if (is_slow()) {
@@ -80,7 +82,7 @@ class flows : public flow_test {
       view = laid.view;
       *const_cast<engine::cuda::decode_job*>(view.job) = laid.job;
     } else {
-      view = owner.emplace(sample.described, frame, options, nullptr).view();
+      view = owner.emplace(sample.described, frame, options, nullptr, resource).view();
     }
 
     const canvas before = canvas::of(plan.destination(), 4, roll);

@@ -45,6 +45,17 @@ TEST_P(frame_gather, takes_rows_that_are_tiles_even_twice) {
   }
 }
 
+TEST_P(frame_gather, takes_short_and_long_runs_of_columns) {
+  dice roll(3);
+  for (const frame_recipe& recipe :
+       {frame_recipe{dtype::i16, "auto"}, {dtype::f32, "auto"}, {dtype::i64, "fast", {}, true}}) {
+    const sample_frame sample(recipe, {20'000}, {}, roll);
+    expect_slices(sample, {{1}, {0, 511, 512, 8191, 8192, 19'999, 20'000}, {}});
+    expect_slices(sample, {{700}, {-5, 3000, 8000, 19'500}, padding::edge()});
+    expect_slices(sample, {{8192}, {8192}, {}});
+  }
+}
+
 TEST_P(frame_gather, serves_many_windows_of_default_tiles) {
   dice roll(2);
   const shape extents = is_slow() ? shape{150, 260} : shape{900, 1300};

@@ -122,9 +122,9 @@ std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype
   }
   // A group for each thread of a block.
   if (uses_codec(pipelines, codecs::planes::id)) return tiles_of(8192, long_row_tile);
-  // Three of these fit a Hopper multiprocessor's shared memory.
+  // A Hopper multiprocessor's shared memory holds three encoders, and four decoders of `f32`.
   if (uses_codec(pipelines, codecs::quantize::id)) {
-    return tiles_of(size_of(type) == 8 ? 6656 : 11008, cubic_tile);
+    return tiles_of(size_of(type) == 8 ? 6656 : 10880, cubic_tile);
   }
   // The interpreter keeps several copies of a tile there.
   if (uses_codec(pipelines, codecs::lorenzo::id))

@@ -39,19 +39,9 @@ enum class dtype : u8 {
 inline constexpr u32 dtype_count = 15;
 
 WARPPACK_HOST_DEVICE constexpr u32 size_of(dtype type) {
-  switch (type) {
-    case dtype::u16:
-    case dtype::i16:
-    case dtype::f16:
-    case dtype::bf16: return 2;
-    case dtype::u32:
-    case dtype::i32:
-    case dtype::f32: return 4;
-    case dtype::u64:
-    case dtype::i64:
-    case dtype::f64: return 8;
-    default: return 1;
-  }
+  // A hex digit for each dtype, the first on the right. Kernels ask for every tile, and a switch
+  // would take them twenty instructions.
+  return u64{0x1111'8422'8844'2211} >> 4 * (static_cast<u32>(type) % 16) & 0xf;
 }
 
 WARPPACK_HOST_DEVICE constexpr bool is_float(dtype type) {

@@ -7,17 +7,17 @@
 #include "warppack/engine/cuda/fused_narrow.cuh"
 #include "warppack/engine/cuda/fused_planes.cuh"
 #include "warppack/gather/gather_steps.cuh"
+#include "warppack/gather/light_gather.cuh"
 
 namespace warppack::windowing {
 
 /// A run of bytes that drops the stores which no window needs, since they would go out to memory.
 struct trimmed_view : simt::flat_view {
-  u32 wanted_from;
-  u32 wanted_bytes;
+  u32 part_shift;
 
   template <u32 Count>
   WARPPACK_DEVICE void store(std::size_t offset, const simt::words<Count>& value) const {
-    if (static_cast<u32>(offset) - wanted_from < wanted_bytes) simt::store(data + offset, value);
+    if (is_wanted(static_cast<u32>(offset) >> part_shift)) simt::store(data + offset, value);
   }
 };
 
@@ -27,12 +27,12 @@ struct slot_access {
   static constexpr bool has_own_rings_only = true;
   static constexpr auto frame_alignment = simt::alignment::natural;
 
-  WARPPACK_DEVICE static trimmed_view view(const format::tiling&, u64, const format::tile_box& box,
-                                           const std::byte* values, u32 element_bytes) {
+  WARPPACK_DEVICE static trimmed_view view(const format::tiling& tiling, u64,
+                                           const format::tile_box& box, const std::byte* values,
+                                           u32 element_bytes) {
     return {
         {const_cast<std::byte*>(values) + box.origin * element_bytes, box.elements * element_bytes},
-        own_gather_state().wanted_from,
-        own_gather_state().wanted_bytes};
+        part_shift_for(tiling.tile_elements * element_bytes)};
   }
 };
 
@@ -40,27 +40,32 @@ template <class Coder>
 struct gather_kernel {
   using job_type = gather_job;
   static constexpr u32 max_threads = engine::cuda::block_terms<Coder>::warps * simt::warp_size;
+  static constexpr bool trims = std::is_same_v<typename Coder::access, slot_access>;
+  /// Blocks that decode `ans` have few warps for large tiles.
+  static constexpr u32 loads_in_flight = trims ? 16 : 8;
   static constexpr u32 min_blocks = lesser(Coder::decoding_blocks, 4U);
 
   WARPPACK_DEVICE static void run(const gather_job& job) {
+    using decoder = engine::cuda::decode_kernel<Coder>;
     const simt::block block;
     const simt::warp warp;
-    visit_state* const turns = own_gather_state().turns;
+    opened_tile* const turns = own_gather_state().turns;
     const u32 visits = warp.shuffle(begin_gather(block, job), 0);
     // The last block is the likeliest to have time to spare.
     if (block.index() + 1 == block.grid_size() && simt::warp_index(block) == 0)
       judge_header(warp, job);
 
     for (u32 number = block.index(), turn = 0;; number += block.grid_size(), turn ^= 1) {
-      if (is_opener(block) && number < visits) open_visit(block, job, number, turns[turn]);
+      if (is_opener(block) && number < visits) {
+        open_visit<decoder, trims>(block, job, number, visits, turns[turn]);
+      }
       warp.sync();
-      if (number != block.index()) hand_out(block, job, turn ^ 1);
+      if (number != block.index()) hand_out<loads_in_flight>(block, job, turn ^ 1);
       if (number >= visits) return;
       block.sync();
 
       const u32 tile = warp.shuffle(turns[turn].tile, 0);
       if (tile < touch_table::outside) {
-        if (job.skips_lists) prefetch_tile(block, job);
         const fault cause = decode_to_slot<Coder>(block, job.decoding, own_tile_state(), tile);
         if (cause != fault::none && block.thread() == 0) report_tile(job, turns[turn], cause);
       }
@@ -72,7 +77,6 @@ struct gather_kernel {
 inline gather_job make_gather_job(const gather_call& call, const frame_launch& launch,
                                   status* outcome) {
   const frame_plan& frame = *call.plan;
-  const auto or_null = [](auto given) { return given.empty() ? nullptr : given.data(); };
   std::byte* const batch = call.output.values.data();
   const auto slots_address = reinterpret_cast<std::uintptr_t>(launch.slots.values);
   const auto batch_address = reinterpret_cast<std::uintptr_t>(batch);
@@ -82,8 +86,6 @@ inline gather_job make_gather_job(const gather_call& call, const frame_launch& l
   const auto elements_to = [&](std::uintptr_t address) {
     return (address - reinterpret_cast<std::uintptr_t>(lower)) / size_of(frame.type);
   };
-  const u32 handlers = greater(launch.chosen.shape.threads - simt::warp_size, simt::warp_size);
-  const u32 crew = crew_size(call.where, handlers);
   return {{frame,
            {call.frame.data(), call.frame.size(), lower, launch.slots.validity, nullptr},
            outcome,
@@ -94,17 +96,16 @@ inline gather_job make_gather_job(const gather_call& call, const frame_launch& l
           elements_to(slots_address),
           may_use_batch ? elements_to(batch_address) : gather_job::nowhere,
           launch.slots.elements,
-          crew,
-          handlers / crew,
           batch,
-          or_null(call.output.validity),
-          or_null(call.output.window_faults)};
+          data_or_null(call.output.validity),
+          data_or_null(call.output.window_faults)};
 }
 
 template <class Queue>
 void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
                     std::span<std::byte> workspace) {
   using namespace engine::cuda;
+  if (suits_light_kernel(call)) return enqueue_light_gather(queue, call, outcome);
   const frame_launch launch = plan_gather(*call.plan, call.where, is_aligned(call.frame.data(), 16),
                                           queue.limits(), workspace);
   const gather_job job = make_gather_job(call, launch, outcome);
@@ -114,8 +115,7 @@ void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
   const auto run_ans = [&]<class Unit>(Unit) { run(fused_ans<Unit, slot_access>{}); };
   const bool is_wide = call.plan->type == dtype::f64;
   if (launch.skips_lists) {
-    queue.zero(outcome, sizeof *outcome);
-    if (job.window_faults != nullptr) queue.zero(job.window_faults, call.where.set.count);
+    clear_faults(queue, call, outcome);
   } else {
     queue.zero(launch.lists.counters, launch.zeroed_bytes);
   }

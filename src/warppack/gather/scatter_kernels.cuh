@@ -30,8 +30,8 @@ struct rewrite_kernel {
     auto& own = *reinterpret_cast<visit_state*>(block.shared_memory());
     auto& state = *reinterpret_cast<tile_state*>(&own + 1);
     const touch_lists& lists = job.memory.lists;
-    const u32 visits =
-        link_touches<false>(block, job.decoding, job.where, lists, own.ticket, [](u32) {});
+    const u32 visits = link_touches<false>(block, job.decoding, job.where, lists, own.ticket,
+                                           [](u32, u32) { return piece{}; });
     const decode_job& old = job.decoding;
     // Encoders trust the bound's table. The next kernel reports why they could not.
     if (engine::cuda::check_header({}, old.frame, old.buffers.frame, old.buffers.frame_bytes) !=

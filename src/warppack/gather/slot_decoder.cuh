@@ -43,9 +43,9 @@ WARPPACK_DEVICE void open_entry(const decode_job& job, tile_state& state,
 template <class Coder>
 WARPPACK_DEVICE fault decode_to_slot(simt::block block, const decode_job& job, tile_state& state,
                                      u32 tile) {
-  using engine::cuda::box_view;
   const fault cause = engine::cuda::decode_kernel<Coder>::decode_tile(block, job, state, tile);
   if (cause == fault::none) return cause;
+  using engine::cuda::box_view;
   clear(block, box_view(job.buffers.values, state.box, size_of(job.frame.type)));
   if (job.frame.nullable) clear(block, box_view(job.buffers.validity, state.box, 1));
   block.sync();

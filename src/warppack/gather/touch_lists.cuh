@@ -3,6 +3,7 @@
 #pragma once
 
 #include "warppack/gather/calls.hpp"
+#include "warppack/gather/piece.cuh"
 #include "warppack/gather/slot_decoder.cuh"
 #include "warppack/gather/workspace.hpp"
 #include "warppack/simt/collectives.cuh"
@@ -10,33 +11,28 @@
 
 namespace warppack::windowing {
 
-WARPPACK_DEVICE touch_link make_link(const frame_windows& where, u32 touch, u32 tile, u32 next) {
+WARPPACK_DEVICE piece piece_of(const frame_windows& where, u32 touch, u32 tile,
+                               const std::byte* batch) {
   const window_set& set = where.set;
   const tile_grid& grid = where.touches.grid;
-  touch_link made{0, 0, next, {}};
-  if (tile >= touch_table::outside || set.rank > 3) return made;
+  if (tile >= touch_table::outside || set.rank > 3) return {};
   const u32 window = where.touches.window_of(touch);
-  made.in_batch = window * set.elements;
-  u32 counts[3];
-  bool is_padded = false;
-  u32 tile_pitch = 1;
-  u64 batch_pitch = 1;
-  WARPPACK_UNROLL
-  for (u32 axis = 0; axis < 3; ++axis) {
-    const u64 start = u64{tile % grid.along[axis]} * grid.tile[axis];
-    const u64 extent = lesser<u64>(grid.tile[axis], set.array.extents[axis] - start);
-    const share own(set.along(window, axis), interval::of(start, extent), set.array.extents[axis],
-                    set.pad);
-    counts[axis] = own.taken.count;
-    is_padded |= own.taken.count != own.taken.extent;
-    made.in_tile += static_cast<u32>(own.in_part) * tile_pitch;
-    made.in_batch += own.in_window * batch_pitch;
-    tile /= grid.along[axis];
-    tile_pitch *= static_cast<u32>(extent);
-    batch_pitch *= set.extents[axis];
-  }
-  if (!is_padded) made.size = {counts[0], counts[1], counts[2]};
-  return made;
+  u64 extents[3];
+  const auto share_along = [&](u32 axis) {
+    const auto [start, extent] = grid.take_axis(axis, set.array.extents[axis], tile);
+    extents[axis] = extent;
+    return share(set.along(window, axis), interval::of(start, extent), set.array.extents[axis],
+                 set.pad);
+  };
+  const share x = share_along(0);
+  const share y = share_along(1);
+  const share z = share_along(2);
+  const transfer own = make_transfer(
+      {0, extents[0], extents[0] * extents[1]},
+      {window * set.elements, set.extents[0], set.extents[0] * set.extents[1]}, x, y, z);
+  if (own.is_padded()) return {};
+  return make_piece({own.x.extent, own.y.extent, own.z.extent}, own.from, own.to, batch,
+                    set.element_bytes);
 }
 
 WARPPACK_DEVICE visit make_visit(const decode_job& job, u32 touch, u32 tile) {
@@ -45,8 +41,8 @@ WARPPACK_DEVICE visit make_visit(const decode_job& job, u32 touch, u32 tile) {
 }
 
 /// Has the grid fill the lists, and returns the number of visits once all of it can read them.
-/// `prepare(touch)` is called for each touch. Blocks take their shares by ticket, so none waits for
-/// one that is not running. `ticket` is shared memory.
+/// `prepare(touch, tile)` is called for each touch, and returns its piece. Blocks take their shares
+/// by ticket, so none waits for one that is not running. `ticket` is shared memory.
 template <bool VisitsOutside, class Prepare>
 WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job,
                                  const frame_windows& where, const touch_lists& lists, u32& ticket,
@@ -59,13 +55,13 @@ WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job,
     const u32 taken = ticket;
     if (taken >= shares) break;
     const u32 touch = taken * block.size() + block.thread();
-    if (touch < count) prepare(touch);
     const u32 tile = touch < count ? where.touches.tile_of(where.set, touch) : touch_table::no_tile;
+    piece own = touch < count ? prepare(touch, tile) : piece{};
     if (tile != touch_table::no_tile && (VisitsOutside || tile != touch_table::outside)) {
-      const u32 next =
+      own.next =
           tile == touch_table::outside ? 0 : simt::atomic_swap(&lists.heads[tile], touch + 1);
-      lists.links[touch] = make_link(where, touch, tile, next);
-      if (next == 0)
+      lists.links[touch] = own;
+      if (own.next == 0)
         lists.visits[simt::atomic_count_up(&lists.counters->visits)] = make_visit(job, touch, tile);
     }
     simt::order_across_blocks();

@@ -77,30 +77,49 @@ struct tile_grid {
   u32 tile[max_rank];
   u32 along[max_rank];
 
-  /// Finds a tile in the array, and describes it to a coder as lying densely at `origin` instead.
-  WARPPACK_HOST_DEVICE void locate(const format::tiling& tiling, u32 number, u64 origin,
-                                   array_part& part, format::tile_box& box) const {
-    u32 elements = 1;
+  struct span {
+    u64 start;
+    u32 extent;
+  };
+
+  /// Takes an axis's digit from a tile's `number`. Call it for each axis in turn.
+  WARPPACK_HOST_DEVICE span take_axis(u32 axis, u64 array_extent, u32& number) const {
+    const u64 start = u64{number % along[axis]} * tile[axis];
+    number /= along[axis];
+    return {start, static_cast<u32>(lesser<u64>(tile[axis], array_extent - start))};
+  }
+
+  WARPPACK_HOST_DEVICE void find(const format::tiling& tiling, u32 number, array_part& part) const {
     WARPPACK_NO_UNROLL
     for (u32 axis = 0; axis < greater(tiling.rank, 3U); ++axis) {
-      u64 start = 0;
-      u32 extent = 1;
-      if (axis < tiling.rank) {
-        const u32 slowest_first = tiling.rank - 1 - axis;
-        start = u64{number % along[axis]} * tile[axis];
-        number /= along[axis];
-        extent = static_cast<u32>(lesser<u64>(tile[axis], tiling.extents[slowest_first] - start));
-        box.extents[slowest_first] = extent;
-      }
-      part.start[axis] = start;
-      part.extents[axis] = extent;
-      elements *= extent;
+      const span own =
+          take_axis(axis, axis < tiling.rank ? tiling.extents[tiling.rank - 1 - axis] : 1, number);
+      part.start[axis] = own.start;
+      part.extents[axis] = own.extent;
+    }
+  }
+
+  /// Describes a tile to a coder as lying densely at `origin`.
+  WARPPACK_HOST_DEVICE void describe(const format::tiling& tiling, u32 number, u64 origin,
+                                     format::tile_box& box) const {
+    u32 elements = 1;
+    WARPPACK_NO_UNROLL
+    for (u32 axis = 0; axis < tiling.rank; ++axis) {
+      const u32 slowest_first = tiling.rank - 1 - axis;
+      elements *= box.extents[slowest_first] =
+          take_axis(axis, tiling.extents[slowest_first], number).extent;
     }
     box.rank = tiling.rank;
     box.elements = elements;
     box.origin = origin;
     box.joined_rank = 1;
     box.joined[0] = {elements, {}, 1};  // This divider gives 0, as is right for all of one run.
+  }
+
+  WARPPACK_HOST_DEVICE void locate(const format::tiling& tiling, u32 number, u64 origin,
+                                   array_part& part, format::tile_box& box) const {
+    find(tiling, number, part);
+    describe(tiling, number, origin, box);
   }
 };
 

@@ -1,7 +1,5 @@
 #include "warppack/gather/workspace.hpp"
 
-#include <algorithm>
-
 #include "warppack/codecs/ans/device_layout.hpp"
 #include "warppack/core/error.hpp"
 
@@ -35,8 +33,8 @@ frame_launch lay_out(const frame_plan& frame, const frame_windows& where, const 
   made.lists.heads = memory.take<u32>(tiles);
   made.progress = memory.take<u64>(scatters ? tiles : 0);
   made.zeroed_bytes = memory.taken();
-  made.lists.links = memory.take<touch_link>(where.touches.count);
-  made.lists.visits = memory.take<visit>(made.skips_lists ? blocks : most_visits(frame, where));
+  made.lists.links = memory.take<piece>(where.touches.count);
+  made.lists.visits = memory.take<visit>(made.skips_lists ? 0 : most_visits(frame, where));
   made.slots = take_slots(memory, frame, blocks * (scatters && frame.has_bound ? 2 : 1));
   made.arenas = memory.take<std::byte>(chosen.workspace_bytes());
   if (scatters) {
@@ -82,17 +80,6 @@ engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* are
   return {arenas, bytes, !frame.nullable && !frame.has_light_codec};
 }
 
-u32 crew_size(const frame_windows& where, u32 threads) {
-  constexpr u64 elements_per_thread = 16;
-  u64 largest_share = 1;
-  for (u32 axis = 0; axis < 3; ++axis) {
-    largest_share *= lesser<u64>(where.touches.grid.tile[axis], where.set.extents[axis]);
-  }
-  const u64 warps = std::clamp<u64>(largest_share / elements_per_thread / lanes_in_warp, 1,
-                                    threads / lanes_in_warp);
-  return static_cast<u32>(warps) * lanes_in_warp;
-}
-
 frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bool frame_is_aligned,
                          device_limits device, std::optional<std::span<std::byte>> workspace) {
   schedule chosen = schedule_decode(frame, after_gather_state(device));
@@ -112,8 +99,10 @@ frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bo
   }
   shared_bytes += sizeof(gather_state);
   const u64 touches = where.touches.count;
-  blocks = resident_blocks(chosen.arena_bytes != 0 ? lesser<u64>(touches, blocks) : touches,
-                           threads, shared_bytes + reserved_shared_bytes, device);
+  blocks = resident_blocks(
+      chosen.arena_bytes != 0 ? lesser<u64>(touches, blocks) : touches, threads,
+      shared_bytes + reserved_shared_bytes,
+      device_limits{device.multiprocessors, device.shared_bytes + reserved_shared_bytes});
   return fit_launch(frame, where, chosen, false, workspace);
 }
 

@@ -16,13 +16,32 @@ struct alignas(16) visit {
   engine::index_entry entry;
 };
 
-/// A touch in its tile's list. If the window's share is one box with no padding, that is worked out
-/// here by one thread, rather than by all who move it.
-struct alignas(16) touch_link {
-  u64 in_batch;
+/// A box that goes from a decoded tile to the batch, in the widest units that its rows allow. One
+/// thread works this out, rather than all who move it. A share that is no such box has no units.
+struct alignas(16) piece {
+  /// In units: from a row's end to the next row, and what a new slab skips beyond that.
+  struct gaps {
+    u32 row;
+    u32 slab;
+  };
+
+  u64 in_batch;  ///< In bytes, as is the next.
   u32 in_tile;
-  u32 next;       ///< A touch plus 1, or 0 at the end.
-  position size;  ///< Zero for any other share.
+  u32 units;
+  u32 by_row;   ///< 2^31 over a row's units, rounded up. It may be 0 if there is one row.
+  u32 by_slab;  ///< The same for a slab's rows.
+  gaps tile_gaps;
+  gaps batch_gaps;
+  u16 rows;
+  u8 unit_shift;
+  u32 next;  ///< In its tile's list: a touch plus 1, or 0 at the end.
+
+  WARPPACK_HOST_DEVICE u32 bytes() const { return units << unit_shift; }
+
+  WARPPACK_HOST_DEVICE u32 offset_of(u32 unit, gaps skipped) const {
+    const u32 row = multiply_high(2 * unit, by_row);
+    return unit + row * skipped.row + multiply_high(2 * row, by_slab) * skipped.slab;
+  }
 };
 
 /// Waiting blocks poll one of these, so each has a cache line to itself.
@@ -37,7 +56,7 @@ struct list_counters {
 struct touch_lists {
   list_counters* counters;
   u32* heads;
-  touch_link* links;
+  piece* links;
   visit* visits;
 };
 
@@ -58,16 +77,26 @@ struct alignas(16) visit_state {
   u32 tile;
   u32 ticket;
   u32 head;
-  u64 origin;        ///< Of the decoded tile.
-  bool is_in_place;  ///< The tile is decoded in the batch, as its last touch's share.
 };
 
-/// A gather opens its next tile while it hands out the last.
-struct alignas(16) gather_state {
-  visit_state turns[2];
-  // The bytes of the tile at hand that any window needs.
-  u32 wanted_from;
-  u32 wanted_bytes;
+/// A tile that a gathering block has opened.
+struct opened_tile {
+  static constexpr u32 kept_pieces = 3;
+
+  piece pieces[kept_pieces];  ///< The start of its list.
+  u64 origin;                 ///< Where it is decoded.
+  u32 tile;
+  u32 head;
+  bool is_in_place;  ///< It is decoded in the batch, as its last piece.
+};
+
+/// A gather opens its next tile while it hands out the last. The coder's state follows.
+struct gather_state {
+  static constexpr u32 wanted_parts = 1024;
+
+  opened_tile turns[2];
+  visit upcoming;
+  u32 wanted[wanted_parts / 32];  ///< A bit for each part of the tile that a window needs.
 };
 
 /// A tile that has no place in the new frame yet. With a size of 0 it has failed.
@@ -113,9 +142,6 @@ tile_slots take_slots(carver& memory, const frame_plan& frame, u64 count);
 
 /// For the interpreter, decoding into slots. With no bytes its arenas are in shared memory.
 engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* arenas, u32 bytes);
-
-/// How many of the `threads` that hand out a tile should take each window's share: whole warps.
-u32 crew_size(const frame_windows& where, u32 threads);
 
 struct frame_launch {
   engine::cuda::schedule chosen;

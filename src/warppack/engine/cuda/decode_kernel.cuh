@@ -8,6 +8,15 @@
 
 namespace warppack::engine::cuda {
 
+WARPPACK_DEVICE void prefetch_start(simt::warp warp, const decode_job& job,
+                                    const index_entry& entry) {
+  if (const u32 early = 256 * warp.lane(); entry.sound && early < entry.size()) {
+    const std::byte* const tile = job.buffers.frame + entry.place.begin;
+    simt::prefetch(tile + early);
+    simt::prefetch(tile + lesser(early + 128, entry.size() - 1));
+  }
+}
+
 template <class Coder>
 struct decode_kernel {
   using job_type = decode_job;
@@ -50,26 +59,29 @@ struct decode_kernel {
     block.sync();
   }
 
-  /// `read_index_entry` and `read_directory`, with a lane to each stage and but for `roots_fit`.
+  WARPPACK_DEVICE static u64 load_word(const decode_job& job, u64 at) {
+    const auto halves = simt::load<2, access::frame_alignment>(job.buffers.frame + at);
+    return u64{halves.at[1]} << 32 | halves.at[0];
+  }
+
   WARPPACK_DEVICE static void open_tile(simt::warp warp, const decode_job& job, tile_state& state,
                                         u64 tile) {
-    const frame_plan& frame = job.frame;
-    const auto load = [&](u64 at) {
-      const auto halves = simt::load<2, access::frame_alignment>(job.buffers.frame + at);
-      return u64{halves.at[1]} << 32 | halves.at[0];
-    };
-    const u64 at = index_entry_at(frame, tile);
-    const index_entry entry =
-        make_index_entry(frame, job.buffers.frame_bytes, tile, load(at - format::index_entry_bytes),
-                         load(at), load(at + 8));
+    const u64 at = index_entry_at(job.frame, tile);
+    const index_entry entry = make_index_entry(job.frame, job.buffers.frame_bytes, tile,
+                                               load_word(job, at - format::index_entry_bytes),
+                                               load_word(job, at), load_word(job, at + 8));
+    prefetch_start(warp, job, entry);
+    open_directory(warp, job, state, entry);
+  }
+
+  /// `read_directory`, with a lane to each stage and but for `roots_fit`.
+  WARPPACK_DEVICE static void open_directory(simt::warp warp, const decode_job& job,
+                                             tile_state& state, const index_entry& entry) {
     if (warp.lane() == 0) state.entry = entry;
     if (warp.ballot(entry.sound) == 0) return;
 
+    const frame_plan& frame = job.frame;
     const u32 size = entry.size();
-    if (const u32 early = 256 * warp.lane(); early < size) {
-      simt::prefetch(job.buffers.frame + entry.place.begin + early);
-      simt::prefetch(job.buffers.frame + entry.place.begin + lesser(early + 128, size - 1));
-    }
     const plan chosen = frame.plans[warp.shuffle(entry.place.pipeline, 0)];
     u32 end = format::directory_bytes(chosen.count);
     bool fits = end <= size;
@@ -79,7 +91,7 @@ struct decode_kernel {
       format::directory_entry own{};
       if (fits && i < chosen.count) {
         const codecs::stream_type input = frame.at(chosen, i).stage.input;
-        const u64 word = load(entry.place.begin + 8 * i);
+        const u64 word = load_word(job, entry.place.begin + 8 * i);
         own = {static_cast<u32>(word), static_cast<u32>(word >> 32)};
         fits = entry_fits(own, input, size);
       }
