@@ -72,6 +72,20 @@ TEST_P(symbols, zero_runs_of_every_length_across_threads_warps_and_rounds) {
   EXPECT_LT(code(dtype::u8, "zero_runs", values).frame.size(), values.size() / 20);
 }
 
+TEST_P(symbols, zero_runs_of_every_length_and_place_within_a_thread) {
+  bytes values;
+  for (u32 first = 0; first < 16; ++first) {
+    for (u32 end = first; end <= 16; ++end) {
+      for (u32 i = 0; i < 16; ++i) {
+        const bool is_zero = (i >= first && i < end) || (i + 2 < first && i % 3 != 0);
+        values.push_back(static_cast<std::byte>(is_zero ? 0 : 252 + (i + end) % 4));
+      }
+    }
+  }
+  values.resize(2 * values.size());
+  EXPECT_LT(code(dtype::u8, "zero_runs", values).frame.size(), values.size() / 2);
+}
+
 TEST_P(symbols, zero_runs_take_sparse_data_far_below_a_bit) {
   std::mt19937_64 random(2);
   bytes values(1 << 16);

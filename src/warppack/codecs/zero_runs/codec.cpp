@@ -38,7 +38,8 @@ u32 encode(step& work, std::byte* section) {
     for (u64 mask = nonzero_mask(bytes + first, size - first); mask != 0; mask &= mask - 1) {
       const u32 at = first + static_cast<u32>(std::countr_zero(mask));
       const auto literal = static_cast<u32>(bytes[at]);
-      write_run(next, at - run_start, literal);
+      write_digits(next, at - run_start);
+      *next++ = static_cast<std::byte>(symbol_of(literal));
       run_start = at + 1;
       if (symbol_of(literal) != top) continue;
       if (tops % 8 == 0) section[tops / 8] = {};

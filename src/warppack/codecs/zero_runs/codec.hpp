@@ -24,11 +24,10 @@ WARPPACK_HOST_DEVICE u64 zeros_of(u32 digit, u32 place) {
 
 WARPPACK_HOST_DEVICE u32 symbol_of(u32 literal) { return lesser(literal + 1, top); }
 
-/// Writes a run and the byte that ends it, and moves `to` past them.
-WARPPACK_HOST_DEVICE void write_run(std::byte*& to, u32 run, u32 literal) {
+/// Moves `to` past them.
+WARPPACK_HOST_DEVICE void write_digits(std::byte*& to, u32 run) {
   WARPPACK_NO_UNROLL
   for (u32 digits = run + 1; digits > 1; digits /= 2) *to++ = static_cast<std::byte>(digits % 2);
-  *to++ = static_cast<std::byte>(symbol_of(literal));
 }
 
 /// The byte for the top symbol of this `number`.

@@ -7,52 +7,79 @@
 
 namespace warppack::codecs::zero_runs {
 
-/// A thread's 16 bytes of input, which start at `offset`.
+/// A thread's 16 bytes of input, which start at `offset`. Masks have a bit for each byte. The run
+/// before the first literal may be of any length. The digits of a later one take the places of its
+/// first zeros, so that all bytes become symbols at once:
+///
+///   bytes    0 7 0 0 0 0 0 9 0
+///   kept     . x x x . . . x .
+///   symbols    8 0 1       10
 struct piece {
-  simt::words<4> bytes = {};
+  simt::words<4> bytes;
   u32 offset;
-  u32 literals = 0;  ///< A bit for each byte that is not zero.
+  u32 literals = 0;
+  u32 tops = 0;
+  u32 kept = 0;
+  u32 ones = 0;  ///< The digits that are 1.
 
-  WARPPACK_DEVICE piece(simt::flat_view input, u32 at) : offset(at) {
-    if (offset < input.size) bytes = simt::load_clipped<4>(input, offset);
+  WARPPACK_DEVICE piece(simt::words<4> loaded, u32 at) : bytes(loaded), offset(at) {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < 4; ++i) literals |= nonzero_bytes(bytes.at[i]) << 4 * i;
+    for (u32 i = 0; i < 4; ++i) {
+      literals |= nonzero_bytes(bytes.at[i]) << 4 * i;
+      tops |= (nonzero_bytes(~bytes.at[i] & 0xfefefefe) ^ 15) << 4 * i;
+    }
+    kept = literals;
+    if (literals != 0) count_later_runs();
   }
 
   /// Where the run after its last literal starts, or 0 if it has none.
   WARPPACK_DEVICE u32 end() const { return literals == 0 ? 0 : offset + bit_length(literals); }
 
-  /// How many symbols it becomes, given where the first run starts.
-  WARPPACK_DEVICE u32 symbols(u32 start) const {
-    if (literals == 0) return 0;
-    // Any later run has a digit for each of 1, 3 and 7 that its length reaches.
-    const u32 later = literals & (literals - 1);
-    const u32 after_1 = ~literals << 1;
-    const u32 after_3 = after_1 & after_1 << 1 & after_1 << 2;
-    const u32 after_7 = after_3 & after_3 << 3 & after_3 << 4;
-    return simt::popcount(literals) + digits_in(offset + simt::lowest_bit(literals) - start) +
-           simt::popcount(later & after_1) + simt::popcount(later & after_3) +
-           simt::popcount(later & after_7);
+  /// The length of the first run, given where that starts.
+  WARPPACK_DEVICE u32 first_run(u32 start) const {
+    return literals == 0 ? 0 : offset + simt::lowest_bit(literals) - start;
   }
 
-  /// How many of those are `top`.
-  WARPPACK_DEVICE u32 tops() const {
-    u32 others = 0;
+  /// Writes all symbols but the first run's.
+  WARPPACK_DEVICE void write_kept(std::byte* to) const {
+    const u32 raised = (literals & ~tops) | ones;
     WARPPACK_UNROLL
-    for (const u32 quad : bytes.at) others += simt::popcount(nonzero_bytes(~quad & 0xfefefefe));
-    return 16 - others;
+    for (u32 i = 0; i < 4; ++i) {
+      const auto as_bytes = [i](u32 mask) {
+        return (mask >> 4 * i & 15) * 0x00204081 & 0x01010101;
+      };
+      const u32 symbols = (bytes.at[i] + as_bytes(raised)) | as_bytes(tops);
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < 4; ++k) {
+        if ((kept >> (4 * i + k) & 1) != 0) *to++ = static_cast<std::byte>(symbols >> 8 * k);
+      }
+    }
   }
 
-  /// Calls `visit(run, literal)`, given where the first run starts.
-  template <class Visit>
-  WARPPACK_DEVICE void for_each_run(u32 start, Visit&& visit) const {
+  /// Enters the lowest bit of each top in `top_bits`, from bit `next` on.
+  WARPPACK_DEVICE void write_tops(u32* top_bits, u32 next) const {
     WARPPACK_NO_UNROLL
-    for (u32 left = literals; left != 0; left &= left - 1) {
+    for (u32 left = tops; left != 0; left &= left - 1, ++next) {
       const u32 i = simt::lowest_bit(left);
       const u32 low = i < 8 ? bytes.at[0] : bytes.at[2];
       const u32 high = i < 8 ? bytes.at[1] : bytes.at[3];
-      visit(offset + i - start, simt::permute_bytes(low, high, i % 8) & 0xff);
-      start = offset + i + 1;
+      simt::atomic_or(top_bits + next / 32, simt::permute_bytes(low, high, i % 8) % 2 << next % 32);
+    }
+  }
+
+ private:
+  /// Counts the runs' lengths plus one in binary, all side by side.
+  WARPPACK_DEVICE void count_later_runs() {
+    const u32 zeros = ~literals & (0 - literals) & ((1U << bit_length(literals)) - 1);
+    u32 growing = zeros & ~(zeros << 1);
+    WARPPACK_UNROLL
+    for (u32 count = 2; count < 16; ++count) {
+      WARPPACK_UNROLL
+      for (u32 place = 0; place < 3; ++place) {
+        if (count == 2U << place) kept |= growing << place;
+        if (count > 2U << place && count % (1U << place) == 0) ones ^= growing << place;
+      }
+      growing &= zeros >> (count - 1);
     }
   }
 };
@@ -85,24 +112,26 @@ WARPPACK_DEVICE_COLD counts shorten(Block block, simt::flat_view input, std::byt
   for (u32 word = block.thread(); 32 * word < input.size; word += block.size()) top_bits[word] = 0;
   counts made{};
   u32 latest_end = 0;
+  const auto load = [&](u32 first) {
+    const u32 offset = first + 16 * block.thread();
+    return offset < input.size ? simt::load_clipped<4>(input, offset) : simt::words<4>{};
+  };
+  simt::words<4> ahead = load(0);
   WARPPACK_NO_UNROLL
   for (u32 first = 0; first < input.size; first += 16 * block.size()) {
-    const piece own(input, first + 16 * block.thread());
-    if (const u32 ahead = own.offset + 16 * block.size(); ahead < input.size) {
-      simt::prefetch(input.data + ahead);
-    }
-    const u32 start = end_before(block, boards, own.end(), latest_end);
+    const piece own(ahead, first + 16 * block.thread());
+    ahead = load(first + 16 * block.size());
+    const u32 run = own.first_run(end_before(block, boards, own.end(), latest_end));
     // Symbols in the low half and tops in the high, so that one scan places them.
-    const simt::prefix placed =
-        simt::exclusive_sum(block, boards + board_words, own.symbols(start) + (own.tops() << 16));
-    std::byte* next = symbols + made.symbols + (placed.before & 0xffff);
-    u32 next_top = made.tops + (placed.before >> 16);
-    own.for_each_run(start, [&](u32 run, u32 literal) {
-      write_run(next, run, literal);
-      if (symbol_of(literal) != top) return;
-      simt::atomic_or(top_bits + next_top / 32, literal % 2 << next_top % 32);
-      ++next_top;
-    });
+    const simt::prefix placed = simt::exclusive_sum(
+        block, boards + board_words,
+        digits_in(run) + simt::popcount(own.kept) + (simt::popcount(own.tops) << 16));
+    if (own.literals != 0) {
+      std::byte* next = symbols + made.symbols + (placed.before & 0xffff);
+      write_digits(next, run);
+      own.write_kept(next);
+      own.write_tops(top_bits, made.tops + (placed.before >> 16));
+    }
     made = {made.symbols + (placed.total & 0xffff), made.tops + (placed.total >> 16)};
   }
   return made;
