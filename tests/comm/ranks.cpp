@@ -3,7 +3,6 @@
 #include "fibers/queue.hpp"
 #include "warppack/array/cuda.hpp"
 #include "warppack/comm/fold_kernel.cuh"
-#include "warppack/comm/processor.hpp"
 #include "warppack/comm/transport.hpp"
 
 #ifdef WARPPACK_HAS_NCCL
@@ -61,14 +60,20 @@ void ranks::SetUp() {
 
 cuda_stream ranks::stream() { return is_nccl() ? shared()->stream->get() : nullptr; }
 
+std::unique_ptr<comm::processor> ranks::make_processor() {
+#ifdef WARPPACK_HAS_NCCL
+  if (is_nccl()) return comm::make_cuda_processor(stream(), cuda::device_memory());
+#endif
+  return std::make_unique<fiber_processor>();
+}
+
 comm::communicator ranks::connect(const comm::communicator_options& options) {
   MPI_Barrier(MPI_COMM_WORLD);
 #ifdef WARPPACK_HAS_NCCL
   if (is_nccl()) return comm::over_nccl(shared()->world.get(), stream(), options);
 #endif
   if (GetParam() == "mpi") return comm::over_mpi(MPI_COMM_WORLD, options);
-  return {std::make_unique<fiber_processor>(),
-          comm::make_mpi_transport(MPI_COMM_WORLD, options.timeout), options};
+  return {make_processor(), comm::make_mpi_transport(MPI_COMM_WORLD, options.timeout), options};
 }
 
 comm::communicator& ranks::team() {

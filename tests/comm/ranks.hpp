@@ -6,6 +6,7 @@
 
 #include "comm/model.hpp"
 #include "warppack/comm/mpi.hpp"
+#include "warppack/comm/processor.hpp"
 
 namespace warppack::test {
 
@@ -37,6 +38,8 @@ class ranks : public testing::TestWithParam<std::string> {
   /// Null unless it is NCCL.
   static cuda_stream stream();
 
+  /// What runs the kernels, on fibers or for NCCL.
+  static std::unique_ptr<comm::processor> make_processor();
   static comm::communicator connect(const comm::communicator_options& options);
   /// Shared by the tests, with the built-in arithmetic and a small workspace.
   static comm::communicator& team();

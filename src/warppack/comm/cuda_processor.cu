@@ -39,6 +39,7 @@ class cuda_processor final : public processor {
     load(gpu::entry<block_fold_kernel<codecs::mx::e4m3>>);
     load(gpu::entry<block_fold_kernel<codecs::mx::int8>>);
     load(gpu::entry<block_fold_kernel<codecs::mx::e2m1>>);
+    load(gpu::entry<fp4_sum_kernel>);
     load(write_signature);
     load(note_signature);
     load(note_fault);

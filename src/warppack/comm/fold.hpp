@@ -75,9 +75,7 @@ class folder {
   template <class Format>
   WARPPACK_VISITOR static values reduce(Format format, const fold_job& job, const Lanes& lanes) {
     const auto load = [&](u32 operand) {
-      const u64 address = reinterpret_cast<u64>(job.from) + operand * job.stride;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): operands may lie in different allocations.
-      return format.load(lanes, reinterpret_cast<const std::byte*>(address), job.count);
+      return format.load(lanes, job.operand(operand), job.count);
     };
     const auto first = load(0);
     if (job.operands == 1) return format.decode(first);

@@ -32,6 +32,11 @@ struct fold_job {
   /// In the place of any result, raised to the bits of the greatest finite magnitude, as a double.
   u64* peak = nullptr;
 
+  WARPPACK_HOST_DEVICE const std::byte* operand(u32 number) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): operands may lie in different allocations.
+    return reinterpret_cast<const std::byte*>(reinterpret_cast<u64>(from) + number * stride);
+  }
+
   bool is_simple() const { return !is_narrow && feedback.residual == nullptr && peak == nullptr; }
 
   bool works_in_double() const {

@@ -1,7 +1,10 @@
 // The kernels that run a `fold_job`.
 #pragma once
 
+#include <bit>
+
 #include "warppack/comm/fold.hpp"
+#include "warppack/comm/fp4_sum.cuh"
 #include "warppack/engine/cuda/schedule.hpp"
 #include "warppack/simt/machine.cuh"
 
@@ -109,20 +112,66 @@ struct block_fold_kernel {
   static constexpr u32 min_blocks = 7;
 
   WARPPACK_DEVICE static void run(const fold_job& job) {
+    if (const u64 start = own_start(); start < job.count) fold_block(job, start);
+  }
+
+  WARPPACK_DEVICE static u64 own_start() {
     const simt::block block;
-    const u64 start =
-        (u64{block.index()} * max_threads + block.thread()) * codecs::mx::block_elements;
-    if (start >= job.count) return;
+    return (u64{block.index()} * max_threads + block.thread()) * codecs::mx::block_elements;
+  }
+
+  WARPPACK_DEVICE static void fold_block(const fold_job& job, u64 start) {
     folder<float, block_lanes, false>::run_within(block_format<Element, float, block_lanes>{}, job,
                                                   {{}, start});
   }
 };
 
-template <class Element, class Queue>
+/// MXFP4 moves so few bytes that f32 arithmetic would take twice as long as memory does.
+struct fp4_sum_kernel : block_fold_kernel<codecs::mx::e2m1> {
+  static constexpr u64 lead = 4 << 20;  ///< The values by which prefetching runs ahead.
+
+  static bool takes(const fold_job& job) {
+    return job.operands > 1 && (job.op == reduction::sum || (job.op == reduction::average &&
+                                                             std::has_single_bit(job.operands)));
+  }
+
+  WARPPACK_DEVICE static void run(const fold_job& job) {
+    const u64 start = own_start();
+    if (start >= job.count) return;
+    const u64 codes_at = start / 2;
+    const u64 scale_at =
+        align_up<codecs::mx::block_elements>(job.count) / 2 + start / codecs::mx::block_elements;
+    const auto load = [&](u32 operand) {
+      const std::byte* const from = job.operand(operand);
+      return fp4_block{global_access::read<simt::words<4>>(from + codes_at),
+                       global_access::read<u8>(from + scale_at)};
+    };
+    const fp4_block first = load(0);
+    const fp4_block second = load(1);
+    // A thread asks for so little that the resident ones cannot keep memory busy.
+    if (const u32 operand = simt::block{}.thread() % 8;
+        operand < job.operands && start + lead < job.count) {
+      simt::prefetch(job.operand(operand) + codes_at + lead / 2);
+      if (simt::block{}.thread() < 8)
+        simt::prefetch(job.operand(operand) + scale_at + lead / codecs::mx::block_elements);
+    }
+    fp4_sum sum(first);
+    sum.add(second);
+    WARPPACK_NO_UNROLL
+    for (u32 operand = 2; operand < job.operands; ++operand) sum.add(load(operand));
+    if (!sum.is_exact(job.operands)) return fold_block(job, start);
+
+    const fp4_block total =
+        sum.encode(job.op == reduction::average ? simt::lowest_bit(job.operands) : 0);
+    simt::store(job.to + codes_at, total.codes);
+    job.to[scale_at] = static_cast<std::byte>(total.scale);
+  }
+};
+
+template <class Kernel, class Queue>
 void enqueue_block_fold(Queue& queue, const fold_job& job) {
-  using kernel = block_fold_kernel<Element>;
-  const u64 blocks = ceil_div<u64>(job.count, kernel::max_threads * codecs::mx::block_elements);
-  queue.template launch<kernel>({static_cast<u32>(blocks), kernel::max_threads, 0}, job);
+  const u64 blocks = ceil_div<u64>(job.count, Kernel::max_threads * codecs::mx::block_elements);
+  queue.template launch<Kernel>({static_cast<u32>(blocks), Kernel::max_threads, 0}, job);
 }
 
 template <class Real, class Queue>
@@ -144,9 +193,15 @@ template <class Queue>
 void enqueue_fold(Queue& queue, const fold_job& job) {
   if (job.from_type == job.to_type && job.is_simple() && job.count != 0) {
     using namespace codecs::mx;
-    if (job.to_type == wire_type::mxfp8) return enqueue_block_fold<e4m3>(queue, job);
-    if (job.to_type == wire_type::mxint8) return enqueue_block_fold<int8>(queue, job);
-    if (job.to_type == wire_type::mxfp4) return enqueue_block_fold<e2m1>(queue, job);
+    if (job.to_type == wire_type::mxfp8)
+      return enqueue_block_fold<block_fold_kernel<e4m3>>(queue, job);
+    if (job.to_type == wire_type::mxint8)
+      return enqueue_block_fold<block_fold_kernel<int8>>(queue, job);
+    if (job.to_type == wire_type::mxfp4 && fp4_sum_kernel::takes(job)) {
+      return enqueue_block_fold<fp4_sum_kernel>(queue, job);
+    }
+    if (job.to_type == wire_type::mxfp4)
+      return enqueue_block_fold<block_fold_kernel<e2m1>>(queue, job);
   }
   if (is_integer(job.from_type)) return enqueue_fold_in<i64>(queue, job);
   if (job.works_in_double()) return enqueue_fold_in<double>(queue, job);

@@ -189,8 +189,15 @@ struct scaled {
   u32 scale;
 };
 
-/// Codes `Count` quads of a block whose greatest magnitude is `peak`, with the least scale at which
-/// nothing clips. It changes `values`.
+/// The least scale at which the greatest magnitude, `peak`, does not clip.
+template <class Element>
+WARPPACK_HOST_DEVICE u32 scale_for(u32 peak) {
+  constexpr u32 least = (1 + Element::fraction_bits) << 23;
+  constexpr u32 lead = Element::largest - (127U << 23);
+  return (greater(peak, least + lead) - lead + 0x7fffff) >> 23;
+}
+
+/// Codes `Count` quads of a block whose greatest magnitude is `peak`. It changes `values`.
 template <u32 Count, class Element>
 WARPPACK_HOST_DEVICE void encode(quad<float>* values, u32 peak, scaled<Element>* coded) {
   // The last value that does not round up to 2^128.
@@ -205,9 +212,7 @@ WARPPACK_HOST_DEVICE void encode(quad<float>* values, u32 peak, scaled<Element>*
       value = is_finite ? std::copysign(clipped, value) : 0;
     }
   }
-  constexpr u32 least = (1 + Element::fraction_bits) << 23;
-  constexpr u32 lead = Element::largest - (127U << 23);
-  const u32 scale = (greater(peak, least + lead) - lead + 0x7fffff) >> 23;
+  const u32 scale = scale_for<Element>(peak);
   const auto inverse = bits_as<float>((254 + Element::fraction_bits - scale) << 23);
   WARPPACK_UNROLL
   for (u32 q = 0; q < Count; ++q) {
