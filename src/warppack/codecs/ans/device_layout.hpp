@@ -28,6 +28,7 @@ struct encode_scratch {
 struct alignas(16) word_ring {
   static constexpr u32 chunk_bytes = 16 * lanes;
   std::byte bytes[3 * chunk_bytes];
+  u16 spare;  ///< Lanes that need no word may load this one, which must not be another warp's.
 };
 
 /// Offsets in the decoder's scratch, which starts with a `word_ring` for each warp that decodes.
