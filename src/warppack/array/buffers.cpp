@@ -20,6 +20,12 @@ void check_array(const descriptor& described, u64 value_bytes, u64 validity_byte
   }
 }
 
+/// Engines tell by a null pointer that there is none, and an empty span may point anywhere.
+template <class T>
+T* data_or_null(std::span<T> optional) {
+  return optional.empty() ? nullptr : optional.data();
+}
+
 }  // namespace
 
 engine::encode_buffers checked_buffers(const descriptor& described, array_input input,
@@ -28,7 +34,7 @@ engine::encode_buffers checked_buffers(const descriptor& described, array_input 
   if (frame.size() < described.plan().first_tile_at) {
     check(status::of_frame(fault::output_too_small));
   }
-  return {input.values.data(), input.validity.data(), frame.data(), frame.size()};
+  return {input.values.data(), data_or_null(input.validity), frame.data(), frame.size()};
 }
 
 engine::decode_buffers checked_buffers(const descriptor& described,
@@ -38,8 +44,8 @@ engine::decode_buffers checked_buffers(const descriptor& described,
     throw error(error_kind::usage, "the frame has ", described.tile_count(),
                 " tiles, but there is room for ", output.tile_faults.size(), " faults");
   }
-  return {frame.data(), frame.size(), output.values.data(), output.validity.data(),
-          output.tile_faults.empty() ? nullptr : output.tile_faults.data()};
+  return {frame.data(), frame.size(), output.values.data(), data_or_null(output.validity),
+          data_or_null(output.tile_faults)};
 }
 
 }  // namespace warppack

@@ -1,4 +1,4 @@
-// What a codec gives the rest of the library. docs/architecture.md tells how to add one.
+// What a codec gives the rest of the library. docs/adding-a-codec.md tells how to add one.
 #pragma once
 
 #include <span>

@@ -24,7 +24,7 @@ WARPPACK_TEAM u32 choose_exponent(Team& team, const light::elements& stream) {
     u32 misses = 0;
     WARPPACK_NO_UNROLL
     for (u32 sample = crew.lane(); sample < samples; sample += crew.lanes) {
-      const T value = stream.at<T>(light::sample_index(sample, samples, stream.count));
+      const T value = light::sample_of<T>(stream, sample, samples);
       const T digits = scale.digits_of(value);
       const T flips = digits == scale_type::no_digits ? ~T{0} : value ^ scale.value_of(digits);
       all_flips |= flips;

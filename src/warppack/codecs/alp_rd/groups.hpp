@@ -154,7 +154,7 @@ struct coder {
   WARPPACK_TEAM static split write_left_parts(Team& team, const stage_view& work) {
     const sampled_tops tops{work.section + patches_at};
     for (u32 sample = team.thread(); sample < samples; sample += team.threads()) {
-      const T value = work.values.at<T>(light::sample_index(sample, samples, work.values.count));
+      const T value = light::sample_of<T>(work.values, sample, samples);
       light::store_aligned(tops.words + 4 * sample,
                            static_cast<u32>(value >> (8 * sizeof(T) - max_left_bits)));
     }

@@ -238,11 +238,14 @@ WARPPACK_TEAM void share_in_rounds(const Team& team, u32 count, Visit&& visit) {
   for (u32 first = 0; first < count; first += team.crews()) visit(first + team.crew_index());
 }
 
-/// The index of sample `number` of `samples`, spread over the stream with no period of their own.
-WARPPACK_TEAM u32 sample_index(u32 number, u32 samples, u32 count) {
-  if (count <= samples) return number % count;
+/// Sample `number` of `samples`, which are spread over the stream with no period of their own.
+/// Those of an empty stream are zero.
+template <class T>
+WARPPACK_TEAM T sample_of(const elements& stream, u32 number, u32 samples) {
+  if (stream.count <= samples) return stream.count == 0 ? 0 : stream.at<T>(number % stream.count);
   const u32 step = ~0U / samples;
-  return multiply_high(number * step + multiply_high(number * 0x9e3779b9U, step), count);
+  return stream.at<T>(
+      multiply_high(number * step + multiply_high(number * 0x9e3779b9U, step), stream.count));
 }
 
 /// What an encoder sees of `work`. `room` is where its section goes.

@@ -148,7 +148,8 @@ class pointwise_levels {
         fraction_(table.resolved) {}
 
   WARPPACK_HOST_DEVICE coded<word> encode(bits stored) const {
-    const word level = ((stored & (sign - 1)) + step_ / 2) / step_;
+    // A scatter takes the step from a frame, which may hold anything.
+    const word level = ((stored & (sign - 1)) + step_ / 2) / greater<word>(step_, 1);
     const word code = (stored & sign) != 0 ? ~level : level;
     const double value = format_.widen(stored);
     const double restored = format_.widen(decode(code));
