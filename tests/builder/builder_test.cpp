@@ -11,7 +11,7 @@ namespace {
 
 auto refuses(const std::string& part) { return throws_error(error_kind::usage, part); }
 
-bytes waves(u32 count) {
+bytes wavy_floats(u32 count) {
   std::vector<float> values(count);
   for (u32 i = 0; i < count; ++i) values[i] = std::sin(static_cast<float>(i) / 40);
   return bytes_of(values);
@@ -139,7 +139,7 @@ class strategies : public on_each_backend {
   }
 
   void expect_round_trip(cuda::compressor& coder, u32 count) {
-    const bytes values = waves(count);
+    const bytes values = wavy_floats(count);
     const auto input = target().place(values, 0);
     const auto output = target().place_poison(values.size());
     target().fetch(output);  // The back end has a stream of its own.
@@ -165,7 +165,8 @@ TEST_P(strategies, preallocate_takes_all_at_once_and_nothing_after) {
   const u64 allocations = resource.allocations;
   EXPECT_GE(resource.held, coder.described().max_compressed_size());
   for (const u32 count : {6000, 2000, 6000}) expect_round_trip(coder, count);
-  EXPECT_THAT([&] { coder.compress({target().place(waves(7000), 0)}); }, refuses("preallocated"));
+  EXPECT_THAT([&] { coder.compress({target().place(wavy_floats(7000), 0)}); },
+              refuses("preallocated"));
   expect_round_trip(coder, 6000);
   EXPECT_EQ(resource.allocations, allocations);
   EXPECT_EQ(coder.peak_bytes(), resource.peak);
@@ -190,7 +191,7 @@ TEST_P(strategies, minimal_grows_on_demand_and_not_from_call_to_call) {
 
 TEST_P(strategies, a_damaged_frame_throws) {
   cuda::compressor coder = finalize(memory_strategy::minimal, 2000);
-  const bytes values = waves(2000);
+  const bytes values = wavy_floats(2000);
   bytes frame = cpu::compress(coder.described(), {values});
   frame[frame.size() - 20] ^= std::byte{1};
   const auto placed = target().place(frame, 0);

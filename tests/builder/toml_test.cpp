@@ -127,6 +127,22 @@ TEST(toml, takes_windows_line_ends_and_a_byte_order_mark) {
   EXPECT_EQ(builder.trees(dtype::u8), parse_pipelines("ans"));
 }
 
+TEST(toml, takes_names_in_any_case_and_whole_numbers_for_fractions) {
+  const std::string text =
+      "[pipeline]\ndtype = 'float32'\ndims = [60, 50]\nfill = -999.0\n" +
+      stage_toml("lrz", "lorenzoquant", "",
+                 "error_bound = 2.0\nerror_bound_mode = 'noa'\noutlier_threshold = 500.0\n"
+                 "outlier_capacity = 1.0") +
+      stage_toml("ans", "ans", codes_port, "prob_bits = 11\ntable = 'shared'");
+  std::string shouted = replaced(text, "name = 'lrz'", "name = 'l_rz'");
+  for (char& letter : shouted) letter = static_cast<char>(std::toupper(letter));
+  shouted = replaced(shouted, "L_RZ", "Lrz");
+  while (shouted.find(".0") != std::string::npos) shouted = replaced(shouted, ".0", "");
+  EXPECT_EQ(load_toml(shouted).bound().amount, 2);
+  EXPECT_EQ(load_toml(shouted).bound().huge, 500);
+  EXPECT_TRUE(load_toml(shouted).describe() == load_toml(text).describe()) << shouted;
+}
+
 TEST(toml, every_mistake_is_named_with_its_line) {
   const auto changed = [](const char* part, const char* by) {
     return replaced(predictor_toml, part, by);
@@ -136,6 +152,8 @@ TEST(toml, every_mistake_is_named_with_its_line) {
       {changed("= 512", "= = 512"), "13: "},
       {changed("[pipeline]", "[pipe]"), R"(1: no key "pipe" in the file)"},
       {changed("dims", "dim"), R"(2: no key "dim" in [pipeline])"},
+      {changed("dims", "Dims = [1]\nDIMS"), R"(2: "dims" is spelled in two ways)"},
+      {changed("error_bound = 1e-3", "Error_Bound = 0"), R"(11: stage "lrz": error_bound is a)"},
       {changed("50, 1", "-50"), "2: a dim is a whole number"},
       {changed("12000", "11996"), "3: an input_size of 11996 bytes cannot hold 50x60 of f32"},
       {changed("PREALLOCATE", "LAZY"), "4: memory_strategy is PREALLOCATE or MINIMAL"},

@@ -20,7 +20,7 @@ void apply_key(built_stage& self, std::string_view key, const key_value& value) 
     if (word != nullptr && parse_unsigned(*word)) {
       throw error(error_kind::usage, key, " takes no number in quotes");
     }
-    self.alone.set(key, word != nullptr ? *word : to_toml(value));
+    self.alone.set(key, word != nullptr ? in_lower_case(*word) : to_toml(value));
     return;
   }
   std::vector<std::string_view> known;
@@ -138,6 +138,10 @@ stage_id pipeline_builder::find(std::string_view name) const {
   for (const stage& known : stages_) {
     if (known.name == name) return static_cast<stage_id>(names.size());
     names.push_back(quote(known.name));
+  }
+  const auto is_alike = [&](const stage& known) { return equal_in_any_case(known.name, name); };
+  if (std::ranges::count_if(stages_, is_alike) == 1) {
+    return static_cast<stage_id>(std::ranges::find_if(stages_, is_alike) - stages_.begin());
   }
   throw error(error_kind::usage, "no stage ", quote(name), "; the stages are ", join(names, ", "));
 }

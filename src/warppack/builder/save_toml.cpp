@@ -12,7 +12,9 @@ std::string toml_string(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
     const auto code = static_cast<u8>(letter);
-    if (code < 0x20 || code == 0x7f || letter == '"' || letter == '\\') {
+    const bool is_wide_control = quoted.back() == '\xc2' && code >= 0x80 && code < 0xa0;
+    if (is_wide_control) quoted.pop_back();
+    if (code < 0x20 || code == 0x7f || is_wide_control || letter == '"' || letter == '\\') {
       quoted += concat("\\u00", digits[code >> 4], digits[code & 15]);
     } else {
       quoted += letter;

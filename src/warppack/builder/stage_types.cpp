@@ -116,11 +116,16 @@ bound_kind parse_bound_mode(std::string_view name) {
               "(relative to each value), not ", quote(name));
 }
 
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
 bool equal_in_any_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : int{letter};
-  };
-  return std::ranges::equal(a, b, {}, lower, lower);
+  return in_lower_case(a) == in_lower_case(b);
 }
 
 double as_number(const key_value& value) {

@@ -50,6 +50,7 @@ struct stage_type {
 /// Throws a usage error that says what would have been right.
 bound_kind parse_bound_mode(std::string_view name);
 
+std::string in_lower_case(std::string_view text);
 bool equal_in_any_case(std::string_view a, std::string_view b);
 
 /// A whole number or not. `value` must be one of those.
