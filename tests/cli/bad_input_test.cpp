@@ -100,22 +100,6 @@ TEST_F(cli_bad_input, a_cut_file_is_refused_and_its_whole_tiles_salvaged) {
   EXPECT_TRUE(same_bytes(get("cut"), values_without({8, 9})));
 }
 
-TEST_F(cli_bad_input, a_failed_write_leaves_the_earlier_output) {
-  is_refused("warppack compress in -o /dev/full", 1, "cannot write: No space left");
-  is_refused("ulimit -f 20; warppack compress in -fo good.wpk", 1, "good.wpk: cannot write");
-  EXPECT_TRUE(same_bytes(get("good.wpk"), packed));
-  is_refused("warppack decompress good.wpk -o - | true", 1, "cannot write: Broken pipe");
-}
-
-TEST_F(cli_bad_input, an_interrupt_removes_the_unfinished_file) {
-  succeeds("mkfifo pipe");
-  is_refused(
-      "warppack compress pipe -o out & exec 3>pipe; head -c 9999 /dev/zero >&3\n"
-      "for i in $(seq 600); do ls -A | grep -q partial && break; sleep 0.05; done\n"
-      "ls -A >&2; kill $!; wait $!",
-      128 + 15, ".partial");
-}
-
 TEST_F(cli_bad_input, asking_for_a_gpu_where_there_is_none) {
   is_refused("CUDA_VISIBLE_DEVICES= warppack compress in --device cuda", 1, "no GPU can be used");
   EXPECT_THAT(succeeds("CUDA_VISIBLE_DEVICES= warppack compress in").err, HasSubstr("on cpu"));

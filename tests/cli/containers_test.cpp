@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/shell.hpp"
+#include "support/containers.hpp"
 #include "warppack/io/containers.hpp"
 
 namespace warppack::test {
@@ -11,27 +12,6 @@ using nlohmann::json;
 
 class cli_containers : public in_shell {
  protected:
-  static bytes followed_by(std::string_view start, const bytes& rest) {
-    bytes whole(start.size());
-    std::ranges::copy(std::as_bytes(std::span(start)), whole.begin());
-    whole.insert(whole.end(), rest.begin(), rest.end());
-    return whole;
-  }
-
-  static bytes npy(std::string_view descr, std::string_view order, std::string_view extents,
-                   const bytes& values) {
-    const std::string text =
-        concat("{'descr': ", descr, ", 'fortran_order': ", order, ", 'shape': ", extents, ", }\n");
-    return followed_by(concat("\x93NUMPY\x01", '\0', static_cast<char>(text.size()), '\0', text),
-                       values);
-  }
-
-  static bytes safetensors(const std::string& text, const bytes& values) {
-    bytes file = followed_by(std::string(8, '\0') + text, values);
-    store_le(file.data(), u64{text.size()});
-    return file;
-  }
-
   static bytes wave(u64 count) {
     std::vector<float> values(count);
     for (u64 i = 0; i < count; ++i) values[i] = 5 + std::sin(static_cast<float>(i % 4000) / 40);

@@ -295,6 +295,7 @@ TEST(bound, nonsense_is_a_usage_error) {
   refuses(dtype::f32, "quantize > planes", {}, "needs an error bound");
   refuses(dtype::f32, "dict(values=quantize)", bound, "void the bound");
   refuses(dtype::f32, "quantize(outliers=quantize)", bound, "void the bound");
+  refuses(dtype::f32, "quantize | interpolate", error_bound::pointwise(0.1), "use quantize");
   refuses(dtype::f32, "auto", {bound.kind, 1, {1, 2, 3}}, "2 fill values");
 }
 

@@ -97,7 +97,7 @@ TEST(header, says_why_it_is_refused) {
       {tile, 0, error_kind::bad_data, "a tile holds"},
       {tile, 101, error_kind::bad_data, "larger than the shape"},
       {stage, 200, error_kind::unsupported, "codec 200"},
-      {stage + 2, 30, error_kind::bad_data, "prob_bits of ans is 9 to 12"},
+      {stage + 2, 30, error_kind::unsupported, "ans with prob_bits=30"},
       {stage + 6, 1, error_kind::bad_data, "shared tables"},
   };
   for (const auto& [offset, value, kind, message] : cases) {

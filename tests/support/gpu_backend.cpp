@@ -1,6 +1,7 @@
 #include "support/backend.hpp"
 
 #ifdef WARPPACK_HAS_CUDA
+#include "support/poisoning_resource.hpp"
 #include "warppack/engine/cuda/check.hpp"
 
 namespace warppack::test {
@@ -55,7 +56,8 @@ class gpu_backend final : public backend {
   }
 
   void decompress_all(std::span<const decode_task> tasks) override {
-    const cuda::decode_batch batch(tasks, stream_.get());
+    poisoning_resource resource;
+    const cuda::decode_batch batch(tasks, stream_.get(), resource);
     submit([&] { batch.decompress_async(stream_.get()); });
     batch.wait_and_check(stream_.get());
   }

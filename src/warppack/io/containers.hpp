@@ -34,6 +34,8 @@ void swap_bytes(dtype type, std::span<std::byte> elements);
 // For the readers of each kind.
 
 inline constexpr u64 max_container_header_bytes = 32 << 20;
+/// In one array's description. More would be no use, and would take many times their text's memory.
+inline constexpr u32 max_container_items = 256;
 
 /// The file's first `bytes` bytes. `kind` is for the error, if there are not that many.
 std::string_view peek_header(input_file& file, u64 bytes, std::string_view kind);

@@ -40,6 +40,19 @@ bool is_same_file(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+std::string path_of(int descriptor) { return concat("/proc/self/fd/", descriptor); }
+
+/// Negative unless the system can make such a file, and give it a name later.
+int open_unnamed([[maybe_unused]] const std::filesystem::path& folder,
+                 [[maybe_unused]] mode_t mode) {
+#ifdef O_TMPFILE
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  if (descriptor < 0 || access(path_of(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+#endif
+  return -1;
+}
+
 void forget(const std::string& path) {
   const char* own = path.c_str();
   unfinished_path.compare_exchange_strong(own, nullptr);
@@ -133,7 +146,9 @@ void output_file::create_temporary(const input_file* source) {
   std::random_device random;
   const auto path = std::filesystem::path(final_path_)
                         .replace_filename(concat(".warppack-", random(), random(), ".partial"));
-  descriptor_ = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  descriptor_ = open_unnamed(path.parent_path() / ".", mode);
+  is_unnamed_ = descriptor_ >= 0;
+  if (!is_unnamed_) descriptor_ = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail(name_, "create");
   temporary_path_ = path;
   unfinished_path = temporary_path_.c_str();
@@ -156,6 +171,14 @@ void output_file::write(std::span<const std::byte> bytes) {
 }
 
 void output_file::write_zeros(u64 count) {
+  if (!is_direct()) {
+    position_ += count;
+    const auto end = static_cast<off_t>(position_);
+    if (ftruncate(descriptor_, end) != 0 || lseek(descriptor_, end, SEEK_SET) != end) {
+      fail(name_, "write");
+    }
+    return;
+  }
   const std::vector<std::byte> zeros(std::min<u64>(count, 1 << 20));
   for (const u64 end = position_ + count; position_ < end;) {
     write(std::span(zeros).first(std::min<u64>(zeros.size(), end - position_)));
@@ -167,6 +190,10 @@ void output_file::commit() {
   if (replaces && !overwrite_) refuse_to_replace(name_);
   // A crash must not leave neither the old contents nor the new.
   if (replaces && fsync(descriptor_) != 0) fail(name_, "write");
+  if (is_unnamed_ && linkat(AT_FDCWD, path_of(descriptor_).c_str(), AT_FDCWD,
+                            temporary_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    fail(name_, "create");
+  }
   if (close(std::exchange(descriptor_, -1)) != 0) fail(name_, "write");
   if (temporary_path_.empty()) return;
   if (std::rename(temporary_path_.c_str(), final_path_.c_str()) != 0) fail(name_, "create");

@@ -42,7 +42,8 @@ class input_file {
   u64 position_ = 0;
 };
 
-/// A file appears under its name only at `commit`, and whole. Pipes and devices are written
+/// A file appears under its name only at `commit`, and whole. Until then it has no name at all if
+/// the system allows, so that a killed process leaves nothing. Pipes and devices are written
 /// directly.
 class output_file {
  public:
@@ -54,6 +55,7 @@ class output_file {
   ~output_file();
 
   void write(std::span<const std::byte> bytes);
+  /// In a file they are a hole, which takes no time and no space.
   void write_zeros(u64 count);
   void commit();
 
@@ -70,6 +72,7 @@ class output_file {
   std::string final_path_;
   std::string temporary_path_;  ///< Empty once committed, or if written directly.
   bool overwrite_;
+  bool is_unnamed_ = false;  ///< It takes `temporary_path_` only on its way to the final one.
   int descriptor_ = -1;
   u64 position_ = 0;
 };

@@ -184,10 +184,14 @@ std::optional<lz4_run> lz4_reader::next(
   run.frame = *frame_;
   run.first_block = blocks_;
   const u32 most_blocks = run_bytes / run.frame.block_bytes;
-  const auto memory = room(std::size_t{most_blocks} * most_stored_bytes(run.frame));
+  const u64 block_room = most_stored_bytes(run.frame);
+  const u64 run_room = most_blocks * block_room;
+  const auto memory = room(lesser(run_room, file_->size().value_or(run_room) + block_room));
   try {
-    while (!run.ends_frame && run.blocks.size() < most_blocks)
+    while (!run.ends_frame && run.blocks.size() < most_blocks &&
+           run.bytes.size() + block_room <= memory.size()) {
       run.ends_frame = !read_block(run, memory);
+    }
   } catch (const error&) {
     failure_ = std::current_exception();
   }

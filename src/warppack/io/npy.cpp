@@ -32,6 +32,7 @@ std::vector<std::string_view> split_literal(std::string_view text, char separato
     } else if (letter == '\'' || letter == '"') {
       quote_mark = letter;
     } else if (letter == separator && depth == 0) {
+      if (items.size() == max_container_items) refuse_npy("has too many keys or axes");
       items.push_back(without_blanks(text.substr(begin, i - begin)));
       begin = i + 1;
     } else {
@@ -63,7 +64,7 @@ shape npy_extents(std::string_view tuple) {
   shape extents;
   for (const std::string_view item : split_literal(*items, ',')) {
     const auto extent = parse_unsigned(item.substr(0, item.find('L')));  // Python 2 wrote 3L.
-    if (!extent) refuse_npy(concat("has an extent of ", quote(item)));
+    if (!extent) refuse_npy(concat("has an extent of ", quote(item.substr(0, 40))));
     extents.push_back(*extent);
   }
   return extents;

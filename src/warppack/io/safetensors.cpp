@@ -42,6 +42,11 @@ std::vector<u64> counts_in(const nlohmann::json& tensor, const char* key) {
   return list.get<std::vector<u64>>();
 }
 
+[[noreturn]] void refuse_tensor(const std::string& name, const char* why) {
+  throw error(error_kind::bad_data, "its tensor ", quote(name.substr(0, 200)),
+              " is malformed: ", why);
+}
+
 /// A dtype that warppack lacks is taken as bytes, and too many axes as one.
 placed_tensor read_tensor(const std::string& name, const nlohmann::json& tensor) try {
   const std::vector<u64> offsets = counts_in(tensor, "data_offsets");
@@ -65,8 +70,36 @@ placed_tensor read_tensor(const std::string& name, const nlohmann::json& tensor)
   }
   return found;
 } catch (const std::exception& failure) {
-  throw error(error_kind::bad_data, "its tensor ", quote(name.substr(0, 200)),
-              " is malformed: ", failure.what());
+  refuse_tensor(name, failure.what());
+}
+
+/// Each tensor is taken as soon as it is parsed and then dropped from the JSON tree, which keeps
+/// time and memory in proportion to the text.
+std::vector<placed_tensor> read_tensors(std::string_view text) {
+  using event = nlohmann::json::parse_event_t;
+  std::vector<placed_tensor> tensors;
+  std::string name;
+  u32 items = 0;
+  const auto keeps = [&](int depth, event met, const nlohmann::json& parsed) {
+    if (depth == 0) return true;
+    if (depth > int{max_container_items}) {
+      throw error(error_kind::bad_data, "its safetensors header is nested too deeply");
+    }
+    if (depth == 1 && met == event::key) {
+      name = parsed.get<std::string>();
+      items = 0;
+    }
+    if (name == "__metadata__") return false;
+    if (++items > max_container_items) refuse_tensor(name, "it has too many keys or axes");
+    const bool ends = met == event::value || met == event::object_end || met == event::array_end;
+    if (depth > 1 || !ends) return true;
+    tensors.push_back(read_tensor(name, parsed));
+    return false;
+  };
+  if (!nlohmann::json::parse(text, keeps, false).is_object()) {
+    throw error(error_kind::bad_data, "its safetensors header is not JSON");
+  }
+  return tensors;
 }
 
 }  // namespace
@@ -76,15 +109,7 @@ std::optional<container> read_safetensors(input_file& file) {
   const u64 text_bytes = load_le<u64>(file.peek(size_field_bytes).data());
   const u64 data_at = greater(text_bytes, text_bytes + size_field_bytes);
   const auto text = peek_header(file, data_at, "safetensors").substr(size_field_bytes);
-  // Nothing deeper than a shape's extents is kept, so memory stays near the text's size.
-  const auto header =
-      nlohmann::json::parse(text, [](int depth, auto, const auto&) { return depth <= 3; }, false);
-  if (!header.is_object()) throw error(error_kind::bad_data, "its safetensors header is not JSON");
-
-  std::vector<placed_tensor> tensors;
-  for (const auto& [name, tensor] : header.items()) {
-    if (name != "__metadata__") tensors.push_back(read_tensor(name, tensor));
-  }
+  std::vector<placed_tensor> tensors = read_tensors(text);
   std::ranges::sort(tensors, {}, [](const placed_tensor& own) {
     return std::tie(own.begin, own.end, own.array.name);
   });

@@ -12,9 +12,10 @@ namespace {
 constexpr const char* cut_short = "the file is cut short";
 
 bool is_plausible(const record_header& record) {
-  return record.body_bytes <= max_record_body_bytes && record.body_bytes % 16 == 0 &&
-         record.values_bytes <= max_frame_values_bytes && record.first_byte <= 8 * max_elements &&
-         record.array != ~u32{0};
+  if (record.body_bytes > max_record_body_bytes || record.body_bytes % 16 != 0) return false;
+  return !is_known(record.kind) ||
+         (record.values_bytes <= max_frame_values_bytes && record.first_byte <= 8 * max_elements &&
+          record.array != ~u32{0});
 }
 
 }  // namespace
@@ -34,7 +35,7 @@ void wpk_reader::read_signature() {
   std::array<std::byte, wpk_signature_bytes> found{};
   const std::size_t size = file_->read(found);
   const auto expected = wpk_signature();
-  if (found == expected) return;
+  if (size == found.size() && found == expected) return;
 
   const std::size_t magic_bytes = std::min(size, sizeof wpk_magic);
   const bool has_magic = std::equal(found.begin(), found.begin() + magic_bytes, expected.begin());
@@ -74,6 +75,17 @@ std::optional<record_header> wpk_reader::find_record() {
   }
 }
 
+std::optional<record_header> wpk_reader::find_known_record() {
+  while (!ended_) {
+    const auto record = find_record();
+    if (!record || is_known(record->kind)) return record;
+    require_optional(record->kind);
+    directory_.add(*record, record_offset_);
+    read_checked_body(*record);
+  }
+  return std::nullopt;
+}
+
 std::optional<std::vector<std::byte>> wpk_reader::read_checked_body(const record_header& record) {
   std::vector<std::byte> body(record.body_bytes);
   if (file_->read(body) != body.size()) {
@@ -89,7 +101,7 @@ std::optional<std::vector<std::byte>> wpk_reader::read_checked_body(const record
 
 std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
   for (;;) {
-    if (!pending_ && !ended_) pending_ = find_record();
+    if (!pending_ && !ended_) pending_ = find_known_record();
     ended_ = ended_ || !pending_;
 
     const bool continues =
@@ -120,11 +132,11 @@ std::optional<wpk_item> wpk_reader::take(const record_header& record, const room
     case record_kind::array: return start_array(record);
     case record_kind::frame: return read_frame(record, room);
     case record_kind::table: return start_table(record);
-    case record_kind::rows: start_rows(record); return std::nullopt;
+    case record_kind::rows: start_rows(record); break;
     case record_kind::column: return read_column(record);
-    case record_kind::directory: read_directory(record); return std::nullopt;
+    case record_kind::directory: read_directory(record); break;
   }
-  throw error(error_kind::unsupported, "the file has a kind of record that needs a newer warppack");
+  return std::nullopt;
 }
 
 wpk_item wpk_reader::lose_values_up_to(u64 end) {
@@ -237,7 +249,7 @@ std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
   table::compressed_column column;
   bool sound = read_column_record(first, column);
   while (!ended_) {
-    pending_ = find_record();
+    pending_ = find_known_record();
     ended_ = !pending_;
     if (ended_ || pending_->kind != first.kind || pending_->array != first.array ||
         pending_->first_row() != first.first_row() || pending_->column() != first.column()) {

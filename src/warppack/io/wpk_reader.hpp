@@ -50,6 +50,7 @@ class wpk_reader {
  private:
   void read_signature();
   std::optional<record_header> find_record();
+  std::optional<record_header> find_known_record();
   std::optional<std::vector<std::byte>> read_checked_body(const record_header& record);
   std::optional<wpk_item> take(const record_header& record, const room_provider& room);
   wpk_item start_array(const record_header& record);

@@ -22,6 +22,24 @@ u64 record_checksum(const std::byte* bytes, u64 offset) {
 
 }  // namespace
 
+bool is_known(record_kind kind) {
+  switch (kind) {
+    case record_kind::array:
+    case record_kind::frame:
+    case record_kind::table:
+    case record_kind::rows:
+    case record_kind::column:
+    case record_kind::directory: return true;
+  }
+  return false;
+}
+
+void require_optional(record_kind kind) {
+  constexpr u32 starts_in_lower_case = 0x20;
+  if ((static_cast<u32>(kind) & starts_in_lower_case) != 0) return;
+  throw error(error_kind::unsupported, "the file has a kind of record that needs a newer warppack");
+}
+
 std::array<std::byte, wpk_signature_bytes> wpk_signature() {
   std::array<std::byte, wpk_signature_bytes> bytes{};
   store_le(bytes.data(), wpk_magic);
@@ -106,8 +124,12 @@ std::vector<directory::entry> directory::parse(std::span<const std::byte> body, 
   for (std::size_t at = 0; at + 16 < body.size(); at += 16) {
     const auto end = load_le<u64>(&body[at + 16]);
     if (load_le<u64>(&body[at]) != due || !is_record_extent(due, end)) break;
-    entries.push_back(
-        {due, load_le<record_kind>(&body[at + 8]), load_le<u32>(&body[at + 12]), end - due});
+    const auto kind = load_le<record_kind>(&body[at + 8]);
+    if (is_known(kind)) {
+      entries.push_back({due, kind, load_le<u32>(&body[at + 12]), end - due});
+    } else {
+      require_optional(kind);
+    }
     due = end;
   }
   if (due != offset) throw error(error_kind::bad_data, "the directory does not match the file");
@@ -117,8 +139,9 @@ std::vector<directory::entry> directory::parse(std::span<const std::byte> body, 
 u64 directory::bytes_of_last_array(std::span<const std::byte> body) {
   u64 bytes = 0;
   for (std::size_t at = 0; at + 16 < body.size(); at += 16) {
-    const bool is_frame = load_le<record_kind>(&body[at + 8]) == record_kind::frame;
-    bytes = is_frame ? bytes + load_le<u32>(&body[at + 12]) : 0;
+    const auto kind = load_le<record_kind>(&body[at + 8]);
+    if (!is_known(kind)) continue;
+    bytes = kind == record_kind::frame ? bytes + load_le<u32>(&body[at + 12]) : 0;
   }
   return bytes;
 }

@@ -29,6 +29,10 @@ enum class record_kind : u32 {
   directory = 0x53524944,  // "DIRS"
 };
 
+bool is_known(record_kind kind);
+/// Throws unless a reader that does not know this kind may pass over it.
+void require_optional(record_kind kind);
+
 struct record_header {
   static constexpr u32 stored_bytes = 48;
 
@@ -93,6 +97,7 @@ class directory {
   /// `offset` is where the directory's own record starts.
   std::vector<std::byte> serialize(u64 offset) const;
 
+  /// Leaves out the optional records.
   static std::vector<entry> parse(std::span<const std::byte> body, u64 offset);
   static u64 bytes_of_last_array(std::span<const std::byte> body);
 

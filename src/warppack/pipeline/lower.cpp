@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "warppack/codecs/interpolate/codec.hpp"
 #include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/pipeline/bound.hpp"
@@ -70,6 +71,12 @@ void check_lossy_stages(const format::header& header, std::span<const pipeline> 
   } else if (lossy != trees.end()) {
     throw error(error_kind::usage, lossy->codec().name, " is lossy, and needs an error bound");
   }
+  const auto interpolates = [](const pipeline& tree) {
+    return tree.codec().id == codecs::interpolate::id;
+  };
+  if (header.bound == bound_kind::pointwise && std::ranges::any_of(trees, interpolates)) {
+    throw error(error_kind::usage, "interpolate cannot keep to a pointwise bound; use quantize");
+  }
 }
 
 pipeline read_tree(std::span<const format::stage_record>& records) {
@@ -83,7 +90,13 @@ pipeline read_tree(std::span<const format::stage_record>& records) {
   }
   pipeline tree(codec->name);
   for (std::size_t i = 0; i < record.settings.size(); ++i) {
-    tree.set(codec->settings[i].name, record.settings[i]);
+    const codecs::setting& setting = codec->settings[i];
+    const u32 value = record.settings[i];
+    if (value < setting.lowest || value > setting.highest) {
+      throw error(error_kind::unsupported, "the frame uses ", codec->name, " with ", setting.name,
+                  '=', value, ", which needs a newer warppack");
+    }
+    tree.set(setting.name, value);
   }
   for (const std::string_view port : codec->ports) tree.connect(port, read_tree(records));
   return tree;
