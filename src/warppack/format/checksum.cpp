@@ -21,15 +21,18 @@ u64 sum_words(const std::byte* data, std::size_t words, u32 first_position) {
     return hn::BitCast(narrow, hn::ShiftRight<32>(hn::BitCast(wide, vector)));
   };
 
-  auto spread = hn::Iota(narrow, first_position) * hn::Set(narrow, 2 * weight_multiplier) +
-                hn::Set(narrow, weight_multiplier);
+  // SVE's vectors have no operators.
+  auto spread =
+      hn::Add(hn::Mul(hn::Iota(narrow, first_position), hn::Set(narrow, 2 * weight_multiplier)),
+              hn::Set(narrow, weight_multiplier));
   auto sums = hn::Zero(wide);
   for (; word + lanes <= words; word += lanes) {
     const auto values =
         hn::BitCast(narrow, hn::LoadU(bytes, reinterpret_cast<const u8*>(data) + 4 * word));
-    const auto weights = spread * spread;
-    sums += hn::MulEven(values, weights) + hn::MulEven(odd_to_even(values), odd_to_even(weights));
-    spread += hn::Set(narrow, lanes * 2 * weight_multiplier);
+    const auto weights = hn::Mul(spread, spread);
+    sums = hn::Add(sums, hn::Add(hn::MulEven(values, weights),
+                                 hn::MulEven(odd_to_even(values), odd_to_even(weights))));
+    spread = hn::Add(spread, hn::Set(narrow, lanes * 2 * weight_multiplier));
   }
   // AVX-512's own reduction adds signed numbers, which may not wrap.
   HWY_ALIGN u64 of_lanes[HWY_MAX_BYTES / sizeof(u64)] = {};

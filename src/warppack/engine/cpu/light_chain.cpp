@@ -9,6 +9,11 @@
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL)
 #endif
 #endif
+// Without optimisation, all files share Highway's function that picks a set, and it may pick one
+// that this file lacks.
+#if !defined(__OPTIMIZE__) && !defined(HWY_COMPILE_ONLY_STATIC)
+#define HWY_COMPILE_ONLY_STATIC
+#endif
 
 #include <utility>
 
