@@ -1,4 +1,5 @@
-add_executable(warppack-cli
+# All but the command line, so that the fuzzers can call the commands.
+add_library(warppack-commands STATIC
   bench.cpp
   bounds.cpp
   comparison.cpp
@@ -7,7 +8,6 @@ add_executable(warppack-cli
   in_order.cpp
   inspect.cpp
   lz4_files.cpp
-  main.cpp
   options.cpp
   parts.cpp
   progress.cpp
@@ -16,8 +16,12 @@ add_executable(warppack-cli
   verify.cpp
   workbench.cpp
 )
+target_link_libraries(warppack-commands
+  PUBLIC warppack-measure PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+warppack_set_flags(warppack-commands)
+
+add_executable(warppack-cli main.cpp)
 set_target_properties(warppack-cli PROPERTIES OUTPUT_NAME warppack)
 target_compile_definitions(warppack-cli PRIVATE WARPPACK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(warppack-cli PRIVATE
-  warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(warppack-cli PRIVATE warppack-commands CLI11::CLI11)
 warppack_set_flags(warppack-cli)

@@ -39,7 +39,7 @@ class piece_reader {
     const u32 element_bytes = size_of(array.type);
     const u64 taken = input_->position() - start_;
     const io::piece_cutter cutter(array.type, array.extents.value_or(shape{max_elements}),
-                                  own.request.tile);
+                                  own.request.tile, own.piece_bytes());
     next.of = &own;
     next.is_first = taken == 0;
     next.extents = cutter.piece_at(taken / element_bytes);

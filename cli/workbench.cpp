@@ -1,7 +1,11 @@
 #include "cli/workbench.hpp"
 
+#include <sys/mman.h>
+
+#include <condition_variable>
 #include <iostream>
 #include <mutex>
+#include <new>
 
 #include "warppack/core/threads.hpp"
 
@@ -10,11 +14,23 @@ namespace {
 
 namespace gpu = engine::cuda;
 
+/// Asks for huge pages, since faults on small ones cost as much as coding a piece does.
 class heap_resource final : public memory_resource {
  public:
-  void* allocate(std::size_t bytes, cuda_stream) override { return ::operator new(bytes); }
-  void deallocate(void* memory, std::size_t, cuda_stream) noexcept override {
-    ::operator delete(memory);
+  void* allocate(std::size_t bytes, cuda_stream) override {
+    void* const memory = ::operator new(bytes, alignment_for(bytes));
+    if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+  }
+  void deallocate(void* memory, std::size_t bytes, cuda_stream) noexcept override {
+    ::operator delete(memory, alignment_for(bytes));
+  }
+
+ private:
+  static constexpr std::size_t huge_page = 2 << 20;
+
+  static std::align_val_t alignment_for(std::size_t bytes) {
+    return std::align_val_t{bytes >= huge_page ? huge_page : alignof(std::max_align_t)};
   }
 };
 
@@ -55,6 +71,31 @@ struct chunk_table {
   }
 };
 
+/// A piece's share of the threads allowed: one for each MiB, since less does not pay for starting
+/// it. Large pieces therefore take turns, and small ones are coded side by side.
+class thread_share {
+ public:
+  thread_share(u64 bytes, u32 allowed) : count(thread_count(allowed, bytes >> 20)) {
+    std::unique_lock lock(mutex);
+    released.wait(lock, [&] { return busy == 0 || busy + count <= allowed; });
+    busy += count;
+  }
+  thread_share(const thread_share&) = delete;
+  thread_share& operator=(const thread_share&) = delete;
+  ~thread_share() {
+    const std::scoped_lock lock(mutex);
+    busy -= count;
+    released.notify_all();
+  }
+
+  const u32 count;
+
+ private:
+  static inline std::mutex mutex;
+  static inline std::condition_variable released;
+  static inline u32 busy = 0;
+};
+
 class cpu_workbench final : public workbench {
  public:
   explicit cpu_workbench(u32 threads) : workbench(heap()), threads_(threads), executor_(threads) {}
@@ -63,18 +104,18 @@ class cpu_workbench final : public workbench {
 
   std::span<const std::byte> compress(const descriptor& described,
                                       std::span<const std::byte> values) override {
-    const std::scoped_lock turn(cores);
+    const thread_share share(values.size(), threads_);
     const auto frame = output_room(described.max_compressed_size());
-    return frame.first(cpu::compress(described, {values}, frame, threads_));
+    return frame.first(cpu::compress(described, {values}, frame, share.count));
   }
 
   decoded_piece decompress(const descriptor& described, std::span<const std::byte> frame) override {
-    const std::scoped_lock turn(cores);
+    const thread_share share(described.uncompressed_size(), threads_);
     const auto room = output_room(described.uncompressed_size() + validity_bytes(described));
     const array_output output{room.first(described.uncompressed_size()),
                               room.last(validity_bytes(described)),
                               as_faults(results_room(described.tile_count()))};
-    return {output.values, cpu::try_decompress(described, frame, output, threads_),
+    return {output.values, cpu::try_decompress(described, frame, output, share.count),
             output.tile_faults};
   }
 
@@ -83,15 +124,13 @@ class cpu_workbench final : public workbench {
   std::span<std::byte> place_for_output(std::span<std::byte> host) override { return host; }
 
   void run_chunks(batch::chunk_task task, const batch::chunk_options& options,
-                  std::span<std::byte> table, std::span<std::byte> /*output*/) override {
-    const std::scoped_lock turn(cores);
+                  std::span<std::byte> table, std::span<std::byte> output) override {
+    const thread_share share(output.size(), threads_);
     const auto call =
         task == batch::chunk_task::compress ? batch::cpu::compress : batch::cpu::decompress;
-    call(options, chunk_table{table}.arrays(), threads_);
+    call(options, chunk_table{table}.arrays(), share.count);
   }
 
-  /// A piece uses every thread allowed, so pieces take turns.
-  static inline std::mutex cores;
   u32 threads_;
   table::cpu_executor executor_;
 };
