@@ -4,13 +4,41 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  bindings/files.cpp bindings/frames.cpp bindings/memory.cpp bindings/module.cpp bindings/tables.cpp)
-target_link_libraries(_core PRIVATE warppack)
-warppack_export_only(_core PyInit__core)
-warppack_set_flags(_core)
-
-install(TARGETS _core DESTINATION warppack COMPONENT python)
-install(TARGETS warppack-cli DESTINATION warppack/bin COMPONENT python)
-if(TARGET warppack-hdf5)
-  install(TARGETS warppack-hdf5 DESTINATION warppack/hdf5_plugin COMPONENT python)
+  bindings/batches.cpp bindings/files.cpp bindings/frames.cpp bindings/loading.cpp
+  bindings/memory.cpp bindings/module.cpp bindings/ranks.cpp bindings/tables.cpp)
+target_link_libraries(_core PRIVATE warppack-comm)
+if(WARPPACK_HAS_CUDA)
+  target_compile_definitions(_core PRIVATE WARPPACK_HAS_CUDA)
 endif()
+set(modules _core)
+
+if(WARPPACK_HAS_CODEGEN)
+  nanobind_add_module(_codegen NB_SUPPRESS_WARNINGS bindings/codegen.cpp)
+  target_link_libraries(_codegen PRIVATE warppack-codegen)
+  # NVRTC and nvJitLink may come from NVIDIA's wheels, or from the toolkit that built this.
+  set(nvidia $ORIGIN/../nvidia)
+  set_property(TARGET _codegen PROPERTY INSTALL_RPATH ${nvidia}/cu${CUDAToolkit_VERSION_MAJOR}/lib
+    ${nvidia}/cuda_nvrtc/lib ${nvidia}/nvjitlink/lib ${CUDAToolkit_LIBRARY_DIR})
+  list(APPEND modules _codegen)
+endif()
+
+# `root` leads from `folder` back to the package.
+function(warppack_install_in_package target folder root)
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${root}/lib)
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/${folder}
+    COMPONENT python)
+endfunction()
+
+foreach(module IN LISTS modules)
+  warppack_export_only(${module} PyInit_${module})
+  warppack_set_flags(${module})
+  warppack_install_in_package(${module} . .)
+endforeach()
+warppack_install_in_package(warppack-cli bin ..)
+if(TARGET warppack-hdf5)
+  warppack_install_in_package(warppack-hdf5 hdf5_plugin ..)
+endif()
+
+# A wheel goes to machines that lack these. Debian has Highway as a shared library only.
+install(RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/lib COMPONENT python
+  PRE_INCLUDE_REGEXES "^lib(hwy|lz4|xxhash|tomlplusplus)\\." PRE_EXCLUDE_REGEXES ".")

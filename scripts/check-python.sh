@@ -14,4 +14,4 @@ cd "$folder"
 pip=("$tools/pip" --quiet --disable-pip-version-check)
 CMAKE_ARGS="$*" "${pip[@]}" wheel --no-deps "git+file://$project"
 "${pip[@]}" install --no-deps --target site warppack-*.whl
-PYTHONPATH=site "$tools/python" -B -m pytest -q -p no:cacheprovider "$project/python/tests"
+PYTHONPATH=$PWD/site "$tools/python" -B -m pytest -q -p no:cacheprovider "$project/python/tests"

@@ -55,9 +55,23 @@ class entered {
   int before_ = -1;
 };
 
+/// Raises an `error` as the package's class for its kind.
+inline void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
+  std::rethrow_exception(thrown);
+} catch (const error& failure) {
+  constexpr std::array names{"UsageError", "DataError", "UnsupportedError", "FileError",
+                             "DeviceError"};
+  const nb::object kind =
+      nb::module_::import_("warppack.errors").attr(names.at(static_cast<u32>(failure.kind())));
+  PyErr_SetString(kind.ptr(), failure.what());
+}
+
 void bind_frames(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_loading(nb::module_& module);
+void bind_batches(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_tables(nb::module_& module);
 
 }  // namespace warppack::python

@@ -25,49 +25,45 @@ std::vector<std::string> lines_of(const descriptor& described) {
   return lines;
 }
 
-/// A GPU call's memory besides its array and frame: its report, and then its workspace.
-constexpr u64 report_bytes = 16;
-
-u64 scratch_bytes(const descriptor& described, bool compresses, place where) {
-  const entered on(where);
+u64 workspace_bytes(const descriptor& described, bool compresses, int device) {
+  const entered on({device, 0});
   if (!on.is_gpu()) return 0;
-  return report_bytes + (compresses ? cuda::compress_workspace_size(described)
-                                    : cuda::decompress_workspace_size(described));
+  return compresses ? cuda::compress_workspace_size(described)
+                    : cuda::decompress_workspace_size(described);
 }
 
-/// Calls `enqueue(place for a Report, workspace)`, and waits for the report.
+/// Calls `enqueue(place for a Report)`, and waits for the report. Kernels write it straight to the
+/// host, which spares a small call its slowest step.
 template <class Report, class Enqueue>
-Report await(const entered& on, extent scratch, const Enqueue& enqueue) {
-  const auto memory = span_of(scratch);
-  if (memory.size() < report_bytes) throw error(error_kind::usage, "too little scratch");
-  enqueue(reinterpret_cast<Report*>(memory.data()), memory.subspan(report_bytes));
-  Report report;
-  engine::cuda::copy_async(&report, memory.data(), sizeof report, on.stream());
+Report await(const entered& on, const Enqueue& enqueue) {
+  thread_local const buffer memory(sizeof(Report), nullptr, engine::cuda::pinned_memory());
+  auto* const report = reinterpret_cast<Report*>(memory.data());
+  enqueue(report);
   engine::cuda::synchronize(on.stream());
-  return report;
+  return *report;
 }
 
-u64 compress(const descriptor& described, extent values, extent frame, extent scratch,
+u64 compress(const descriptor& described, extent values, extent frame, extent workspace,
              place where) {
   const entered on(where);
   if (!on.is_gpu())
     return cpu::compress(described, {span_of(values)}, span_of(frame), on.threads());
-  const auto result = await<compress_result>(on, scratch, [&](auto* report, auto workspace) {
-    cuda::compress_async(described, {span_of(values)}, span_of(frame), report, workspace,
+  const auto result = await<compress_result>(on, [&](auto* report) {
+    cuda::compress_async(described, {span_of(values)}, span_of(frame), report, span_of(workspace),
                          on.stream());
   });
   check(result.status);
   return result.frame_bytes;
 }
 
-void decompress(const descriptor& described, extent frame, extent values, extent scratch,
+void decompress(const descriptor& described, extent frame, extent values, extent workspace,
                 place where) {
   const entered on(where);
   if (!on.is_gpu()) {
     return check(cpu::try_decompress(described, span_of(frame), {span_of(values)}, on.threads()));
   }
-  check(await<status>(on, scratch, [&](auto* report, auto workspace) {
-    cuda::decompress_async(described, span_of(frame), {span_of(values)}, report, workspace,
+  check(await<status>(on, [&](auto* report) {
+    cuda::decompress_async(described, span_of(frame), {span_of(values)}, report, span_of(workspace),
                            on.stream());
   }));
 }
@@ -141,7 +137,7 @@ void bind_frames(nb::module_& module) {
       .def_prop_ro("uncompressed_size", &descriptor::uncompressed_size)
       .def_prop_ro("max_compressed_size", &descriptor::max_compressed_size)
       .def_prop_ro("table_end", [](const descriptor& self) { return self.plan().index_at; })
-      .def("scratch_bytes", scratch_bytes)
+      .def("workspace_bytes", workspace_bytes)
       .def("compress", compress, without_gil())
       .def("decompress", decompress, without_gil())
       .def("gather", gather, without_gil())

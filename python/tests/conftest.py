@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import warppack
+
 
 @pytest.fixture
 def field():
@@ -18,3 +20,15 @@ def real_files():
     if not folder.is_dir():
         pytest.skip("no real data")
     return folder
+
+
+@pytest.fixture
+def gpu():
+    if why_not := warppack.why_no_gpu():
+        pytest.skip(f"no GPU: {why_not}")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")

@@ -140,6 +140,7 @@ def test_host_arrays_load_no_framework_and_no_driver():
 import os, sys, warppack
 warppack.compress(b"abc" * 999).decompress()
 assert not {"torch", "jax", "cupy", "pyarrow", "zarr", "h5py"} & sys.modules.keys()
-assert not os.path.exists("/proc/self/maps") or "libcuda" not in open("/proc/self/maps").read()
+loaded = open("/proc/self/maps").read() if os.path.exists("/proc/self/maps") else ""
+assert not [name for name in ("cuda", "nccl", "mpi", "nvrtc", "nvJit") if f"/lib{name}" in loaded]
 """
     subprocess.run([sys.executable, "-c", script], check=True)

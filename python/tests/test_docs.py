@@ -1,20 +1,102 @@
+import json
+import os
 import re
+import shutil
+import struct
+import subprocess
+import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import warppack
+
 DOCS = Path(__file__).parents[2] / "docs"
+
+
+def snippets(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    assert found
+    return found
 
 
 def run_snippets(page):
     """In order and in one scope, as a reader would."""
-    snippets = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-    assert snippets
     scope = {}
-    for snippet in snippets:
+    for snippet in snippets(page, "python"):
         exec(snippet, scope)
     return scope
+
+
+def shell(commands, **environment):
+    program = 'warppack() { "$PYTHON" -m warppack "$@"; }\n'
+    return subprocess.check_output(
+        ["bash", "-eo", "pipefail", "-c", program + commands],
+        env=os.environ | {"PYTHON": sys.executable} | environment,
+    )
+
+
+@pytest.fixture
+def temperature(tmp_path, monkeypatch):
+    """The field that the manual's commands name, in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    z, y, x = np.mgrid[:17, :96, :192]
+    values = (280 + 20 * np.sin(x / 9 + y / 13) * np.cos(z / 5)).astype(np.float32)
+    values.tofile("t.f32")
+    values.tofile("temperature.f32")
+    return values
+
+
+def assert_holds_within_a_thousandth(path, original):
+    (restored,) = warppack.load(path).values()
+    assert 0.9e-3 < np.abs(restored - original.astype(float)).max() / np.ptp(original) <= 1e-3
+
+
+def test_the_readmes_commands(temperature):
+    entry = {"dtype": "F32", "shape": temperature.shape, "data_offsets": [0, temperature.nbytes]}
+    header = json.dumps({"weight": entry}).encode()
+    checkpoint = struct.pack("<Q", len(header)) + header + temperature.tobytes()
+    Path("model.safetensors").write_bytes(checkpoint)
+    Path("logs").mkdir()
+    Path("logs/today").write_text("all is well\n" * 1000)
+    shell(snippets("../README.md", "sh")[1])
+    assert Path("restored.safetensors").read_bytes() == checkpoint
+    assert_holds_within_a_thousandth("t.f32.wpk", temperature)
+    shell("warppack decompress logs.tar.lz4 -o logs.tar")
+    with tarfile.open("logs.tar") as archive:
+        assert archive.extractfile("logs/today").read() == Path("logs/today").read_bytes()
+
+
+def test_the_commands_for_fields(temperature):
+    shell(*snippets("fields.md", "sh"))
+    assert_holds_within_a_thousandth("temperature.f32.wpk", temperature)
+
+
+def test_the_pipeline_in_toml(temperature):
+    Path("p.toml").write_text(*snippets("pipelines.md", "toml"))
+    shell("warppack compress t.f32 --pipeline p.toml")
+    assert_holds_within_a_thousandth("t.f32.wpk", temperature)
+
+
+@pytest.mark.usefixtures("temperature")
+def test_the_command_for_a_rate_distortion_table():
+    table = shell(*snippets("cli.md", "sh")).decode().splitlines()[-3:]
+    relative, resolved, max_error = np.loadtxt(table, usecols=(0, 1, 2), unpack=True)
+    assert relative.tolist() == [1e-2, 1e-3, 1e-4]
+    assert (max_error <= resolved).all()
+
+
+@pytest.mark.skipif(not shutil.which("h5repack"), reason="no h5repack")
+def test_the_command_for_hdf5(temperature):
+    h5py = pytest.importorskip("h5py")
+    plugins = pytest.importorskip("warppack.hdf5").PLUGIN_PATH
+    with h5py.File("plain.h5", "w") as file:
+        file["t"] = temperature
+    shell(*snippets("stores.md", "sh"), HDF5_PLUGIN_PATH=str(plugins))
+    with h5py.File("packed.h5") as file:
+        assert 0.04 < np.abs(file["t"][...] - temperature.astype(float)).max() <= 0.05
 
 
 def test_the_python_guide(tmp_path, monkeypatch):
@@ -23,6 +105,23 @@ def test_the_python_guide(tmp_path, monkeypatch):
     scope = run_snippets("python.md")
     assert np.array_equal(scope["patch"], scope["y"][100:164, 200:264])
     assert scope["prices"].column_names == ["price"]
+
+
+def test_the_guide_to_pytorch(tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    torch.distributed.init_process_group("gloo", f"file://{tmp_path}/ranks", world_size=1, rank=0)
+    try:
+        scope = run_snippets("pytorch.md")
+    finally:
+        torch.distributed.destroy_process_group()
+    assert torch.equal(scope["y"], scope["model"](scope["x"]))
+    assert len(list(tmp_path.glob("model.*-of-*.wpk"))) > 1
+
+
+def test_the_guide_to_generated_code():
+    pytest.importorskip("warppack.codegen", exc_type=ImportError)
+    assert run_snippets("kernels.md")["cubin"].startswith(b"\x7fELF")
 
 
 def test_the_guide_to_stores(tmp_path, monkeypatch, field):

@@ -36,6 +36,34 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, field):
         warppack.load(tmp_path / "missing")
 
 
+def on_host(array):
+    return warppack.compress(array).to("cpu").decompress()
+
+
+def test_chosen_arrays_arrive_on_each_device(tmp_path, device):
+    arrays = {f"a{i}": np.arange(3000 * i**3, dtype="u4") * 7919 for i in (0, 1, 2, 3, 15)}
+    warppack.save(tmp_path / "a.wpk", arrays, pipeline="ans")
+    loaded = warppack.load(tmp_path / "a.wpk", device=device)
+    assert all(np.array_equal(on_host(loaded[name]), own) for name, own in arrays.items())
+    each = list(warppack.load_each(tmp_path / "a.wpk", ["a3", "a1"], device=device))
+    assert [name for name, _ in each] == ["a3", "a1"]
+    assert all(np.array_equal(on_host(own), arrays[name]) for name, own in each)
+    with pytest.raises(warppack.UsageError, match='no array "b"'):
+        warppack.load(tmp_path / "a.wpk", "b")
+
+
+def test_no_damage_or_cut_goes_unnoticed(tmp_path, device):
+    path = tmp_path / "a.wpk"
+    arrays = {"x": np.arange(300, dtype="f4"), "y": np.arange(99) ** 3}
+    warppack.save(path, arrays)
+    sound = path.read_bytes()
+    for at in range(0, len(sound), 1 if device == "cpu" else 29):
+        for damaged in (sound[:at], sound[:at] + bytes([sound[at] ^ 4]) + sound[at + 1 :]):
+            path.write_bytes(damaged)
+            with pytest.raises((warppack.DataError, warppack.UnsupportedError)):
+                warppack.load(path, device=device)
+
+
 def test_what_the_program_made_of_numpys_files(tmp_path, field):
     for x in (field, np.asfortranarray(field), field.astype(">f8")):
         np.save(tmp_path / "x.npy", x)

@@ -1,10 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import warppack
-
-needs_gpu = pytest.mark.skipif(warppack.why_no_gpu() is not None, reason="no GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 class OnlyDLPack:
@@ -22,7 +21,6 @@ def test_dlpack_and_arrow_arrays(field):
             warppack.compress(x)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 def test_torch(field, device, tmp_path):
     torch = pytest.importorskip("torch")
     for dtype in (torch.float32, torch.bfloat16, torch.float8_e4m3fn, torch.int64):
@@ -38,7 +36,7 @@ def test_torch(field, device, tmp_path):
     assert torch.equal(loaded["w"], weights["w"])
 
 
-@needs_gpu
+@pytest.mark.usefixtures("gpu")
 def test_torch_on_the_callers_stream(field):
     torch = pytest.importorskip("torch")
     x = torch.zeros(field.shape, device="cuda")
@@ -49,7 +47,31 @@ def test_torch_on_the_callers_stream(field):
         assert warppack.decompress(frame).sum().item() == field.size + 1
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.usefixtures("gpu")
+def test_small_calls_of_many_threads_and_streams_keep_apart():
+    torch = pytest.importorskip("torch")
+
+    def round_trips(seed):
+        streams = [torch.cuda.Stream(), torch.cuda.Stream()]
+        made = []
+        for step in range(40):
+            with torch.cuda.stream(streams[step // 2 % 2]):
+                x = torch.arange(3000, device="cuda") * (40 * seed + step)
+                made.append((x, warppack.compress(x)))
+        torch.cuda.synchronize()
+        return all(torch.equal(frame.decompress(), x) for x, frame in made)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(round_trips, range(8)))
+
+
+def test_damage_is_found_on_each_device(field, device):
+    damaged = bytearray(bytes(warppack.compress(field)))
+    damaged[-100] ^= 1
+    with pytest.raises(warppack.DataError, match="checksum"):
+        warppack.decompress(damaged, device=device)
+
+
 def test_jax(field, device):
     jax = pytest.importorskip("jax")
     x = jax.device_put(field, jax.devices(device)[0]).astype("bfloat16")
@@ -60,7 +82,7 @@ def test_jax(field, device):
         warppack.compress(field.astype("f8")).to(device, "jax").decompress()
 
 
-@needs_gpu
+@pytest.mark.usefixtures("gpu")
 def test_cupy_and_the_cuda_array_interface(field):
     cupy = pytest.importorskip("cupy")
     x = cupy.asarray(field)

@@ -6,7 +6,6 @@ import pytest
 import warppack
 
 pa = pytest.importorskip("pyarrow")
-needs_gpu = pytest.mark.skipif(warppack.why_no_gpu() is not None, reason="no GPU")
 
 
 @pytest.fixture
@@ -24,7 +23,6 @@ def table():
     )
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_a_scan_gives_chosen_columns_batch_by_batch(table, tmp_path, device):
     warppack.write_table(tmp_path / "t.wpk", table, group_rows=1000, device=device)
     assert pa.table(warppack.scan(tmp_path / "t.wpk")).equals(table)
@@ -40,6 +38,14 @@ def test_the_device_interface_in_pyarrow_and_nanoarrow(table, tmp_path):
     (batch,) = warppack.scan(tmp_path / "t.wpk")
     assert pa.record_batch(batch).equals(table.to_batches()[0])
     assert device.c_device_array(batch).array.length == 2500
+
+
+@pytest.mark.usefixtures("gpu")
+def test_cudf(table, tmp_path):
+    pytest.importorskip("cudf")
+    plain = table.select(["id", "city", "paid"])
+    warppack.write_table(tmp_path / "t.wpk", plain, group_rows=1000)
+    assert warppack.scan(tmp_path / "t.wpk").to_cudf().to_arrow().to_pylist() == plain.to_pylist()
 
 
 def test_polars_and_pandas(table, tmp_path):

@@ -1,6 +1,7 @@
 """Compression for GPUs and CPUs in one format."""
 
-from warppack._calls import compress, decompress
+from warppack import batch
+from warppack._calls import compress, decompress, decompress_many
 from warppack._files import load, load_each, save
 from warppack._frame import Frame
 from warppack._frameworks import DeviceArray, why_no_gpu
@@ -18,8 +19,10 @@ __all__ = [
     "Scan",
     "UnsupportedError",
     "UsageError",
+    "batch",
     "compress",
     "decompress",
+    "decompress_many",
     "load",
     "load_each",
     "save",

@@ -1,15 +1,14 @@
 """Compressing and restoring one array."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from typing_extensions import Unpack
 
 from warppack import _core
-from warppack._frame import Frame, scratch_for, trimmed
+from warppack._frame import Frame, trimmed
 from warppack._frameworks import Array, View, view_of
 from warppack.errors import UsageError
 
@@ -27,8 +26,7 @@ class Options(TypedDict, total=False):
     checksums: bool
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """Options in a form that can be a key."""
 
     pipeline: str
@@ -63,7 +61,10 @@ class Request:
         )
 
     def core_options(self) -> _core.Options:
-        return _core.Options(*vars(self).values())
+        return _core.Options(*self)
+
+
+DEFAULTS = Request.of({})
 
 
 @functools.lru_cache(maxsize=256)
@@ -72,11 +73,13 @@ def describe(dtype: str, shape: tuple[int, ...], request: Request) -> _core.Desc
 
 
 def encode(described: _core.Descriptor, values: View, threads: int) -> View:
-    """Returns the frame, at the start of a larger allocation."""
-    room = values.new([described.max_compressed_size])
-    scratch = scratch_for(described, values, compresses=True)
-    size = described.compress(values.extent, room.extent, scratch.extent, values.place(threads))
-    return room.part(0, [size])
+    """Returns the frame, at the start of scratch memory."""
+    place = values.place(threads)
+    capacity = described.max_compressed_size
+    needed = described.workspace_bytes(True, values.device)
+    room = values.scratch(capacity + needed, place)
+    frame, workspace = (room.address, capacity), (room.address + capacity, needed)
+    return room.part(0, [described.compress(values.extent, frame, workspace, place)])
 
 
 def compress(array: Array, *, threads: int = 0, **options: Unpack[Options]) -> Frame:
@@ -87,7 +90,7 @@ def compress(array: Array, *, threads: int = 0, **options: Unpack[Options]) -> F
     "auto", "small" or a line. `threads` limits the CPU's, and 0 means one for each core.
     """
     values = view_of(array)
-    described = describe(values.dtype, values.shape, Request.of(options))
+    described = describe(values.dtype, values.shape, Request.of(options) if options else DEFAULTS)
     frame = encode(described, values, threads)
     return Frame._of(described, trimmed(frame, frame.shape[0]))
 
@@ -97,4 +100,22 @@ def decompress(
 ) -> Array:
     """Restores a frame, or the bytes of one, where it lies or else on `device` or in `out`."""
     own = frame if isinstance(frame, Frame) else Frame(frame)
-    return own.to(device).decompress(out, threads)
+    return (own if device is None else own.to(device)).decompress(out, threads)
+
+
+def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0) -> _core.FrameSet:
+    """The caller keeps the frames and the targets alive."""
+    if any(frame._bytes.device != targets[0].device for frame in frames):
+        raise UsageError("the frames must lie on one device")
+    pairs = zip(frames, targets, strict=True)
+    tasks = [(frame._described, frame._bytes.extent, target.extent) for frame, target in pairs]
+    return _core.FrameSet(tasks, targets[0].place(threads))
+
+
+def decompress_many(frames: Iterable[Frame], *, threads: int = 0) -> list[Array]:
+    """Restores frames of any dtypes and pipelines, all on one device, in one or two launches."""
+    given = list(frames)
+    targets = [frame._bytes.new(frame.shape, frame._described.dtype) for frame in given]
+    if targets:
+        frame_set(given, targets, threads).decompress(targets[0].place(threads), True)
+    return [target.result() for target in targets]

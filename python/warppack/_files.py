@@ -1,26 +1,27 @@
 """Named arrays in .wpk files, in bounded host memory."""
 
-import dataclasses
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from typing_extensions import Unpack
 
 from warppack import _core
 from warppack._calls import RELATIVE, Options, Request, describe, encode
-from warppack._frame import PathLike, decode_into
+from warppack._frame import PathLike
 from warppack._frameworks import (
-    DTYPES,
     HOST,
     NUMPY,
     Array,
+    DeviceArray,
     Framework,
     View,
     device_number,
     framework_named,
     view_of,
 )
+from warppack.errors import UsageError
 
 BOUNDED_DTYPES = ("f16", "bf16", "f32", "f64")
 
@@ -44,10 +45,10 @@ def range_of(pieces: list[View], request: Request) -> tuple[float, float]:
 
 def write_array(writer: _core.Writer, name: str, whole: View, request: Request) -> None:
     if whole.dtype not in BOUNDED_DTYPES:
-        request = dataclasses.replace(request, bound_kind=0, amount=0.0, fills=())
+        request = request._replace(bound_kind=0, amount=0.0, fills=())
     pieces = pieces_of(whole, request.tile)
     if request.bound_kind == RELATIVE and len(pieces) > 1:
-        request = dataclasses.replace(request, value_range=range_of(pieces, request))
+        request = request._replace(value_range=range_of(pieces, request))
     writer.begin_array(name, whole.dtype, whole.shape)
     for piece in pieces:
         described = describe(piece.dtype, piece.shape, request)
@@ -61,73 +62,91 @@ def save(path: PathLike, arrays: Mapping[str, Array], **options: Unpack[Options]
     A bound applies to the floats. The file appears whole or not at all.
     """
     request = Request.of(options)
+    write_arrays(path, ((name, array, request) for name, array in arrays.items()))
+
+
+def write_arrays(path: PathLike, arrays: Iterable[tuple[str, Array, Request]]) -> None:
     writer = _core.Writer(os.fspath(path))
     try:
-        for name, array in arrays.items():
+        for name, array, request in arrays:
             write_array(writer, name, view_of(array), request)
         writer.finish()
     finally:
         del writer  # A traceback would keep it, and with it the temporary file.
 
 
-class Arrival:
-    """An array whose frames are being read."""
-
-    def __init__(
-        self, start: tuple[bytes, str, list[int] | None, bool], framework: Framework, device: int
-    ) -> None:
-        name, self.dtype, shape, self.is_transposed = start
-        self.name = name.decode(errors="surrogateescape")
-        self.framework, self.device = framework, device
-        self.whole = None if shape is None else self.empty(tuple(shape))
-        self.loose: list[View] = []  # The pieces of an array whose length was not known.
-        self.filled = 0
-
-    def empty(self, shape: tuple[int, ...]) -> View:
-        return self.framework.empty(shape, self.dtype, self.device)
-
-    def add(self, described: _core.Descriptor, stored: tuple[int, int]) -> None:
-        frame = View(self.framework, None, stored[0], "u8", (stored[1],), HOST)
-        if self.whole is None:
-            target = self.empty(tuple(described.shape))
-            self.loose.append(target)
-        else:
-            target = self.whole.part(self.filled, described.shape)
-        decode_into(described, frame.moved(self.framework, self.device), target, 0)
-        self.filled += described.uncompressed_size
-
-    def finish(self) -> tuple[str, Array]:
-        if self.whole is None:
-            self.whole, at = self.empty((self.filled // DTYPES[self.dtype].itemsize,)), 0
-            for piece in self.loose:
-                _core.copy(self.whole.address + at, piece.extent, piece.place(), True)
-                at += piece.extent[1]
-        array = self.whole.result()
-        if self.is_transposed:
-            axes = tuple(reversed(range(len(self.whole.shape))))
-            array = array.permute(axes) if self.framework.name == "torch" else array.transpose(axes)
-        return self.name, array
+class Stored(NamedTuple):
+    number: int
+    dtype: str
+    shape: tuple[int, ...]
+    is_transposed: bool
 
 
-def load_each(
-    path: PathLike, *, device: object = "cpu", framework: str = NUMPY.name
-) -> Iterator[tuple[str, Array]]:
-    """Yields a file's arrays one by one. They are decoded on `device`, a frame at a time."""
-    reader = _core.Reader(os.fspath(path))
-    arrival = None
-    while (item := reader.next()) is not None:
-        if len(item) == 4:
-            if arrival is not None:
-                yield arrival.finish()
-            arrival = Arrival(item, framework_named(framework), device_number(device))
-        elif arrival is not None:
-            arrival.add(*item)
-    if arrival is not None:
-        yield arrival.finish()
+class ArrayFile:
+    """The arrays of a file, to be decoded on one device."""
+
+    def __init__(self, path: PathLike, device: int) -> None:
+        self.path, self.device = os.fspath(path), device
+        self._reader = _core.Reader(self.path, device)
+        self.arrays = {
+            name.decode(errors="surrogateescape"): Stored(number, dtype, tuple(shape), transposed)
+            for number, (name, dtype, shape, transposed) in enumerate(self._reader.arrays())
+        }
+
+    def chosen(self, names: Iterable[str] | None) -> list[str]:
+        wanted = list(
+            self.arrays if names is None else [names] if isinstance(names, str) else names
+        )
+        if missing := [name for name in wanted if name not in self.arrays]:
+            raise UsageError(f'{self.path}: no array "{missing[0]}"')
+        return wanted
+
+    def read_into(self, targets: Mapping[str, View]) -> None:
+        extents = [(self.arrays[name].number, view.extent) for name, view in targets.items()]
+        if extents:
+            self._reader.read(extents, next(iter(targets.values())).place()[1])
+
+    def read(self, names: Iterable[str], framework: Framework) -> dict[str, Array]:
+        targets = {
+            name: framework.empty(self.arrays[name].shape, self.arrays[name].dtype, self.device)
+            for name in names
+        }
+        self.read_into(targets)
+        return {name: self._finished(name, view) for name, view in targets.items()}
+
+    def _finished(self, name: str, view: View) -> Array:
+        array = view.result()
+        if not self.arrays[name].is_transposed:
+            return array
+        if isinstance(array, DeviceArray):
+            raise UsageError(f'"{name}" is in Fortran order, so on a GPU it needs a framework')
+        axes = tuple(reversed(range(len(view.shape))))
+        return array.permute(axes) if view.framework.name == "torch" else array.transpose(axes)
 
 
 def load(
-    path: PathLike, *, device: object = "cpu", framework: str = NUMPY.name
+    path: PathLike,
+    names: Iterable[str] | None = None,
+    *,
+    device: object = "cpu",
+    framework: str = NUMPY.name,
 ) -> dict[str, Array]:
-    """A file's arrays by name, also if the program made it from a .npy or .safetensors file."""
-    return dict(load_each(path, device=device, framework=framework))
+    """A file's arrays, or those in `names`, decoded on `device`.
+
+    It also reads what the program made of a .npy or .safetensors file.
+    """
+    file = ArrayFile(path, device_number(device))
+    return file.read(file.chosen(names), framework_named(framework))
+
+
+def load_each(
+    path: PathLike,
+    names: Iterable[str] | None = None,
+    *,
+    device: object = "cpu",
+    framework: str = NUMPY.name,
+) -> Iterator[tuple[str, Array]]:
+    """The same one by one, so that they need not fit in memory together."""
+    file = ArrayFile(path, device_number(device))
+    for name in file.chosen(names):
+        yield from file.read([name], framework_named(framework)).items()

@@ -28,20 +28,18 @@ from warppack.errors import UsageError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def scratch_for(described: _core.Descriptor, near: View, *, compresses: bool) -> View:
-    return near.new([described.scratch_bytes(compresses, near.place())])
-
-
 def trimmed(room: View, size: int) -> View:
     """A copy of the start of `room`, so that the rest can be freed."""
     exact = room.new([size])
-    exact.copy_from(room.part(0, [size]))
+    _core.copy(exact.address, (room.address, size), room.place(), False)
     return exact
 
 
 def decode_into(described: _core.Descriptor, frame: View, target: View, threads: int) -> None:
-    scratch = scratch_for(described, target, compresses=False)
-    described.decompress(frame.extent, target.extent, scratch.extent, target.place(threads))
+    place = target.place(threads)
+    needed = described.workspace_bytes(False, target.device)
+    workspace = target.scratch(needed, place)
+    described.decompress(frame.extent, target.extent, (workspace.address, needed), place)
 
 
 class Frame:

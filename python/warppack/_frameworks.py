@@ -5,6 +5,7 @@ No framework is imported before one of its arrays is seen or asked for.
 
 import importlib
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -16,10 +17,12 @@ from warppack import _core
 from warppack.errors import UsageError
 
 Array: TypeAlias = Any
+Dtype: TypeAlias = Any
 
 HOST = -1
 DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED, DLPACK_MANAGED = 1, 2, 3, 13
 LEGACY_STREAM = 1  # As DLPack and the CUDA array interface spell the default stream.
+SPARE_BYTES = 256 << 10
 
 DTYPES: dict[str, np.dtype[Any]] = {
     **{f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "ui" for size in (1, 2, 4, 8)},
@@ -43,14 +46,20 @@ def dtype_named(long_name: str) -> str:
     return _BY_LONG_NAME[long_name]
 
 
+def dtype_of(given: Dtype) -> str:
+    """Of a dtype of PyTorch's, or whatever NumPy takes for one."""
+    package, _, name = str(given).partition(".")
+    return dtype_named(name if package == "torch" else np.dtype(given).name)
+
+
 def device_number(device: object) -> int:
-    """Of "cpu", "cuda", "cuda:1", or what prints as one of those."""
+    """Of "cpu", "cuda:1", "cuda" for the current GPU, or what prints as one of those."""
     kind, _, number = str(device).partition(":")
     if kind == "cpu":
         return HOST
     if kind != "cuda" or not (number or "0").isdecimal():
         raise UsageError(f'no device "{device}"; write "cpu", "cuda" or "cuda:1"')
-    return int(number or 0)
+    return int(number) if number else _core.current_gpu()
 
 
 def device_name(number: int) -> str:
@@ -81,6 +90,15 @@ class View:
     def new(self, shape: Sequence[int], dtype: str = "u8") -> "View":
         return self.framework.empty(tuple(shape), dtype, self.device)
 
+    def scratch(self, size: int, place: tuple[int, int]) -> "View":
+        """At least `size` bytes, for work at `place` until this thread asks again."""
+        if size > SPARE_BYTES or self.device == HOST:
+            return self.new([size])
+        # Allocating takes a small call as long as its kernel.
+        if _spare.key != (self.framework, place):
+            _spare.view, _spare.key = self.new([SPARE_BYTES]), (self.framework, place)
+        return _spare.view
+
     def part(self, first_byte: int, shape: Sequence[int]) -> "View":
         address = self.address + first_byte
         return View(self.framework, self.owner, address, self.dtype, tuple(shape), self.device)
@@ -99,6 +117,14 @@ class View:
 
     def result(self) -> Array:
         return self.framework.finish(self)
+
+
+class Spare(threading.local):
+    key: object = None
+    view: View
+
+
+_spare = Spare()
 
 
 class Framework:
@@ -166,8 +192,12 @@ class Torch(Framework):
             name: getattr(self._torch, dtype.name, None) for name, dtype in DTYPES.items()
         }
         self._names = {dtype: name for name, dtype in self._types.items()}
+        # What its compiler uses, in a tenth of the public call's time.
+        self._raw_stream = getattr(self._torch._C, "_cuda_getCurrentRawStream", None)
 
     def stream(self, device: int) -> int:
+        if self._raw_stream is not None:
+            return int(self._raw_stream(device))
         return int(self._torch.cuda.current_stream(device).cuda_stream)
 
     def view(self, array: Array) -> View:
@@ -175,8 +205,10 @@ class Torch(Framework):
             raise UsageError("a tensor must be dense, and on the CPU or a CUDA device")
         dtype = self._names.get(array.dtype) or dtype_named(str(array.dtype))
         plain = array.resolve_neg().contiguous()
-        shape = tuple(plain.shape)
-        return View(self, plain, plain.data_ptr(), dtype, shape, plain.get_device(), plain is array)
+        address, shape = plain.data_ptr(), tuple(plain.shape)
+        if address == 0 and 0 not in shape:
+            raise UsageError(f"this {type(array).__name__} has no memory of its own")
+        return View(self, plain, address, dtype, shape, plain.get_device(), plain is array)
 
     def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> View:
         where = "cpu" if device == HOST else device

@@ -1,13 +1,16 @@
 """Tables in .wpk files, from and to anything with Arrow's PyCapsule interface."""
 
+import importlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
 
 from warppack import _core
 from warppack._frame import PathLike
-from warppack._frameworks import device_number
+from warppack._frameworks import HOST, device_number
 from warppack.errors import UsageError
+
+DataFrame: TypeAlias = Any
 
 
 class ArrowStream(Protocol):
@@ -74,6 +77,20 @@ class Scan:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """This interface is for host memory, so the CPU decodes."""
         return _core.stream_table(*self._source, 0)
+
+    def to_cudf(self) -> DataFrame:
+        """A `cudf.DataFrame`, decoded on the scan's GPU, or else on the current one."""
+        cudf, pylibcudf, arrow = map(importlib.import_module, ("cudf", "pylibcudf", "pyarrow"))
+        schema = arrow.RecordBatchReader.from_stream(self).schema
+        labels = {"columns": schema.names, "index": None}
+        on_gpu = Scan(*self._source, device_number("cuda")) if self._device == HOST else self
+        parts = [
+            cudf.DataFrame.from_pylibcudf(pylibcudf.Table.from_arrow(batch), labels)
+            for batch in on_gpu
+        ]
+        if not parts:
+            return cudf.DataFrame.from_arrow(schema.empty_table())
+        return cudf.concat(parts, ignore_index=True)
 
 
 def scan(

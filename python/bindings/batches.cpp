@@ -1,0 +1,95 @@
+// Many raw chunks, or many frames, in one call.
+#include "bindings.hpp"
+#include "warppack/array/many.hpp"
+#include "warppack/batch/cpu.hpp"
+#include "warppack/batch/cuda.hpp"
+
+namespace warppack::python {
+namespace {
+
+enum class chunk_task : u8 { compress, decompress, query_sizes };
+
+batch::chunk_options chunk_options_for(const std::string& codec, const std::string& type) {
+  const dtype element = parse_dtype(type);
+  if (codec == "lz4") return {.element_bytes = lesser(size_of(element), 4U)};
+  if (codec != "ans")
+    throw error(error_kind::usage, "no chunk codec ", quote(codec), "; there are lz4, ans");
+  return {.codec = batch::chunk_codec::ans, .type = is_float(element) ? element : dtype::u8};
+}
+
+/// `table` has six rows of `count` words, in the order of `chunk_arrays`.
+void run_chunks(const batch::chunk_options& options, chunk_task task, extent table,
+                u64 typical_bytes, place where) {
+  const entered on(where);
+  batch::chunk_options tuned = options;
+  tuned.typical_chunk_bytes = greater<u64>(typical_bytes, 1);
+  const u64 count = table.second / (6 * sizeof(u64));
+  const auto row = [&](u64 number) -> void* {
+    return span_of(table).data() + number * count * sizeof(u64);
+  };
+  const batch::chunk_arrays chunks{count,
+                                   static_cast<const void* const*>(row(0)),
+                                   static_cast<const u64*>(row(1)),
+                                   static_cast<void* const*>(row(2)),
+                                   static_cast<const u64*>(row(3)),
+                                   static_cast<u64*>(row(4)),
+                                   static_cast<batch::chunk_status*>(row(5))};
+  constexpr std::array on_host{batch::cpu::compress, batch::cpu::decompress,
+                               batch::cpu::query_sizes};
+  constexpr std::array on_gpu{batch::cuda::compress_async, batch::cuda::decompress_async,
+                              batch::cuda::query_sizes_async};
+  if (on.is_gpu()) return on_gpu.at(static_cast<u32>(task))(tuned, chunks, on.stream());
+  on_host.at(static_cast<u32>(task))(tuned, chunks, on.threads());
+}
+
+/// Frames and their outputs, ready to be decoded any number of times.
+class frame_set {
+ public:
+  using task = std::tuple<descriptor, extent, extent>;
+
+  frame_set(const std::vector<task>& tasks, place where) {
+    for (const auto& [described, frame, values] : tasks) {
+      tasks_.push_back({described, span_of(frame), {span_of(values)}});
+    }
+    const entered on(where);
+    if (!on.is_gpu()) return;
+    launches_.emplace(tasks_, on.stream());
+    engine::cuda::synchronize(on.stream());
+  }
+
+  /// On a GPU, only one that `waits` reports damage. The set must outlast the work.
+  void decompress(place where, bool waits) const {
+    const entered on(where);
+    if (!launches_) return cpu::decompress(tasks_, on.threads());
+    launches_->decompress_async(on.stream());
+    if (waits) launches_->wait_and_check(on.stream());
+  }
+
+ private:
+  std::vector<decode_task> tasks_;
+  std::optional<cuda::decode_batch> launches_;
+};
+
+}  // namespace
+
+void bind_batches(nb::module_& module) {
+  nb::enum_<chunk_task>(module, "ChunkTask")
+      .value("COMPRESS", chunk_task::compress)
+      .value("DECOMPRESS", chunk_task::decompress)
+      .value("QUERY_SIZES", chunk_task::query_sizes);
+  nb::class_<batch::chunk_options>(module, "ChunkCodec")
+      .def(nb::new_(&chunk_options_for))
+      .def("max_compressed_size",
+           [](const batch::chunk_options& self, u64 bytes) {
+             return batch::max_compressed_size(self.codec, bytes, self.type);
+           })
+      .def("run", run_chunks, without_gil());
+  module.def("explain_chunk_status",
+             [](u32 status) { return batch::explain(static_cast<batch::chunk_status>(status)); });
+
+  nb::class_<frame_set>(module, "FrameSet")
+      .def(nb::init<const std::vector<frame_set::task>&, place>(), without_gil())
+      .def("decompress", &frame_set::decompress, without_gil());
+}
+
+}  // namespace warppack::python

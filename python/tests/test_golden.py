@@ -1,0 +1,52 @@
+"""What format 1's stores hold must open for good. The files in golden/ are never rewritten."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import warppack
+
+GOLDEN = Path(__file__).parent / "golden"
+FILL = -999.0
+COUNTS = (np.arange(24 * 40).reshape(24, 40) ** 2 // 997).astype("i2")
+HEIGHTS = np.where(COUNTS % 50 == 7, FILL, COUNTS / 7).astype("f4")
+
+
+def check(counts, heights):
+    assert np.array_equal(counts[...], COUNTS)
+    assert 0.04 < np.abs(heights[...] - HEIGHTS.astype(float)).max() <= 0.05
+    assert np.array_equal(heights[...] == FILL, HEIGHTS == FILL)
+
+
+def test_hdf5_opens_and_takes_more(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    pytest.importorskip("warppack.hdf5")
+    with h5py.File(shutil.copy(GOLDEN / "1.h5", tmp_path), "r+", rdcc_nbytes=0) as file:
+        check(file["counts"], file["heights"])
+        file["heights"][5] = HEIGHTS[5]  # The filter's stored values say how.
+        check(file["counts"], file["heights"])
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_zarr_opens(zarr_format):
+    zarr = pytest.importorskip("zarr")
+    with zarr.storage.ZipStore(GOLDEN / f"1.zarr{zarr_format}.zip", mode="r") as store:
+        group = zarr.open_group(store, mode="r")
+        check(group["counts"], group["heights"])
+
+
+def test_a_sharded_checkpoint_opens():
+    pytest.importorskip("torch")
+    state = pytest.importorskip("warppack.torch").load_state_dict(GOLDEN / "1.wpk")
+    assert list(state) == ["counts", "heights", "tied"]
+    assert np.array_equal(state["counts"], COUNTS)
+    assert np.array_equal(state["heights"], HEIGHTS)
+    assert state["tied"] is state["heights"]
+
+
+def test_a_pickled_frame_opens():
+    frame = pickle.loads((GOLDEN / "1.pickle").read_bytes())
+    check(COUNTS, warppack.decompress(frame))
