@@ -1,10 +1,12 @@
 # Shortcuts over the CMake presets. PRESET is release, cpu or sanitize.
 PRESET ?= release
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD := build/$(PRESET)
 
-.PHONY: build configure dependencies demo test test-python lint format rate-distortion clean
+.PHONY: build configure dependencies demo test test-gpu test-python fuzz lint format \
+  rate-distortion chart clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -22,8 +24,18 @@ demo: configure
 test: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
+test-gpu: build
+	scripts/check-gpu.sh $(BUILD)/bin
+
 test-python:
 	scripts/check-python.sh $(CMAKE_FLAGS)
+
+# TARGETS are those of tests/fuzz/targets.hpp, or else all. Each runs for FUZZ_SECONDS.
+fuzz:
+	@scripts/install-dependencies.sh fuzz
+	cmake --preset fuzz $(CMAKE_FLAGS)
+	cmake --build build/fuzz --parallel $(JOBS) --target warppack-fuzz
+	scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 lint:
 	@scripts/install-dependencies.sh lint
@@ -41,6 +53,11 @@ rate-distortion: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target warppack-cli
 	$$(scripts/python-environment.sh scripts/requirements.txt)/python scripts/rate_distortion.py \
 	  "$(FIELDS)" --program $(BUILD)/bin/warppack
+
+# ROWS is what warppack-bench --json wrote, with all suites and nvCOMP.
+chart:
+	@scripts/install-dependencies.sh python
+	$$(scripts/python-environment.sh scripts/requirements.txt)/python scripts/chart.py "$(ROWS)"
 
 clean:
 	rm -rf build

@@ -10,6 +10,9 @@ function(warppack_set_flags target)
     list(APPEND cxx -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
   endif()
+  if(WARPPACK_FUZZ)
+    list(APPEND cxx -fsanitize=fuzzer-no-link)
+  endif()
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANG_AND_ID:C,GNU,Clang,AppleClang>:${cxx}>"
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:${cxx}>"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing. With "lint", the linters too, and
-# with "python", what the Python package and its tests need.
+# Installs the Debian or Ubuntu packages that are missing. With "lint", the linters too, with
+# "python", what the Python package and its tests need, and with "fuzz", Clang and libFuzzer.
 # CUDA is not installed here; the build uses it if it finds it.
 set -euo pipefail
 
@@ -11,6 +11,8 @@ if [[ ${1:-} == lint ]]; then
   packages+=(clang-format-19 clang-tidy-19 shellcheck git python3-dev python3-venv)
 elif [[ ${1:-} == python ]]; then
   packages+=(git hdf5-tools python3-dev python3-venv)
+elif [[ ${1:-} == fuzz ]]; then
+  packages+=(clang-19 libclang-rt-19-dev llvm-19)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -28,7 +28,7 @@ grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_mo
 grep -q cuda/runtime.cpp "$1/compile_commands.json" ||
   skipped+=(':!*/cuda/runtime.cpp' ':!*/gather/external.cpp')
 grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
-  skipped+=(':!*/codegen/*' ':!bench/device/*')
+  skipped+=(':!*/codegen[/.]*' ':!bench/device/*')
 if ! grep -q WARPPACK_HAS_MPI "$1/compile_commands.json"; then
   skipped+=(':!*/comm/*')
 elif ! grep -q WARPPACK_HAS_NCCL "$1/compile_commands.json"; then
@@ -36,7 +36,8 @@ elif ! grep -q WARPPACK_HAS_NCCL "$1/compile_commands.json"; then
 fi
 grep -q '_core\.dir' "$1/compile_commands.json" || skipped+=(':!python/*')
 # Joined files stand for the sources that they include.
-mapfile -t joined < <(grep -o '/[^" ]*/unity_[0-9]*_cxx\.cxx"' "$1/compile_commands.json" | tr -d '"' | sort -u)
+mapfile -t joined < <(grep -o '/[^" ]*/unity_[0-9]*_cxx\.cxx"' "$1/compile_commands.json" |
+  tr -d '"' | grep -v nanobind | sort -u)
 while read -r source; do
   skipped+=(":!${source#"$PWD"/}")
 done < <(sed -n 's/^#include "\(.*\)"/\1/p' "${joined[@]}" /dev/null | grep -vF "$PWD/$1/")

@@ -1,6 +1,6 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp fuzz/*.cpp)
 if(NOT WARPPACK_CLI)
-  list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/(cli|fuzz)/[^/]*$")
 endif()
 if(NOT WARPPACK_C)
   list(FILTER sources EXCLUDE REGEX "/capi/[^/]*$")
@@ -14,6 +14,7 @@ endif()
 add_executable(warppack-tests
   ${sources}
   conformance/harness.cpp
+  conformance/random_case.cpp
   device/harness.cpp
   fibers/scheduler.cpp
   gather/harness.cpp
@@ -30,6 +31,9 @@ target_link_libraries(warppack-tests PRIVATE warppack warppack::lz4 hwy::hwy
 warppack_set_flags(warppack-tests)
 # Device code reads the same memory at several widths, with barriers between.
 target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(warppack-tests PRIVATE
+  WARPPACK_GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+target_link_libraries(warppack-tests PRIVATE warppack::xxhash)
 
 if(WARPPACK_HAS_CUDA)
   # A library of its own, since it must not find the fibers' headers.
@@ -58,11 +62,20 @@ endif()
 
 if(WARPPACK_CLI)
   add_dependencies(warppack-tests warppack-cli)
-  target_link_libraries(warppack-tests PRIVATE nlohmann_json::nlohmann_json)
+  target_link_libraries(warppack-tests PRIVATE warppack-commands nlohmann_json::nlohmann_json)
+  target_compile_definitions(warppack-tests PRIVATE
+    WARPPACK_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+endif()
+
+add_subdirectory(docs)
+
+if(WARPPACK_FUZZ)
+  add_subdirectory(fuzz)
 endif()
 
 include(GoogleTest)
-gtest_discover_tests(warppack-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+gtest_discover_tests(warppack-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+  TEST_FILTER -stress.*)
 
 if(WARPPACK_HAS_MPI)
   add_subdirectory(comm)

@@ -131,5 +131,101 @@ TEST(c_api, batches_report_each_chunk) {
   }
 }
 
+/// Memory that both the test and a GPU reach.
+template <class T>
+struct pinned {
+  buffer memory;
+  std::span<T> all;
+
+  explicit pinned(u64 count)
+      : memory(count * sizeof(T), nullptr, engine::cuda::pinned_memory()),
+        all(reinterpret_cast<T*>(memory.data()), count) {}
+};
+
+class c_api_on_gpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (const auto why = cuda::why_unavailable()) GTEST_SKIP() << "no GPU: " << *why;
+  }
+};
+
+TEST_F(c_api_on_gpu, codes_arrays) {
+  const bytes values = generate(pattern::uniform, dtype::bf16, 50000);
+  const descriptor described(dtype::bf16, {50000});
+  const owned_layout layout = layout_of(WARPPACK_DTYPE_BF16, {50000});
+  u64 to_compress = 0;
+  u64 to_decompress = 0;
+  ASSERT_EQ(warppack_cuda_workspace_sizes(layout.get(), &to_compress, &to_decompress), WARPPACK_OK);
+  const buffer workspace(greater(to_compress, to_decompress), nullptr, cuda::device_memory());
+  const pinned<std::byte> array(values.size());
+  const pinned<std::byte> frame(described.max_compressed_size());
+  const pinned<u64> words(2);
+  std::ranges::copy(values, array.all.begin());
+  ASSERT_EQ(warppack_cuda_compress_async(layout.get(), array.all.data(), values.size(), nullptr,
+                                         frame.all.data(), frame.all.size(), words.all.data(),
+                                         workspace.data(), workspace.size(), nullptr),
+            WARPPACK_OK);
+  engine::cuda::synchronize(nullptr);
+  ASSERT_EQ(warppack_check(words.all[1]), WARPPACK_OK);
+  const auto written = frame.all.first(words.all[0]);
+  EXPECT_TRUE(same_bytes(written, cpu::compress(described, {values})));
+
+  warppack_layout* read = nullptr;
+  ASSERT_EQ(warppack_cuda_layout_read(written.data(), written.size(), nullptr, &read), WARPPACK_OK);
+  const owned_layout owner(read, warppack_layout_destroy);
+  const auto decode = [&] {
+    std::ranges::fill(array.all, std::byte{});
+    EXPECT_EQ(warppack_cuda_decompress_async(read, written.data(), written.size(), array.all.data(),
+                                             values.size(), nullptr, words.all.data(),
+                                             workspace.data(), workspace.size(), nullptr),
+              WARPPACK_OK);
+    engine::cuda::synchronize(nullptr);
+    return warppack_check(words.all[0]);
+  };
+  EXPECT_EQ(decode(), WARPPACK_OK);
+  EXPECT_TRUE(same_bytes(array.all, values));
+  written[written.size() / 2] ^= std::byte{1};
+  EXPECT_EQ(decode(), WARPPACK_ERROR_BAD_DATA);
+}
+
+TEST_F(c_api_on_gpu, codes_batches) {
+  struct one_chunk {
+    const void* input;
+    void* output;
+    u64 input_size, capacity, output_size;
+    u32 status;
+  };
+  const pinned<one_chunk> chunks(1);
+  const pinned<std::byte> plain(3000);
+  const pinned<std::byte> packed(4000);
+  one_chunk& chunk = chunks.all[0];
+  for (const i32 codec : {WARPPACK_CHUNK_LZ4, WARPPACK_CHUNK_ANS}) {
+    const warppack_batch batch{sizeof batch,
+                               codec,
+                               WARPPACK_DTYPE_U8,
+                               0,
+                               1,
+                               &chunk.input,
+                               &chunk.input_size,
+                               &chunk.output,
+                               &chunk.capacity,
+                               &chunk.output_size,
+                               &chunk.status};
+    const auto run = [&](i32 task, std::span<std::byte> from, std::span<std::byte> to) {
+      chunk = {from.data(), to.data(), from.size(), to.size(), 0, WARPPACK_CHUNK_MALFORMED};
+      EXPECT_EQ(warppack_cuda_batch_async(task, &batch, nullptr), WARPPACK_OK);
+      engine::cuda::synchronize(nullptr);
+      EXPECT_EQ(chunk.status, WARPPACK_CHUNK_OK);
+      return chunk.output_size;
+    };
+    std::ranges::fill(plain.all, std::byte{7});
+    const auto written = packed.all.first(run(WARPPACK_BATCH_COMPRESS, plain.all, packed.all));
+    std::ranges::fill(plain.all, std::byte{});
+    EXPECT_EQ(run(WARPPACK_BATCH_QUERY_SIZES, written, {}), 3000);
+    run(WARPPACK_BATCH_DECOMPRESS, written, plain.all);
+    EXPECT_TRUE(same_bytes(plain.all, bytes(3000, std::byte{7})));
+  }
+}
+
 }  // namespace
 }  // namespace warppack::test

@@ -226,6 +226,19 @@ TEST(codes, are_generated_once_and_report_the_compilers_log) {
   EXPECT_EQ(sm, 900);
   commondxGetCodeLTOIRSize(code, &size);
   EXPECT_GT(size, pack.lto_ir().size());
+
+  std::size_t pieces = 0;
+  std::size_t piece_size = 0;
+  commondxGetCodeNumLTOIRs(code, &pieces);
+  commondxGetCodeLTOIRSizes(code, pieces, &piece_size);
+  ASSERT_EQ(piece_size, size);
+  bytes whole(size);
+  bytes piece(size, std::byte{1});
+  void* to = piece.data();
+  commondxGetCodeLTOIR(code, size, whole.data());
+  commondxGetCodeLTOIRs(code, pieces, &to);
+  EXPECT_EQ(piece, whole);
+  EXPECT_THAT(refusal(commondxGetCodeLTOIRs(code, 2, &to)), HasSubstr("one piece"));
   EXPECT_THAT(refusal(commondxSetCodeOptionInt64(code, COMMONDX_OPTION_TARGET_SM, 800)),
               HasSubstr("locked"));
   commondxDestroyCode(code);

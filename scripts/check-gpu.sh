@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Usage: check-gpu.sh FOLDER_OF_PROGRAMS [STEP...]
+# Everything that needs a GPU, with 32 GiB of its memory and no other user. The steps are suite,
+# stress, memcheck, racecheck, initcheck and synccheck, and the default is all. SANITIZED is a
+# GoogleTest filter to use in the place of the sanitizers' own.
+set -euo pipefail
+programs=$(realpath "$1")
+shift
+steps=("$@")
+((${#steps[@]} > 0)) || steps=(suite stress memcheck racecheck initcheck synccheck)
+tests=$programs/warppack-tests
+logs=$(mktemp -d)
+jobs=${JOBS:-$(getconf _NPROCESSORS_ONLN)}
+
+fail() {
+  echo "check-gpu.sh: $1; the logs are in $logs" >&2
+  exit 1
+}
+
+# Usage: in_shards NAME COUNT FILTER [WRAPPER...]
+# After a fault a process has lost its GPU, so several also keep one fault from hiding the rest.
+in_shards() {
+  local name=$1 count=$2 filter=$3 shards=() failed=0
+  shift 3
+  for ((shard = 0; shard < count; ++shard)); do
+    GTEST_TOTAL_SHARDS=$count GTEST_SHARD_INDEX=$shard "$@" "$tests" --gtest_filter="$filter" \
+      > "$logs/$name-$shard.log" 2>&1 &
+    shards+=($!)
+  done
+  for shard in "${shards[@]}"; do wait "$shard" || failed=1; done
+  ! grep -q 'no GPU: ' "$logs/$name"-*.log || fail "there is no GPU"
+  ((failed == 0)) || fail "$name failed"
+  echo "$name: $(cat "$logs/$name"-*.log | grep -c '^\[       OK') tests passed"
+}
+
+check_suite() {
+  in_shards suite "$jobs" '-stress.*'
+  for example in "$programs"/example-*; do
+    [[ $example == *wire-plugin ]] || "$example" >> "$logs/examples.log" 2>&1 ||
+      fail "$example failed"
+  done
+  [[ -x $programs/warppack-comm-tests ]] || return 0
+  for ranks in 2 3; do
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+      mpirun --oversubscribe --bind-to none -n $ranks "$programs/warppack-comm-tests" \
+      --gtest_filter='*/nccl' > "$logs/ranks-$ranks.log" 2>&1 || fail "$ranks ranks failed"
+    echo "$ranks ranks: $(grep -c ' OK \]' "$logs/ranks-$ranks.log") tests passed"
+  done
+}
+
+# Between them these reach every kind of kernel. The long sweeps would take hours under a sanitizer.
+sanitized() {
+  local names=(
+    'golden*' 'round_trip.every_dtype*' 'round_trip.nulls*' 'round_trip.shared_tables*'
+    'damage.a_bad_tile*' 'damage.long_streams*' 'bounded.every_dtype*' 'bounded.fills*'
+    'bounded.large_tiles*' 'light.*_trees*' 'light.tables_of*' 'light.sections*' 'symbols.*'
+    'block_float.*' 'lz4_blocks.each_kind*' 'lz4_blocks.we_read*' 'chunks.damaged*'
+    'chunks.of_floats*' 'frame_gather.takes*' 'frame_gather.fails*' 'frame_scatter.takes*'
+    'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*' "$@")
+  printf '%s/gpu:' "${names[@]}"
+}
+
+sanitize() {
+  local tool=$1 filter=${SANITIZED:-$2}
+  shift 2
+  in_shards "$tool" $((jobs < 8 ? jobs : 8)) "$filter" compute-sanitizer --tool "$tool" "$@"
+}
+
+# The LZ expander's threads race on purpose, in simt::racing_load and racing_store. Nothing else may.
+# In the batch kernel, which runs the same interpreter, racecheck can fail to name their lines.
+check_races() {
+  sanitize racecheck "$(sanitized)" --print-limit 0
+  grep -q 'RACECHECK SUMMARY' "$logs"/racecheck-*.log || fail "racecheck did not run"
+  ! grep -h ' access at ' "$logs"/racecheck-*.log |
+    grep -Ev 'simt::racing_|heavy_batch_kernel[^ ]*( \[|$)' || fail "there is a race"
+}
+
+for step in "${steps[@]}"; do
+  case $step in
+    suite) check_suite ;;
+    stress) in_shards stress 1 'stress.*' ;;
+    racecheck) check_races ;;
+    memcheck | initcheck | synccheck) sanitize "$step" "$(sanitized 'columns.*')" --error-exitcode 1 ;;
+    *) fail "there is no step $step" ;;
+  esac
+done
+rm -r "$logs"

@@ -1,0 +1,26 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "snippets/tables.inc"
+#include "support/scratch_folder.hpp"
+#include "table/harness.hpp"
+
+// Outside warppack's namespace, as a reader's code is.
+TEST(manual, a_table_is_compressed_and_written) {
+  using namespace warppack;
+  const test::scratch_folder folder;
+  const auto home = std::filesystem::current_path();
+  std::filesystem::current_path(folder / ".");
+  constexpr u64 rows = 20'000;
+  std::vector<double> stored(rows);
+  std::iota(stored.begin(), stored.end(), 0.25);
+  const std::span prices(stored);
+
+#include "snippets/tables_2.inc"
+#include "snippets/tables_3.inc"
+
+  std::filesystem::current_path(home);
+  EXPECT_EQ(test::difference(restored, batch), "");
+  EXPECT_EQ(test::difference(io::table_scan(folder / "sales.wpk").next(cpu).value(), batch), "");
+}

@@ -1,0 +1,108 @@
+// .lz4, .npy and .safetensors files, which the program tells apart by content.
+#include <lz4frame.h>
+
+#include "fuzz/commands.hpp"
+#include "support/containers.hpp"
+#include "warppack/io/containers.hpp"
+#include "warppack/io/lz4_frame.hpp"
+
+namespace warppack::test {
+namespace {
+
+/// Nothing if it refuses the file, as it does legacy frames.
+std::optional<bytes> restored_by_liblz4(fuzz_input file) {
+  LZ4F_dctx* context = nullptr;
+  LZ4F_createDecompressionContext(&context, LZ4F_VERSION);
+  bytes values;
+  std::array<std::byte, 4096> piece{};
+  std::size_t wanted = 1;
+  for (bool moved = true; moved && LZ4F_isError(wanted) == 0 && (wanted != 0 || !file.empty());) {
+    std::size_t made = piece.size();
+    std::size_t taken = file.size();
+    wanted = LZ4F_decompress(context, piece.data(), &made, file.data(), &taken, nullptr);
+    values.insert(values.end(), piece.data(), piece.data() + made);
+    file = file.subspan(taken);
+    moved = made + taken != 0;
+  }
+  LZ4F_freeDecompressionContext(context);
+  return wanted == 0 ? std::optional(values) : std::nullopt;
+}
+
+bool check_lz4_file(const program::options& given, fuzz_input file) {
+  const auto ours = restored_by_program(given);
+  EXPECT_EQ(verify_and_inspect(given), ours.has_value());
+  if (const auto theirs = ours ? restored_by_liblz4(file) : std::nullopt) {
+    EXPECT_TRUE(same_bytes(*ours, *theirs));
+  }
+  return ours.has_value();
+}
+
+/// Whatever is taken for a container must come back byte for byte.
+bool check_container(program::options given, io::input_file& input, fuzz_input file) {
+  std::optional<io::container> found;
+  is_accepted([&] { found = io::read_container(input, "a"); });
+  if (!found) return false;
+  given.output = fresh_path("packed");
+  given.pipeline = "fast";
+  EXPECT_TRUE(command_succeeds(program::compress, given));
+  given.input = given.output;
+  EXPECT_TRUE(same_bytes(restored_by_program(given).value(), file));
+  return true;
+}
+
+/// Of two blocks. Each bit of `options` turns one feature on.
+bytes lz4_frame_seed(u32 options) {
+  const bytes values = generate(pattern::phrases, dtype::u8, 300, options);
+  LZ4F_preferences_t preferences{};
+  preferences.autoFlush = 1;
+  LZ4F_frameInfo_t& info = preferences.frameInfo;
+  if ((options & 1) != 0) info.blockMode = LZ4F_blockIndependent;
+  if ((options & 2) != 0) info.contentSize = 2 * values.size();
+  if ((options & 4) != 0) info.contentChecksumFlag = LZ4F_contentChecksumEnabled;
+  if ((options & 8) != 0) info.blockChecksumFlag = LZ4F_blockChecksumEnabled;
+  LZ4F_cctx* context = nullptr;
+  LZ4F_createCompressionContext(&context, LZ4F_VERSION);
+  bytes frame(1000);
+  std::size_t size = LZ4F_compressBegin(context, frame.data(), frame.size(), &preferences);
+  for (u32 block = 0; block < 2; ++block) {
+    size += LZ4F_compressUpdate(context, &frame.at(size), frame.size() - size, values.data(),
+                                values.size(), nullptr);
+  }
+  frame.resize(size + LZ4F_compressEnd(context, &frame.at(size), frame.size() - size, nullptr));
+  LZ4F_freeCompressionContext(context);
+  return frame;
+}
+
+}  // namespace
+
+bool fuzz_foreign_file(fuzz_input input) {
+  const program::options given = options_for_file(input);
+  io::input_file file(given.input);
+  return io::starts_as_lz4(file) ? check_lz4_file(given, input)
+                                 : check_container(given, file, input);
+}
+
+std::vector<bytes> foreign_file_seeds() {
+  using namespace std::string_view_literals;
+  std::vector<bytes> seeds;
+  for (const u32 options : {0, 1, 2, 3, 5, 8, 15}) seeds.push_back(lz4_frame_seed(options));
+  seeds.push_back(followed_by("\x50\x2a\x4d\x18\3\0\0\0skp"sv, lz4_frame_seed(0)));
+  seeds.push_back(followed_by("\x02\x21\x4c\x18\4\0\0\0\x30old"sv, lz4_frame_seed(1)));
+
+  const bytes values = generate(pattern::walk, dtype::u8, 96);
+  for (const char* descr : {"'<f4'", "'>i2'", "'|b1'", "'<c16'", "'<M8[ns]'", "[('a', '<u1')]"}) {
+    seeds.push_back(npy(descr, "False", "(6,)", values));
+    seeds.push_back(npy(descr, "True", "(1,1,1,1,1,1,1,2L,3)", values));
+  }
+  for (const char* type : {"F32", "I32", "F4"}) {
+    seeds.push_back(
+        safetensors(concat(R"({"__metadata__":{"k":"v"},"a\u001b":{"dtype":")", type,
+                           R"(","shape":[2,3],"data_offsets":[0,24]},)",
+                           R"("e":{"dtype":"U8","shape":[0],"data_offsets":[24,24]},)",
+                           R"("b":{"dtype":"BF16","shape":[],"data_offsets":[32,34]}})"),
+                    values));
+  }
+  return seeds;
+}
+
+}  // namespace warppack::test
