@@ -17,6 +17,7 @@ add_executable(warppack-bench
   main.cpp
   peers.cpp
   report.cpp
+  sizes_suite.cpp
 )
 target_link_libraries(warppack-bench PRIVATE
   warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
@@ -27,6 +28,10 @@ if(WARPPACK_HAS_CUDA)
   target_link_libraries(warppack-bench PRIVATE CUDA::cudart_static)
   set_property(SOURCE columns_suite.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_CUDA)
 endif()
+
+add_executable(warppack-bench-calls python/calls.cpp)
+target_link_libraries(warppack-bench-calls PRIVATE warppack-measure)
+warppack_set_flags(warppack-bench-calls)
 
 if(WARPPACK_HAS_CODEGEN)
   warppack_embed_headers(${WARPPACK_GENERATED_DIR}/bench_kernels.inc

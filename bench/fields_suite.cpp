@@ -44,10 +44,10 @@ round_trip measure_lossy_peer(const lossy_codec& peer, const timed_field& field,
   trip.decode_seconds = median_on_gpu(stream, restored.span(),
                                       [&] { peer.decompress(compressed.data(), restored.data()); });
   const recorded_bound promised{field.bound.kind, field.bound.amount, field.bound.amount};
-  const distortion found =
-      compare(field.file.type, values, download(restored.span(), stream), promised);
-  if (found.outside != 0) {
-    std::cerr << peer.name() << " leaves " << found.outside << " values of " << field.file.name
+  const u64 outside =
+      count_outside(field.file.type, values, download(restored.span(), stream), promised);
+  if (outside != 0) {
+    std::cerr << peer.name() << " leaves " << outside << " values of " << field.file.name
               << " outside the bound\n";
   }
   return trip;

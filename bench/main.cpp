@@ -7,27 +7,22 @@
 namespace warppack::bench {
 namespace {
 
-void time_copy(const std::string& suite, u64 bytes, report& results) {
-  const engine::cuda::owned_stream stream;
-  const buffer from(bytes, stream.get(), cuda::device_memory());
-  const buffer to(bytes, stream.get(), cuda::device_memory());
-  const double seconds = median_on_gpu(stream.get(), from.span(), [&] {
-    engine::cuda::copy_async(to.data(), from.data(), bytes, stream.get());
-  });
-  results.add_copy({suite, "", "copy", engine::cuda::device_name()}, bytes, seconds);
-}
-
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
-      {"ans", run_ans_suite},       {"columns", run_columns_suite},
+      {"ans", run_ans_suite},
+      {"columns", run_columns_suite},
 #ifdef WARPPACK_MPIEXEC
       {"comm", run_comm_suite},
 #endif
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif
-      {"fields", run_fields_suite}, {"floats", run_floats_suite},      {"gather", run_gather_suite},
-      {"lz4", run_lz4_suite},       {"lz4-small", run_lz4_small_suite}};
+      {"fields", run_fields_suite},
+      {"floats", run_floats_suite},
+      {"gather", run_gather_suite},
+      {"lz4", run_lz4_suite},
+      {"lz4-small", run_lz4_small_suite},
+      {"sizes", run_sizes_suite}};
   std::vector<std::string> chosen;
   std::string corpus;
   std::string filter;
@@ -68,7 +63,10 @@ int run(int argc, char** argv) {
   report results;
   for (const auto& [name, run_suite] : suites) {
     if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
-    if (options.on_gpu) time_copy(name, options.bytes, results);
+    if (options.on_gpu) {
+      results.add_copy({name, "", "copy", engine::cuda::device_name()}, options.bytes,
+                       time_copy(options.bytes));
+    }
     run_suite(options, results);
   }
   results.print_summary();

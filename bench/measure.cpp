@@ -1,8 +1,10 @@
 #include "bench/measure.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 
+#include "warppack/core/threads.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::bench {
@@ -28,8 +30,7 @@ Result read_back(const buffer& place, cuda_stream stream) {
 void require_restored(const descriptor& described, std::span<const std::byte> frame,
                       std::span<const std::byte> original, std::span<const std::byte> restored) {
   if (described.bound() == bound_kind::none) return require_equal(original, restored);
-  if (const u64 outside =
-          compare(described.type(), original, restored, read_bound(frame)).outside) {
+  if (const u64 outside = count_outside(described.type(), original, restored, read_bound(frame))) {
     throw error(error_kind::bad_data, "a round trip left ", outside, " values outside the bound");
   }
 }
@@ -62,6 +63,21 @@ void require_equal(std::span<const std::byte> original, std::span<const std::byt
   }
 }
 
+u64 count_outside(dtype type, std::span<const std::byte> original,
+                  std::span<const std::byte> restored, const recorded_bound& bound) {
+  constexpr u64 part_bytes = 1 << 20;
+  std::atomic<u64> next = 0;
+  std::atomic<u64> outside = 0;
+  run_workers(thread_count(0, original.size() / part_bytes), [&](u32) {
+    for (u64 at = part_bytes * next++; at < original.size(); at = part_bytes * next++) {
+      const u64 size = lesser(part_bytes, original.size() - at);
+      outside +=
+          compare(type, original.subspan(at, size), restored.subspan(at, size), bound).outside;
+    }
+  });
+  return outside;
+}
+
 buffer upload(std::span<const std::byte> host, cuda_stream stream) {
   buffer device(host.size(), stream, gpu::device_memory());
   gpu::copy_async(device.data(), host.data(), host.size(), stream);
@@ -74,6 +90,14 @@ std::vector<std::byte> download(std::span<const std::byte> device, cuda_stream s
   gpu::copy_async(host.data(), device.data(), device.size(), stream);
   gpu::synchronize(stream);
   return host;
+}
+
+double time_copy(u64 bytes) {
+  const gpu::owned_stream stream;
+  const buffer from(bytes, stream.get(), gpu::device_memory());
+  const buffer to(bytes, stream.get(), gpu::device_memory());
+  return median_on_gpu(stream.get(), from.span(),
+                       [&] { gpu::copy_async(to.data(), from.data(), bytes, stream.get()); });
 }
 
 round_trip measure_on_cpu(const descriptor& described, std::span<const std::byte> values,

@@ -26,8 +26,15 @@ inline constexpr u8 poison_byte = 0xa5;
 /// Throws unless `restored` equals `original`.
 void require_equal(std::span<const std::byte> original, std::span<const std::byte> restored);
 
+/// The values that break `bound`, counted on all cores.
+u64 count_outside(dtype type, std::span<const std::byte> original,
+                  std::span<const std::byte> restored, const recorded_bound& bound);
+
 buffer upload(std::span<const std::byte> host, cuda_stream stream);
 std::vector<std::byte> download(std::span<const std::byte> device, cuda_stream stream);
+
+/// The seconds of a copy within the GPU.
+double time_copy(u64 bytes);
 
 round_trip measure_on_cpu(const descriptor& described, std::span<const std::byte> values,
                           u32 threads);

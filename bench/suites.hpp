@@ -28,13 +28,16 @@ void run_columns_suite(const run_options& options, report& results);
 /// The presets on fields/, at a thousandth of each field's range.
 void run_fields_suite(const run_options& options, report& results);
 
-/// Windows of fields/ and rows of tensors/, plain and from frames. Only on a GPU.
+/// Windows of fields/ and columns/ and rows of tensors/, plain and from frames. Only on a GPU.
 void run_gather_suite(const run_options& options, report& results);
 
 /// LZ4 chunks of 64 KiB from bytes/ and columns/, and the presets that match on bytes/.
 void run_lz4_suite(const run_options& options, report& results);
 /// Decoding bytes/ as a small batch, and as very small and very large chunks.
 void run_lz4_small_suite(const run_options& options, report& results);
+
+/// One flat array of each kind, from 64 KiB to eight times the usual size. Only on a GPU.
+void run_sizes_suite(const run_options& options, report& results);
 
 /// Collectives among 2 and 4 ranks on this machine, and their kernels. Only in a build with MPI.
 void run_comm_suite(const run_options& options, report& results);
