@@ -11,8 +11,8 @@ endif()
 if(NOT WARPPACK_TOML)
   list(FILTER sources EXCLUDE REGEX "toml_test")
 endif()
-add_executable(warppack-tests
-  ${sources}
+
+add_library(warppack-test-harness OBJECT
   conformance/harness.cpp
   conformance/random_case.cpp
   device/harness.cpp
@@ -25,15 +25,22 @@ add_executable(warppack-tests
   table/harness.cpp
 )
 # fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
-target_include_directories(warppack-tests BEFORE PRIVATE fibers . ..)
-target_link_libraries(warppack-tests PRIVATE warppack warppack::lz4 hwy::hwy
-  GTest::gmock_main Boost::context)
-warppack_set_flags(warppack-tests)
+target_include_directories(warppack-test-harness BEFORE PUBLIC fibers . ..)
+target_link_libraries(warppack-test-harness PUBLIC warppack warppack::lz4 warppack::xxhash hwy::hwy
+  GTest::gmock Boost::context)
+warppack_set_flags(warppack-test-harness)
 # Device code reads the same memory at several widths, with barriers between.
-target_compile_options(warppack-tests PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)
+target_compile_options(warppack-test-harness PUBLIC -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)
+
+add_executable(warppack-tests ${sources})
+target_link_libraries(warppack-tests PRIVATE warppack-test-harness GTest::gmock_main)
+warppack_set_flags(warppack-tests)
 target_compile_definitions(warppack-tests PRIVATE
   WARPPACK_GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/golden")
-target_link_libraries(warppack-tests PRIVATE warppack::xxhash)
+if(WARPPACK_SANITIZE)
+  # The kernels run in the harness. Optimising the tests themselves takes longer than it saves.
+  target_compile_options(warppack-tests PRIVATE -O0)
+endif()
 
 if(WARPPACK_HAS_CUDA)
   # A library of its own, since it must not find the fibers' headers.
@@ -41,8 +48,8 @@ if(WARPPACK_HAS_CUDA)
   target_include_directories(warppack-test-kernels PRIVATE .)
   target_link_libraries(warppack-test-kernels PRIVATE warppack CUDA::cudart_static)
   warppack_set_flags(warppack-test-kernels)
-  target_link_libraries(warppack-tests PRIVATE warppack-test-kernels CUDA::cudart_static)
-  target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CUDA)
+  target_link_libraries(warppack-test-harness PUBLIC warppack-test-kernels CUDA::cudart_static)
+  target_compile_definitions(warppack-test-harness PUBLIC WARPPACK_HAS_CUDA)
 endif()
 
 if(WARPPACK_TOML)
@@ -52,8 +59,8 @@ endif()
 if(WARPPACK_HAS_CODEGEN)
   warppack_embed_headers(${WARPPACK_GENERATED_DIR}/test_kernel.inc
     ${CMAKE_CURRENT_SOURCE_DIR} device/kernel.cuh)
-  target_link_libraries(warppack-tests PRIVATE warppack::codegen)
-  target_compile_definitions(warppack-tests PRIVATE WARPPACK_HAS_CODEGEN)
+  target_link_libraries(warppack-test-harness PUBLIC warppack::codegen)
+  target_compile_definitions(warppack-test-harness PUBLIC WARPPACK_HAS_CODEGEN)
 endif()
 
 if(WARPPACK_C)
@@ -83,3 +90,5 @@ endif()
 
 add_test(NAME installed_package COMMAND
   ${PROJECT_SOURCE_DIR}/scripts/check-install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+# It is long and takes one core, so it starts first.
+set_tests_properties(installed_package PROPERTIES COST 100)
