@@ -48,6 +48,8 @@ struct codec {
   bool searches_for_matches = false;
   /// It keeps to the frame's bound, whose table is its `step.table`. It can only be a root.
   bool is_lossy = false;
+  /// It needs one error for all values, and so cannot keep to a pointwise bound.
+  bool refuses_pointwise = false;
   role kind = role::heavy;
   bool (*accepts)(dtype);
   codecs::needs (*needs)(const stage&) = nullptr;

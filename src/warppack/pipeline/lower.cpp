@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "warppack/codecs/interpolate/codec.hpp"
 #include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/pipeline/bound.hpp"
@@ -71,11 +70,11 @@ void check_lossy_stages(const format::header& header, std::span<const pipeline> 
   } else if (lossy != trees.end()) {
     throw error(error_kind::usage, lossy->codec().name, " is lossy, and needs an error bound");
   }
-  const auto interpolates = [](const pipeline& tree) {
-    return tree.codec().id == codecs::interpolate::id;
-  };
-  if (header.bound == bound_kind::pointwise && std::ranges::any_of(trees, interpolates)) {
-    throw error(error_kind::usage, "interpolate cannot keep to a pointwise bound; use quantize");
+  for (const pipeline& tree : trees) {
+    if (header.bound == bound_kind::pointwise && tree.codec().refuses_pointwise) {
+      throw error(error_kind::usage, tree.codec().name,
+                  " cannot keep to a pointwise bound; use quantize");
+    }
   }
 }
 

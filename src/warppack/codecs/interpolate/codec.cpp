@@ -76,6 +76,7 @@ constinit const codec definition{
     .ports = ports,
     .settings = settings,
     .is_lossy = true,
+    .refuses_pointwise = true,
     .accepts = [](dtype type) { return type == dtype::f32 || type == dtype::f64; },
     .needs = needs_of,
     .encode = encode,
