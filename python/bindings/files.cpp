@@ -27,7 +27,10 @@ void bind_files(nb::module_& module) {
       .def(
           "begin_array",
           [](file_writer& self, const std::string& name, const std::string& type,
-             const shape& extents) { self.writer.begin_array({name, parse_dtype(type), extents}); })
+             const shape& extents, const std::string& element) {
+            self.writer.begin_array(
+                {.name = name, .type = parse_dtype(type), .extents = extents, .element = element});
+          })
       .def(
           "add_frame",
           [](file_writer& self, const descriptor& described, extent frame) {

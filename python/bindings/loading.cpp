@@ -16,7 +16,7 @@ struct stored_array {
   std::vector<io::directory::entry> frames = {};
 };
 
-/// Passes over tables and framing.
+/// Passes over tables.
 std::vector<stored_array> arrays_in(io::record_reader& records) {
   std::vector<stored_array> arrays;
   bool is_in_array = false;
@@ -30,7 +30,6 @@ std::vector<stored_array> arrays_in(io::record_reader& records) {
     }
     is_in_array = listed.kind == io::record_kind::array || listed.kind == io::record_kind::frame;
   }
-  std::erase_if(arrays, [](const stored_array& own) { return own.info.is_framing; });
   for (auto& [info, frames] : arrays) {
     u64 bytes = 0;
     for (const io::directory::entry& listed : frames) bytes += listed.detail;
@@ -139,8 +138,9 @@ class frame_loader {
 /// Serves one thread at a time.
 class file_reader {
  public:
-  /// A name, a dtype, a shape, and whether the source had it in Fortran order.
-  using listing = std::tuple<nb::bytes, std::string, shape, bool>;
+  /// A name, a dtype, a shape, an element type, whether the source had it in Fortran order, and
+  /// whether it is framing.
+  using listing = std::tuple<nb::bytes, std::string, shape, std::string, bool, bool>;
   /// An array's number, and where its values go.
   using target = std::pair<std::size_t, extent>;
 
@@ -158,7 +158,8 @@ class file_reader {
     std::vector<listing> all;
     for (const auto& [info, frames] : arrays_) {
       all.emplace_back(nb::bytes(info.name.data(), info.name.size()), to_string(info.type),
-                       info.extents.value_or(shape{}), info.is_transposed);
+                       info.extents.value_or(shape{}), info.element, info.is_transposed,
+                       info.is_framing);
     }
     return all;
   }

@@ -49,7 +49,7 @@ def write_array(writer: _core.Writer, name: str, whole: View, request: Request) 
     pieces = pieces_of(whole, request.tile)
     if request.bound_kind == RELATIVE and len(pieces) > 1:
         request = request._replace(value_range=range_of(pieces, request))
-    writer.begin_array(name, whole.dtype, whole.shape)
+    writer.begin_array(name, whole.dtype, whole.shape, "")
     for piece in pieces:
         described = describe(piece.dtype, piece.shape, request)
         frame = encode(described, piece, 0).moved(piece.framework, HOST)
@@ -90,7 +90,10 @@ class ArrayFile:
         self._reader = _core.Reader(self.path, device)
         self.arrays = {
             name.decode(errors="surrogateescape"): Stored(number, dtype, tuple(shape), transposed)
-            for number, (name, dtype, shape, transposed) in enumerate(self._reader.arrays())
+            for number, (name, dtype, shape, _, transposed, is_framing) in enumerate(
+                self._reader.arrays()
+            )
+            if not is_framing
         }
 
     def chosen(self, names: Iterable[str] | None) -> list[str]:

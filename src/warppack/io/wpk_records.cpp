@@ -1,6 +1,7 @@
 #include "warppack/io/wpk_records.hpp"
 
 #include "warppack/format/byte_stream.hpp"
+#include "warppack/format/element.hpp"
 #include "warppack/format/layout.hpp"
 
 namespace warppack::io {
@@ -15,6 +16,7 @@ constexpr u32 nulls_flag = 1;
 constexpr u32 big_endian_flag = 2;
 constexpr u32 transposed_flag = 4;
 constexpr u32 framing_flag = 8;
+constexpr u32 element_flag = 16;
 
 u64 record_checksum(const std::byte* bytes, u64 offset) {
   return format::checksum_terms(0, offset) + format::checksum(bytes, checksum_at, 2);
@@ -77,9 +79,11 @@ std::vector<std::byte> array_info::serialize() const {
   append(body, extents ? static_cast<u8>(extents->size()) : unknown_length);
   append(body, static_cast<u16>(name.size()));
   append(body, (nullable ? nulls_flag : 0) | (big_endian ? big_endian_flag : 0) |
-                   (is_transposed ? transposed_flag : 0) | (is_framing ? framing_flag : 0));
+                   (is_transposed ? transposed_flag : 0) | (is_framing ? framing_flag : 0) |
+                   (element.empty() ? 0 : element_flag));
   for (const u64 extent : extents.value_or(shape{})) append(body, extent);
   for (const char letter : name) append(body, letter);
+  if (!element.empty()) format::append_element_name(body, element);
   body.resize(format::padded(body.size()));
   return body;
 }
@@ -90,7 +94,7 @@ array_info array_info::parse(std::span<const std::byte> body) {
   const auto rank = reader.read<u8>();
   const auto name_bytes = reader.read<u16>();
   const auto flags = reader.read<u32>();
-  if (flags >= 2 * framing_flag || type >= dtype_count) {
+  if (flags >= 2 * element_flag || type >= dtype_count) {
     throw error(error_kind::unsupported, "an array is of a kind that needs a newer warppack");
   }
   array_info info{.name = "",
@@ -108,6 +112,7 @@ array_info array_info::parse(std::span<const std::byte> body) {
   }
   const auto name = reader.take(name_bytes);
   info.name.assign(reinterpret_cast<const char*>(name.data()), name.size());
+  if ((flags & element_flag) != 0) info.element = format::read_element_name(reader);
   return info;
 }
 

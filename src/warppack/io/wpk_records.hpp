@@ -75,6 +75,9 @@ struct array_info {
   bool big_endian = false;
   bool is_transposed = false;  ///< In Fortran order: `extents` are that file's, reversed.
   bool is_framing = false;     ///< A header or padding, and no array of that file's.
+  /// What the values stand for, such as "complex64", or empty if they are plain `type`. An element
+  /// that is wider than `type` fills the last axis.
+  std::string element = {};
 
   std::optional<u64> bytes() const;
   std::vector<std::byte> serialize() const;
