@@ -22,15 +22,15 @@ std::vector<shape> pieces_of(const std::string& type, const shape& extents, cons
 }  // namespace
 
 void bind_files(nb::module_& module) {
+  bind_paths(module);
   nb::class_<file_writer>(module, "Writer")
-      .def(nb::init<const std::string&>())
-      .def(
-          "begin_array",
-          [](file_writer& self, const std::string& name, const std::string& type,
-             const shape& extents, const std::string& element) {
-            self.writer.begin_array(
-                {.name = name, .type = parse_dtype(type), .extents = extents, .element = element});
-          })
+      .def(nb::init<const file_path&>(), without_gil())
+      .def("begin_array",
+           [](file_writer& self, const std::string& name, const std::string& type,
+              const shape& extents, const std::string& element) {
+             self.writer.begin_array(
+                 {.name = name, .type = parse_dtype(type), .extents = extents, .element = element});
+           })
       .def(
           "add_frame",
           [](file_writer& self, const descriptor& described, extent frame) {

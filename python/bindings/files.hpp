@@ -1,15 +1,37 @@
 #pragma once
 
+#include "bindings.hpp"
 #include "warppack/io/wpk_writer.hpp"
 
 namespace warppack::python {
+
+/// What `open` takes: a str, bytes or `os.PathLike`. As there, "-" is a file like any other.
+struct file_path {
+  std::string text;
+};
 
 /// The file appears at `finish`, and not at all if this is dropped before.
 struct file_writer {
   io::output_file file;
   io::wpk_writer writer{file};
 
-  explicit file_writer(const std::string& path) : file(path, true) {}
+  explicit file_writer(const file_path& path) : file(path.text, true) {}
 };
 
+void bind_paths(nb::module_& module);
+
 }  // namespace warppack::python
+
+template <>
+struct nanobind::detail::type_caster<warppack::python::file_path> {
+  NB_TYPE_CASTER(warppack::python::file_path, const_name("os.PathLike"))
+
+  bool from_python(handle given, uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept try {
+    const auto encoded = borrow<bytes>(module_::import_("os").attr("fsencode")(given));
+    value.text.assign(encoded.c_str(), encoded.size());
+    if (value.text == "-") value.text = "./-";
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+};

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "bindings.hpp"
+#include "files.hpp"
 #include "warppack/core/threads.hpp"
 #include "warppack/format/header.hpp"
 #include "warppack/io/record_reader.hpp"
@@ -144,7 +144,7 @@ class file_reader {
   /// An array's number, and where its values go.
   using target = std::pair<std::size_t, extent>;
 
-  file_reader(const std::string& path, int device) : file_(path), device_(device) {
+  file_reader(const file_path& path, int device) : file_(path.text), device_(device) {
     io::record_reader records(file_);
     arrays_ = arrays_in(records);
     u64 largest_frame = 0;
@@ -153,6 +153,10 @@ class file_reader {
     }
     for (u32 i = 0; i < most_loaders; ++i) loaders_.emplace_back(records, largest_frame);
   }
+
+  file_reader(const file_reader&) = delete;
+  file_reader& operator=(const file_reader&) = delete;
+  ~file_reader() = default;
 
   std::vector<listing> arrays() const {
     std::vector<listing> all;
@@ -223,7 +227,7 @@ class file_reader {
 
 void bind_loading(nb::module_& module) {
   nb::class_<file_reader>(module, "Reader")
-      .def(nb::init<const std::string&, int>(), without_gil())
+      .def(nb::init<const file_path&, int>(), without_gil())
       .def("arrays", &file_reader::arrays)
       .def("read", &file_reader::read, without_gil());
 }

@@ -132,9 +132,8 @@ struct placed_scan {
   place where;
   std::unique_ptr<table::executor> executor;
 
-  placed_scan(const std::string& path, const std::optional<std::string>& name,
-              const std::vector<std::string>& columns, place at)
-      : scan(path, {name, columns}), where(at), executor(executor_for(entered(at))) {}
+  placed_scan(io::table_scan opened, place at)
+      : scan(std::move(opened)), where(at), executor(executor_for(entered(at))) {}
 
   std::optional<placed_batch> next() {
     const entered on(where);
@@ -186,9 +185,8 @@ struct streamed_scan {
   }
 };
 
-nb::capsule stream_table(const std::string& path, const std::optional<std::string>& name,
-                         const std::vector<std::string>& columns, u32 threads) {
-  auto source = std::make_unique<placed_scan>(path, name, columns, place(-1, threads));
+nb::capsule stream_table(const io::table_scan& opened) {
+  auto source = std::make_unique<placed_scan>(opened, place(-1, 0));
   const auto [capsule, stream] = make_capsule<ArrowArrayStream>("arrow_array_stream");
   *stream = {streamed_scan::get_schema, streamed_scan::get_next,
              [](ArrowArrayStream* self) { return streamed_scan::of(self).failure.c_str(); },
@@ -204,16 +202,22 @@ nb::capsule stream_table(const std::string& path, const std::optional<std::strin
 
 void bind_tables(nb::module_& module) {
   module.def("write_table", write_table);
-  module.def("stream_table", stream_table, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  nb::class_<io::table_scan>(module, "OpenTable")
+      .def(
+          "__init__",
+          [](io::table_scan* self, const file_path& path, const std::optional<std::string>& name,
+             const std::vector<std::string>& columns) {
+            new (self) io::table_scan(path.text, {name, columns});
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), without_gil())
+      .def_prop_ro("rows", &io::table_scan::rows)
+      .def("stream", stream_table);
   nb::class_<placed_batch>(module, "Batch")
       .def_prop_ro("rows", [](const placed_batch& self) { return self.batch.rows; })
       .def("on_host", &placed_batch::on_host)
       .def("in_place", &placed_batch::in_place);
   nb::class_<placed_scan>(module, "Scan")
-      .def(nb::init<const std::string&, const std::optional<std::string>&,
-                    const std::vector<std::string>&, place>(),
-           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
-      .def_prop_ro("rows", [](const placed_scan& self) { return self.scan.rows(); })
+      .def(nb::init<io::table_scan, place>())
       .def("next", &placed_scan::next, without_gil());
 }
 

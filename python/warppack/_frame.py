@@ -3,9 +3,7 @@
 import math
 import operator
 import os
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -124,14 +122,12 @@ class Frame:
 
     def save(self, path: PathLike) -> None:
         """Writes the bare frame. The file appears whole or not at all."""
-        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
-            written = Path(folder) / "frame"
-            written.write_bytes(bytes(self))
-            written.replace(path)
+        on_host = self._bytes.moved(self._bytes.framework, HOST)
+        _core.write_file(path, on_host.extent)
 
     @classmethod
     def load(cls, path: PathLike) -> "Frame":
-        return cls(Path(path).read_bytes())
+        return cls(_core.read_file(path))
 
     def decompress(self, out: Array = None, threads: int = 0) -> Array:
         """Into a new array of the kind that was compressed, or into `out`, wherever that is."""

@@ -1,7 +1,6 @@
 """Tables in .wpk files, from and to anything with Arrow's PyCapsule interface."""
 
 import importlib
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -35,7 +34,7 @@ def write_table(
         raise UsageError(f"a {type(table).__name__} is no table: it has no __arrow_c_stream__")
     place = (device_number(device), 0)
     stream = table.__arrow_c_stream__()
-    writer = _core.Writer(os.fspath(path))
+    writer = _core.Writer(path)
     try:
         _core.write_table(writer, name, stream, preset, dict(pipelines or {}), group_rows, place)
         writer.finish()
@@ -65,25 +64,25 @@ class Batch:
 class Scan:
     """Some columns of a stored table. Iterate for batches, or give it whole to an Arrow library."""
 
-    def __init__(self, path: str, name: str | None, columns: Sequence[str], device: int) -> None:
-        self._source = (path, name, list(columns))
+    def __init__(self, table: _core.OpenTable, device: int) -> None:
+        self._table = table
         self._device = device
-        self.rows = _core.Scan(*self._source, (device, 0)).rows
+        self.rows = table.rows
 
     def __iter__(self) -> Iterator[Batch]:
-        batches = _core.Scan(*self._source, (self._device, 0))
+        batches = _core.Scan(self._table, (self._device, 0))
         return map(Batch, iter(batches.next, None))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """This interface is for host memory, so the CPU decodes."""
-        return _core.stream_table(*self._source, 0)
+        return self._table.stream()
 
     def to_cudf(self) -> DataFrame:
         """A `cudf.DataFrame`, decoded on the scan's GPU, or else on the current one."""
         cudf, pylibcudf, arrow = map(importlib.import_module, ("cudf", "pylibcudf", "pyarrow"))
         schema = arrow.RecordBatchReader.from_stream(self).schema
         labels = {"columns": schema.names, "index": None}
-        on_gpu = Scan(*self._source, device_number("cuda")) if self._device == HOST else self
+        on_gpu = Scan(self._table, device_number("cuda")) if self._device == HOST else self
         parts = [
             cudf.DataFrame.from_pylibcudf(pylibcudf.Table.from_arrow(batch), labels)
             for batch in on_gpu
@@ -96,6 +95,9 @@ class Scan:
 def scan(
     path: PathLike, columns: Sequence[str] = (), *, name: str | None = None, device: object = "cpu"
 ) -> Scan:
-    """Reads only `columns`, or else all, of the file's first table or the one called `name`."""
+    """Reads only `columns`, or else all, of the file's first table or the one called `name`.
+
+    The scan keeps the file open, so it reads the same table if the path comes to name another.
+    """
     wanted = [columns] if isinstance(columns, str) else columns
-    return Scan(os.fspath(path), name, wanted, device_number(device))
+    return Scan(_core.OpenTable(path, name, list(wanted)), device_number(device))

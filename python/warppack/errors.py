@@ -18,8 +18,34 @@ class UnsupportedError(Error, NotImplementedError):
 
 
 class FileError(Error, OSError):
-    """A file could not be read or written."""
+    """A file could not be read or written. With an `errno`, it is also Python's class for that."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """The file, or a folder on its path, does not exist."""
+
+
+class FilePermissionError(FileError, PermissionError):
+    """The file may not be read or written."""
+
+
+class FileIsDirectoryError(FileError, IsADirectoryError):
+    """The path names a folder."""
+
+
+class FileNotInDirectoryError(FileError, NotADirectoryError):
+    """A part of the path is no folder."""
+
+
+class ClosedPipeError(FileError, BrokenPipeError):
+    """The pipe's reader has gone."""
 
 
 class DeviceError(Error, RuntimeError):
     """There is no GPU, it has too little memory, or CUDA failed."""
+
+
+def file_error(code: int, reason: str, path: str) -> FileError:
+    builtin = type(OSError(code, reason))
+    kinds = (kind for kind in (FileError, *FileError.__subclasses__()) if issubclass(kind, builtin))
+    return next(kinds, FileError)(code, reason, path)

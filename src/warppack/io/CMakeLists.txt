@@ -3,6 +3,7 @@ target_sources(warppack PRIVATE
   file.cpp
   lz4_frame.cpp
   npy.cpp
+  output_file.cpp
   pieces.cpp
   record_reader.cpp
   region_reader.cpp

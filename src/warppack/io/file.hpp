@@ -1,5 +1,5 @@
 // Files, pipes and devices. The path "-" is the standard input or output. Failures throw an I/O
-// error that starts with the file's name. file.cpp is the only code that needs POSIX.
+// error that starts with the file's name. Only file.cpp and output_file.cpp need POSIX.
 #pragma once
 
 #include <cstdio>
@@ -8,19 +8,45 @@
 #include <span>
 #include <string>
 
-#include "warppack/core/integer.hpp"
+#include "warppack/core/error.hpp"
 
 namespace warppack::io {
+
+/// An I/O error that has an `errno`.
+class file_error : public error {
+ public:
+  file_error(const std::string& name, int code, const std::string& reason)
+      : error(error_kind::io, name, ": ", reason), name_bytes_(name.size()), code_(code) {}
+  /// As in "x: cannot open: Permission denied", from the current `errno`.
+  static file_error cannot(const char* verb, const std::string& name);
+
+  int code() const { return code_; }
+  std::string_view name() const { return {what(), name_bytes_}; }
+  std::string_view reason() const { return std::string_view(what()).substr(name_bytes_ + 2); }
+
+ private:
+  std::size_t name_bytes_;
+  int code_;
+};
+
+/// Throws a usage error for a path with a NUL, which the system would cut short there.
+const std::string& checked_path(const std::string& path);
 
 class input_file {
  public:
   explicit input_file(const std::string& path);
+
+  /// Another reader of the same open file, which must have a size, with a position of its own.
+  input_file from_start() const;
 
   /// Fills `to` unless the input ends first. Returns how much was read.
   std::size_t read(std::span<std::byte> to);
 
   /// The same at `offset`, for a file that has a size. It does not affect `read`.
   std::size_t read_at(u64 offset, std::span<std::byte> to) const;
+
+  /// Passes over `count` bytes unless the input ends first. Returns how many.
+  u64 skip(u64 count);
 
   /// The next bytes, up to `count`, which `read` will still return.
   std::span<const std::byte> peek(std::size_t count);
@@ -32,23 +58,25 @@ class input_file {
 
  private:
   friend class output_file;
-  std::size_t read_from_system(std::span<std::byte> to);
+  std::size_t read_after_peeked(std::size_t peeked, std::span<std::byte> to);
 
   std::string name_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::shared_ptr<std::FILE> file_;
+  bool moves_stream_ = true;  ///< Only the reader that opened the file does.
   std::string peeked_;
   std::optional<u64> size_;
   u64 origin_ = 0;  ///< A redirected standard input may start anywhere in its file.
   u64 position_ = 0;
 };
 
-/// A file appears under its name only at `commit`, and whole. Until then it has no name at all if
-/// the system allows, so that a killed process leaves nothing. Pipes and devices are written
-/// directly.
+/// A file appears under its name only at `commit`, whole and on the disk. Until then it has no name
+/// at all if the system allows, so that a killed process leaves nothing. Links are followed. Pipes
+/// and devices are written directly.
 class output_file {
  public:
-  /// Refuses to replace a file unless `overwrite`, and to replace `source` in any case. A new file
-  /// gets the permissions of `source`, so a private file stays private.
+  /// Refuses to replace a file unless `overwrite`, and to replace `source` in any case. A file that
+  /// is replaced hands on its permissions, owner and group. `source` hands on its times, and to a
+  /// new file its permissions and group; what is private in it stays private in either case.
   output_file(const std::string& path, bool overwrite, const input_file* source = nullptr);
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
@@ -57,23 +85,20 @@ class output_file {
   void write(std::span<const std::byte> bytes);
   /// In a file they are a hole, which takes no time and no space.
   void write_zeros(u64 count);
+  /// Syncs the data, gives it its name, and syncs the folder.
   void commit();
 
   const std::string& name() const { return name_; }
   u64 position() const { return position_; }
   bool is_terminal() const;
   /// Whether what is written shows at once, and stays if `commit` never comes.
-  bool is_direct() const { return temporary_path_.empty(); }
+  bool is_direct() const;
 
  private:
-  void create_temporary(const input_file* source);
+  struct target;
 
   std::string name_;
-  std::string final_path_;
-  std::string temporary_path_;  ///< Empty once committed, or if written directly.
-  bool overwrite_;
-  bool is_unnamed_ = false;  ///< It takes `temporary_path_` only on its way to the final one.
-  int descriptor_ = -1;
+  std::unique_ptr<target> target_;
   u64 position_ = 0;
 };
 

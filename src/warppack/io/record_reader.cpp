@@ -10,7 +10,7 @@ void refuse_record(u64 offset) {
   throw error(error_kind::bad_data, "the record at byte ", offset, " is damaged");
 }
 
-record_reader::record_reader(input_file& file) : file_(&file) {
+record_reader::record_reader(input_file& file) : file_(file.from_start()) {
   const wpk_reader checks_the_signature(file);
   bytes_read_ = file.position();
   if (!file.size()) {
@@ -20,7 +20,7 @@ record_reader::record_reader(input_file& file) : file_(&file) {
 }
 
 void record_reader::read_at(u64 offset, std::span<std::byte> to) {
-  if (file_->read_at(offset, to) != to.size()) {
+  if (file_.read_at(offset, to) != to.size()) {
     throw error(error_kind::bad_data, "the file is cut short");
   }
   bytes_read_ += to.size();
@@ -48,7 +48,7 @@ std::vector<std::byte> record_reader::read_body(const directory::entry& listed) 
 }
 
 std::vector<directory::entry> record_reader::read_directory() {
-  const u64 size = *file_->size();
+  const u64 size = *file_.size();
   std::array<std::byte, 16> ending{};
   read_at(size - ending.size(), ending);
   const auto offset = load_le<u64>(ending.data());

@@ -22,10 +22,11 @@ class record_reader {
   std::vector<std::byte> read_body(const directory::entry& listed);
   void read_at(u64 offset, std::span<std::byte> to);
 
+  const std::string& name() const { return file_.name(); }
   u64 bytes_read() const { return bytes_read_; }
 
  private:
-  const input_file* file_;
+  input_file file_;
   u64 bytes_read_ = 0;
 };
 

@@ -23,10 +23,13 @@ auto within(const std::string& place, const Work& work) {
 }  // namespace
 
 table_scan::table_scan(const std::string& path, const scan_options& options)
-    : file_(std::make_unique<input_file>(path)),
-      records_(within(file_->name(), [&] { return record_reader(*file_); })),
+    : records_(within(path,
+                      [&] {
+                        input_file file(path);
+                        return record_reader(file);
+                      })),
       decoding_(options.decoding) {
-  within(file_->name(), [&] {
+  within(records_.name(), [&] {
     const auto entries = records_.read_directory();
     const auto own = find_table(entries, options.table_name);
     const std::size_t column_count = info_.fields.size();
@@ -45,7 +48,7 @@ std::span<const directory::entry> table_scan::find_table(std::span<const directo
     if (name.value_or(info_.name) == info_.name) return entries.subspan(index + 1);
     if (others.size() < 20) others.push_back(quote(info_.name));
   }
-  throw error(error_kind::usage, file_->name(), ": no table", name ? ' ' + quote(*name) : "",
+  throw error(error_kind::usage, records_.name(), ": no table", name ? ' ' + quote(*name) : "",
               others.empty() ? "" : "; it has ", join(others, ", "));
 }
 
@@ -55,7 +58,7 @@ void table_scan::choose_columns(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const auto count = std::ranges::count(all, name, &table::field::name);
     if (count != 1) {
-      throw error(error_kind::usage, file_->name(), ": table ", quote(info_.name), " has ",
+      throw error(error_kind::usage, records_.name(), ": table ", quote(info_.name), " has ",
                   count == 0 ? "no column " : "several columns named ", quote(name));
     }
     const auto found = std::ranges::find(all, name, &table::field::name);
@@ -117,7 +120,7 @@ table::compressed_batch table_scan::read_frames(u64 group, table::executor& on) 
   const table::held_bytes received = on.receive(bytes, [&](std::span<std::byte> room) {
     staged = room.data();
     for (std::size_t index = 0; index < chosen_.size(); ++index) {
-      batch.columns.push_back(within(concat(file_->name(), ": row group ", group, ": column ",
+      batch.columns.push_back(within(concat(records_.name(), ": row group ", group, ": column ",
                                             quote(info_.fields[index].name)),
                                      [&] { return read_column(index, room); }));
     }
@@ -136,7 +139,7 @@ std::optional<table::record_batch> table_scan::next(table::executor& on) {
   if (next_group_ == groups_.size()) return std::nullopt;
   const u64 group = next_group_++;
   const table::compressed_batch frames = read_frames(group, on);
-  return within(concat(file_->name(), ": row group ", group),
+  return within(concat(records_.name(), ": row group ", group),
                 [&] { return decompress(frames, on, decoding_); });
 }
 

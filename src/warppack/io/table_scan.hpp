@@ -15,7 +15,8 @@ struct scan_options {
 };
 
 /// Reads some columns of a table in a .wpk file, a row group at a time, to the host or a GPU. It
-/// finds them by the directory and reads no other column, so the file cannot be a pipe.
+/// finds them by the directory and reads no other column, so the file cannot be a pipe. It keeps
+/// the file open. A copy shares the file, and goes through it by itself.
 class table_scan {
  public:
   explicit table_scan(const std::string& path, const scan_options& options = {});
@@ -46,7 +47,6 @@ class table_scan {
   void choose_columns(const std::vector<std::string>& names);
   void list_groups(std::span<const directory::entry> entries, std::size_t column_count);
 
-  std::unique_ptr<input_file> file_;
   record_reader records_;
   table::decode_options decoding_;
   table_info info_;
