@@ -10,7 +10,7 @@ packages=(g++ cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzs
 if [[ ${1:-} == lint ]]; then
   packages+=(clang-format-19 clang-tidy-19 shellcheck git python3-dev python3-venv)
 elif [[ ${1:-} == python ]]; then
-  packages+=(git hdf5-tools python3-dev python3-venv)
+  packages+=(git hdf5-tools python3-dev python3-venv strace)
 elif [[ ${1:-} == fuzz ]]; then
   packages+=(clang-19 libclang-rt-19-dev llvm-19)
 fi

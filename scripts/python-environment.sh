@@ -1,13 +1,26 @@
 #!/usr/bin/env bash
-# Installs a requirements file into a virtual environment under build/, unless that is done, and
-# prints the folder of its programs.
+# Usage: python-environment.sh REQUIREMENTS [CONDA_PACKAGE...]
+# Installs a requirements file into an environment under build/, unless that is done, and prints the
+# folder of its programs. With packages of conda-forge, the environment is made of those.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-folder=build/environments/$(tr / - <<<"${1%.txt}")
-if ! cmp -s "$1" "$folder/installed.txt"; then
-  python3 -m venv --clear "$folder"
-  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$1" >&2
-  cp "$1" "$folder/installed.txt"
+requirements=$1
+shift
+folder=build/environments/$(tr / - <<<"${requirements%.txt}")
+wanted() { cat "$requirements" && echo "$*"; }
+
+if ! wanted "$@" | cmp -s - "$folder/installed.txt"; then
+  rm -rf "$folder"
+  if (($# == 0)); then
+    python3 -m venv "$folder"
+  elif command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/$folder" --channel conda-forge pip "$@" >&2
+  else
+    echo "Install micromamba and put it on PATH. It is needed to get these from conda-forge: $*" >&2
+    exit 1
+  fi
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$requirements" >&2
+  wanted "$@" >"$folder/installed.txt"
 fi
 echo "$folder/bin"
