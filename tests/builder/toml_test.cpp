@@ -122,6 +122,36 @@ TEST(toml, saves_all_that_a_builder_holds) {
   EXPECT_EQ(loaded.array.memory, memory_strategy::minimal);
 }
 
+TEST(toml, a_quantizer_must_name_its_bounds_mode) {
+  const auto names_both_meanings = testing::AllOf(
+      throws_error(error_kind::usage, R"(stage "q": a Quantizer needs an error_bound_mode: "REL")"),
+      throws_error(error_kind::usage, R"("ABS")"));
+  for (const char* type : {"Quantizer", "quantizer"}) {
+    EXPECT_THAT([&] { load_toml(stage_toml("q", type, "", "error_bound = 0.01")); },
+                names_both_meanings);
+  }
+
+  pipeline_builder builder({.type = dtype::f32, .input_size = 4000});
+  const stage_id quantizer = builder.add_stage("Quantizer", "q");
+  EXPECT_THAT([&] { builder.describe(); }, throws_error(error_kind::usage, "error_bound_mode"));
+  // With no amount there is nothing to misread, and the program's options can give the bound.
+  EXPECT_EQ(load_toml(save_toml(builder)).bound().kind, bound_kind::none);
+  builder.set(quantizer, "error_bound", 0.01);
+  EXPECT_THAT([&] { builder.describe(); }, names_both_meanings);
+  EXPECT_THAT([&] { save_toml(builder); }, names_both_meanings);
+  builder.set(quantizer, "error_bound_mode", "REL");
+  EXPECT_EQ(load_toml(save_toml(builder)).describe().bound(), bound_kind::pointwise);
+}
+
+TEST(toml, saves_the_default_mode_of_a_bound) {
+  for (const char* type : {"LorenzoQuant", "quantize", "interpolate"}) {
+    pipeline_builder builder;
+    builder.add_stage(type, {}, {{"error_bound", 0.01}});
+    EXPECT_THAT(save_toml(builder), testing::HasSubstr("error_bound_mode = \"ABS\"\n"));
+    EXPECT_EQ(load_toml(save_toml(builder)).bound().kind, bound_kind::absolute);
+  }
+}
+
 TEST(toml, takes_windows_line_ends_and_a_byte_order_mark) {
   const pipeline_builder builder = load_toml("\xef\xbb\xbf[[stage]]\r\ntype = \"ans\"\r\n");
   EXPECT_EQ(builder.trees(dtype::u8), parse_pipelines("ans"));

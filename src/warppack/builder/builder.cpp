@@ -51,6 +51,16 @@ bool built_stage::is_set(std::string_view flag) const {
   return value != nullptr && std::get<bool>(*value);
 }
 
+std::optional<std::string> built_stage::bound_mode() const {
+  if (!type.codec->is_lossy) return std::nullopt;
+  if (const key_value* const mode = find("error_bound_mode")) return std::get<std::string>(*mode);
+  if (!type.needs_bound_mode) return "ABS";
+  if (find("error_bound") == nullptr) return std::nullopt;
+  fail(concat("a ", type.name, R"( needs an error_bound_mode: "REL" (a fraction of each value) )",
+              R"(is what FZGPUModules assumes, and "ABS" (an absolute error) is what warppack )",
+              "assumes for its other stages"));
+}
+
 void built_stage::fail(std::string_view what) const {
   throw error(error_kind::usage, origin, "stage ", quote(name), ": ", what);
 }
@@ -154,9 +164,7 @@ error_bound pipeline_builder::bound() const {
     }
     const key_value* const amount = self.find("error_bound");
     if (amount == nullptr) continue;
-    const key_value* const mode = self.find("error_bound_mode");
-    const bound_kind kind =
-        mode == nullptr ? bound_kind::absolute : parse_bound_mode(std::get<std::string>(*mode));
+    const bound_kind kind = parse_bound_mode(self.bound_mode().value());
     if (asked.kind != bound_kind::none &&
         (asked.kind != kind || asked.amount != as_number(*amount))) {
       self.fail("an array has one bound, and an earlier stage gives another");
@@ -190,7 +198,9 @@ shape pipeline_builder::required_extents() const {
 
 void pipeline_builder::refuse_lossy_stages() const {
   for (const stage& self : stages_) {
-    if (self.type.codec->is_lossy) self.fail("it needs an error_bound");
+    if (!self.type.codec->is_lossy) continue;
+    self.fail(
+        concat("it needs an error_bound", self.bound_mode() ? "" : " and an error_bound_mode"));
   }
 }
 

@@ -42,6 +42,8 @@ class pipeline_builder {
 
     const key_value* find(std::string_view key) const;
     bool is_set(std::string_view flag) const;
+    /// Its `error_bound_mode`, or else the default. Throws if it has a bound and neither.
+    std::optional<std::string> bound_mode() const;
     [[noreturn]] void fail(std::string_view what) const;
   };
 

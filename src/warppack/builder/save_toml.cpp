@@ -70,6 +70,10 @@ std::string save_toml(const pipeline_builder& builder) {
     text += toml_line("name", toml_string(self.name));
     text += toml_line("type", toml_string(self.type.name));
     for (const auto& [key, value] : self.keys) text += toml_line(key, to_toml(value));
+    // Spelled out, so that the file means the same to a reader with another default.
+    if (const auto mode = self.bound_mode(); mode && self.find("error_bound_mode") == nullptr) {
+      text += toml_line("error_bound_mode", toml_string(*mode));
+    }
     if (!self.input) continue;
     const auto& source = builder.stages()[static_cast<u32>(self.input->from)];
     text +=

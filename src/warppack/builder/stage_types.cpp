@@ -16,6 +16,7 @@ struct foreign_type {
   std::string_view codec;
   std::vector<stage_key> keys;
   stage_type::codes first_port = stage_type::codes::as_they_are;
+  bool needs_bound_mode = false;
 };
 
 std::vector<foreign_type> foreign_types() {
@@ -35,7 +36,7 @@ std::vector<foreign_type> foreign_types() {
   };
   return {
       {"LorenzoQuant", "quantize", quantizing, stage_type::codes::predicted_and_fitted},
-      {"Quantizer", "quantize", quantizing, stage_type::codes::fitted},
+      {"Quantizer", "quantize", quantizing, stage_type::codes::fitted, /*needs_bound_mode=*/true},
       {"Lorenzo", "lorenzo", {input, data, block}},
       {"Difference", "delta", {input, output, chunk}},
       {"Zigzag", "zigzag", {input, output}},
@@ -90,7 +91,8 @@ stage_type stage_type::named(std::string_view name) {
   std::vector<std::string_view> names;
   for (const foreign_type& type : foreign_types()) {
     if (equal_in_any_case(type.name, name)) {
-      return with_common_keys({type.name, codecs::find(type.codec), type.keys, type.first_port});
+      return with_common_keys(
+          {type.name, codecs::find(type.codec), type.keys, type.first_port, type.needs_bound_mode});
     }
     if (!equal_in_any_case(type.name, type.codec)) names.push_back(type.name);
   }

@@ -39,6 +39,8 @@ struct stage_type {
   const codecs::codec* codec;
   std::vector<stage_key> keys;
   codes first_port = codes::as_they_are;
+  /// Other lossy stages default to ABS. FZGPUModules has REL for this one, so no default is safe.
+  bool needs_bound_mode = false;
 
   /// Names match in any case. Throws a usage error that lists the types.
   static stage_type named(std::string_view name);
