@@ -16,6 +16,7 @@ constexpr u32 registers_per_multiprocessor = 64 << 10;
 void describe(codegen::descriptor& one, const recipe& wanted, u32 sm) {
   one.set_algorithm(wanted.codec).set_direction(wanted.way).set_type(wanted.type).set_sm(sm);
   one.set_max_chunk_bytes(device_chunk_bytes).set_symbol(generated_symbol);
+  one.set_signature(codegen::signature::trusting);  // One kernel calls this and nvCOMPDx's.
   one.set_execution(wanted.is_warp() ? codegen::execution::warp : codegen::execution::block);
   if (!wanted.is_warp()) one.set_block_dimensions({wanted.threads, 1, 1});
 }

@@ -177,6 +177,18 @@ TEST(descriptors, spell_out_their_symbol_unless_it_is_set) {
   EXPECT_EQ(named.symbol(), "squeeze");
 }
 
+TEST(descriptors, are_checked_by_default_under_warppacks_own_names) {
+  warppack_descriptor handle = 0;
+  ASSERT_EQ(warppack_descriptor_create(&handle), WARPPACK_CODEGEN_OK);
+  for (const auto& [which, values] : warp_compressor) {
+    nvcompdxSetOperatorInt64s(handle, which, values.size(), values.data());
+  }
+  char symbol[64] = "";
+  warppack_descriptor_get_text(handle, WARPPACK_TRAIT_SYMBOL, symbol, sizeof symbol, nullptr);
+  EXPECT_STREQ(symbol, "warppack_lz4_compress_u8_5000_warp_checked");
+  warppack_descriptor_destroy(handle);
+}
+
 TEST(descriptors, have_the_types_that_they_are_given) {
   const std::pair<commondxValueType, const char*> types[] = {
       {COMMONDX_R_16UI, "_u16_"},       {COMMONDX_R_32UI, "_u32_"},      {COMMONDX_R_16F, "_f16_"},

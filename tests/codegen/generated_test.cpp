@@ -142,6 +142,34 @@ TEST(linking, joins_several_functions_and_the_fatbin) {
   EXPECT_THAT([&] { codegen::link({}, 900); }, throws_error(error_kind::usage, "nothing to link"));
 }
 
+TEST(linking, fails_for_a_trusting_caller_unless_that_signature_was_chosen) {
+  const auto link = [](std::optional<signature> form, const std::string& declared,
+                       const char* call) {
+    codegen::descriptor one;
+    one.set_algorithm(algorithm::lz4).set_direction(direction::decompress).set_type(dtype::u8);
+    one.set_sm(750).set_execution(execution::warp).set_symbol("unpack");
+    if (form) one.set_signature(*form);
+    const bytes parts[] = {
+        one.generate(),
+        codegen::compile(concat("using byte = unsigned char;\nextern \"C\" __device__ ", declared,
+                                ";\n__global__ void run(byte* from, byte* to, size_t* size) {\n"
+                                "extern __shared__ byte scratch[];\n",
+                                call, ";\n}\n"),
+                         750)};
+    codegen::link(parts, 750);
+  };
+  const char* const trusting = "void unpack(void*, void*, size_t*, size_t*, byte*, byte*)";
+  const char* const trusting_call = "unpack(from, to, size, size, scratch, 0)";
+  const std::string checked = "(const void*, void*, size_t, size_t, size_t*, byte*, byte*)";
+  EXPECT_THAT([&] { link({}, trusting, trusting_call); },
+              throws_error(error_kind::usage, "unpack"));
+  EXPECT_NO_THROW(link(signature::trusting, trusting, trusting_call));
+  EXPECT_NO_THROW(
+      link({}, "int unpack_checked" + checked, "unpack_checked(from, to, 9, 9, size, scratch, 0)"));
+  EXPECT_NO_THROW(
+      link(signature::checked, "int unpack" + checked, "unpack(from, to, 9, 9, size, scratch, 0)"));
+}
+
 std::string compile_log(const std::string& body) {
   try {
     codegen::compile(

@@ -190,6 +190,31 @@ TEST(linkable_signatures, report_sizes_and_failures) {
   kernels.expect_small_outputs_refused();
 }
 
+template <algorithm Algorithm>
+void expect_trusting_call_stops_at_the_maximum() {
+  constexpr u32 most = 1001;
+  using unpack = device::decompressor<Algorithm, dtype::u8, most, warp>;
+  const chunk_kernel kernel{launch_on_fibers<trusting<device::call_trusting<unpack>>, false>,
+                            unpack::shared_bytes};
+  const auto target = make_cpu_backend();
+  const kernel_pair kernels{*target, {.codec = Algorithm}, 9000, false, {32, 1, 1}, {}, kernel};
+  std::vector<u32> sizes{most};
+  for (const u32 size : {most + 1, 9000U}) sizes.insert(sizes.end(), all_patterns.size(), size);
+  std::vector<chunk_input> chunks;
+  for (const auto& packed : kernels.on_cpu(chunk_task::compress, kernels.originals(sizes))) {
+    chunks.push_back({packed.contents, most});  // `run` checks the bytes after these.
+  }
+  const auto results = kernels.run(kernel, route::direct, chunks);
+  for (u64 i = 0; i < sizes.size(); ++i) {
+    EXPECT_EQ(results[i].status == chunk_status::ok, sizes[i] == most) << i;
+  }
+}
+
+TEST(linkable_signatures, write_nothing_past_the_maximum_chunk_size) {
+  expect_trusting_call_stops_at_the_maximum<algorithm::lz4>();
+  expect_trusting_call_stops_at_the_maximum<algorithm::ans>();
+}
+
 TEST(scratch, always_fits_a_static_array) {
   for (const dtype type : all_dtypes()) {
     for (const algorithm chosen : {algorithm::lz4, algorithm::ans}) {

@@ -31,7 +31,7 @@ enum warppack_operator {
   WARPPACK_OPERATOR_EXECUTION,
   WARPPACK_OPERATOR_BLOCK_DIMENSIONS, /**< x, y and z. */
   WARPPACK_OPERATOR_BLOCK_WARPS,      /**< A count, and 1 if complete or else 0. */
-  WARPPACK_OPERATOR_SIGNATURE
+  WARPPACK_OPERATOR_SIGNATURE /**< If not set: checked, with `_checked` added to the symbol. */
 };
 
 enum { WARPPACK_ALGORITHM_LZ4, WARPPACK_ALGORITHM_ANS };

@@ -158,13 +158,13 @@ block_warps descriptor::warps() const {
 
 std::string descriptor::symbol() const {
   const choices& own = locked();
-  if (own.symbol) return *own.symbol;
+  if (own.symbol) return *own.symbol + (own.signature ? "" : "_checked");
   std::string callers = "warp";
   if (own.dimensions) callers = "block_" + join(*own.dimensions, "x");
   if (own.warps) callers = concat("warps_", own.warps->count, own.warps->complete ? "" : "_plus");
   return concat("warppack_", name_of(*own.algorithm), '_', name_of(*own.direction), '_',
                 to_string(*own.type), '_', own.chunk_limit(), '_', callers,
-                own.signature == signature::checked ? "_checked" : "");
+                own.is_checked() ? "_checked" : "");
 }
 
 std::string descriptor::codec_type() const {
@@ -181,7 +181,7 @@ std::string descriptor::codec_type() const {
 }
 
 std::string descriptor::source() const {
-  const bool is_checked = locked().signature == signature::checked;
+  const bool is_checked = locked().is_checked();
   const char* const parameters =
       is_checked ? "const void* input, void* output, size_t input_size, size_t capacity"
                  : "void* input, void* output, size_t* input_size";

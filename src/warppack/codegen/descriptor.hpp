@@ -18,6 +18,7 @@ enum class execution : u8 { warp, block };
 enum class signature : u8 {
   /// void f(void* input, void* output, size_t* input_size, size_t* output_size,
   ///        uint8_t* shared, uint8_t* global)
+  /// It has no capacity, so the output must have room for the largest chunk.
   trusting,
   /// int f(const void* input, void* output, size_t input_size, size_t capacity,
   ///       size_t* output_size, uint8_t* shared, uint8_t* global)
@@ -52,6 +53,8 @@ class descriptor {
 
   /// The default spells out the choices, so that different functions can be linked together.
   descriptor& set_symbol(std::string name);
+  /// The default is `checked`, with `_checked` added to the symbol. Linkers compare only names, so
+  /// this is what stops a kernel that declares the trusting signature.
   descriptor& set_signature(signature chosen);
 
   // For each warp or block.
@@ -89,9 +92,10 @@ class descriptor {
     std::optional<block_dimensions> dimensions;
     std::optional<block_warps> warps;
     std::optional<std::string> symbol;
-    codegen::signature signature = codegen::signature::trusting;
+    std::optional<codegen::signature> signature;
 
     void check() const;
+    bool is_checked() const { return signature != codegen::signature::trusting; }
     u32 chunk_limit() const;
     device::needs needs() const;
     /// Warp execution counts as one complete warp.

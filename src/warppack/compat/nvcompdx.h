@@ -77,8 +77,14 @@ static inline commondxStatusType nvcompdxGetVersion(int* major, int* minor, int*
   return (commondxStatusType)warppack_codegen_version(major, minor, patch);
 }
 
+/** Its function has nvCOMPDx's signature, which has no capacity. A decompressor writes at most the
+ * maximum chunk size, or 16 MiB if that is not set. */
 static inline commondxStatusType nvcompdxCreateDescriptor(nvcompdxDescriptor* created) {
-  return (commondxStatusType)warppack_descriptor_create(created);
+  const long long signature = WARPPACK_SIGNATURE_TRUSTING;
+  const warppack_codegen_status status = warppack_descriptor_create(created);
+  if (status != WARPPACK_CODEGEN_OK) return (commondxStatusType)status;
+  return (commondxStatusType)warppack_descriptor_set(*created, WARPPACK_OPERATOR_SIGNATURE, 1,
+                                                     &signature);
 }
 
 static inline commondxStatusType nvcompdxDestroyDescriptor(nvcompdxDescriptor descriptor) {
