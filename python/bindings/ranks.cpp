@@ -19,6 +19,10 @@ class borrowed_transport final : public comm::transport {
 
   void exchange(u32 lane, std::span<const comm::message> sends,
                 std::span<const comm::message> receives, std::optional<u32> /*tag*/) override {
+    // A framework that gives up on a transfer may let the stream run on, and tells us nothing.
+    for (const comm::message& awaited : receives) {
+      worker_->fill({awaited.data, awaited.bytes}, comm::nan_byte);
+    }
     const nb::gil_scoped_acquire held;
     for (const nb::handle transfer : start_(listed(sends), listed(receives))) {
       pending_.at(lane).append(transfer);

@@ -1,4 +1,5 @@
 add_executable(warppack-comm-tests
+  aborts.cpp
   block_sums.cpp
   failures.cpp
   movement.cpp

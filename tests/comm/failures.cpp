@@ -107,6 +107,7 @@ TEST_P(ranks, a_stalled_peer_is_a_timeout_that_spares_the_wrapped_communicator) 
           [&] { impatient.allreduce(own, own, own.count, reduction::sum, {wire_type::f16}); },
           throws_error(error_kind::io, is_nccl() && size > 2 ? "" : "timed out after 200 ms"));
       EXPECT_THAT([&] { impatient.barrier(); }, throws_error(error_kind::io, "was aborted"));
+      EXPECT_THAT(read(own), testing::Each(testing::IsNan()));
     }
     MPI_Barrier(MPI_COMM_WORLD);
   }

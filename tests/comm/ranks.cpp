@@ -2,6 +2,7 @@
 
 #include "fibers/queue.hpp"
 #include "warppack/array/cuda.hpp"
+#include "warppack/comm/fill_kernel.cuh"
 #include "warppack/comm/fold_kernel.cuh"
 #include "warppack/comm/transport.hpp"
 
@@ -16,6 +17,9 @@ namespace {
 class fiber_processor final : public comm::cpu_processor {
  public:
   void fold(const comm::fold_job& job) override { comm::enqueue_fold(queue_, job); }
+  void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) override {
+    comm::fill_kernel::enqueue(queue_, {condition, to.data(), to.size(), value});
+  }
 
  private:
   fibers::queue queue_{fibers::like_turing};

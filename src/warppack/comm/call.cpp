@@ -88,15 +88,12 @@ void check_call(const call& asked, const call_options& options, u32 rank, u32 si
   }
   check_reduction(asked.op);
   const route way = route::of(asked.what, asked.peer, rank, size);
-  const u32 source_parts = way.is_sharded ? 1 : way.to.count;
-  check_buffers(asked.source, source_parts, asked.result,
-                way.reduces ? lesser(way.from.count, 1U) : way.from.count, asked.count);
+  check_buffers(asked.source, way.source_parts(), asked.result, way.result_parts(), asked.count);
   if (const auto* frames = std::get_if<compress_options>(&options.wire)) {
     check_frames(*frames, way.reduces);
   }
   if (options.residual == nullptr) return;
-  check_buffer("residual", options.residual,
-               asked.source.type == dtype::f64 ? dtype::f64 : dtype::f32, asked.count);
+  check_buffer("residual", options.residual, asked.residual_type(), asked.count);
   if (asked.op != reduction::sum && asked.op != reduction::average) {
     throw error(error_kind::usage, "error feedback suits only a sum or an average");
   }

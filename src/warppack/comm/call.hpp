@@ -16,6 +16,7 @@ struct call {
   u32 tag = any_tag;
 
   bool is_point_to_point() const { return what == operation::send || what == operation::recv; }
+  dtype residual_type() const { return source.type == dtype::f64 ? dtype::f64 : dtype::f32; }
 };
 
 struct rank_range {
@@ -40,6 +41,10 @@ struct route {
   bool is_sharded = false;
 
   static route of(operation what, u32 peer, u32 rank, u32 size);
+
+  // The parts that this rank's buffers have.
+  u32 source_parts() const { return is_sharded ? 1 : to.count; }
+  u32 result_parts() const { return reduces ? lesser(from.count, 1U) : from.count; }
 };
 
 // These throw a usage error for what cannot be done.

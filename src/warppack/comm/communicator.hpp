@@ -61,6 +61,7 @@ class communicator {
 
   /// Waits for all calls so far. Throws a usage error if a receive did not match its send. Throws
   /// an I/O error at the timeout, which aborts this communicator but not the one that it wraps.
+  /// The results of unfinished calls are then NaN, or zeros for integers, before later work runs.
   void wait();
 
   void send(input source, u64 count, u32 to, u32 tag = any_tag, const call_options& options = {});

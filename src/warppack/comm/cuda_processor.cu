@@ -1,4 +1,5 @@
 #include "warppack/array/cuda.hpp"
+#include "warppack/comm/fill_kernel.cuh"
 #include "warppack/comm/fold_kernel.cuh"
 #include "warppack/comm/processor.hpp"
 #include "warppack/engine/cuda/stream_queue.cuh"
@@ -40,6 +41,7 @@ class cuda_processor final : public processor {
     load(gpu::entry<block_fold_kernel<codecs::mx::int8>>);
     load(gpu::entry<block_fold_kernel<codecs::mx::e2m1>>);
     load(gpu::entry<fp4_sum_kernel>);
+    load(gpu::entry<fill_kernel>);
     load(write_signature);
     load(note_signature);
     load(note_fault);
@@ -55,6 +57,14 @@ class cuda_processor final : public processor {
 
   void copy(std::byte* to, const std::byte* from, u64 bytes) override {
     gpu::copy_async(to, from, bytes, stream_);
+  }
+
+  void fill(std::span<std::byte> to, std::byte value) override {
+    gpu::fill_async(to.data(), static_cast<u8>(value), to.size(), stream_);
+  }
+
+  void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) override {
+    fill_kernel::enqueue(queue_, {condition, to.data(), to.size(), value});
   }
 
   void fetch(void* to, const std::byte* from, u64 bytes) override {

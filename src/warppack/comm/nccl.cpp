@@ -112,6 +112,7 @@ class nccl_transport final : public transport {
   }
 
   void abort(std::shared_ptr<void> /*buffers*/) noexcept override { watchdog_->trip(); }
+  const u32* abort_flag() const override { return watchdog_->gave_up(); }
 
  private:
   static bool is_settled(ncclComm_t ranks) {

@@ -1,5 +1,7 @@
 #include "warppack/comm/processor.hpp"
 
+#include <algorithm>
+
 #include "warppack/array/cpu.hpp"
 #include "warppack/comm/fold.hpp"
 #include "warppack/core/rounding.hpp"
@@ -64,6 +66,12 @@ std::shared_ptr<std::byte[]> cpu_processor::allocate(u64 bytes) {
 
 void cpu_processor::copy(std::byte* to, const std::byte* from, u64 bytes) {
   std::memcpy(to, from, bytes);
+}
+
+void cpu_processor::fill(std::span<std::byte> to, std::byte value) { std::ranges::fill(to, value); }
+
+void cpu_processor::fill_if(const u32* condition, std::span<std::byte> to, std::byte value) {
+  if (*condition != 0) fill(to, value);
 }
 
 void cpu_processor::fetch(void* to, const std::byte* from, u64 bytes) {

@@ -23,6 +23,9 @@ class processor {
   /// Zeros, aligned to 16.
   virtual std::shared_ptr<std::byte[]> allocate(u64 bytes) = 0;
   virtual void copy(std::byte* to, const std::byte* from, u64 bytes) = 0;
+  virtual void fill(std::span<std::byte> to, std::byte value) = 0;
+  /// Reads `condition`, which is in page-locked host memory, only when its turn comes.
+  virtual void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) = 0;
   /// To the host. Only after a `wait`.
   virtual void fetch(void* to, const std::byte* from, u64 bytes) = 0;
 
@@ -64,6 +67,8 @@ class cpu_processor : public processor {
   std::optional<cuda_stream> stream() const override { return std::nullopt; }
   std::shared_ptr<std::byte[]> allocate(u64 bytes) override;
   void copy(std::byte* to, const std::byte* from, u64 bytes) override;
+  void fill(std::span<std::byte> to, std::byte value) override;
+  void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) override;
   void fetch(void* to, const std::byte* from, u64 bytes) override;
   void fold(const fold_job& job) override;
   void compress(const descriptor& described, const std::byte* values, std::span<std::byte> frame,

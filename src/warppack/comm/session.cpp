@@ -143,6 +143,32 @@ void session::run(const call& asked, const call_options& options) {
 void session::submit(const call& asked, const call_options& options) {
   require_intact();
   check_call(asked, options, link_->rank(), link_->size());
+  try {
+    carry_out(asked, options);
+  } catch (const std::exception&) {
+    if (failure_) blank_if_aborted(asked, options.residual);
+    throw;
+  }
+  blank_if_aborted(asked, options.residual);
+}
+
+void session::blank_if_aborted(const call& asked, void* residual) {
+  const auto blank = [&](output values, u32 parts, std::byte with) {
+    const std::span bytes(static_cast<std::byte*>(values.data),
+                          parts * asked.count * size_of(values.type));
+    if (bytes.empty()) return;
+    if (failure_) return worker_->fill(bytes, with);
+    if (const u32* const flag = link_->abort_flag()) worker_->fill_if(flag, bytes, with);
+  };
+  const route way = route::of(asked.what, asked.peer, link_->rank(), link_->size());
+  blank(asked.result, way.result_parts(), is_float(asked.result.type) ? nan_byte : std::byte{0});
+  // Only here does the residual take in anything that came from other ranks.
+  if (residual != nullptr && way.is_sharded) {
+    blank({residual, asked.residual_type()}, 1, std::byte{0});
+  }
+}
+
+void session::carry_out(const call& asked, const call_options& options) {
   coder out(*worker_, arithmetic_, asked.source.type, options.wire);
   const signature own = signature_of(asked, options, out);
   if (options_.checks && !asked.is_point_to_point()) require_all_agree(own);

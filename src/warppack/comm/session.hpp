@@ -30,6 +30,10 @@ class session {
 
  private:
   void submit(const call& asked, const call_options& options);
+  void carry_out(const call& asked, const call_options& options);
+  /// Makes sure that nothing takes what an aborted call wrote for values, whether the abort has
+  /// happened or comes while the call is on the stream.
+  void blank_if_aborted(const call& asked, void* residual);
   void transfer(const call& asked, void* residual, coder& out, coder& back, const signature& own);
   void pass_envelope(relay& pieces, const call& asked, const signature& own);
   void reduce_within(const call& asked, const compress_options& frames, const signature& own);

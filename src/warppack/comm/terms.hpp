@@ -50,6 +50,9 @@ constexpr bool is_integer(wire_type wire) {
   return wire == wire_type::i32 || wire == wire_type::i64;
 }
 
+/// Repeated, it is a NaN in every float dtype and in every built-in format for floats.
+inline constexpr std::byte nan_byte{0xff};
+
 enum class reduction : u8 {
   sum,
   max,

@@ -49,6 +49,9 @@ class transport {
   virtual void wait() = 0;
   /// Gives up all transfers for good, and keeps `buffers` for as long as they may be touched.
   virtual void abort(std::shared_ptr<void> buffers) noexcept = 0;
+  /// For `processor::fill_if`: a word that is set before the processor's work goes on past a
+  /// transfer that was given up. Null if such a transfer makes its own call throw.
+  virtual const u32* abort_flag() const { return nullptr; }
 
  protected:
   const std::atomic<std::chrono::milliseconds>& timeout() const { return timeout_; }

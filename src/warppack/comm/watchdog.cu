@@ -11,10 +11,12 @@ __global__ void write_state(u32* word, u32 value) { *word = value; }
 
 watchdog::watchdog(const std::atomic<std::chrono::milliseconds>& timeout,
                    std::function<void()> give_up)
-    : state_(sizeof(u32), nullptr, engine::cuda::pinned_memory()) {
-  store_le<u32>(state_.data(), idle);
+    : pinned_(sizeof(shared_words), nullptr, engine::cuda::pinned_memory()),
+      words_(new(pinned_.data()) shared_words{}) {
   thread_ = std::thread([this, &timeout, act = std::move(give_up)] {
-    if (watch(timeout)) act();
+    if (!watch(timeout)) return;
+    std::atomic_ref<u32>(words_->gave_up).store(1);
+    act();
   });
 }
 
@@ -24,7 +26,7 @@ watchdog::~watchdog() {
 }
 
 void watchdog::mark(state next, cuda_stream stream) const {
-  std::byte* word = state_.data();
+  u32* word = &words_->state;
   void* arguments[] = {&word, &next};
   engine::cuda::check(cudaLaunchKernel(write_state, 1, 1, arguments, 0, stream),
                       "launching a kernel");
@@ -38,7 +40,7 @@ void watchdog::tell(bool& flag) {
 
 bool watchdog::watch(const std::atomic<std::chrono::milliseconds>& timeout) {
   using namespace std::chrono;
-  const std::atomic_ref<u32> word(*reinterpret_cast<u32*>(state_.data()));
+  const std::atomic_ref<u32> word(words_->state);
   std::unique_lock guard(lock_);
   auto since = steady_clock::now();
   while (!told_.wait_for(guard, 20ms, [this] { return is_tripped_ || is_dismissed_; })) {

@@ -28,18 +28,26 @@ class watchdog {
 
   /// Gives up now.
   void trip() { tell(is_tripped_); }
+  /// A word that kernels can read. It turns from 0 to 1 before `give_up` runs.
+  const u32* gave_up() const { return &words_->gave_up; }
 
  private:
   /// The GPU writes the first two. The thread turns `begun` into `seen`, and times how long that
   /// stays.
   enum state : u32 { idle, begun, seen };
 
+  struct shared_words {
+    u32 state = idle;
+    u32 gave_up = 0;
+  };
+
   void mark(state next, cuda_stream stream) const;
   void tell(bool& flag);
   /// Returns whether to give up.
   bool watch(const std::atomic<std::chrono::milliseconds>& timeout);
 
-  buffer state_;
+  buffer pinned_;
+  shared_words* words_;
   std::mutex lock_;
   std::condition_variable told_;
   bool is_tripped_ = false;
