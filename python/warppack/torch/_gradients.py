@@ -13,6 +13,8 @@ from warppack.torch._tensors import TORCH
 
 Messages = list[tuple[tuple[int, int], int]]
 
+TAG = int.from_bytes(b"WPK", "big")  # Far from the default, 0, and from tags that count up from it.
+
 
 def start_transfers(
     group: dist.ProcessGroup, device: int, sends: Messages, receives: Messages
@@ -22,8 +24,52 @@ def start_transfers(
         for (address, size), peer in messages:
             memory = torch.from_dlpack(_core.to_dlpack(address, "u8", [size], device, group))
             rank = dist.get_global_rank(group, peer)
-            transfers.append(dist.P2POp(operation, memory, rank, group))
+            transfers.append(dist.P2POp(operation, memory, rank, group, TAG))
     return dist.batch_isend_irecv(transfers) if transfers else []
+
+
+def require_agreement(group: dist.ProcessGroup, own: str) -> None:
+    """Every rank gets the same verdict."""
+    settings = [own] * group.size()
+    dist.all_gather_object(settings, own, group)
+    for rank, other in enumerate(settings):
+        if other != settings[0]:
+            raise UsageError(
+                f"ranks 0 and {rank} disagree on the format of gradients: {settings[0]} and {other}"
+            )
+
+
+class Residuals:
+    """What rounding lost of each bucket. On a GPU, none of this waits."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._kept: dict[int, tuple[list[int], torch.Tensor]] = {}
+        self._latest_bucket = 0
+        self._overflowed = torch.zeros((), dtype=torch.bool, device=device)
+
+    def of(self, bucket: dist.GradBucket) -> torch.Tensor:
+        if bucket.index() <= self._latest_bucket:
+            self._begin_step()
+        self._latest_bucket = bucket.index()
+        # Buckets are dealt anew after the first step.
+        layout = [id(parameter) for parameter in bucket.parameters()]
+        kept = self._kept.get(bucket.index())
+        if kept is None or kept[0] != layout:
+            dtype = torch.promote_types(bucket.buffer().dtype, torch.float32)
+            kept = layout, torch.zeros_like(bucket.buffer(), dtype=dtype)
+            self._kept[bucket.index()] = kept
+        return kept[1]
+
+    def watch(self, averages: torch.Tensor) -> None:
+        """All ranks have the same averages, so all notice an overflow on any."""
+        if averages.numel():
+            self._overflowed |= ~torch.stack(averages.aminmax()).isfinite().all()
+
+    def _begin_step(self) -> None:
+        # A step that overflowed is skipped, and what it lost is at a loss scale that was too high.
+        for _, residual in self._kept.values():
+            residual.masked_fill_(self._overflowed, 0)
+        self._overflowed.zero_()
 
 
 class HookState:
@@ -32,6 +78,9 @@ class HookState:
     `wire` is "f16", "bf16", "mxfp8", "mxint8", "mxfp4" or "none"; or else a preset or a line, which
     is lossless or keeps within `abs`. `error_feedback` adds what a fixed-rate format rounded away
     to the next step's gradients, and takes a float32 for each parameter.
+
+    A copy or a pickle has the settings, and starts with no feedback. A pickle cannot hold a process
+    group, so set `group` again after loading, unless it had all ranks.
     """
 
     def __init__(
@@ -42,37 +91,54 @@ class HookState:
         error_feedback: bool = False,
         group: dist.ProcessGroup | None = None,
     ) -> None:
-        self._arguments = (wire, Request.of({"pipeline": wire, "abs": abs}).core_options())
-        self._error_feedback = error_feedback
-        self._group = group
+        self.group = group
+        self._wire = wire
+        self._abs = None if abs is None else float(abs)
+        self._error_feedback = bool(error_feedback)
+        self._pickled_group_size: int | None = None
         self._averager: _core.Averager | None = None
         self._stream: torch.cuda.Stream | None = None
-        self._residuals: dict[int, tuple[list[int], torch.Tensor]] = {}
+        self._residuals: Residuals | None = None
+
+    def __repr__(self) -> str:
+        return f"HookState({self._wire!r}, abs={self._abs}, error_feedback={self._error_feedback})"
+
+    def __getstate__(self) -> dict[str, object]:
+        size = self.group.size() if self.group else self._pickled_group_size
+        unset = dict.fromkeys(["group", "_averager", "_stream", "_residuals"])
+        return vars(self) | unset | {"_pickled_group_size": size}
+
+    def __copy__(self) -> "HookState":
+        twin = object.__new__(type(self))
+        vars(twin).update(self.__getstate__(), group=self.group)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "HookState":
+        return self.__copy__()
 
     def _connect(self, values: View) -> _core.Averager:
-        group = self._group or dist.group.WORLD
+        group = self.group or dist.group.WORLD
+        if self.group is None and self._pickled_group_size not in (None, group.size()):
+            raise UsageError("this HookState lost its process group in a pickle; set its `group`")
         if values.device != HOST and dist.get_backend(group) == "gloo":
             raise UsageError("gloo sends no GPU memory between two ranks; use NCCL")
+        # First, so that no rank refuses its own settings while the others wait for it.
+        require_agreement(group, f"{values.dtype} with {self!r}")
         start = functools.partial(start_transfers, group, values.device)
-        return _core.Averager(start, group.rank(), group.size(), *self._arguments, values.place())
-
-    def _residual(self, bucket: dist.GradBucket) -> int:
-        if not self._error_feedback:
-            return 0
-        # Buckets are dealt anew after the first step.
-        layout = [id(parameter) for parameter in bucket.parameters()]
-        kept = self._residuals.get(bucket.index())
-        if kept is None or kept[0] != layout:
-            dtype = torch.promote_types(bucket.buffer().dtype, torch.float32)
-            kept = layout, torch.zeros_like(bucket.buffer(), dtype=dtype)
-            self._residuals[bucket.index()] = kept
-        return int(kept[1].data_ptr())
+        frames = Request.of({"pipeline": self._wire, "abs": self._abs}).core_options()
+        return _core.Averager(start, group.rank(), group.size(), self._wire, frames, values.place())
 
     def _average(self, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
         gradients = bucket.buffer()
         values = TORCH.view(gradients)
         self._averager = self._averager or self._connect(values)
-        self._averager.average(values.extent, values.dtype, self._residual(bucket))
+        if self._error_feedback:
+            self._residuals = self._residuals or Residuals(gradients.device)
+            residual = self._residuals.of(bucket)
+            self._averager.average(values.extent, values.dtype, residual.data_ptr())
+            self._residuals.watch(gradients)
+        else:
+            self._averager.average(values.extent, values.dtype, 0)
         done: torch.futures.Future[torch.Tensor] = torch.futures.Future(
             devices=[gradients.device] if gradients.is_cuda else None
         )
