@@ -66,7 +66,7 @@ class Weights(nn.Module):
         self.rows = nn.ParameterList(torch.zeros(300) for _ in range(2))
 
     def forward(self, inputs):
-        return sum((row * own).sum() for row, own in zip(self.rows, inputs))
+        return sum((row * own).sum() for row, own in zip(self.rows, inputs, strict=True))
 
 
 def hooked(device, state, dtype=torch.float32):
@@ -222,7 +222,7 @@ def test_messages_that_never_arrive_give_nan(wire):
     is_connected = False
 
     def echo_until_connected(sends, receives):
-        for ((source, size), _), ((target, _), _) in zip(sends, receives):
+        for ((source, size), _), ((target, _), _) in zip(sends, receives, strict=True):
             if not is_connected:
                 ctypes.memmove(target, source, size)
         return []
