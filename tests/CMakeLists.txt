@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp fuzz/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/two_gpus/[^/]*$")
 if(NOT WARPPACK_CLI)
   list(FILTER sources EXCLUDE REGEX "/(cli|fuzz)/[^/]*$")
 endif()
@@ -50,6 +51,7 @@ if(WARPPACK_HAS_CUDA)
   warppack_set_flags(warppack-test-kernels)
   target_link_libraries(warppack-test-harness PUBLIC warppack-test-kernels CUDA::cudart_static)
   target_compile_definitions(warppack-test-harness PUBLIC WARPPACK_HAS_CUDA)
+  add_subdirectory(two_gpus)
 endif()
 
 if(WARPPACK_TOML)

@@ -31,17 +31,7 @@ class entered {
     if (!is_gpu()) return;
     static const auto why_not = cuda::why_unavailable();
     if (why_not) throw error(error_kind::device, "no GPU: ", *why_not);
-    before_ = engine::cuda::current_device();
-    engine::cuda::set_current_device(where.first);
-  }
-  entered(const entered&) = delete;
-  entered& operator=(const entered&) = delete;
-  ~entered() {
-    try {
-      if (before_ != where_.first) engine::cuda::set_current_device(before_);
-    } catch (
-        const error&) {  // NOLINT(bugprone-empty-catch): CUDA reports it again at its next call.
-    }
+    scope_.emplace(where.first);
   }
 
   bool is_gpu() const { return where_.first >= 0; }
@@ -52,7 +42,7 @@ class entered {
 
  private:
   place where_;
-  int before_ = -1;
+  std::optional<engine::cuda::device_scope> scope_;
 };
 
 /// Raises an `error` as the package's class for its kind.

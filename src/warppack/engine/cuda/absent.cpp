@@ -14,7 +14,6 @@ constexpr const char* reason = "this warppack was built without CUDA";
 
 std::optional<std::string> why_unavailable() { return reason; }
 int current_device() { refuse(); }
-void set_current_device(int) { refuse(); }
 int device_of(const void*) { refuse(); }
 std::string device_name() { refuse(); }
 device_limits current_limits() { refuse(); }
@@ -27,6 +26,8 @@ void synchronize(cuda_stream) { refuse(); }
 std::shared_ptr<cuda_event> record_event(cuda_stream) { refuse(); }
 void wait_on_stream(cuda_event, cuda_stream) { refuse(); }
 void wait_on_host(cuda_event) { refuse(); }
+device_scope::device_scope(int) { refuse(); }
+device_scope::~device_scope() { pushed_.reset(); }
 owned_stream::owned_stream() { refuse(); }
 owned_stream::~owned_stream() { stream_ = nullptr; }
 

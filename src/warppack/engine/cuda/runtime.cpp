@@ -1,5 +1,7 @@
 #include "warppack/engine/cuda/runtime.hpp"
 
+#include <cuda.h>
+
 #include <memory>
 
 #include "warppack/engine/cuda/check.hpp"
@@ -11,6 +13,48 @@ u32 attribute(cudaDeviceAttr which) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, current_device()), "asking about the GPU");
   return static_cast<u32>(value);
+}
+
+template <class Function>
+Function* driver_call(const char* name) {
+  void* found = nullptr;
+#if CUDART_VERSION >= 13000
+  check(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault), "starting");
+#else
+  check(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault), "starting");
+#endif
+  if (found == nullptr) throw error(error_kind::device, "the NVIDIA driver has no ", name);
+  return reinterpret_cast<Function*>(found);
+}
+
+/// What the runtime cannot do without making a context on the current GPU.
+struct driver_calls {
+  decltype(&cuCtxGetCurrent) current = driver_call<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(&cuCtxPushCurrent) push = driver_call<decltype(cuCtxPushCurrent)>("cuCtxPushCurrent");
+  decltype(&cuCtxPopCurrent) pop = driver_call<decltype(cuCtxPopCurrent)>("cuCtxPopCurrent");
+  decltype(&cuDeviceGet) device = driver_call<decltype(cuDeviceGet)>("cuDeviceGet");
+  decltype(&cuDevicePrimaryCtxRetain) retain =
+      driver_call<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
+  decltype(&cuDevicePrimaryCtxRelease) release =
+      driver_call<decltype(cuDevicePrimaryCtxRelease)>("cuDevicePrimaryCtxRelease");
+  decltype(&cuPointerGetAttribute) pointer =
+      driver_call<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
+};
+
+const driver_calls& driver() {
+  static const driver_calls calls;
+  return calls;
+}
+
+int owning_device(int number) { return number; }
+int owning_device(const void* memory) { return device_of(memory); }
+
+/// Destructors run on any thread, whichever GPU is current there.
+template <class Owner, class Release>
+void release_on(Owner owner, const Release& release) noexcept try {
+  const device_scope scope(owning_device(owner));
+  release();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): CUDA has failed, or has ended.
 }
 
 class pool_resource final : public memory_resource {
@@ -29,9 +73,12 @@ class pool_resource final : public memory_resource {
   }
 
   void deallocate(void* memory, std::size_t /*bytes*/, cuda_stream stream) noexcept override {
-    if (cudaFreeAsync(memory, stream) != cudaErrorNotSupported) return;
-    cudaGetLastError();
-    cudaFree(memory);
+    // The default stream is that of whichever device is current.
+    release_on(memory, [&] {
+      if (cudaFreeAsync(memory, stream) != cudaErrorNotSupported) return;
+      cudaGetLastError();
+      cudaFree(memory);
+    });
   }
 
  private:
@@ -47,7 +94,7 @@ class pinned_resource final : public memory_resource {
   }
 
   void deallocate(void* memory, std::size_t /*bytes*/, cuda_stream /*stream*/) noexcept override {
-    cudaFreeHost(memory);
+    release_on(memory, [&] { cudaFreeHost(memory); });
   }
 };
 
@@ -72,12 +119,39 @@ std::optional<std::string> why_unavailable() {
   return std::nullopt;
 }
 
-void set_current_device(int number) { check(cudaSetDevice(number), "choosing a GPU"); }
+device_scope::device_scope(int number) {
+  const int current = current_device();
+  CUcontext context = nullptr;
+  driver().current(&context);
+  if (context != nullptr && current == number) return;
+
+  // The runtime keeps the context from here on, so releasing it will not end it.
+  check(cudaInitDevice(number, 0, 0), "choosing a GPU");
+  CUdevice device = 0;
+  if (driver().device(&device, number) == CUDA_SUCCESS &&
+      driver().retain(&context, device) == CUDA_SUCCESS) {
+    if (driver().push(context) == CUDA_SUCCESS) {
+      pushed_ = device;
+      return;
+    }
+    driver().release(device);
+  }
+  throw error(error_kind::device, "CUDA failed while choosing GPU ", number);
+}
+
+device_scope::~device_scope() {
+  if (!pushed_) return;
+  CUcontext context = nullptr;
+  driver().pop(&context);
+  driver().release(*pushed_);
+}
 
 int device_of(const void* memory) {
-  cudaPointerAttributes found{};
-  if (memory != nullptr) check(cudaPointerGetAttributes(&found, memory), "asking about a pointer");
-  return found.type == cudaMemoryTypeUnregistered ? current_device() : found.device;
+  const int current = current_device();
+  int found = -1;
+  const CUresult result = driver().pointer(&found, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                           reinterpret_cast<CUdeviceptr>(memory));
+  return result == CUDA_SUCCESS && found >= 0 ? found : current;
 }
 
 int current_device() {
@@ -139,8 +213,9 @@ std::vector<double> time_runs(cuda_stream stream, u32 runs, const std::function<
 void synchronize(cuda_stream stream) { check(cudaStreamSynchronize(stream), "running a stream"); }
 
 std::shared_ptr<cuda_event> record_event(cuda_stream stream) {
-  std::shared_ptr<cuda_event> event(new cuda_event{}, [](const cuda_event* own) {
-    if (*own != nullptr) cudaEventDestroy(*own);
+  const int device = current_device();
+  std::shared_ptr<cuda_event> event(new cuda_event{}, [device](const cuda_event* own) {
+    if (*own != nullptr) release_on(device, [&] { cudaEventDestroy(*own); });
     delete own;
   });
   check(cudaEventCreateWithFlags(event.get(), cudaEventDisableTiming), "making an event");
@@ -158,6 +233,8 @@ owned_stream::owned_stream() {
   check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "starting the GPU");
 }
 
-owned_stream::~owned_stream() { cudaStreamDestroy(stream_); }
+owned_stream::~owned_stream() {
+  release_on(device_, [&] { cudaStreamDestroy(stream_); });
+}
 
 }  // namespace warppack::engine::cuda

@@ -28,11 +28,10 @@ std::optional<std::string> why_unavailable();
 int current_device();
 /// Where that memory lies, or else the current one.
 int device_of(const void* memory);
-void set_current_device(int number);
 std::string device_name();
 device_limits current_limits();
 
-/// The current device's stream-ordered pool.
+/// The current device's stream-ordered pool. Memory may be freed while any device is current.
 memory_resource& device_memory();
 /// Page-locked host memory, which copies overlap with kernels.
 memory_resource& pinned_memory();
@@ -50,6 +49,19 @@ void wait_on_host(cuda_event event);
 /// Calls `enqueue` `runs` times, and returns the seconds that the stream spent on each.
 std::vector<double> time_runs(cuda_stream stream, u32 runs, const std::function<void()>& enqueue);
 
+/// Makes a GPU current for a while, and then leaves the thread as it was. `cudaSetDevice` could not
+/// go back without making a context on the earlier GPU, which takes hundreds of megabytes there.
+class device_scope {
+ public:
+  explicit device_scope(int number);
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+  ~device_scope();
+
+ private:
+  std::optional<int> pushed_;  ///< The driver's handle of the GPU, unless that was current already.
+};
+
 /// A stream that does not wait for the default one.
 class owned_stream {
  public:
@@ -62,6 +74,7 @@ class owned_stream {
 
  private:
   cuda_stream stream_ = nullptr;
+  int device_ = current_device();
 };
 
 }  // namespace warppack::engine::cuda
