@@ -19,6 +19,26 @@ compress_options make_options(const std::string& pipeline, const shape& tile, bo
   return options;
 }
 
+descriptor make_descriptor(const std::string& type, const shape& extents, compress_options options,
+                           std::string element) {
+  options.element = std::move(element);
+  return {parse_dtype(type), extents, options};
+}
+
+/// Describes the frame that `bytes` starts with, and gives its size.
+std::pair<descriptor, u64> read_frame(extent bytes, place where) {
+  const entered on(where);
+  const auto frame = span_of(bytes);
+  const descriptor described =
+      on.is_gpu() ? cuda::read_descriptor(frame, on.stream()) : descriptor::read(frame);
+  const std::byte* const size_field = &frame[format::field::frame_bytes];
+  if (!on.is_gpu()) return {described, load_le<u64>(size_field)};
+  u64 size = 0;
+  engine::cuda::copy_async(&size, size_field, sizeof size, on.stream());
+  engine::cuda::synchronize(on.stream());
+  return {described, size};
+}
+
 std::vector<std::string> lines_of(const descriptor& described) {
   std::vector<std::string> lines;
   for (const pipeline& tree : described.pipelines()) lines.push_back(to_string(tree));
@@ -102,6 +122,7 @@ u64 scatter(const descriptor& described, extent frame, const windows& chosen, ex
   }
   const buffer made = cuda::scatter(described, span_of(frame), chosen, span_of(batch), on.stream());
   engine::cuda::copy_async(span_of(room).data(), made.data(), made.size(), on.stream());
+  engine::cuda::synchronize(on.stream());
   return made.size();
 }
 
@@ -117,18 +138,9 @@ void bind_frames(nb::module_& module) {
       });
 
   nb::class_<descriptor>(module, "Descriptor")
-      .def(nb::new_(
-          [](const std::string& type, const shape& extents, const compress_options& options) {
-            return descriptor(parse_dtype(type), extents, options);
-          }))
-      .def_static(
-          "read",
-          [](extent frame, place where) {
-            const entered on(where);
-            return on.is_gpu() ? cuda::read_descriptor(span_of(frame), on.stream())
-                               : descriptor::read(span_of(frame));
-          },
-          without_gil())
+      .def(nb::new_(&make_descriptor), nb::arg(), nb::arg(), nb::arg(), nb::arg() = "")
+      .def_static("read", read_frame, without_gil())
+      .def_prop_ro("element", &descriptor::element)
       .def_prop_ro("dtype",
                    [](const descriptor& self) { return std::string(to_string(self.type())); })
       .def_prop_ro("shape", &descriptor::extents)

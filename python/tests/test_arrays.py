@@ -118,7 +118,7 @@ def test_mistakes_are_named(field):
         (field, {"abs": 0}, "positive"),
         (field.astype("i4"), {"abs": 1}, "f16"),
         (field, {"pipeline": "zip"}, "zip"),
-        (field.astype("c8"), {}, "complex64"),
+        (field.astype(object), {}, "object"),
         (np.ma.masked_less(field, 0), {}, "mask"),
     ]:
         with pytest.raises(warppack.UsageError, match=message):

@@ -28,7 +28,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, field):
     path = tmp_path / "a.wpk"
     path.write_bytes(b"old")
     with pytest.raises(warppack.UsageError):
-        warppack.save(path, {"good": field, "bad": field.astype(complex)})
+        warppack.save(path, {"good": field, "bad": field.astype(object)})
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
     with pytest.raises(warppack.DataError):
         warppack.load(path)

@@ -8,11 +8,13 @@ import numpy as np
 from typing_extensions import Unpack
 
 from warppack import _core
-from warppack._frame import Frame, trimmed
+from warppack._elements import Element, element_named, shown
+from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, POINTWISE, Frame
 from warppack._frameworks import Array, View, view_of
 from warppack.errors import UsageError
 
-ABSOLUTE, RELATIVE, POINTWISE = 1, 2, 3
+ABSOLUTE, RELATIVE = 1, 2
+PART_OF_MODULUS = 0.70710678  # Just under the root of a half.
 
 
 class Options(TypedDict, total=False):
@@ -20,7 +22,7 @@ class Options(TypedDict, total=False):
     abs: float | None
     rel: float | None
     pointwise: float | None
-    fill: float | Sequence[float]
+    fill: complex | Sequence[complex]
     huge: float
     tile: Sequence[int]
     checksums: bool
@@ -49,7 +51,10 @@ class Request(NamedTuple):
         if len(bounds) > 1:
             raise UsageError("give one of abs, rel and pointwise")
         kind, amount = bounds[0] if bounds else (0, 0)
-        fills = np.ravel(options["fill"]).astype(float).tolist() if "fill" in options else []
+        given = np.ravel(options.get("fill", ()))
+        if given.dtype.kind == "c":  # Zeros stay in any case.
+            given = np.setdiff1d([given.real, given.imag], [0])
+        fills = given.astype(float).tolist()
         return cls(
             options.get("pipeline", "auto"),
             tuple(options.get("tile", ())),
@@ -58,6 +63,16 @@ class Request(NamedTuple):
             float(amount),
             tuple(fill for fill in fills if np.isfinite(fill)),
             float(options.get("huge", 1e20)),
+        )
+
+    def for_words_of(self, element: Element) -> "Request":
+        """What gives such elements this tile and bound, when it is asked of their words."""
+        if self.bound_kind and element.stored_name and not element.takes_bound:
+            raise UsageError(f"a bound needs floats or complex numbers, not {shown(element.name)}")
+        is_split = element.is_complex and self.bound_kind != POINTWISE
+        return self._replace(
+            tile=element.stored_shape(self.tile) if self.tile else (),
+            amount=self.amount * PART_OF_MODULUS if is_split else self.amount,
         )
 
     def core_options(self) -> _core.Options:
@@ -69,7 +84,10 @@ DEFAULTS = Request.of({})
 
 @functools.lru_cache(maxsize=256)
 def describe(dtype: str, shape: tuple[int, ...], request: Request) -> _core.Descriptor:
-    return _core.Descriptor(dtype, shape, request.core_options())
+    element = element_named(dtype)
+    name = NAME_FOLLOWS if len(dtype) > LONGEST_NAME_IN_HEADER else element.stored_name
+    options = request.for_words_of(element).core_options()
+    return _core.Descriptor(element.storage, element.stored_shape(shape), options, name)
 
 
 def encode(described: _core.Descriptor, values: View, threads: int) -> View:
@@ -85,14 +103,16 @@ def encode(described: _core.Descriptor, values: View, threads: int) -> View:
 def compress(array: Array, *, threads: int = 0, **options: Unpack[Options]) -> Frame:
     """Compresses an array of NumPy, PyTorch, CuPy, JAX or Arrow where it lies.
 
-    With `abs`, `rel` (to the range) or `pointwise`, floats may change by so much and no more; NaN,
-    infinities, `fill` values and magnitudes from `huge` on stay exact. `pipeline` is "fast",
-    "auto", "small" or a line. `threads` limits the CPU's, and 0 means one for each core.
+    With `abs`, `rel` (to the range) or `pointwise`, floats and complex numbers may change by so
+    much and no more; NaN, infinities, `fill` values and magnitudes from `huge` on stay exact.
+    `pipeline` is "fast", "auto", "small" or a line. `threads` limits the CPU's, and 0 means one for
+    each core.
     """
     values = view_of(array)
     described = describe(values.dtype, values.shape, Request.of(options) if options else DEFAULTS)
-    frame = encode(described, values, threads)
-    return Frame._of(described, trimmed(frame, frame.shape[0]))
+    has_long_name = len(values.dtype) > LONGEST_NAME_IN_HEADER
+    tail = bytes(compress(values.dtype.encode(), threads=1)) if has_long_name else b""
+    return Frame._of(described, values.element, encode(described, values, threads), tail)
 
 
 def decompress(
@@ -115,7 +135,7 @@ def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0
 def decompress_many(frames: Iterable[Frame], *, threads: int = 0) -> list[Array]:
     """Restores frames of any dtypes and pipelines, all on one device, in one or two launches."""
     given = list(frames)
-    targets = [frame._bytes.new(frame.shape, frame._described.dtype) for frame in given]
+    targets = [frame._new(frame.shape) for frame in given]
     if targets:
         frame_set(given, targets, threads).decompress(targets[0].place(threads), True)
     return [target.result() for target in targets]

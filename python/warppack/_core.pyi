@@ -34,15 +34,18 @@ class Windows:
 
 class Descriptor:
     dtype: str
+    element: str
     shape: list[int]
     tile: list[int]
     pipelines: list[str]
     uncompressed_size: int
     max_compressed_size: int
     table_end: int
-    def __init__(self, dtype: str, shape: Sequence[int], options: Options, /) -> None: ...
+    def __init__(
+        self, dtype: str, shape: Sequence[int], options: Options, element: str = "", /
+    ) -> None: ...
     @staticmethod
-    def read(frame: Extent, place: Place, /) -> Descriptor: ...
+    def read(frame: Extent, place: Place, /) -> tuple[Descriptor, int]: ...
     def workspace_bytes(self, compresses: bool, device: int, /) -> int: ...
     def compress(
         self, values: Extent, frame: Extent, workspace: Extent, place: Place, /
@@ -64,6 +67,7 @@ class Imported:
     dtype: str
     shape: list[int]
     strides: list[int]
+    is_writable: bool | None
     def __init__(self, capsule: object, /) -> None: ...
 
 class Writer:
@@ -126,10 +130,18 @@ def explain_chunk_status(status: int, /) -> str: ...
 def resolved_bound(start: Extent, /) -> tuple[int, float]: ...
 def find_range(dtype: str, values: Extent, options: Options, /) -> tuple[float, float]: ...
 def to_dlpack(
-    address: int, dtype: str, shape: Sequence[int], device: int, owner: object, /
+    address: int,
+    dtype: str,
+    shape: Sequence[int],
+    device: int,
+    owner: object,
+    max_version: tuple[int, int] | None = None,
+    is_copy: bool = False,
+    /,
 ) -> object: ...
 def settle(address: int, stream: int, /) -> int: ...
-def copy(to: int, source: Extent, place: Place, waits: bool, /) -> None: ...
+def wait(place: Place, /) -> None: ...
+def copy(to: int, source: Extent, place: Place, /) -> None: ...
 def pieces_of(dtype: str, shape: Sequence[int], tile: Sequence[int], /) -> list[list[int]]: ...
 def write_table(
     to: Writer,

@@ -4,33 +4,30 @@ import math
 import operator
 import os
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from warppack import _core
+from warppack._elements import MAX_NAME_BYTES, Element, numpy_dtype, shown, stored_element
 from warppack._frameworks import (
-    DTYPES,
     HOST,
     NUMPY,
     Array,
-    Framework,
     View,
     device_name,
     device_number,
     framework_named,
     view_of,
 )
-from warppack.errors import UsageError
+from warppack.errors import DataError, UsageError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-
-def trimmed(room: View, size: int) -> View:
-    """A copy of the start of `room`, so that the rest can be freed."""
-    exact = room.new([size])
-    _core.copy(exact.address, (room.address, size), room.place(), False)
-    return exact
+# A header has little room. With this for a name, a second frame follows and holds the real one.
+NAME_FOLLOWS = "next"
+LONGEST_NAME_IN_HEADER = 256
+POINTWISE = 3
 
 
 def decode_into(described: _core.Descriptor, frame: View, target: View, threads: int) -> None:
@@ -40,35 +37,64 @@ def decode_into(described: _core.Descriptor, frame: View, target: View, threads:
     described.decompress(frame.extent, target.extent, (workspace.address, needed), place)
 
 
+def read_long_name(tail: View) -> tuple[str, int]:
+    """The text in the frame that `tail` starts with, and that frame's size."""
+    described, size = _core.Descriptor.read(tail.extent, tail.place())
+    if described.dtype != "u8" or described.uncompressed_size > MAX_NAME_BYTES:
+        raise DataError("the frame is not followed by the name of its element type")
+    text = tail.new([described.uncompressed_size])
+    decode_into(described, tail, text, 1)
+    return bytes(text.on_host()).decode("ascii", "replace"), size
+
+
 class Frame:
     """A compressed array, on the host or a GPU. It never changes.
 
-    `Frame(data)` takes any bytes-like object or array of bytes, with no copy.
+    `Frame(data)` takes any bytes-like object or array of bytes, with no copy. It must hold one
+    frame and nothing else.
     """
 
     def __init__(self, data: Array) -> None:
         viewed = data if isinstance(data, View) else view_of(data)
         self._bytes = viewed.part(0, [viewed.extent[1]])
         self._bytes.dtype = "u8"
-        self._described = _core.Descriptor.read(self._bytes.extent, self._bytes.place())
+        described, end = _core.Descriptor.read(self._bytes.extent, self._bytes.place())
+        name = described.element
+        self._tail = b""
+        if name == NAME_FOLLOWS:
+            tail = self._bytes.part(end, [self.nbytes - end])
+            name, size = read_long_name(tail)
+            self._tail = bytes(tail.part(0, [size]).on_host())
+        if extra := self.nbytes - end - len(self._tail):
+            raise DataError(
+                f"{extra} bytes follow the frame, which has {self.nbytes - extra}; "
+                "pass one frame at a time"
+            )
+        self._described = described
+        self._element = stored_element(name, described.dtype, described.shape)
 
     @classmethod
-    def _of(cls, described: _core.Descriptor, data: View) -> "Frame":
+    def _of(cls, described: _core.Descriptor, element: Element, room: View, tail: bytes) -> "Frame":
+        """Of a frame that fills `room`, which is scratch memory."""
         made = cls.__new__(cls)
-        made._described, made._bytes = described, data
+        made._described, made._element, made._tail = described, element, tail
+        made._bytes = room.new([room.shape[0] + len(tail)])
+        made._bytes.copy_from(room)
+        if tail:
+            made._bytes.part(room.shape[0], [len(tail)]).copy_from(NUMPY.view(tail))
         return made
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return DTYPES[self._described.dtype]
+        return numpy_dtype(self._element.name)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self._described.shape)
+        return self._element.shape_of(self._described.shape)
 
     @property
     def tile(self) -> tuple[int, ...]:
-        return tuple(self._described.tile)
+        return self._element.shape_of(self._described.tile)
 
     @property
     def pipelines(self) -> list[str]:
@@ -92,10 +118,11 @@ class Frame:
     def max_error(self) -> float:
         """0 if it is lossless. Under a pointwise bound, a fraction of each value."""
         start = self._bytes.part(0, [self._described.table_end]).moved(NUMPY, HOST)
-        return _core.resolved_bound(start.extent)[1]
+        kind, bound = _core.resolved_bound(start.extent)
+        return bound * math.sqrt(2) if self._element.is_complex and kind != POINTWISE else bound
 
     def __repr__(self) -> str:
-        array = f"{'x'.join(map(str, self.shape)) or 'scalar'} of {self._described.dtype}"
+        array = f"{'x'.join(map(str, self.shape)) or 'scalar'} of {shown(self._element.name)}"
         error = f", error at most {self.max_error:.7g}" if self.max_error else ""
         size = f"{self.nbytes} bytes, ratio {self.ratio:.3f}"
         return f"<warppack.Frame {array} on {self.device}, {size}{error}>"
@@ -104,9 +131,7 @@ class Frame:
         return "\n  ".join([repr(self), *self.pipelines])
 
     def __bytes__(self) -> bytes:
-        copy = NUMPY.empty((self.nbytes,), "u8", HOST)
-        copy.copy_from(self._bytes)
-        return bytes(copy.owner)
+        return bytes(self._bytes.on_host())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (bytes(self), self._bytes.framework.name)
@@ -118,7 +143,11 @@ class Frame:
             own.framework if framework is None else framework_named(framework),
             own.device if device is None else device_number(device),
         )
-        return self if moved is own else Frame._of(self._described, moved)
+        if moved is own:
+            return self
+        made = Frame.__new__(Frame)
+        vars(made).update(vars(self), _bytes=moved)
+        return made
 
     def save(self, path: PathLike) -> None:
         """Writes the bare frame. The file appears whole or not at all."""
@@ -131,18 +160,14 @@ class Frame:
 
     def decompress(self, out: Array = None, threads: int = 0) -> Array:
         """Into a new array of the kind that was compressed, or into `out`, wherever that is."""
-        described = self._described
         if out is None:
-            target = self._bytes.new(self.shape, described.dtype)
-            decode_into(described, self._bytes, target, threads)
+            target = self._new(self.shape)
+            self._decode_into(target, threads)
             return target.result()
         target = view_of(out)
-        if (target.dtype, target.shape) != (described.dtype, self.shape) or not target.is_original:
+        if (target.dtype, target.shape) != (self._element.name, self.shape):
             raise UsageError(f"out must be a writable, C-ordered {self.shape} of {self.dtype}")
-        frame = self._bytes
-        if frame.device != target.device:
-            frame = frame.moved(target.framework, target.device)
-        decode_into(described, frame, target, threads)
+        target.framework.overwrite(out, target, lambda own: self._decode_into(own, threads))
         return out
 
     def __getitem__(self, key: object) -> Array:
@@ -155,43 +180,74 @@ class Frame:
         if not picks:
             return self.decompress()
         shape = [extents[axis] for axis in kept]
-        box = self._gather(_core.Windows.region(start, extents), shape).result()
+        region = _core.Windows.region(self._corner(start), self._element.stored_shape(extents))
+        box = self._gather(region, shape).result()
         steps = [ranges[axis].step for axis in kept]
-        return box if set(steps) <= {1} else _stepped(box, steps, self._bytes.framework)
+        return box if set(steps) <= {1} else self._bytes.framework.stepped(box, steps)
 
-    def gather(
-        self, origins: Array, shape: Sequence[int], pad: float | Literal["edge"] = 0
-    ) -> Array:
-        """A window of `shape` at each row of `origins`, which may lie outside the array."""
-        outside = None if pad == "edge" else np.array(pad, self.dtype).tobytes()
+    def gather(self, origins: Array, shape: Sequence[int], pad: object = 0) -> Array:
+        """A window of `shape` at each row of `origins`, which may lie outside the array.
+
+        There it has the value `pad`, or with "edge" that of the nearest element.
+        """
         placed = self._origins(origins)
-        chosen = _core.Windows.at(placed.extent, shape, outside)
-        return self._gather(chosen, [placed.shape[0], *shape]).result()
+        outside = self._pad_bytes(pad)
+        is_wide = bool(outside) and self._element.words > 1  # Kernels pad with one word.
+        chosen = _core.Windows.at(
+            placed.extent, self._element.stored_shape(shape), b"" if is_wide else outside
+        )
+        batch = self._gather(chosen, [placed.shape[0], *shape])
+        if is_wide:
+            windows = batch.on_host()
+            _pad(windows, placed.on_host(), self.shape, np.array(pad, self.dtype))
+            batch.copy_from(NUMPY.view(windows))
+        return batch.result()
 
     def scatter(self, origins: Array, batch: Array) -> "Frame":
         """A new frame with `batch[i]` written at `origins[i]`. Later ones win."""
-        own = self._bytes
+        own, described = self._bytes, self._described
         placed = self._origins(origins)
-        values = view_of(batch).moved(own.framework, own.device)
-        if values.dtype != self._described.dtype:
-            raise UsageError(f"the batch is of {values.dtype}, not {self._described.dtype}")
-        chosen = _core.Windows.at(placed.extent, values.shape[1:], b"")
-        room = own.new([self._described.max_compressed_size])
-        size = self._described.scatter(own.extent, chosen, values.extent, room.extent, own.place())
-        return Frame._of(self._described, trimmed(room, size))
+        values = view_of(batch)
+        if values.dtype != self._element.name:
+            raise UsageError(
+                f"the batch is of {shown(values.dtype)}, not {shown(self._element.name)}"
+            )
+        values = values.moved(own.framework, own.device)
+        chosen = _core.Windows.at(placed.extent, self._element.stored_shape(values.shape[1:]), b"")
+        room = own.new([described.max_compressed_size])
+        size = described.scatter(own.extent, chosen, values.extent, room.extent, own.place())
+        return Frame._of(described, self._element, room.part(0, [size]), self._tail)
+
+    def _new(self, shape: Sequence[int]) -> View:
+        return self._bytes.new(shape, self._element.name)
+
+    def _decode_into(self, target: View, threads: int) -> None:
+        frame = self._bytes
+        if frame.device != target.device:
+            frame = frame.moved(target.framework, target.device)
+        decode_into(self._described, frame, target, threads)
+
+    def _corner(self, start: Sequence[int]) -> list[int]:
+        return [*start] if self._element.words == 1 else [*start, 0]
+
+    def _pad_bytes(self, pad: object) -> bytes | None:
+        """None for the edge, and none for zeros, which every element type has."""
+        if isinstance(pad, str) and pad == "edge":
+            return None
+        return b"" if isinstance(pad, int) and pad == 0 else np.array(pad, self.dtype).tobytes()
 
     def _origins(self, origins: Array) -> View:
         given = view_of(origins)
-        if given.dtype[0] not in "iu" or given.shape[1:] != (len(self.shape),):
+        if numpy_dtype(given.dtype).kind not in "iu" or given.shape[1:] != (len(self.shape),):
             raise UsageError(f"origins are integers, in rows of {len(self.shape)}")
-        if given.dtype != "i64":
-            narrow = NUMPY.empty(given.shape, given.dtype, HOST)
-            narrow.copy_from(given)
-            given = NUMPY.view(narrow.owner.astype(np.int64))
+        if given.dtype != "i64" or self._element.words > 1:
+            stored = np.zeros((given.shape[0], len(self._described.shape)), np.int64)
+            stored[:, : len(self.shape)] = given.on_host()
+            given = NUMPY.view(stored)
         return given.moved(self._bytes.framework, self._bytes.device)
 
     def _gather(self, chosen: _core.Windows, shape: Sequence[int]) -> View:
-        batch = self._bytes.new(shape, self._described.dtype)
+        batch = self._new(shape)
         if math.prod(shape):
             self._described.gather(self._bytes.extent, chosen, batch.extent, batch.place())
         return batch
@@ -217,8 +273,7 @@ def _picks_of(key: object, shape: Sequence[int]) -> list[int | range]:
     return picks
 
 
-def _stepped(box: Array, steps: Sequence[int], framework: Framework) -> Array:
-    if framework.name == "torch":  # It has no negative steps.
-        box = box.flip([axis for axis, step in enumerate(steps) if step < 0])
-        steps = [abs(step) for step in steps]
-    return box[tuple(slice(None, None, step) for step in steps)]
+def _pad(windows: Array, origins: Array, shape: Sequence[int], value: Array) -> None:
+    for axis, extent in enumerate(shape):
+        places = origins[:, axis, None] + np.arange(windows.shape[axis + 1])
+        np.moveaxis(windows, axis + 1, 1)[(places < 0) | (places >= extent)] = value

@@ -3,53 +3,41 @@
 No framework is imported before one of its arrays is seen or asked for.
 """
 
+import contextlib
+import functools
 import importlib
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
+from numpy.typing import NDArray
 
-from warppack import _core
+from warppack import _columns, _core
+from warppack._elements import (
+    NUMBER_NAMES,
+    Element,
+    element_named,
+    name_of,
+    number_named,
+    numpy_dtype,
+    shown,
+)
 from warppack.errors import UsageError
 
 Array: TypeAlias = Any
-Dtype: TypeAlias = Any
 
 HOST = -1
 DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED, DLPACK_MANAGED = 1, 2, 3, 13
 LEGACY_STREAM = 1  # As DLPack and the CUDA array interface spell the default stream.
 SPARE_BYTES = 256 << 10
 
-DTYPES: dict[str, np.dtype[Any]] = {
-    **{f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "ui" for size in (1, 2, 4, 8)},
-    **{f"f{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)},
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "f8e4m3": np.dtype(ml_dtypes.float8_e4m3fn),
-    "f8e5m2": np.dtype(ml_dtypes.float8_e5m2),
-    "bool": np.dtype(bool),
-}
-_BY_LONG_NAME = {dtype.name: name for name, dtype in DTYPES.items()}
-
 
 def why_no_gpu() -> str | None:
     """None if a GPU can be used. Asking starts CUDA."""
     return _core.why_no_gpu()
-
-
-def dtype_named(long_name: str) -> str:
-    if long_name not in _BY_LONG_NAME:
-        raise UsageError(f"no dtype {long_name}; the dtypes are {', '.join(_BY_LONG_NAME)}")
-    return _BY_LONG_NAME[long_name]
-
-
-def dtype_of(given: Dtype) -> str:
-    """Of a dtype of PyTorch's, or whatever NumPy takes for one."""
-    package, _, name = str(given).partition(".")
-    return dtype_named(name if package == "torch" else np.dtype(given).name)
 
 
 def device_number(device: object) -> int:
@@ -68,7 +56,10 @@ def device_name(number: int) -> str:
 
 @dataclass(slots=True)
 class View:
-    """C-ordered, native-endian memory, which lasts as long as `owner`."""
+    """C-ordered, native-endian memory, which lasts as long as `owner`.
+
+    `dtype` names its element type, and `shape` counts elements, however those are stored.
+    """
 
     framework: "Framework"
     owner: Array
@@ -79,8 +70,18 @@ class View:
     is_original: bool = True  # Writing here changes the array that was viewed.
 
     @property
+    def element(self) -> Element:
+        return element_named(self.dtype)
+
+    @property
     def extent(self) -> tuple[int, int]:
-        return self.address, math.prod(self.shape) * DTYPES[self.dtype].itemsize
+        return self.address, math.prod(self.shape) * element_named(self.dtype).size
+
+    def words(self) -> "View":
+        """The same memory in the dtype and the shape that it is stored in."""
+        stored = self.part(0, self.element.stored_shape(self.shape))
+        stored.dtype = self.element.storage
+        return stored
 
     def place(self, threads: int = 0) -> tuple[int, int]:
         if self.device == HOST:
@@ -104,9 +105,11 @@ class View:
         return View(self.framework, self.owner, address, self.dtype, tuple(shape), self.device)
 
     def copy_from(self, source: "View") -> None:
-        """Waits only if the two lie on different devices."""
-        mover = self if source.device == HOST else source
-        _core.copy(self.address, source.extent, mover.place(), source.device != self.device)
+        """Comes after the work on both views' streams, and is finished when it returns."""
+        place = (self if source.device == HOST else source).place()
+        if self.device != HOST and self.place() != place:
+            _core.wait(self.place())  # An allocator hands out memory that its stream still uses.
+        _core.copy(self.address, source.extent, place)
 
     def moved(self, framework: "Framework", device: int) -> "View":
         if (framework, device) == (self.framework, self.device):
@@ -114,6 +117,13 @@ class View:
         target = framework.empty(self.shape, self.dtype, device)
         target.copy_from(self)
         return target
+
+    def on_host(self) -> NDArray[Any]:
+        """A copy."""
+        target = NUMPY.empty(self.shape, self.dtype, HOST)
+        target.copy_from(self)
+        values: NDArray[Any] = target.owner
+        return values
 
     def result(self) -> Array:
         return self.framework.finish(self)
@@ -141,22 +151,39 @@ class Framework:
         if isinstance(array, bytes | bytearray):
             array = memoryview(array)
         given = np.asarray(array)
-        plain = np.require(given, given.dtype.newbyteorder("="), ["C", "A"])
+        dtype = name_of(given.dtype)
+        if given.dtype.kind == "f" and getattr(getattr(array, "dtype", None), "kind", "") in (
+            "i",
+            "u",
+        ):
+            raise UsageError(f"the nulls in {array.dtype} would be lost; use write_table")
+        if given.dtype.names is None:
+            plain = np.require(given, given.dtype.newbyteorder("="), ["C", "A"])
+        else:  # Copying field by field would leave the gaps between them unset.
+            plain = np.require(given.view(f"V{given.itemsize}"), None, ["C"]).view(given.dtype)
         address = plain.__array_interface__["data"][0]
         is_original = (
             isinstance(array, np.ndarray | memoryview)
             and given.flags.writeable
             and address == given.__array_interface__["data"][0]
         )
-        dtype = dtype_named(plain.dtype.name)
         return View(self, plain, address, dtype, plain.shape, HOST, is_original)
+
+    def overwrite(self, array: Array, view: View, write: Callable[[View], None]) -> None:
+        """Has `write` give new values to `array`, of which `view` is a view."""
+        if not view.is_original:
+            raise UsageError("out must be writable, in C order and in native byte order")
+        write(view)
 
     def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> View:
         if device == HOST:
-            array = np.empty(shape, DTYPES[dtype])
+            array = np.empty(shape, numpy_dtype(dtype))
             return View(self, array, array.__array_interface__["data"][0], dtype, shape, HOST)
-        block = _core.DeviceBlock(math.prod(shape) * DTYPES[dtype].itemsize, device)
+        block = _core.DeviceBlock(math.prod(shape) * element_named(dtype).size, device)
         return View(self, block, block.address, dtype, shape, device)
+
+    def stepped(self, array: Array, steps: Sequence[int]) -> Array:
+        return array[tuple(slice(None, None, step) for step in steps)]
 
     def finish(self, view: View) -> Array:
         return view.owner if view.device == HOST else DeviceArray(view)
@@ -168,19 +195,45 @@ class DeviceArray:
     def __init__(self, view: View) -> None:
         self._view = view
         self.shape = view.shape
-        self.dtype = DTYPES[view.dtype]
+        self.dtype = numpy_dtype(view.dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, self._view.device
 
-    def __dlpack__(self, **_requests: object) -> object:
-        view = self._view  # Whole already, so no stream has to wait.
-        return _core.to_dlpack(view.address, view.dtype, view.shape, view.device, view.owner)
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,  # It is whole already, so no stream has to wait.
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        view = self._view
+        kind, number = dl_device or self.__dlpack_device__()
+        if kind not in (DLPACK_CPU, DLPACK_CUDA):
+            raise BufferError(f"DLPack's device type {kind} is neither the CPU nor CUDA")
+        device = HOST if kind == DLPACK_CPU else number
+        if copy is False and device != view.device:
+            raise BufferError(f"only a copy of this array can lie on {device_name(device)}")
+        is_copy = bool(copy) or device != view.device
+        if is_copy:
+            view = NUMPY.empty(view.shape, view.dtype, device)
+            view.copy_from(self._view)
+        return _core.to_dlpack(
+            view.address, view.dtype, view.shape, device, view.owner, max_version, is_copy
+        )
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
-        data = (self._view.address, False)
-        return {"shape": self.shape, "typestr": self.dtype.str, "data": data, "version": 3}
+        """What it has no code for, such as bfloat16, is so many opaque bytes."""
+        types: dict[str, object] = {"typestr": f"|V{self.dtype.itemsize}"}
+        with contextlib.suppress(TypeError, ValueError):
+            fields: Any = self.dtype.descr
+            if self.dtype.names is None and np.dtype(self.dtype.str) == self.dtype:
+                types["typestr"] = self.dtype.str
+            elif np.lib.format.descr_to_dtype(fields) == self.dtype:
+                types["descr"] = fields
+        return {"shape": self.shape, "data": (self._view.address, False), "version": 3, **types}
 
 
 class Torch(Framework):
@@ -189,7 +242,9 @@ class Torch(Framework):
     def __init__(self) -> None:
         self._torch = importlib.import_module("torch")
         self._types = {
-            name: getattr(self._torch, dtype.name, None) for name, dtype in DTYPES.items()
+            name: getattr(self._torch, long_name)
+            for long_name, name in NUMBER_NAMES.items()
+            if hasattr(self._torch, long_name)
         }
         self._names = {dtype: name for name, dtype in self._types.items()}
         # What its compiler uses, in a tenth of the public call's time.
@@ -201,16 +256,46 @@ class Torch(Framework):
         return int(self._torch.cuda.current_stream(device).cuda_stream)
 
     def view(self, array: Array) -> View:
-        if array.layout != self._torch.strided or not (array.is_cuda or array.is_cpu):
+        is_dense = array.layout == self._torch.strided and not array.is_nested
+        if not is_dense or not (array.is_cuda or array.is_cpu):
             raise UsageError("a tensor must be dense, and on the CPU or a CUDA device")
-        dtype = self._names.get(array.dtype) or dtype_named(str(array.dtype))
-        plain = array.resolve_neg().contiguous()
+        dtype = self._names.get(array.dtype) or number_named(str(array.dtype))
+        plain = array.resolve_conj().resolve_neg()
+        if not plain.is_contiguous():
+            plain = self._movable(plain).contiguous().view(array.dtype)
         address, shape = plain.data_ptr(), tuple(plain.shape)
         if address == 0 and 0 not in shape:
             raise UsageError(f"this {type(array).__name__} has no memory of its own")
         return View(self, plain, address, dtype, shape, plain.get_device(), plain is array)
 
+    def overwrite(self, array: Array, view: View, write: Callable[[View], None]) -> None:
+        base = array if array._base is None else array._base
+        is_computed = not base.is_leaf and self._torch.is_grad_enabled()
+        if not array.is_contiguous() or (view.is_original and not is_computed):
+            if view.is_original:  # First, since a write that fails may have changed a part.
+                self._torch.autograd.graph.increment_version(array)
+            return super().overwrite(array, view, write)
+        # Only PyTorch can write through a lazy negation or conjugation, or cut a tensor's graph.
+        staged = view.new(view.shape, view.dtype)
+        write(staged)
+        (array if is_computed else array.detach()).copy_(staged.owner)
+        if view.device != HOST:
+            _core.wait(view.place())
+        return None
+
+    def stepped(self, array: Array, steps: Sequence[int]) -> Array:
+        backwards = [axis for axis, step in enumerate(steps) if step < 0]  # It has no such steps.
+        flipped = self._movable(array).flip(backwards).view(array.dtype)
+        return super().stepped(flipped, [abs(step) for step in steps])
+
+    def _movable(self, array: Array) -> Array:
+        """As integers of the same width, since PyTorch has few operators for its newer types."""
+        width = f"i{8 * array.itemsize}"
+        return array.detach().view(self._types.get(width, array.dtype))
+
     def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> View:
+        if dtype not in self._types:
+            raise UsageError(f'PyTorch has no {shown(dtype)}; use framework="numpy"')
         where = "cpu" if device == HOST else device
         array = self._torch.empty(shape, dtype=self._types[dtype], device=where)
         return View(self, array, array.data_ptr(), dtype, shape, device)
@@ -229,8 +314,10 @@ class CuPy(Framework):
         return int(self._cupy.cuda.get_current_stream(device).ptr)
 
     def view(self, array: Array) -> View:
+        if not array.dtype.isnative:
+            raise UsageError(f"a CuPy array must be little-endian, not {array.dtype}")
         plain = array if array.flags.c_contiguous else array.copy(order="C")
-        dtype = dtype_named(plain.dtype.name)
+        dtype = name_of(plain.dtype)
         return View(
             self, plain, plain.data.ptr, dtype, plain.shape, plain.device.id, plain is array
         )
@@ -239,7 +326,7 @@ class CuPy(Framework):
         if device == HOST:
             return super().empty(shape, dtype, device)
         with self._cupy.cuda.Device(device):
-            return self.view(self._cupy.empty(shape, DTYPES[dtype]))
+            return self.view(self._cupy.empty(shape, number_dtype(dtype, "CuPy")))
 
     def finish(self, view: View) -> Array:
         return view.owner
@@ -256,11 +343,19 @@ class Jax(Framework):
 
     def finish(self, view: View) -> Array:
         jax = importlib.import_module("jax")
-        if jax.dtypes.canonicalize_dtype(DTYPES[view.dtype]) != DTYPES[view.dtype]:
+        dtype = number_dtype(view.dtype, "JAX")
+        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
             raise UsageError(f"JAX would narrow {view.dtype}; turn jax_enable_x64 on")
         if view.device == HOST:
             return jax.device_put(view.owner, jax.devices("cpu")[0])
         return jax.dlpack.from_dlpack(DeviceArray(view))
+
+
+def number_dtype(name: str, framework: str) -> np.dtype[Any]:
+    dtype = numpy_dtype(name)
+    if not element_named(name).is_number or dtype.names is not None:
+        raise UsageError(f'{framework} has no {shown(name)}; use framework="numpy"')
+    return dtype
 
 
 def require_c_order(shape: Sequence[int], strides: Sequence[int], element_step: int) -> None:
@@ -283,12 +378,18 @@ def view_of_dlpack(framework: Framework, array: Array) -> View:
     held = _core.Imported(capsule)
     require_c_order(held.shape, held.strides, 1)
     device = number if on_gpu else HOST
-    return View(framework, held, held.address, held.dtype, tuple(held.shape), device, on_gpu)
+    # Where the capsule is too old to say, host memory is often a file's, mapped for reading.
+    is_original = on_gpu if held.is_writable is None else held.is_writable
+    return View(framework, held, held.address, held.dtype, tuple(held.shape), device, is_original)
 
 
 def view_of_cuda_interface(framework: Framework, array: Array) -> View:
     described = array.__cuda_array_interface__
     dtype = np.dtype(described["typestr"])
+    if dtype.kind == "V":
+        dtype = getattr(array, "dtype", None)
+        if not isinstance(dtype, np.dtype):
+            raise UsageError(f"the CUDA array's type {described['typestr']} names no dtype")
     shape = tuple(described["shape"])
     if described.get("mask") is not None or not dtype.isnative:
         raise UsageError("a CUDA array must have no mask, and be little-endian")
@@ -296,12 +397,11 @@ def view_of_cuda_interface(framework: Framework, array: Array) -> View:
         require_c_order(shape, described["strides"], dtype.itemsize)
     address, is_read_only = described["data"]
     device = _core.settle(address, described.get("stream") or 0)
-    return View(framework, array, address, dtype_named(dtype.name), shape, device, not is_read_only)
+    return View(framework, array, address, name_of(dtype), shape, device, not is_read_only)
 
 
 _KINDS = {kind.name: kind for kind in (Framework, Torch, CuPy, Jax)}
 _made: dict[str, Framework] = {}
-_of_type: dict[type, Framework] = {}
 
 
 def framework_named(name: str) -> Framework:
@@ -315,18 +415,29 @@ def framework_named(name: str) -> Framework:
 NUMPY = framework_named("numpy")
 
 
+@functools.lru_cache(maxsize=256)
+def package_of(kind: type) -> str:
+    packages = (base.__module__.partition(".")[0].removesuffix("lib") for base in kind.__mro__)
+    return next((name for name in packages if name in _KINDS or name in _columns.PACKAGES), "")
+
+
+def has_framework(array: Array) -> bool:
+    kind: type = type(array)
+    return package_of(kind) in _KINDS
+
+
 def view_of(array: Array) -> View:
-    kind = type(array)
-    if kind not in _of_type:
-        packages = (base.__module__.partition(".")[0].removesuffix("lib") for base in kind.__mro__)
-        _of_type[kind] = framework_named(
-            next((name for name in packages if name in _KINDS), "numpy")
-        )
-    framework = _of_type[kind]
-    if framework is not NUMPY or isinstance(array, np.ndarray):
-        return framework.view(array)
-    if getattr(array, "null_count", 0):
-        raise UsageError("nulls would be lost; put the column in a table, and use write_table")
+    kind: type = type(array)
+    package = package_of(kind)
+    if package in _KINDS:
+        return framework_named(package).view(array)
+    if isinstance(array, DeviceArray):
+        return array._view.part(0, array.shape)
+    if package and (values := _columns.values_of(array, package)) is not None:
+        found = NUMPY.view(values)
+        found.is_original = False
+        return found
+    _columns.refuse_nulls(array)
     if hasattr(array, "__dlpack__"):
         return view_of_dlpack(NUMPY, array)
     if hasattr(array, "__cuda_array_interface__"):

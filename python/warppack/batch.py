@@ -3,6 +3,7 @@
 Chunks are bytes or arrays, all on one device. The results lie there too, as slices of one array.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -10,7 +11,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from warppack import _core
-from warppack._frameworks import DTYPES, HOST, NUMPY, Array, DeviceArray, View, dtype_of, view_of
+from warppack._elements import dtype_of, element_named
+from warppack._frameworks import HOST, NUMPY, Array, DeviceArray, View, view_of
 from warppack.errors import DataError, UsageError
 
 __all__ = ["compress", "decompress"]
@@ -28,7 +30,7 @@ class _Batch:
         if any(chunk.device != self._first.device for chunk in chunks):
             raise UsageError("the chunks must lie on one device")
         self._place = self._first.place(threads)
-        self.codec = _core.ChunkCodec(codec, dtype)
+        self.codec = _core.ChunkCodec(codec, element_named(dtype).storage)
         # Inputs, their sizes, outputs, their capacities, and then what the call gives.
         self._table = np.zeros((6, len(chunks)), np.uint64)
         self._table[:2] = np.array([chunk.extent for chunk in chunks], np.uint64).T
@@ -45,10 +47,11 @@ class _Batch:
         self, task: _core.ChunkTask, capacities: _Column, dtype: str
     ) -> tuple[list[Array], _Column]:
         """Returns each chunk's output and status."""
-        width = DTYPES[dtype].itemsize
-        spans = -(-capacities // _ALIGNMENT) * _ALIGNMENT
+        width = element_named(dtype).size
+        step = math.lcm(_ALIGNMENT, width)
+        spans = -(-capacities // step) * step
         starts = np.cumsum(spans) - spans
-        room = self._first.new([(int(spans.sum()) + _ALIGNMENT) // width], dtype)
+        room = self._first.new([(int(spans.sum()) + step) // width], dtype)
         self._table[2:4] = room.address + starts, capacities
         sizes, statuses = self.run(task)
         statuses[(statuses == _OK) & (sizes % width != 0)] = _MALFORMED

@@ -8,7 +8,7 @@ from typing import Literal
 
 from numpy.typing import DTypeLike
 
-from warppack._frameworks import dtype_of
+from warppack._elements import dtype_of
 from warppack.errors import UsageError
 
 try:

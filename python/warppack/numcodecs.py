@@ -9,7 +9,8 @@ from numcodecs.compat import ensure_contiguous_ndarray, ensure_ndarray, ndarray_
 
 from warppack._calls import decompress
 from warppack._chunks import checked_bound, encode_chunk
-from warppack._frameworks import DTYPES, Array
+from warppack._elements import DTYPES
+from warppack._frameworks import Array
 from warppack.errors import UsageError
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import torch
 
+from warppack._array_file import ArrayFile
 from warppack._calls import Request
-from warppack._files import ArrayFile, write_arrays
+from warppack._files import write_arrays
 from warppack._frame import PathLike
 from warppack._frameworks import HOST, NUMPY, Array, View, device_number
 from warppack.errors import DataError, Error, UsageError

@@ -38,6 +38,7 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
                            const choose::choice& chosen) {
   format::header header;
   header.type = type;
+  header.element = options.element;
   header.extents = extents;
   header.checksums = options.checksums;
   header.nullable = options.nullable;
@@ -115,6 +116,7 @@ descriptor descriptor::read(std::span<const std::byte> start, u64 frame_bytes) {
 }
 
 dtype descriptor::type() const { return contents_->header.type; }
+const std::string& descriptor::element() const { return contents_->header.element; }
 const shape& descriptor::extents() const { return contents_->header.extents; }
 const shape& descriptor::tile() const { return contents_->header.tile; }
 bool descriptor::has_checksums() const { return contents_->header.checksums; }

@@ -29,6 +29,9 @@ struct compress_options {
   bool column = false;
   /// Lets `f16`, `bf16`, `f32` and `f64` values change by so much, and no more.
   error_bound bound = {};
+  /// Names what the values stand for, such as "complex64" for `f32` with a last axis of 2. The
+  /// frame only keeps it.
+  std::string element = {};
 };
 
 /// All that the host must know of a frame to size buffers and launch kernels. It exists before the
@@ -45,6 +48,8 @@ class descriptor {
   static descriptor read(std::span<const std::byte> start, u64 frame_bytes);
 
   dtype type() const;
+  /// Empty if the values are plain `type()`.
+  const std::string& element() const;
   const shape& extents() const;
   const shape& tile() const;
   bool has_checksums() const;

@@ -8,6 +8,8 @@
 
 namespace warppack::format {
 
+/// In a frame's flags: a name follows the stages.
+inline constexpr u8 flag_element = 8;
 inline constexpr u32 max_element_name_bytes = 1 << 20;
 
 /// Names are printable ASCII, so they may be shown as they are.

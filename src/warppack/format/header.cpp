@@ -4,6 +4,7 @@
 
 #include "warppack/core/status.hpp"
 #include "warppack/format/byte_stream.hpp"
+#include "warppack/format/element.hpp"
 
 namespace warppack::format {
 namespace {
@@ -37,9 +38,15 @@ std::vector<std::byte> serialize(const header& value) {
     append(bytes, static_cast<u8>(stage.settings.size()));
     for (const u32 setting : stage.settings) append(bytes, setting);
   }
+  if (!value.element.empty()) append_element_name(bytes, value.element);
+  if (bytes.size() > max_header_bytes) {
+    throw error(error_kind::usage, "the pipelines and the element type's name need a header of ",
+                bytes.size(), " bytes, and a frame's has at most ", max_header_bytes);
+  }
   bytes.resize(padded(bytes.size()));
 
-  const int flags = (value.checksums ? flag_checksums : 0) | (value.nullable ? flag_nullable : 0);
+  const int flags = (value.element.empty() ? 0 : flag_element) |
+                    (value.checksums ? flag_checksums : 0) | (value.nullable ? flag_nullable : 0);
   store_le(&bytes[field::magic], frame_magic);
   store_le(&bytes[field::version], version);
   store_le(&bytes[field::header_bytes], static_cast<u16>(bytes.size()));
@@ -90,7 +97,8 @@ header parse_header(std::span<const std::byte> frame) {
 
   const auto byte_at = [&](u32 offset) { return load_le<u8>(&frame[offset]); };
   require_known(byte_at(field::type) < dtype_count, "a dtype");
-  require_known(byte_at(field::flags) <= (flag_checksums | flag_nullable), "a flag");
+  require_known((byte_at(field::flags) & ~(flag_checksums | flag_nullable | flag_element)) == 0,
+                "a flag");
   require_known(byte_at(field::bound_kind) <= static_cast<u8>(bound_kind::pointwise),
                 "a kind of error bound");
 
@@ -110,6 +118,7 @@ header parse_header(std::span<const std::byte> frame) {
   for (u64& extent : parsed.extents) extent = reader.read<u64>();
   for (u64& extent : parsed.tile) extent = reader.read<u32>();
   read_stages(reader, byte_at(field::stage_count), parsed);
+  if ((byte_at(field::flags) & flag_element) != 0) parsed.element = read_element_name(reader);
 
   // A header has one spelling, so that a kernel can check it by comparing bytes.
   auto canonical = serialize(parsed);

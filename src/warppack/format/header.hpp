@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "warppack/core/dtype.hpp"
@@ -30,6 +31,7 @@ struct header {
   u32 pipeline_count = 0;
   std::vector<stage_record> stages;  ///< Each tree in turn, a stage before its ports' stages.
   u64 table_bytes = 0;
+  std::string element;  ///< What the values stand for, or empty if they are plain `type`.
 
   bool operator==(const header&) const = default;
 };

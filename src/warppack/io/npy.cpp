@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "warppack/core/error.hpp"
+#include "warppack/format/element.hpp"
 #include "warppack/io/containers.hpp"
 
 namespace warppack::io {
@@ -85,19 +86,29 @@ shape folded(const shape& extents) {
   return kept;
 }
 
+struct npy_type {
+  stored_type stored;
+  std::string element = {};
+};
+
 /// Times are their counts, and a complex number is an axis of two. Nothing for what is no number.
-std::optional<stored_type> npy_element(std::string_view descr, shape& extents) {
+std::optional<npy_type> npy_element(std::string_view descr, shape& extents) {
   const std::string_view code = descr.substr(lesser<std::size_t>(descr.size(), 1));
   const bool big_endian = descr.starts_with('>');
-  if (code.starts_with("M8") || code.starts_with("m8")) return {{dtype::i64, big_endian}};
+  if (code.starts_with("M8") || code.starts_with("m8")) {
+    const auto name = concat(code[0] == 'M' ? "datetime64" : "timedelta64", code.substr(2));
+    return format::is_element_name(name) ? std::optional(npy_type{{dtype::i64, big_endian}, name})
+                                         : std::nullopt;
+  }
   if (code == "c8" || code == "c16") {
     extents.push_back(2);
-    return {{code == "c8" ? dtype::f32 : dtype::f64, big_endian}};
+    return code == "c8" ? npy_type{{dtype::f32, big_endian}, "complex64"}
+                        : npy_type{{dtype::f64, big_endian}, "complex128"};
   }
   const bool is_number =
       code == "b1" || (code.size() == 2 && code != "f1" && code.find_first_of("iuf") == 0 &&
                        code.find_first_of("1248") == 1 && descr.find_first_of("<>|=") == 0);
-  return is_number ? std::optional(parse_stored_type(descr)) : std::nullopt;
+  return is_number ? std::optional(npy_type{parse_stored_type(descr)}) : std::nullopt;
 }
 
 }  // namespace
@@ -120,10 +131,11 @@ std::optional<container> read_npy(input_file& file, const std::string& name) {
   const auto descr = inside(value_of(dictionary, "descr"), "'\"");
   if (const auto element = descr ? npy_element(*descr, extents) : std::nullopt) {
     array = {.name = name,
-             .type = element->type,
+             .type = element->stored.type,
              .extents = folded(extents),
-             .big_endian = element->big_endian,
-             .is_transposed = is_transposed};
+             .big_endian = element->stored.big_endian,
+             .is_transposed = is_transposed,
+             .element = element->element};
     if (!element_count(folded(extents))) refuse_npy("has a shape of more than 2^48 elements");
   }
   return container{container_kind::npy, {framing_part("(header)", data_at), array}};

@@ -16,6 +16,51 @@ constexpr std::array<std::string_view, dtype_count> tensor_type_names{
     "U8",  "I8",   "U16", "I16", "U32",     "I32",     "U64", "I64",
     "F16", "BF16", "F32", "F64", "F8_E4M3", "F8_E5M2", "BOOL"};
 
+/// A tensor type that has no dtype: each `values` of its values are an element of `words` words.
+struct tensor_element {
+  std::string_view name;
+  std::string_view element;
+  dtype type = dtype::u8;
+  u64 values = 1;
+  u64 words = 1;
+};
+
+constexpr std::array<tensor_element, 7> tensor_elements{{
+    {"C64", "complex64", dtype::f32, 1, 2},
+    {"F8_E8M0", "float8_e8m0fnu"},
+    {"F8_E4M3FNUZ", "float8_e4m3fnuz"},
+    {"F8_E5M2FNUZ", "float8_e5m2fnuz"},
+    {"F4", "float4_e2m1fn_x2", dtype::u8, 2},
+    {"F6_E2M3", "float6_e2m3fn_x4", dtype::u8, 4, 3},
+    {"F6_E3M2", "float6_e3m2fn_x4", dtype::u8, 4, 3},
+}};
+
+std::optional<tensor_element> find_tensor_type(std::string_view name) {
+  if (const auto* plain = std::ranges::find(tensor_type_names, name);
+      plain != tensor_type_names.end()) {
+    return {{*plain, "", static_cast<dtype>(plain - tensor_type_names.begin())}};
+  }
+  const auto* const found = std::ranges::find(tensor_elements, name, &tensor_element::name);
+  return found == tensor_elements.end() ? std::nullopt : std::optional(*found);
+}
+
+/// Flat if there are too many axes, or if rows end within an element. Nothing if it is too large.
+std::optional<shape> stored_extents(shape extents, const tensor_element& kind) {
+  const bool has_whole_rows = (extents.empty() ? 1 : extents.back()) % kind.values == 0;
+  if (!has_whole_rows || extents.size() + (kind.words > 1 ? 1 : 0) > max_rank) {
+    u64 count = 1;
+    for (const u64 extent : extents) {
+      const auto product = element_count({count, extent});
+      if (!product) return std::nullopt;
+      count = *product;
+    }
+    extents = {count};
+  }
+  if (!extents.empty()) extents.back() /= kind.values;
+  if (kind.words > 1) extents.push_back(kind.words);
+  return element_count(extents) ? std::optional(extents) : std::nullopt;
+}
+
 /// The format has no signature, so this goes by what only it has. Its size is never text.
 bool starts_as_safetensors(input_file& file) {
   const auto bytes = file.peek(2 * std::size_t{max_name_bytes});
@@ -47,7 +92,7 @@ std::vector<u64> counts_in(const nlohmann::json& tensor, const char* key) {
               " is malformed: ", why);
 }
 
-/// A dtype that warppack lacks is taken as bytes, and too many axes as one.
+/// A dtype that warppack does not know is taken as bytes.
 placed_tensor read_tensor(const std::string& name, const nlohmann::json& tensor) try {
   const std::vector<u64> offsets = counts_in(tensor, "data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > max_elements) {
@@ -56,17 +101,16 @@ placed_tensor read_tensor(const std::string& name, const nlohmann::json& tensor)
   if (name.size() > max_name_bytes) throw std::invalid_argument("its name is too long");
   const u64 bytes = offsets[1] - offsets[0];
   placed_tensor found{offsets[0], offsets[1], {.name = name, .extents = shape{bytes}}};
-  const auto* const type =
-      std::ranges::find(tensor_type_names, tensor.at("dtype").get<std::string>());
-  if (type == tensor_type_names.end()) return found;
+  const auto kind = find_tensor_type(tensor.at("dtype").get<std::string>());
+  if (!kind) return found;
 
-  found.array.type = static_cast<dtype>(type - tensor_type_names.begin());
   const shape extents = counts_in(tensor, "shape");
-  found.array.extents =
-      extents.size() > max_rank ? shape{bytes / size_of(found.array.type)} : extents;
-  if ((extents.size() <= max_rank && !element_count(extents)) || found.array.bytes() != bytes) {
+  found.array.type = kind->type;
+  found.array.element = kind->element;
+  found.array.extents = stored_extents(extents, *kind);
+  if (found.array.bytes() != bytes) {
     throw std::invalid_argument(
-        concat(to_string(extents), " of ", *type, " is not ", bytes, " bytes"));
+        concat(to_string(extents), " of ", kind->name, " is not ", bytes, " bytes"));
   }
   return found;
 } catch (const std::exception& failure) {

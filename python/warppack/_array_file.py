@@ -1,0 +1,174 @@
+"""Reading the arrays of a .wpk file, each as what it was."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warppack import _core
+from warppack._containers import NPY_MAGIC, npy_array, tensors_in
+from warppack._elements import DTYPES, MAX_RANK, element_named, name_of, stored_element
+from warppack._frame import PathLike
+from warppack._frameworks import HOST, NUMPY, Array, DeviceArray, Framework, View
+from warppack.errors import DataError, Error, UnsupportedError, UsageError
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as cause:
+        raise UsageError(f'"{name}": {cause}') from None
+
+
+class Stored(NamedTuple):
+    """An array as it loads, but with the reverse of that shape if it `is_transposed`."""
+
+    number: int
+    dtype: str
+    shape: tuple[int, ...]
+    is_transposed: bool
+    # From an .npy header: NumPy's dtype, and the array's size if the program took it as bytes.
+    source: np.dtype[Any] | None = None
+    raw_size: int | None = None
+    refusal: Error | None = None  # Raised by reading it, so that the other arrays still load.
+
+    @classmethod
+    def of(
+        cls, number: int, storage: str, shape: list[int], name: str, is_transposed: bool
+    ) -> "Stored":
+        try:
+            element = stored_element(name, storage, shape)
+        except (DataError, UnsupportedError) as cause:
+            return cls(number, storage, tuple(shape), is_transposed, refusal=cause)
+        return cls(number, element.name, element.shape_of(shape), is_transposed)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * element_named(self.dtype).size
+
+    @property
+    def is_bytes(self) -> bool:
+        return self.dtype == "u8" and len(self.shape) == 1
+
+    def as_in_npy(self, header: bytes) -> "Stored":
+        source, shape, is_fortran = npy_array(header)
+        if source.hasobject:
+            why = f"its dtype {source} is pickled; decompress the file, and use np.load"
+            return self._replace(refusal=UsageError(why))
+        size = math.prod(shape) * source.itemsize
+        if size > self.size:
+            raise ValueError(f"it promises {size} bytes, and the array has {self.size}")
+        told = self._replace(
+            shape=shape[::-1] if is_fortran else shape, is_transposed=is_fortran, source=source
+        )
+        if self.is_bytes and source != DTYPES["u8"]:
+            return told._replace(raw_size=self.size)
+        return told._replace(dtype=name_of(source), is_transposed=is_fortran and len(shape) > 1)
+
+    def as_tensor(self, element: str | None, shape: tuple[int, ...]) -> "Stored":
+        told = self._replace(dtype=element or self.dtype, shape=shape)
+        was_flattened = element is not None or len(shape) > MAX_RANK
+        return told if was_flattened and told.size == self.size else self
+
+
+class ArrayFile:
+    """The arrays of a file, to be decoded on one device."""
+
+    def __init__(self, path: PathLike, device: int) -> None:
+        self.path, self.device = os.fspath(path), device
+        self._reader = _core.Reader(self.path, device)
+        self.arrays: dict[str, Stored] = {}
+        header = None
+        for number, listed in enumerate(self._reader.arrays()):
+            name, storage, shape, element, is_transposed, is_framing = listed
+            stored = Stored.of(number, storage, shape, element, is_transposed)
+            if not is_framing:
+                self.arrays[name.decode(errors="surrogateescape")] = stored
+            elif name == b"(header)":
+                header = stored
+        if header is not None:
+            self._follow(header)
+
+    def _follow(self, header: Stored) -> None:
+        """Corrects the arrays that a source's header may know more of than their records do."""
+        is_alone = len(self.arrays) == 1
+        doubtful = {
+            name: own for name, own in self.arrays.items() if is_alone or len(own.shape) == 1
+        }
+        if not doubtful:
+            return
+        try:
+            room = NUMPY.empty(header.shape, header.dtype, self.device)
+            self._reader.read([(header.number, room.extent)], 0)
+            text = room.on_host().tobytes()
+            if text.startswith(NPY_MAGIC):
+                self.arrays |= {name: own.as_in_npy(text) for name, own in doubtful.items()}
+            else:
+                tensors = tensors_in(text)
+                self.arrays |= {
+                    name: own.as_tensor(*tensors[name]) for name, own in doubtful.items()
+                }
+        except (
+            AttributeError,
+            LookupError,
+            RecursionError,
+            SyntaxError,
+            TypeError,
+            ValueError,
+        ) as cause:
+            refusal = DataError(f"the header that gives its type cannot be read: {cause}")
+            for name, own in doubtful.items():
+                if is_alone or own.is_bytes:
+                    self.arrays[name] = own._replace(refusal=refusal)
+
+    def chosen(self, names: Iterable[str] | None) -> list[str]:
+        wanted = list(
+            self.arrays if names is None else [names] if isinstance(names, str) else names
+        )
+        if missing := [name for name in wanted if name not in self.arrays]:
+            raise UsageError(f'{self.path}: no array "{missing[0]}"')
+        return wanted
+
+    def read_into(self, targets: Mapping[str, View]) -> None:
+        extents = [(self._readable(name).number, view.extent) for name, view in targets.items()]
+        if extents:
+            self._reader.read(extents, next(iter(targets.values())).place()[1])
+
+    def read(self, names: Iterable[str], framework: Framework) -> dict[str, Array]:
+        targets = {name: self._room_for(name, framework) for name in names}
+        self.read_into(targets)
+        return {name: self._finished(name, view) for name, view in targets.items()}
+
+    def _readable(self, name: str) -> Stored:
+        stored = self.arrays[name]
+        if stored.refusal is not None:
+            raise type(stored.refusal)(f'{self.path}: "{name}": {stored.refusal}')
+        return stored
+
+    def _room_for(self, name: str, framework: Framework) -> View:
+        stored = self._readable(name)
+        with naming(name):
+            if stored.raw_size is None:
+                return framework.empty(stored.shape, stored.dtype, self.device)
+            if (framework, self.device) != (NUMPY, HOST):
+                raise UsageError(f"an .npy file of {stored.source} loads only as NumPy's")
+            return NUMPY.empty((stored.raw_size,), "u8", HOST)
+
+    def _finished(self, name: str, view: View) -> Array:
+        stored, array = self.arrays[name], view.result()
+        if stored.raw_size is not None:
+            array = np.ndarray(stored.shape, stored.source, array)
+        elif isinstance(array, np.ndarray) and not (
+            stored.source is None or stored.source.isnative
+        ):
+            array = array.byteswap(inplace=True).view(stored.source)
+        if not stored.is_transposed:
+            return array
+        if isinstance(array, DeviceArray):
+            raise UsageError(f'"{name}" is in Fortran order, so on a GPU it needs a framework')
+        axes = tuple(reversed(range(len(stored.shape))))
+        return array.permute(axes) if view.framework.name == "torch" else array.transpose(axes)
