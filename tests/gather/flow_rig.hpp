@@ -193,8 +193,8 @@ class flow_test : public on_each_backend {
     const bool is_up = direction == cudaMemcpyHostToDevice;
     cudaMemcpy3DParms copy{};
     (is_up ? copy.dstArray : copy.srcArray) = array_of(own.object);
-    (is_up ? copy.srcPtr : copy.dstPtr) = {host.data(), std::size_t{own.width} * own.pixel_bytes,
-                                           own.width, own.height};
+    (is_up ? copy.srcPtr : copy.dstPtr) = cudaPitchedPtr{
+        host.data(), std::size_t{own.width} * own.pixel_bytes, own.width, own.height};
     copy.extent = {own.width, own.height, own.depth};
     copy.kind = direction;
     engine::cuda::check(cudaMemcpy3D(&copy), "copying a surface");
