@@ -67,14 +67,6 @@ array_request::array_request(const options& given, const io::array_info* found)
   const io::piece_cutter cutter(type, extents.value_or(shape{max_elements}), coding.tile);
   const descriptor trial(type, cutter.piece_at(0), coding);
   tile = is_lossy() ? trial.tile() : coding.tile;
-  // Below this, a frame's index could outgrow what a reader of files accepts.
-  constexpr u64 least_tile_bytes = 256;
-  const u64 tile_bytes = element_count(trial.tile()).value_or(0) * size_of(type);
-  if (tile_bytes < least_tile_bytes && trial.tile_count() > 4096) {
-    throw error(error_kind::usage, "--tile ", to_string(coding.tile), " holds ", tile_bytes,
-                " bytes within a frame of ", to_string(trial.extents()), "; use at least ",
-                least_tile_bytes);
-  }
 }
 
 shape array_request::shape_for(u64 bytes) const {

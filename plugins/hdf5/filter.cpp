@@ -45,12 +45,11 @@ struct parameters {
   dtype element() const { return static_cast<dtype>(type); }
   shape chunk() const { return {extents.begin(), extents.begin() + rank}; }
 
-  descriptor describe() const {
+  compress_options options() const {
     std::vector<double> fills;
     if (has_fill != 0) fills.push_back(std::bit_cast<double>(fill));
-    return {element(), chunk(),
-            interop::chunk_store_options(element(), presets.at(preset),
-                                         std::bit_cast<double>(bound), fills)};
+    return interop::chunk_store_options(element(), presets.at(preset), std::bit_cast<double>(bound),
+                                        fills);
   }
 };
 
@@ -118,7 +117,8 @@ int set_local(identifier properties, identifier type, identifier /*space*/) try 
   parameters made = parameters::from(values.data(), lesser<std::size_t>(given, 3));
   enter_chunk(hdf5, properties, type, made);
   enter_fill(hdf5, properties, made);
-  made.describe();  // A bad bound is refused now, and not at each write.
+  // A bad bound is refused now, and not at each write.
+  std::ignore = descriptor(made.element(), made.chunk(), made.options());
   values = std::bit_cast<decltype(values)>(made);
   hdf5.call("H5Pmodify_filter", properties, filter_id, flags, values.size(), values.data());
   return 0;
@@ -140,15 +140,16 @@ struct chunk_memory {
 };
 
 chunk_memory encode(const parameters& given, std::span<const std::byte> values) {
-  const descriptor described = given.describe();
   std::vector<std::byte> swapped;
   if (given.big_endian != 0) {
     swapped.assign(values.begin(), values.end());
     io::swap_bytes(given.element(), swapped);
     values = swapped;
   }
-  chunk_memory frame(described.max_compressed_size());
-  frame.size = cpu::compress(described, {values}, frame.span());
+  const auto made =
+      interop::compress_chunk(given.element(), given.chunk(), given.options(), values);
+  chunk_memory frame(made.size());
+  std::ranges::copy(made, frame.span().begin());
   return frame;
 }
 

@@ -39,6 +39,20 @@ std::pair<descriptor, u64> read_frame(extent bytes, place where) {
   return {described, size};
 }
 
+nb::bytes compress_chunk(const std::string& type, const shape& extents, extent values,
+                         const std::string& pipeline, double bound,
+                         const std::vector<double>& fills) {
+  const dtype element = parse_dtype(type);
+  std::vector<std::byte> frame;
+  {
+    const nb::gil_scoped_release released;
+    frame = interop::compress_chunk(element, extents,
+                                    interop::chunk_store_options(element, pipeline, bound, fills),
+                                    span_of(values), 1);
+  }
+  return nb::bytes(frame.data(), frame.size());
+}
+
 std::vector<std::string> lines_of(const descriptor& described) {
   std::vector<std::string> lines;
   for (const pipeline& tree : described.pipelines()) lines.push_back(to_string(tree));
@@ -131,11 +145,8 @@ u64 scatter(const descriptor& described, extent frame, const windows& chosen, ex
 void bind_frames(nb::module_& module) {
   nb::class_<compress_options>(module, "Options")
       .def(nb::new_(&make_options), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg().none())
-      .def_static("for_chunks", [](const std::string& type, const std::string& pipeline,
-                                   double bound, const std::vector<double>& fills) {
-        return interop::chunk_store_options(parse_dtype(type), pipeline, bound, fills);
-      });
+           nb::arg(), nb::arg(), nb::arg().none());
+  module.def("compress_chunk", compress_chunk);
 
   nb::class_<descriptor>(module, "Descriptor")
       .def(nb::new_(&make_descriptor), nb::arg(), nb::arg(), nb::arg(), nb::arg() = "")

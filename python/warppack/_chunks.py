@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from warppack import _core
-from warppack._calls import encode
 from warppack._frameworks import NUMPY, Array
 from warppack.errors import UsageError
 
@@ -16,6 +15,6 @@ def checked_bound(bound: float | None) -> float | None:
 
 def encode_chunk(chunk: Array, pipeline: str, bound: float | None, fills: Sequence[float]) -> bytes:
     values = NUMPY.view(chunk)
-    options = _core.Options.for_chunks(values.dtype, pipeline, bound or 0.0, fills)
-    frame = encode(_core.Descriptor(values.dtype, values.shape, options), values, 1)
-    return bytes(frame.owner[: frame.shape[0]])
+    return _core.compress_chunk(
+        values.dtype, values.shape, values.extent, pipeline, bound or 0.0, fills
+    )

@@ -21,10 +21,16 @@ class Options:
         value_range: tuple[float, float] | None,
         /,
     ) -> None: ...
-    @staticmethod
-    def for_chunks(
-        dtype: str, pipeline: str, bound: float, fills: Sequence[float], /
-    ) -> Options: ...
+
+def compress_chunk(
+    dtype: str,
+    shape: Sequence[int],
+    values: Extent,
+    pipeline: str,
+    bound: float,
+    fills: Sequence[float],
+    /,
+) -> bytes: ...
 
 class Windows:
     @staticmethod

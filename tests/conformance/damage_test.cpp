@@ -1,6 +1,7 @@
 #include <random>
+#include <set>
 
-#include "conformance/harness.hpp"
+#include "fields/fields.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::test {
@@ -11,15 +12,49 @@ struct specimen {
   bytes values;
   bytes frame;
 
-  specimen(descriptor how, pattern kind)
+  specimen(descriptor how, bytes given)
       : described(std::move(how)),
-        values(generate(kind, described.type(), described.elements())),
+        values(std::move(given)),
         frame(cpu::compress(described, {values})) {}
+
+  specimen(const descriptor& how, pattern kind)
+      : specimen(how, generate(kind, how.type(), how.elements())) {}
 
   engine::index_entry entry(u64 tile) const {
     return engine::read_index_entry(described.plan(), frame.data(), frame.size(), tile);
   }
+
+  bool is_coded() const { return entry(0).place.pipeline != 0; }
 };
+
+/// A frame of a whole tile and a short one, if some pattern makes the tree shrink the first.
+std::optional<specimen> coded_by(const codec_case& subject, bool checksums) {
+  const u64 tile = size_of(subject.type) == 1 ? 700 : 300;
+  compress_options options = using_tree(subject.tree, {tile});
+  options.checksums = checksums;
+  for (const pattern kind : {pattern::nearly_one_symbol, pattern::walk, pattern::one_symbol}) {
+    specimen candidate({subject.type, {tile + 3}, options}, kind);
+    if (candidate.is_coded()) return candidate;
+  }
+  return std::nullopt;
+}
+
+/// Codecs that store exceptions get some of each kind: repeated, fresh, and a whole group.
+specimen bounded(dtype type, const char* line, bool has_exceptions, bool checksums) {
+  const shape extents{13, 24};
+  auto smooth = waves(extents, 0.1);
+  const bytes values = field_of(type, 13 * 24, [&](u64 i) -> double {
+    if (has_exceptions && (i / 32 == 2 || i % 97 == 5)) return i < 200 ? NAN : HUGE_VAL;
+    return has_exceptions && i == 150 ? 60 : smooth(i);
+  });
+  return {{type,
+           extents,
+           {.pipeline = line,
+            .tile = {12, 24},
+            .checksums = checksums,
+            .bound = error_bound::absolute(0.1)}},
+          values};
+}
 
 /// Small frames with a coded tile and a short one. Between them they have every kind of section.
 std::vector<specimen> small_frames(bool checksums) {
@@ -27,11 +62,7 @@ std::vector<specimen> small_frames(bool checksums) {
   cases.push_back({dtype::u8, pipeline("ans").set("table", "shared")});
   std::vector<specimen> made;
   for (const codec_case& subject : cases) {
-    const u64 tile = size_of(subject.type) == 1 ? 700 : 300;
-    compress_options options = using_tree(subject.tree, {tile});
-    options.checksums = checksums;
-    specimen candidate({subject.type, {tile + 3}, options}, pattern::nearly_one_symbol);
-    if (candidate.entry(0).place.pipeline != 0) made.push_back(std::move(candidate));
+    if (auto found = coded_by(subject, checksums)) made.push_back(std::move(*found));
   }
   for (const auto& [type, line] : {std::pair{dtype::i16, "for > delta > zigzag > bitpack"},
                                    {dtype::f32, "dict(values=alp > for > bitpack) > bitpack"},
@@ -41,9 +72,39 @@ std::vector<specimen> small_frames(bool checksums) {
     const pattern kind = std::string_view(line).starts_with("rle") ? pattern::runs : pattern::walk;
     made.emplace_back(
         descriptor(type, {1100}, {.pipeline = line, .tile = {1024}, .checksums = checksums}), kind);
-    EXPECT_EQ(made.back().entry(0).place.pipeline, 1U) << line;
+  }
+  for (const auto& [type, line] : {std::pair{dtype::f32, "fast"},
+                                   {dtype::f64, "auto"},
+                                   {dtype::f32, "quantize > lorenzo > narrow > zero_runs > ans"},
+                                   {dtype::f64, "interpolate > narrow > zero_runs > ans"},
+                                   {dtype::f32, "interpolate > planes"},
+                                   {dtype::bf16, "quantize > delta > zigzag > bitpack"}}) {
+    made.push_back(bounded(type, line, true, checksums));
+  }
+  for (const char* line : {"cast", "mx(element=int8)"}) {
+    made.push_back(bounded(dtype::f32, line, false, checksums));
   }
   return made;
+}
+
+// A tile that is stored raw would take a codec out of the sweeps below, and they would still pass.
+TEST(damage_specimens, every_codec_has_coded_a_tile_of_each_dtype) {
+  std::set<std::string> swept;
+  for (const specimen& subject : small_frames(true)) {
+    const pipeline tree = subject.described.pipelines()[0];
+    EXPECT_TRUE(subject.is_coded()) << to_string(tree);
+    swept.insert(std::string(tree.codec().name));
+    swept.insert(concat(tree.codec().name, " of ", to_string(subject.described.type())));
+  }
+  for (const codecs::codec* codec : codecs::all()) {
+    // That one is in the short tiles, and on every open port.
+    if (codec->name == "store") continue;
+    EXPECT_THAT(swept, testing::Contains(codec->name));
+  }
+  for (const auto& [type, tree] : codec_cases(false)) {
+    if (tree.codec().name == "store") continue;
+    EXPECT_THAT(swept, testing::Contains(concat(tree.codec().name, " of ", to_string(type))));
+  }
 }
 
 void flip(bytes& frame, u64 bit) { frame[bit / 8] ^= static_cast<std::byte>(1U << bit % 8); }
@@ -74,7 +135,6 @@ WARPPACK_ON_EACH_BACKEND(damage);
 
 TEST_P(damage, a_frame_cut_at_any_length_is_refused) {
   const auto frames = small_frames(true);
-  ASSERT_GE(frames.size(), 4U);
   for (std::size_t i = 0; i < frames.size(); ++i) {
     const specimen& subject = frames[i];
     for (u64 length = 0; length < subject.frame.size(); length += step_for(i, is_slow() ? 37 : 5)) {
@@ -159,6 +219,27 @@ TEST_P(damage, tiles_that_change_places_are_noticed) {
   swap(subject.entry(0).place.begin, subject.entry(1).place.begin, subject.entry(0).size());
   swap(index + 8, index + 24, 8);
   EXPECT_THAT(expect_agreement(subject, frame).tile_faults, testing::Each(fault::tile_checksum));
+}
+
+TEST_P(damage, a_sector_of_regular_data_copied_over_another_is_noticed) {
+  // Each sector of the raw tile is a row of a Hadamard matrix. A linear checksum misses most pairs.
+  constexpr u64 sector = 512;
+  constexpr u64 side = sector / sizeof(float);
+  const specimen subject({dtype::f32, {side * side}, {.pipeline = "store"}},
+                         field_of(dtype::f32, side * side, [](u64 i) {
+                           return std::popcount(i / side & i % side) % 2 == 0 ? 1 : -1;
+                         }));
+  const auto row = [&](u64 number) {
+    return subject.entry(0).place.end - (side - number) * sector;
+  };
+  ASSERT_EQ(subject.described.tile_count(), 1U);
+  for (u64 pair = 1; pair < side * side; pair += is_slow() ? 401 : 7) {
+    if (pair / side == pair % side) continue;
+    bytes frame = subject.frame;
+    std::copy_n(&subject.frame[row(pair / side)], sector, &frame[row(pair % side)]);
+    ASSERT_EQ(decode_on(target(), subject.described, frame).outcome.cause(), fault::tile_checksum)
+        << pair;
+  }
 }
 
 TEST_P(damage, another_frames_descriptor_is_refused) {

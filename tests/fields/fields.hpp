@@ -74,6 +74,8 @@ inline void expect_within(dtype type, const bytes& original, const bytes& restor
     if (std::memcmp(&original[at], &restored[at], size_of(type)) == 0) continue;
     const double value = value_at(type, original, i);
     ASSERT_FALSE(is_special(value)) << "element " << i;
+    ASSERT_FALSE(is_special(value_at(type, restored, i))) << "element " << i << ", " << value;
+    ASSERT_TRUE(value != 0 || value_at(type, restored, i) == 0) << "element " << i;
     const double scale = bound.kind == bound_kind::relative    ? range.highest - range.lowest
                          : bound.kind == bound_kind::pointwise ? std::fabs(value)
                                                                : 1;

@@ -7,26 +7,66 @@
 namespace warppack::test {
 namespace {
 
-TEST(checksum, the_vector_code_follows_the_definition) {
+TEST(checksum, the_vector_code_follows_the_definitions) {
+  using enum format::checksum_kind;
   const bytes data = generate(pattern::uniform, dtype::u32, 101);
-  u64 expected = 0;
+  u64 linear_sum = 0;
+  u64 mixed_sum = 0;
   for (u32 words = 0; words < 100; ++words) {
-    ASSERT_EQ(format::checksum(&data[1], 4 * u64{words}, 7), expected);
-    const u32 spread = (2 * (7 + words) + 1) * 0x9e3779b1U;
-    expected += u64{load_le<u32>(&data[1 + 4 * words])} * u32{spread * spread};
+    ASSERT_EQ(format::checksum(&data[1], 4 * u64{words}, 7, linear), linear_sum);
+    ASSERT_EQ(format::checksum(&data[1], 4 * u64{words}, 7, mixed), mixed_sum);
+    const u64 word = load_le<u32>(&data[1 + 4 * words]);
+    const u64 spread = u32{(2 * (7 + words) + 1) * 0x9e3779b1U};
+    const u64 square = spread * spread;
+    linear_sum += word * static_cast<u32>(square);
+    mixed_sum += word * static_cast<u32>((square ^ square >> 33 << 1) - 2 * word);
   }
 }
 
-// Which is what makes it catch every change to one word, and every two flipped bits.
-TEST(checksum, weights_are_odd_and_distinct_over_the_largest_tile) {
-  std::vector<u32> weights(format::max_tile_bytes / 2);
-  for (u32 i = 0; i < weights.size(); ++i) weights[i] = format::checksum_weight(i);
-  // Odd squares are 1 modulo 8.
-  std::vector<bool> seen(1U << 29);
-  for (const u32 weight : weights) {
-    if (weight % 8 != 1 || seen[weight / 8]) FAIL() << weight;
-    seen[weight / 8] = true;
+// So no two words have one term: the lowest bit in which they differ, their terms differ in too.
+TEST(checksum, a_change_within_a_word_shows_in_its_lowest_bit) {
+  std::mt19937_64 random(2);
+  for (u32 trial = 0; trial < 100'000; ++trial) {
+    const auto position = static_cast<u32>(random() % (format::max_tile_bytes / 2));
+    const auto word = static_cast<u32>(random() >> random() % 64);
+    const auto change = static_cast<u32>((random() | 1) << trial % 32);
+    for (const auto kind : {format::checksum_kind::linear, format::checksum_kind::mixed}) {
+      ASSERT_EQ(std::countr_zero(format::checksum_term(position, word, kind) ^
+                                 format::checksum_term(position, word ^ change, kind)),
+                trial % 32);
+    }
   }
+}
+
+TEST(checksum, regular_changes_cancel_only_in_the_linear_one) {
+  // A sector of two words in the pattern of a Walsh function, against its opposite.
+  const auto cancelled = [](format::checksum_kind kind) {
+    u32 count = 0;
+    for (const auto& words : {std::array{0U, 1U}, {0U, 1U << 31}, {0x3f800000U, 0xbf800000U}}) {
+      for (u32 trial = 0; trial < 127 * 100; ++trial) {
+        u64 difference = 0;
+        for (u32 i = 0; i < 128; ++i) {
+          const u32 position = trial / 127 * 128 + i;
+          const u32 side = std::popcount(i & (1 + trial % 127)) % 2;
+          difference += format::checksum_term(position, words[side], kind) -
+                        format::checksum_term(position, words[1 - side], kind);
+        }
+        count += difference == 0 ? 1 : 0;
+      }
+    }
+    return count;
+  };
+  EXPECT_GT(cancelled(format::checksum_kind::linear), 1000U);
+  EXPECT_EQ(cancelled(format::checksum_kind::mixed), 0U);
+}
+
+TEST(tiling, many_tiny_tiles_are_refused) {
+  EXPECT_THAT([] { descriptor(dtype::f32, {1 << 23}, {.tile = {1}}); },
+              throws_error(error_kind::usage, "use at least 256"));
+  EXPECT_THAT([] { descriptor(dtype::u8, {4000, 4000}, {.tile = {15, 17}}); },
+              throws_error(error_kind::usage, "holds 255 bytes"));
+  EXPECT_EQ(descriptor(dtype::f32, {1 << 23}, {.tile = {64}}).tile_count(), 1U << 17);
+  EXPECT_EQ(descriptor(dtype::u8, {4096}, {.tile = {1}}).tile_count(), 4096U);
 }
 
 TEST(tiling, default_tiles_are_boxes) {
@@ -89,6 +129,7 @@ TEST(header, says_why_it_is_refused) {
       {field::version, 0, error_kind::bad_data, "malformed"},
       {field::type, 99, error_kind::unsupported, "a dtype"},
       {field::flags, 0x81, error_kind::unsupported, "a flag"},
+      {field::flags, format::flag_mixed_checksums, error_kind::bad_data, "malformed"},
       {field::bound_kind, 4, error_kind::unsupported, "error bound"},
       {field::rank, 200, error_kind::bad_data, "malformed"},
       {field::pipeline_count, 2, error_kind::bad_data, "lacks stages"},

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "gather/frames.hpp"
+#include "golden/lists.hpp"
 
 namespace warppack::test {
 namespace {
@@ -73,6 +74,17 @@ TEST_P(frame_scatter, changes_what_is_written_and_nothing_else) {
                                              windows::at(chosen.origins, chosen.extents), batch)));
     }
   }
+}
+
+TEST_P(frame_scatter, keeps_a_frames_linear_checksums) {
+  const bytes frame = read_file(golden::folder() / "frames/quantize-absolute.1100.f64.frame");
+  const frame_recipe recipe{dtype::f64, "auto", error_bound::absolute(1)};
+  dice roll(1);
+  sample_frame old(recipe, {1100}, {}, roll);
+  old.described = descriptor::read(frame);
+  old.take(frame);
+  ASSERT_EQ(old.described.plan().tile_checksum, format::checksum_kind::linear);
+  expect_written(old, {{40}, {300}}, values_for(recipe, 40, roll));
 }
 
 TEST_P(frame_scatter, does_not_drift_or_give_up_compressing_over_many_writes) {

@@ -15,7 +15,7 @@ struct recorded_bound {
   bound_kind kind = bound_kind::none;
   double amount = 0;
   double resolved = 0;
-  value_range range = {};  ///< Empty unless the bound is relative.
+  value_range range = {};  ///< Empty unless the bound is relative, or keeps its range.
   std::vector<double> fills = {};
   double huge = error_bound{}.huge;
 };

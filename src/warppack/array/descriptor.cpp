@@ -41,6 +41,7 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
   header.element = options.element;
   header.extents = extents;
   header.checksums = options.checksums;
+  if (options.checksums) header.tile_checksum = format::checksum_kind::mixed;
   header.nullable = options.nullable;
   header.tile = options.tile.empty() ? default_tile(type, extents, chosen) : options.tile;
   if (options.bound.kind != bound_kind::none &&
@@ -57,6 +58,19 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
   }
   record_pipelines(header, chosen.pipelines, choose::validity_pipeline());
   return header;
+}
+
+/// Each tile costs time and 32 bytes or more, and a file's records have room for only so many. A
+/// few tiny ones do no harm.
+void check_tile_is_of_use(const shape& given, const shape& extents, const frame_plan& frame) {
+  constexpr u32 least_tile_bytes = 256;
+  constexpr u64 most_tiny_tiles = 4096;
+  const u32 bytes = frame.tiling.tile_elements * size_of(frame.type);
+  if (bytes < least_tile_bytes && frame.tiling.tile_count > most_tiny_tiles) {
+    throw error(error_kind::usage, "a tile of ", to_string(given), " holds ", bytes,
+                " bytes within a frame of ", to_string(extents), "; use at least ",
+                least_tile_bytes);
+  }
 }
 
 }  // namespace
@@ -87,7 +101,11 @@ struct descriptor::contents {
 descriptor::descriptor(dtype type, const shape& extents, const compress_options& options) {
   const choose::choice chosen = make_choice(type, extents, options);
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
+  if (!options.tile.empty()) check_tile_is_of_use(options.tile, extents, made->plan);
   if (chosen.by_sample) made->plan.region_shift = engine::region_shift_for(made->plan.tiling);
+  if (options.bound.keeps_range && !std::ranges::all_of(chosen.pipelines, can_keep_range)) {
+    throw error(error_kind::usage, "of the lossy codecs, only quantize keeps a range");
+  }
   if (made->plan.has_bound) made->set_bound(options.bound);
   made->set_preview(chosen);
   contents_ = made;

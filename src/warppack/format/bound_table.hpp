@@ -12,12 +12,15 @@ struct bound_table {
   u64 step;
   u64 kind;         ///< The header's.
   double resolved;  ///< The greatest error, or with a pointwise bound its fraction of the value.
-  double lowest;    ///< The range that a relative bound refers to. Otherwise it is empty.
+  double lowest;    ///< The range that a relative bound refers to, or an absolute one keeps.
   double highest;
   double huge;
   double fills[max_fills];  ///< Infinity for none.
 
   WARPPACK_HOST_DEVICE bool is(bound_kind other) const { return kind == static_cast<u64>(other); }
+  WARPPACK_HOST_DEVICE bool keeps_range() const {
+    return is(bound_kind::absolute) && lowest <= highest;
+  }
 };
 
 static_assert(sizeof(bound_table) == 64);

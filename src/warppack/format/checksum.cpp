@@ -9,7 +9,8 @@ HWY_BEFORE_NAMESPACE();
 namespace warppack::format::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-u64 sum_words(const std::byte* data, std::size_t words, u32 first_position) {
+template <checksum_kind Kind>
+u64 sum_terms(const std::byte* data, std::size_t words, u32 first_position) {
   u64 sum = 0;
   std::size_t word = 0;
 #if HWY_TARGET != HWY_SCALAR
@@ -22,17 +23,27 @@ u64 sum_words(const std::byte* data, std::size_t words, u32 first_position) {
   };
 
   // SVE's vectors have no operators.
-  auto spread =
+  const auto even_terms = [narrow, odd_to_even](auto spread, auto values) HWY_ATTR {
+    auto weights = hn::BitCast(narrow, hn::MulEven(spread, spread));
+    if constexpr (Kind == checksum_kind::mixed) {
+      const auto high = hn::And(odd_to_even(weights), hn::Set(narrow, static_cast<u32>(Kind)));
+      weights = hn::Sub(hn::Xor(weights, high), hn::Add(values, values));
+    }
+    return hn::MulEven(values, weights);
+  };
+  const auto stride = hn::Set(narrow, lanes * 2 * weight_multiplier);
+  auto even_spread =
       hn::Add(hn::Mul(hn::Iota(narrow, first_position), hn::Set(narrow, 2 * weight_multiplier)),
               hn::Set(narrow, weight_multiplier));
+  auto odd_spread = odd_to_even(even_spread);
   auto sums = hn::Zero(wide);
   for (; word + lanes <= words; word += lanes) {
     const auto values =
         hn::BitCast(narrow, hn::LoadU(bytes, reinterpret_cast<const u8*>(data) + 4 * word));
-    const auto weights = hn::Mul(spread, spread);
-    sums = hn::Add(sums, hn::Add(hn::MulEven(values, weights),
-                                 hn::MulEven(odd_to_even(values), odd_to_even(weights))));
-    spread = hn::Add(spread, hn::Set(narrow, lanes * 2 * weight_multiplier));
+    sums = hn::Add(sums, hn::Add(even_terms(even_spread, values),
+                                 even_terms(odd_spread, odd_to_even(values))));
+    even_spread = hn::Add(even_spread, stride);
+    odd_spread = hn::Add(odd_spread, stride);
   }
   // AVX-512's own reduction adds signed numbers, which may not wrap.
   HWY_ALIGN u64 of_lanes[HWY_MAX_BYTES / sizeof(u64)] = {};
@@ -40,9 +51,16 @@ u64 sum_words(const std::byte* data, std::size_t words, u32 first_position) {
   for (const u64 of_lane : of_lanes) sum += of_lane;
 #endif
   for (; word < words; ++word) {
-    sum += checksum_term(first_position + static_cast<u32>(word), load_le<u32>(data + 4 * word));
+    sum +=
+        checksum_term(first_position + static_cast<u32>(word), load_le<u32>(data + 4 * word), Kind);
   }
   return sum;
+}
+
+u64 sum_words(const std::byte* data, std::size_t words, u32 first_position, checksum_kind kind) {
+  using enum checksum_kind;
+  return kind == mixed ? sum_terms<mixed>(data, words, first_position)
+                       : sum_terms<linear>(data, words, first_position);
 }
 
 }  // namespace warppack::format::HWY_NAMESPACE
@@ -53,8 +71,8 @@ namespace warppack::format {
 
 HWY_EXPORT(sum_words);
 
-u64 checksum(const std::byte* data, std::size_t bytes, u32 first_position) {
-  return HWY_DYNAMIC_DISPATCH(sum_words)(data, bytes / 4, first_position);
+u64 checksum(const std::byte* data, std::size_t bytes, u32 first_position, checksum_kind kind) {
+  return HWY_DYNAMIC_DISPATCH(sum_words)(data, bytes / 4, first_position, kind);
 }
 
 }  // namespace warppack::format

@@ -46,7 +46,8 @@ std::vector<std::byte> serialize(const header& value) {
   bytes.resize(padded(bytes.size()));
 
   const int flags = (value.element.empty() ? 0 : flag_element) |
-                    (value.checksums ? flag_checksums : 0) | (value.nullable ? flag_nullable : 0);
+                    (value.checksums ? flag_checksums : 0) | (value.nullable ? flag_nullable : 0) |
+                    (value.tile_checksum == checksum_kind::mixed ? flag_mixed_checksums : 0);
   store_le(&bytes[field::magic], frame_magic);
   store_le(&bytes[field::version], version);
   store_le(&bytes[field::header_bytes], static_cast<u16>(bytes.size()));
@@ -97,14 +98,17 @@ header parse_header(std::span<const std::byte> frame) {
 
   const auto byte_at = [&](u32 offset) { return load_le<u8>(&frame[offset]); };
   require_known(byte_at(field::type) < dtype_count, "a dtype");
-  require_known((byte_at(field::flags) & ~(flag_checksums | flag_nullable | flag_element)) == 0,
-                "a flag");
+  constexpr u8 known_flags = flag_checksums | flag_nullable | flag_mixed_checksums | flag_element;
+  require_known((byte_at(field::flags) & ~known_flags) == 0, "a flag");
   require_known(byte_at(field::bound_kind) <= static_cast<u8>(bound_kind::pointwise),
                 "a kind of error bound");
 
   header parsed;
   parsed.type = static_cast<dtype>(byte_at(field::type));
   parsed.checksums = (byte_at(field::flags) & flag_checksums) != 0;
+  if (parsed.checksums && (byte_at(field::flags) & flag_mixed_checksums) != 0) {
+    parsed.tile_checksum = checksum_kind::mixed;
+  }
   parsed.nullable = (byte_at(field::flags) & flag_nullable) != 0;
   parsed.bound = static_cast<bound_kind>(byte_at(field::bound_kind));
   parsed.bound_amount = load_le<double>(&frame[field::bound]);

@@ -25,6 +25,7 @@ struct header {
   shape extents;
   shape tile;
   bool checksums = true;
+  checksum_kind tile_checksum = checksum_kind::linear;  ///< Never mixed without `checksums`.
   bool nullable = false;
   bound_kind bound = bound_kind::none;
   double bound_amount = 0;

@@ -41,6 +41,7 @@ inline constexpr u32 shape = 48;
 
 inline constexpr u8 flag_checksums = 1;
 inline constexpr u8 flag_nullable = 2;
+inline constexpr u8 flag_mixed_checksums = 4;
 
 /// Whether the header word at `offset` is known only once the tiles are encoded.
 WARPPACK_HOST_DEVICE constexpr bool is_late_field(u32 offset) {
@@ -59,8 +60,9 @@ struct tile_place {
   WARPPACK_HOST_DEVICE u64 index_word() const { return end << 8 | pipeline; }
 
   /// The part of a tile's checksum that ties its bytes to this number and place.
-  WARPPACK_HOST_DEVICE u64 checksum_seed(u64 tile) const {
-    return checksum_terms(0, tile) + checksum_terms(2, begin) + checksum_terms(4, index_word());
+  WARPPACK_HOST_DEVICE u64 checksum_seed(u64 tile, checksum_kind kind) const {
+    return checksum_terms(0, tile, kind) + checksum_terms(2, begin, kind) +
+           checksum_terms(4, index_word(), kind);
   }
 };
 

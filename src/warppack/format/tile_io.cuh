@@ -9,6 +9,7 @@ namespace warppack::format {
 
 struct partial_checksum {
   bool enabled;
+  checksum_kind kind;
   u64 sum = 0;
 
   template <u32 Count>
@@ -16,7 +17,7 @@ struct partial_checksum {
     if (Count > 1 && !enabled) return;  // For one word the test would cost more than it saves.
     const u32 position = first_tile_position + offset / 4;
     WARPPACK_UNROLL
-    for (u32 i = 0; i < Count; ++i) sum += checksum_term(position + i, value.at[i]);
+    for (u32 i = 0; i < Count; ++i) sum += checksum_term(position + i, value.at[i], kind);
   }
 };
 

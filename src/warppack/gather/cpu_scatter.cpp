@@ -36,7 +36,7 @@ class tile_rewriter {
     } else {
       made = {0, write_raw(out), 0};
     }
-    made.sum = format::checksum(out, made.size, format::first_tile_position);
+    made.sum = format::checksum(out, made.size, format::first_tile_position, frame_->tile_checksum);
     return fault::none;
   }
 
@@ -99,7 +99,8 @@ void append_tile(const frame_plan& frame, u64 tile, const staged_tile& own, cons
   made.insert(made.end(), bytes, bytes + own.size);
   std::byte* const entry = &made[engine::index_entry_at(frame, tile)];
   store_le(entry, place.index_word());
-  store_le(entry + 8, frame.checksums ? own.sum + place.checksum_seed(tile) : 0);
+  store_le(entry + 8,
+           frame.checksums ? own.sum + place.checksum_seed(tile, frame.tile_checksum) : 0);
 }
 
 }  // namespace
@@ -140,7 +141,8 @@ std::vector<std::byte> scatter(const descriptor& described, std::span<const std:
     }
     const auto old = engine::read_index_entry(plan, frame.data(), frame.size(), tile);
     if (!old.sound) check(status::of_tile(fault::tile_index, tile));
-    append_tile(plan, tile, staged_tile::of(old, tile), &frame[old.place.begin], made);
+    append_tile(plan, tile, staged_tile::of(old, tile, plan.tile_checksum), &frame[old.place.begin],
+                made);
   }
   store_le(&made[format::field::frame_bytes], u64{made.size()});
   store_le(&made[format::field::checksum], format::header_checksum(made.data(), plan.index_at));

@@ -76,7 +76,7 @@ struct rewrite_kernel {
     const u32 chosen = state.entry.place.pipeline;
     u32 pipeline = job.pipeline_numbers[chosen];
     std::byte* const bytes = job.memory.staged_bytes + u64{number} * frame.largest_tile_bytes;
-    writer out{bytes, {frame.checksums}};
+    writer out{bytes, {frame.checksums, frame.tile_checksum}};
     u32 size = 0;
     if (pipeline != 0) {
       size = write_directory(block, state, frame.plans[pipeline].count, out);
@@ -162,7 +162,7 @@ struct rewrite_kernel {
     block.sync();
     if (block.thread() == 0) state.box.origin = second;
     block.sync();
-    format::tile_reader<simt::alignment::unknown> in{bytes, {false}};
+    format::tile_reader<simt::alignment::unknown> in{bytes, {}};
     if (!block.all(called_interpreter::decode(block, job.decoding, state, 0, pipeline, in))) {
       return false;
     }
@@ -221,7 +221,7 @@ struct splice_kernel {
       bytes = job.memory.staged_bytes + u64{head - 1} * frame.largest_tile_bytes;
     } else if (const auto old = engine::read_index_entry(frame, job.old_frame, job.old_bytes, tile);
                old.sound) {
-      own = staged_tile::of(old, tile);
+      own = staged_tile::of(old, tile, frame.tile_checksum);
       bytes = job.old_frame + old.place.begin;
     } else {
       report(job, status::of_tile(fault::tile_index, tile));
@@ -235,7 +235,8 @@ struct splice_kernel {
     if (warp.lane() != 0) return;
     std::byte* const entry = job.new_frame + engine::index_entry_at(frame, tile);
     store_le(entry, moved.index_word());
-    store_le(entry + 8, frame.checksums ? own.sum + moved.checksum_seed(tile) : 0);
+    store_le(entry + 8,
+             frame.checksums ? own.sum + moved.checksum_seed(tile, frame.tile_checksum) : 0);
   }
 
   WARPPACK_DEVICE static void finish(simt::warp warp, const splice_job& job) {

@@ -106,8 +106,9 @@ struct staged_tile {
   u32 pipeline;
 
   /// An old tile. Its checksum is carried over unverified, so damage stays as plain as it was.
-  WARPPACK_HOST_DEVICE static staged_tile of(const engine::index_entry& old, u64 tile) {
-    return {old.checksum - old.place.checksum_seed(tile), old.size(), old.place.pipeline};
+  WARPPACK_HOST_DEVICE static staged_tile of(const engine::index_entry& old, u64 tile,
+                                             format::checksum_kind kind) {
+    return {old.checksum - old.place.checksum_seed(tile, kind), old.size(), old.place.pipeline};
   }
 };
 

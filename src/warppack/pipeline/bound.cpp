@@ -1,5 +1,6 @@
 #include "warppack/pipeline/bound.hpp"
 
+#include "warppack/codecs/quantize/codec.hpp"
 #include "warppack/codecs/quantize/quantizer.hpp"
 #include "warppack/core/error.hpp"
 
@@ -48,7 +49,11 @@ format::bound_table wanted_table(dtype type, const error_bound& bound) {
     throw error(error_kind::usage, "the magnitude of huge fills is positive, not ", bound.huge);
   }
   value_range range;
-  if (bound.range && bound.kind == bound_kind::relative && !bound.range->empty()) {
+  if (bound.keeps_range && (bound.kind != bound_kind::absolute || !bound.range)) {
+    throw error(error_kind::usage, "keeps_range needs an absolute bound, and the range");
+  }
+  const bool uses_range = bound.kind == bound_kind::relative || bound.keeps_range;
+  if (uses_range && bound.range && !bound.range->empty()) {
     range = *bound.range;
     if (!std::isfinite(range.lowest) || !std::isfinite(range.highest)) {
       throw error(error_kind::usage, "a range has finite ends, not ", range.lowest, " and ",
@@ -66,6 +71,10 @@ format::bound_table wanted_table(dtype type, const error_bound& bound) {
     if (std::isfinite(bound.fills[i])) table.fills[i] = rounded_to<false>(type, bound.fills[i]);
   }
   return table;
+}
+
+bool can_keep_range(const pipeline& tree) {
+  return !tree.codec().is_lossy || tree.codec().id == codecs::quantize::id;
 }
 
 }  // namespace warppack

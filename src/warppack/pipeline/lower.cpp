@@ -242,6 +242,7 @@ frame_plan lower(const format::header& header) {
   frame.tiling = format::make_tiling(header.type, header.extents, header.tile);
   frame.type = header.type;
   frame.checksums = header.checksums;
+  frame.tile_checksum = header.tile_checksum;
   frame.nullable = header.nullable;
 
   const std::vector<pipeline> trees = recorded_trees(header);

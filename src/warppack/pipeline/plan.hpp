@@ -48,6 +48,7 @@ struct plan {
 
 struct frame_plan {
   format::tiling tiling;
+  format::checksum_kind tile_checksum;
   dtype type;
   bool checksums;
   bool nullable;

@@ -63,7 +63,8 @@ struct elements {
     const double before = value_of(bits(i));
     const double after = value_of(bits_of(restored));
     const double unit = bound.is(bound_kind::pointwise) ? std::fabs(before) : 1;
-    return quantize::fill_rules<double>(bound).is_data(before) &&
+    const quantize::fill_rules<double> rules(bound);
+    return rules.is_data(before) && rules.is_data(after) &&
            std::fabs(before - after) < bound.resolved * unit;
   }
 };

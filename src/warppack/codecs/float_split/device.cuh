@@ -34,7 +34,7 @@ struct device {
       return false;
     }
     using port_reader = format::tile_reader<simt::alignment::natural>;
-    port_reader mantissas{work.ports[mantissa_port].data, {.enabled = false}};
+    port_reader mantissas{work.ports[mantissa_port].data, {}};
     const auto exponents = view_of(work.ports[exponent_port]);
     with_unit(work.stage->input.type, [&](auto unit) {
       exponent_sink<decltype(unit), simt::flat_view, port_reader> sink{view_of(work.values),

@@ -23,17 +23,21 @@ needs needs_of(const stage& self) {
           .staging = quantize::masks::bytes_for(self.input.capacity / bytes)};
 }
 
-/// With `Encodes`, this also fills `exact`.
+/// With `Encodes`, this also marks misses in `exact` and changes of sign in `flipped`.
 template <bool Encodes, class Word>
-void code_tile(const tile_work<Word> tile, u32* exact = nullptr) {
+sign_record code_tile(const tile_work<Word> tile, u32* exact = nullptr, u32* flipped = nullptr) {
   using real = typename tile_work<Word>::real;
   const auto table = load_le<format::bound_table>(tile.table);
   real* const restored = Encodes ? tile.restored : tile.values;
   Word* code = tile.codes;
+  sign_record seen;
   const auto code_point = [&](const level_coder<Word>& coder, u32 i, real predicted) {
     if (Encodes) *code = coder.encode(tile.values[i], predicted);
     restored[i] = coder.decode(*code++, predicted);
-    if (Encodes && !coder.holds(tile.values[i], restored[i])) exact[i / 32] |= 1U << i % 32;
+    if (!Encodes) return;
+    const outcome found = coder.judge(tile.values[i], restored[i], seen);
+    if (found != outcome::holds)
+      (found == outcome::misses ? exact : flipped)[i / 32] |= 1U << i % 32;
   };
   code_point({table, tile.settings, levels_of(tile.box)}, 0, 0);
   for_each_pass(tile.box, [&](const pass points) {
@@ -50,14 +54,19 @@ void code_tile(const tile_work<Word> tile, u32* exact = nullptr) {
       }
     }
   });
+  return seen;
 }
 
 u32 encode(step& work, std::byte* section) {
   work.ports[quantize::codes_port].size = work.values.size;
   const quantize::masks marked = quantize::masks_in_room(section, work.box->elements);
   std::fill_n(marked.exact, marked.groups(), 0);
-  with_code(work.stage->input.type,
-            [&]<class Word>(Word) { code_tile<true>(work_of<Word>(work), marked.exact); });
+  u32* const flipped = marked.fresh;  // It has no other use yet.
+  std::fill_n(flipped, marked.groups(), 0);
+  const sign_record seen = with_code(work.stage->input.type, [&]<class Word>(Word) {
+    return code_tile<true>(work_of<Word>(work), marked.exact, flipped);
+  });
+  for (u32 i = 0; !seen.has_both() && i < marked.groups(); ++i) marked.exact[i] |= flipped[i];
   return quantize::write_exceptions(work, marked, section);
 }
 

@@ -35,10 +35,11 @@ class point_cursor {
   position step_;
 };
 
-/// With `Encodes`, this also marks exceptions in `exact`, and tells whether the thread found any.
-/// Ends with a barrier.
+/// With `Encodes`, this also marks misses in `exact`, and changes of sign in `flipped`.
+/// Returns the signs that the thread saw. Ends with a barrier.
 template <bool Encodes, class Word>
-WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, u32* exact) {
+WARPPACK_DEVICE sign_record code_tile(simt::block block, const tile_work<Word>& tile,
+                                      u32* exact = nullptr, u32* flipped = nullptr) {
   using real = typename tile_work<Word>::real;
   using given = std::conditional_t<Encodes, real, Word>;
   constexpr u32 batch = sizeof(Word) == 4 ? 3 : 2;
@@ -50,15 +51,14 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, u
       return tile.codes[code];
     }
   };
-  bool found = false;
+  sign_record seen;
   const auto code_point = [&](const level_coder<Word>& coder, u32 code, u32 i, given own,
                               real predicted) {
     if constexpr (Encodes) {
       const Word word = tile.codes[code] = coder.encode(own, predicted);
       const real result = coder.decode(word, predicted);
-      if (!coder.holds(own, result)) {
-        simt::atomic_or(exact + i / 32, 1U << i % 32);
-        found = true;
+      if (const outcome found = coder.judge(own, result, seen); found != outcome::holds) {
+        simt::atomic_or((found == outcome::misses ? exact : flipped) + i / 32, 1U << i % 32);
       }
       return result;
     } else {
@@ -109,7 +109,7 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, u
     }
     block.sync();
   });
-  return found;
+  return seen;
 }
 
 /// Fills the codes and, if there is any exception, both masks; tells whether there is. Element i of
@@ -118,9 +118,18 @@ template <class Word, class Offsets>
 WARPPACK_DEVICE_COLD bool encode_tile(tile_work<Word> tile, quantize::masks marked,
                                       Offsets offset_of) {
   const simt::block block;
-  for (u32 i = block.thread(); i < marked.groups(); i += block.size()) marked.exact[i] = 0;
+  u32* const flipped = marked.fresh;  // It has no other use yet.
+  for (u32 i = block.thread(); i < marked.groups(); i += block.size())
+    marked.exact[i] = flipped[i] = 0;
   block.sync();
-  if (block.all(!code_tile<true>(block, tile, marked.exact))) return false;
+  const sign_record seen = code_tile<true>(block, tile, marked.exact, flipped);
+  const bool has_one_sign = block.all(!seen.has_negative) || block.all(!seen.has_positive);
+  u32 any = 0;
+  for (u32 i = block.thread(); i < marked.groups(); i += block.size()) {
+    if (has_one_sign) marked.exact[i] |= flipped[i];
+    any |= marked.exact[i];
+  }
+  if (block.all(any == 0)) return false;
   quantize::settle_exceptions<Word, false>(
       block, marked, [&](u32 i) { return field::bits_as<Word>(tile.values[offset_of(i)]); });
   return true;
@@ -129,7 +138,7 @@ WARPPACK_DEVICE_COLD bool encode_tile(tile_work<Word> tile, quantize::masks mark
 /// Ends with a barrier.
 template <class Word>
 WARPPACK_DEVICE_COLD void decode_tile(tile_work<Word> tile) {
-  code_tile<false>({}, tile, nullptr);
+  code_tile<false>({}, tile);
 }
 
 struct device : quantize::with_exceptions {

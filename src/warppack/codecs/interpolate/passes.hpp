@@ -123,6 +123,21 @@ WARPPACK_VISITOR void for_each_pass(field::grid box, Visit&& visit) {
   }
 }
 
+/// What a code does to its point.
+enum class outcome : u8 {
+  holds,
+  misses,
+  changes_sign,  ///< Within the bound. It is a miss unless the tile has data of both signs.
+};
+
+/// The signs that data was seen to have. Zero has none.
+struct sign_record {
+  bool has_negative = false;
+  bool has_positive = false;
+
+  WARPPACK_HOST_DEVICE bool has_both() const { return has_negative && has_positive; }
+};
+
 /// Quantises the differences from predictions on one level.
 template <class Word>
 class level_coder {
@@ -153,8 +168,18 @@ class level_coder {
     return predicted + round::to_real(code) * step_;
   }
 
-  WARPPACK_HOST_DEVICE bool holds(real value, real restored) const {
-    return rules_.is_data(value) && quantize::magnitude(value - restored) < bound_;
+  /// Also enters the value in `seen`.
+  WARPPACK_HOST_DEVICE outcome judge(real value, real restored, sign_record& seen) const {
+    const bool is_data = rules_.is_data(value);
+    seen.has_negative |= quantize::all_of(is_data, value < 0);
+    seen.has_positive |= quantize::all_of(is_data, value > 0);
+    if (!quantize::all_of(is_data, rules_.is_data(restored),
+                          quantize::magnitude(value - restored) < bound_)) {
+      return outcome::misses;
+    }
+    if (quantize::magnitude(value) >= bound_ || restored == 0) return outcome::holds;
+    if (value == 0) return outcome::misses;
+    return (value < 0) == (restored < 0) ? outcome::holds : outcome::changes_sign;
   }
 
  private:

@@ -93,21 +93,21 @@ WARPPACK_DEVICE void for_each_tail_byte(simt::block block, const Word* residuals
   });
 }
 
-/// Writes the section straight to its tile, padded, and returns the thread's terms of the checksum.
-template <class Word>
-WARPPACK_DEVICE u64 emit_tails(simt::block block, const Word* residuals, u32 count, u8* symbols,
-                               u32 start, std::byte* tile, section_place section) {
-  if (section.size == 0) return 0;
+/// Writes the section straight to its tile, padded. Has a barrier unless the section is empty.
+template <class Word, class Writer>
+WARPPACK_DEVICE void emit_tails(simt::block block, const Word* residuals, u32 count, u8* symbols,
+                                u32 start, Writer& writer, section_place section) {
+  if (section.size == 0) return;
+  std::byte* const tile = writer.tile;
   if (const u32 at = section.size + block.thread(); at < format::padded(section.size)) {
     tile[section.offset + at] = {};
   }
-  format::partial_checksum checksum{true};
   for_each_tail_byte(block, residuals, count, symbols, section.offset + start,
-                     [&](u32 at, u32 byte) {
-                       tile[at] = static_cast<std::byte>(byte);
-                       checksum.add(at, simt::words<1>{byte << at % 4 * 8});
-                     });
-  return checksum.sum;
+                     [&](u32 at, u32 byte) { tile[at] = static_cast<std::byte>(byte); });
+  block.sync();  // The checksum takes whole words, whose bytes came from several threads.
+  format::tile_reader<simt::alignment::unknown> written{tile, writer.checksum};
+  field::cover_section(block, written, section);
+  writer.checksum = written.checksum;
 }
 
 /// Returns false, in all threads, if the tails are not `tail_bytes` long. A barrier must come

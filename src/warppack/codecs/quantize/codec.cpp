@@ -64,7 +64,7 @@ u32 encode(step& work, std::byte* section) {
   const dtype type = work.stage->input.type;
   const masks marked = masks_in_room(section, work.values.size / size_of(type));
   work.ports[codes_port].size = marked.count * code_bytes(type);
-  with_levels(type, work.table, [&]<class Levels>(const Levels& levels) {
+  with_levels<true>(type, work.table, [&]<class Levels>(const Levels& levels) {
     auto* const codes = field::words_at<typename Levels::word>(work.ports[codes_port].data);
     if (find_codes(levels, work.values.data, codes, marked)) fill_codes(codes, marked);
   });
@@ -75,7 +75,7 @@ bool decode(const step& work, std::span<const std::byte> section) {
   const dtype type = work.stage->input.type;
   const std::size_t count = work.values.size / size_of(type);
   if (work.ports[codes_port].size != count * code_bytes(type)) return false;
-  with_levels(type, work.table, [&work, count]<class Levels>(const Levels levels) {
+  with_levels<false>(type, work.table, [&work, count]<class Levels>(const Levels levels) {
     const auto* const codes = field::words_at<typename Levels::word>(work.ports[codes_port].data);
     std::byte* const values = work.values.data;
     for (std::size_t i = 0, end = count; i < end; ++i) {

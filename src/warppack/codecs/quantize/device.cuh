@@ -73,7 +73,7 @@ WARPPACK_DEVICE_COLD void settle_codes(masks marked, Word* codes) {
 
 static WARPPACK_DEVICE_COLD bool encode_stream(dtype type, const std::byte* table, masks marked,
                                                std::byte* values, std::byte* port) {
-  return with_levels(type, table, [&]<class Levels>(const Levels& levels) {
+  return with_levels<true>(type, table, [&]<class Levels>(const Levels& levels) {
     using word = typename Levels::word;
     word* const codes = field::words_at<word>(port);
     const bool any = find_codes<1>(
@@ -88,7 +88,7 @@ static WARPPACK_DEVICE_COLD bool encode_stream(dtype type, const std::byte* tabl
 static WARPPACK_DEVICE_COLD void decode_stream(dtype type, const std::byte* table, u32 count,
                                                std::byte* port, std::byte* values) {
   const simt::block block;
-  with_levels(type, table, [&]<class Levels>(const Levels& levels) {
+  with_levels<false>(type, table, [&]<class Levels>(const Levels& levels) {
     WARPPACK_NO_UNROLL
     for (u32 i = block.thread(); i < count; i += block.size()) {
       field::words_at<typename Levels::bits>(values)[i] =

@@ -160,10 +160,11 @@ WARPPACK_DEVICE exception_sizes copy_outliers(simt::block block, masks marked, C
 }
 
 /// Returns the thread's terms of the checksum.
-static WARPPACK_DEVICE_COLD u64 emit_masks(masks marked, std::byte* tile, section_place section) {
+static WARPPACK_DEVICE_COLD u64 emit_masks(masks marked, std::byte* tile,
+                                           format::checksum_kind kind, section_place section) {
   const simt::block block;
   const simt::warp warp;
-  field::any_writer writer{tile, {true}};
+  field::any_writer writer{tile, {true, kind}};
   const auto write = [&](u32 at, u32 word) {
     writer.write(section.offset + at, simt::words<1>{word});
   };
@@ -261,7 +262,8 @@ struct with_exceptions {
   WARPPACK_DEVICE static void emit(simt::block, const step& work, std::byte* staging,
                                    Writer& writer, section_place section) {
     if (section.size == 0) return;
-    writer.checksum.sum += emit_masks({staging, count_of(work)}, writer.tile, section);
+    writer.checksum.sum +=
+        emit_masks({staging, count_of(work)}, writer.tile, writer.checksum.kind, section);
   }
 
   template <class Reader>

@@ -37,6 +37,12 @@ WARPPACK_HOST_DEVICE Real magnitude(Real value) {
   return std::fabs(value);
 }
 
+/// With no branch, so that loops vectorise.
+template <class... Bool>
+WARPPACK_HOST_DEVICE bool all_of(Bool... conditions) {
+  return (static_cast<u32>(conditions) & ...) != 0;
+}
+
 /// Tells data from NaN, infinities and fills.
 template <class Real>
 struct fill_rules {
@@ -47,19 +53,12 @@ struct fill_rules {
       : huge(static_cast<Real>(table.huge)),
         fills{static_cast<Real>(table.fills[0]), static_cast<Real>(table.fills[1])} {}
 
-  WARPPACK_HOST_DEVICE bool has_small_fills() const {
-    return magnitude(fills[0]) < huge || magnitude(fills[1]) < huge;
+  WARPPACK_HOST_DEVICE bool is_unlisted(Real value) const {
+    return all_of(value != fills[0], value != fills[1]);
   }
 
-  template <bool HasSmallFills = true>
   WARPPACK_HOST_DEVICE bool is_data(Real value) const {
-    if (!HasSmallFills) return magnitude(value) < huge;
-    return all_of(magnitude(value) < huge, value != fills[0], value != fills[1]);
-  }
-
-  /// With no branch, so that loops vectorise.
-  WARPPACK_HOST_DEVICE static bool all_of(bool a, bool b, bool c) {
-    return (static_cast<u32>(a) & static_cast<u32>(b) & static_cast<u32>(c)) != 0;
+    return all_of(magnitude(value) < huge, is_unlisted(value));
   }
 };
 
@@ -86,7 +85,7 @@ struct rounder {
 template <class Word>
 struct coded {
   Word code;
-  bool holds;  ///< The value is data, and what the code gives back is within the bound.
+  bool holds;  ///< The value and what the code gives back are both data, and within the bound.
 };
 
 /// Evenly spaced levels, for absolute and relative bounds.
@@ -104,12 +103,13 @@ class even_levels {
         rules_(table),
         step_(static_cast<real>(bits_as<double>(table.step))),
         inverse_(1 / step_),
-        bound_(static_cast<real>(table.resolved)) {
-    rules_.huge = lesser(rules_.huge, step_ * (round::reach - 4));
-  }
+        bound_(static_cast<real>(table.resolved)),
+        limit_(lesser(step_ * (round::reach - 4), rules_.huge - bound_)) {}
 
   /// Without them, `encode<false>` will do.
-  WARPPACK_HOST_DEVICE bool has_small_fills() const { return rules_.has_small_fills(); }
+  WARPPACK_HOST_DEVICE bool has_small_fills() const {
+    return lesser(magnitude(rules_.fills[0]), magnitude(rules_.fills[1])) - bound_ <= limit_;
+  }
 
   /// The test is strict, so that it holds for the exact difference and bound if it does for the
   /// rounded ones.
@@ -118,8 +118,10 @@ class even_levels {
     const real value = format_.widen(stored);
     const round level(value * inverse_);
     const real restored = format_.widen(format_.narrow(level.as_real() * step_));
-    return {level.as_word(), rules_.all_of(rules_.template is_data<HasSmallFills>(value),
-                                           magnitude(value - restored) < bound_, true)};
+    const bool avoids_fills =
+        !HasSmallFills || all_of(rules_.is_unlisted(value), rules_.is_unlisted(restored));
+    return {level.as_word(),
+            all_of(magnitude(value) < limit_, magnitude(value - restored) < bound_, avoids_fills)};
   }
 
   WARPPACK_HOST_DEVICE bits decode(word code) const {
@@ -132,6 +134,43 @@ class even_levels {
   real step_;
   real inverse_;
   real bound_;
+  real limit_;  ///< Below this magnitude a value has a code, and cannot come back huge.
+};
+
+/// Even levels that give back the ends of the table's range exactly, and nothing between them
+/// outside it.
+template <class Format>
+class ranged_levels {
+  using real = typename Format::real;
+
+ public:
+  using bits = typename Format::bits;
+  using word = typename Format::word;
+
+  WARPPACK_HOST_DEVICE ranged_levels(const format::bound_table& table, Format format)
+      : format_(format),
+        levels_(table, format),
+        lowest_(static_cast<real>(table.lowest)),
+        highest_(static_cast<real>(table.highest)) {}
+
+  WARPPACK_HOST_DEVICE coded<word> encode(bits stored) const {
+    const auto [code, holds] = levels_.encode(stored);
+    const real value = format_.widen(stored);
+    const real restored = format_.widen(levels_.decode(code));
+    const bool moves_end = all_of(value != restored, !all_of(value != lowest_, value != highest_));
+    const bool leaves = all_of(is_in_range(value), !is_in_range(restored));
+    return {code, all_of(holds, !moves_end, !leaves)};
+  }
+
+ private:
+  WARPPACK_HOST_DEVICE bool is_in_range(real value) const {
+    return all_of(lowest_ <= value, value <= highest_);
+  }
+
+  Format format_;
+  even_levels<Format> levels_;
+  real lowest_;
+  real highest_;
 };
 
 /// Levels that are evenly spaced in a value's bits, which are nearly its logarithm.
@@ -154,7 +193,7 @@ class pointwise_levels {
     const double value = format_.widen(stored);
     const double restored = format_.widen(decode(code));
     return {code,
-            rules_.is_data(format_.widen(stored)) &&
+            rules_.is_data(format_.widen(stored)) && rules_.is_data(format_.widen(decode(code))) &&
                 (value == restored || magnitude(value - restored) < fraction_ * magnitude(value))};
   }
 
@@ -174,11 +213,14 @@ class pointwise_levels {
 };
 
 /// Calls `visit` with the levels that a frame's bound table, at any alignment, stands for.
-template <class Visit>
+template <bool Encodes, class Visit>
 WARPPACK_VISITOR auto with_levels(dtype type, const std::byte* table_bytes, Visit&& visit) {
   const auto table = load_le<format::bound_table>(table_bytes);
   return with_format(type, [&](auto format) {
     if (table.is(bound_kind::pointwise)) return visit(pointwise_levels(table, format));
+    if constexpr (Encodes) {
+      if (table.keeps_range()) return visit(ranged_levels(table, format));
+    }
     return visit(even_levels(table, format));
   });
 }

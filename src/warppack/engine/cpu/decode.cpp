@@ -104,10 +104,10 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
   const index_entry entry = read_index_entry(frame, buffers.frame, buffers.frame_bytes, number);
   if (!entry.sound) return fault::tile_index;
   const std::byte* tile = buffers.frame + entry.place.begin;
-  if (frame.checksums &&
-      entry.place.checksum_seed(number) +
-              format::checksum(tile, entry.size(), format::first_tile_position) !=
-          entry.checksum) {
+  if (frame.checksums && entry.place.checksum_seed(number, frame.tile_checksum) +
+                                 format::checksum(tile, entry.size(), format::first_tile_position,
+                                                  frame.tile_checksum) !=
+                             entry.checksum) {
     return fault::tile_checksum;
   }
   const memory_hints hints =

@@ -106,8 +106,9 @@ void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch 
     const format::tile_place place{start + offset, start + offset + size, pipeline};
     u64 checksum = 0;
     if (frame.checksums) {
-      checksum = place.checksum_seed(tile) +
-                 format::checksum(own.output.get() + offset, size, format::first_tile_position);
+      checksum = place.checksum_seed(tile, frame.tile_checksum) +
+                 format::checksum(own.output.get() + offset, size, format::first_tile_position,
+                                  frame.tile_checksum);
     }
     store_le(buffers.frame + index_entry_at(frame, tile), place.index_word());
     store_le(buffers.frame + index_entry_at(frame, tile) + 8, checksum);

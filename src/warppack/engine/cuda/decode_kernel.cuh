@@ -112,7 +112,8 @@ struct decode_kernel {
     const frame_plan& frame = job.frame;
     if (warp.ballot(state.entry.sound) == 0) return fault::tile_index;
 
-    reader in{job.buffers.frame + warp.shuffle(state.entry.place.begin, 0), {frame.checksums}};
+    reader in{job.buffers.frame + warp.shuffle(state.entry.place.begin, 0),
+              {frame.checksums, frame.tile_checksum}};
     const u32 pipeline = warp.shuffle(state.entry.place.pipeline, 0);
     const u32 elements =
         access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;
@@ -129,7 +130,8 @@ struct decode_kernel {
         in.cover(block, 0, state.entry.size());
       }
       const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), in.checksum.sum);
-      if (sum + state.entry.place.checksum_seed(tile) != state.entry.checksum) {
+      if (sum + state.entry.place.checksum_seed(tile, frame.tile_checksum) !=
+          state.entry.checksum) {
         return fault::tile_checksum;
       }
     }

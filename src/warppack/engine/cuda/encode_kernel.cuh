@@ -95,7 +95,7 @@ struct encode_kernel {
     const format::tile_place place = state.entry.place;
     const u32 stages = frame.plans[place.pipeline].count;
     if (place.end > job.buffers.capacity) return block.sync();
-    writer out{job.buffers.frame + place.begin, {frame.checksums}};
+    writer out{job.buffers.frame + place.begin, {frame.checksums, frame.tile_checksum}};
     for (u32 i = block.thread(); 8 * i < format::directory_bytes(stages); i += block.size()) {
       const stage_extent extent = i < stages ? state.stages[i] : stage_extent{};
       out.write(8 * i, simt::words<2>{extent.input_bytes, extent.section_bytes});
@@ -112,7 +112,8 @@ struct encode_kernel {
     const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), terms);
     if (block.thread() == 0) {
       const u64 word = place.index_word();
-      const u64 checksum = frame.checksums ? sum + place.checksum_seed(tile) : 0;
+      const u64 checksum =
+          frame.checksums ? sum + place.checksum_seed(tile, frame.tile_checksum) : 0;
       simt::store<access::frame_alignment>(
           job.buffers.frame + index_entry_at(frame, tile),
           simt::words<4>{static_cast<u32>(word), static_cast<u32>(word >> 32),

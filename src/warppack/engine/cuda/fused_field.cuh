@@ -23,8 +23,8 @@ WARPPACK_DEVICE_COLD bool quantize_with_exceptions(Levels levels, codecs::quanti
 template <class Word>
 WARPPACK_DEVICE_COLD u64 emit_outliers(codecs::quantize::masks marked, const Word* array,
                                        const format::tile_box* box, std::byte* tile,
-                                       codecs::section_place section) {
-  codecs::field::any_writer writer{tile, {true}};
+                                       format::checksum_kind kind, codecs::section_place section) {
+  codecs::field::any_writer writer{tile, {true, kind}};
   codecs::quantize::copy_outliers({}, marked, [&](u32 element, u32 number) {
     writer.write(
         section.offset + number * u32{sizeof(Word)},
@@ -131,10 +131,9 @@ struct bounded_coder {
                                          const Word* residuals, u8* symbols, u32 stage,
                                          Writer& writer) {
     const simt::warp warp;
-    writer.checksum.sum +=
-        codecs::narrow::emit_tails(block, residuals, warp.shuffle(state.box.elements, 0), symbols,
-                                   field_of(state).tail_starts[simt::warp_index(block)],
-                                   writer.tile, section_of(state, stage));
+    codecs::narrow::emit_tails(block, residuals, warp.shuffle(state.box.elements, 0), symbols,
+                               field_of(state).tail_starts[simt::warp_index(block)], writer,
+                               section_of(state, stage));
   }
 
   template <class Writer>
@@ -142,9 +141,10 @@ struct bounded_coder {
                                               std::byte* masks, u32 outlier_stage, Writer& writer) {
     if (!field_of(state).has_exceptions) return;
     const codecs::quantize::masks marked(masks, state.box.elements);
-    writer.checksum.sum += emit_masks(marked, writer.tile, section_of(state, 0));
+    writer.checksum.sum +=
+        emit_masks(marked, writer.tile, writer.checksum.kind, section_of(state, 0));
     writer.checksum.sum += emit_outliers(marked, array_of(job), &state.box, writer.tile,
-                                         section_of(state, outlier_stage));
+                                         writer.checksum.kind, section_of(state, outlier_stage));
   }
 
   template <class Reader>

@@ -25,6 +25,7 @@ struct tile_facts {
   u32 elements;
   u8 validity_root;  ///< 0 without nulls.
   bool has_checksum;
+  bool is_mixed;    ///< The kind of its checksum.
   bool has_stages;  ///< Its directory is sound.
 };
 

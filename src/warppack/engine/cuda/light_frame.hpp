@@ -36,6 +36,7 @@ struct light_frame {
   u32 index_at;
   u32 tile_elements;
   u32 largest_tile_bytes;
+  format::checksum_kind tile_checksum;
   u8 plan_count;
   dtype type;
   bool checksums;

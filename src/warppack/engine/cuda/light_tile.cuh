@@ -40,12 +40,13 @@ class light_tile {
     const index_entry entry =
         make_index_entry(frame, frame.size, tile, words[-2], words[0], words[1]);
     tile_facts found{.bytes = frame.bytes,
-                     .seed = entry.place.checksum_seed(tile) - entry.checksum,
+                     .seed = entry.place.checksum_seed(tile, frame.tile_checksum) - entry.checksum,
                      .size = 0,
                      .slice = 0,
                      .elements = frame.elements_in(tile),
                      .validity_root = 0,
                      .has_checksum = frame.checksums,
+                     .is_mixed = frame.tile_checksum == format::checksum_kind::mixed,
                      .has_stages = false};
     warp.sync();  // No lane still reads the tile before.
     if (entry.sound) {
@@ -239,7 +240,8 @@ class light_tile {
     if (!facts().has_checksum) return;
     const std::byte* const bytes = facts().bytes;
     simt::assume_global(bytes);
-    format::partial_checksum own{true, sum_};
+    using enum format::checksum_kind;
+    format::partial_checksum own{true, facts().is_mixed ? mixed : linear, sum_};
     WARPPACK_NO_UNROLL
     for (u32 first = summed_ + 16 * scratch_.crew(warp).lane(); first < end;
          first += depth * sum_step) {

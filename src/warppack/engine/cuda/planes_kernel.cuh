@@ -95,7 +95,8 @@ class planes_kernel : encode_kernel<Coder> {
     block.sync();
     const u64 begin = waiting.size != 0 ? staged.waiting_begin : 0;
     const u32 written = begin + waiting.size <= job.buffers.capacity ? waiting.size : 0;
-    typename usual::writer out{job.buffers.frame + begin, {job.frame.checksums}};
+    typename usual::writer out{job.buffers.frame + begin,
+                               {job.frame.checksums, job.frame.tile_checksum}};
     WARPPACK_NO_UNROLL
     for (u32 at = 16 * block.thread(); at < greater(written, size); at += 16 * block.size()) {
       if (at < written) out.write(at, simt::load<4>(image + at));

@@ -77,6 +77,7 @@ std::optional<schedule> schedule_field(const frame_plan& frame, bool encodes,
   const u32 word_bytes = size_of(frame.type);
   const u32 elements = frame.tiling.tile_elements;
   if (word_bytes < 4 || frame.wanted_bound.is(bound_kind::pointwise)) return std::nullopt;
+  if (encodes && frame.wanted_bound.keeps_range()) return std::nullopt;
   schedule chosen{};
   launch_shape& shape = chosen.shape;
   if (runs(frame, {quantize::id, lorenzo::id, planes::id, store::id}) &&
