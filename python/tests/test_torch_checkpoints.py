@@ -1,6 +1,10 @@
+import os
+import re
 import shutil
 import subprocess
 import sys
+import weakref
+from collections.abc import Mapping
 
 import pytest
 
@@ -71,7 +75,7 @@ def test_saving_again_replaces_shards_only_when_it_succeeds(tmp_path):
     path, state = tmp_path / "m.wpk", make_model().state_dict()
     warppack.torch.save_state_dict(path, state, max_shard_bytes=2000)
     files = set(tmp_path.iterdir())
-    for bad in (torch.ones(3, dtype=torch.complex64), torch.ones(3, device="meta"), 5):
+    for bad in (torch.ones(3).to_sparse(), torch.ones(3, device="meta"), 5):
         with pytest.raises(warppack.UsageError):
             warppack.torch.save_state_dict(path, state | {"bad": bad}, max_shard_bytes=2000)
     assert set(tmp_path.iterdir()) == files
@@ -97,3 +101,231 @@ def test_what_the_program_made_of_safetensors(tmp_path, device):
     subprocess.run([sys.executable, "-m", "warppack", "compress", "-q", tmp_path / "m"], check=True)
     warppack.torch.load_model(tmp_path / "m.wpk", model)
     assert_same(model.state_dict(), source.state_dict())
+
+
+class Lazy(Mapping):
+    def __init__(self, names, make):
+        self.names, self.make = list(names), make
+
+    def __getitem__(self, name):
+        return self.make(name)
+
+    def __iter__(self):
+        return iter(self.names)
+
+    def __len__(self):
+        return len(self.names)
+
+
+def saved_and_loaded(path, state, **options):
+    warppack.torch.save_state_dict(path, state, **options)
+    return warppack.torch.load_state_dict(path)
+
+
+@pytest.mark.parametrize("max_shard_bytes", [None, 2000])
+def test_reused_memory_is_no_tie(tmp_path, device, max_shard_bytes):
+    state = {str(i): torch.randn(64, 64) for i in range(6)}
+    state |= {"zeros": torch.zeros(64, 64), "more zeros": torch.zeros(64, 64)}
+    staging, made = torch.empty(64, 64, device=device), []
+
+    def afresh(name):
+        assert sum(own() is not None for own in made) <= 2
+        made.append(weakref.ref(tensor := state[name].to(device, copy=True)))
+        return tensor
+
+    for make in (lambda name: staging.data.copy_(state[name]), afresh):
+        lazy = Lazy(state, make)
+        loaded = saved_and_loaded(tmp_path / "m.wpk", lazy, max_shard_bytes=max_shard_bytes)
+        assert_same(loaded, state)
+    assert loaded["zeros"] is not loaded["more zeros"]
+
+
+def test_a_lazy_mapping_keeps_its_true_ties(tmp_path):
+    state = make_model().state_dict()
+    loaded = saved_and_loaded(tmp_path / "m.wpk", Lazy(state, lambda name: state[name].detach()))
+    assert_same(loaded, state)
+    assert loaded["0.weight"] is loaded["3.weight"]
+
+
+def test_negated_and_conjugated_views_are_no_ties(tmp_path, device):
+    def views(of):
+        return {"z": of, "conjugate": of.conj(), "y": of.imag, "negative": of.conj().imag}
+
+    values = torch.randn(8, 9, dtype=torch.complex64)
+    assert_same(saved_and_loaded(tmp_path / "m.wpk", views(values.to(device))), views(values))
+    model = nn.Module()
+    model.register_buffer("z", torch.zeros_like(values, device=device).conj())
+    warppack.torch.load_model(tmp_path / "m.wpk", model, strict=False)
+    assert torch.equal(model.z.cpu(), values)
+
+
+def test_every_float_and_complex_dtype_comes_back(tmp_path, device):
+    kinds = {own for own in vars(torch).values() if isinstance(own, torch.dtype)}
+    kinds = {own for own in kinds if own.is_floating_point or own.is_complex}
+    assert {torch.float8_e8m0fnu, torch.float4_e2m1fn_x2, torch.complex32} < kinds
+    noise, model = torch.randint(256, (30, 64), dtype=torch.uint8, device=device), nn.Module()
+    state = {str(own)[6:] + "_": noise.clone().view(own) for own in kinds}
+    for name, tensor in state.items():
+        model.register_buffer(name, torch.zeros_like(noise).view(tensor.dtype))
+    loaded = saved_and_loaded(tmp_path / "m.wpk", state, max_shard_bytes=9000)
+    warppack.torch.load_model(tmp_path / "m.wpk", model)
+    for name, tensor in state.items():
+        for own in (loaded[name], model.get_buffer(name)):
+            assert (own.dtype, own.shape) == (tensor.dtype, tensor.shape)
+            assert torch.equal(own.view(torch.uint8).cpu(), noise.cpu())
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.float4_e2m1fn_x2])
+def test_a_dtype_that_cannot_be_converted_changes_nothing(tmp_path, dtype):
+    model = nn.Linear(4, 4)
+    before = copy_of(model)
+    state = {"weight": torch.ones(4, 4, dtype=torch.float64), "bias": torch.empty(4, dtype=dtype)}
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
+    with pytest.raises(warppack.UsageError, match=f"bias.*{dtype}"):
+        warppack.torch.load_model(tmp_path / "m.wpk", model)
+    assert_same(model.state_dict(), before)
+
+
+def test_metadata_is_kept_or_refused(tmp_path):
+    model = nn.Sequential(nn.BatchNorm1d(3), nn.utils.spectral_norm(nn.Linear(3, 3)))
+    state = model.state_dict()
+    assert saved_and_loaded(tmp_path / "m.wpk", state)._metadata == state._metadata
+    assert not hasattr(saved_and_loaded(tmp_path / "m.wpk", dict(state)), "_metadata")
+    for odd in (torch.float32, (1, 2), {1: 2}):
+        state._metadata["1"]["odd"] = odd
+        with pytest.raises(warppack.UsageError, match=r"_metadata\['1'\]"):
+            warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
+
+
+def test_state_that_a_module_must_convert_is_not_loaded_past_it(tmp_path):
+    model = nn.Sequential(nn.BatchNorm1d(3))
+    state = model.state_dict()
+    state._metadata["0"]["version"] = 1
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
+    with pytest.raises(warppack.UsageError, match=r"version 1.*load_state_dict"):
+        warppack.torch.load_model(tmp_path / "m.wpk", model)
+
+
+def copy_of(model):
+    return {name: tensor.clone() for name, tensor in model.state_dict().items()}
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_a_tied_model_takes_two_tensors_only_if_they_are_equal(tmp_path, strict):
+    path, model = tmp_path / "m.wpk", make_model()
+    before = copy_of(model)
+    warppack.torch.save_state_dict(path, make_model(tied=False).state_dict(), max_shard_bytes=2000)
+    with pytest.raises(warppack.UsageError, match=r'ties "0\.weight" and "3\.weight"'):
+        warppack.torch.load_model(path, model, strict=strict)
+    assert_same(model.state_dict(), before)
+    warppack.torch.save_state_dict(path, apart := copy_of(make_model()))
+    warppack.torch.load_model(path, model, strict=strict)
+    assert_same(model.state_dict(), apart)
+
+
+@pytest.mark.parametrize("max_shard_bytes", [None, 20_000])
+def test_damage_anywhere_loads_all_or_nothing(tmp_path, device, max_shard_bytes):
+    def make():
+        return nn.Sequential(*(nn.Linear(48, 48) for _ in range(4))).to(device)
+
+    state, refused = make().state_dict(), 0
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", state, max_shard_bytes=max_shard_bytes)
+    for file in tmp_path.iterdir():
+        sound = file.read_bytes()
+        for at in range(0, len(sound), len(sound) // 60):
+            file.write_bytes(sound[:at] + bytes([sound[at] ^ 4]) + sound[at + 1 :])
+            model = make()
+            expected = copy_of(model)
+            try:
+                warppack.torch.load_model(tmp_path / "m.wpk", model, strict=False)
+                expected = state
+            except warppack.Error:
+                refused += 1
+            assert_same(model.state_dict(), expected)
+        file.write_bytes(sound)
+    assert refused > 50
+
+
+def save_in_shards(path):
+    state = {name: torch.randn(32, 32) for name in "ab"}
+    warppack.torch.save_state_dict(path, state, max_shard_bytes=5000)
+    return state
+
+
+def shards_in(folder):
+    return set(folder.glob("*-of-*"))
+
+
+@pytest.mark.parametrize("duplicate", [shutil.copy, os.link])
+@pytest.mark.parametrize("name", ["best.wpk", "backup"])
+def test_shards_last_as_long_as_a_checkpoint_lists_them(tmp_path, duplicate, name):
+    (tmp_path / "notes.wpk").write_text("no checkpoint")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "dangling.wpk").symlink_to("nothing")
+    os.mkfifo(tmp_path / "pipe")
+    best = save_in_shards(tmp_path / "latest.wpk")
+    duplicate(tmp_path / "latest.wpk", tmp_path / name)
+    for _ in range(2):
+        latest = save_in_shards(tmp_path / "latest.wpk")
+    assert_same(warppack.torch.load_state_dict(tmp_path / name), best)
+    assert len(shards_in(tmp_path)) == 4
+    warppack.torch.save_state_dict(tmp_path / name, {})
+    assert len(shards_in(tmp_path)) == 2
+    assert_same(warppack.torch.load_state_dict(tmp_path / "latest.wpk"), latest)
+
+
+def test_only_shards_are_ever_removed(tmp_path):
+    (tmp_path / "thesis").write_text("years of work")
+    listing = b'{"names": {}, "shards": ["thesis"]}'
+    warppack.save(tmp_path / "m.wpk", {"__state_dict__": listing})
+    save_in_shards(tmp_path / "m.wpk")
+    assert (tmp_path / "thesis").exists()
+
+
+def test_links_lead_to_shards(tmp_path):
+    step, blobs, link = tmp_path / "step", tmp_path / "blobs", tmp_path / "last.wpk"
+    step.mkdir()
+    link.symlink_to("step/m.wpk")
+    for path in (link, step / "m.wpk", link):
+        state = save_in_shards(path)
+        assert link.is_symlink()
+        assert (len(shards_in(step)), shards_in(tmp_path)) == (2, set())
+        for own in (link, step / "m.wpk"):
+            assert_same(warppack.torch.load_state_dict(own), state)
+    blobs.mkdir()
+    for number, file in enumerate(list(step.iterdir())):
+        file.symlink_to(file.rename(blobs / str(number)))
+    assert_same(warppack.torch.load_state_dict(link), state)
+
+
+def test_new_shards_are_as_private_as_the_head(tmp_path):
+    save_in_shards(tmp_path / "m.wpk")
+    (tmp_path / "m.wpk").chmod(0o600)
+    save_in_shards(tmp_path / "m.wpk")
+    assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o600] * 3
+
+
+def test_paths_that_cannot_have_shards(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name in ("pipe", "a\0b"):
+        with pytest.raises(warppack.UsageError):
+            save_in_shards(tmp_path / name)
+    with pytest.raises(warppack.FileError):
+        save_in_shards(tmp_path / "absent" / "m.wpk")
+    assert list(tmp_path.iterdir()) == [tmp_path / "pipe"]
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="no strace")
+def test_old_shards_go_only_when_the_new_checkpoint_is_on_disk(tmp_path):
+    save_in_shards(tmp_path / "m.wpk")
+    save = (
+        "import torch, warppack.torch as w; "
+        "w.save_state_dict('m.wpk', {k: torch.ones(9) for k in 'ab'}, max_shard_bytes=1)"
+    )
+    trace = ["strace", "-o", "log", "-e", "trace=fsync,/link,/rename", "-e", "status=successful"]
+    subprocess.run([*trace, sys.executable, "-c", save], check=True, cwd=tmp_path)
+    calls = re.findall(
+        r"^(?:fsync|(?:un)?link.*wpk|rename.*wpk)", (tmp_path / "log").read_text(), re.M
+    )
+    steps = [{"f": "sync", "u": "remove"}.get(call[0], "appear") for call in calls]
+    assert steps == ["sync", "appear", "sync"] * 3 + ["remove"] * 2

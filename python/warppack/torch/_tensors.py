@@ -1,6 +1,6 @@
 """What checkpoints and compressed weights share."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 import torch
 
@@ -15,7 +15,28 @@ def pipeline_for(tensor: torch.Tensor) -> str:
 
 
 def identity(tensor: torch.Tensor) -> Hashable:
-    """Equal for tied tensors."""
-    if tensor.layout != torch.strided or tensor.data_ptr() == 0:
+    """Equal for tied tensors. It means nothing once a tensor is freed: addresses are reused."""
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.data_ptr() == 0:
         return id(tensor)
-    return tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
+    memory = tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
+    return memory, tensor.is_neg(), tensor.is_conj()
+
+
+def have_same_bits(first: torch.Tensor, second: torch.Tensor) -> bool:
+    if (first.dtype, first.shape) != (second.dtype, second.shape):
+        return False
+    one, other = (TORCH.view(own).owner.detach().reshape(-1) for own in (first, second))
+    return not one.numel() or bool(torch.equal(one.view(torch.uint8), other.view(torch.uint8)))
+
+
+def grouped(sizes: Mapping[str, int], limit: int) -> list[list[str]]:
+    """Runs of names, each with `limit` bytes at most or with one name."""
+    groups: list[list[str]] = []
+    used = 0
+    for name, size in sizes.items():
+        if not groups or used + size > limit:
+            groups.append([])
+            used = 0
+        groups[-1].append(name)
+        used += size
+    return groups
