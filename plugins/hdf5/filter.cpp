@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <memory>
+#include <utility>
 
 #include "library.hpp"
 #include "warppack/interop/chunk_stores.hpp"
@@ -19,18 +21,23 @@ constexpr int filter_id = 57'488;
 
 constexpr std::array presets{"auto", "fast", "small"};
 
-/// The filter's values, as a file stores them. A user gives at most the first three.
+/// A double, low word first.
+using two_words = std::array<unsigned, 2>;
+
+/// The filter's values, as a file stores them.
 struct parameters {
   unsigned preset;
-  std::array<unsigned, 2> bound;  ///< A double, low word first.
+  two_words bound;
   unsigned type;
   unsigned big_endian;
-  unsigned has_fill;
-  std::array<unsigned, 2> fill;
+  unsigned fill_count;
+  two_words first_fill;
   unsigned rank;
   std::array<unsigned, max_rank> extents;
+  two_words second_fill;  ///< Stored only if there is one.
 
-  static constexpr std::size_t count = 9 + max_rank;
+  static constexpr std::size_t least_stored = 9 + max_rank;
+  static constexpr std::size_t count = least_stored + 2;
 
   static parameters from(const unsigned* values, std::size_t given) {
     std::array<unsigned, count> all{};
@@ -42,14 +49,32 @@ struct parameters {
     return read;
   }
 
+  std::vector<double> fills() const {
+    std::vector all{std::bit_cast<double>(first_fill), std::bit_cast<double>(second_fill)};
+    all.resize(lesser<std::size_t>(fill_count, all.size()));
+    return all;
+  }
+
+  void add_fill(double fill) {
+    if (std::isnan(fill) || std::abs(fill) >= error_bound{}.huge) return;  // Exact anyway.
+    const auto is_same = [&](double known) {
+      return element() == dtype::f64 ? known == fill
+                                     : static_cast<float>(known) == static_cast<float>(fill);
+    };
+    if (std::ranges::any_of(fills(), is_same)) return;
+    if (fill_count >= 2) {
+      throw error(error_kind::usage, "there can be 2 fill values, counting the dataset's own");
+    }
+    (fill_count++ == 0 ? first_fill : second_fill) = std::bit_cast<two_words>(fill);
+  }
+
+  std::size_t stored_count() const { return fill_count > 1 ? count : least_stored; }
   dtype element() const { return static_cast<dtype>(type); }
   shape chunk() const { return {extents.begin(), extents.begin() + rank}; }
 
   compress_options options() const {
-    std::vector<double> fills;
-    if (has_fill != 0) fills.push_back(std::bit_cast<double>(fill));
     return interop::chunk_store_options(element(), presets.at(preset), std::bit_cast<double>(bound),
-                                        fills);
+                                        fills());
   }
 };
 
@@ -94,14 +119,48 @@ void enter_chunk(const library& hdf5, identifier properties, identifier type, pa
   }
 }
 
-void enter_fill(const library& hdf5, identifier properties, parameters& made) {
+/// A user lists them after the preset and the bound. A copied dataset has its source's values.
+std::vector<double> fills_among(std::span<const unsigned> given) {
+  if (given.size() >= parameters::least_stored) {
+    return parameters::from(given.data(), given.size()).fills();
+  }
+  std::vector<double> fills;
+  for (std::size_t at = 3; at + 1 < given.size(); at += 2) {
+    fills.push_back(std::bit_cast<double>(two_words{given[at], given[at + 1]}));
+  }
+  return fills;
+}
+
+void enter_fills(const library& hdf5, identifier properties, std::span<const unsigned> given,
+                 parameters& made) {
+  if (!is_float(made.element())) return;
+  for (const double fill : fills_among(given)) made.add_fill(fill);
   int state = 0;
   hdf5.call("H5Pfill_value_defined", properties, &state);
-  if (!is_float(made.element()) || state != user_defined_fill) return;
+  if (state != user_defined_fill) return;
   double fill = 0;
   hdf5.call("H5Pget_fill_value", properties, hdf5.constant("H5T_NATIVE_DOUBLE_g"), &fill);
-  made.has_fill = 1;
-  made.fill = std::bit_cast<decltype(made.fill)>(fill);
+  made.add_fill(fill);
+}
+
+[[noreturn]] void refuse_variable_length() {
+  throw error(error_kind::usage, "it does not compress variable-length types; use a fixed length");
+}
+
+/// Such elements only point into the file's heap, which no filter sees.
+bool is_variable_length(const library& hdf5, identifier type) {
+  const auto holds_one = [&](identifier part) {
+    const bool found = is_variable_length(hdf5, part);
+    hdf5.call("H5Tclose", part);
+    return found;
+  };
+  const int kind = hdf5.call("H5Tget_class", type);
+  if (kind == array_class) return holds_one(hdf5.call<identifier>("H5Tget_super", type));
+  const int members = kind == compound_class ? hdf5.call("H5Tget_nmembers", type) : 0;
+  for (unsigned member = 0; std::cmp_less(member, members); ++member) {
+    if (holds_one(hdf5.call<identifier>("H5Tget_member_type", type, member))) return true;
+  }
+  return kind == sequence_class || hdf5.call("H5Tis_variable_str", type) != 0;
 }
 
 int set_local(identifier properties, identifier type, identifier /*space*/) try {
@@ -114,13 +173,14 @@ int set_local(identifier properties, identifier type, identifier /*space*/) try 
                 nullptr, nullptr) != filter_id) {
     throw error(error_kind::usage, "it must be the first filter; leave out shuffle");
   }
+  if (is_variable_length(hdf5, type)) refuse_variable_length();
   parameters made = parameters::from(values.data(), lesser<std::size_t>(given, 3));
   enter_chunk(hdf5, properties, type, made);
-  enter_fill(hdf5, properties, made);
+  enter_fills(hdf5, properties, std::span(values).first(lesser(given, values.size())), made);
   // A bad bound is refused now, and not at each write.
   std::ignore = descriptor(made.element(), made.chunk(), made.options());
   values = std::bit_cast<decltype(values)>(made);
-  hdf5.call("H5Pmodify_filter", properties, filter_id, flags, values.size(), values.data());
+  hdf5.call("H5Pmodify_filter", properties, filter_id, flags, made.stored_count(), values.data());
   return 0;
 } catch (const std::exception& failure) {
   complain(failure);
@@ -166,6 +226,9 @@ chunk_memory decode(const parameters& given, std::span<const std::byte> frame) {
 
 std::size_t filter(unsigned flags, std::size_t count, const unsigned* values, std::size_t bytes,
                    std::size_t* room, void** chunk) try {
+  // For a plain string or sequence HDF5 skips `set_local`, and then stores what is refused as it
+  // is.
+  if (count < parameters::least_stored) refuse_variable_length();
   const std::span input(static_cast<const std::byte*>(*chunk), bytes);
   const auto code = (flags & reverse_flag) != 0 ? decode : encode;
   chunk_memory output = code(parameters::from(values, count), input);

@@ -15,6 +15,9 @@ using identifier = std::int64_t;
 
 inline constexpr int integer_class = 0;
 inline constexpr int float_class = 1;
+inline constexpr int compound_class = 6;
+inline constexpr int sequence_class = 9;
+inline constexpr int array_class = 10;
 inline constexpr int big_endian_order = 1;
 inline constexpr int user_defined_fill = 2;
 inline constexpr unsigned reverse_flag = 0x100;

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 
 from warppack import _core
-from warppack._chunks import checked_bound
+from warppack._chunks import Fill, checked_bound, checked_fills
 from warppack.errors import UsageError
 
 FILTER_ID = 57488
@@ -17,9 +17,13 @@ PRESETS = ("auto", "fast", "small")
 h5py.h5pl.append(os.fsencode(PLUGIN_PATH))
 
 
-def options(preset: str = "auto", abs: float | None = None) -> dict[str, object]:
-    """Keywords for `create_dataset`. `abs` bounds the error of floats."""
+def options(preset: str = "auto", abs: float | None = None, fill: Fill = None) -> dict[str, object]:
+    """Keywords for `create_dataset`.
+
+    `abs` bounds the error of floats. `fill`, and the dataset's `fillvalue`, stay exact.
+    """
     if preset not in PRESETS:
         raise UsageError(f'no preset "{preset}"; there are {", ".join(PRESETS)}')
-    bound = struct.unpack("<2I", struct.pack("<d", checked_bound(abs) or 0))
-    return {"compression": FILTER_ID, "compression_opts": (PRESETS.index(preset), *bound)}
+    doubles = (checked_bound(abs) or 0, *checked_fills(fill))
+    words = (word for own in doubles for word in struct.unpack("<2I", struct.pack("<d", own)))
+    return {"compression": FILTER_ID, "compression_opts": (PRESETS.index(preset), *words)}

@@ -1,6 +1,5 @@
 """A numcodecs codec, as Zarr's format 2 uses. It is found by its id, "warppack"."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,27 +7,40 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_contiguous_ndarray, ensure_ndarray, ndarray_copy
 
 from warppack._calls import decompress
-from warppack._chunks import checked_bound, encode_chunk
+from warppack._chunks import (
+    Fill,
+    checked_bound,
+    checked_fills,
+    encode_chunk,
+    listed_fills,
+    refuse_variable_length,
+)
 from warppack._elements import DTYPES
 from warppack._frameworks import Array
 from warppack.errors import UsageError
 
 
 class Warppack(Codec):  # type: ignore[misc]
-    """`abs` bounds the error of floats, and `fill` lists up to two values that stay exact."""
+    """`abs` bounds the error of floats, and `fill` is one or two values that stay exact."""
 
     codec_id = "warppack"
 
-    def __init__(
-        self, pipeline: str = "auto", abs: float | None = None, fill: Sequence[float] = ()
-    ) -> None:
+    def __init__(self, pipeline: str = "auto", abs: float | None = None, fill: Fill = ()) -> None:
         self.pipeline = pipeline
         self.abs = checked_bound(abs)
-        self.fill = [float(value) for value in fill]
+        self.fill = list(checked_fills(fill))
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Warppack":
+        """A store opens however many fills it lists. They matter only when a bound is applied."""
+        codec = cls(**{name: value for name, value in config.items() if name != "fill"})
+        codec.fill = list(listed_fills(config.get("fill")))
+        return codec
 
     def encode(self, buf: Array) -> bytes:
         """Decoding gives bytes in the order of memory, so only the values' meaning is optional."""
         chunk = ensure_ndarray(buf)
+        refuse_variable_length(chunk.dtype)
         if chunk.dtype not in DTYPES.values():
             if self.abs is not None and chunk.dtype.kind == "f":
                 raise UsageError("a bound needs floats in this machine's byte order")
