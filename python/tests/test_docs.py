@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 import struct
 import subprocess
 import sys
@@ -88,17 +87,6 @@ def test_the_command_for_a_rate_distortion_table():
     assert (max_error <= resolved).all()
 
 
-@pytest.mark.skipif(not shutil.which("h5repack"), reason="no h5repack")
-def test_the_command_for_hdf5(temperature):
-    h5py = pytest.importorskip("h5py")
-    plugins = pytest.importorskip("warppack.hdf5").PLUGIN_PATH
-    with h5py.File("plain.h5", "w") as file:
-        file["t"] = temperature
-    shell(*snippets("stores.md", "sh"), HDF5_PLUGIN_PATH=str(plugins))
-    with h5py.File("packed.h5") as file:
-        assert 0.04 < np.abs(file["t"][...] - temperature.astype(float)).max() <= 0.05
-
-
 def test_the_python_guide(tmp_path, monkeypatch):
     pytest.importorskip("pyarrow")
     monkeypatch.chdir(tmp_path)
@@ -126,14 +114,21 @@ def test_the_guide_to_generated_code():
 
 def test_the_guide_to_stores(tmp_path, monkeypatch, field):
     xarray = pytest.importorskip("xarray")
-    pytest.importorskip("netCDF4")
+    pytest.importorskip("h5netcdf")
     monkeypatch.chdir(tmp_path)
     field[:, :9] = np.nan
     coordinates = {"lat": np.linspace(-89.123, 89.123, 70), "lon": np.arange(90) / 7}
-    source = xarray.Dataset({"temperature": (("time", "lat", "lon"), 280 + field)}, coordinates)
+    axes = ("time", "lat", "lon")
+    variables = {"temperature": (axes, 280 + field), "rain": (axes, np.maximum(field, 0))}
+    source = xarray.Dataset(variables, coordinates)
     source.to_netcdf("climate.nc", encoding={"temperature": {"_FillValue": -999.9}})
     run_snippets("stores.md")
-    restored = xarray.open_zarr("climate.zarr", consolidated=False)
-    assert restored.coords.equals(source.coords)
-    assert restored.temperature.isnull().equals(source.temperature.isnull())
-    assert 0.04 < np.abs(restored.temperature.astype(float) - source.temperature).max() <= 0.05
+    for restored in (
+        xarray.open_zarr("climate.zarr", consolidated=False),
+        xarray.load_dataset("packed.nc", engine="h5netcdf"),
+    ):
+        assert restored.coords.equals(source.coords)
+        assert restored.isnull().equals(source.isnull())
+        error = np.abs(restored.astype(float) - source).max()
+        assert 0.04 < error.temperature <= 0.05
+        assert 0.9e-3 < error.rain / source.rain.max() <= 1e-3

@@ -1,0 +1,159 @@
+"""What the CF conventions' attributes say about a variable of xarray's.
+
+Decoding moves an attribute from `attrs` to `encoding`, and applies it to the values.
+"""
+
+import functools
+import math
+from collections.abc import Hashable
+
+import numpy as np
+import xarray
+
+from warppack._calls import DEFAULTS
+from warppack._chunks import MAX_FILLS, listed_fills
+from warppack._frameworks import Array
+from warppack.errors import UsageError
+
+# Attributes that name the variables which say where values lie.
+LOCATING_KEYS = (
+    "bounds",
+    "cell_measures",
+    "climatology",
+    "geometry",
+    "grid_mapping",
+    "interior_ring",
+    "node_coordinates",
+    "node_count",
+    "part_node_count",
+)
+MEANING_KEYS = (
+    *LOCATING_KEYS,
+    "_Encoding",
+    "_FillValue",
+    "_Unsigned",
+    "add_offset",
+    "calendar",
+    "char_dim_name",
+    "dtype",
+    "formula_terms",
+    "missing_value",
+    "scale_factor",
+    "units",
+)
+
+
+def coordinates_of(dataset: xarray.Dataset) -> set[Hashable]:
+    """Also those that xarray takes for data, such as the bounds of cells."""
+    found = {*dataset.coords, *str(dataset.attrs.get("coordinates", "")).split()}
+    for name, variable in dataset.variables.items():
+        told = variable.attrs | variable.encoding
+        for key in ("coordinates", *LOCATING_KEYS):
+            found.update(str(told.get(key) or "").split())
+        if "axis" in told or str(told.get("standard_name")) in ("latitude", "longitude"):
+            found.add(name)
+    return found
+
+
+class StoredVariable:
+    """A float variable as the codec will get it. Fills and valid ranges refer to those values."""
+
+    def __init__(self, name: Hashable, variable: xarray.Variable) -> None:
+        self._name, self._variable = name, variable
+        self._told = variable.attrs | variable.encoding
+        self._dtype = np.dtype(variable.encoding.get("dtype", variable.dtype))
+        if str(self._told.get("_Unsigned")).lower() == "true" and self._dtype.kind == "i":
+            self._dtype = np.dtype(f"u{self._dtype.itemsize}")
+        self._scale = abs(float(np.ravel(self._told.get("scale_factor", 1))[0]))
+        self._offset = abs(float(np.ravel(self._told.get("add_offset", 0))[0]))
+        self._marks = self._numbers("_FillValue") + self._numbers("missing_value")
+        low, high = self._numbers("valid_range") or (-math.inf, math.inf)
+        self._low = max([low, *self._numbers("valid_min")])
+        self._high = min([high, *self._numbers("valid_max")])
+
+    def span(self) -> float:
+        """The range of the valid values, in the variable's units."""
+        valid = self._data.where(self._is_valid)
+        return float(valid.max() - valid.min()) * self._scale if valid.count() else 0.0
+
+    def bound_within(self, amount: float) -> float | None:
+        """What the codec may add, so that values move by `amount` at most. None is nothing."""
+        if amount == 0 or "flag_values" in self._told or "flag_masks" in self._told:
+            return None
+        left = amount - self._lost_in_packing()
+        if left < 0:
+            raise UsageError(
+                f"writing {self._name!r} as {self._dtype} would move it further than {amount:g}; "
+                "remove dtype, scale_factor and add_offset from its encoding"
+            )
+        if self._dtype.kind != "f":
+            return None
+        bound = (left - self._lost_in_scaling()) / self._scale
+        return bound if bound > 0 and not self._may_cross_a_limit(bound) else None
+
+    def fills_to_keep(self) -> tuple[float, ...]:
+        if len(fills := listed_fills(self._marks)) > MAX_FILLS:
+            raise UsageError(f"{self._name!r} has the fill values {fills}; a bound allows two")
+        return listed_fills([*fills, *(self._invalid_marks or ())])
+
+    def _numbers(self, key: str) -> list[float]:
+        given = np.ravel([] if self._told.get(key) is None else self._told[key]).astype(float)
+        with np.errstate(over="ignore"):
+            rounded = given.astype(self._dtype) if self._dtype.kind == "f" else given
+        return [float(own) for own in rounded]
+
+    @functools.cached_property
+    def _data(self) -> Array:
+        """In double precision, with NaN for fills."""
+        pending = self._variable.encoding
+        offset, scale = pending.get("add_offset", 0), pending.get("scale_factor", 1)
+        values: Array = (self._variable.astype(float) - offset) / scale
+        is_data = abs(values) < DEFAULTS.huge
+        for mark in self._marks:
+            is_data &= values != mark
+        return values.where(is_data)
+
+    @property
+    def _is_valid(self) -> Array:
+        return (self._data >= self._low) & (self._data <= self._high)
+
+    @functools.cached_property
+    def _invalid_marks(self) -> tuple[float, ...] | None:
+        """The values outside the valid range, if they are few enough to be fills."""
+        if math.isinf(self._low) and math.isinf(self._high):
+            return ()
+        invalid = self._data.where(~self._is_valid)
+        if not invalid.count():
+            return ()
+        ends = float(invalid.min()), float(invalid.max())
+        has_more = ((invalid > ends[0]) & (invalid < ends[1])).any()
+        return None if has_more or len(listed_fills([*self._marks, *ends])) > MAX_FILLS else ends
+
+    def _may_cross_a_limit(self, bound: float) -> bool:
+        """No value leaves its chunk's range, which is enough if all but the fills are valid."""
+        if self._invalid_marks is not None:
+            return False
+        return any((abs(self._data - limit) <= bound).any() for limit in (self._low, self._high))
+
+    def _lost_in_packing(self) -> float:
+        if self._dtype.kind == "f" and self._dtype.itemsize >= self._variable.dtype.itemsize:
+            return 0
+        if self._dtype.kind == "f":
+            packed = self._data.astype(self._dtype)
+        else:
+            limits = np.iinfo(self._dtype)
+            packed = self._data.round().clip(float(limits.min), float(limits.max))
+        return _largest(packed - self._data) * self._scale
+
+    def _lost_in_scaling(self) -> float:
+        """xarray rounds twice as it writes and twice as it reads, maybe in single precision."""
+        if (self._scale, self._offset) == (1, 0):
+            return 0
+        factors = [self._told[key] for key in ("scale_factor", "add_offset") if key in self._told]
+        dtypes = [self._dtype, self._variable.dtype, *(np.asarray(own).dtype for own in factors)]
+        epsilon = max(float(np.finfo(own).eps) for own in dtypes if own.kind == "f")
+        return 4 * epsilon * (_largest(self._data) * self._scale + self._offset)
+
+
+def _largest(values: Array) -> float:
+    return float(abs(values).fillna(0).max())
