@@ -13,6 +13,7 @@ GOLDEN = Path(__file__).parent / "golden"
 FILL = -999.0
 COUNTS = (np.arange(24 * 40).reshape(24, 40) ** 2 // 997).astype("i2")
 HEIGHTS = np.where(COUNTS % 50 == 7, FILL, COUNTS / 7).astype("f4")
+TWO_FILLS = (FILL, float(np.float32(10 / 7)))
 
 
 def check(counts, heights):
@@ -45,6 +46,37 @@ def test_a_sharded_checkpoint_opens():
     assert np.array_equal(state["counts"], COUNTS)
     assert np.array_equal(state["heights"], HEIGHTS)
     assert state["tied"] is state["heights"]
+
+
+def check_two_fills(stored):
+    assert 0.04 < np.abs(stored[...] - HEIGHTS.astype(float)).max() <= 0.05
+    for fill in TWO_FILLS:
+        assert np.array_equal(stored[...] == fill, fill == HEIGHTS)
+
+
+def test_hdf5_with_two_fills_opens_and_takes_more(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    pytest.importorskip("warppack.hdf5")
+    with h5py.File(shutil.copy(GOLDEN / "two-fills.h5", tmp_path), "r+", rdcc_nbytes=0) as file:
+        check_two_fills(file["heights"])
+        file["heights"][...] = HEIGHTS
+        check_two_fills(file["heights"])
+
+
+def test_zarr_with_two_fills_and_with_dates_opens():
+    zarr = pytest.importorskip("zarr")
+    with zarr.storage.ZipStore(GOLDEN / "two-fills.zarr3.zip", mode="r") as store:
+        group = zarr.open_group(store, mode="r")
+        check_two_fills(group["heights"])
+        assert group["heights"].serializer.fill == TWO_FILLS
+        assert np.array_equal(group["dates"][...], COUNTS.astype("M8[h]"))
+
+
+def test_a_checkpoint_with_metadata_opens():
+    pytest.importorskip("torch")
+    state = pytest.importorskip("warppack.torch").load_state_dict(GOLDEN / "metadata.wpk")
+    assert np.array_equal(state["counts"], COUNTS)
+    assert state._metadata == {"": {"version": 2}}
 
 
 def test_a_pickled_frame_opens():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import weakref
 from collections.abc import Mapping
+from pathlib import Path
 
 import pytest
 
@@ -272,6 +273,13 @@ def test_shards_last_as_long_as_a_checkpoint_lists_them(tmp_path, duplicate, nam
     warppack.torch.save_state_dict(tmp_path / name, {})
     assert len(shards_in(tmp_path)) == 2
     assert_same(warppack.torch.load_state_dict(tmp_path / "latest.wpk"), latest)
+
+
+def test_a_file_of_a_later_release_may_list_any_shard(tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "tests/golden/refused/later-version.wpk", tmp_path)
+    for _ in range(2):
+        save_in_shards(tmp_path / "m.wpk")
+    assert len(shards_in(tmp_path)) == 4
 
 
 def test_only_shards_are_ever_removed(tmp_path):

@@ -144,6 +144,18 @@ def test_no_value_crosses_a_limit_of_the_valid_range(rewritten, field, limits, i
     assert ((restored < 0.25) | (restored > 100.25)).sum() == len(invalid)
 
 
+@pytest.mark.parametrize("marks", [{}, {"_FillValue": np.int8(-1)}])
+def test_unsigned_bytes_and_characters_of_classic_netcdf(rewritten, marks):
+    raw = xarray.Dataset(
+        {
+            "x": ("i", np.arange(256).astype("i1"), {"_Unsigned": "true", **marks}),
+            "name": (("j", "letters"), np.array([list("ab"), list("cd")], "S1")),
+        }
+    )
+    decoded = xarray.decode_cf(raw)
+    assert rewritten(decoded, abs={"x": 9}).equals(decoded)
+
+
 def test_a_variable_with_no_range_stays_exact(rewritten):
     source = xarray.Dataset({"same": ("i", np.full(99, 0.123)), "none": ("i", np.full(99, np.nan))})
     assert rewritten(source, rel={"same": 0.1, "none": 0.1}).equals(source)

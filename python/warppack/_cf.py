@@ -6,6 +6,7 @@ Decoding moves an attribute from `attrs` to `encoding`, and applies it to the va
 import functools
 import math
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import xarray
@@ -27,20 +28,31 @@ LOCATING_KEYS = (
     "node_count",
     "part_node_count",
 )
-MEANING_KEYS = (
-    *LOCATING_KEYS,
-    "_Encoding",
-    "_FillValue",
-    "_Unsigned",
-    "add_offset",
-    "calendar",
-    "char_dim_name",
-    "dtype",
-    "formula_terms",
-    "missing_value",
-    "scale_factor",
-    "units",
-)
+PACKING_KEYS = ("_FillValue", "_Unsigned", "add_offset", "dtype", "missing_value", "scale_factor")
+
+
+def meaning_of(variable: xarray.Variable) -> dict[str, Any]:
+    """What its `encoding` says about its values, in a form that xarray can write."""
+    own = variable.encoding
+    times = ("units", "calendar") if variable.dtype.kind in "mM" else ()
+    keys = (*LOCATING_KEYS, "formula_terms", *PACKING_KEYS, *times)
+    kept = {key: own[key] for key in keys if own.get(key) is not None}
+    if "_FillValue" in own:  # None means that there is to be none.
+        kept["_FillValue"] = own["_FillValue"]
+    # Decoding has made all marks NaN, and xarray writes that back only if there is one mark.
+    mark = kept.get("_FillValue")
+    if "missing_value" in kept:
+        mark = kept["missing_value"] = np.ravel(own["missing_value"])[0] if mark is None else mark
+    # It writes _Unsigned only beside a mark.
+    if mark is None and kept.pop("_Unsigned", None) is not None:
+        kept["dtype"] = stored_dtype(variable)
+    return kept
+
+
+def stored_dtype(variable: xarray.Variable) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = np.dtype(variable.encoding.get("dtype", variable.dtype))
+    kind = {"true": "u", "false": "i"}.get(str(variable.encoding.get("_Unsigned")))
+    return np.dtype(f"{kind}{dtype.itemsize}") if kind and dtype.kind in "iu" else dtype
 
 
 def coordinates_of(dataset: xarray.Dataset) -> set[Hashable]:
@@ -61,9 +73,7 @@ class StoredVariable:
     def __init__(self, name: Hashable, variable: xarray.Variable) -> None:
         self._name, self._variable = name, variable
         self._told = variable.attrs | variable.encoding
-        self._dtype = np.dtype(variable.encoding.get("dtype", variable.dtype))
-        if str(self._told.get("_Unsigned")).lower() == "true" and self._dtype.kind == "i":
-            self._dtype = np.dtype(f"u{self._dtype.itemsize}")
+        self._dtype = stored_dtype(variable)
         self._scale = abs(float(np.ravel(self._told.get("scale_factor", 1))[0]))
         self._offset = abs(float(np.ravel(self._told.get("add_offset", 0))[0]))
         self._marks = self._numbers("_FillValue") + self._numbers("missing_value")

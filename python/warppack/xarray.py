@@ -6,10 +6,9 @@ xarray uses it instead of each variable's own, so what that says about meaning i
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import xarray
 
-from warppack._cf import MEANING_KEYS, StoredVariable, coordinates_of
+from warppack._cf import StoredVariable, coordinates_of, meaning_of
 from warppack.errors import UsageError
 
 Bounds: TypeAlias = Mapping[Any, float]
@@ -37,7 +36,8 @@ def zarr_encoding(
     layout = ["chunks", "shards", "fill_value"] if zarr_format == 3 else ["chunks"]
     made: Encoding = {}
     for name, variable, coding in _codings(dataset, abs or {}, rel or {}):
-        made[name] = _carried(variable, layout)
+        made[name] = meaning_of(variable)
+        made[name] |= {key: own for key, own in variable.encoding.items() if key in layout}
         if coding is None:
             continue
         if coding.bound is not None and variable.encoding.get("filters"):
@@ -64,7 +64,7 @@ def netcdf_encoding(
 
     made: Encoding = {}
     for name, variable, coding in _codings(dataset, abs or {}, rel or {}):
-        made[name] = _carried(variable, [])
+        made[name] = meaning_of(variable)
         if (chunks := variable.encoding.get("chunksizes")) and len(chunks) == variable.ndim:
             fitted = tuple(map(min, chunks, variable.shape))
             made[name]["chunksizes"] = fitted if all(fitted) else None
@@ -81,7 +81,7 @@ class _Coding(NamedTuple):
 def _codings(
     dataset: xarray.Dataset, absolute: Bounds, relative: Bounds
 ) -> Iterator[tuple[Hashable, xarray.Variable, _Coding | None]]:
-    """None leaves a variable to the store's own codecs."""
+    """None leaves a variable to the store's own codecs. Strings and objects are left out."""
     if not (isinstance(absolute, Mapping) and isinstance(relative, Mapping)):
         raise UsageError('abs and rel give bounds by variable, as in abs={"temperature": 0.05}')
     for name, amount in (*absolute.items(), *relative.items()):
@@ -94,8 +94,10 @@ def _codings(
 
     coordinates = coordinates_of(dataset)
     for name, variable in dataset.variables.items():
+        if variable.dtype.kind not in "biufcmM":
+            continue
         coding: _Coding | None = _Coding()
-        if name in coordinates or variable.dtype.kind not in "biufcmM" or variable.size <= 1:
+        if name in coordinates or variable.size <= 1:
             coding = None
         elif variable.dtype.kind == "f" and (name in absolute or name in relative):
             stored = StoredVariable(name, variable)
@@ -103,13 +105,3 @@ def _codings(
             if bound := stored.bound_within(amount):
                 coding = _Coding(bound, stored.fills_to_keep())
         yield name, variable, coding
-
-
-def _carried(variable: xarray.Variable, layout: list[str]) -> dict[str, Any]:
-    own = variable.encoding
-    kept = {key: own[key] for key in (*MEANING_KEYS, *layout) if key in own}
-    # Decoding has made all marks NaN, and xarray writes that back only if there is one mark.
-    if kept.get("missing_value") is not None:
-        mark = kept.get("_FillValue")
-        kept["missing_value"] = np.ravel(own["missing_value"])[0] if mark is None else mark
-    return kept
