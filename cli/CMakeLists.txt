@@ -4,15 +4,19 @@ add_library(warppack-commands STATIC
   bounds.cpp
   comparison.cpp
   compress.cpp
+  container_headers.cpp
   decompress.cpp
+  file_kinds.cpp
   in_order.cpp
   inspect.cpp
   lz4_files.cpp
+  named_output.cpp
   options.cpp
   parts.cpp
   progress.cpp
   region.cpp
   restore.cpp
+  shards.cpp
   verify.cpp
   workbench.cpp
 )

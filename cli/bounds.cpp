@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "cli/file_kinds.hpp"
 #include "cli/progress.hpp"
 #include "warppack/core/host_bytes.hpp"
 #include "warppack/io/containers.hpp"
@@ -12,8 +13,6 @@
 
 namespace warppack::cli {
 namespace {
-
-using namespace std::string_view_literals;
 
 double number_from(const char* flag, std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
@@ -62,31 +61,6 @@ bool begins_with(std::span<const std::byte> bytes, std::string_view magic) {
       .starts_with(magic);
 }
 
-/// HDF5's signature may follow a user's block of 512 bytes, or any power of two above that.
-bool is_hdf5(io::input_file& input) {
-  constexpr auto magic = "\x89HDF\r\n\x1a\n"sv;
-  constexpr u64 reach_in_pipes = 4096;
-  for (u64 at = 0; at <= input.size().value_or(reach_in_pipes); at = std::max<u64>(2 * at, 512)) {
-    std::array<std::byte, magic.size()> found{};
-    if (input.size()) {
-      input.read_at(at, found);
-    } else if (const auto start = input.peek(at + found.size()); start.size() > at) {
-      std::ranges::copy(start.subspan(at), found.begin());
-    }
-    if (begins_with(found, magic)) return true;
-  }
-  return false;
-}
-
-const char* container_in(io::input_file& input) {
-  if (is_hdf5(input)) return "an HDF5 or NetCDF-4";
-  const auto start = input.peek(8);
-  for (const std::string_view magic : {"CDF\x01"sv, "CDF\x02"sv, "CDF\x05"sv}) {
-    if (begins_with(start, magic)) return "a NetCDF";
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 std::vector<error_bound> bounds_from(const options& given, const error_bound& otherwise) {
@@ -116,10 +90,10 @@ void refuse_containers(io::input_file& input) {
     throw error(error_kind::usage, input.name(), ": this is a NumPy or safetensors file, and a ",
                 "bound on it as raw floats would damage its header; leave out --dtype and --shape");
   }
-  if (const char* const container = container_in(input)) {
-    throw error(error_kind::usage, input.name(), ": this is ", container,
-                " file, not raw floats, and a bound would damage its structure; export the ",
-                "variable as raw values, or compress the file without a bound");
+  if (const auto kind = kind_of_file(input)) {
+    throw error(error_kind::usage, input.name(), ": this is ", *kind,
+                " file, not raw floats, and a bound would damage its structure; export its ",
+                "values as a raw or .npy file, or compress the file without a bound");
   }
 }
 

@@ -4,6 +4,7 @@
 #include "cli/bounds.hpp"
 #include "cli/in_order.hpp"
 #include "cli/lz4_files.hpp"
+#include "cli/named_output.hpp"
 #include "cli/parts.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
@@ -98,7 +99,7 @@ class piece_reader {
 
 std::string output_path(const options& given) {
   if (!given.output.empty()) return given.output;
-  return given.input == "-" ? "-" : concat(given.input, '.', given.format);
+  return given.input == "-" ? "-" : concat(given.input, '.', given.format.value_or("wpk"));
 }
 
 void code_piece(piece& own, bool finds_range) {
@@ -122,7 +123,7 @@ void compress_wpk(const options& given, const input_parts& layout, io::input_fil
   piece_reader reader(input, layout, chosen.threads());
   std::array<piece, slot_count> pieces;
   for (piece& slot : pieces) slot.bench = chosen.make_workbench();
-  io::wpk_writer writer(output);
+  io::wpk_writer writer(output, input.size().value_or(0));
   value_range range;
   const auto write = [&](const piece& own) {
     const io::array_info& array = own.of->array;
@@ -144,7 +145,9 @@ void compress_wpk(const options& given, const input_parts& layout, io::input_fil
 
 }  // namespace
 
-exit_status compress(const options& given, io::input_file& input) {
+exit_status compress(const options& as_typed, io::input_file& input) {
+  options given = as_typed;
+  given.format = format_to_compress_to(as_typed);
   const bool as_lz4 = given.format == "lz4";
   if (as_lz4 && (given.extents || given.tile || given.pipeline != "auto" || given.no_checksums)) {
     throw error(error_kind::usage,

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "cli/named_output.hpp"
 #include "cli/region.hpp"
 
 namespace warppack::cli {
@@ -22,8 +23,9 @@ exit_status decompress(const options& given, io::input_file& input) {
   const device chosen(given);
   io::output_file output(restored_path(given), given.force, &input);
   progress shown(given, input);
-  const value_sink sink{[&](std::span<const std::byte> values) { output.write(values); },
-                        [&](u64 bytes) { output.write_zeros(bytes); }};
+  named_output formatted(given, input, output);
+  const value_sink sink{[&](std::span<const std::byte> values) { formatted.write(values); },
+                        [&](u64 bytes) { formatted.write_zeros(bytes); }};
   u64 bytes_read = 0;
   try {
     if (given.region) {
@@ -39,7 +41,7 @@ exit_status decompress(const options& given, io::input_file& input) {
                 escaped ? concat("only the first ", output.position(), " bytes were written")
                         : "nothing was written");
   }
-  output.commit();
+  formatted.finish();
   const bool whole = shown.complaints() == 0;
   shown.finish(concat(output.name(), whole ? "" : " (salvaged, with the damage above)"),
                output.position(), bytes_read, false, chosen.name());

@@ -236,7 +236,10 @@ exit_status inspect(const options& given, io::input_file& input) {
     inspect_lz4(input, given.json);
     return done;
   }
-  io::wpk_reader reader(input);
+  options without_bar = given;
+  without_bar.quiet = true;
+  progress shown(without_bar, input);
+  io::wpk_reader reader(input, damage_handler(true, shown));
   std::vector<array_summary> arrays;
   std::vector<table_summary> tables;
   std::vector<std::byte> frame;
@@ -245,8 +248,13 @@ exit_status inspect(const options& given, io::input_file& input) {
     return std::span(frame);
   };
   while (const auto item = reader.next(room)) {
+    if (item->what == io::wpk_item::kind::lost_values) continue;
     if (item->described) {
-      arrays.back().add(*item->described, item->frame);
+      try {
+        arrays.back().add(*item->described, item->frame);
+      } catch (const error& failure) {
+        shown.complain(concat("in ", quote(item->array.name), ", ", failure.what()));
+      }
     } else if (item->column) {
       tables.back().add(item->column_number, *item->column);
     } else if (item->schema) {
@@ -271,7 +279,7 @@ exit_status inspect(const options& given, io::input_file& input) {
     for (const array_summary& array : arrays) print('\n' + quote(array.info.name), array);
     for (const table_summary& summary : tables) print(summary);
   }
-  return done;
+  return shown.complaints() == 0 ? done : failed;
 }
 
 }  // namespace warppack::cli

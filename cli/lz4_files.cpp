@@ -36,6 +36,7 @@ class content_checker {
 
   void take(const block_run& own) {
     const io::lz4_run& run = own.run;
+    has_block_checksums_ = run.frame.block_checksums;
     auto coded = own.coded.begin();
     for (std::size_t i = 0; i < run.blocks.size(); ++i) {
       const io::lz4_block& block = run.blocks[i];
@@ -54,7 +55,17 @@ class content_checker {
     if (run.ends_frame) end_frame(run);
   }
 
+  /// For a damaged frame, whose content checksum cannot be used.
+  void doubt_unchecked_blocks() {
+    if (has_block_checksums_ || made_ == 0) return;
+    on_damage_(concat("the frame's blocks have no checksums", doubt()));
+  }
+
  private:
+  std::string doubt() const {
+    return concat(", so bytes ", frame_start_, " to ", frame_start_ + made_, " may be wrong");
+  }
+
   const char* fault_of(const io::lz4_block& block, const coded_chunk& made,
                        const io::lz4_frame_info& frame) const {
     if (block.damaged) return "fails its checksum";
@@ -94,15 +105,15 @@ class content_checker {
   void end_frame(const io::lz4_run& run) {
     if (!lost_ && run.frame.content_size.value_or(made_) != made_) {
       on_damage_(concat("an LZ4 frame holds ", made_, " bytes, and its header says ",
-                        *run.frame.content_size));
+                        *run.frame.content_size, doubt()));
     } else if (!lost_ && run.frame.content_checksum &&
                content_.checksum() != run.content_checksum) {
-      on_damage_(
-          "an LZ4 frame's content fails its checksum, so some of it is wrong at an unknown place");
+      on_damage_(concat("an LZ4 frame's content fails its checksum", doubt()));
     }
+    if (lost_) doubt_unchecked_blocks();
     content_ = {};
     history_.clear();
-    made_ = 0;
+    frame_start_ += std::exchange(made_, 0);
     lost_ = false;
   }
 
@@ -111,7 +122,9 @@ class content_checker {
   io::lz4_content content_;
   std::vector<std::byte> history_;
   std::vector<std::byte> linked_output_;
+  u64 frame_start_ = 0;
   u64 made_ = 0;
+  bool has_block_checksums_ = false;
   bool lost_ = false;
 };
 
@@ -190,6 +203,7 @@ void restore_lz4(io::input_file& input, const device& chosen, bool salvage, prog
   } catch (const error& failure) {
     if (failure.kind() != error_kind::bad_data) throw;
     on_damage(failure.what());
+    checker.doubt_unchecked_blocks();
   }
 }
 

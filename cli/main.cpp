@@ -51,12 +51,15 @@ std::map<const CLI::App*, command> declare(CLI::App& app, options& given) {
   compressing.add_option("-o,--output", given.output,
                          "Default: IN.wpk or IN.lz4; - for the standard output");
   compressing
-      .add_option("--format", given.format, "wpk (default), or lz4 for what the lz4 tool reads")
+      .add_option("--format", given.format,
+                  "wpk, or lz4 for what the lz4 tool reads; default: as -o says, or wpk")
       ->check(CLI::IsMember({"wpk", "lz4"}));
   add_array_options(compressing, given);
 
   CLI::App& restoring = add("decompress", "Restore a .wpk or .lz4 file", decompress);
-  restoring.add_option("-o,--output", given.output, "Default: IN without its extension");
+  restoring.add_option(
+      "-o,--output", given.output,
+      "Default: IN without its extension; a .npy or .safetensors name gets that format");
   add_text(restoring, "--name", given.name, "Only the array of this name");
   add_text(restoring, "--region", given.region, "Only this box of the array, as in 0:4,32:64,:");
   restoring.add_flag("--salvage", given.salvage, "Restore what is sound, with zeros for the rest");

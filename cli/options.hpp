@@ -19,7 +19,7 @@ struct options {
   bool quiet = false;
   bool json = false;
 
-  std::string format = "wpk";
+  std::optional<std::string> format;
   std::optional<std::string> type;
   std::optional<std::string> extents;
   std::optional<std::string> tile;
@@ -67,7 +67,7 @@ struct array_request {
 
 enum exit_status : u8 { done = 0, failed = 1, bad_usage = 2 };
 
-exit_status compress(const options& given, io::input_file& input);
+exit_status compress(const options& as_typed, io::input_file& input);
 exit_status decompress(const options& given, io::input_file& input);
 exit_status inspect(const options& given, io::input_file& input);
 exit_status verify(const options& given, io::input_file& input);

@@ -12,7 +12,7 @@ namespace {
 
 std::optional<io::container> recognise(const options& given, io::input_file& input,
                                        const std::string& name) try {
-  if (given.type || given.extents || given.format != "wpk") return std::nullopt;
+  if (given.type || given.extents || given.format == "lz4") return std::nullopt;
   return io::read_container(input, name);
 } catch (const error& failure) {
   if (failure.kind() != error_kind::bad_data) throw;
@@ -58,9 +58,11 @@ input_parts::input_parts(const options& given, io::input_file& input) {
   const auto container = recognise(given, input, name);
   is_raw = !container;
   if (!container) {
+    // First, since the options' own error would say to add --dtype.
+    if (given.absolute || given.relative || given.pointwise) refuse_containers(input);
     const array_request request(given);
     if (request.is_lossy()) refuse_containers(input);
-    const bool knows_size = input.size() && given.format == "wpk";
+    const bool knows_size = input.size() && given.format != "lz4";
     parts.push_back(
         {{.name = name,
           .type = request.type,

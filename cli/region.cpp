@@ -57,6 +57,7 @@ u64 restore_region(const options& given, io::input_file& input, const device& ch
           outcome.names_tile() ? concat("tile ", piece.first_tile + outcome.tile()) : "a frame",
           " of ", quote(array.name), ' ', explain(outcome.cause())));
     }
+    if (!outcome.ok() && !outcome.names_tile()) return sink.take_lost(piece.values_bytes);
     if (array.big_endian) io::swap_bytes(array.type, values);
     sink.take(values);
   };

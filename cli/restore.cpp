@@ -67,8 +67,12 @@ void write_piece(const stored_piece& own, const std::function<void(const std::st
 
   const status outcome = own.decoded.outcome;
   const bool is_cut = outcome.cause() == fault::truncated;
-  if (!outcome.ok() && !outcome.names_tile() && !is_cut)
-    on_damage(concat("a frame ", explain(outcome.cause())));
+  if (outcome.ok() ? item.is_in_doubt : !outcome.names_tile() && !is_cut) {
+    on_damage(concat("bytes ", item.first_byte, " to ", item.first_byte + item.values_bytes, " of ",
+                     quote(item.array.name), " are lost: their frame ",
+                     outcome.ok() ? "is not the one that was written" : explain(outcome.cause())));
+    return sink.take_lost(item.values_bytes);
+  }
   for (u64 tile = 0; !outcome.ok() && tile < own.decoded.tile_faults.size(); ++tile) {
     const fault cause = own.decoded.tile_faults[tile];
     if (cause == fault::none) continue;
@@ -98,26 +102,22 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
     return restore_lz4(input, chosen, salvage, shown, sink);
   }
   const auto on_damage = damage_handler(salvage, shown);
-  io::wpk_reader reader(input, salvage ? on_damage : nullptr);
+  io::wpk_reader reader(input, salvage ? on_damage : nullptr, given.name);
   std::array<stored_piece, slot_count> pieces;
   for (stored_piece& slot : pieces) slot.bench = chosen.make_workbench();
-  std::vector<std::string> other_names;
-  bool found = !given.name;
 
   const auto read = [&](u32 slot) {
     stored_piece& own = pieces[slot];
     while (auto item =
                reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); })) {
-      const bool wanted = given.name.value_or(item->array.name) == item->array.name;
-      found = found || wanted;
-      if (wanted && !sink.take_column) refuse_unless_raw(input, *item);
+      if (!sink.take_column) refuse_unless_raw(input, *item);
       if (item->what == item_kind::array_start || item->what == item_kind::table_start) {
-        if (!wanted && other_names.size() < 20) other_names.push_back(quote(item->array.name));
-      } else if (wanted) {
-        own.item = std::move(*item);
-        own.input_end = input.position();
-        return true;
+        if (sink.begin_array) sink.begin_array(item->array);
+        continue;
       }
+      own.item = std::move(*item);
+      own.input_end = input.position();
+      return true;
     }
     return false;
   };
@@ -131,14 +131,6 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
                   write_piece(pieces[slot], on_damage, sink);
                   shown.advance_to(pieces[slot].input_end);
                 }});
-  if (!found) {
-    if (shown.complaints() != 0) {
-      throw error(error_kind::bad_data, "no array ", quote(given.name.value_or("")),
-                  " is left under that name");
-    }
-    throw error(error_kind::usage, input.name(), ": no array ", quote(given.name.value_or("")),
-                "; it has ", other_names.empty() ? "none" : join(other_names, ", "));
-  }
 }
 
 }  // namespace warppack::cli

@@ -18,6 +18,8 @@ struct value_sink {
   std::function<void(u64 bytes)> take_column = {};
   /// Told of each frame of an array, before its values come.
   std::function<void(const io::wpk_item&)> begin_frame = {};
+  /// Told of each array and table as it is read, which may be before earlier values have come.
+  std::function<void(const io::array_info&)> begin_array = {};
 };
 
 /// Complains if `salvage`, and throws if not.

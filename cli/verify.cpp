@@ -1,7 +1,93 @@
 #include "cli/comparison.hpp"
 #include "cli/restore.hpp"
+#include "cli/shards.hpp"
 
 namespace warppack::cli {
+namespace {
+
+struct verified_file {
+  u64 decoded_bytes = 0;
+  std::set<std::string> names;
+  std::vector<std::byte> manifest;
+};
+
+verified_file verify_file(const options& given, io::input_file& input, const device& chosen,
+                          progress& shown, comparison* original) {
+  verified_file found;
+  bool is_manifest = false;
+  const auto advance = [&](const std::byte* values, u64 bytes) {
+    found.decoded_bytes += bytes;
+    if (original != nullptr) original->advance(values, bytes);
+  };
+  value_sink sink{
+      .take =
+          [&](std::span<const std::byte> values) {
+            advance(values.data(), values.size());
+            if (is_manifest && found.manifest.size() < io::max_record_body_bytes) {
+              found.manifest.insert(found.manifest.end(), values.begin(), values.end());
+            }
+          },
+      .take_lost = [&](u64 bytes) { advance(nullptr, bytes); },
+      .begin_frame =
+          [&](const io::wpk_item& item) {
+            is_manifest = item.array.name == manifest_name;
+            if (original != nullptr) original->begin_frame(item);
+          },
+      .begin_array = [&](const io::array_info& array) { found.names.insert(array.name); }};
+  if (original == nullptr) sink.take_column = sink.take_lost;
+  restore(given, input, chosen, true, shown, sink);
+  return found;
+}
+
+std::string count_faults(u64 faults) {
+  return concat("has ", faults, faults == 1 ? " fault" : " faults");
+}
+
+/// Returns the names in it.
+std::set<std::string> verify_shard(const options& given, const std::filesystem::path& path,
+                                   const device& chosen, progress& head) {
+  const std::string subject = "the shard " + quote(path.filename().string());
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
+    head.complain(subject + " is missing");
+    return {};
+  }
+  try {
+    io::input_file input(path);
+    progress shown(given, input);
+    verified_file found = verify_file(given, input, chosen, shown, nullptr);
+    if (shown.complaints() != 0)
+      head.complain(concat(subject, ' ', count_faults(shown.complaints())));
+    return std::move(found.names);
+  } catch (const error& failure) {
+    if (failure.kind() == error_kind::device) throw;
+    head.complain(concat(subject, ": ", failure.what()));
+    return {};
+  }
+}
+
+/// Returns how many shards the checkpoint has.
+u64 verify_checkpoint(const options& given, verified_file& head, const device& chosen,
+                      progress& shown) {
+  const auto manifest = checkpoint_manifest::parse(head.manifest);
+  if (!manifest) {
+    shown.complain("its list of tensors and shards is malformed");
+    return 0;
+  }
+  if (!manifest->shards.empty() && given.input == "-") {
+    shown.complain("its shards cannot be found from the standard input; give the file's name");
+    return 0;
+  }
+  for (const std::string& shard : manifest->shards) {
+    head.names.merge(verify_shard(given, find_shard(given.input, shard), chosen, shown));
+  }
+  if (shown.complaints() != 0) return manifest->shards.size();
+  for (const std::string& tensor : manifest->tensors) {
+    if (!head.names.contains(tensor)) shown.complain("the tensor " + quote(tensor) + " is missing");
+  }
+  return manifest->shards.size();
+}
+
+}  // namespace
 
 exit_status verify(const options& given, io::input_file& input) {
   if (given.input == "-" && given.against == "-") {
@@ -11,29 +97,19 @@ exit_status verify(const options& given, io::input_file& input) {
   progress shown(given, input);
   std::optional<comparison> original;
   if (given.against) original.emplace(*given.against, shown);
-  u64 decoded_bytes = 0;
-  const auto advance = [&](const std::byte* values, u64 bytes) {
-    decoded_bytes += bytes;
-    if (original) original->advance(values, bytes);
-  };
-  value_sink sink{[&](std::span<const std::byte> values) { advance(values.data(), values.size()); },
-                  [&](u64 bytes) { advance(nullptr, bytes); }};
-  if (original) {
-    sink.begin_frame = [&](const io::wpk_item& item) { original->begin_frame(item); };
-  } else {
-    sink.take_column = sink.take_lost;
-  }
-  restore(given, input, chosen, true, shown, sink);
-  if (original) original->finish(decoded_bytes);
+  verified_file found = verify_file(given, input, chosen, shown, original ? &*original : nullptr);
+  if (original) original->finish(found.decoded_bytes);
+  const u64 shards = found.manifest.empty() ? 0 : verify_checkpoint(given, found, chosen, shown);
 
   const u64 faults = shown.complaints();
   std::string verdict = "is sound";
+  if (shards != 0) verdict += concat(", with its ", shards, shards == 1 ? " shard" : " shards");
   if (original) {
     verdict += concat(original->met_a_bound() ? " and within its bound of " : " and equals ",
                       *given.against);
   }
-  if (faults != 0) verdict = concat("has ", faults, faults == 1 ? " fault" : " faults");
-  shown.finish(concat(input.name(), ' ', verdict), decoded_bytes, input.position(), false,
+  if (faults != 0) verdict = count_faults(faults);
+  shown.finish(concat(input.name(), ' ', verdict), found.decoded_bytes, input.position(), false,
                chosen.name());
   return faults == 0 ? done : failed;
 }

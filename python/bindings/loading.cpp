@@ -4,40 +4,24 @@
 
 #include "files.hpp"
 #include "warppack/core/threads.hpp"
-#include "warppack/format/header.hpp"
-#include "warppack/io/record_reader.hpp"
-#include "warppack/pipeline/plan.hpp"
+#include "warppack/io/wpk_catalog.hpp"
 
 namespace warppack::python {
 namespace {
 
-struct stored_array {
-  io::array_info info;  ///< It always has extents.
-  std::vector<io::directory::entry> frames = {};
-};
+using names = std::optional<std::vector<nb::bytes>>;
 
-/// Passes over tables.
-std::vector<stored_array> arrays_in(io::record_reader& records) {
-  std::vector<stored_array> arrays;
-  bool is_in_array = false;
-  for (const io::directory::entry& listed : records.read_directory()) {
-    if (listed.kind == io::record_kind::array) {
-      arrays.push_back({io::array_info::parse(records.read_body(listed))});
-    } else if (listed.kind == io::record_kind::frame) {
-      if (!is_in_array || listed.detail > io::max_frame_values_bytes)
-        io::refuse_record(listed.offset);
-      arrays.back().frames.push_back(listed);
-    }
-    is_in_array = listed.kind == io::record_kind::array || listed.kind == io::record_kind::frame;
+std::vector<io::stored_array> arrays_in(io::record_reader& records, const names& needed) {
+  const io::wpk_catalog catalog(records);
+  if (!needed) catalog.require_sound();
+  if (catalog.arrays().empty() && catalog.has_tables()) {
+    throw error(error_kind::usage, records.name(), ": it holds a table, and no array; use scan");
   }
-  for (auto& [info, frames] : arrays) {
-    u64 bytes = 0;
-    for (const io::directory::entry& listed : frames) bytes += listed.detail;
-    if (!info.extents) info.extents = shape{bytes / size_of(info.type)};
-    if (info.bytes() != bytes) {
-      throw error(error_kind::bad_data, "the frames of ", quote(info.name), " do not add up to it");
-    }
+  for (std::size_t i = 0; needed && i < needed->size(); ++i) {
+    catalog.array(std::string((*needed)[i].c_str(), (*needed)[i].size()));
   }
+  std::vector<io::stored_array> arrays;
+  for (const io::stored_array* own : catalog.arrays()) arrays.push_back(*own);
   return arrays;
 }
 
@@ -46,9 +30,6 @@ struct frame_task {
   io::directory::entry listed;
   u64 first_byte;
   std::span<std::byte> values;
-
-  u64 frame_offset() const { return listed.offset + io::record_header::stored_bytes; }
-  u64 frame_bytes() const { return listed.bytes - io::record_header::stored_bytes; }
 };
 
 /// Carries frames to a GPU through a little page-locked memory, and decodes them there.
@@ -58,10 +39,10 @@ class device_lane {
       : frame_(largest_frame, stream_.get(), cuda::device_memory()) {}
 
   void decode(io::record_reader& records, const frame_task& task, const descriptor& described) {
-    const auto frame = frame_.span().first(task.frame_bytes());
+    const auto frame = frame_.span().first(task.listed.body_bytes());
     for (u64 at = 0; at < frame.size(); at += stage_bytes) {
       const auto part = stage_.span().first(lesser(stage_bytes, frame.size() - at));
-      records.read_at(task.frame_offset() + at, part);
+      records.read_at(task.listed.body_offset() + at, part);
       engine::cuda::copy_async(&frame[at], part.data(), part.size(), stream_.get());
       engine::cuda::synchronize(stream_.get());
     }
@@ -89,49 +70,27 @@ class device_lane {
 class frame_loader {
  public:
   frame_loader(io::record_reader records, u64 largest_frame)
-      : records_(records), largest_frame_(largest_frame) {}
+      : records_(std::move(records)), largest_frame_(largest_frame) {}
 
   void load(const frame_task& task, place where) {
-    filled_ = 0;
-    const descriptor described = read_checked_start(task);
+    const io::frame_start start =
+        records_.read_frame_start(task.listed, *task.array, task.first_byte, frame_);
+    if (!start.index_is_sound) io::refuse_record(task.listed.offset);
     const entered on(where);
     if (on.is_gpu()) {
       if (!lane_) lane_ = std::make_unique<device_lane>(largest_frame_);
-      return lane_->decode(records_, task, described);
+      return lane_->decode(records_, task, start.described);
     }
-    const auto frame = start_of(task, task.frame_bytes());
-    check(cpu::try_decompress(described, frame, {task.values}, on.threads()));
+    frame_.resize(greater<u64>(frame_.size(), task.listed.body_bytes()));
+    const auto frame = std::span(frame_).first(task.listed.body_bytes());
+    records_.read_at(task.listed.body_offset() + start.bytes_read, frame.subspan(start.bytes_read));
+    check(cpu::try_decompress(start.described, frame, {task.values}, on.threads()));
   }
 
  private:
-  std::span<const std::byte> start_of(const frame_task& task, u64 bytes) {
-    bytes = std::clamp(bytes, filled_, task.frame_bytes());
-    if (bytes > start_.size()) start_.resize(bytes);
-    const auto start = std::span(start_).first(bytes);
-    records_.read_at(task.frame_offset() + filled_, start.subspan(filled_));
-    filled_ = bytes;
-    return start;
-  }
-
-  descriptor read_checked_start(const frame_task& task) {
-    std::array<std::byte, io::record_header::stored_bytes> stored{};
-    const io::record_header record = records_.read_record(task.listed, stored);
-    const u64 head = format::header_and_table_bytes(start_of(task, format::max_header_bytes));
-    descriptor described = descriptor::read(start_of(task, head), task.frame_bytes());
-    const auto checked = start_of(task, described.plan().first_tile_at);
-    const u64 checked_bytes = lesser<u64>(checked.size(), described.plan().first_tile_at);
-    if (record.first_byte != task.first_byte || described.type() != task.array->type ||
-        described.nullable() || described.uncompressed_size() != task.values.size() ||
-        format::checksum(checked.data(), checked_bytes) != record.body_checksum) {
-      io::refuse_record(task.listed.offset);
-    }
-    return described;
-  }
-
   io::record_reader records_;
   u64 largest_frame_;
-  std::vector<std::byte> start_;
-  u64 filled_ = 0;
+  std::vector<std::byte> frame_;
   std::unique_ptr<device_lane> lane_;
 };
 
@@ -144,11 +103,13 @@ class file_reader {
   /// An array's number, and where its values go.
   using target = std::pair<std::size_t, extent>;
 
-  file_reader(const file_path& path, int device) : file_(path.text), device_(device) {
-    io::record_reader records(file_);
-    arrays_ = arrays_in(records);
+  /// Throws unless the arrays in `needed`, or else all, are there and have sound records.
+  file_reader(const file_path& path, int device, const names& needed)
+      : file_(path.text), device_(device) {
+    io::record_reader records = io::within(path.text, [&] { return io::record_reader(file_); });
+    arrays_ = io::within(path.text, [&] { return arrays_in(records, needed); });
     u64 largest_frame = 0;
-    for (const stored_array& array : arrays_) {
+    for (const io::stored_array& array : arrays_) {
       for (const auto& listed : array.frames) largest_frame = greater(largest_frame, listed.bytes);
     }
     for (u32 i = 0; i < most_loaders; ++i) loaders_.emplace_back(records, largest_frame);
@@ -211,15 +172,14 @@ class file_reader {
     return tasks;
   }
 
-  void load(frame_loader& loader, const frame_task& task, place where) const try {
-    loader.load(task, where);
-  } catch (const error& failure) {
-    throw error(failure.kind(), file_.name(), ": ", quote(task.array->name), ": ", failure.what());
+  void load(frame_loader& loader, const frame_task& task, place where) const {
+    io::within(concat(file_.name(), ": ", quote(task.array->name)),
+               [&] { loader.load(task, where); });
   }
 
   io::input_file file_;
   int device_;
-  std::vector<stored_array> arrays_;
+  std::vector<io::stored_array> arrays_;
   std::vector<frame_loader> loaders_;
 };
 
@@ -227,7 +187,8 @@ class file_reader {
 
 void bind_loading(nb::module_& module) {
   nb::class_<file_reader>(module, "Reader")
-      .def(nb::init<const file_path&, int>(), without_gil())
+      .def(nb::init<const file_path&, int, const names&>(), nb::arg(), nb::arg(),
+           nb::arg().none() = nb::none(), without_gil())
       .def("arrays", &file_reader::arrays)
       .def("read", &file_reader::read, without_gil());
 }

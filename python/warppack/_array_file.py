@@ -76,11 +76,16 @@ class Stored(NamedTuple):
 
 
 class ArrayFile:
-    """The arrays of a file, to be decoded on one device."""
+    """The arrays of a file, to be decoded on one device.
 
-    def __init__(self, path: PathLike, device: int) -> None:
+    A fault outside the frames is an error. With `names`, only a fault in one of those is.
+    """
+
+    def __init__(self, path: PathLike, device: int, names: Iterable[str] | None = None) -> None:
         self.path, self.device = os.fspath(path), device
-        self._reader = _core.Reader(self.path, device)
+        wanted = None if names is None else [names] if isinstance(names, str) else list(names)
+        encoded = None if wanted is None else [own.encode(errors="surrogateescape") for own in wanted]
+        self._reader = _core.Reader(self.path, device, encoded)
         self.arrays: dict[str, Stored] = {}
         header = None
         for number, listed in enumerate(self._reader.arrays()):
@@ -90,6 +95,7 @@ class ArrayFile:
                 self.arrays[name.decode(errors="surrogateescape")] = stored
             elif name == b"(header)":
                 header = stored
+        self.chosen = list(self.arrays) if wanted is None else wanted
         if header is not None:
             self._follow(header)
 
@@ -124,14 +130,6 @@ class ArrayFile:
             for name, own in doubtful.items():
                 if is_alone or own.is_bytes:
                     self.arrays[name] = own._replace(refusal=refusal)
-
-    def chosen(self, names: Iterable[str] | None) -> list[str]:
-        wanted = list(
-            self.arrays if names is None else [names] if isinstance(names, str) else names
-        )
-        if missing := [name for name in wanted if name not in self.arrays]:
-            raise UsageError(f'{self.path}: no array "{missing[0]}"')
-        return wanted
 
     def read_into(self, targets: Mapping[str, View]) -> None:
         extents = [(self._readable(name).number, view.extent) for name, view in targets.items()]

@@ -98,10 +98,11 @@ def load(
 ) -> dict[str, Array]:
     """A file's arrays, or those in `names`, decoded on `device`.
 
-    It also reads what the program made of a .npy or .safetensors file.
+    With `names`, damage to other arrays is no error. It also reads what the program made of a .npy
+    or .safetensors file.
     """
-    file = ArrayFile(path, device_number(device))
-    return file.read(file.chosen(names), framework_named(framework))
+    file = ArrayFile(path, device_number(device), names)
+    return file.read(file.chosen, framework_named(framework))
 
 
 def load_each(
@@ -112,6 +113,6 @@ def load_each(
     framework: str = NUMPY.name,
 ) -> Iterator[tuple[str, Array]]:
     """The same one by one, so that they need not fit in memory together."""
-    file = ArrayFile(path, device_number(device))
-    for name in file.chosen(names):
+    file = ArrayFile(path, device_number(device), names)
+    for name in file.chosen:
         yield from file.read([name], framework_named(framework)).items()

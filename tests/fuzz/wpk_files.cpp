@@ -1,6 +1,7 @@
 // .wpk files: read from the front by the program, and through the directory by regions and scans.
 #include "conformance/random_case.hpp"
 #include "fuzz/commands.hpp"
+#include "support/wpk_forgery.hpp"
 #include "table/harness.hpp"
 #include "warppack/io/table_scan.hpp"
 #include "warppack/io/wpk_writer.hpp"
@@ -11,26 +12,46 @@ namespace {
 using io::record_header;
 using io::record_kind;
 
+/// The fields of a record, whatever its checksum.
+record_header unchecked_record(const std::byte* stored, bool is_sealed) {
+  record_header record{load_le<record_kind>(stored), load_le<u32>(stored + 4),
+                       load_le<u32>(stored + 8),     load_le<u32>(stored + 12),
+                       load_le<u64>(stored + 16),    load_le<u64>(stored + 24),
+                       load_le<u64>(stored + 32)};
+  if (!is_sealed) return record;
+  record.seal = load_le<io::record_seal>(stored + record_header::plain_bytes);
+  record.body_bytes -= sizeof(io::record_seal);
+  return record;
+}
+
 /// Mends the checksums of whatever starts as a record. Returns what its frames take to decode.
 u64 mend_records(std::span<std::byte> file) {
-  constexpr std::array kinds{record_kind::array, record_kind::frame,  record_kind::table,
-                             record_kind::rows,  record_kind::column, record_kind::directory};
+  constexpr u32 body_checksum_at = 32;
+  constexpr u32 checksum_at = 40;
+  io::directory seen;
   u64 claimed = 0;
-  for (u64 at = 0; at + record_header::stored_bytes <= file.size(); at += 16) {
-    const auto record = load_le<record_header>(&file[at]);
-    if (std::ranges::count(kinds, record.kind) == 0) continue;
-    auto body = file.subspan(at + record_header::stored_bytes);
+  for (u64 at = 0; at + record_header::sealed_bytes <= file.size(); at += 16) {
+    const auto kind = load_le<record_kind>(&file[at]);
+    const bool is_plain = kind == record_kind::seal || kind == record_kind::directory;
+    if (!io::is_content(kind) && kind != record_kind::sums && !is_plain) continue;
+    const bool is_sealed = seen.is_sealed() && !is_plain;
+    if (is_sealed) mend_checksum(&file[at + record_header::plain_bytes], seen.last_checksum());
+    const record_header record = unchecked_record(&file[at], is_sealed);
+    auto body = file.subspan(at + record.stored_bytes());
     body = body.first(lesser<u64>(record.body_bytes, body.size()) / 16 * 16);
-    if (record.kind == record_kind::frame || record.kind == record_kind::column) {
+    if (kind == record_kind::frame || kind == record_kind::column) {
       if (const auto described = mend_header(body)) {
         claimed += decoding_bytes(*described);
         body = body.first(described->plan().first_tile_at);
       }
     }
-    mend_checksum(&file[at + offsetof(record_header, body_checksum)],
-                  format::checksum(body.data(), body.size()));
-    const auto stored = load_le<record_header>(&file[at]).serialize(at);
-    mend_checksum(&file[at + sizeof record], load_le<u64>(&stored[sizeof record]));
+    for (u64 i = 0; kind == record_kind::sums && i < lesser(seen.entries.size(), body.size() / 8);
+         ++i) {
+      mend_checksum(&body[8 * i], seen.entries[i].checksum);
+    }
+    mend_checksum(&file[at + body_checksum_at], record.checksum_of(body));
+    seen.add(unchecked_record(&file[at], is_sealed), at);
+    mend_checksum(&file[at + checksum_at], seen.last_checksum());
   }
   return claimed;
 }
@@ -119,6 +140,9 @@ std::vector<bytes> wpk_file_seeds() {
       writer.add_rows(batch, host, {.checksums = false}, i % 2 == 0 ? 40 : 20);
       if (i % 8 == 1) add_doubled_array(writer, before.value(), 0);
     }));
+  }
+  for (std::size_t i = 0, sealed = seeds.size(); i < sealed; i += 5) {
+    seeds.push_back(without_seals(seeds[i]));
   }
   return seeds;
 }

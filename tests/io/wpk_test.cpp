@@ -1,7 +1,7 @@
 #include "support/data.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/wpk_forgery.hpp"
 #include "table/fixture.hpp"
-#include "warppack/format/checksum.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/table_scan.hpp"
 #include "warppack/io/wpk_reader.hpp"
@@ -109,7 +109,7 @@ TEST_F(wpk, any_flipped_bit_is_noticed_and_costs_one_frame_at_most) {
 
 TEST_F(wpk, frames_that_change_places_are_noticed) {
   const u64 size = frame_records[1] - frame_records[0];
-  for (const u64 kept : {u32{0}, io::record_header::stored_bytes}) {
+  for (const u64 kept : {u32{0}, io::record_header::sealed_bytes}) {
     bytes swapped = file;
     std::swap_ranges(&swapped[frame_records[0] + kept], &swapped[frame_records[0] + size],
                      &swapped[frame_records[1] + kept]);
@@ -119,15 +119,15 @@ TEST_F(wpk, frames_that_change_places_are_noticed) {
 
 TEST_F(wpk, records_that_lie_under_a_good_checksum_are_passed_over) {
   const u64 offset = frame_records.back();
-  const auto place = std::span(file).subspan(offset).first<io::record_header::stored_bytes>();
+  const auto place = std::span(file).subspan(offset).first<io::record_header::sealed_bytes>();
   const io::record_header honest = io::record_header::parse(place, offset).value();
   std::array lies{honest, honest};
   lies[0].array = ~u32{0};
   lies[1].first_byte = u64{1} << 50;
   for (const io::record_header& lie : lies) {
-    std::ranges::copy(lie.serialize(offset), place.begin());
-    EXPECT_THROW(read(file, false), error);
-    EXPECT_EQ(read(file, true).values.size(), values.size());
+    const bytes forged = with_record(file, offset, lie);
+    EXPECT_THROW(read(forged, false), error);
+    EXPECT_EQ(read(forged, true).values.size(), values.size());
   }
 }
 
@@ -213,7 +213,7 @@ TEST_P(table_scans, read_only_the_chosen_columns) {
   u64 needed = 0;
   for (const table::compressed_column& own : frames.columns) {
     for (const table::column_frame& frame : own.frames)
-      needed += io::record_header::stored_bytes + frame.bytes.size();
+      needed += io::record_header::sealed_bytes + frame.bytes.size();
   }
   EXPECT_EQ(scan.bytes_read() - before, needed);
   const table::record_batch chosen{
@@ -301,12 +301,11 @@ TEST_F(wpk_table, a_flipped_bit_is_noticed_and_never_changes_a_scan) {
 }
 
 TEST_F(wpk_table, records_that_lie_under_a_good_checksum_are_refused) {
-  const auto directory_at = load_le<u64>(&file[file.size() - 16]);
-  const auto body = std::span(file).subspan(directory_at + io::record_header::stored_bytes);
-  for (const io::directory::entry& listed : io::directory::parse(body, directory_at)) {
+  const auto entries = io::directory::read(io::input_file(path)).value().entries;
+  for (const io::directory::entry& listed : entries) {
     if (listed.kind != io::record_kind::column) continue;
     const auto place =
-        std::span(file).subspan(listed.offset).first<io::record_header::stored_bytes>();
+        std::span(file).subspan(listed.offset).first<io::record_header::sealed_bytes>();
     const io::record_header honest = io::record_header::parse(place, listed.offset).value();
     std::array lies{honest, honest, honest, honest};
     lies[0].values_bytes = 7;
@@ -314,33 +313,26 @@ TEST_F(wpk_table, records_that_lie_under_a_good_checksum_are_refused) {
     lies[2].first_tile = (honest.first_tile + 1) % 5;
     lies[3].first_tile = 200;
     for (const io::record_header& lie : lies) {
-      std::ranges::copy(lie.serialize(listed.offset), place.begin());
-      store(file);
+      store(with_record(file, listed.offset, lie));
       EXPECT_THROW(scans_well(), error);
       EXPECT_THROW(read_through(), error);
       EXPECT_EQ(read_through([](const std::string&) {}), 3);
     }
-    std::ranges::copy(honest.serialize(listed.offset), place.begin());
   }
 }
 
 TEST_F(wpk_table, a_schema_or_directory_that_lies_gives_an_error_or_the_same_cells) {
-  constexpr u32 header_bytes = io::record_header::stored_bytes;
-  const auto directory_at = load_le<u64>(&file[file.size() - 16]);
-  const auto entries =
-      io::directory::parse(std::span(file).subspan(directory_at + header_bytes), directory_at);
+  const auto entries = io::directory::read(io::input_file(path)).value().entries;
   u64 refused = 0;
-  for (const u64 offset : {entries[1].offset, directory_at}) {
-    auto record =
-        io::record_header::parse(std::span(file).subspan(offset).first<header_bytes>(), offset)
-            .value();
+  for (const u64 offset : {entries[2].offset, entries.back().end()}) {
+    auto record = io::record_header::parse(std::span(file).subspan(offset), offset).value();
     for (u64 lie = 0; lie < 2 * u64{record.body_bytes}; ++lie) {
       bytes forged = file;
-      std::byte* const body = &forged[offset + header_bytes];
+      const auto body =
+          std::span(forged).subspan(offset + record.stored_bytes(), record.body_bytes);
       body[lie / 2] ^= lie % 2 == 0 ? std::byte{1} : std::byte{0xf0};
-      record.body_checksum = format::checksum(body, record.body_bytes);
-      std::ranges::copy(record.serialize(offset), &forged[offset]);
-      store(forged);
+      record.body_checksum = record.checksum_of(body);
+      store(with_record(forged, offset, record));
       try {
         io::table_scan scan(path);
         u64 first = 0;

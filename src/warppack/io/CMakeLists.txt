@@ -6,9 +6,12 @@ target_sources(warppack PRIVATE
   output_file.cpp
   pieces.cpp
   record_reader.cpp
+  record_stream.cpp
   region_reader.cpp
   safetensors.cpp
   table_scan.cpp
+  wpk_catalog.cpp
+  wpk_directory.cpp
   wpk_reader.cpp
   wpk_records.cpp
   wpk_tables.cpp

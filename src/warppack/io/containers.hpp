@@ -31,6 +31,16 @@ stored_type parse_stored_type(std::string_view text);
 /// Reverses the bytes of each element.
 void swap_bytes(dtype type, std::span<std::byte> elements);
 
+/// An element type as a container names it, and the shape in such elements.
+struct container_type {
+  std::string name;
+  shape extents;
+};
+
+/// Nothing if that kind of file has no such type.
+std::optional<container_type> npy_type_of(const array_info& array);
+std::optional<container_type> tensor_type_of(const array_info& array);
+
 // For the readers of each kind.
 
 inline constexpr u64 max_container_header_bytes = 32 << 20;

@@ -86,8 +86,7 @@ void lz4_writer::flush() {
   pending_.clear();
 }
 
-bool starts_as_lz4(input_file& file) {
-  const auto start = file.peek(4);
+bool starts_as_lz4(std::span<const std::byte> start) {
   if (start.size() < 4) return false;
   const auto magic = load_le<u32>(start.data());
   return magic == frame_magic || magic == legacy_magic || is_skippable(magic);

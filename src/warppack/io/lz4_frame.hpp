@@ -69,7 +69,8 @@ struct lz4_run {
 };
 
 /// Whether the input goes on with a standard, legacy or skippable frame.
-bool starts_as_lz4(input_file& file);
+bool starts_as_lz4(std::span<const std::byte> start);
+inline bool starts_as_lz4(input_file& file) { return starts_as_lz4(file.peek(4)); }
 
 /// Reads any number of frames. Damage to the framing throws, once the blocks before it are out.
 class lz4_reader {

@@ -113,6 +113,35 @@ std::optional<npy_type> npy_element(std::string_view descr, shape& extents) {
 
 }  // namespace
 
+std::optional<container_type> npy_type_of(const array_info& array) {
+  const std::string& element = array.element;
+  shape extents = array.extents.value_or(shape{});
+  const u64 width = size_of(array.type);
+  std::string code;
+  u64 words = 1;
+  if (element.empty()) {
+    const std::string_view name = to_string(array.type);
+    if (array.type == dtype::bf16 || name.starts_with("f8")) return std::nullopt;
+    code = concat(name[0], width);
+  } else if (element == "complex64" || element == "complex128") {
+    words = 2;
+    code = concat('c', 2 * width);
+  } else if (element.starts_with("datetime64") || element.starts_with("timedelta64")) {
+    code = concat(element[0] == 'd' ? "M8" : "m8", element.substr(element.find('4') + 1));
+  } else if (const auto length = parse_unsigned(element.substr(1));
+             length && element.find_first_of("SUV") == 0) {
+    words = *length;
+    code = element;
+  }
+  if (code.empty() || code.find_first_of("'\\") != std::string::npos) return std::nullopt;
+  if (words != 1) {
+    if (extents.empty() || extents.back() != words) return std::nullopt;
+    extents.pop_back();
+  }
+  if (array.is_transposed) std::ranges::reverse(extents);
+  return container_type{concat(width == 1 ? '|' : array.big_endian ? '>' : '<', code), extents};
+}
+
 std::optional<container> read_npy(input_file& file, const std::string& name) {
   const auto start = file.peek(12);
   if (start.size() < 12 || std::memcmp(start.data(), npy_magic.data(), npy_magic.size()) != 0) {

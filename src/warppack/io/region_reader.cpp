@@ -5,7 +5,6 @@
 
 #include "warppack/core/error.hpp"
 #include "warppack/engine/tile.hpp"
-#include "warppack/format/header.hpp"
 #include "warppack/gather/calls.hpp"
 
 namespace warppack::io {
@@ -71,88 +70,51 @@ windows parse_region(std::string_view text, const shape& extents) {
 }
 
 region_reader::region_reader(input_file& file, const std::optional<std::string>& name)
-    : records_(file) {
-  const std::vector<directory::entry> entries = records_.read_directory();
-  std::vector<std::string> names;
-  u64 matches = 0;
-  for (auto listed = entries.begin(); listed != entries.end(); ++listed) {
-    if (listed->kind != record_kind::array) continue;
-    const array_info found = array_info::parse(records_.read_body(*listed));
-    if (found.is_framing) continue;
-    if (names.size() < 20) names.push_back(quote(found.name));
-    if (name.value_or(found.name) != found.name) continue;
-    ++matches;
-    array_ = found;
-    frames_.assign(listed + 1, std::find_if(listed + 1, entries.end(), [](const auto& next) {
-                     return next.kind != record_kind::frame;
-                   }));
-  }
-  if (matches != 1) {
-    throw error(error_kind::usage, file.name(), ": a region needs the name of one array; it has ",
-                names.empty() ? "none" : join(names, ", "));
-  }
-
-  u64 bytes = 0;
-  for (const directory::entry& listed : frames_) bytes += listed.detail;
-  if (!array_.extents) array_.extents = shape{bytes / size_of(array_.type)};
-  if (array_.bytes() != bytes) {
-    throw error(error_kind::bad_data, "the frames of ", quote(array_.name), " do not add up to it");
-  }
-}
+    : records_(file), stored_(wpk_catalog(records_).array(name)) {}
 
 void region_reader::read(const windows& region,
                          const std::function<void(const region_piece&)>& take,
                          const damage_handler& on_damage) {
-  const shape& extents = array_.extents.value();
-  const u32 width = size_of(array_.type);
+  const shape& extents = array().extents.value();
+  const u32 width = size_of(array().type);
   windowing::check_region(extents, region);
   u64 next_byte = 0;
-  for (const directory::entry& listed : frames_) {
+  u64 taken = 0;
+  for (const directory::entry& listed : stored_.frames) {
     const u64 first_byte = std::exchange(next_byte, next_byte + listed.detail);
     if (listed.detail == 0) continue;
     if (listed.detail % width != 0) refuse_record(listed.offset);
     const auto box = box_of_run(extents, first_byte / width, listed.detail / width);
-    if (!box) throw error(error_kind::unsupported, "a frame is no box of ", quote(array_.name));
+    if (!box) throw error(error_kind::unsupported, "a frame is no box of ", quote(array().name));
     region_piece piece{.part = part_within(region, *box)};
     piece.values_bytes = element_count(piece.part->extents()).value() * width;
     if (piece.values_bytes == 0) continue;
     read_frame(listed, first_byte, box->extents, piece, on_damage);
+    const u64 begin = std::exchange(taken, taken + piece.values_bytes);
+    if (piece.is_in_doubt) {
+      on_damage(concat("the index of the frame at byte ", listed.offset, " fails its checksum, so ",
+                       "bytes ", begin, " to ", taken, " of the region may be wrong"));
+    }
     take(piece);
   }
 }
 
 void region_reader::read_frame(const directory::entry& listed, u64 first_byte, const shape& extents,
                                region_piece& piece, const damage_handler& on_damage) {
-  frame_.assign(listed.bytes - record_header::stored_bytes, {});
-  u64 filled = 0;
-  const auto start_of_frame = [&](u64 bytes) {
-    bytes = std::clamp<u64>(bytes, filled, frame_.size());
-    records_.read_at(listed.offset + record_header::stored_bytes + filled,
-                     std::span(frame_).subspan(filled, bytes - filled));
-    filled = bytes;
-    return std::span<const std::byte>(frame_).first(filled);
-  };
-  record_header record;
+  frame_.assign(listed.body_bytes(), {});
   try {
-    std::array<std::byte, record_header::stored_bytes> stored{};
-    record = records_.read_record(listed, stored);
-    const u64 head_bytes = format::header_and_table_bytes(start_of_frame(format::max_header_bytes));
-    const descriptor described = descriptor::read(start_of_frame(head_bytes), frame_.size());
-    if (record.first_byte != first_byte || described.extents() != extents ||
-        described.type() != array_.type || described.nullable() != array_.nullable) {
+    const frame_start start = records_.read_frame_start(listed, array(), first_byte, frame_);
+    if (start.described.extents() != extents) {
       throw error(error_kind::bad_data, "the frame does not match its record");
     }
-    piece.described = described;
+    piece.is_in_doubt = !start.index_is_sound;
+    piece.described = start.described;
+    piece.first_tile = start.record.first_tile;
   } catch (const error& failure) {
     if (failure.kind() != error_kind::bad_data) throw;
     return on_damage(concat("at byte ", listed.offset, ", ", failure.what()));
   }
-  const u64 checked = piece.described->plan().first_tile_at;
-  if (format::checksum(start_of_frame(checked).data(), checked) != record.body_checksum) {
-    on_damage(concat("the index of the frame at byte ", listed.offset, " fails its checksum"));
-  }
   piece.frame = frame_;
-  piece.first_tile = record.first_tile;
   read_touched_tiles(listed, piece);
 }
 
@@ -163,8 +125,7 @@ void region_reader::read_touched_tiles(const directory::entry& listed, const reg
   u64 begin = 0;
   u64 end = 0;
   const auto read_run = [&] {
-    records_.read_at(listed.offset + record_header::stored_bytes + begin,
-                     std::span(frame_).subspan(begin, end - begin));
+    records_.read_at(listed.body_offset() + begin, std::span(frame_).subspan(begin, end - begin));
   };
   for (u32 touch = 0; touch < where.touches.count; ++touch) {
     const u32 tile = where.touches.tile_of(where.set, touch);

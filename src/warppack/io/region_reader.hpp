@@ -5,7 +5,7 @@
 
 #include "warppack/array/descriptor.hpp"
 #include "warppack/gather/windows.hpp"
-#include "warppack/io/record_reader.hpp"
+#include "warppack/io/wpk_catalog.hpp"
 
 namespace warppack::io {
 
@@ -20,7 +20,8 @@ struct region_piece {
   std::optional<descriptor> described = {};
   std::span<const std::byte> frame = {};  ///< With zeros in the place of the tiles not touched.
   std::optional<windows> part = {};
-  u64 first_tile = 0;  ///< How many tiles the array's earlier frames have.
+  u64 first_tile = 0;        ///< How many tiles the array's earlier frames have.
+  bool is_in_doubt = false;  ///< The frame's header or index is not what its record says.
 };
 
 class region_reader {
@@ -31,7 +32,7 @@ class region_reader {
   region_reader(input_file& file, const std::optional<std::string>& name);
 
   /// It always has extents.
-  const array_info& array() const { return array_; }
+  const array_info& array() const { return stored_.info; }
   u64 bytes_read() const { return records_.bytes_read(); }
 
   /// Calls `take` for each frame that the region meets, in order. Damage before a frame's tiles
@@ -45,8 +46,7 @@ class region_reader {
   void read_touched_tiles(const directory::entry& listed, const region_piece& piece);
 
   record_reader records_;
-  array_info array_;
-  std::vector<directory::entry> frames_;
+  stored_array stored_;
   std::vector<std::byte> frame_;
 };
 

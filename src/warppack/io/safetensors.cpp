@@ -148,6 +148,25 @@ std::vector<placed_tensor> read_tensors(std::string_view text) {
 
 }  // namespace
 
+std::optional<container_type> tensor_type_of(const array_info& array) {
+  shape extents = array.extents.value_or(shape{});
+  if (array.element.empty()) {
+    return container_type{std::string(tensor_type_names.at(static_cast<u8>(array.type))), extents};
+  }
+  const auto* const kind =
+      std::ranges::find(tensor_elements, array.element, &tensor_element::element);
+  if (kind == tensor_elements.end()) return std::nullopt;
+  if (kind->words > 1) {
+    if (extents.empty() || extents.back() != kind->words) return std::nullopt;
+    extents.pop_back();
+  }
+  if (kind->values > 1) {
+    if (extents.empty()) return std::nullopt;
+    extents.back() *= kind->values;
+  }
+  return container_type{std::string(kind->name), extents};
+}
+
 std::optional<container> read_safetensors(input_file& file) {
   if (!starts_as_safetensors(file)) return std::nullopt;
   const u64 text_bytes = load_le<u64>(file.peek(size_field_bytes).data());

@@ -2,25 +2,9 @@
 
 #include <algorithm>
 
-#include "warppack/core/error.hpp"
+#include "warppack/io/wpk_catalog.hpp"
 
 namespace warppack::io {
-namespace {
-
-constexpr u32 header_bytes = record_header::stored_bytes;
-
-/// Says where a fault in the data was met.
-template <class Work>
-auto within(const std::string& place, const Work& work) {
-  try {
-    return work();
-  } catch (const error& failure) {
-    if (failure.kind() != error_kind::bad_data && failure.kind() != error_kind::unsupported) throw;
-    throw error(failure.kind(), place, ": ", failure.what());
-  }
-}
-
-}  // namespace
 
 table_scan::table_scan(const std::string& path, const scan_options& options)
     : records_(within(path,
@@ -30,26 +14,13 @@ table_scan::table_scan(const std::string& path, const scan_options& options)
                       })),
       decoding_(options.decoding) {
   within(records_.name(), [&] {
-    const auto entries = records_.read_directory();
-    const auto own = find_table(entries, options.table_name);
+    const wpk_catalog catalog(records_);
+    const stored_table& own = catalog.table(options.table_name);
+    info_ = table_info::parse(own.schema, options.columns);
     const std::size_t column_count = info_.fields.size();
     choose_columns(options.columns);
-    list_groups(own, column_count);
+    list_groups(own.records, column_count);
   });
-}
-
-/// Reads the table's schema, and returns the entries that follow its own.
-std::span<const directory::entry> table_scan::find_table(std::span<const directory::entry> entries,
-                                                         const std::optional<std::string>& name) {
-  std::vector<std::string> others;
-  for (std::size_t index = 0; index < entries.size(); ++index) {
-    if (entries[index].kind != record_kind::table) continue;
-    info_ = table_info::parse(records_.read_body(entries[index]));
-    if (name.value_or(info_.name) == info_.name) return entries.subspan(index + 1);
-    if (others.size() < 20) others.push_back(quote(info_.name));
-  }
-  throw error(error_kind::usage, records_.name(), ": no table", name ? ' ' + quote(*name) : "",
-              others.empty() ? "" : "; it has ", join(others, ", "));
 }
 
 void table_scan::choose_columns(const std::vector<std::string>& names) {
@@ -87,9 +58,7 @@ void table_scan::list_groups(std::span<const directory::entry> entries, std::siz
     for (const u32 number : chosen_) groups_.back().records.push_back(records[number]);
     rows_ += start.detail;
   }
-  if (!entries.empty() && !starts_with(record_kind::array) && !starts_with(record_kind::table)) {
-    refuse_record(entries.front().offset);
-  }
+  if (!entries.empty()) refuse_record(entries.front().offset);
 }
 
 table::compressed_batch table_scan::read_frames(u64 group, table::executor& on) {
@@ -111,8 +80,8 @@ table::compressed_batch table_scan::read_frames(u64 group, table::executor& on) 
       room = room.subspan(listed.bytes);
       const record_header header = records_.read_record(listed, record);
       if (header.first_row() != own.first_row) refuse_record(listed.offset);
-      made.frames.push_back(
-          read_column_frame(header, std::span<const std::byte>(record).subspan(header_bytes)));
+      made.frames.push_back(read_column_frame(
+          header, std::span<const std::byte>(record).subspan(listed.header_bytes())));
     }
     check_column(made, own.rows, on.memory());
     return made;

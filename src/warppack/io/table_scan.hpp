@@ -42,8 +42,6 @@ class table_scan {
     std::vector<std::vector<directory::entry>> records;  ///< Of each chosen column.
   };
 
-  std::span<const directory::entry> find_table(std::span<const directory::entry> entries,
-                                               const std::optional<std::string>& name);
   void choose_columns(const std::vector<std::string>& names);
   void list_groups(std::span<const directory::entry> entries, std::size_t column_count);
 

@@ -9,296 +9,309 @@
 namespace warppack::io {
 namespace {
 
-constexpr const char* cut_short = "the file is cut short";
-
-bool is_plausible(const record_header& record) {
-  if (record.body_bytes > max_record_body_bytes || record.body_bytes % 16 != 0) return false;
-  return !is_known(record.kind) ||
-         (record.values_bytes <= max_frame_values_bytes && record.first_byte <= 8 * max_elements &&
-          record.array != ~u32{0});
+bool is_start(const record_header& record) {
+  return record.kind == record_kind::array || record.kind == record_kind::table;
 }
 
 }  // namespace
 
-wpk_reader::wpk_reader(input_file& file, damage_handler on_damage)
-    : file_(&file), on_damage_(std::move(on_damage)) {
-  read_signature();
-}
+wpk_reader::wpk_reader(input_file& file, damage_handler on_damage, std::optional<std::string> only)
+    : file_name_(file.name()),
+      on_damage_(std::move(on_damage)),
+      only_(std::move(only)),
+      // Whether local damage touched the wanted array shows in what is missing from it.
+      records_(file, [this](const std::string& damage, damage_reach reach) {
+        report(damage, reach == damage_reach::file);
+      }) {}
 
-void wpk_reader::report(const std::string& damage) {
-  if (!on_damage_) throw error(error_kind::bad_data, damage);
+void wpk_reader::report(const std::string& damage, bool matters, error_kind kind) {
   damaged_ = true;
-  on_damage_(damage);
+  if (on_damage_) return on_damage_(damage);
+  if (matters || !only_) throw error(kind, damage);
 }
 
-void wpk_reader::read_signature() {
-  std::array<std::byte, wpk_signature_bytes> found{};
-  const std::size_t size = file_->read(found);
-  const auto expected = wpk_signature();
-  if (size == found.size() && found == expected) return;
-
-  const std::size_t magic_bytes = std::min(size, sizeof wpk_magic);
-  const bool has_magic = std::equal(found.begin(), found.begin() + magic_bytes, expected.begin());
-  if (size == 0) throw error(error_kind::bad_data, "the file is empty");
-  if (has_magic && size < found.size()) throw error(error_kind::bad_data, cut_short);
-  if (const auto version = load_le<u16>(&found[sizeof wpk_magic]);
-      has_magic && version > format::version) {
-    throw error(error_kind::unsupported, "the file has format version ", version,
-                ", and this warppack reads up to ", format::version, "; it needs a newer one");
-  }
-  const auto first = file_->peek(record_header::stored_bytes);
-  if (!has_magic && (first.size() < record_header::stored_bytes ||
-                     !record_header::parse(first.first<record_header::stored_bytes>(), size))) {
-    throw error(error_kind::bad_data, "this is not a .wpk file");
-  }
-  report("the file's signature is damaged");
-}
-
-/// After damage, tries every place where a record could start. A record's checksum covers its
-/// offset, so a .wpk file that was stored inside this one is not taken for it.
-std::optional<record_header> wpk_reader::find_record() {
-  std::array<std::byte, record_header::stored_bytes> passed{};
-  for (bool searching = false;; searching = true) {
-    record_offset_ = file_->position();
-    const auto bytes = file_->peek(passed.size());
-    if (bytes.size() < passed.size()) {
-      if (!searching) report(cut_short);
-      return std::nullopt;
-    }
-    const auto record = record_header::parse(bytes.first<passed.size()>(), record_offset_);
-    if (record && is_plausible(*record)) {
-      file_->read(passed);
-      return record;
-    }
-    if (!searching) report(concat("the record at byte ", record_offset_, " is damaged"));
-    file_->read(std::span(passed).first(16));
-  }
-}
-
-std::optional<record_header> wpk_reader::find_known_record() {
-  while (!ended_) {
-    const auto record = find_record();
-    if (!record || is_known(record->kind)) return record;
-    require_optional(record->kind);
-    directory_.add(*record, record_offset_);
-    read_checked_body(*record);
-  }
-  return std::nullopt;
-}
-
-std::optional<std::vector<std::byte>> wpk_reader::read_checked_body(const record_header& record) {
-  std::vector<std::byte> body(record.body_bytes);
-  if (file_->read(body) != body.size()) {
-    ended_ = true;
-    report(cut_short);
-  } else if (format::checksum(body.data(), body.size()) != record.body_checksum) {
-    report(concat("the record at byte ", record_offset_, " fails its checksum"));
-  } else {
-    return body;
-  }
-  return std::nullopt;
+void wpk_reader::report_own(const std::string& damage, error_kind kind) {
+  report(damage, current_.is_wanted, kind);
 }
 
 std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
   for (;;) {
-    if (!pending_ && !ended_) pending_ = find_known_record();
-    ended_ = ended_ || !pending_;
-
-    const bool continues =
-        pending_ && pending_->kind == record_kind::frame && pending_->array + 1 == arrays_;
-    // Only damage that was passed over can explain a gap before a frame.
-    const u64 frame_due = continues && damaged_ ? pending_->first_byte : bytes_;
-    const u64 due = continues ? frame_due : current_.bytes().value_or(bytes_);
-    if (due > bytes_ && due <= current_.bytes().value_or(due)) return lose_values_up_to(due);
-    if (!pending_) return std::nullopt;
-
-    if (pending_->kind == record_kind::frame && pending_->array >= arrays_) {
-      report("an array's name and shape are lost");
-      current_ = {};
-      table_ = nullptr;
-      arrays_ = pending_->array + 1;
-      bytes_ = 0;
-      return wpk_item{.what = wpk_item::kind::array_start, .array = current_};
-    }
-    const record_header record = *pending_;
-    pending_.reset();
-    if (auto item = take(record, room)) return item;
+    fetch_record();
+    std::optional<wpk_item> item = find_lost_values();
+    if (!item && !pending_) break;
+    if (!item && !is_start(*pending_) && array_ends()) item = start_unknown_array(*pending_);
+    if (!item) item = take(*std::exchange(pending_, {}), room);
+    if (item && current_.is_wanted) return item;
   }
+  end_array();
+  require_found();
+  return std::nullopt;
+}
+
+void wpk_reader::fetch_record() {
+  if (pending_ || ended_) return;
+  pending_ = records_.next();
+  ended_ = !pending_;
+  current_.may_lack_its_end = current_.may_lack_its_end || records_.follows_gap();
+}
+
+void wpk_reader::require_found() const {
+  if (!only_ || found_) return;
+  if (lost_a_name_ || records_.follows_gap() || (damaged_ && !records_.array_count())) {
+    throw error(error_kind::bad_data, "no array ", quote(*only_), " is left under that name");
+  }
+  throw error(error_kind::usage, file_name_, ": no array ", quote(*only_), "; it has ",
+              other_names_.empty() ? "none" : join(other_names_, ", "));
+}
+
+bool wpk_reader::array_ends() const {
+  return !pending_ || is_start(*pending_) || pending_->array >= arrays_;
+}
+
+std::optional<u64> wpk_reader::start_of_next_array() {
+  return pending_ ? records_.array_start(*pending_) : records_.total_bytes();
+}
+
+/// What is missing before the pending record, a stretch at a time.
+std::optional<wpk_item> wpk_reader::find_lost_values() {
+  const std::optional<u64> length = current_.info.bytes();
+  if (pending_ && !array_ends()) {
+    const u64 due = pending_->first_byte;
+    // Only damage that was passed over can explain a gap before a frame.
+    const bool has_gap = damaged_ && pending_->kind == record_kind::frame &&
+                         pending_->array + 1 == arrays_ && due > current_.bytes;
+    return has_gap && due <= length.value_or(due) ? std::optional(lose_values_up_to(due))
+                                                  : std::nullopt;
+  }
+  if (length > current_.bytes) return lose_values_up_to(length.value_or(0));
+  if (!damaged_) return std::nullopt;
+
+  const u64 start = start_of_next_array().value_or(0);
+  if (start == bytes_ && !current_.table) current_.may_lack_its_end = false;
+  if (start <= bytes_) return std::nullopt;
+  const std::optional<u32> number = pending_ ? pending_->array : records_.array_count();
+  if (length || number != arrays_) {
+    end_array();
+    current_ = {.label = "the unknown arrays that come next", .is_wanted = !only_};
+    lost_a_name_ = true;
+  }
+  return lose_values_up_to(current_.bytes + start - bytes_);
+}
+
+wpk_item wpk_reader::lose_values_up_to(u64 end) {
+  report_own(concat("bytes ", current_.bytes, " to ", end, " of ", current_.label, " are lost"));
+  const u64 first = std::exchange(current_.bytes, end);
+  bytes_ += end - first;
+  return {wpk_item::kind::lost_values, current_.info, first, end - first};
 }
 
 std::optional<wpk_item> wpk_reader::take(const record_header& record, const room_provider& room) {
   if (record.kind != record_kind::column) end_rows();
-  switch (record.kind) {
-    case record_kind::array: return start_array(record);
-    case record_kind::frame: return read_frame(record, room);
-    case record_kind::table: return start_table(record);
-    case record_kind::rows: start_rows(record); break;
-    case record_kind::column: return read_column(record);
-    case record_kind::directory: read_directory(record); break;
-  }
+  if (is_start(record)) return start_array_or_table(record);
+  if (record.kind == record_kind::frame) return read_frame(record, room);
+  if (!current_.is_wanted || current_.is_unreadable) return std::nullopt;
+  if (record.kind == record_kind::column) return read_column(record);
+  start_rows(record);
   return std::nullopt;
 }
 
-wpk_item wpk_reader::lose_values_up_to(u64 end) {
-  report(concat("bytes ", bytes_, " to ", end, " of ", quote(current_.name), " are lost"));
-  const u64 first = std::exchange(bytes_, end);
-  return {wpk_item::kind::lost_values, current_, first, end - first};
+void wpk_reader::end_array() {
+  end_rows();
+  if (!std::exchange(current_.may_lack_its_end, false)) return;
+  if (current_.is_described && !current_.info.extents) {
+    report_own(concat("the end of ", current_.label, " may be lost"));
+  }
 }
 
-wpk_item wpk_reader::start_array(const record_header& record) {
-  directory_.add(record, record_offset_);
-  if (record.array != arrays_) report("an array is missing");
-  const auto body = read_checked_body(record);
-  current_ = body ? array_info::parse(*body) : array_info{};
-  table_ = nullptr;
-  arrays_ = record.array + 1;
-  bytes_ = 0;
-  return {.what = wpk_item::kind::array_start, .array = current_};
+void wpk_reader::begin_array(u32 number, const std::optional<std::string>& name) {
+  const bool is_wanted = !only_ || name == only_;
+  found_ = found_ || is_wanted;
+  lost_a_name_ = lost_a_name_ || !name || number != arrays_;
+  if (name && !is_wanted && other_names_.size() < 20) other_names_.push_back(quote(*name));
+  arrays_ = number + 1;
+  current_ = {.info = {.name = name.value_or(""), .extents = std::nullopt},
+              .label = name ? quote(*name) : concat("array ", number),
+              .is_wanted = is_wanted,
+              .is_described = name.has_value()};
+}
+
+/// Ends an array before the one that `record` is the first sign of.
+void wpk_reader::check_place(const record_header& record) {
+  const bool may_have_moved =
+      record.array != arrays_ || (current_.may_lack_its_end && !current_.info.extents);
+  end_array();
+  if (record.array != arrays_) report("an array is missing", false);
+  if (!damaged_ && !record.seal) return;
+  const std::optional<u64> start = records_.array_start(record);
+  if (start ? *start != bytes_ : may_have_moved) {
+    report(concat("the values from byte ", bytes_, " on may be out of place"), false);
+  }
+  bytes_ = start.value_or(bytes_);
+}
+
+wpk_item wpk_reader::start_unknown_array(const record_header& first) {
+  check_place(first);
+  begin_array(first.array, std::nullopt);
+  current_.is_unreadable = first.kind != record_kind::frame;
+  report_own(concat("the name and ", current_.is_unreadable ? "schema" : "shape", " of ",
+                    current_.label, " are lost"));
+  if (!first.seal && !current_.is_unreadable) {
+    report_own(concat("if its source was big-endian, its values, from byte ", bytes_,
+                      " on, are in the wrong byte order"));
+  }
+  return {.what = wpk_item::kind::array_start, .array = current_.info};
+}
+
+std::optional<wpk_item> wpk_reader::start_array_or_table(const record_header& record) {
+  check_place(record);
+  const bool is_table = record.kind == record_kind::table;
+  const auto body = records_.read_checked_body(record);
+  if (!body) {
+    // Its first frame, if it has one, starts it as an unknown array.
+    arrays_ = record.array + (is_table ? 1 : 0);
+    current_ = {};
+    lost_a_name_ = true;
+    return std::nullopt;
+  }
+  begin_array(record.array, is_table ? table_info::name_in(*body) : array_info::name_in(*body));
+  try {
+    if (is_table) {
+      current_.table = std::make_shared<const table_info>(table_info::parse(*body));
+    } else {
+      current_.info = array_info::parse(*body);
+    }
+  } catch (const error& failure) {
+    current_.is_unreadable = true;
+    report_own(concat(current_.label, ": ", failure.what()), failure.kind());
+    return std::nullopt;
+  }
+  return wpk_item{.what = is_table ? wpk_item::kind::table_start : wpk_item::kind::array_start,
+                  .array = current_.info,
+                  .schema = current_.table};
 }
 
 std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
                                                const room_provider& room) {
-  directory_.add(record, record_offset_);
-  std::span<std::byte> frame = room(record.body_bytes).first(record.body_bytes);
-  frame = frame.first(file_->read(frame));
-  if (frame.size() < record.body_bytes) {
-    ended_ = true;
-    report(cut_short);
-  }
+  const u64 offset = records_.offset();
   const u64 end = record.first_byte + record.values_bytes;
-  if (table_ || record.array + 1 != arrays_ || record.first_byte != bytes_ ||
-      end > current_.bytes().value_or(end)) {
-    report(concat("the frame at byte ", record_offset_, " is out of place"));
+  if (current_.table || record.array + 1 != arrays_ || record.first_byte != current_.bytes ||
+      end > current_.info.bytes().value_or(end)) {
+    report_own(concat("the frame at byte ", offset, " is out of place"));
     return std::nullopt;
   }
+  current_.may_lack_its_end = false;
+  if (current_.is_unreadable) return lose_values_up_to(end);
 
-  wpk_item item{wpk_item::kind::frame, current_, bytes_, record.values_bytes,
-                record.first_tile,     {},       frame};
-  try {
-    const descriptor described = descriptor::read(frame, record.body_bytes);
-    if (load_le<u64>(&frame[format::field::frame_bytes]) != record.body_bytes ||
-        described.uncompressed_size() != record.values_bytes ||
-        (!damaged_ &&
-         (described.type() != current_.type || described.nullable() != current_.nullable))) {
-      throw error(error_kind::bad_data, "the frame does not match its record");
+  wpk_item item{wpk_item::kind::frame, current_.info, current_.bytes, record.values_bytes,
+                record.first_tile};
+  if (current_.is_wanted) {
+    const auto frame = room(record.body_bytes).first(record.body_bytes);
+    item.frame = frame.first(records_.read_body(frame));
+    try {
+      describe_frame(record, item);
+    } catch (const error& failure) {
+      report_own(concat("at byte ", offset, ", in ", current_.label, ", ", failure.what()),
+                 failure.kind());
+      return lose_values_up_to(end);
     }
-    item.described = described;
-  } catch (const error& failure) {
-    if (failure.kind() == error_kind::unsupported && !on_damage_) throw;
-    report(concat("at byte ", record_offset_, ", ", failure.what()));
-    return lose_values_up_to(end);
   }
-  const u64 checked = item.described->plan().first_tile_at;
-  if (checked <= frame.size() && format::checksum(frame.data(), checked) != record.body_checksum) {
-    report(concat("the index of the frame at byte ", record_offset_, " fails its checksum"));
+  if (item.is_in_doubt) {
+    report_own(concat("the index of the frame at byte ", offset, " fails its checksum, so bytes ",
+                      item.first_byte, " to ", end, " of ", current_.label, " may be wrong"));
   }
-  bytes_ = end;
+  current_.bytes = end;
+  bytes_ += record.values_bytes;
   return item;
 }
 
-std::optional<wpk_item> wpk_reader::start_table(const record_header& record) {
-  directory_.add(record, record_offset_);
-  if (record.array != arrays_) report("an array is missing");
-  const auto body = read_checked_body(record);
-  table_ = body ? std::make_shared<const table_info>(table_info::parse(*body)) : nullptr;
-  current_ = {table_ ? table_->name : "", dtype::u8, std::nullopt};
-  arrays_ = record.array + 1;
-  bytes_ = first_row_ = group_rows_ = 0;
-  if (!table_) return std::nullopt;
-  return wpk_item{.what = wpk_item::kind::table_start, .array = current_, .schema = table_};
+void wpk_reader::describe_frame(const record_header& record, wpk_item& item) const {
+  const descriptor described = descriptor::read(item.frame, record.body_bytes);
+  if (!current_.is_described) {
+    item.array.type = described.type();
+    item.array.nullable = described.nullable();
+    item.array.big_endian = record.seal && record.seal->big_endian != 0;
+  }
+  if (load_le<u64>(&item.frame[format::field::frame_bytes]) != record.body_bytes ||
+      described.uncompressed_size() != record.values_bytes || described.type() != item.array.type ||
+      described.nullable() != item.array.nullable) {
+    throw error(error_kind::bad_data, "the frame does not match its record");
+  }
+  const u64 checked = described.plan().first_tile_at;
+  item.is_in_doubt = checked <= item.frame.size() &&
+                     record.checksum_of(item.frame.first(checked)) != record.body_checksum;
+  item.described = described;
 }
 
 void wpk_reader::start_rows(const record_header& record) {
-  directory_.add(record, record_offset_);
-  read_checked_body(record);
-  const bool has_table = table_ && record.array + 1 == arrays_;
+  records_.read_checked_body(record);
+  const bool has_table = current_.table && record.array + 1 == arrays_;
+  const bool is_due = record.first_row() == current_.first_row + current_.group_rows;
   if (!has_table || record.group_rows() > max_group_rows ||
-      (!damaged_ && record.first_row() != first_row_ + group_rows_)) {
-    report(concat("the row group at byte ", record_offset_, " is out of place"));
+      (!is_due && !(damaged_ && on_damage_))) {
+    report_own(concat("the row group at byte ", records_.offset(), " is out of place"));
   }
-  first_row_ = record.first_row();
-  group_rows_ = record.group_rows();
-  columns_due_ = has_table ? table_->fields.size() : 0;
+  current_.may_lack_its_end = false;
+  current_.first_row = record.first_row();
+  current_.group_rows = record.group_rows();
+  current_.columns_due = has_table ? current_.table->fields.size() : 0;
 }
 
 void wpk_reader::end_rows() {
-  if (std::exchange(columns_due_, 0) == 0) return;
-  report(concat("columns of ", quote(current_.name), " are missing from row ", first_row_));
+  if (std::exchange(current_.columns_due, 0) == 0) return;
+  report_own(concat("columns of ", current_.label, " are missing from row ", current_.first_row));
 }
 
 bool wpk_reader::read_column_record(const record_header& record, table::compressed_column& column) {
-  directory_.add(record, record_offset_);
   const auto body = std::make_shared<std::vector<std::byte>>(record.body_bytes);
-  if (file_->read(*body) != body->size()) {
-    ended_ = true;
-    report(cut_short);
-    return false;
-  }
+  if (records_.read_body(*body) != body->size()) return false;
   try {
     column.frames.push_back(read_column_frame(record, {*body, body}));
     return true;
   } catch (const error& failure) {
-    if (failure.kind() == error_kind::unsupported && !on_damage_) throw;
-    report(concat("at byte ", record_offset_, ", ", failure.what()));
+    report_own(concat("at byte ", records_.offset(), ", ", failure.what()), failure.kind());
     return false;
   }
 }
 
 std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
-  const u64 offset = record_offset_;
+  const u64 offset = records_.offset();
   table::compressed_column column;
   bool sound = read_column_record(first, column);
-  while (!ended_) {
-    pending_ = find_known_record();
-    ended_ = !pending_;
-    if (ended_ || pending_->kind != first.kind || pending_->array != first.array ||
-        pending_->first_row() != first.first_row() || pending_->column() != first.column()) {
-      break;
-    }
+  for (fetch_record();
+       pending_ && pending_->kind == first.kind && pending_->array == first.array &&
+       pending_->first_row() == first.first_row() && pending_->column() == first.column();
+       fetch_record()) {
     sound = read_column_record(*std::exchange(pending_, {}), column) && sound;
   }
 
+  const std::shared_ptr<const table_info>& table = current_.table;
   const bool has_field =
-      table_ && first.array + 1 == arrays_ && first.column() < table_->fields.size();
-  const bool is_due = has_field && first.first_row() == first_row_ &&
-                      first.column() + columns_due_ == table_->fields.size();
-  if (!has_field || (!is_due && !damaged_)) {
-    report(concat("the column at byte ", offset, " is out of place"));
+      table && first.array + 1 == arrays_ && first.column() < table->fields.size();
+  const bool is_due = has_field && first.first_row() == current_.first_row &&
+                      first.column() + current_.columns_due == table->fields.size();
+  if (!has_field || (!is_due && !(damaged_ && on_damage_))) {
+    report_own(concat("the column at byte ", offset, " is out of place"));
     return std::nullopt;
   }
-  if (is_due) --columns_due_;
+  if (is_due) --current_.columns_due;
   if (!sound) return std::nullopt;
 
-  column.field = table_->fields[first.column()];
+  column.field = table->fields[first.column()];
   // After damage, the row group's record may be what is lost.
   column.rows =
-      is_due ? group_rows_ : lesser(column.frames[0].described.elements(), max_group_rows);
+      is_due ? current_.group_rows : lesser(column.frames[0].described.elements(), max_group_rows);
   try {
     check_column(column, column.rows, column.memory);
   } catch (const error& failure) {
-    report(concat("at byte ", offset, ", ", failure.what()));
+    report_own(concat("at byte ", offset, ", ", failure.what()));
     return std::nullopt;
   }
   return wpk_item{.what = wpk_item::kind::column,
-                  .array = current_,
-                  .schema = table_,
+                  .array = current_.info,
+                  .schema = table,
                   .first_row = first.first_row(),
                   .column_number = first.column(),
                   .column = std::move(column)};
-}
-
-void wpk_reader::read_directory(const record_header& record) {
-  const auto body = read_checked_body(record);
-  ended_ = true;
-  if (body && !damaged_ &&
-      (record.array != arrays_ || *body != directory_.serialize(record_offset_))) {
-    report("the directory does not match the file");
-  }
-  if (body && damaged_ && !current_.extents && record.array == arrays_) {
-    current_.extents = shape{directory::bytes_of_last_array(*body) / size_of(current_.type)};
-  }
-  if (!file_->peek(1).empty())
-    report(concat("other bytes follow the file's end at byte ", file_->position()));
 }
 
 }  // namespace warppack::io

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "warppack/array/descriptor.hpp"
-#include "warppack/io/file.hpp"
+#include "warppack/io/record_stream.hpp"
 #include "warppack/io/wpk_tables.hpp"
 
 namespace warppack::io {
@@ -14,7 +14,7 @@ struct wpk_item {
   enum class kind : u8 {
     array_start,
     frame,
-    lost_values,  ///< Only when salvaging: a stretch of the array that no frame is left for.
+    lost_values,  ///< Only when salvaging: values that no readable frame is left for.
     table_start,
     column,  ///< All frames of one column in one row group.
   };
@@ -27,6 +27,9 @@ struct wpk_item {
   u64 first_tile = 0;
   std::optional<descriptor> described = {};
   std::span<const std::byte> frame = {};  ///< When salvaging it may be cut short.
+  /// When salvaging: its header or index is not what its record says. If its tiles decode all the
+  /// same, they are another frame's.
+  bool is_in_doubt = false;
   // For a table:
   std::shared_ptr<const table_info> schema = {};
   u64 first_row = 0;
@@ -40,44 +43,69 @@ class wpk_reader {
   using damage_handler = std::function<void(const std::string&)>;
   using room_provider = std::function<std::span<std::byte>(std::size_t)>;
 
-  /// Without `on_damage`, damage throws. With it, damage is reported there and passed over. A
-  /// foreign or too new file always throws. Messages leave out the file's name.
-  explicit wpk_reader(input_file& file, damage_handler on_damage = {});
+  /// Without `on_damage`, damage and what needs a newer warppack throw. With it, they are reported
+  /// there and passed over. A foreign or too new file always throws. Messages leave out the file's
+  /// name. With `only`, it gives the array or table of that name, and a fault in another is no
+  /// error.
+  explicit wpk_reader(input_file& file, damage_handler on_damage = {},
+                      std::optional<std::string> only = {});
+  wpk_reader(const wpk_reader&) = delete;
+  wpk_reader& operator=(const wpk_reader&) = delete;
+  ~wpk_reader() = default;
 
   /// Nothing at the end. An array's frame is read into what `room(size)` returns.
   std::optional<wpk_item> next(const room_provider& room);
 
  private:
-  void read_signature();
-  std::optional<record_header> find_record();
-  std::optional<record_header> find_known_record();
-  std::optional<std::vector<std::byte>> read_checked_body(const record_header& record);
+  /// The array or table that is being read.
+  struct current_array {
+    array_info info = {};
+    std::string label = {};  ///< For messages.
+    bool is_wanted = false;
+    bool is_described = false;  ///< Its record is sound.
+    bool is_unreadable = false;
+    bool may_lack_its_end = false;
+    u64 bytes = 0;
+    std::shared_ptr<const table_info> table = {};
+    u64 first_row = 0;
+    u64 group_rows = 0;
+    u64 columns_due = 0;  ///< In the current row group.
+  };
+
+  void fetch_record();
+  bool array_ends() const;
+  std::optional<u64> start_of_next_array();
+  std::optional<wpk_item> find_lost_values();
+  wpk_item lose_values_up_to(u64 end);
   std::optional<wpk_item> take(const record_header& record, const room_provider& room);
-  wpk_item start_array(const record_header& record);
+  void end_array();
+  void check_place(const record_header& record);
+  void begin_array(u32 number, const std::optional<std::string>& name);
+  wpk_item start_unknown_array(const record_header& first);
+  std::optional<wpk_item> start_array_or_table(const record_header& record);
   std::optional<wpk_item> read_frame(const record_header& record, const room_provider& room);
-  std::optional<wpk_item> start_table(const record_header& record);
+  void describe_frame(const record_header& record, wpk_item& item) const;
   void start_rows(const record_header& record);
   void end_rows();
   std::optional<wpk_item> read_column(const record_header& first);
   bool read_column_record(const record_header& record, table::compressed_column& column);
-  void read_directory(const record_header& record);
-  wpk_item lose_values_up_to(u64 end);
-  void report(const std::string& damage);
+  void require_found() const;
+  void report(const std::string& damage, bool matters, error_kind kind = error_kind::bad_data);
+  void report_own(const std::string& damage, error_kind kind = error_kind::bad_data);
 
-  input_file* file_;
+  std::string file_name_;
   damage_handler on_damage_;
+  std::optional<std::string> only_;
   bool damaged_ = false;
-  bool ended_ = false;
+  record_stream records_;
   std::optional<record_header> pending_;  ///< Its body is next in the file.
-  u64 record_offset_ = 0;
-  directory directory_;
-  array_info current_;
+  bool ended_ = false;
+  current_array current_{.is_wanted = !only_};
   u32 arrays_ = 0;
-  u64 bytes_ = 0;
-  std::shared_ptr<const table_info> table_;  ///< Null in an array, or if the schema is lost.
-  u64 first_row_ = 0;
-  u64 group_rows_ = 0;
-  u64 columns_due_ = 0;  ///< In the current row group.
+  u64 bytes_ = 0;  ///< Of all arrays so far.
+  bool found_ = false;
+  bool lost_a_name_ = false;
+  std::vector<std::string> other_names_;
 };
 
 }  // namespace warppack::io

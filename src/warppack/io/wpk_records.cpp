@@ -1,5 +1,9 @@
 #include "warppack/io/wpk_records.hpp"
 
+#include <xxhash.h>
+
+#include <algorithm>
+
 #include "warppack/format/byte_stream.hpp"
 #include "warppack/format/element.hpp"
 #include "warppack/format/layout.hpp"
@@ -9,7 +13,9 @@ namespace {
 
 using format::append;
 
-constexpr u32 checksum_at = record_header::stored_bytes - 8;
+constexpr u32 checksum_at = record_header::plain_bytes - 8;
+/// A stored size counts the seal, so that records of both kinds are passed over alike.
+constexpr u32 seal_bytes = sizeof(record_seal);
 constexpr u8 unknown_length = 0xff;
 
 constexpr u32 nulls_flag = 1;
@@ -18,27 +24,45 @@ constexpr u32 transposed_flag = 4;
 constexpr u32 framing_flag = 8;
 constexpr u32 element_flag = 16;
 
-u64 record_checksum(const std::byte* bytes, u64 offset) {
-  return format::checksum_terms(0, offset) + format::checksum(bytes, checksum_at, 2);
+/// With zeros for its checksum.
+std::vector<std::byte> stored_fields(const record_header& record) {
+  std::vector<std::byte> bytes;
+  bytes.reserve(record_header::sealed_bytes);
+  append(bytes, record.kind);
+  append(bytes, record.body_bytes + (record.seal ? seal_bytes : 0));
+  append(bytes, record.array);
+  append(bytes, record.values_bytes);
+  append(bytes, record.first_byte);
+  append(bytes, record.first_tile);
+  append(bytes, record.body_checksum);
+  append(bytes, u64{0});
+  if (record.seal) append(bytes, *record.seal);
+  return bytes;
+}
+
+bool is_known(record_kind kind) {
+  return is_content(kind) || kind == record_kind::seal || kind == record_kind::sums ||
+         kind == record_kind::directory;
+}
+
+bool is_within_limits(const record_header& record) {
+  if (record.body_bytes > max_record_body_bytes || record.body_bytes % 16 != 0) return false;
+  if (record.seal && record.seal->array_start > 8 * max_elements) return false;
+  return !is_known(record.kind) ||
+         (record.values_bytes <= max_frame_values_bytes && record.first_byte <= 8 * max_elements &&
+          record.array != ~u32{0});
 }
 
 }  // namespace
 
-bool is_known(record_kind kind) {
-  switch (kind) {
-    case record_kind::array:
-    case record_kind::frame:
-    case record_kind::table:
-    case record_kind::rows:
-    case record_kind::column:
-    case record_kind::directory: return true;
-  }
-  return false;
+bool is_content(record_kind kind) {
+  return kind == record_kind::array || kind == record_kind::frame || kind == record_kind::table ||
+         kind == record_kind::rows || kind == record_kind::column;
 }
 
-void require_optional(record_kind kind) {
+void require_known_or_optional(record_kind kind) {
   constexpr u32 starts_in_lower_case = 0x20;
-  if ((static_cast<u32>(kind) & starts_in_lower_case) != 0) return;
+  if (is_known(kind) || (static_cast<u32>(kind) & starts_in_lower_case) != 0) return;
   throw error(error_kind::unsupported, "the file has a kind of record that needs a newer warppack");
 }
 
@@ -49,19 +73,55 @@ std::array<std::byte, wpk_signature_bytes> wpk_signature() {
   return bytes;
 }
 
-std::array<std::byte, record_header::stored_bytes> record_header::serialize(u64 offset) const {
-  static_assert(sizeof(record_header) == checksum_at, "the fields are stored as they lie");
-  std::array<std::byte, stored_bytes> bytes{};
-  store_le(bytes.data(), *this);
-  store_le(&bytes[checksum_at], record_checksum(bytes.data(), offset));
+bool is_wpk_signature(std::span<const std::byte> start) {
+  if (start.empty()) throw error(error_kind::bad_data, "the file is empty");
+  const auto expected = wpk_signature();
+  const auto starts_well = [&](std::size_t bytes) {
+    return std::equal(start.data(), start.data() + std::min(bytes, start.size()), expected.data());
+  };
+  if (!starts_well(sizeof wpk_magic)) return false;
+  if (start.size() < expected.size()) throw error(error_kind::bad_data, "the file is cut short");
+  if (const auto version = load_le<u16>(&start[sizeof wpk_magic]); version > format::version) {
+    throw error(error_kind::unsupported, "the file has format version ", version,
+                ", and this warppack reads up to ", format::version, "; it needs a newer one");
+  }
+  return starts_well(expected.size());
+}
+
+u64 record_header::checksum_of(std::span<const std::byte> body) const {
+  return seal ? XXH3_64bits(body.data(), body.size()) : format::checksum(body.data(), body.size());
+}
+
+u64 record_header::checksum(u64 offset) const {
+  const std::vector<std::byte> bytes = stored_fields(*this);
+  if (seal) return XXH3_64bits_withSeed(bytes.data(), bytes.size(), offset);
+  return format::checksum_terms(0, offset) + format::checksum(bytes.data(), checksum_at, 2);
+}
+
+std::vector<std::byte> record_header::serialize(u64 offset) const {
+  std::vector<std::byte> bytes = stored_fields(*this);
+  store_le(&bytes[checksum_at], checksum(offset));
   return bytes;
 }
 
-std::optional<record_header> record_header::parse(std::span<const std::byte, stored_bytes> bytes,
-                                                  u64 offset) {
-  if (load_le<u64>(&bytes[checksum_at]) != record_checksum(bytes.data(), offset))
-    return std::nullopt;
-  return load_le<record_header>(bytes.data());
+std::optional<record_header> record_header::parse(std::span<const std::byte> bytes, u64 offset) {
+  if (bytes.size() < plain_bytes) return std::nullopt;
+  record_header record{load_le<record_kind>(bytes.data()),
+                       load_le<u32>(&bytes[4]),
+                       load_le<u32>(&bytes[8]),
+                       load_le<u32>(&bytes[12]),
+                       load_le<u64>(&bytes[16]),
+                       load_le<u64>(&bytes[24]),
+                       load_le<u64>(&bytes[32])};
+  const auto is_sound = [&] {
+    return record.kind != record_kind{} && is_within_limits(record) &&
+           record.checksum(offset) == load_le<u64>(&bytes[checksum_at]);
+  };
+  if (is_sound()) return record;
+  if (bytes.size() < sealed_bytes || record.body_bytes < seal_bytes) return std::nullopt;
+  record.seal = load_le<record_seal>(&bytes[plain_bytes]);
+  record.body_bytes -= seal_bytes;
+  return is_sound() ? std::optional(record) : std::nullopt;
 }
 
 std::optional<u64> array_info::bytes() const {
@@ -116,46 +176,13 @@ array_info array_info::parse(std::span<const std::byte> body) {
   return info;
 }
 
-void directory::add(const record_header& record, u64 offset) {
-  append(entries_, offset);
-  append(entries_, record.kind);
-  append(entries_, record.values_bytes);
-}
-
-std::vector<directory::entry> directory::parse(std::span<const std::byte> body, u64 offset) {
-  std::vector<entry> entries;
-  u64 due = wpk_signature_bytes;
-  // The body ends with its own offset, so each entry is followed by the offset of its end.
-  for (std::size_t at = 0; at + 16 < body.size(); at += 16) {
-    const auto end = load_le<u64>(&body[at + 16]);
-    if (load_le<u64>(&body[at]) != due || !is_record_extent(due, end)) break;
-    const auto kind = load_le<record_kind>(&body[at + 8]);
-    if (is_known(kind)) {
-      entries.push_back({due, kind, load_le<u32>(&body[at + 12]), end - due});
-    } else {
-      require_optional(kind);
-    }
-    due = end;
-  }
-  if (due != offset) throw error(error_kind::bad_data, "the directory does not match the file");
-  return entries;
-}
-
-u64 directory::bytes_of_last_array(std::span<const std::byte> body) {
-  u64 bytes = 0;
-  for (std::size_t at = 0; at + 16 < body.size(); at += 16) {
-    const auto kind = load_le<record_kind>(&body[at + 8]);
-    if (!is_known(kind)) continue;
-    bytes = kind == record_kind::frame ? bytes + load_le<u32>(&body[at + 12]) : 0;
-  }
-  return bytes;
-}
-
-std::vector<std::byte> directory::serialize(u64 offset) const {
-  std::vector<std::byte> body = entries_;
-  append(body, offset);
-  append(body, wpk_magic);
-  return body;
+std::string array_info::name_in(std::span<const std::byte> body) {
+  format::byte_reader reader(body, "an array's record");
+  reader.read<dtype>();
+  const auto rank = reader.read<u8>();
+  const auto name_bytes = reader.read<u16>();
+  reader.take(sizeof(u32) + (rank == unknown_length ? 0 : rank * sizeof(u64)));
+  return {reinterpret_cast<const char*>(reader.take(name_bytes).data()), name_bytes};
 }
 
 }  // namespace warppack::io

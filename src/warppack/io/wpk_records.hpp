@@ -26,15 +26,27 @@ enum class record_kind : u32 {
   table = 0x4c424154,      // "TABL"
   rows = 0x53574f52,       // "ROWS"
   column = 0x4d4c4f43,     // "COLM"
+  seal = 0x4c414553,       // "SEAL"
+  sums = 0x534d5553,       // "SUMS"
   directory = 0x53524944,  // "DIRS"
 };
 
-bool is_known(record_kind kind);
-/// Throws unless a reader that does not know this kind may pass over it.
-void require_optional(record_kind kind);
+/// Whether it is a part of an array or a table.
+bool is_content(record_kind kind);
+/// Throws unless a reader knows this kind, or may pass over it.
+void require_known_or_optional(record_kind kind);
+
+/// What ties a record to the others of its file. All between `SEAL` and `DIRS` have one.
+struct record_seal {
+  u64 previous = 0;     ///< The checksum of the record before.
+  u64 tiles_hash = 0;   ///< Tells frames apart whose tiles have no checksums.
+  u64 array_start = 0;  ///< The bytes of all earlier arrays.
+  u64 big_endian = 0;   ///< 1 in the frames of an array with that flag.
+};
 
 struct record_header {
-  static constexpr u32 stored_bytes = 48;
+  static constexpr u32 plain_bytes = 48;
+  static constexpr u32 sealed_bytes = plain_bytes + sizeof(record_seal);
 
   record_kind kind{};
   u32 body_bytes = 0;
@@ -43,6 +55,7 @@ struct record_header {
   u64 first_byte = 0;     ///< Where that lies in its array.
   u64 first_tile = 0;     ///< How many tiles the array's earlier frames have.
   u64 body_checksum = 0;  ///< Of a frame, it covers what comes before the tiles.
+  std::optional<record_seal> seal = {};
 
   // What a table's records keep in those fields.
   u32 group_rows() const { return values_bytes; }
@@ -50,18 +63,22 @@ struct record_header {
   u64 first_row() const { return first_byte; }
   u64 frame_role() const { return first_tile; }
 
+  u32 stored_bytes() const { return seal ? sealed_bytes : plain_bytes; }
+  /// What `body_checksum` must be.
+  u64 checksum_of(std::span<const std::byte> body) const;
+
   /// `offset` is the record's place in the file, which its checksum covers.
-  std::array<std::byte, stored_bytes> serialize(u64 offset) const;
-  /// Nothing if the checksum fails.
-  static std::optional<record_header> parse(std::span<const std::byte, stored_bytes> bytes,
-                                            u64 offset);
+  u64 checksum(u64 offset) const;
+  std::vector<std::byte> serialize(u64 offset) const;
+  /// From the first of `bytes`. Nothing if they are too few, fail the checksum or pass a limit.
+  static std::optional<record_header> parse(std::span<const std::byte> bytes, u64 offset);
 };
 
 /// Whether a record could fill a file from `begin` up to `end`.
 inline bool is_record_extent(u64 begin, u64 end) {
   return begin >= wpk_signature_bytes && begin < end && (begin | end) % 16 == 0 &&
-         end - begin >= record_header::stored_bytes &&
-         end - begin <= record_header::stored_bytes + max_record_body_bytes;
+         end - begin >= record_header::plain_bytes &&
+         end - begin <= record_header::sealed_bytes + max_record_body_bytes;
 }
 
 struct array_info {
@@ -82,32 +99,15 @@ struct array_info {
   std::optional<u64> bytes() const;
   std::vector<std::byte> serialize() const;
   static array_info parse(std::span<const std::byte> body);
+  /// Works also where `parse` finds that the array needs a newer warppack.
+  static std::string name_in(std::span<const std::byte> body);
 
   bool operator==(const array_info&) const = default;
 };
 
-/// The directory, which writers and readers both build as records go by.
-class directory {
- public:
-  struct entry {
-    u64 offset;
-    record_kind kind;
-    u32 detail;  ///< The record's `values_bytes`.
-    u64 bytes;   ///< Of the whole record.
-  };
-
-  void add(const record_header& record, u64 offset);
-  /// `offset` is where the directory's own record starts.
-  std::vector<std::byte> serialize(u64 offset) const;
-
-  /// Leaves out the optional records.
-  static std::vector<entry> parse(std::span<const std::byte> body, u64 offset);
-  static u64 bytes_of_last_array(std::span<const std::byte> body);
-
- private:
-  std::vector<std::byte> entries_;
-};
-
 std::array<std::byte, wpk_signature_bytes> wpk_signature();
+
+/// Whether a file's first bytes are the signature. Throws if it is empty, cut there or too new.
+bool is_wpk_signature(std::span<const std::byte> start);
 
 }  // namespace warppack::io

@@ -1,5 +1,7 @@
 #include "warppack/io/wpk_tables.hpp"
 
+#include <algorithm>
+
 #include "warppack/format/byte_stream.hpp"
 #include "warppack/pipeline/plan.hpp"
 
@@ -60,7 +62,7 @@ void append_field(std::vector<std::byte>& body, const table::field& field) {
   append_metadata(body, field.metadata);
 }
 
-table::field read_field(byte_reader& reader) {
+table::field read_field(byte_reader& reader, std::span<const std::string> needed) {
   table::field field;
   table::column_type& type = field.type;
   type.kind = reader.read<table::logical_type>();
@@ -76,7 +78,8 @@ table::field read_field(byte_reader& reader) {
   field.name = read_text(reader);
   type.zone = read_text(reader);
   field.metadata = read_metadata(reader);
-  if (flags > (flag_nullable | flag_ordered) || !type.is_valid()) {
+  const bool is_needed = needed.empty() || std::ranges::count(needed, field.name) != 0;
+  if (is_needed && (flags > (flag_nullable | flag_ordered) || !type.is_valid())) {
     throw error(error_kind::unsupported, "column ", quote(field.name),
                 " is of a type that needs a newer warppack");
   }
@@ -95,12 +98,19 @@ std::vector<std::byte> table_info::serialize() const {
   return body;
 }
 
-table_info table_info::parse(std::span<const std::byte> body) {
+std::string table_info::name_in(std::span<const std::byte> body) {
+  byte_reader reader(body, "a table's record");
+  return read_text(reader);
+}
+
+table_info table_info::parse(std::span<const std::byte> body, std::span<const std::string> needed) {
   byte_reader reader(body, "a table's record");
   table_info info;
   info.name = read_text(reader);
   info.metadata = read_metadata(reader);
-  for (auto left = reader.read<u32>(); left > 0; --left) info.fields.push_back(read_field(reader));
+  for (auto left = reader.read<u32>(); left > 0; --left) {
+    info.fields.push_back(read_field(reader, needed));
+  }
   return info;
 }
 
@@ -113,7 +123,8 @@ table::column_frame read_column_frame(const record_header& record, const table::
       described.uncompressed_size() > max_frame_values_bytes) {
     throw error(error_kind::bad_data, "the frame does not match its record");
   }
-  if (format::checksum(frame.data(), described.plan().first_tile_at) != record.body_checksum) {
+  if (record.checksum_of(frame.span().first(described.plan().first_tile_at)) !=
+      record.body_checksum) {
     throw error(error_kind::bad_data, "the frame's index fails its checksum");
   }
   return {static_cast<table::frame_role>(record.frame_role()), described, frame};

@@ -23,7 +23,10 @@ struct table_info {
   }
 
   std::vector<std::byte> serialize() const;
-  static table_info parse(std::span<const std::byte> body);
+  /// A column of a later release's type is an error only if it is `needed`, or if that is empty.
+  static table_info parse(std::span<const std::byte> body,
+                          std::span<const std::string> needed = {});
+  static std::string name_in(std::span<const std::byte> body);
 
   bool operator==(const table_info&) const = default;
 };

@@ -1,11 +1,16 @@
 #include "warppack/io/wpk_writer.hpp"
 
+#include <utility>
+
 #include "warppack/core/error.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::io {
 
-wpk_writer::wpk_writer(output_file& file) : file_(&file) { file.write(wpk_signature()); }
+wpk_writer::wpk_writer(output_file& file, u64 total_bytes) : file_(&file) {
+  file.write(wpk_signature());
+  write_record({.kind = record_kind::seal, .first_byte = total_bytes}, {});
+}
 
 void wpk_writer::begin_array(const array_info& info) {
   end_array();
@@ -13,7 +18,6 @@ void wpk_writer::begin_array(const array_info& info) {
   current_ = info;
   table_.reset();
   ++arrays_;
-  bytes_ = 0;
   tiles_ = 0;
 }
 
@@ -31,7 +35,7 @@ void wpk_writer::add_frame(const descriptor& described, std::span<const std::byt
                 .values_bytes = static_cast<u32>(described.uncompressed_size()),
                 .first_byte = bytes_,
                 .first_tile = tiles_},
-               frame, described.plan().first_tile_at);
+               frame, &described);
   bytes_ += described.uncompressed_size();
   tiles_ += described.tile_count();
 }
@@ -39,7 +43,6 @@ void wpk_writer::add_frame(const descriptor& described, std::span<const std::byt
 void wpk_writer::begin_table(const table_info& info) {
   end_array();
   write_record({.kind = record_kind::table, .array = arrays_}, info.serialize());
-  current_ = {};
   table_ = info;
   ++arrays_;
   rows_ = 0;
@@ -71,7 +74,7 @@ void wpk_writer::add_rows(const table::compressed_batch& batch) {
     for (const table::column_frame& frame : batch.columns[column].frames) {
       write_record(
           {record_kind::column, 0, arrays_ - 1, column, rows_, static_cast<u64>(frame.role)},
-          frame.bytes.span(), frame.described.plan().first_tile_at);
+          frame.bytes.span(), &frame.described);
     }
   }
   rows_ += batch.rows;
@@ -90,27 +93,41 @@ void wpk_writer::add_rows(const table::record_batch& batch, table::executor& on,
 
 void wpk_writer::finish() {
   end_array();
+  write_record({.kind = record_kind::sums, .array = arrays_}, directory_.serialize_sums());
   write_record({.kind = record_kind::directory, .array = arrays_},
                directory_.serialize(file_->position()));
 }
 
-void wpk_writer::end_array() const {
+void wpk_writer::end_array() {
   if (const u64 expected = current_.bytes().value_or(bytes_); expected != bytes_) {
     throw error(error_kind::usage, "the frames of ", quote(current_.name), " hold ", bytes_,
                 " bytes, and its shape needs ", expected);
   }
+  array_start_ += std::exchange(bytes_, 0);
+  current_ = {};
 }
 
 void wpk_writer::write_record(record_header record, std::span<const std::byte> body,
-                              u64 checked_bytes) {
+                              const descriptor* described) {
   if (body.size() > max_record_body_bytes || body.size() % 16 != 0 ||
-      body.empty() != (record.kind == record_kind::rows)) {
+      (described != nullptr && body.size() < described->plan().first_tile_at)) {
     throw error(error_kind::usage, "a record of ", body.size(), " bytes cannot go in a file");
   }
+  // The first and the last stay plain, so that a reader that knows no seals says so.
+  if (record.kind != record_kind::seal && record.kind != record_kind::directory) {
+    record.seal = {.previous = directory_.last_checksum(),
+                   .array_start = array_start_,
+                   .big_endian = current_.big_endian ? 1U : 0U};
+    if (described != nullptr && !described->has_checksums()) {
+      record.seal->tiles_hash = record.checksum_of(body.subspan(described->plan().first_tile_at));
+    }
+  }
   record.body_bytes = static_cast<u32>(body.size());
-  record.body_checksum = format::checksum(body.data(), lesser<u64>(checked_bytes, body.size()));
-  directory_.add(record, file_->position());
-  file_->write(record.serialize(file_->position()));
+  record.body_checksum =
+      record.checksum_of(described != nullptr ? body.first(described->plan().first_tile_at) : body);
+  const u64 offset = file_->position();
+  directory_.add(record, offset);
+  file_->write(record.serialize(offset));
   file_->write(body);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "warppack/array/descriptor.hpp"
-#include "warppack/io/file.hpp"
+#include "warppack/io/wpk_directory.hpp"
 #include "warppack/io/wpk_tables.hpp"
 #include "warppack/table/table.hpp"
 
@@ -10,7 +10,8 @@ namespace warppack::io {
 /// Writes a .wpk file from front to back, without seeking.
 class wpk_writer {
  public:
-  explicit wpk_writer(output_file& file);
+  /// `total_bytes` is that of all arrays, if known. A cut file is then salvaged to its full length.
+  explicit wpk_writer(output_file& file, u64 total_bytes = 0);
 
   void begin_array(const array_info& info);
   /// Adds the next consecutive piece of the current array. `piece_cutter` makes such pieces.
@@ -28,16 +29,18 @@ class wpk_writer {
   void finish();
 
  private:
-  void end_array() const;
+  void end_array();
   void check_rows(const table::compressed_batch& batch) const;
+  /// `described` is the body's descriptor, if it is a frame.
   void write_record(record_header record, std::span<const std::byte> body,
-                    u64 checked_bytes = max_record_body_bytes);
+                    const descriptor* described = nullptr);
 
   output_file* file_;
   directory directory_;
   array_info current_;
   std::optional<table_info> table_;  ///< In the place of `current_`.
   u32 arrays_ = 0;
+  u64 array_start_ = 0;
   u64 bytes_ = 0;
   u64 tiles_ = 0;
   u64 rows_ = 0;

@@ -1,0 +1,15 @@
+// The headers that make arrays' bytes an .npy or a .safetensors file.
+#pragma once
+
+#include "warppack/io/containers.hpp"
+
+namespace warppack::cli {
+
+/// Throws a usage error if that kind of file cannot hold the arrays, which have extents.
+std::string container_header(io::container_kind kind, std::span<const io::array_info> arrays);
+
+/// Throws a usage error unless the header of the file that the arrays came from gives each the type
+/// and shape that its record does. What the program did not understand it stored as plain bytes.
+void require_described_by(std::string_view header, std::span<const io::array_info> arrays);
+
+}  // namespace warppack::cli

@@ -1,0 +1,11 @@
+// Telling from a file's first bytes that it is not raw values.
+#pragma once
+
+#include "warppack/io/file.hpp"
+
+namespace warppack::cli {
+
+/// As in "a zip or .npz". It only peeks, so the file may be a pipe.
+std::optional<std::string_view> kind_of_file(io::input_file& input);
+
+}  // namespace warppack::cli

@@ -1,0 +1,25 @@
+// The shards that a checkpoint's file lists, for `verify`.
+#pragma once
+
+#include <filesystem>
+#include <set>
+
+#include "cli/options.hpp"
+
+namespace warppack::cli {
+
+/// The array in which warppack.torch keeps a checkpoint's names and shards, as JSON.
+inline constexpr std::string_view manifest_name = "__state_dict__";
+
+struct checkpoint_manifest {
+  std::vector<std::string> shards;  ///< Plain file names.
+  std::set<std::string> tensors;    ///< The names that they are stored under.
+
+  /// Nothing if it is malformed.
+  static std::optional<checkpoint_manifest> parse(std::span<const std::byte> text);
+};
+
+/// Beside the head, or else beside what that links to. A cache may link each file by itself.
+std::filesystem::path find_shard(std::filesystem::path head, const std::string& name);
+
+}  // namespace warppack::cli

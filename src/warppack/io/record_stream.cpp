@@ -1,0 +1,183 @@
+#include "warppack/io/record_stream.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+namespace warppack::io {
+
+record_stream::record_stream(input_file& file, damage_handler on_damage)
+    : file_(&file), on_damage_(std::move(on_damage)) {
+  const bool is_sound = is_wpk_signature(file.peek(wpk_signature_bytes));
+  file.skip(wpk_signature_bytes);
+  if (is_sound) return;
+  // A file whose start is lost still has a record within this reach, or its directory.
+  if (!search(directory::offset_in(file).value_or(max_record_body_bytes + (1 << 20)))) {
+    throw error(error_kind::bad_data, "this is not a .wpk file");
+  }
+  report(file.position() == wpk_signature_bytes
+             ? "the file's signature is damaged"
+             : concat("the file's start is damaged, up to byte ", file.position()));
+}
+
+void record_stream::report(const std::string& damage, damage_reach reach) {
+  damaged_ = true;
+  on_damage_(damage, reach);
+}
+
+void record_stream::report_cut() {
+  if (!std::exchange(ended_, true)) report("the file is cut short", damage_reach::file);
+}
+
+void record_stream::report_splice(std::size_t first_records) {
+  if (std::exchange(spliced_, true)) return;
+  const u64 values = values_before_.at(first_records - 1);
+  report(
+      concat("the records before byte ", seen_.entries.at(first_records - 1).end(),
+             " are of another file than the rest",
+             values == 0 ? "" : concat(", so the first ", values, " bytes of values may be wrong")),
+      damage_reach::file);
+}
+
+/// Goes to the first place up to `reach` where a record starts. A record's checksum covers its
+/// offset, so a .wpk file that was stored inside this one is not taken for it.
+std::optional<record_header> record_stream::search(u64 reach) {
+  constexpr std::size_t stride = 4096;
+  while (file_->position() <= reach) {
+    const auto bytes = file_->peek(stride + record_header::sealed_bytes);
+    if (bytes.empty()) break;
+    for (std::size_t at = 0; at < std::min(stride, bytes.size()); at += 16) {
+      if (const auto record = record_header::parse(bytes.subspan(at), file_->position() + at)) {
+        file_->skip(at);
+        return record;
+      }
+    }
+    file_->skip(stride);
+  }
+  return std::nullopt;
+}
+
+std::optional<record_header> record_stream::find_record() {
+  const u64 due = seen_.entries.empty() ? wpk_signature_bytes : seen_.entries.back().end();
+  if (const u64 unread = due - lesser(due, file_->position()); file_->skip(unread) < unread) {
+    report_cut();
+    return std::nullopt;
+  }
+  const auto bytes = file_->peek(record_header::sealed_bytes);
+  auto record = record_header::parse(bytes, file_->position());
+  if (!record && bytes.size() < record_header::plain_bytes) {
+    report_cut();
+    return std::nullopt;
+  }
+  if (!record && bytes.size() < record_header::sealed_bytes) {
+    report("the file is cut short, or its last record is damaged", damage_reach::file);
+    return std::nullopt;
+  }
+  if (!record) {
+    report(concat("the record at byte ", due, " is damaged"));
+    record = search(~u64{0});
+  }
+  offset_ = file_->position();
+  if (offset_ != due && !array_count_ && directory::offset_in(*file_) != due) follows_gap_ = true;
+  if (!record) return std::nullopt;
+
+  require_known_or_optional(record->kind);
+  if (offset_ == due) check_link(*record);
+  file_->skip(record->stored_bytes());
+  return record;
+}
+
+void record_stream::check_link(const record_header& record) {
+  if (seen_.entries.empty()) return;
+  const directory::entry& last = seen_.entries.back();
+  const bool needs_seal =
+      last.kind == record_kind::seal || (last.is_sealed && last.kind != record_kind::sums);
+  if (record.seal ? record.seal->previous != last.checksum : needs_seal) {
+    report_splice(seen_.entries.size());
+  }
+}
+
+std::optional<record_header> record_stream::next() {
+  follows_gap_ = false;
+  while (!ended_) {
+    const auto record = find_record();
+    if (!record) break;
+    if (record->kind == record_kind::directory) {
+      read_directory(*record);
+      break;
+    }
+    if (record->kind == record_kind::sums) read_sums(*record);
+    seen_.add(*record, offset_);
+    values_before_.push_back(
+        (record->seal ? record->seal->array_start : 0) +
+        (record->kind == record_kind::frame ? record->first_byte + record->values_bytes : 0));
+    if (is_content(record->kind)) {
+      arrays_ = record->array + 1;
+      return record;
+    }
+    if (record->kind == record_kind::seal && record->first_byte != 0) {
+      total_bytes_ = record->first_byte;
+    }
+    if (record->kind != record_kind::sums) read_checked_body(*record);
+  }
+  ended_ = true;
+  return std::nullopt;
+}
+
+std::size_t record_stream::read_body(std::span<std::byte> to) {
+  const std::size_t count = file_->read(to);
+  if (count < to.size()) report_cut();
+  return count;
+}
+
+std::optional<std::vector<std::byte>> record_stream::read_checked_body(
+    const record_header& record) {
+  std::vector<std::byte> body(record.body_bytes);
+  if (read_body(body) != body.size()) return std::nullopt;
+  if (record.checksum_of(body) == record.body_checksum) return body;
+  report(concat("the record at byte ", offset_, " fails its checksum"));
+  return std::nullopt;
+}
+
+/// No link spans a gap, so where two files meet in one, only the sums show it.
+void record_stream::read_sums(const record_header& record) {
+  array_count_ = record.array;
+  if (record.seal) total_bytes_ = record.seal->array_start;
+  const auto body = read_checked_body(record);
+  if (!body || *body == seen_.serialize_sums()) return;
+  if (!damaged_) return report("the directory does not match the file");
+  std::unordered_set<u64> listed;
+  for (std::size_t at = 0; at < body->size(); at += sizeof(u64)) {
+    listed.insert(load_le<u64>(&(*body)[at]));
+  }
+  std::size_t others = seen_.entries.size();
+  while (others > 0 && listed.contains(seen_.entries[others - 1].checksum)) --others;
+  if (others > 0) report_splice(others);
+}
+
+void record_stream::read_directory(const record_header& record) {
+  array_count_ = record.array;
+  const auto body = read_checked_body(record);
+  if (std::exchange(ended_, true)) return;
+  if (body && !damaged_ && (record.array != arrays_ || *body != seen_.serialize(offset_))) {
+    report("the directory does not match the file");
+  }
+  if (const auto listed = body ? directory::parse(*body, offset_) : std::nullopt) {
+    total_bytes_ = listed->array_starts().back();
+  }
+  if (!file_->peek(1).empty()) {
+    report(concat("other bytes follow the file's end at byte ", file_->position()),
+           damage_reach::file);
+  }
+}
+
+std::optional<u64> record_stream::array_start(const record_header& record) {
+  if (record.seal) return record.seal->array_start;
+  if (record.array == 0) return 0;
+  if (!listed_starts_)
+    listed_starts_ = directory::read(*file_).value_or(directory{}).array_starts();
+  if (record.array >= listed_starts_->size()) return std::nullopt;
+  return (*listed_starts_)[record.array];
+}
+
+}  // namespace warppack::io

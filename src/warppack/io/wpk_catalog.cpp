@@ -1,0 +1,213 @@
+#include "warppack/io/wpk_catalog.hpp"
+
+#include <algorithm>
+
+#include "warppack/io/record_stream.hpp"
+#include "warppack/io/wpk_tables.hpp"
+
+namespace warppack::io {
+namespace {
+
+/// In a list of records, stands for a stretch of the file in which none was found.
+constexpr record_kind gap_kind{};
+
+void take_sums(record_reader& records, std::vector<directory::entry>& entries) {
+  const directory::entry& last = entries.back();
+  if (last.kind != record_kind::sums) refuse_record(last.offset);
+  const std::vector<std::byte> sums = records.read_body(last);
+  if (sums.size() / sizeof(u64) + 1 < entries.size()) refuse_record(last.offset);
+  for (std::size_t i = 0; i + 1 < entries.size(); ++i) {
+    entries[i].checksum = load_le<u64>(&sums[i * sizeof(u64)]);
+  }
+}
+
+}  // namespace
+
+wpk_catalog::wpk_catalog(record_reader& records) : file_name_(records.name()) {
+  record_kind open = gap_kind;
+  for (const directory::entry& listed : list_records(records)) {
+    if (listed.kind != gap_kind && !is_content(listed.kind)) continue;
+    if (listed.kind == record_kind::frame && open == record_kind::array) {
+      items_.back().array.frames.push_back(listed);
+    } else if (open == record_kind::table &&
+               (listed.kind == record_kind::rows || listed.kind == record_kind::column)) {
+      items_.back().table.records.push_back(listed);
+    } else {
+      if (open != gap_kind) end_item(listed.kind == gap_kind);
+      begin_item(records, listed);
+      open = items_.back().kind;
+    }
+  }
+  if (open != gap_kind) end_item(false);
+}
+
+void wpk_catalog::note(const error& fault) {
+  if (!first_fault_) first_fault_ = fault;
+}
+
+std::vector<directory::entry> wpk_catalog::list_records(record_reader& records) {
+  const input_file& file = records.file();
+  if (!is_wpk_signature(file.from_start().peek(wpk_signature_bytes))) {
+    note(error(error_kind::bad_data, "the file's signature is damaged"));
+  }
+  std::optional<directory> listed = directory::read(file);
+  if (!listed) return find_records(file, std::nullopt);
+  records.bytes_read_ +=
+      wpk_signature_bytes + record_header::plain_bytes + 16 * (listed->entries.size() + 1);
+  if (!listed->is_sealed()) return listed->entries;
+  try {
+    records.read_body(listed->entries.front());
+  } catch (const file_error&) {
+    throw;
+  } catch (const error& failure) {
+    note(failure);
+  }
+  try {
+    take_sums(records, listed->entries);
+    return listed->entries;
+  } catch (const file_error&) {
+    throw;
+  } catch (const error& failure) {
+    note(failure);
+    return find_records(file, std::move(listed));
+  }
+}
+
+/// Records vouch for each other then, by their links. `listed` is what `DIRS` says, if it is sound.
+std::vector<directory::entry> wpk_catalog::find_records(const input_file& file,
+                                                        std::optional<directory> listed) {
+  input_file own = file.from_start();
+  record_stream stream(own, [&](const std::string& damage, damage_reach reach) {
+    if (reach == damage_reach::file) throw error(error_kind::bad_data, damage);
+    note(error(error_kind::bad_data, damage));
+  });
+  std::vector<directory::entry> found;
+  for (u64 end = wpk_signature_bytes;; end = found.back().end()) {
+    const bool has_more = stream.next().has_value();
+    if (stream.follows_gap()) found.push_back({end, gap_kind});
+    if (!has_more) break;
+    found.push_back(stream.seen().entries.back());
+  }
+  note(error(error_kind::bad_data, "the directory does not match the file"));
+  if (!listed) return found;
+  for (directory::entry& entry : listed->entries) {
+    const auto same = std::ranges::lower_bound(found, entry.offset, {}, &directory::entry::offset);
+    if (same != found.end()) entry.checksum = same->checksum;
+  }
+  return listed->entries;
+}
+
+void wpk_catalog::begin_item(record_reader& records, const directory::entry& listed) {
+  item& own = items_.emplace_back();
+  try {
+    if (listed.kind != record_kind::array && listed.kind != record_kind::table) {
+      refuse_record(listed.offset);
+    }
+    own.kind = listed.kind;
+    std::vector<std::byte> body = records.read_body(listed);
+    if (own.kind == record_kind::table) {
+      own.name = table_info::name_in(body);
+      own.table.schema = std::move(body);
+    } else {
+      own.name = array_info::name_in(body);
+      own.array.info = array_info::parse(body);
+    }
+  } catch (const file_error&) {
+    throw;
+  } catch (const error& failure) {
+    note(failure);
+    own.fault = failure;
+  }
+  if (own.kind == record_kind::array && own.name && !own.array.info.is_framing) {
+    array_numbers_[*own.name] = items_.size() - 1;
+  }
+}
+
+void wpk_catalog::end_item(bool may_lack_its_end) {
+  item& own = items_.back();
+  if (own.fault) return;
+  array_info& info = own.array.info;
+  u64 bytes = 0;
+  for (const directory::entry& listed : own.array.frames) bytes += listed.detail;
+  if (!info.extents && !may_lack_its_end) info.extents = shape{bytes / size_of(info.type)};
+  if (info.bytes() == bytes) return;
+  const std::string name = quote(own.name.value_or(""));
+  own.fault = info.extents
+                  ? error(error_kind::bad_data, "the frames of ", name, " do not add up to it")
+                  : error(error_kind::bad_data, "the end of ", name, " may be lost");
+  note(*own.fault);
+}
+
+void wpk_catalog::require_sound() const {
+  if (!first_fault_) return;
+  throw error(first_fault_->kind(), first_fault_->what(),
+              arrays().empty() ? "" : "; its sound arrays can still be read by name");
+}
+
+void wpk_catalog::require_all_arrays() const {
+  for (const item& own : items_) {
+    if (own.kind != record_kind::table && own.fault) throw error(*own.fault);
+  }
+}
+
+std::vector<const stored_array*> wpk_catalog::arrays() const {
+  std::vector<const stored_array*> sound;
+  for (const item& own : items_) {
+    if (own.kind == record_kind::array && !own.fault) sound.push_back(&own.array);
+  }
+  return sound;
+}
+
+bool wpk_catalog::has_tables() const {
+  return std::ranges::count(items_, record_kind::table, &item::kind) != 0;
+}
+
+std::vector<const wpk_catalog::item*> wpk_catalog::candidates(record_kind kind) const {
+  std::vector<const item*> found;
+  for (const item& own : items_) {
+    if ((own.kind == kind || own.kind == gap_kind) && !own.array.info.is_framing) {
+      found.push_back(&own);
+    }
+  }
+  return found;
+}
+
+void wpk_catalog::refuse_missing(record_kind kind, const std::string& wanted) const {
+  std::vector<std::string> names;
+  for (const item* own : candidates(kind)) {
+    if (!own->name) {
+      throw error(error_kind::bad_data, wanted, " among what is left: ", own->fault.value().what());
+    }
+    if (names.size() < 20) names.push_back(quote(*own->name));
+  }
+  throw error(error_kind::usage, file_name_, ": ", wanted, "; it has ",
+              names.empty() ? "none" : join(names, ", "),
+              kind == record_kind::array && has_tables() ? ", besides tables" : "");
+}
+
+const stored_array& wpk_catalog::array(const std::optional<std::string>& name) const {
+  const item* found = nullptr;
+  if (name) {
+    const auto number = array_numbers_.find(*name);
+    if (number == array_numbers_.end())
+      refuse_missing(record_kind::array, "no array " + quote(*name));
+    found = &items_[number->second];
+  } else {
+    const std::vector<const item*> all = candidates(record_kind::array);
+    if (all.size() != 1) refuse_missing(record_kind::array, "this needs the name of one array");
+    found = all.front();
+  }
+  if (found->fault) throw error(*found->fault);
+  return found->array;
+}
+
+const stored_table& wpk_catalog::table(const std::optional<std::string>& name) const {
+  for (const item* own : candidates(record_kind::table)) {
+    if (name && own->name != name) continue;
+    if (own->fault) throw error(*own->fault);
+    return own->table;
+  }
+  refuse_missing(record_kind::table, name ? "no table " + quote(*name) : "no table");
+}
+
+}  // namespace warppack::io
