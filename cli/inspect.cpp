@@ -127,6 +127,7 @@ json to_json(const array_summary& array) {
   for (const pipeline_usage& used : array.usage.pipelines) pipelines.push_back(to_json(used));
   return {{"name", array.info.name},
           {"dtype", to_string(array.info.type)},
+          {"element", array.info.element.empty() ? json() : json(array.info.element)},
           {"shape", array.extents()},
           {"nullable", array.info.nullable},
           {"big_endian", array.info.big_endian},
@@ -195,6 +196,7 @@ void print(const recorded_bound& bound) {
 
 void print(const std::string& title, const array_summary& array) {
   std::cout << title << ": " << to_string(array.extents()) << " of " << to_string(array.info.type)
+            << (array.info.element.empty() ? "" : " as " + array.info.element)
             << (array.info.nullable ? " with nulls" : "")
             << (array.info.big_endian ? ", from big-endian" : "")
             << (array.info.is_transposed ? ", from Fortran order" : "") << ", "

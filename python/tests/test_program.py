@@ -5,9 +5,7 @@ import gzip
 import io
 import json
 import lzma
-import os
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
@@ -37,9 +35,13 @@ def run(line, status=0, given=None):
 
 
 def zero(path, begin, count):
-    with open(path, "r+b") as file:
+    with Path(path).open("r+b") as file:
         file.seek(begin)
         file.write(bytes(count))
+
+
+def listing():
+    return sorted(path.name for path in Path().iterdir())
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,8 @@ def test_an_output_named_npy_is_one(dtype):
 
 
 @pytest.mark.parametrize(
-    "x", [VALUES, np.asfortranarray(VALUES), VALUES.astype(">f8"), VALUES[0], VALUES[0, 0], VALUES[:0]]
+    "x",
+    [VALUES, np.asfortranarray(VALUES), VALUES.astype(">f8"), VALUES[0], VALUES[0, 0], VALUES[:0]],
 )
 def test_an_npy_file_comes_back_whole_or_by_name(x):
     np.save("x.npy", x)
@@ -74,14 +77,16 @@ def test_formats_convert_into_each_other():
     np.testing.assert_array_equal(np.load("part.npy"), VALUES[3:9, 5:6], strict=True)
     run("compress part.npy")
     run("decompress part.npy.wpk -o part.safetensors")
-    np.testing.assert_equal(safetensors.numpy.load_file("part.safetensors"), {"part": VALUES[3:9, 5:6]})
+    np.testing.assert_equal(
+        safetensors.numpy.load_file("part.safetensors"), {"part": VALUES[3:9, 5:6]}
+    )
 
 
 def test_an_output_that_cannot_be_what_its_name_says_is_refused():
     warppack.save("a.wpk", {"x": VALUES.astype(ml_dtypes.bfloat16), "t": np.zeros(3, "M8[s]")})
     np.save("r.npy", np.zeros(3, [("a", "u1"), ("b", "f4")]))
     run("compress r.npy")
-    before = os.listdir()
+    before = listing()
     for line, message in {
         "decompress a.wpk -o o.npy": "pick one with --name",
         "decompress a.wpk --name x -o o.NPY": "bf16",
@@ -93,7 +98,7 @@ def test_an_output_that_cannot_be_what_its_name_says_is_refused():
     }.items():
         assert message in run(line, 2)
     assert "pipe" in run("decompress - -o o.npy", 2, Path("a.wpk").read_bytes())
-    assert os.listdir() == before
+    assert listing() == before
 
 
 def test_an_output_named_lz4_is_one():
@@ -143,7 +148,15 @@ def test_a_bound_is_refused_on_a_container():
         Path("c").write_bytes(contents)
         assert kind in run("compress c --abs 1", 2)
         assert kind in run("compress - --abs 1 --dtype f16 -o o", 2, contents)
-    assert os.listdir() == ["c"]
+    assert listing() == ["c"]
+
+
+def test_so_is_a_bound_from_a_pipeline_file():
+    Path("p.toml").write_text(
+        '[[stage]]\ntype = "LorenzoQuant"\ninput_type = "float32"\nerror_bound = 0.1\n'
+    )
+    np.savez("a.npz", x=VALUES)
+    assert "zip" in run("compress a.npz --pipeline p.toml", 2)
 
 
 @pytest.mark.parametrize(
@@ -200,11 +213,11 @@ def test_a_table_is_not_loaded_as_no_arrays():
 
 
 def test_verify_follows_a_checkpoints_shards():
-    os.mkdir("run")
+    Path("run").mkdir()
     manifest = {"names": {"a": "a", "b": "b", "tied": "a"}, "shards": ["1.wpk", "2.wpk"]}
     warppack.save("run/m.wpk", {"__state_dict__": json.dumps(manifest).encode()})
     warppack.save("run/1.wpk", {"a": VALUES})
-    os.symlink("run/m.wpk", "last")
+    Path("last").symlink_to("run/m.wpk")
     assert '"2.wpk" is missing' in run("verify last", 1)
     warppack.save("run/2.wpk", {"other": VALUES})
     assert 'tensor "b" is missing' in run("verify last", 1)

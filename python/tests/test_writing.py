@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -42,16 +43,20 @@ def program(*arguments):
 
 
 def mode_of(path):
-    return stat.S_IMODE(os.stat(path).st_mode)
+    return stat.S_IMODE(Path(path).stat().st_mode)
+
+
+def listing():
+    return sorted(path.name for path in Path().iterdir())
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o666])
 def test_a_replaced_file_keeps_its_mode(write, mode):
     write("f")
     assert mode_of("f") == 0o644
-    os.chmod("f", mode)
+    Path("f").chmod(mode)
     write("f")
-    assert (mode_of("f"), os.listdir()) == (mode, ["f"])
+    assert (mode_of("f"), listing()) == (mode, ["f"])
 
 
 @as_root
@@ -59,18 +64,19 @@ def test_a_replaced_file_keeps_its_owner_and_group(write):
     write("f")
     os.chown("f", 1234, 4321)
     write("f")
-    assert (os.stat("f").st_uid, os.stat("f").st_gid) == (1234, 4321)
+    assert (Path("f").stat().st_uid, Path("f").stat().st_gid) == (1234, 4321)
 
 
 def test_links_are_followed_even_to_a_new_file(write, tmp_path):
     write("plain")
-    os.mkdir("sub")
-    os.symlink("real", "sub/link")
-    os.symlink("sub/link", "link")
+    Path("sub").mkdir()
+    Path("sub/link").symlink_to("real")
+    Path("link").symlink_to("sub/link")
     for _ in range(2):
         write("link")
         assert (tmp_path / "sub/real").read_bytes() == (tmp_path / "plain").read_bytes()
-        assert os.path.islink("link") and os.path.islink("sub/link")
+        assert Path("link").is_symlink()
+        assert Path("sub/link").is_symlink()
         (tmp_path / "sub/real").write_bytes(b"old")
 
 
@@ -86,10 +92,10 @@ def test_a_pipe_is_written_into(write, tmp_path):
 def test_paths_are_taken_as_open_takes_them(write):
     for name in ("-", os.fsdecode(b"\xff")):
         write(name)
-        assert name in os.listdir()
+        assert name in listing()
     with pytest.raises(warppack.UsageError, match="NUL"):
         write("keep\0.wpk")
-    assert not os.path.exists("keep")
+    assert not Path("keep").exists()
 
 
 @pytest.mark.parametrize("call", [warppack.load, warppack.scan, warppack.Frame.load])
@@ -131,7 +137,7 @@ def test_the_data_is_synced_then_named_then_its_folder_synced(tmp_path):
 def test_the_program_keeps_group_and_times(tmp_path):
     (tmp_path / "a").write_bytes(b"secret")
     os.chown("a", -1, 4321)
-    os.chmod("a", 0o640)
+    Path("a").chmod(0o640)
     os.utime("a", ns=(5, 10**18 + 1))
     program("compress", "a")
     program("decompress", "a.wpk", "-o", "b")
@@ -146,7 +152,7 @@ def test_the_program_keeps_group_and_times(tmp_path):
 def test_the_program_makes_nothing_private_public(tmp_path, source, replaced, expected):
     for name, mode in (("a", source), ("a.wpk", replaced)):
         (tmp_path / name).write_bytes(b"secret")
-        os.chmod(name, mode)
+        Path(name).chmod(mode)
     program("compress", "a", "-f")
     assert mode_of("a.wpk") == expected
 
@@ -156,5 +162,5 @@ def test_a_scan_keeps_its_file():
     scan = warppack.scan("t")
     warppack.write_table("t", pa.table({"x": [7]}))
     assert pa.table(scan)["x"].to_pylist() == X.tolist()
-    os.remove("t")
+    Path("t").unlink()
     assert sum(map(len, scan)) == sum(map(len, scan)) == len(X)

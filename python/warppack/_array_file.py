@@ -84,7 +84,9 @@ class ArrayFile:
     def __init__(self, path: PathLike, device: int, names: Iterable[str] | None = None) -> None:
         self.path, self.device = os.fspath(path), device
         wanted = None if names is None else [names] if isinstance(names, str) else list(names)
-        encoded = None if wanted is None else [own.encode(errors="surrogateescape") for own in wanted]
+        encoded = (
+            None if wanted is None else [own.encode(errors="surrogateescape") for own in wanted]
+        )
         self._reader = _core.Reader(self.path, device, encoded)
         self.arrays: dict[str, Stored] = {}
         header = None
