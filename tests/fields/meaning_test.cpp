@@ -7,7 +7,7 @@ namespace warppack::test {
 namespace {
 
 constexpr std::array lossy_lines{"fast", "auto", "small", "interpolate > narrow > zero_runs > ans",
-                                 "interpolate > narrow > ans"};
+                                 "interpolate(clamp=0) > narrow > ans"};
 const shape extents{40, 90};
 constexpr u64 count = 40 * 90;
 
@@ -89,16 +89,18 @@ TEST_P(meaning, zeros_stay_and_a_tile_of_one_sign_keeps_it) {
   }
 }
 
-TEST_P(meaning, a_tile_of_both_signs_pays_nothing_for_them) {
-  const auto size_at = [&](double middle) {
+TEST_P(meaning, zeros_and_signs_cost_interpolate_next_to_nothing) {
+  const auto size_at = [&](double middle, double floor) {
     auto smooth = waves(extents);
-    const bytes values =
-        field_of(dtype::f32, count, [&](u64 i) { return middle + 1e-3 + smooth(i); });
+    const bytes values = field_of(dtype::f32, count,
+                                  [&](u64 i) { return middle + 1e-3 + greater(smooth(i), floor); });
     return expect_bounded(target(), dtype::f32, extents, values,
                           {.pipeline = lossy_lines[3], .bound = error_bound::absolute(0.2)})
         .size();
   };
-  EXPECT_LE(size_at(0), size_at(10) + 32);
+  EXPECT_LE(size_at(0, -5), size_at(10, -5) + 32);
+  EXPECT_LE(size_at(0, 0), size_at(10, 0) + 32);
+  EXPECT_LE(size_at(-1e-3, 0), size_at(10, 0) * 5 / 4);
 }
 
 TEST_P(meaning, a_kept_range_has_exact_ends_and_nothing_outside) {

@@ -16,6 +16,8 @@ struct setting {
   u32 (*choose)(const stage&);
   /// If not empty, the setting is written as one of these, and its value is the word's index.
   std::span<const std::string_view> words = {};
+  /// A stored stage may end before it, and it is then 0. Only a codec's last settings can be so.
+  bool is_optional = false;
 };
 
 /// The most that a stage can need, in bytes unless said otherwise.

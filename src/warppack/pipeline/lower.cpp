@@ -78,19 +78,25 @@ void check_lossy_stages(const format::header& header, std::span<const pipeline> 
   }
 }
 
+bool has_known_settings(const format::stage_record& record, const codecs::codec& codec) {
+  const std::size_t count = record.settings.size();
+  return count < codec.settings.size() ? codec.settings[count].is_optional
+                                       : count == codec.settings.size();
+}
+
 pipeline read_tree(std::span<const format::stage_record>& records) {
   if (records.empty()) throw error(error_kind::usage, "a pipeline lacks stages");
   const format::stage_record& record = records.front();
   records = records.subspan(1);
   const codecs::codec* codec = codecs::find(record.codec);
-  if (codec == nullptr || record.settings.size() != codec->settings.size()) {
+  if (codec == nullptr || !has_known_settings(record, *codec)) {
     throw error(error_kind::unsupported, "the frame uses codec ", u32{record.codec}, " with ",
                 record.settings.size(), " settings, which needs a newer warppack");
   }
   pipeline tree(codec->name);
-  for (std::size_t i = 0; i < record.settings.size(); ++i) {
+  for (std::size_t i = 0; i < codec->settings.size(); ++i) {
     const codecs::setting& setting = codec->settings[i];
-    const u32 value = record.settings[i];
+    const u32 value = i < record.settings.size() ? record.settings[i] : 0;
     if (value < setting.lowest || value > setting.highest) {
       throw error(error_kind::unsupported, "the frame uses ", codec->name, " with ", setting.name,
                   '=', value, ", which needs a newer warppack");
@@ -216,8 +222,11 @@ void record_pipelines(format::header& header, std::span<const pipeline> trees,
       format::make_tiling(header.type, header.extents, header.tile).tile_elements;
   const auto record = [&](const pipeline& tree, dtype type) {
     for (const auto& [stage, needs, ports] : resolve(tree, type, tile_elements)) {
-      const std::size_t settings = codecs::find(stage.codec)->settings.size();
-      header.stages.push_back({stage.codec, {stage.settings, stage.settings + settings}});
+      const auto settings = codecs::find(stage.codec)->settings;
+      std::size_t count = settings.size();
+      while (count != 0 && settings[count - 1].is_optional && stage.settings[count - 1] == 0)
+        --count;
+      header.stages.push_back({stage.codec, {stage.settings, stage.settings + count}});
       header.table_bytes += padded(needs.table);
     }
   };

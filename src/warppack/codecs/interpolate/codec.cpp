@@ -14,6 +14,11 @@ constexpr std::array<std::string_view, 2> spline_words{"cubic", "linear"};
 constexpr std::array settings{
     setting{"spline", 0, 1, [](const stage&) { return 0U; }, spline_words},
     setting{"tighten", 0, 8, [](const stage&) { return 3U; }},
+    setting{.name = "clamp",
+            .lowest = 0,
+            .highest = 1,
+            .choose = [](const stage&) { return 1U; },
+            .is_optional = true},
 };
 
 needs needs_of(const stage& self) {
@@ -23,25 +28,34 @@ needs needs_of(const stage& self) {
           .staging = quantize::masks::bytes_for(self.input.capacity / bytes)};
 }
 
-/// With `Encodes`, this also marks misses in `exact` and changes of sign in `flipped`.
+template <class Word>
+sign_set signs_of(const tile_work<Word>& tile) {
+  const quantize::fill_rules<typename tile_work<Word>::real> rules(
+      load_le<format::bound_table>(tile.table));
+  sign_set signs = 0;
+  for (std::size_t i = 0, count = tile.box.count(); i < count; ++i)
+    signs |= sign_of(tile.values[i], rules);
+  return signs;
+}
+
+/// With `Encodes`, this also fills `exact`.
 template <bool Encodes, class Word>
-sign_record code_tile(const tile_work<Word> tile, u32* exact = nullptr, u32* flipped = nullptr) {
+void code_tile(const tile_work<Word> tile, u32* exact = nullptr) {
   using real = typename tile_work<Word>::real;
   const auto table = load_le<format::bound_table>(tile.table);
   real* const restored = Encodes ? tile.restored : tile.values;
-  Word* code = tile.codes;
-  sign_record seen;
-  const auto code_point = [&](const level_coder<Word>& coder, u32 i, real predicted) {
-    if (Encodes) *code = coder.encode(tile.values[i], predicted);
-    restored[i] = coder.decode(*code++, predicted);
-    if (!Encodes) return;
-    const outcome found = coder.judge(tile.values[i], restored[i], seen);
-    if (found != outcome::holds)
-      (found == outcome::misses ? exact : flipped)[i / 32] |= 1U << i % 32;
+  const auto code_point = [&](const level_coder<Word>& coder, u32 i, Word& code, real predicted) {
+    if (Encodes) code = coder.encode(tile.values[i], predicted);
+    restored[i] = coder.decode(code, predicted);
+    if (Encodes && !coder.holds(tile.values[i], restored[i])) exact[i / 32] |= 1U << i % 32;
   };
-  code_point({table, tile.settings, levels_of(tile.box)}, 0, 0);
+  auto first = Encodes ? first_code<Word>{0, signs_of(tile)}
+                       : first_code<Word>::read(tile.codes[0], tile.settings);
+  code_point({table, tile.settings, first.signs, levels_of(tile.box)}, 0, first.code, 0);
+  if (Encodes) tile.codes[0] = first.stored(tile.settings);
+  Word* code = tile.codes + 1;
   for_each_pass(tile.box, [&](const pass points) {
-    const level_coder<Word> coder(table, tile.settings, points.level);
+    const level_coder<Word> coder(table, tile.settings, first.signs, points.level);
     const lattice placed = points.in(tile.value_strides);
     for (position at{}; at.z < points.counts[0]; ++at.z) {
       for (at.y = 0; at.y < points.counts[1]; ++at.y) {
@@ -49,24 +63,19 @@ sign_record code_tile(const tile_work<Word> tile, u32* exact = nullptr, u32* fli
           const u32 i = placed.element(at);
           const stencil<real> around(restored, i, placed.reach, points.along_axis(at), points.known,
                                      tile.settings.is_cubic);
-          code_point(coder, i, around.predict());
+          code_point(coder, i, *code++, around.predict());
         }
       }
     }
   });
-  return seen;
 }
 
 u32 encode(step& work, std::byte* section) {
   work.ports[quantize::codes_port].size = work.values.size;
   const quantize::masks marked = quantize::masks_in_room(section, work.box->elements);
   std::fill_n(marked.exact, marked.groups(), 0);
-  u32* const flipped = marked.fresh;  // It has no other use yet.
-  std::fill_n(flipped, marked.groups(), 0);
-  const sign_record seen = with_code(work.stage->input.type, [&]<class Word>(Word) {
-    return code_tile<true>(work_of<Word>(work), marked.exact, flipped);
-  });
-  for (u32 i = 0; !seen.has_both() && i < marked.groups(); ++i) marked.exact[i] |= flipped[i];
+  with_code(work.stage->input.type,
+            [&]<class Word>(Word) { code_tile<true>(work_of<Word>(work), marked.exact); });
   return quantize::write_exceptions(work, marked, section);
 }
 

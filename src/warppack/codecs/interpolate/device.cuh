@@ -35,11 +35,46 @@ class point_cursor {
   position step_;
 };
 
-/// With `Encodes`, this also marks misses in `exact`, and changes of sign in `flipped`.
-/// Returns the signs that the thread saw. Ends with a barrier.
+WARPPACK_DEVICE format::bound_table bound_at(const std::byte* table) {
+  return field::bits_as<format::bound_table>(
+      simt::load<sizeof(format::bound_table) / 4, simt::alignment::unknown>(table));
+}
+
+/// Has a barrier. A warp stops once it has seen both signs.
+template <class Word, class Offsets>
+WARPPACK_DEVICE sign_set signs_of(simt::block block, const tile_work<Word>& tile,
+                                  Offsets offset_of) {
+  using real = typename tile_work<Word>::real;
+  constexpr u32 depth = 8;
+  const simt::warp warp;
+  const quantize::fill_rules<real> rules(bound_at(tile.table));
+  const u32 count = tile.box.count();
+  bool is_positive = false;
+  bool is_negative = false;
+  WARPPACK_NO_UNROLL
+  for (u32 first = 0; first < count && !(is_positive && is_negative);
+       first += depth * block.size()) {
+    real loaded[depth];
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < depth; ++k) {
+      loaded[k] =
+          tile.values[offset_of(lesser(first + k * block.size() + block.thread(), count - 1))];
+    }
+    sign_set own = 0;
+    WARPPACK_UNROLL
+    for (const real value : loaded) own |= sign_of(value, rules);
+    is_positive |= warp.ballot((own & has_positive) != 0) != 0;
+    is_negative |= warp.ballot((own & has_negative) != 0) != 0;
+  }
+  const sign_set positive = block.all(!is_positive) ? 0 : has_positive;
+  return positive | (block.all(!is_negative) ? 0 : has_negative);
+}
+
+/// With `Encodes`, this also marks exceptions in `exact`, and tells whether the thread found any.
+/// Ends with a barrier.
 template <bool Encodes, class Word>
-WARPPACK_DEVICE sign_record code_tile(simt::block block, const tile_work<Word>& tile,
-                                      u32* exact = nullptr, u32* flipped = nullptr) {
+WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, sign_set signs,
+                               u32* exact) {
   using real = typename tile_work<Word>::real;
   using given = std::conditional_t<Encodes, real, Word>;
   constexpr u32 batch = sizeof(Word) == 4 ? 3 : 2;
@@ -51,14 +86,15 @@ WARPPACK_DEVICE sign_record code_tile(simt::block block, const tile_work<Word>& 
       return tile.codes[code];
     }
   };
-  sign_record seen;
+  bool found = false;
   const auto code_point = [&](const level_coder<Word>& coder, u32 code, u32 i, given own,
                               real predicted) {
     if constexpr (Encodes) {
       const Word word = tile.codes[code] = coder.encode(own, predicted);
       const real result = coder.decode(word, predicted);
-      if (const outcome found = coder.judge(own, result, seen); found != outcome::holds) {
-        simt::atomic_or((found == outcome::misses ? exact : flipped) + i / 32, 1U << i % 32);
+      if (!coder.holds(own, result)) {
+        simt::atomic_or(exact + i / 32, 1U << i % 32);
+        found = true;
       }
       return result;
     } else {
@@ -66,13 +102,17 @@ WARPPACK_DEVICE sign_record code_tile(simt::block block, const tile_work<Word>& 
     }
   };
   const auto coder_of = [&](u32 level) {
-    const auto table =
-        simt::load<sizeof(format::bound_table) / 4, simt::alignment::unknown>(tile.table);
-    return level_coder<Word>(field::bits_as<format::bound_table>(table), tile.settings, level);
+    return level_coder<Word>(bound_at(tile.table), tile.settings, signs, level);
   };
 
   if (block.thread() == 0) {
-    restored[0] = code_point(coder_of(levels_of(tile.box)), 0, 0, given_at(0, 0), 0);
+    const level_coder<Word> coder = coder_of(levels_of(tile.box));
+    if constexpr (Encodes) {
+      restored[0] = code_point(coder, 0, 0, tile.values[0], 0);
+      tile.codes[0] = first_code<Word>{tile.codes[0], signs}.stored(tile.settings);
+    } else {
+      restored[0] = coder.decode(first_code<Word>::read(tile.codes[0], tile.settings).code, 0);
+    }
   }
   block.sync();
   for_each_pass(tile.box, [&](const pass& points) {
@@ -109,7 +149,7 @@ WARPPACK_DEVICE sign_record code_tile(simt::block block, const tile_work<Word>& 
     }
     block.sync();
   });
-  return seen;
+  return found;
 }
 
 /// Fills the codes and, if there is any exception, both masks; tells whether there is. Element i of
@@ -118,18 +158,9 @@ template <class Word, class Offsets>
 WARPPACK_DEVICE_COLD bool encode_tile(tile_work<Word> tile, quantize::masks marked,
                                       Offsets offset_of) {
   const simt::block block;
-  u32* const flipped = marked.fresh;  // It has no other use yet.
-  for (u32 i = block.thread(); i < marked.groups(); i += block.size())
-    marked.exact[i] = flipped[i] = 0;
-  block.sync();
-  const sign_record seen = code_tile<true>(block, tile, marked.exact, flipped);
-  const bool has_one_sign = block.all(!seen.has_negative) || block.all(!seen.has_positive);
-  u32 any = 0;
-  for (u32 i = block.thread(); i < marked.groups(); i += block.size()) {
-    if (has_one_sign) marked.exact[i] |= flipped[i];
-    any |= marked.exact[i];
-  }
-  if (block.all(any == 0)) return false;
+  for (u32 i = block.thread(); i < marked.groups(); i += block.size()) marked.exact[i] = 0;
+  const sign_set signs = signs_of(block, tile, offset_of);
+  if (block.all(!code_tile<true>(block, tile, signs, marked.exact))) return false;
   quantize::settle_exceptions<Word, false>(
       block, marked, [&](u32 i) { return field::bits_as<Word>(tile.values[offset_of(i)]); });
   return true;
@@ -138,7 +169,7 @@ WARPPACK_DEVICE_COLD bool encode_tile(tile_work<Word> tile, quantize::masks mark
 /// Ends with a barrier.
 template <class Word>
 WARPPACK_DEVICE_COLD void decode_tile(tile_work<Word> tile) {
-  code_tile<false>({}, tile);
+  code_tile<false>({}, tile, first_code<Word>::read(tile.codes[0], tile.settings).signs, nullptr);
 }
 
 struct device : quantize::with_exceptions {

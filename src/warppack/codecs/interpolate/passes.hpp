@@ -10,9 +10,10 @@ namespace warppack::codecs::interpolate {
 struct parameters {
   bool is_cubic;
   u32 tighten;
+  bool clamps;
 
   WARPPACK_HOST_DEVICE explicit parameters(const stage& self)
-      : is_cubic(self.settings[0] == 0), tighten(self.settings[1]) {}
+      : is_cubic(self.settings[0] == 0), tighten(self.settings[1]), clamps(self.settings[2] != 0) {}
 };
 
 /// A point of a pass, counted in its points along z, y and x.
@@ -123,19 +124,33 @@ WARPPACK_VISITOR void for_each_pass(field::grid box, Visit&& visit) {
   }
 }
 
-/// What a code does to its point.
-enum class outcome : u8 {
-  holds,
-  misses,
-  changes_sign,  ///< Within the bound. It is a miss unless the tile has data of both signs.
-};
+/// The signs that a tile's data has. Zero has none.
+using sign_set = u32;
+inline constexpr sign_set has_positive = 1;
+inline constexpr sign_set has_negative = 2;
+inline constexpr sign_set has_both = has_positive | has_negative;
 
-/// The signs that data was seen to have. Zero has none.
-struct sign_record {
-  bool has_negative = false;
-  bool has_positive = false;
+template <class Real>
+WARPPACK_HOST_DEVICE sign_set sign_of(Real value, const quantize::fill_rules<Real>& rules) {
+  if (!rules.is_data(value)) return 0;
+  return (value > 0 ? has_positive : 0) | (value < 0 ? has_negative : 0);
+}
 
-  WARPPACK_HOST_DEVICE bool has_both() const { return has_negative && has_positive; }
+/// The first point's code also tells a decoder that clamps the tile's signs.
+template <class Word>
+struct first_code {
+  Word code;
+  sign_set signs;
+
+  WARPPACK_HOST_DEVICE static first_code read(Word stored, parameters settings) {
+    if (!settings.clamps) return {stored, has_both};
+    return {static_cast<Word>(static_cast<std::make_signed_t<Word>>(stored) >> 2),
+            static_cast<sign_set>(stored & has_both)};
+  }
+
+  WARPPACK_HOST_DEVICE Word stored(parameters settings) const {
+    return settings.clamps ? code << 2 | signs : code;
+  }
 };
 
 /// Quantises the differences from predictions on one level.
@@ -147,10 +162,15 @@ class level_coder {
   using real = typename round::real;
 
   /// Errors on coarse levels spread to many predictions, so their steps are smaller.
-  WARPPACK_HOST_DEVICE level_coder(const format::bound_table& table, parameters settings, u32 level)
+  WARPPACK_HOST_DEVICE level_coder(const format::bound_table& table, parameters settings,
+                                   sign_set signs, u32 level)
       : rules_(table),
         step_(static_cast<real>(field::bits_as<double>(table.step))),
-        bound_(static_cast<real>(table.resolved)) {
+        bound_(static_cast<real>(table.resolved)),
+        sign_(signs == has_both       ? 0
+              : signs == has_negative ? -1
+                                      : 1),
+        clamped_sign_(settings.clamps ? sign_ : 0) {
     for (u32 i = 0; i < lesser(level, 6U); ++i) {
       step_ *= static_cast<real>(16 - settings.tighten) * real{0.0625};
     }
@@ -161,25 +181,21 @@ class level_coder {
   WARPPACK_HOST_DEVICE Word encode(real value, real predicted) const {
     const real steps = (value - predicted) * inverse_;
     const bool fits = rules_.is_data(value) && quantize::magnitude(steps) < round::reach;
-    return fits ? round(steps).as_word() : 0;
+    const Word code = fits ? round(steps).as_word() : 0;
+    if (value != 0 || !(decode(code, predicted) * clamped_sign_ > 0)) return code;
+    // The next level lies beyond zero, so the clamp restores a zero with no exception.
+    return clamped_sign_ > 0 ? code - 1 : code + 1;
   }
 
   WARPPACK_HOST_DEVICE real decode(Word code, real predicted) const {
-    return predicted + round::to_real(code) * step_;
+    const real restored = predicted + round::to_real(code) * step_;
+    return restored * clamped_sign_ < 0 ? 0 : restored;
   }
 
-  /// Also enters the value in `seen`.
-  WARPPACK_HOST_DEVICE outcome judge(real value, real restored, sign_record& seen) const {
-    const bool is_data = rules_.is_data(value);
-    seen.has_negative |= quantize::all_of(is_data, value < 0);
-    seen.has_positive |= quantize::all_of(is_data, value > 0);
-    if (!quantize::all_of(is_data, rules_.is_data(restored),
-                          quantize::magnitude(value - restored) < bound_)) {
-      return outcome::misses;
-    }
-    if (quantize::magnitude(value) >= bound_ || restored == 0) return outcome::holds;
-    if (value == 0) return outcome::misses;
-    return (value < 0) == (restored < 0) ? outcome::holds : outcome::changes_sign;
+  WARPPACK_HOST_DEVICE bool holds(real value, real restored) const {
+    const bool keeps_sign = value == 0 ? restored == 0 : restored * sign_ >= 0;
+    return quantize::all_of(rules_.is_data(value), rules_.is_data(restored), keeps_sign,
+                            quantize::magnitude(value - restored) < bound_);
   }
 
  private:
@@ -187,6 +203,8 @@ class level_coder {
   real step_;
   real inverse_;
   real bound_;
+  real sign_;  ///< 1 or -1 if the tile's data has only that sign, and else 0.
+  real clamped_sign_;
 };
 
 /// One tile's work. `values` is what an encoder reads and a decoder writes.
