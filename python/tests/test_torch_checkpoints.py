@@ -282,6 +282,19 @@ def test_a_file_of_a_later_release_may_list_any_shard(tmp_path):
     assert len(shards_in(tmp_path)) == 4
 
 
+def test_a_damaged_copy_keeps_its_shards(tmp_path):
+    warppack.save(tmp_path / "arrays.wpk", {"x": torch.ones(3)})
+    save_in_shards(tmp_path / "m.wpk")
+    damaged = bytearray((tmp_path / "m.wpk").read_bytes())
+    damaged[-40] ^= 1
+    (tmp_path / "copy.wpk").write_bytes(damaged)
+    with pytest.raises(warppack.DataError):
+        warppack.torch.load_state_dict(tmp_path / "copy.wpk")
+    for _ in range(2):
+        save_in_shards(tmp_path / "m.wpk")
+    assert len(shards_in(tmp_path)) == 4
+
+
 def test_only_shards_are_ever_removed(tmp_path):
     (tmp_path / "thesis").write_text("years of work")
     listing = b'{"names": {}, "shards": ["thesis"]}'

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from warppack._array_file import ArrayFile, Stored
 from warppack._frame import PathLike
 from warppack._frameworks import HOST, NUMPY
-from warppack.errors import DataError, Error
+from warppack.errors import DataError, Error, UsageError
 
 Metadata: TypeAlias = dict[str, dict[str, Any]]
 
@@ -43,8 +43,8 @@ def find_shard(head: Path, name: str) -> Path:
 class Checkpoint:
     """`names` gives, for each name of the state dict, the one that it is stored under."""
 
-    def __init__(self, path: PathLike) -> None:
-        head = ArrayFile(path, HOST)
+    def __init__(self, path: PathLike, *, manifest_only: bool = False) -> None:
+        head = ArrayFile(path, HOST, [MANIFEST] if manifest_only else None)
         self.path = Path(path)
         self.names = {name: name for name in head.arrays}
         self.shards: list[Path] = []
@@ -76,8 +76,10 @@ class Checkpoint:
 def shards_listed_by(path: Path) -> set[str] | None:
     """Their names, or None if the file may list some and cannot be read."""
     try:
-        return {shard.name for shard in Checkpoint(path).shards} if path.is_file() else set()
-    except DataError:
+        # A head with damage elsewhere can be salvaged, and then needs its shards.
+        shards = Checkpoint(path, manifest_only=True).shards if path.is_file() else []
+        return {shard.name for shard in shards}
+    except (DataError, UsageError):
         return set()
     except (Error, OSError):
         return None if ".wpk" in path.name and os.path.lexists(path) else set()
