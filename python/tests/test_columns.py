@@ -54,6 +54,7 @@ def test_integers_never_become_floats(tmp_path):
         pl.DataFrame({"a": [LARGE], "b": [0.5]}),
         pa.chunked_array([holed]),
         pa.table({"a": holed}),
+        [pa.array([1, 2]), pa.array(holed)],
         pa.chunked_array([pa.DictionaryArray.from_arrays([0, 1], holed)]),
     ]:
         with pytest.raises(warppack.UsageError, match="write_table"):

@@ -123,6 +123,8 @@ def test_a_bound_limits_the_distance_of_complex_numbers(field, tmp_path):
     assert_same(loaded["dates"], dates)
     y = warppack.compress(z, pointwise=0.05).decompress()
     assert 0.02 < (np.abs(y - z) / np.abs(z)).max() <= 0.05
+    fast = {"abs": 0.01, "pipeline": "fast"}
+    assert warppack.compress(z + 50j, **fast).ratio > 0.8 * warppack.compress(field, **fast).ratio
     with pytest.raises(warppack.UsageError, match="datetime64"):
         warppack.compress(dates, abs=1)
 

@@ -65,15 +65,16 @@ class Request(NamedTuple):
             float(options.get("huge", 1e20)),
         )
 
-    def for_words_of(self, element: Element) -> "Request":
+    def for_words_of(self, element: Element, shape: tuple[int, ...]) -> "Request":
         """What gives such elements this tile and bound, when it is asked of their words."""
         if self.bound_kind and element.stored_name and not element.takes_bound:
             raise UsageError(f"a bound needs floats or complex numbers, not {shown(element.name)}")
-        is_split = element.is_complex and self.bound_kind != POINTWISE
-        return self._replace(
-            tile=element.stored_shape(self.tile) if self.tile else (),
-            amount=self.amount * PART_OF_MODULUS if is_split else self.amount,
-        )
+        if not (self.bound_kind and element.is_complex):
+            return self._replace(tile=element.stored_shape(self.tile) if self.tile else ())
+        # Real and imaginary parts get tiles of their own, since neither predicts the other.
+        tile = self.tile or _core.Descriptor(element.storage, shape, self.core_options()).tile
+        share = 1 if self.bound_kind == POINTWISE else PART_OF_MODULUS
+        return self._replace(tile=(*tile, 1), amount=self.amount * share)
 
     def core_options(self) -> _core.Options:
         return _core.Options(*self)
@@ -86,7 +87,7 @@ DEFAULTS = Request.of({})
 def describe(dtype: str, shape: tuple[int, ...], request: Request) -> _core.Descriptor:
     element = element_named(dtype)
     name = NAME_FOLLOWS if len(dtype) > LONGEST_NAME_IN_HEADER else element.stored_name
-    options = request.for_words_of(element).core_options()
+    options = request.for_words_of(element, shape).core_options()
     return _core.Descriptor(element.storage, element.stored_shape(shape), options, name)
 
 

@@ -46,7 +46,7 @@ def write_array(writer: _core.Writer, name: str, whole: View, request: Request) 
     element, words = whole.element, whole.words()
     if not element.takes_bound:
         request = request._replace(bound_kind=0, amount=0.0, fills=())
-    request = request.for_words_of(element)
+    request = request.for_words_of(element, whole.shape)
     pieces = pieces_of(words, request.tile)
     if request.bound_kind == RELATIVE and len(pieces) > 1:
         request = request._replace(value_range=range_of(pieces, request))

@@ -438,6 +438,10 @@ def view_of(array: Array) -> View:
         found.is_original = False
         return found
     _columns.refuse_nulls(array)
+    if isinstance(array, list | tuple) and any(
+        package_of(own) in _columns.PACKAGES for own in set(map(type, array))
+    ):
+        return NUMPY.view([view_of(own).on_host() for own in array])
     if hasattr(array, "__dlpack__"):
         return view_of_dlpack(NUMPY, array)
     if hasattr(array, "__cuda_array_interface__"):
