@@ -30,7 +30,13 @@ array_request request_for(options own, const io::array_info& array) try {
     own.pipeline = "auto";
     own.tile.reset();
   }
-  return array_request(own, &array);
+  array_request request(own, &array);
+  error_bound& bound = request.coding.bound;
+  if (array.element.starts_with("complex") && bound.kind != bound_kind::pointwise) {
+    // Just under the root of a half, so that both parts together move by no more than the bound.
+    bound.amount *= 0.70710678;
+  }
+  return request;
 } catch (const error& failure) {
   throw error(failure.kind(), quote(array.name), ": ", failure.what());
 }
