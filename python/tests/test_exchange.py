@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import warppack
-from warppack import _core, _frameworks
+from warppack import _core, _frameworks, _views
 
 TORCH_TYPES = ["complex32", "complex64", "complex128", "float8_e8m0fnu", "float4_e2m1fn_x2"]
 TORCH_TYPES += ["float8_e4m3fnuz", "float8_e5m2fnuz"]
@@ -114,10 +114,10 @@ class MockGpus:
 
     def copy(self, to, source, place):
         self.calls.append(("copy", place))
-        self._copy(to, source, (_frameworks.HOST, 0))
+        self._copy(to, source, (_views.HOST, 0))
 
 
-class OnStreams(_frameworks.Framework):
+class OnStreams(_views.Framework):
     def __init__(self, first):
         self._first = first
 
@@ -142,7 +142,7 @@ def test_a_copy_comes_after_the_work_of_both_streams(mock_gpus):
 
 
 def mock_array(values):
-    return _frameworks.view_of(values).moved(_frameworks.NUMPY, 1).result()
+    return _frameworks.view_of(values).moved(_views.NUMPY, 1).result()
 
 
 def test_a_device_array_honours_copy_and_dl_device(mock_gpus):

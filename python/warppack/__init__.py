@@ -4,8 +4,8 @@ from warppack import batch
 from warppack._calls import compress, decompress, decompress_many
 from warppack._files import load, load_each, save
 from warppack._frame import Frame
-from warppack._frameworks import DeviceArray, why_no_gpu
 from warppack._tables import Batch, Scan, scan, write_table
+from warppack._views import DeviceArray, why_no_gpu
 from warppack.errors import DataError, DeviceError, Error, FileError, UnsupportedError, UsageError
 
 __all__ = [

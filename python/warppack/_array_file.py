@@ -12,7 +12,7 @@ from warppack import _core
 from warppack._containers import NPY_MAGIC, npy_array, tensors_in
 from warppack._elements import DTYPES, MAX_RANK, element_named, name_of, stored_element
 from warppack._frame import PathLike
-from warppack._frameworks import HOST, NUMPY, Array, DeviceArray, Framework, View
+from warppack._views import HOST, NUMPY, Array, DeviceArray, Framework, View
 from warppack.errors import DataError, Error, UnsupportedError, UsageError
 
 

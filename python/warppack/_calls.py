@@ -10,7 +10,8 @@ from typing_extensions import Unpack
 from warppack import _core
 from warppack._elements import Element, element_named, shown
 from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, POINTWISE, Frame
-from warppack._frameworks import Array, View, view_of
+from warppack._frameworks import view_of
+from warppack._views import Array, View
 from warppack.errors import UsageError
 
 ABSOLUTE, RELATIVE = 1, 2

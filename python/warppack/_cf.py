@@ -13,7 +13,7 @@ import xarray
 
 from warppack._calls import DEFAULTS
 from warppack._chunks import MAX_FILLS, listed_fills
-from warppack._frameworks import Array
+from warppack._views import Array
 from warppack.errors import UsageError
 
 # Attributes that name the variables which say where values lie.

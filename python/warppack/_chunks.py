@@ -8,7 +8,7 @@ import numpy as np
 from warppack import _core
 from warppack._calls import DEFAULTS, compress
 from warppack._elements import MAX_RANK, element_named, name_of
-from warppack._frameworks import NUMPY, Array
+from warppack._views import NUMPY, Array
 from warppack.errors import UsageError
 
 Fill: TypeAlias = float | Sequence[float] | None

@@ -12,16 +12,8 @@ from warppack._array_file import ArrayFile, naming
 from warppack._calls import RELATIVE, Options, Request, describe, encode
 from warppack._elements import dtype_of, element_named
 from warppack._frame import PathLike
-from warppack._frameworks import (
-    HOST,
-    NUMPY,
-    Array,
-    View,
-    device_number,
-    framework_named,
-    has_framework,
-    view_of,
-)
+from warppack._frameworks import framework_named, has_framework, view_of
+from warppack._views import HOST, NUMPY, Array, View, device_number
 
 
 def pieces_of(whole: View, tile: tuple[int, ...]) -> list[View]:

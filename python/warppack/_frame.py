@@ -10,16 +10,8 @@ import numpy as np
 
 from warppack import _core
 from warppack._elements import MAX_NAME_BYTES, Element, numpy_dtype, shown, stored_element
-from warppack._frameworks import (
-    HOST,
-    NUMPY,
-    Array,
-    View,
-    device_name,
-    device_number,
-    framework_named,
-    view_of,
-)
+from warppack._frameworks import framework_named, view_of
+from warppack._views import HOST, NUMPY, Array, View, device_name, device_number
 from warppack.errors import DataError, UsageError
 
 PathLike: TypeAlias = str | os.PathLike[str]

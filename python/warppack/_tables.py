@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 from warppack import _core
 from warppack._frame import PathLike
-from warppack._frameworks import HOST, device_number
+from warppack._views import HOST, device_number
 from warppack.errors import UsageError
 
 DataFrame: TypeAlias = Any

@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from warppack import _core
 from warppack._elements import dtype_of, element_named
-from warppack._frameworks import HOST, NUMPY, Array, DeviceArray, View, view_of
+from warppack._frameworks import view_of
+from warppack._views import HOST, NUMPY, Array, DeviceArray, View
 from warppack.errors import DataError, UsageError
 
 __all__ = ["compress", "decompress"]

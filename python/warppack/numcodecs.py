@@ -16,7 +16,7 @@ from warppack._chunks import (
     refuse_variable_length,
 )
 from warppack._elements import DTYPES
-from warppack._frameworks import Array
+from warppack._views import Array
 from warppack.errors import UsageError
 
 

@@ -19,7 +19,7 @@ from warppack._chunks import (
     refuse_variable_length,
 )
 from warppack._frame import Frame
-from warppack._frameworks import Array
+from warppack._views import Array
 from warppack.errors import DataError, UsageError
 
 

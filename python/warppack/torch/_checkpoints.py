@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from warppack._array_file import ArrayFile, Stored
 from warppack._frame import PathLike
-from warppack._frameworks import HOST, NUMPY
+from warppack._views import HOST, NUMPY
 from warppack.errors import DataError, Error, UsageError
 
 Metadata: TypeAlias = dict[str, dict[str, Any]]

@@ -7,7 +7,7 @@ import torch.distributed as dist
 
 from warppack import _core
 from warppack._calls import Request
-from warppack._frameworks import HOST, View
+from warppack._views import HOST, View
 from warppack.errors import UsageError
 from warppack.torch._tensors import TORCH
 

@@ -8,7 +8,7 @@ import torch
 
 from warppack._array_file import ArrayFile, Stored, naming
 from warppack._frame import PathLike
-from warppack._frameworks import HOST, View, device_number
+from warppack._views import HOST, View, device_number
 from warppack.errors import UsageError
 from warppack.torch._checkpoints import Checkpoint
 from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity

@@ -16,7 +16,7 @@ from warppack._array_file import naming
 from warppack._calls import Request
 from warppack._files import require_storable, write_arrays
 from warppack._frame import PathLike
-from warppack._frameworks import Array
+from warppack._views import Array
 from warppack.errors import UsageError
 from warppack.torch._checkpoints import (
     MANIFEST,
