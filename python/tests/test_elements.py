@@ -6,6 +6,7 @@ import pickle
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -201,6 +202,15 @@ def test_a_compressed_npy_loads_as_numpy_loads_it(dtype, tmp_path):
         assert (y.flags.f_contiguous, y.flags.writeable) == (expected.flags.f_contiguous, True)
 
 
+def test_the_programs_bound_limits_the_distance_of_complex_numbers(field, tmp_path):
+    z = field + 1j * field[::-1]
+    np.save(tmp_path / "z.npy", z)
+    program("compress", tmp_path / "z.npy", "--abs", "0.01")
+    assert (
+        0.009 < np.abs(warppack.load(tmp_path / "z.npy.wpk")["z"] - z.astype("c16")).max() <= 0.01
+    )
+
+
 def test_a_pickled_npy_is_refused_by_name(tmp_path):
     np.save(tmp_path / "x.npy", np.array([1, None]))
     program("compress", tmp_path / "x.npy")
@@ -257,3 +267,29 @@ def test_a_damaged_header_costs_only_the_arrays_that_need_it(tmp_path):
     assert scales.dtype == ml_dtypes.float8_e5m2fnuz
     with pytest.raises(warppack.DataError, match="header"):
         warppack.load(tmp_path / "m.wpk", "U8")
+
+
+GOLDEN = Path(__file__).parent / "golden"
+
+
+def counted(dtype):
+    """Of 0s and 1s, and the same in every release of NumPy."""
+    size = 6 * np.dtype(dtype).itemsize
+    return np.ndarray((2, 3), dtype, (np.arange(size) ** 2 % 7 % 2).astype("u1"))
+
+
+def test_stored_element_types_keep_their_meaning():
+    loaded = warppack.load(GOLDEN / "elements.wpk")
+    for y, dtype in zip(loaded.values(), NUMPYS + OTHERS, strict=True):
+        assert_same(y, counted(dtype))
+    for name, dtype in [("nested", NESTED), ("wide", WIDE)]:
+        assert_same(warppack.Frame.load(GOLDEN / f"{name}.frame").decompress(), counted(dtype))
+    check_tensors(warppack.load(GOLDEN / "elements.safetensors.wpk"))
+
+
+def test_what_was_stored_without_element_types_loads_by_its_header():
+    check_tensors(warppack.load(GOLDEN / "1.safetensors.wpk"))
+    for name, dtype in [("complex", ">c8"), ("dates", "M8[25h]"), ("records", NESTED)]:
+        y = warppack.load(GOLDEN / f"1.{name}.npy.wpk")["x"]
+        assert_same(y, counted(dtype).T)
+        assert y.flags.f_contiguous

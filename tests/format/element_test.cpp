@@ -29,7 +29,8 @@ TEST(element, a_name_must_be_printable_and_fit_the_header) {
 }
 
 TEST(element, an_arrays_record_keeps_a_long_name) {
-  const io::array_info info{.name = "log", .extents = shape{4, 9}, .element = std::string(5000, 'a')};
+  const io::array_info info{
+      .name = "log", .extents = shape{4, 9}, .element = std::string(5000, 'a')};
   auto body = info.serialize();
   EXPECT_EQ(io::array_info::parse(body), info);
   body[100] = std::byte{'\n'};

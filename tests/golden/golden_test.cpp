@@ -147,6 +147,10 @@ TEST(golden, arrays_keep_their_names_shapes_and_flags) {
   info grid{"grid", dtype::i32, shape{40, 30}};
   grid.big_endian = grid.is_transposed = true;
   EXPECT_THAT(arrays_in("files/big-endian-fortran-npy.wpk"), ElementsAre(header, grid));
+  EXPECT_THAT(
+      arrays_in("files/element.wpk"),
+      ElementsAre(
+          info{.name = "z", .type = dtype::f32, .extents = shape{150, 2}, .element = "complex64"}));
 }
 
 TEST(golden, a_table_keeps_its_schema) {
