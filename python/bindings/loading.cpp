@@ -9,9 +9,9 @@
 namespace warppack::python {
 namespace {
 
-using names = std::optional<std::vector<nb::bytes>>;
+using needed_names = std::optional<std::vector<nb::bytes>>;
 
-std::vector<io::stored_array> arrays_in(io::record_reader& records, const names& needed) {
+std::vector<io::stored_array> arrays_in(io::record_reader& records, const needed_names& needed) {
   const io::wpk_catalog catalog(records);
   if (!needed) catalog.require_sound();
   if (catalog.arrays().empty() && catalog.has_tables()) {
@@ -104,7 +104,7 @@ class file_reader {
   using target = std::pair<std::size_t, extent>;
 
   /// Throws unless the arrays in `needed`, or else all, are there and have sound records.
-  file_reader(const file_path& path, int device, const names& needed)
+  file_reader(const file_path& path, int device, const needed_names& needed)
       : file_(path.text), device_(device) {
     io::record_reader records = io::within(path.text, [&] { return io::record_reader(file_); });
     arrays_ = io::within(path.text, [&] { return arrays_in(records, needed); });
@@ -187,7 +187,7 @@ class file_reader {
 
 void bind_loading(nb::module_& module) {
   nb::class_<file_reader>(module, "Reader")
-      .def(nb::init<const file_path&, int, const names&>(), nb::arg(), nb::arg(),
+      .def(nb::init<const file_path&, int, const needed_names&>(), nb::arg(), nb::arg(),
            nb::arg().none() = nb::none(), without_gil())
       .def("arrays", &file_reader::arrays)
       .def("read", &file_reader::read, without_gil());

@@ -4,7 +4,7 @@
 namespace warppack::python {
 namespace {
 
-nb::object decoded(std::string_view text) {
+nb::object decoded_path(std::string_view text) {
   return nb::steal(
       PyUnicode_DecodeFSDefaultAndSize(text.data(), static_cast<Py_ssize_t>(text.size())));
 }
@@ -12,9 +12,9 @@ nb::object decoded(std::string_view text) {
 void translate_file_error(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
 } catch (const io::file_error& failure) {
-  const nb::object raised =
-      nb::module_::import_("warppack.errors")
-          .attr("file_error")(failure.code(), decoded(failure.reason()), decoded(failure.name()));
+  const nb::object raised = nb::module_::import_("warppack.errors")
+                                .attr("file_error")(failure.code(), decoded_path(failure.reason()),
+                                                    decoded_path(failure.name()));
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 

@@ -47,5 +47,5 @@ class DeviceError(Error, RuntimeError):
 
 def file_error(code: int, reason: str, path: str) -> FileError:
     builtin = type(OSError(code, reason))
-    kinds = (kind for kind in (FileError, *FileError.__subclasses__()) if issubclass(kind, builtin))
-    return next(kinds, FileError)(code, reason, path)
+    kinds: list[type[FileError]] = [FileError, *FileError.__subclasses__()]
+    return next((own for own in kinds if issubclass(own, builtin)), FileError)(code, reason, path)

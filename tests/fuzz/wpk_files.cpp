@@ -20,7 +20,7 @@ record_header unchecked_record(const std::byte* stored, bool is_sealed) {
                        load_le<u64>(stored + 32)};
   if (!is_sealed) return record;
   record.seal = load_le<io::record_seal>(stored + record_header::plain_bytes);
-  record.body_bytes -= sizeof(io::record_seal);
+  record.body_bytes -= record_header::sealed_bytes - record_header::plain_bytes;
   return record;
 }
 

@@ -14,7 +14,7 @@ file_error file_error::cannot(const char* verb, const std::string& name) {
   return {name, code, concat("cannot ", verb, ": ", std::generic_category().message(code))};
 }
 
-const std::string& checked_path(const std::string& path) {
+std::string_view checked_path(std::string_view path) {
   if (path.find('\0') == std::string::npos) return path;
   throw error(error_kind::usage, "the path ", quote(path), " has a NUL in it");
 }

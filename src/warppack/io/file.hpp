@@ -30,7 +30,7 @@ class file_error : public error {
 };
 
 /// Throws a usage error for a path with a NUL, which the system would cut short there.
-const std::string& checked_path(const std::string& path);
+std::string_view checked_path(std::string_view path);
 
 class input_file {
  public:

@@ -18,9 +18,6 @@
 #include "warppack/io/file.hpp"
 
 namespace warppack::io {
-namespace {
-
-using file_status = std::optional<struct stat>;
 
 class open_descriptor {
  public:
@@ -48,6 +45,10 @@ struct folder_entry {
 
   void remove() const { unlinkat(folder.get(), name.c_str(), 0); }
 };
+
+namespace {
+
+using file_status = std::optional<struct stat>;
 
 /// What a signal handler is to remove.
 std::atomic<const folder_entry*> unfinished = nullptr;
@@ -222,7 +223,8 @@ output_file::output_file(const std::string& path, bool overwrite, const input_fi
 
   const std::filesystem::path place = is_stdout ? "" : past_links(path);
   // /dev/fd/N may stand for a file that is in no folder.
-  if (is_stdout || (found && !(S_ISREG(found->st_mode) && is_same_file(found, status_of(place))))) {
+  if (is_stdout ||
+      (found && (!S_ISREG(found->st_mode) || !is_same_file(found, status_of(place))))) {
     to.file.reset(is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                             : open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
     if (!to.file.is_open()) throw file_error::cannot("open", name_);

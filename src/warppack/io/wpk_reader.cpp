@@ -92,7 +92,8 @@ std::optional<wpk_item> wpk_reader::find_lost_values() {
   const std::optional<u32> number = pending_ ? pending_->array : records_.array_count();
   if (length || number != arrays_) {
     end_array();
-    current_ = {.label = "the unknown arrays that come next", .is_wanted = !only_};
+    current_ = {.label = concat("the unknown arrays from byte ", bytes_, " on"),
+                .is_wanted = !only_};
     lost_a_name_ = true;
   }
   return lose_values_up_to(current_.bytes + start - bytes_);
