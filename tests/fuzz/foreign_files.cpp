@@ -94,7 +94,7 @@ std::vector<bytes> foreign_file_seeds() {
     seeds.push_back(npy(descr, "False", "(6,)", values));
     seeds.push_back(npy(descr, "True", "(1,1,1,1,1,1,1,2L,3)", values));
   }
-  for (const char* type : {"F32", "I32", "F4"}) {
+  for (const char* type : {"F32", "I32", "F99"}) {
     seeds.push_back(
         safetensors(concat(R"({"__metadata__":{"k":"v"},"a\u001b":{"dtype":")", type,
                            R"(","shape":[2,3],"data_offsets":[0,24]},)",

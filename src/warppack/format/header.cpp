@@ -39,7 +39,7 @@ std::vector<std::byte> serialize(const header& value) {
     for (const u32 setting : stage.settings) append(bytes, setting);
   }
   if (!value.element.empty()) append_element_name(bytes, value.element);
-  if (bytes.size() > max_header_bytes) {
+  if (!value.element.empty() && bytes.size() > max_header_bytes) {
     throw error(error_kind::usage, "the pipelines and the element type's name need a header of ",
                 bytes.size(), " bytes, and a frame's has at most ", max_header_bytes);
   }
