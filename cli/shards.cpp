@@ -17,8 +17,14 @@ bool is_plain_file_name(const std::string& name) {
 std::optional<checkpoint_manifest> checkpoint_manifest::parse(std::span<const std::byte> text) try {
   const auto* const letters = reinterpret_cast<const char*>(text.data());
   const auto listed = nlohmann::json::parse(letters, letters + text.size());
-  checkpoint_manifest manifest{listed.at("shards").get<std::vector<std::string>>(), {}};
-  if (!std::ranges::all_of(manifest.shards, is_plain_file_name)) return std::nullopt;
+  checkpoint_manifest manifest;
+  for (const auto& name : listed.at("shards").get<std::vector<std::string>>()) {
+    if (!is_plain_file_name(name)) return std::nullopt;
+    listed_shard& shard = manifest.shards.emplace_back(listed_shard{name, std::nullopt});
+    if (listed.contains("fingerprints")) {
+      shard.fingerprint = listed.at("fingerprints").at(name).get<std::string>();
+    }
+  }
   for (const nlohmann::json& stored : listed.at("names")) {
     manifest.tensors.insert(stored.get<std::string>());
   }

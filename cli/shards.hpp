@@ -11,9 +11,14 @@ namespace warppack::cli {
 /// The array in which warppack.torch keeps a checkpoint's names and shards, as JSON.
 inline constexpr std::string_view manifest_name = "__state_dict__";
 
+struct listed_shard {
+  std::string name;                        ///< A plain file name.
+  std::optional<std::string> fingerprint;  ///< 0.1.0 listed none.
+};
+
 struct checkpoint_manifest {
-  std::vector<std::string> shards;  ///< Plain file names.
-  std::set<std::string> tensors;    ///< The names that they are stored under.
+  std::vector<listed_shard> shards;
+  std::set<std::string> tensors;  ///< The names that they are stored under.
 
   /// Nothing if it is malformed.
   static std::optional<checkpoint_manifest> parse(std::span<const std::byte> text);

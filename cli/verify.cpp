@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "cli/comparison.hpp"
 #include "cli/restore.hpp"
 #include "cli/shards.hpp"
+#include "warppack/io/wpk_fingerprint.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -44,8 +47,9 @@ std::string count_faults(u64 faults) {
 }
 
 /// Returns the names in it.
-std::set<std::string> verify_shard(const options& given, const std::filesystem::path& path,
+std::set<std::string> verify_shard(const options& given, const listed_shard& shard,
                                    const device& chosen, progress& head) {
+  const std::filesystem::path path = find_shard(given.input, shard.name);
   const std::string subject = "the shard " + quote(path.filename().string());
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
     head.complain(subject + " is missing");
@@ -55,8 +59,11 @@ std::set<std::string> verify_shard(const options& given, const std::filesystem::
     io::input_file input(path);
     progress shown(given, input);
     verified_file found = verify_file(given, input, chosen, shown, nullptr);
-    if (shown.complaints() != 0)
+    if (shown.complaints() != 0) {
       head.complain(concat(subject, ' ', count_faults(shown.complaints())));
+    } else if (shard.fingerprint && shard.fingerprint != io::fingerprint_of(input)) {
+      head.complain(subject + " is not the one that was saved with this checkpoint");
+    }
     return std::move(found.names);
   } catch (const error& failure) {
     if (failure.kind() == error_kind::device) throw;
@@ -73,12 +80,13 @@ u64 verify_checkpoint(const options& given, verified_file& head, const device& c
     shown.complain("its list of tensors and shards is malformed");
     return 0;
   }
+  if (std::ranges::includes(head.names, manifest->tensors)) return 0;
   if (!manifest->shards.empty() && given.input == "-") {
     shown.complain("its shards cannot be found from the standard input; give the file's name");
     return 0;
   }
-  for (const std::string& shard : manifest->shards) {
-    head.names.merge(verify_shard(given, find_shard(given.input, shard), chosen, shown));
+  for (const listed_shard& shard : manifest->shards) {
+    head.names.merge(verify_shard(given, shard, chosen, shown));
   }
   if (shown.complaints() != 0) return manifest->shards.size();
   for (const std::string& tensor : manifest->tensors) {

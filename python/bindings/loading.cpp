@@ -5,6 +5,7 @@
 #include "files.hpp"
 #include "warppack/core/threads.hpp"
 #include "warppack/io/wpk_catalog.hpp"
+#include "warppack/io/wpk_fingerprint.hpp"
 
 namespace warppack::python {
 namespace {
@@ -129,6 +130,8 @@ class file_reader {
     return all;
   }
 
+  std::optional<std::string> fingerprint() const { return io::fingerprint_of(file_); }
+
   /// On a GPU, it first waits for `stream`, which may still be using the targets.
   void read(const std::vector<target>& targets, std::uintptr_t stream) {
     const std::vector<frame_task> tasks = tasks_for(targets);
@@ -190,6 +193,7 @@ void bind_loading(nb::module_& module) {
       .def(nb::init<const file_path&, int, const needed_names&>(), nb::arg(), nb::arg(),
            nb::arg().none() = nb::none(), without_gil())
       .def("arrays", &file_reader::arrays)
+      .def("fingerprint", &file_reader::fingerprint, without_gil())
       .def("read", &file_reader::read, without_gil());
 }
 

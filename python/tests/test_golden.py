@@ -48,6 +48,14 @@ def test_a_sharded_checkpoint_opens():
     assert state["tied"] is state["heights"]
 
 
+@pytest.mark.parametrize("head", ["1.wpk", "fingerprints.wpk"])
+def test_a_sharded_checkpoint_opens_as_arrays(head):
+    arrays = warppack.load(GOLDEN / head)
+    assert list(arrays) == ["__state_dict__", "counts", "heights", "tied"]
+    assert np.array_equal(arrays["counts"], COUNTS)
+    assert np.array_equal(arrays["tied"], HEIGHTS)
+
+
 def check_two_fills(stored):
     assert 0.04 < np.abs(stored[...] - HEIGHTS.astype(float)).max() <= 0.05
     for fill in TWO_FILLS:

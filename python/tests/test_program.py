@@ -212,6 +212,17 @@ def test_a_table_is_not_loaded_as_no_arrays():
             warppack.load("t", names)
 
 
+@pytest.mark.parametrize("head", ["1", "fingerprints"])
+def test_verify_knows_a_checkpoints_own_shards(head):
+    for file in (Path(__file__).parent / "golden").glob(f"{head}.*wpk"):
+        Path(file.name).write_bytes(file.read_bytes())
+    assert "is sound, with its 2 shards" in run(f"verify {head}.wpk")
+    (shard,) = Path().glob("*.2-of-2.wpk")
+    warppack.save(shard, {"heights": warppack.load(shard)["heights"] + 1})
+    is_listed = head == "fingerprints"
+    assert ("not the one that was saved" in run(f"verify {head}.wpk", is_listed)) == is_listed
+
+
 def test_verify_follows_a_checkpoints_shards():
     Path("run").mkdir()
     manifest = {"names": {"a": "a", "b": "b", "tied": "a"}, "shards": ["1.wpk", "2.wpk"]}

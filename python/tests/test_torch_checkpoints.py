@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -295,9 +296,82 @@ def test_a_damaged_copy_keeps_its_shards(tmp_path):
     assert len(shards_in(tmp_path)) == 4
 
 
+@pytest.mark.parametrize("pipeline", [None, "fast"])
+def test_a_shard_of_another_checkpoint_is_refused(tmp_path, pipeline):
+    model = nn.ParameterDict({name: torch.zeros(32, 32) for name in "ab"})
+    state = copy_of(model) | {"a": torch.ones(32, 32), "b": torch.randn(32, 32)}
+    for head in ("own.wpk", "other.wpk"):
+        state["b"][-1, -1] *= -1
+        warppack.torch.save_state_dict(tmp_path / head, state, max_shard_bytes=1, pipeline=pipeline)
+    shutil.copy(*tmp_path.glob("other*2-of-2*"), *tmp_path.glob("own*2-of-2*"))
+    for load in (
+        warppack.load,
+        warppack.torch.load_state_dict,
+        lambda path: warppack.load(path, ["b"]),
+        lambda path: warppack.torch.load_model(path, model),
+    ):
+        with pytest.raises(warppack.DataError, match=r"2-of-2.*not the one that was saved"):
+            load(tmp_path / "own.wpk")
+    assert not model["a"].any()
+    assert warppack.load(tmp_path / "own.wpk", ["a"])["a"].all()
+
+
+@pytest.mark.parametrize("max_shard_bytes", [None, 2000])
+def test_load_gives_a_whole_checkpoint(tmp_path, max_shard_bytes):
+    path, state = tmp_path / "m.wpk", make_model().state_dict()
+    warppack.torch.save_state_dict(path, state, max_shard_bytes=max_shard_bytes)
+    some = ["3.weight", "mask", "0.weight"]
+    for load in (warppack.load, lambda *given, **named: dict(warppack.load_each(*given, **named))):
+        arrays = load(path, framework="torch")
+        assert json.loads(bytes(arrays.pop("__state_dict__")))["names"]["3.weight"] == "0.weight"
+        torch.testing.assert_close(arrays, dict(state), rtol=0, atol=0)
+        assert_same(load(path, some, framework="torch"), {name: state[name] for name in some})
+        with pytest.raises(warppack.UsageError, match='no array "absent"'):
+            load(path, ["mask", "absent"])
+
+
+def test_what_load_gave_can_be_changed_and_saved_as_one_file(tmp_path):
+    state = make_model().state_dict()
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", state, max_shard_bytes=2000)
+    change = {"3.weight": state["3.weight"] + 1}
+    warppack.save(tmp_path / "n.wpk", warppack.load(tmp_path / "m.wpk", framework="torch") | change)
+    for shard in shards_in(tmp_path):
+        shard.unlink()
+    assert_same(warppack.torch.load_state_dict(tmp_path / "n.wpk"), state | change)
+    assert list(warppack.load(tmp_path / "m.wpk", "__state_dict__")) == ["__state_dict__"]
+    with pytest.raises(FileNotFoundError):
+        warppack.load(tmp_path / "m.wpk")
+
+
+@pytest.mark.parametrize("array", [b"no JSON", b"[]", torch.ones(3)])
+def test_any_other_array_may_have_the_lists_name(tmp_path, array):
+    warppack.save(tmp_path / "m.wpk", {"__state_dict__": array})
+    assert list(warppack.load(tmp_path / "m.wpk")) == ["__state_dict__"]
+
+
+@pytest.mark.parametrize("name", [b"m.wpk", b"m\xff\n.wpk"])
+def test_a_path_may_be_any_bytes(tmp_path, name):
+    path = os.path.join(os.fsencode(tmp_path), name)  # noqa: PTH118
+    for _ in range(2):
+        state = save_in_shards(path)
+    assert len(shards_in(tmp_path)) == 2
+    assert_same(warppack.torch.load_state_dict(path), state)
+    subprocess.run([sys.executable, "-m", "warppack", "verify", path], check=True)
+
+
+def test_a_wrong_name_is_told_from_a_wrong_value(tmp_path):
+    for state, message in [
+        ({"step": 3}, '"step": its value is of type int'),
+        ({"model": {}}, '"model": .* flatten it'),
+        ({3: torch.ones(1)}, "name is any str.*not 3"),
+    ]:
+        with pytest.raises(warppack.UsageError, match=message):
+            warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
+
+
 def test_only_shards_are_ever_removed(tmp_path):
     (tmp_path / "thesis").write_text("years of work")
-    listing = b'{"names": {}, "shards": ["thesis"]}'
+    listing = b'{"names": {"a": "a"}, "shards": ["thesis"]}'
     warppack.save(tmp_path / "m.wpk", {"__state_dict__": listing})
     save_in_shards(tmp_path / "m.wpk")
     assert (tmp_path / "thesis").exists()

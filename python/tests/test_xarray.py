@@ -109,6 +109,56 @@ def test_a_bound_is_in_the_units_of_scaled_floats(rewritten, opened, field, scal
     assert 0.9 * bound < error_of(restored.x, original) <= bound
 
 
+@pytest.mark.parametrize(
+    "packing",
+    [
+        {"add_offset": 2.25},
+        {"add_offset": -0.03},
+        {"add_offset": np.float32(2.3), "scale_factor": np.float32(-0.7)},
+        {"add_offset": 0.3, "scale_factor": 0.1, "_FillValue": -9999.0},
+        {"add_offset": 2.25, "dtype": "f4"},
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("is_signed", [True, False])
+def test_zeros_and_signs_survive_an_offset(rewritten, field, packing, dtype, is_signed):
+    values = (field if is_signed else np.maximum(field, 0)).astype(dtype)
+    values[:, ::3] = 0
+    source = xarray.Dataset({"x": (AXES, values, {}, packing)})
+    exact = rewritten(source).x
+    for given in (source, rewritten(source, decode=False)):
+        restored = rewritten(given, abs={"x": 0.1}).x
+        assert 0.01 < error_of(restored, source.x if given is source else exact) <= 0.1
+        assert (restored == 0).where(exact == 0, True).all()
+        assert is_signed or restored.min() >= min(0, exact.min())
+
+
+def test_zeros_behind_an_offset_stay_when_no_fill_is_free(rewritten, field):
+    field[:, 0], field[:, 1], field[:, 2] = -2.25, -9999, 0.5
+    attributes = {"add_offset": 2.25, "_FillValue": np.float32(-9999), "missing_value": 0.5}
+    source = xarray.Dataset({"x": (AXES, field, attributes)})
+    assert (rewritten(source, abs={"x": 0.1}).x[:, 0] == 0).all()
+
+
+def test_zeros_that_are_appended_survive_an_offset(tmp_path, field):
+    pytest.importorskip("zarr")
+    first, later = (
+        xarray.Dataset({"x": (AXES, own, {}, {"add_offset": 2.25})})
+        for own in (field + 9, np.where(field > 0.5, 0, field))
+    )
+    encoding = encodings.zarr_encoding(first, abs={"x": 0.1})
+    first.to_zarr(tmp_path, encoding=encoding, consolidated=False)
+    later.to_zarr(tmp_path, append_dim="time", consolidated=False)
+    restored = xarray.load_dataset(tmp_path, engine="zarr", consolidated=False).x[len(field) :]
+    assert (restored.values[field > 0.5] == 0).all()
+
+
+@pytest.mark.parametrize(("held", "encoding"), [(">f4", {}), ("<f8", {"dtype": ">f8"})])
+def test_a_big_endian_variable_takes_a_bound(rewritten, field, held, encoding):
+    source = xarray.Dataset({"x": (AXES, field.astype(held), {}, encoding)})
+    assert 0.04 < error_of(rewritten(source, abs={"x": 0.05}).x, source.x) <= 0.05
+
+
 def test_packed_integers_stay_as_they_are(rewritten, opened, field):
     packed = (field * 9999).astype("i2")
     packed[0] = -32767

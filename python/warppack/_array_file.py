@@ -82,11 +82,8 @@ class ArrayFile:
     """
 
     def __init__(self, path: PathLike, device: int, names: Iterable[str] | None = None) -> None:
-        self.path, self.device = os.fspath(path), device
-        wanted = None if names is None else [names] if isinstance(names, str) else list(names)
-        encoded = (
-            None if wanted is None else [own.encode(errors="surrogateescape") for own in wanted]
-        )
+        self.path, self.device = os.fsdecode(path), device
+        encoded = None if names is None else [own.encode(errors="surrogateescape") for own in names]
         self._reader = _core.Reader(self.path, device, encoded)
         self.arrays: dict[str, Stored] = {}
         header = None
@@ -97,7 +94,6 @@ class ArrayFile:
                 self.arrays[name.decode(errors="surrogateescape")] = stored
             elif name == b"(header)":
                 header = stored
-        self.chosen = list(self.arrays) if wanted is None else wanted
         if header is not None:
             self._follow(header)
 
@@ -132,6 +128,10 @@ class ArrayFile:
             for name, own in doubtful.items():
                 if is_alone or own.is_bytes:
                     self.arrays[name] = own._replace(refusal=refusal)
+
+    def fingerprint(self) -> str | None:
+        """It differs between files that differ. Those of 0.1.0 have none."""
+        return self._reader.fingerprint()
 
     def read_into(self, targets: Mapping[str, View]) -> None:
         extents = [(self._readable(name).number, view.extent) for name, view in targets.items()]

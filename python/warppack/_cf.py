@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import xarray
+from xarray.conventions import decode_cf_variable, encode_cf_variable
 
 from warppack._calls import DEFAULTS
 from warppack._chunks import MAX_FILLS, listed_fills
@@ -99,12 +100,17 @@ class StoredVariable:
         if self._dtype.kind != "f":
             return None
         bound = (left - self._lost_in_scaling()) / self._scale
+        if self._offset:
+            if self._zero_marks is None:
+                return None
+            # A value may come back as a stored zero, which must not be across the true one.
+            bound = min(bound, self._offset / self._scale / 2)
         return bound if bound > 0 and not self._may_cross_a_limit(bound) else None
 
     def fills_to_keep(self) -> tuple[float, ...]:
         if len(fills := listed_fills(self._marks)) > MAX_FILLS:
             raise UsageError(f"{self._name!r} has the fill values {fills}; a bound allows two")
-        return listed_fills([*fills, *(self._invalid_marks or ())])
+        return listed_fills([*fills, *(self._invalid_marks or ()), *(self._zero_marks or ())])
 
     def _numbers(self, key: str) -> list[float]:
         given = np.ravel([] if self._told.get(key) is None else self._told[key]).astype(float)
@@ -132,12 +138,28 @@ class StoredVariable:
         """The values outside the valid range, if they are few enough to be fills."""
         if math.isinf(self._low) and math.isinf(self._high):
             return ()
-        invalid = self._data.where(~self._is_valid)
-        if not invalid.count():
+        return _as_fills(self._data.where(~self._is_valid), self._marks)
+
+    @functools.cached_property
+    def _zero_marks(self) -> tuple[float, ...] | None:
+        """The stored values that an offset makes zero, if they are few enough to be fills."""
+        if not self._offset:
             return ()
-        ends = float(invalid.min()), float(invalid.max())
-        has_more = ((invalid > ends[0]) & (invalid < ends[1])).any()
-        return None if has_more or len(listed_fills([*self._marks, *ends])) > MAX_FILLS else ends
+        store_fill = float(self._variable.encoding.get("fill_value") or math.nan)
+        taken = [*self._marks, *(self._invalid_marks or ()), store_fill]
+        # xarray chooses the precision in which it packs, so only it knows the exact values.
+        given = self._variable.to_base_variable()
+        given.encoding = meaning_of(given)
+        stored = encode_cf_variable(given)
+        meant = decode_cf_variable(self._name, stored, decode_times=False, decode_timedelta=False)
+        is_zero = (meant == 0) | (given == 0) if "add_offset" in given.encoding else meant == 0
+        found = _as_fills(stored.where(is_zero), taken)
+        if found != ():
+            return found
+        # Zeros may be appended later.
+        zero = xarray.Variable("i", np.zeros(1, meant.dtype), encoding=meant.encoding)
+        zero.encoding = meaning_of(zero)
+        return _as_fills(encode_cf_variable(zero), taken) or ()
 
     def _may_cross_a_limit(self, bound: float) -> bool:
         """No value leaves its chunk's range, which is enough if all but the fills are valid."""
@@ -163,6 +185,15 @@ class StoredVariable:
         dtypes = [self._dtype, self._variable.dtype, *(np.asarray(own).dtype for own in factors)]
         epsilon = max(float(np.finfo(own).eps) for own in dtypes if own.kind == "f")
         return 4 * epsilon * (_largest(self._data) * self._scale + self._offset)
+
+
+def _as_fills(values: Array, taken: list[float]) -> tuple[float, ...] | None:
+    """Those that are not NaN, if a frame has room for them beside the fills that are `taken`."""
+    if not values.count():
+        return ()
+    ends = float(values.min()), float(values.max())
+    has_more = ((values > ends[0]) & (values < ends[1])).any()
+    return None if has_more or len(listed_fills([*taken, *ends])) > MAX_FILLS else ends
 
 
 def _largest(values: Array) -> float:

@@ -8,8 +8,9 @@ import numpy as np
 from typing_extensions import Unpack
 
 from warppack import _core
-from warppack._array_file import ArrayFile, naming
+from warppack._array_file import naming
 from warppack._calls import RELATIVE, Options, Request, describe, encode
+from warppack._checkpoints import find_arrays
 from warppack._elements import dtype_of, element_named
 from warppack._frame import PathLike
 from warppack._frameworks import framework_named, has_framework, view_of
@@ -91,10 +92,15 @@ def load(
     """A file's arrays, or those in `names`, decoded on `device`.
 
     With `names`, damage to other arrays is no error. It also reads what the program made of a .npy
-    or .safetensors file.
+    or .safetensors file, and a checkpoint with its shards. Tied names get one array.
     """
-    file = ArrayFile(path, device_number(device), names)
-    return file.read(file.chosen, framework_named(framework))
+    maker = framework_named(framework)
+    arrays: dict[str, Array] = {}
+    decoded: dict[str, Array] = {}
+    for file, sources in find_arrays(path, names, device_number(device)):
+        decoded |= file.read([own for own in sources.values() if own not in decoded], maker)
+        arrays |= {name: decoded[stored] for name, stored in sources.items()}
+    return arrays
 
 
 def load_each(
@@ -105,6 +111,6 @@ def load_each(
     framework: str = NUMPY.name,
 ) -> Iterator[tuple[str, Array]]:
     """The same one by one, so that they need not fit in memory together."""
-    file = ArrayFile(path, device_number(device), names)
-    for name in file.chosen:
-        yield from file.read([name], framework_named(framework)).items()
+    for file, sources in find_arrays(path, names, device_number(device)):
+        for name, stored in sources.items():
+            yield name, file.read([stored], framework_named(framework))[stored]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import xarray
 
-from warppack._cf import StoredVariable, coordinates_of, meaning_of
+from warppack._cf import StoredVariable, coordinates_of, meaning_of, stored_dtype
 from warppack.errors import UsageError
 
 Bounds: TypeAlias = Mapping[Any, float]
@@ -49,6 +49,9 @@ def zarr_encoding(
             made[name] |= {"serializer": WarppackCodec(pipeline, *coding), "compressors": None}
         else:
             made[name] |= {"compressors": [Warppack(pipeline, *coding)]}
+            # Format 2 does not tell a decoder the byte order to give back.
+            if coding.bound is not None and not (dtype := stored_dtype(variable)).isnative:
+                made[name]["dtype"] = dtype.newbyteorder("=")
     return made
 
 

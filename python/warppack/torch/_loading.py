@@ -1,27 +1,21 @@
 """Reading a state dict, into new tensors or a model's own."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import TypeAlias
 
 import torch
 
 from warppack._array_file import ArrayFile, Stored, naming
+from warppack._checkpoints import Checkpoint
 from warppack._frame import PathLike
 from warppack._views import HOST, View, device_number
 from warppack.errors import UsageError
-from warppack.torch._checkpoints import Checkpoint
-from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity
+from warppack.torch._overlaps import assign, in_conflict, overlapping
+from warppack.torch._tensors import TORCH, grouped, identity
 
 # By their stored name, the tensors of a model that are to get it.
-Targets: TypeAlias = dict[str, list[torch.Tensor]]
-
-
-def read_tensors(checkpoint: Checkpoint, names: set[str], device: int) -> dict[str, torch.Tensor]:
-    tensors: dict[str, torch.Tensor] = {}
-    for file in checkpoint.files(device):
-        tensors |= file.read([name for name in file.arrays if name in names], TORCH)
-    return tensors
+Targets: TypeAlias = dict[str, dict[str, torch.Tensor]]
 
 
 def load_state_dict(path: PathLike, *, device: object = "cpu") -> dict[str, torch.Tensor]:
@@ -29,8 +23,11 @@ def load_state_dict(path: PathLike, *, device: object = "cpu") -> dict[str, torc
 
     It also reads what the program made of a .safetensors file.
     """
-    checkpoint = Checkpoint(path)
-    tensors = read_tensors(checkpoint, set(checkpoint.stored()), device_number(device))
+    checkpoint = Checkpoint(ArrayFile(path, HOST))
+    stored = checkpoint.stored()
+    tensors: dict[str, torch.Tensor] = {}
+    for file in checkpoint.files(device_number(device)):
+        tensors |= file.read([name for name in file.arrays if name in stored], TORCH)
     state = OrderedDict((name, tensors[own]) for name, own in checkpoint.names.items())
     if checkpoint.metadata is not None:
         vars(state).update(_metadata=OrderedDict(checkpoint.metadata))
@@ -46,35 +43,41 @@ def load_model(
     weight that is tied to one which is there. A checkpoint that is damaged or does not fit changes
     nothing.
     """
-    checkpoint = Checkpoint(path)
+    checkpoint = Checkpoint(ArrayFile(path, HOST))
     stored = checkpoint.stored()
     state = model.state_dict()
-    ties: dict[Hashable, list[str]] = {}
-    for name in checkpoint.names:
+    # A tensor under two names is loaded once if the checkpoint ties them too.
+    ties: dict[Hashable, dict[str, str]] = {}
+    for name, source in checkpoint.names.items():
         if name in state:
-            ties.setdefault(identity(state[name]), []).append(name)
+            ties.setdefault(identity(state[name]), {}).setdefault(source, name)
     missing = [name for name, tensor in state.items() if identity(tensor) not in ties]
     unexpected = [name for name in checkpoint.names if name not in state]
     if strict and (missing or unexpected):
-        raise UsageError(f"{path}: missing {missing}, unexpected {unexpected}")
+        raise UsageError(f"{checkpoint.path}: missing {missing}, unexpected {unexpected}")
     require_no_conversion_by_modules(checkpoint, model)
 
     own = {identity(tensor) for tensor in (*model.parameters(), *model.buffers())}
-    by_device: dict[int, Targets] = {}
-    for name, *others in ties.values():
-        tensor, source = state[name], checkpoint.names[name]
+    by_device: dict[int, dict[str, torch.Tensor]] = {}
+    for name in (name for tied in ties.values() for name in tied.values()):
+        tensor = state[name]
         with naming(name):
-            require_fit(stored[source], tensor)
+            require_fit(stored[checkpoint.names[name]], tensor)
         if tensor.numel() and identity(tensor) not in own:
             raise UsageError(f'the model gives only a copy of "{name}"; use load_state_dict')
-        for other in others:
-            require_equal(checkpoint, name, other)
-        targets = by_device.setdefault(device_number(tensor.device), {})
-        targets.setdefault(source, []).append(tensor)
-    for step in (rehearse, fill):
-        for device, targets in by_device.items():
-            for file in checkpoint.files(device):
-                step(file, {name: targets[name] for name in file.arrays if name in targets})
+        by_device.setdefault(device_number(tensor.device), {})[name] = tensor
+
+    shared: set[str] = set()
+    for tensors in by_device.values():
+        for group in overlapping(tensors):
+            require_agreement(checkpoint, group)
+            shared.update(checkpoint.names[name] for name in group)
+    for device, tensors in by_device.items():
+        for file, targets in targets_by_file(checkpoint, tensors, device):
+            rehearse(file, targets)
+    for device, tensors in by_device.items():
+        for file, targets in targets_by_file(checkpoint, tensors, device):
+            fill(file, targets, shared)
     return missing, unexpected
 
 
@@ -110,12 +113,29 @@ def can_convert(sample: torch.Tensor, dtype: torch.dtype) -> bool:
     return True
 
 
-def require_equal(checkpoint: Checkpoint, name: str, other: str) -> None:
-    """Of two names that the model ties."""
-    sources = {checkpoint.names[name], checkpoint.names[other]}
-    if len(sources) > 1 and not have_same_bits(*read_tensors(checkpoint, sources, HOST).values()):
+def targets_by_file(
+    checkpoint: Checkpoint, tensors: Mapping[str, torch.Tensor], device: int
+) -> Iterator[tuple[ArrayFile, Targets]]:
+    targets: Targets = {}
+    for name, tensor in tensors.items():
+        targets.setdefault(checkpoint.names[name], {})[name] = tensor
+    for file in checkpoint.files(device):
+        yield file, {source: targets[source] for source in file.arrays if source in targets}
+
+
+def require_agreement(checkpoint: Checkpoint, group: Mapping[str, torch.Tensor]) -> None:
+    """Of tensors that share memory in the model."""
+
+    def read() -> Iterator[tuple[str, torch.Tensor]]:
+        for file, targets in targets_by_file(checkpoint, group, HOST):
+            for source, names in targets.items():
+                yield from dict.fromkeys(names, file.read([source], TORCH)[source]).items()
+
+    if names := in_conflict(group, read):
+        tied = " and ".join(f'"{name}"' for name in names)
         raise UsageError(
-            f'the model ties "{name}" and "{other}", which differ in {checkpoint.path}; untie them'
+            f"the model ties {tied if names[1:] else 'elements of ' + tied}, "
+            f"which differ in {checkpoint.path}; untie them"
         )
 
 
@@ -126,16 +146,17 @@ def rehearse(file: ArrayFile, targets: Mapping[str, object]) -> None:
         file.read(group, TORCH)
 
 
-def fill(file: ArrayFile, targets: Targets) -> None:
+def fill(file: ArrayFile, targets: Targets, shared: set[str]) -> None:
+    """Decoders run at once and work in their output, so none writes into `shared` memory."""
     direct: dict[str, View] = {}
-    for name, (first, *others) in targets.items():
-        stored = file.arrays[name]
-        is_plain = not others and not stored.is_transposed and first.is_contiguous()
+    for name, tensors in targets.items():
+        stored, (first, *others) = file.arrays[name], tensors.values()
+        is_plain = not (others or name in shared or stored.is_transposed) and first.is_contiguous()
         if is_plain and (view := TORCH.view(first)).is_original and view.dtype == stored.dtype:
             direct[name] = view
             torch.autograd.graph.increment_version(first)
             continue
         values = file.read([name], TORCH)[name]
         for tensor in (first, *others):
-            tensor.copy_(values)
+            assign(tensor, values)
     file.read_into(direct)

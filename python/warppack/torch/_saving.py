@@ -12,20 +12,21 @@ from typing import TypeAlias
 
 import torch
 
-from warppack._array_file import naming
+from warppack._array_file import ArrayFile, naming
 from warppack._calls import Request
-from warppack._files import require_storable, write_arrays
-from warppack._frame import PathLike
-from warppack._views import Array
-from warppack.errors import UsageError
-from warppack.torch._checkpoints import (
+from warppack._checkpoints import (
     MANIFEST,
     Metadata,
+    Shard,
     manifest_of,
     new_shards,
     remove_unlisted,
     shards_listed_by,
 )
+from warppack._files import require_storable, write_arrays
+from warppack._frame import PathLike
+from warppack._views import HOST, Array
+from warppack.errors import UsageError
 from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity, pipeline_for
 
 State: TypeAlias = Mapping[str, torch.Tensor]
@@ -43,15 +44,23 @@ def is_tied(state: State, earlier: str, tensor: torch.Tensor) -> bool:
     return identity(again) == identity(tensor) and have_same_bits(again, kept.result())
 
 
+def require_tensor(value: object) -> None:
+    if not isinstance(value, torch.Tensor):
+        advice = "flatten it" if isinstance(value, Mapping) else "make a tensor of it"
+        kind = type(value).__name__
+        raise UsageError(f"its value is of type {kind}, not a tensor; {advice}, or save it apart")
+
+
 def survey(state: State) -> tuple[dict[str, str], dict[str, int]]:
     """The name that each tensor is stored under, and the sizes of those. It keeps no tensor."""
     seen: dict[Hashable, str] = {}
     names, sizes = {}, {}
     for name in list(state):
+        if not isinstance(name, str) or name == MANIFEST:
+            raise UsageError(f"a tensor's name is any str but {MANIFEST!r}, not {name!r}")
         tensor = state[name]
-        if not isinstance(tensor, torch.Tensor) or not isinstance(name, str) or name == MANIFEST:
-            raise UsageError(f"{name!r} is not the name of a tensor")
         with naming(name):
+            require_tensor(tensor)
             require_storable(tensor)
             place = identity(tensor)
             if place not in seen or not is_tied(state, seen[place], tensor):
@@ -88,19 +97,22 @@ def save_state_dict(
 
     names, sizes = survey(state)
     groups = [] if max_shard_bytes is None else grouped(sizes, max_shard_bytes)
-    if "\0" in os.fspath(path):
+    path = os.fsdecode(path)
+    if "\0" in path:
         raise UsageError("a path cannot hold a NUL")
     head = Path(os.path.realpath(path))
     if groups and Path(path).exists() and not head.is_file():
         raise UsageError(f"{path} is no regular file, so no shards can lie beside it")
     shards = new_shards(head, len(groups))
-    manifest = MANIFEST, manifest_of(names, shards, metadata_of(state)), Request.of({})
+    metadata, written = metadata_of(state), []
     obsolete = shards_listed_by(head) or set()
     try:
         for shard, group in zip(shards, groups, strict=True):
             write_arrays(shard, entries(group))
+            written.append(Shard(shard, ArrayFile(shard, HOST, []).fingerprint()))
             with contextlib.suppress(OSError):  # A private checkpoint stays so.
                 shutil.copymode(head, shard)
+        manifest = MANIFEST, manifest_of(names, written, metadata), Request.of({})
         write_arrays(path, itertools.chain([manifest], entries([] if shards else list(sizes))))
     except BaseException:
         # They are spared if the new head took its place just before an interrupt.

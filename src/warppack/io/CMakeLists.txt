@@ -12,6 +12,7 @@ target_sources(warppack PRIVATE
   table_scan.cpp
   wpk_catalog.cpp
   wpk_directory.cpp
+  wpk_fingerprint.cpp
   wpk_reader.cpp
   wpk_records.cpp
   wpk_tables.cpp
