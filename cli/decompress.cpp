@@ -2,6 +2,7 @@
 
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
+#include "cli/shards.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -17,6 +18,13 @@ std::string restored_path(const options& given) {
   return path.replace_extension().string();
 }
 
+void refuse_sharded(const io::input_file& input, std::span<const std::byte> manifest) {
+  if (const auto listed = checkpoint_manifest::parse(manifest); listed && !listed->shards.empty()) {
+    throw error(error_kind::usage, input.name(), ": it only lists the shards of a checkpoint; ",
+                "read that with warppack.torch, or decompress each shard");
+  }
+}
+
 }  // namespace
 
 exit_status decompress(const options& given, io::input_file& input) {
@@ -24,8 +32,16 @@ exit_status decompress(const options& given, io::input_file& input) {
   io::output_file output(restored_path(given), given.force, &input);
   progress shown(given, input);
   named_output formatted(given, input, output);
-  const value_sink sink{[&](std::span<const std::byte> values) { formatted.write(values); },
-                        [&](u64 bytes) { formatted.write_zeros(bytes); }};
+  bool is_manifest = false;
+  const value_sink sink{
+      .take =
+          [&](std::span<const std::byte> values) {
+            if (is_manifest && !given.name) refuse_sharded(input, values);
+            formatted.write(values);
+          },
+      .take_lost = [&](u64 bytes) { formatted.write_zeros(bytes); },
+      .begin_frame =
+          [&](const io::wpk_item& item) { is_manifest = item.array.name == manifest_name; }};
   u64 bytes_read = 0;
   try {
     if (given.region) {

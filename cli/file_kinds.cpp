@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <set>
+#include <vector>
 
 namespace warppack::cli {
 namespace {
@@ -110,25 +112,65 @@ bool is_arrow_stream(std::string_view start) {
   return size < 1 << 26 && root >= 4 && root < lesser(size, 256U);
 }
 
+/// Its signature is too short to go by, where the one at its end can be seen too.
+bool is_orc(std::string_view start, const io::input_file& input) {
+  if (!start.starts_with("ORC")) return false;
+  const u64 size = input.size().value_or(0);
+  std::vector<std::byte> ending(lesser<u64>(size, 4096));
+  if (size != 0) input.read_at(size - ending.size(), ending);
+  return size == 0 || as_text(ending).find("\x03ORC") != std::string_view::npos;
+}
+
+bool is_control(u32 letter) { return letter < '\t' || (letter > '\r' && letter < ' '); }
+
+/// The last letter may be cut.
+bool is_utf8(std::string_view start) {
+  int due = 0;
+  for (const char own : start) {
+    const int ones = std::countl_one(static_cast<u8>(own));
+    if ((ones == 1) != (due > 0) || ones > 4 || is_control(static_cast<u8>(own))) return false;
+    due = ones == 1 ? due - 1 : std::max(ones - 1, 0);
+  }
+  return true;
+}
+
 /// A few floats can be all letters, as 0.7 is, but not this many different ones in lines.
 bool is_text(std::string_view start) {
-  const auto is_letter = [](char own) {
-    return (own >= ' ' && own <= '~') || (own >= '\t' && own <= '\r');
-  };
-  return start.size() >= 256 && start.find('\n') != std::string_view::npos &&
-         std::ranges::all_of(start, is_letter) && std::set(start.begin(), start.end()).size() >= 12;
+  return start.size() >= 256 && start.find('\n') != std::string_view::npos && is_utf8(start) &&
+         std::set(start.begin(), start.end()).size() >= 12;
+}
+
+/// Lines of UTF-8, UTF-16 or UTF-32 after a byte-order mark.
+bool is_marked_text(std::string_view start) {
+  if (start.starts_with("\xef\xbb\xbf")) return start.size() >= 16 && is_utf8(start);
+  for (const auto mark : {"\xff\xfe\0\0"sv, "\0\0\xfe\xff"sv, "\xff\xfe"sv, "\xfe\xff"sv}) {
+    if (!start.starts_with(mark)) continue;
+    std::set<u32> letters;
+    for (std::size_t at = 0; at + mark.size() <= start.size(); at += mark.size()) {
+      u32 letter = 0;
+      for (std::size_t i = 0; i < mark.size(); ++i) {
+        letter = letter << 8 |
+                 static_cast<u8>(start[at + (mark[0] == '\xff' ? mark.size() - 1 - i : i)]);
+      }
+      letters.insert(letter);
+    }
+    return letters.contains('\n') && std::ranges::none_of(letters, is_control);
+  }
+  return false;
 }
 
 /// HDF5's signature may follow a user's block of 512 bytes, or any power of two above that.
 bool is_hdf5(io::input_file& input) {
   constexpr auto magic = "\x89HDF\r\n\x1a\n"sv;
-  constexpr u64 reach_in_pipes = 4096;
+  constexpr u64 reach_in_pipes = 32 << 20;  // A piece of that size is held in any case.
   for (u64 at = 0; at <= input.size().value_or(reach_in_pipes); at = std::max<u64>(2 * at, 512)) {
     std::array<std::byte, magic.size()> found{};
     if (input.size()) {
       input.read_at(at, found);
     } else if (const auto start = input.peek(at + found.size()); start.size() > at) {
       std::ranges::copy(start.subspan(at), found.begin());
+    } else {
+      break;
     }
     if (as_text(found) == magic) return true;
   }
@@ -144,7 +186,8 @@ std::optional<std::string_view> kind_of_file(io::input_file& input) {
   }
   if (is_gzip(start)) return "a gzip";
   if (is_arrow_stream(start)) return "an Arrow";
-  if (is_text(start)) return "a text";
+  if (is_orc(start, input)) return "an ORC";
+  if (is_text(start) || is_marked_text(start)) return "a text";
   if (is_hdf5(input)) return "an HDF5 or NetCDF-4";
   return std::nullopt;
 }

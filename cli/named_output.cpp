@@ -97,7 +97,9 @@ void named_output::convert() {
 
   std::vector<io::array_info> arrays;
   if (given_->name || given_->region) {
-    arrays.push_back(catalog.array(given_->name).info);
+    const io::stored_array& chosen = catalog.array(given_->name);
+    chosen.require_type();
+    arrays.push_back(chosen.info);
   } else {
     catalog.require_all_arrays();
     for (const io::stored_array* own : all) {

@@ -1,6 +1,7 @@
 #include "cli/shards.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 namespace warppack::cli {
@@ -12,15 +13,46 @@ bool is_plain_file_name(const std::string& name) {
   });
 }
 
+/// Python spells a byte of a path that is not UTF-8 as a lone surrogate, from \udc80 to \udcff,
+/// which the parser refuses. Each becomes a NUL, which no path has, and the byte's two digits.
+std::string without_lone_surrogates(std::span<const std::byte> json) {
+  std::string_view rest(reinterpret_cast<const char*>(json.data()), json.size());
+  std::string text;
+  while (!rest.empty()) {
+    if (rest.starts_with("\\udc")) {
+      text += "\\u0000";
+      rest.remove_prefix(4);
+      continue;
+    }
+    const bool is_pair = rest.starts_with("\\ud") && rest.substr(3, 1).find_first_of("89ab") == 0;
+    const std::string_view kept = rest.substr(0, is_pair ? 12 : rest[0] == '\\' ? 2 : 1);
+    text += kept;
+    rest.remove_prefix(kept.size());
+  }
+  return text;
+}
+
+/// With the bytes back. A NUL that stands for none stays.
+std::string as_file_name(std::string name) {
+  for (std::size_t at = 0; at + 2 < name.size(); ++at) {
+    if (u8 byte = 0; name[at] == '\0' &&
+                     std::from_chars(&name[at + 1], &name[at + 3], byte, 16).ptr == &name[at + 3] &&
+                     byte >= 0x80) {
+      name.replace(at, 3, 1, static_cast<char>(byte));
+    }
+  }
+  return name;
+}
+
 }  // namespace
 
 std::optional<checkpoint_manifest> checkpoint_manifest::parse(std::span<const std::byte> text) try {
-  const auto* const letters = reinterpret_cast<const char*>(text.data());
-  const auto listed = nlohmann::json::parse(letters, letters + text.size());
+  const auto listed = nlohmann::json::parse(without_lone_surrogates(text));
   checkpoint_manifest manifest;
   for (const auto& name : listed.at("shards").get<std::vector<std::string>>()) {
-    if (!is_plain_file_name(name)) return std::nullopt;
-    listed_shard& shard = manifest.shards.emplace_back(listed_shard{name, std::nullopt});
+    listed_shard& shard =
+        manifest.shards.emplace_back(listed_shard{as_file_name(name), std::nullopt});
+    if (!is_plain_file_name(shard.name)) return std::nullopt;
     if (listed.contains("fingerprints")) {
       shard.fingerprint = listed.at("fingerprints").at(name).get<std::string>();
     }

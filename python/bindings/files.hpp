@@ -10,12 +10,18 @@ struct file_path {
   std::string text;
 };
 
+/// Replaces a file only if `open` could write to it.
+inline io::output_file open_output(const file_path& path) {
+  io::require_writable(path.text);
+  return {path.text, true};
+}
+
 /// The file appears at `finish`, and not at all if this is dropped before.
 struct file_writer {
   io::output_file file;
   io::wpk_writer writer{file};
 
-  explicit file_writer(const file_path& path) : file(path.text, true) {}
+  explicit file_writer(const file_path& path) : file(open_output(path)) {}
 };
 
 void bind_paths(nb::module_& module);

@@ -122,7 +122,8 @@ class file_reader {
 
   std::vector<listing> arrays() const {
     std::vector<listing> all;
-    for (const auto& [info, frames] : arrays_) {
+    for (const io::stored_array& array : arrays_) {
+      const io::array_info& info = array.info;
       all.emplace_back(nb::bytes(info.name.data(), info.name.size()), to_string(info.type),
                        info.extents.value_or(shape{}), info.element, info.is_transposed,
                        info.is_framing);
@@ -162,12 +163,13 @@ class file_reader {
   std::vector<frame_task> tasks_for(const std::vector<target>& targets) const {
     std::vector<frame_task> tasks;
     for (const auto& [number, values] : targets) {
-      const auto& [info, frames] = arrays_.at(number);
+      const io::array_info& info = arrays_.at(number).info;
+      io::within(file_.name(), [&] { arrays_[number].require_type(); });
       if (info.nullable || info.bytes() != values.second) {
         throw error(error_kind::usage, quote(info.name), " has nulls, or does not fit its target");
       }
       u64 first = 0;
-      for (const io::directory::entry& listed : frames) {
+      for (const io::directory::entry& listed : arrays_[number].frames) {
         tasks.push_back({&info, listed, first, span_of(values).subspan(first, listed.detail)});
         first += listed.detail;
       }

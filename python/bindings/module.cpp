@@ -1,6 +1,8 @@
 #include "bindings.hpp"
 
 NB_MODULE(_core, module) {  // NOLINT
+  // Python need not free what caches hold at exit, and with PyTorch imported it may not.
+  nanobind::set_leak_warnings(false);
   using namespace warppack::python;
   nb::register_exception_translator(translate);
   module.def("why_no_gpu", warppack::cuda::why_unavailable);

@@ -19,7 +19,7 @@ void translate_file_error(const std::exception_ptr& thrown, void* /*payload*/) t
 }
 
 void write_file(const file_path& path, extent contents) {
-  io::output_file file(path.text, true);
+  io::output_file file = open_output(path);
   file.write(span_of(contents));
   file.commit();
 }

@@ -144,3 +144,21 @@ loaded = open("/proc/self/maps").read() if os.path.exists("/proc/self/maps") els
 assert not [name for name in ("cuda", "nccl", "mpi", "nvrtc", "nvJit") if f"/lib{name}" in loaded]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_list_keeps_its_values_or_is_refused():
+    for kept in ([1, 2.5], [[2**63], [2**63 + 1]], [np.arange(2), np.ones(2)], [1, 2j], []):
+        assert warppack.compress(kept).decompress().tolist() == np.array(kept).tolist()
+    signs = [np.ones(2, "u8"), np.ones(2, "i8")]
+    for rounded in ([2**63 + 1, -1], [[2**60 + 1], (0.5,)], [np.array([2**60 + 1]), [0.5]], signs):
+        with pytest.raises(warppack.UsageError, match="would become float64"):
+            warppack.compress(rounded)
+    masked = np.ma.array([1, 2], mask=[0, 1])
+    for holed in ([masked], [(masked,)], [1, np.ma.masked]):
+        with pytest.raises(warppack.UsageError, match="mask"):
+            warppack.compress(holed)
+
+
+def test_many_frames_may_be_given_as_bytes():
+    frame = warppack.compress(np.arange(9))
+    assert np.array_equal(warppack.decompress_many([bytes(frame), frame]), [np.arange(9)] * 2)

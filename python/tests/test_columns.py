@@ -30,6 +30,11 @@ def test_columns_without_nulls_keep_their_values():
         (pa.chunked_array([[LARGE], [2]]), np.array([LARGE, 2])),
         (pd.Series([LARGE, 2], dtype="Int64"), np.array([LARGE, 2])),
         (pd.Series([LARGE, 2], dtype="int64[pyarrow]"), np.array([LARGE, 2])),
+        (
+            pd.Series([NOON], dtype="M8[s]").dt.tz_localize("+02:00"),
+            np.array(["2031-01-02T10"], "M8[s]"),
+        ),
+        (pd.Series([NOON], dtype="timestamp[ms, tz=UTC][pyarrow]"), np.array([NOON], "M8[ms]")),
         (pd.Series([True], dtype="boolean"), np.array([True])),
         (pd.Series([1.5, np.nan]), np.array([1.5, np.nan])),
         (pd.DataFrame({"a": [1.0], "b": [np.nan]}), np.array([[1, np.nan]])),

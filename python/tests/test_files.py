@@ -79,3 +79,47 @@ def test_what_the_program_made_of_a_real_checkpoint(tmp_path, real_files):
     tensors = warppack.load(tmp_path / "m.wpk")
     assert tensors["conv1.weight"].shape == (128, 129, 3)
     assert source.read_bytes().endswith(b"".join(own.tobytes() for own in tensors.values()))
+
+
+def test_a_whole_array_loads_by_name_from_a_cut_or_padded_file(tmp_path):
+    path, x = tmp_path / "a.wpk", np.arange(999)
+    warppack.save(path, {"a": x, "b": np.random.default_rng(0).random(999)})
+    sound = path.read_bytes()
+    for damaged in (sound + bytes(512), sound[:-1], sound[:-2000]):
+        path.write_bytes(damaged)
+        assert np.array_equal(warppack.load(path, ["a"])["a"], x)
+        with pytest.raises(warppack.DataError):
+            warppack.load(path)
+    for name in ("b", "perhaps later"):
+        with pytest.raises(warppack.DataError, match="cut short"):
+            warppack.load(path, [name])
+
+
+@pytest.mark.parametrize("x", [np.array(["one", "two"]), np.ones(9, "i2, f4")])
+@pytest.mark.parametrize("has_directory", [True, False])
+def test_an_npy_array_never_loads_as_bytes_for_want_of_its_header(tmp_path, x, has_directory):
+    path = tmp_path / "x.npy.wpk"
+    np.save(tmp_path / "x.npy", x)
+    program("compress", tmp_path / "x.npy")
+    sound = path.read_bytes()[: None if has_directory else -1]
+    assert warppack.load(path, ["x"])["x"].dtype == x.dtype
+    for at in range(sound.index(b"ARRY"), sound.index(b"ARRY", 100), 16):
+        path.write_bytes(sound[:at] + bytes(16) + sound[at + 16 :])
+        if path.read_bytes() != sound:
+            with pytest.raises(warppack.DataError, match="header"):
+                warppack.load(path, ["x"])
+
+
+def test_saved_bytes_load_though_the_array_before_them_is_lost(tmp_path):
+    path, x = tmp_path / "a.wpk", np.arange(99, dtype="u1")
+    warppack.save(path, {"a": x, "b": x})
+    path.write_bytes(bytes(128) + path.read_bytes()[128:])
+    np.testing.assert_array_equal(warppack.load(path, ["b"])["b"], x, strict=True)
+
+
+def test_a_name_is_a_str(tmp_path):
+    with pytest.raises(warppack.UsageError, match="must be a str, not 1"):
+        warppack.save(tmp_path / "a.wpk", {1: np.arange(9)})
+    warppack.save(tmp_path / "a.wpk", {"1": np.arange(9)})
+    with pytest.raises(warppack.UsageError, match="must be a str, not 1"):
+        warppack.load(tmp_path / "a.wpk", [1])

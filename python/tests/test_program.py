@@ -236,3 +236,46 @@ def test_verify_follows_a_checkpoints_shards():
     assert "is sound, with its 2 shards" in run("verify last")
     zero("run/1.wpk", 2000, 16)
     assert '"1.wpk" has 1 fault' in run("verify run/m.wpk", 1)
+
+
+def test_the_head_of_a_sharded_checkpoint_is_not_decompressed():
+    manifest = {"names": {"a": "a"}, "shards": ["1.wpk"]}
+    warppack.save("m.wpk", {"__state_dict__": json.dumps(manifest).encode()})
+    assert "only lists the shards" in run("decompress m.wpk -o raw", 2)
+    assert "only lists the shards" in run("decompress - -o raw", 2, Path("m.wpk").read_bytes())
+    assert listing() == ["m.wpk"]
+    run("decompress m.wpk -o raw --name __state_dict__")
+    assert json.loads(Path("raw").read_text()) == manifest
+
+
+def test_salvage_says_that_arrays_may_have_followed_a_cut():
+    warppack.save("a.wpk", {"a": VALUES, "b": VALUES})
+    Path("cut").write_bytes(Path("a.wpk").read_bytes()[:4000])
+    told = run("decompress cut --salvage -o raw", 1)
+    assert f"any arrays that followed the first {VALUES.nbytes} bytes" in told
+
+
+def test_a_bound_is_refused_on_unicode_text_and_on_containers_in_a_pipe():
+    orc, h5py = pytest.importorskip("pyarrow.orc"), pytest.importorskip("h5py")
+    orc.write_table(pa.table({"a": VALUES.ravel()}), "an ORC")
+    with h5py.File("an HDF5", "w", userblock_size=1 << 20) as file:
+        file["a"] = VALUES
+    cases = [(kind, Path(kind).read_bytes()) for kind in ("an ORC", "an HDF5")]
+    lines = "température;débit\n" + "1,5;2\n" * 500
+    cases.append(("a text", lines.encode()))
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        cases.append(("a text", ("\ufeff" + lines).encode(encoding)))
+    for kind, contents in cases:
+        Path("in").write_bytes(contents)
+        for source in ("in", "-"):
+            assert kind in run(f"compress {source} --dtype f32 --abs 0.1 -o out", 2, contents)
+    Path("in").write_bytes(b"ORC?" + VALUES.tobytes())
+    run("compress in --dtype f32 --abs 0.1 -o out")
+
+
+@pytest.mark.parametrize("name", ["a\udcffb", "\U0001f480\udc80", "\\udcff"])
+def test_verify_finds_a_shard_whose_name_is_not_utf8(name):
+    manifest = {"names": {"a": "a"}, "shards": [name]}
+    warppack.save("m.wpk", {"__state_dict__": json.dumps(manifest).encode()})
+    warppack.save(name, {"a": VALUES})
+    assert "is sound, with its 1 shard" in run("verify m.wpk")

@@ -164,3 +164,18 @@ def test_a_scan_keeps_its_file():
     assert pa.table(scan)["x"].to_pylist() == X.tolist()
     Path("t").unlink()
     assert sum(map(len, scan)) == sum(map(len, scan)) == len(X)
+
+
+def test_a_file_that_may_not_be_written_is_not_replaced(write):
+    write("out")
+    Path().chmod(0o777)
+    Path("out").write_bytes(b"old")
+    Path("out").chmod(0o444)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Root may write to any file.
+    try:
+        with pytest.raises(PermissionError, match="cannot replace"):
+            write("out")
+    finally:
+        os.seteuid(user)
+    assert (listing(), Path("out").read_bytes()) == (["out"], b"old")

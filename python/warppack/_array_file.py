@@ -16,8 +16,15 @@ from warppack._views import HOST, NUMPY, Array, DeviceArray, Framework, View
 from warppack.errors import DataError, Error, UnsupportedError, UsageError
 
 
+def checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise UsageError(f"an array's name must be a str, not {name!r}")
+    return name
+
+
 @contextlib.contextmanager
 def naming(name: str) -> Iterator[None]:
+    checked_name(name)
     try:
         yield
     except UsageError as cause:
@@ -83,7 +90,11 @@ class ArrayFile:
 
     def __init__(self, path: PathLike, device: int, names: Iterable[str] | None = None) -> None:
         self.path, self.device = os.fsdecode(path), device
-        encoded = None if names is None else [own.encode(errors="surrogateescape") for own in names]
+        encoded = (
+            None
+            if names is None
+            else [checked_name(own).encode(errors="surrogateescape") for own in names]
+        )
         self._reader = _core.Reader(self.path, device, encoded)
         self.arrays: dict[str, Stored] = {}
         header = None

@@ -134,9 +134,9 @@ def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0
     return _core.FrameSet(tasks, targets[0].place(threads))
 
 
-def decompress_many(frames: Iterable[Frame], *, threads: int = 0) -> list[Array]:
+def decompress_many(frames: Iterable[Frame | Array], *, threads: int = 0) -> list[Array]:
     """Restores frames of any dtypes and pipelines, all on one device, in one or two launches."""
-    given = list(frames)
+    given = [own if isinstance(own, Frame) else Frame(own) for own in frames]
     targets = [frame._new(frame.shape) for frame in given]
     if targets:
         frame_set(given, targets, threads).decompress(targets[0].place(threads), True)

@@ -67,6 +67,9 @@ def _pandas_values(column: Any) -> NDArray[Any]:  # noqa: ANN401
         return np.asarray(column)
     if column.isna().any():
         raise UsageError(f"the nulls of a column of {column.dtype} would be lost; {_USE_A_TABLE}")
+    pandas = sys.modules["pandas"]
+    if column.dtype.kind == "M" and (times := pandas.DatetimeIndex(column)).tz is not None:
+        return np.asarray(times.tz_convert(None))
     values = np.asarray(column)
     if values.dtype.hasobject:
         raise _refusal(column.dtype)

@@ -17,6 +17,7 @@ from warppack._elements import (
     name_of,
     numpy_dtype,
 )
+from warppack._lists import refuse_integers_as_floats, refuse_masks
 from warppack.errors import UsageError
 
 Array: TypeAlias = Any
@@ -137,12 +138,13 @@ class Framework:
         return 0
 
     def view(self, array: Array) -> View:
-        if isinstance(array, np.ma.MaskedArray):
-            raise UsageError("a mask would be lost; pass array.filled(value), and fill=value")
+        refuse_masks(array)
         if isinstance(array, bytes | bytearray):
             array = memoryview(array)
         given = np.asarray(array)
         dtype = name_of(given.dtype)
+        if given.dtype.kind in "fc" and isinstance(array, list | tuple):
+            refuse_integers_as_floats(array, given.dtype)
         if given.dtype.kind == "f" and getattr(getattr(array, "dtype", None), "kind", "") in (
             "i",
             "u",

@@ -80,7 +80,7 @@ class wpk_damage : public testing::Test {
     while (const auto item =
                reader.next([&](std::size_t size) { return std::span(room = bytes(size)); })) {
       bytes piece(item->values_bytes);
-      if (item->described) {
+      if (item->described && !item->is_in_doubt) {
         const status outcome = cpu::try_decompress(*item->described, item->frame, {piece}, 1);
         if (!salvage) check(outcome);
       }
@@ -201,6 +201,86 @@ TEST_F(wpk_damage, a_cut_file_is_salvaged_to_its_full_length) {
   bytes expected = values;
   std::fill(expected.begin() + 3 * frame_values, expected.end(), std::byte{});
   EXPECT_EQ(stream(true).values, expected);
+}
+
+TEST_F(wpk_damage, dropped_or_repeated_bytes_cost_only_the_arrays_under_them) {
+  for (const bool is_sealed : {true, false}) {
+    const bytes sound = is_sealed ? written(values) : without_seals(written(values));
+    const auto arrays = records_of(sound);
+    for (const std::ptrdiff_t length : {-1024, -512, -1, 3, 512}) {
+      const u64 size = static_cast<u64>(std::abs(length));
+      for (u64 begin = 0; begin + size <= arrays.back().back().end(); begin += 48) {
+        SCOPED_TRACE(concat(length, " bytes at ", begin, is_sealed ? "" : " without seals"));
+        const u64 end = begin + size;
+        bytes damaged(sound.data(), &sound[length < 0 ? begin : end]);
+        std::ranges::copy(std::span(sound).subspan(length < 0 ? end : begin),
+                          std::back_inserter(damaged));
+        store(damaged);
+        ASSERT_THROW(stream(false), error);
+        const bytes kept = stream(true).values;
+        ASSERT_EQ(kept.size(), values.size());
+        for (u64 i = 0; i < kept.size(); ++i) {
+          ASSERT_TRUE(kept[i] == values[i] || kept[i] == std::byte{}) << i;
+        }
+        for (u64 number = 0; number < names.size(); ++number) {
+          const u64 own_end = number == 2 ? arrays[3][0].end() : arrays[number].back().end();
+          if (end > arrays[number][0].offset && begin < own_end) continue;
+          ASSERT_EQ(array_in(kept, number), array_in(values, number));
+          ASSERT_EQ(stream(false, names[number]).values, array_in(values, number));
+          ASSERT_EQ(seek(names[number]), array_in(values, number));
+        }
+      }
+    }
+  }
+}
+
+TEST_F(wpk_damage, records_are_found_after_each_of_two_shifts) {
+  bytes file = written(values, false);
+  const auto arrays = records_of(file);
+  for (const u64 number : {2, 0})
+    file.erase(file.begin() + static_cast<std::ptrdiff_t>(arrays[number][1].end()) - 40);
+  store(file);
+  const salvaged found = stream(true);
+  for (const u64 number : {1, 3})
+    EXPECT_EQ(array_in(found.values, number), array_in(values, number));
+  EXPECT_THAT(found.damage,
+              Contains(R"(bytes 0 to 96 of "a" have no checksums, and may be wrong)"));
+}
+
+TEST_F(wpk_damage, a_cut_costs_only_the_arrays_that_it_reaches) {
+  for (const bool is_sealed : {true, false}) {
+    const bytes sound = is_sealed ? written(values) : without_seals(written(values));
+    const auto arrays = records_of(sound);
+    for (u64 length = 16; length < sound.size(); length += length % 16 == 0 ? 15 : 1) {
+      store({sound.data(), &sound[length]});
+      for (u64 number = 0; number < names.size(); ++number) {
+        SCOPED_TRACE(concat(names[number], " of ", length, is_sealed ? "" : " without seals"));
+        if (length >= (number == 2 ? arrays[3][0].body_offset() : arrays[number].back().end())) {
+          ASSERT_EQ(seek(names[number]), array_in(values, number));
+          ASSERT_EQ(stream(false, names[number]).values, array_in(values, number));
+        } else {
+          ASSERT_THAT([&] { seek(names[number]); }, throws_error(error_kind::bad_data, ""));
+          ASSERT_THAT([&] { stream(false, names[number]); },
+                      throws_error(error_kind::bad_data, ""));
+        }
+      }
+    }
+  }
+}
+
+TEST_F(wpk_damage, bytes_after_the_end_cost_no_array_unless_they_are_another_file) {
+  const bytes sound = written(values);
+  bytes file = sound;
+  file.resize(sound.size() + 512);
+  store(file);
+  EXPECT_THROW(stream(false), error);
+  EXPECT_EQ(seek("c"), array_in(values, 2));
+  EXPECT_EQ(stream(false, "c").values, array_in(values, 2));
+  file = written(values_for(0x55));
+  std::ranges::copy(sound, std::back_inserter(file));
+  store(file);
+  EXPECT_THROW(seek("c"), error);
+  EXPECT_THROW(stream(false, "c"), error);
 }
 
 TEST_F(wpk_damage, salvage_says_when_it_cannot_tell_an_arrays_place) {

@@ -2,6 +2,7 @@ target_sources(warppack PRIVATE
   containers.cpp
   file.cpp
   lz4_frame.cpp
+  moved_records.cpp
   npy.cpp
   output_file.cpp
   pieces.cpp

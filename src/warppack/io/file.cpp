@@ -24,7 +24,7 @@ input_file::input_file(const std::string& path)
   std::FILE* const opened = path == "-" ? stdin : std::fopen(path.c_str(), "rbe");
   if (opened == nullptr) throw file_error::cannot("open", name_);
   file_.reset(opened, [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); });
-  struct stat found{};
+  struct stat found {};
   fstat(fileno(opened), &found);
   if (S_ISDIR(found.st_mode)) throw file_error(name_, EISDIR, "is a directory");
   // Files of the kernel's, such as those in /proc, claim a size of 0 and no blocks.
@@ -71,15 +71,18 @@ std::size_t input_file::read_at(u64 offset, std::span<std::byte> to) const {
   return done;
 }
 
+void input_file::seek(u64 offset) {
+  peeked_.clear();
+  position_ = offset;
+  if (moves_stream_ && fseeko(file_.get(), static_cast<off_t>(origin_ + offset), SEEK_SET) != 0) {
+    throw file_error::cannot("read", name_);
+  }
+}
+
 u64 input_file::skip(u64 count) {
   const u64 start = position_;
   if (size_ && count > peeked_.size()) {
-    peeked_.clear();
-    position_ += lesser(count, greater(*size_, start) - start);
-    if (moves_stream_ &&
-        fseeko(file_.get(), static_cast<off_t>(origin_ + position_), SEEK_SET) != 0) {
-      throw file_error::cannot("read", name_);
-    }
+    seek(start + lesser(count, greater(*size_, start) - start));
     return position_ - start;
   }
   std::vector<std::byte> passed(lesser<u64>(count, 1 << 16));

@@ -48,6 +48,9 @@ class input_file {
   /// Passes over `count` bytes unless the input ends first. Returns how many.
   u64 skip(u64 count);
 
+  /// Makes `read` go on from there, in a file that has a size.
+  void seek(u64 offset);
+
   /// The next bytes, up to `count`, which `read` will still return.
   std::span<const std::byte> peek(std::size_t count);
 
@@ -101,6 +104,9 @@ class output_file {
   std::unique_ptr<target> target_;
   u64 position_ = 0;
 };
+
+/// Throws if there is a file that the user may not write to. Replacing one takes no such right.
+void require_writable(const std::string& path);
 
 bool is_terminal(std::FILE* stream);
 

@@ -60,12 +60,12 @@ void remove_unfinished_and_die(int signal) {
 }
 
 file_status status_of(int descriptor) {
-  struct stat found{};
+  struct stat found {};
   return fstat(descriptor, &found) == 0 ? file_status(found) : std::nullopt;
 }
 
 file_status status_of(const std::string& path) {
-  struct stat found{};
+  struct stat found {};
   return stat(path.c_str(), &found) == 0 ? file_status(found) : std::nullopt;
 }
 
@@ -284,6 +284,14 @@ void output_file::commit() {
 bool output_file::is_terminal() const { return isatty(target_->file.get()) != 0; }
 
 bool output_file::is_direct() const { return !target_->temporary.folder.is_open(); }
+
+void require_writable(const std::string& path) {
+  const file_status found = status_of(std::string(checked_path(path)));
+  if (found && S_ISREG(found->st_mode) && !is_same_file(found, status_of(STDOUT_FILENO)) &&
+      faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
+    throw file_error::cannot("replace", path);
+  }
+}
 
 void install_signal_handlers() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {

@@ -27,14 +27,14 @@ void record_reader::read_at(u64 offset, std::span<std::byte> to) {
 record_header record_reader::read_record(const directory::entry& listed,
                                          std::span<std::byte> record) {
   read_at(listed.offset, record);
-  const auto header = record_header::parse(record, listed.offset);
+  const auto header = record_header::parse(record, listed.written_offset());
   if (!header || header->kind != listed.kind || header->values_bytes != listed.detail ||
       header->seal.has_value() != listed.is_sealed || header->body_bytes != listed.body_bytes()) {
     refuse_record(listed.offset);
   }
   // The sums do not list themselves.
   if (listed.is_sealed && listed.kind != record_kind::sums &&
-      header->checksum(listed.offset) != listed.checksum) {
+      header->checksum(listed.written_offset()) != listed.checksum) {
     throw error(error_kind::bad_data, "the record at byte ", listed.offset,
                 " is of another file than the directory");
   }

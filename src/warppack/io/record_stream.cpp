@@ -12,7 +12,9 @@ record_stream::record_stream(input_file& file, damage_handler on_damage)
   file.skip(wpk_signature_bytes);
   if (is_sound) return;
   // A file whose start is lost still has a record within this reach, or its directory.
-  if (!search(directory::offset_in(file).value_or(max_record_body_bytes + (1 << 20)))) {
+  const u64 reach = directory::offset_in(file).value_or(max_record_body_bytes + (1 << 20));
+  auto& elsewhere = moved();
+  if (!(elsewhere ? search_moved(*elsewhere, wpk_signature_bytes) : search(reach))) {
     throw error(error_kind::bad_data, "this is not a .wpk file");
   }
   report(file.position() == wpk_signature_bytes
@@ -26,7 +28,8 @@ void record_stream::report(const std::string& damage, damage_reach reach) {
 }
 
 void record_stream::report_cut() {
-  if (!std::exchange(ended_, true)) report("the file is cut short", damage_reach::file);
+  is_cut_ = true;
+  if (!std::exchange(ended_, true)) report("the file is cut short", damage_reach::end);
 }
 
 void record_stream::report_splice(std::size_t first_records) {
@@ -57,32 +60,63 @@ std::optional<record_header> record_stream::search(u64 reach) {
   return std::nullopt;
 }
 
+std::optional<moved_records>& record_stream::moved() {
+  if (!std::exchange(has_sought_moved_, true)) moved_ = moved_records::in(*file_);
+  return moved_;
+}
+
+/// Goes to the first listed record that was written at `due` or later. If the last record has lost
+/// bytes, that lies within what was taken for it.
+std::optional<record_header> record_stream::search_moved(moved_records& moved, u64 due) {
+  constexpr std::size_t stride = 1 << 16;
+  file_->seek(seen_.entries.empty() ? 0 : seen_.entries.back().offset + 1);
+  for (; !file_->peek(1).empty(); file_->skip(stride)) {
+    const auto bytes = file_->peek(stride + record_header::sealed_bytes);
+    for (std::size_t at = 0; at < std::min(stride, bytes.size()); ++at) {
+      if (const auto written = moved.written_offset(bytes.subspan(at), due)) {
+        const auto record = record_header::parse(bytes.subspan(at), *written);
+        file_->skip(at);
+        shift_ = *written - file_->position();
+        return record;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<record_header> record_stream::find_record() {
   const u64 due = seen_.entries.empty() ? wpk_signature_bytes : seen_.entries.back().end();
-  if (const u64 unread = due - lesser(due, file_->position()); file_->skip(unread) < unread) {
-    report_cut();
-    return std::nullopt;
-  }
+  const u64 shift = seen_.entries.empty() ? 0 : shift_;
+  if (!seen_.entries.empty()) file_->skip(due - lesser(due, file_->position()));
   const auto bytes = file_->peek(record_header::sealed_bytes);
-  auto record = record_header::parse(bytes, file_->position());
-  if (!record && bytes.size() < record_header::plain_bytes) {
+  const std::size_t bytes_left = bytes.size();
+  auto record = record_header::parse(bytes, file_->position() + shift_);
+  if (auto* const elsewhere = record || !moved() ? nullptr : &moved().value()) {
+    record = search_moved(*elsewhere, due + shift);
+    follows_shift_ = shift_ != shift;
+    const bool has_lost = static_cast<std::int64_t>(shift_ - shift) > 0;
+    report(follows_shift_
+               ? concat(has_lost ? shift_ - shift : shift - shift_, " bytes are ",
+                        has_lost ? "missing" : "extra", " before byte ", file_->position())
+               : concat("the record at byte ", due, " is damaged"));
+  } else if (!record && bytes_left < record_header::plain_bytes) {
     report_cut();
     return std::nullopt;
-  }
-  if (!record && bytes.size() < record_header::sealed_bytes) {
-    report("the file is cut short, or its last record is damaged", damage_reach::file);
+  } else if (!record && bytes_left < record_header::sealed_bytes) {
+    is_cut_ = true;
+    report("the file is cut short, or its last record is damaged", damage_reach::end);
     return std::nullopt;
-  }
-  if (!record) {
+  } else if (!record) {
     report(concat("the record at byte ", due, " is damaged"));
     record = search(~u64{0});
   }
   offset_ = file_->position();
-  if (offset_ != due && !array_count_ && directory::offset_in(*file_) != due) follows_gap_ = true;
+  const bool is_due = record && offset_ + shift_ == due + shift;
+  if (!is_due && !array_count_ && directory::offset_in(*file_) != due + shift) follows_gap_ = true;
   if (!record) return std::nullopt;
 
   require_known_or_optional(record->kind);
-  if (offset_ == due) check_link(*record);
+  if (is_due) check_link(*record);
   file_->skip(record->stored_bytes());
   return record;
 }
@@ -99,6 +133,7 @@ void record_stream::check_link(const record_header& record) {
 
 std::optional<record_header> record_stream::next() {
   follows_gap_ = false;
+  follows_shift_ = false;
   while (!ended_) {
     const auto record = find_record();
     if (!record) break;
@@ -107,7 +142,7 @@ std::optional<record_header> record_stream::next() {
       break;
     }
     if (record->kind == record_kind::sums) read_sums(*record);
-    seen_.add(*record, offset_);
+    seen_.add(*record, offset_, shift_);
     values_before_.push_back(
         (record->seal ? record->seal->array_start : 0) +
         (record->kind == record_kind::frame ? record->first_byte + record->values_bytes : 0));
@@ -121,12 +156,13 @@ std::optional<record_header> record_stream::next() {
     if (record->kind != record_kind::sums) read_checked_body(*record);
   }
   ended_ = true;
+  follows_gap_ = follows_gap_ || (is_cut_ && !array_count_);
   return std::nullopt;
 }
 
 std::size_t record_stream::read_body(std::span<std::byte> to) {
   const std::size_t count = file_->read(to);
-  if (count < to.size()) report_cut();
+  if (count < to.size() && !moved()) report_cut();
   return count;
 }
 
@@ -162,20 +198,25 @@ void record_stream::read_directory(const record_header& record) {
   if (body && !damaged_ && (record.array != arrays_ || *body != seen_.serialize(offset_))) {
     report("the directory does not match the file");
   }
-  if (const auto listed = body ? directory::parse(*body, offset_) : std::nullopt) {
+  if (const auto listed = body ? directory::parse(*body, offset_ + shift_) : std::nullopt) {
     total_bytes_ = listed->array_starts().back();
   }
-  if (!file_->peek(1).empty()) {
+  if (const auto rest = file_->peek(sizeof wpk_magic); !rest.empty()) {
+    // In files that were joined, a name may be that of two arrays.
+    const bool is_file = rest.size() == sizeof wpk_magic && load_le<u64>(rest.data()) == wpk_magic;
     report(concat("other bytes follow the file's end at byte ", file_->position()),
-           damage_reach::file);
+           is_file ? damage_reach::file : damage_reach::end);
   }
 }
 
 std::optional<u64> record_stream::array_start(const record_header& record) {
   if (record.seal) return record.seal->array_start;
   if (record.array == 0) return 0;
-  if (!listed_starts_)
-    listed_starts_ = directory::read(*file_).value_or(directory{}).array_starts();
+  if (!listed_starts_) {
+    const auto& elsewhere = moved();
+    listed_starts_ = elsewhere ? elsewhere->listed().array_starts()
+                               : directory::read(*file_).value_or(directory{}).array_starts();
+  }
   if (record.array >= listed_starts_->size()) return std::nullopt;
   return (*listed_starts_)[record.array];
 }

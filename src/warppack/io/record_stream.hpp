@@ -2,13 +2,14 @@
 
 #include <functional>
 
-#include "warppack/io/wpk_directory.hpp"
+#include "warppack/io/moved_records.hpp"
 
 namespace warppack::io {
 
 enum class damage_reach : u8 {
   local,  ///< The records that are still found can be trusted.
-  file,   ///< The file is cut, goes on after its end, or is made of two.
+  end,    ///< So they can, but the file is cut or goes on after its end.
+  file,   ///< The file is made of two.
 };
 
 /// Goes through the records of a .wpk file from front to back, past any damage, and checks that
@@ -28,7 +29,9 @@ class record_stream {
   u64 offset() const { return offset_; }
   /// Whether records of arrays or tables may be lost right before it, or before the end.
   bool follows_gap() const { return follows_gap_; }
-  /// Returns how much there was. Less than all is a cut, which it reports.
+  /// Whether bytes are missing from the record before it, or were added there.
+  bool follows_shift() const { return follows_shift_; }
+  /// Returns how much there was. If that is not all, it or `next` reports why.
   std::size_t read_body(std::span<std::byte> to);
   /// Nothing if it is damaged, which it reports.
   std::optional<std::vector<std::byte>> read_checked_body(const record_header& record);
@@ -45,6 +48,8 @@ class record_stream {
  private:
   std::optional<record_header> find_record();
   std::optional<record_header> search(u64 reach);
+  std::optional<record_header> search_moved(moved_records& moved, u64 due);
+  std::optional<moved_records>& moved();
   void check_link(const record_header& record);
   void read_sums(const record_header& record);
   void read_directory(const record_header& record);
@@ -57,14 +62,19 @@ class record_stream {
   directory seen_;
   std::vector<u64> values_before_;  ///< For each record seen, the bytes of values up to its end.
   u64 offset_ = 0;
+  u64 shift_ = 0;  ///< As in a directory's entry.
   u32 arrays_ = 0;
   bool follows_gap_ = false;
+  bool follows_shift_ = false;
+  bool is_cut_ = false;
   bool damaged_ = false;
   bool spliced_ = false;
   bool ended_ = false;
   std::optional<u64> total_bytes_;
   std::optional<u32> array_count_;
   std::optional<std::vector<u64>> listed_starts_;
+  bool has_sought_moved_ = false;
+  std::optional<moved_records> moved_;
 };
 
 }  // namespace warppack::io

@@ -23,6 +23,12 @@ void take_sums(record_reader& records, std::vector<directory::entry>& entries) {
 
 }  // namespace
 
+void stored_array::require_type() const {
+  if (!lacks_its_type) return;
+  throw error(error_kind::bad_data, "the header that gives the type of ", quote(info.name),
+              " is lost; decompress --name still gives its bytes");
+}
+
 wpk_catalog::wpk_catalog(record_reader& records) : file_name_(records.name()) {
   record_kind open = gap_kind;
   for (const directory::entry& listed : list_records(records)) {
@@ -79,6 +85,7 @@ std::vector<directory::entry> wpk_catalog::find_records(const input_file& file,
   input_file own = file.from_start();
   record_stream stream(own, [&](const std::string& damage, damage_reach reach) {
     if (reach == damage_reach::file) throw error(error_kind::bad_data, damage);
+    if (reach == damage_reach::end) fault_at_end_ = error(error_kind::bad_data, damage);
     note(error(error_kind::bad_data, damage));
   });
   std::vector<directory::entry> found;
@@ -90,6 +97,7 @@ std::vector<directory::entry> wpk_catalog::find_records(const input_file& file,
   }
   note(error(error_kind::bad_data, "the directory does not match the file"));
   if (!listed) return found;
+  require_end();  // The directory is of a longer file, which this one was written over.
   for (directory::entry& entry : listed->entries) {
     const auto same = std::ranges::lower_bound(found, entry.offset, {}, &directory::entry::offset);
     if (same != found.end()) entry.checksum = same->checksum;
@@ -129,8 +137,17 @@ void wpk_catalog::end_item(bool may_lack_its_end) {
   array_info& info = own.array.info;
   u64 bytes = 0;
   for (const directory::entry& listed : own.array.frames) bytes += listed.detail;
+  // Only an .npy file gives bytes of no stated length after another array.
+  const item& first = items_.front();
+  own.array.lacks_its_type =
+      first.fault && info.type == dtype::u8 &&
+      (info.extents ? first.array.info.is_framing && info.extents->size() == 1
+                    : !has_sound_item_ && (!first.name || first.array.info.is_framing));
   if (!info.extents && !may_lack_its_end) info.extents = shape{bytes / size_of(info.type)};
-  if (info.bytes() == bytes) return;
+  if (info.bytes() == bytes) {
+    has_sound_item_ = true;
+    return;
+  }
   const std::string name = quote(own.name.value_or(""));
   own.fault = info.extents
                   ? error(error_kind::bad_data, "the frames of ", name, " do not add up to it")
@@ -144,7 +161,12 @@ void wpk_catalog::require_sound() const {
               arrays().empty() ? "" : "; its sound arrays can still be read by name");
 }
 
+void wpk_catalog::require_end() const {
+  if (fault_at_end_) throw error(*fault_at_end_);
+}
+
 void wpk_catalog::require_all_arrays() const {
+  require_end();
   for (const item& own : items_) {
     if (own.kind != record_kind::table && own.fault) throw error(*own.fault);
   }
@@ -176,7 +198,8 @@ void wpk_catalog::refuse_missing(record_kind kind, const std::string& wanted) co
   std::vector<std::string> names;
   for (const item* own : candidates(kind)) {
     if (!own->name) {
-      throw error(error_kind::bad_data, wanted, " among what is left: ", own->fault.value().what());
+      throw error(error_kind::bad_data, wanted,
+                  " among what is left: ", fault_at_end_.value_or(own->fault.value()).what());
     }
     if (names.size() < 20) names.push_back(quote(*own->name));
   }
@@ -193,6 +216,7 @@ const stored_array& wpk_catalog::array(const std::optional<std::string>& name) c
       refuse_missing(record_kind::array, "no array " + quote(*name));
     found = &items_[number->second];
   } else {
+    require_end();
     const std::vector<const item*> all = candidates(record_kind::array);
     if (all.size() != 1) refuse_missing(record_kind::array, "this needs the name of one array");
     found = all.front();
@@ -202,6 +226,7 @@ const stored_array& wpk_catalog::array(const std::optional<std::string>& name) c
 }
 
 const stored_table& wpk_catalog::table(const std::optional<std::string>& name) const {
+  if (!name) require_end();
   for (const item* own : candidates(record_kind::table)) {
     if (name && own->name != name) continue;
     if (own->fault) throw error(*own->fault);

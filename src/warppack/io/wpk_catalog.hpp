@@ -10,6 +10,10 @@ namespace warppack::io {
 struct stored_array {
   array_info info;  ///< It has extents.
   std::vector<directory::entry> frames = {};
+  /// It is bytes, and what they stand for was in its source's header, which is lost.
+  bool lacks_its_type = false;
+
+  void require_type() const;
 };
 
 struct stored_table {
@@ -18,10 +22,11 @@ struct stored_table {
 };
 
 /// Damage, or what needs a newer warppack, is an error only for the array or table that has it. If
-/// the directory is damaged, the records are found by going through the file.
+/// the directory is damaged, the records are found by going through the file. If the file is cut or
+/// goes on after its end, only what is asked for by name can be read.
 class wpk_catalog {
  public:
-  /// Throws if the file is foreign, too new or cut.
+  /// Throws if the file is foreign, too new or made of two.
   explicit wpk_catalog(record_reader& records);
 
   /// Throws if anything but frames has a fault, so that the file may hold more than is listed.
@@ -53,6 +58,7 @@ class wpk_catalog {
                                              std::optional<directory> listed);
   void begin_item(record_reader& records, const directory::entry& listed);
   void end_item(bool may_lack_its_end);
+  void require_end() const;
   void note(const error& fault);
   /// The items that are of this kind, or may have been.
   std::vector<const item*> candidates(record_kind kind) const;
@@ -62,6 +68,8 @@ class wpk_catalog {
   std::vector<item> items_;
   std::unordered_map<std::string, std::size_t> array_numbers_;
   std::optional<error> first_fault_;
+  std::optional<error> fault_at_end_;
+  bool has_sound_item_ = false;
 };
 
 /// Says where a fault in the data was met.

@@ -5,10 +5,10 @@
 
 namespace warppack::io {
 
-void directory::add(const record_header& record, u64 offset) {
+void directory::add(const record_header& record, u64 offset, u64 shift) {
   entries.push_back({offset, record.kind, record.values_bytes,
                      u64{record.stored_bytes()} + record.body_bytes, record.seal.has_value(),
-                     record.checksum(offset)});
+                     record.checksum(offset + shift), shift});
 }
 
 std::vector<u64> directory::array_starts() const {
@@ -59,13 +59,27 @@ std::optional<directory> directory::parse(std::span<const std::byte> body, u64 o
   return due == offset ? std::optional(std::move(listed)) : std::nullopt;
 }
 
-std::optional<u64> directory::offset_in(const input_file& file) {
+std::optional<directory> directory::parse_record(std::span<const std::byte> stored, u64 offset) {
+  const auto record = record_header::parse(stored, offset);
+  if (!record || record->kind != record_kind::directory) return std::nullopt;
+  const auto body = stored.subspan(record->stored_bytes());
+  if (body.size() != record->body_bytes || record->checksum_of(body) != record->body_checksum) {
+    return std::nullopt;
+  }
+  return parse(body, offset);
+}
+
+std::optional<u64> directory::stated_offset(const input_file& file) {
   const u64 size = file.size().value_or(0);
   std::array<std::byte, 16> ending{};
   if (size >= ending.size()) file.read_at(size - ending.size(), ending);
-  const auto offset = load_le<u64>(ending.data());
-  if (load_le<u64>(&ending[8]) != wpk_magic || !is_record_extent(offset, size)) return std::nullopt;
-  return offset;
+  if (load_le<u64>(&ending[8]) != wpk_magic) return std::nullopt;
+  return load_le<u64>(ending.data());
+}
+
+std::optional<u64> directory::offset_in(const input_file& file) {
+  const std::optional<u64> offset = stated_offset(file);
+  return offset && is_record_extent(*offset, file.size().value_or(0)) ? offset : std::nullopt;
 }
 
 std::optional<directory> directory::read(const input_file& file) {
@@ -73,13 +87,7 @@ std::optional<directory> directory::read(const input_file& file) {
   if (!offset) return std::nullopt;
   std::vector<std::byte> stored(file.size().value_or(0) - *offset);
   file.read_at(*offset, stored);
-  const auto record = record_header::parse(stored, *offset);
-  if (!record || record->kind != record_kind::directory) return std::nullopt;
-  const auto body = std::span<const std::byte>(stored).subspan(record->stored_bytes());
-  if (body.size() != record->body_bytes || record->checksum_of(body) != record->body_checksum) {
-    return std::nullopt;
-  }
-  return parse(body, *offset);
+  return parse_record(stored, *offset);
 }
 
 }  // namespace warppack::io

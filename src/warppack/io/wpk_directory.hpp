@@ -15,7 +15,9 @@ struct directory {
     u64 bytes = 0;   ///< Of the whole record.
     bool is_sealed = false;
     u64 checksum = 0;  ///< Of the record's header. `DIRS` alone does not say.
+    u64 shift = 0;     ///< How far towards the start damage has moved it, modulo 2^64.
 
+    u64 written_offset() const { return offset + shift; }
     u32 header_bytes() const {
       return is_sealed ? record_header::sealed_bytes : record_header::plain_bytes;
     }
@@ -26,7 +28,7 @@ struct directory {
 
   std::vector<entry> entries;
 
-  void add(const record_header& record, u64 offset);
+  void add(const record_header& record, u64 offset, u64 shift = 0);
   u64 last_checksum() const { return entries.empty() ? 0 : entries.back().checksum; }
   bool is_sealed() const { return !entries.empty() && entries[0].kind == record_kind::seal; }
 
@@ -39,8 +41,12 @@ struct directory {
   std::vector<std::byte> serialize(u64 offset) const;
   /// Nothing if the entries do not fill the file up to `offset`.
   static std::optional<directory> parse(std::span<const std::byte> body, u64 offset);
+  /// The same from a whole `DIRS` record. Nothing if it is damaged.
+  static std::optional<directory> parse_record(std::span<const std::byte> stored, u64 offset);
 
   /// Where a file's last bytes say that its `DIRS` is. Nothing for a pipe.
+  static std::optional<u64> stated_offset(const input_file& file);
+  /// The same, if it can be there.
   static std::optional<u64> offset_in(const input_file& file);
   /// What that record lists. Nothing if it is damaged, or if the file is a pipe.
   static std::optional<directory> read(const input_file& file);

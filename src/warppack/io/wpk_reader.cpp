@@ -44,6 +44,11 @@ std::optional<wpk_item> wpk_reader::next(const room_provider& room) {
     if (item && current_.is_wanted) return item;
   }
   end_array();
+  if (records_.follows_gap() && !records_.total_bytes() && !std::exchange(has_told_of_end_, true)) {
+    report(concat("the rest of the file is lost, with any arrays that followed the first ", bytes_,
+                  " bytes of values"),
+           false);
+  }
   require_found();
   return std::nullopt;
 }
@@ -53,6 +58,11 @@ void wpk_reader::fetch_record() {
   pending_ = records_.next();
   ended_ = !pending_;
   current_.may_lack_its_end = current_.may_lack_its_end || records_.follows_gap();
+  if (const auto first = std::exchange(current_.unchecked_from, {});
+      first && records_.follows_shift()) {
+    report_own(concat("bytes ", *first, " to ", current_.bytes, " of ", current_.label,
+                      " have no checksums, and may be wrong"));
+  }
 }
 
 void wpk_reader::require_found() const {
@@ -207,7 +217,7 @@ std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
                 record.first_tile};
   if (current_.is_wanted) {
     const auto frame = room(record.body_bytes).first(record.body_bytes);
-    item.frame = frame.first(records_.read_body(frame));
+    item.frame = frame.first(read_frame_body(frame));
     try {
       describe_frame(record, item);
     } catch (const error& failure) {
@@ -220,9 +230,19 @@ std::optional<wpk_item> wpk_reader::read_frame(const record_header& record,
     report_own(concat("the index of the frame at byte ", offset, " fails its checksum, so bytes ",
                       item.first_byte, " to ", end, " of ", current_.label, " may be wrong"));
   }
+  if (item.described && !item.described->has_checksums()) current_.unchecked_from = item.first_byte;
   current_.bytes = end;
   bytes_ += record.values_bytes;
   return item;
+}
+
+std::size_t wpk_reader::read_frame_body(std::span<std::byte> to) {
+  const std::size_t count = records_.read_body(to);
+  if (count < to.size()) {
+    report_own(
+        concat("at byte ", records_.offset(), ", a frame of ", current_.label, " is cut short"));
+  }
+  return count;
 }
 
 void wpk_reader::describe_frame(const record_header& record, wpk_item& item) const {
@@ -264,7 +284,7 @@ void wpk_reader::end_rows() {
 
 bool wpk_reader::read_column_record(const record_header& record, table::compressed_column& column) {
   const auto body = std::make_shared<std::vector<std::byte>>(record.body_bytes);
-  if (records_.read_body(*body) != body->size()) return false;
+  if (read_frame_body(*body) != body->size()) return false;
   try {
     column.frames.push_back(read_column_frame(record, {*body, body}));
     return true;

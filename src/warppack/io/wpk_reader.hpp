@@ -66,6 +66,7 @@ class wpk_reader {
     bool is_unreadable = false;
     bool may_lack_its_end = false;
     u64 bytes = 0;
+    std::optional<u64> unchecked_from = {};  ///< Of the last record, if a frame without checksums.
     std::shared_ptr<const table_info> table = {};
     u64 first_row = 0;
     u64 group_rows = 0;
@@ -84,6 +85,7 @@ class wpk_reader {
   wpk_item start_unknown_array(const record_header& first);
   std::optional<wpk_item> start_array_or_table(const record_header& record);
   std::optional<wpk_item> read_frame(const record_header& record, const room_provider& room);
+  std::size_t read_frame_body(std::span<std::byte> to);
   void describe_frame(const record_header& record, wpk_item& item) const;
   void start_rows(const record_header& record);
   void end_rows();
@@ -104,6 +106,7 @@ class wpk_reader {
   u32 arrays_ = 0;
   u64 bytes_ = 0;  ///< Of all arrays so far.
   bool found_ = false;
+  bool has_told_of_end_ = false;
   bool lost_a_name_ = false;
   std::vector<std::string> other_names_;
 };

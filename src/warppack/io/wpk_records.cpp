@@ -40,11 +40,6 @@ std::vector<std::byte> stored_fields(const record_header& record) {
   return bytes;
 }
 
-bool is_known(record_kind kind) {
-  return is_content(kind) || kind == record_kind::seal || kind == record_kind::sums ||
-         kind == record_kind::directory;
-}
-
 bool is_within_limits(const record_header& record) {
   if (record.body_bytes > max_record_body_bytes || record.body_bytes % 16 != 0) return false;
   if (record.seal && record.seal->array_start > 8 * max_elements) return false;
@@ -58,6 +53,11 @@ bool is_within_limits(const record_header& record) {
 bool is_content(record_kind kind) {
   return kind == record_kind::array || kind == record_kind::frame || kind == record_kind::table ||
          kind == record_kind::rows || kind == record_kind::column;
+}
+
+bool is_known(record_kind kind) {
+  return is_content(kind) || kind == record_kind::seal || kind == record_kind::sums ||
+         kind == record_kind::directory;
 }
 
 void require_known_or_optional(record_kind kind) {

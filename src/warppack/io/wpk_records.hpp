@@ -33,6 +33,7 @@ enum class record_kind : u32 {
 
 /// Whether it is a part of an array or a table.
 bool is_content(record_kind kind);
+bool is_known(record_kind kind);
 /// Throws unless a reader knows this kind, or may pass over it.
 void require_known_or_optional(record_kind kind);
 
