@@ -424,3 +424,15 @@ def test_old_shards_go_only_when_the_new_checkpoint_is_on_disk(tmp_path):
     )
     steps = [{"f": "sync", "u": "remove"}.get(call[0], "appear") for call in calls]
     assert steps == ["sync", "appear", "sync"] * 3 + ["remove"] * 2
+
+
+def test_a_tensor_loads_by_name_from_a_padded_or_cut_shard(tmp_path):
+    state = {"a": torch.ones(99), "b": torch.zeros(99)}
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", state, max_shard_bytes=400)
+    (shard,) = tmp_path.glob("*.1-of-2.wpk")
+    sound = shard.read_bytes()
+    for damaged in (sound + bytes(512), sound[:-1]):
+        shard.write_bytes(damaged)
+        assert warppack.load(tmp_path / "m.wpk", ["a"])["a"].tolist() == [1] * 99
+        with pytest.raises(warppack.DataError):
+            warppack.load(tmp_path / "m.wpk")

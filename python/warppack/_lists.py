@@ -32,7 +32,8 @@ def refuse_masks(data: object) -> None:
 
 def refuse_integers_as_floats(nested: Sequence[Any], dtype: np.dtype[Any]) -> None:
     """Integers may stand among floats, if `dtype` holds them exactly."""
-    has_floats, integers = False, []
+    has_floats = False
+    integers: list[int] = []
     for kind, items in _leaves(nested):
         if issubclass(kind, float | complex | np.inexact):
             has_floats = True
