@@ -40,7 +40,7 @@ std::optional<specimen> coded_by(const codec_case& subject, bool checksums) {
 }
 
 /// Codecs that store exceptions get some of each kind: repeated, fresh, and a whole group.
-specimen bounded(dtype type, const char* line, bool has_exceptions, bool checksums) {
+specimen lossy_specimen(dtype type, const char* line, bool has_exceptions, bool checksums) {
   const shape extents{13, 24};
   auto smooth = waves(extents, 0.1);
   const bytes values = field_of(type, 13 * 24, [&](u64 i) -> double {
@@ -79,10 +79,10 @@ std::vector<specimen> small_frames(bool checksums) {
                                    {dtype::f64, "interpolate > narrow > zero_runs > ans"},
                                    {dtype::f32, "interpolate > planes"},
                                    {dtype::bf16, "quantize > delta > zigzag > bitpack"}}) {
-    made.push_back(bounded(type, line, true, checksums));
+    made.push_back(lossy_specimen(type, line, true, checksums));
   }
   for (const char* line : {"cast", "mx(element=int8)"}) {
-    made.push_back(bounded(dtype::f32, line, false, checksums));
+    made.push_back(lossy_specimen(dtype::f32, line, false, checksums));
   }
   return made;
 }

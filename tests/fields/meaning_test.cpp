@@ -11,10 +11,10 @@ constexpr std::array lossy_lines{"fast", "auto", "small", "interpolate > narrow 
 const shape extents{40, 90};
 constexpr u64 count = 40 * 90;
 
-std::vector<double> numbers_of(dtype type, const bytes& field) {
-  std::vector<double> numbers(field.size() / size_of(type));
-  for (u64 i = 0; i < numbers.size(); ++i) numbers[i] = value_at(type, field, i);
-  return numbers;
+std::vector<double> doubles_of(dtype type, const bytes& field) {
+  std::vector<double> doubles(field.size() / size_of(type));
+  for (u64 i = 0; i < doubles.size(); ++i) doubles[i] = value_at(type, field, i);
+  return doubles;
 }
 
 class meaning : public on_each_backend {
@@ -23,7 +23,7 @@ class meaning : public on_each_backend {
   std::vector<double> restored(dtype type, const bytes& values, const compress_options& options) {
     const bytes frame = expect_bounded(target(), type, extents, values, options);
     EXPECT_LT(frame.size(), values.size());
-    return numbers_of(type, cpu::decompress(frame));
+    return doubles_of(type, cpu::decompress(frame));
   }
 };
 WARPPACK_ON_EACH_BACKEND(meaning);
@@ -106,7 +106,7 @@ TEST_P(meaning, zeros_and_signs_cost_interpolate_next_to_nothing) {
 TEST_P(meaning, a_kept_range_has_exact_ends_and_nothing_outside) {
   for (const dtype type : {dtype::f16, dtype::f32, dtype::f64}) {
     const bytes values = field_of(type, count, waves(extents));
-    const auto [lowest, highest] = std::ranges::minmax(numbers_of(type, values));
+    const auto [lowest, highest] = std::ranges::minmax(doubles_of(type, values));
     const error_bound bound{.kind = bound_kind::absolute,
                             .amount = 0.04,
                             .range = value_range{lowest, highest},
@@ -145,7 +145,7 @@ TEST(store_chunk, marks_that_it_was_not_told_of_survive) {
       const bytes values = field_of(type, count, [&](u64 i) {
         return i % 5 == 0 ? mark : i == 1 ? -3e4 : i > 3500 ? 0 : 1.02 + smooth(i);
       });
-      const auto before = numbers_of(type, values);
+      const auto before = doubles_of(type, values);
       for (const char* preset : bounded_presets) {
         const bytes back = cpu::decompress(stored_chunk(type, values, preset, 0.05, {before[1]}));
         expect_within(type, values, back, {bound_kind::absolute, 0.05, {before[0], before[1]}});
@@ -158,8 +158,8 @@ TEST(store_chunk, a_chunk_between_two_levels_is_small) {
   auto smooth = waves({count});
   const bytes values = field_of(dtype::f32, count, [&](u64 i) { return 3e-6 + 1e-6 * smooth(i); });
   const bytes frame = stored_chunk(dtype::f32, values, "auto", 1e-3);
-  const auto before = std::ranges::minmax(numbers_of(dtype::f32, values));
-  const auto after = std::ranges::minmax(numbers_of(dtype::f32, cpu::decompress(frame)));
+  const auto before = std::ranges::minmax(doubles_of(dtype::f32, values));
+  const auto after = std::ranges::minmax(doubles_of(dtype::f32, cpu::decompress(frame)));
   EXPECT_EQ((value_range{after.min, after.max}), (value_range{before.min, before.max}));
   EXPECT_LT(frame.size(), values.size() / 20);
 }
@@ -176,9 +176,9 @@ TEST(store_chunk, rewriting_piles_up_no_error) {
     bytes written = field_of(type, 400, draw);
     bytes held = written;
     for (u32 round = 0; round < 300 && !HasFailure(); ++round) {
-      const auto before = std::ranges::minmax(numbers_of(type, held));
+      const auto before = std::ranges::minmax(doubles_of(type, held));
       held = cpu::decompress(stored_chunk(type, held, "fast", 0.05));
-      const auto after = std::ranges::minmax(numbers_of(type, held));
+      const auto after = std::ranges::minmax(doubles_of(type, held));
       EXPECT_EQ((value_range{after.min, after.max}), (value_range{before.min, before.max}));
       expect_within(type, written, held, error_bound::absolute(0.05));
       // The first hundred values are never written again.
