@@ -41,6 +41,21 @@ WARPPACK_DEVICE bool find_codes(simt::block block, const Levels& levels, masks m
   return !block.all(any == 0);
 }
 
+/// Spares `find_codes` the tests for fills that no code comes near.
+template <class Format>
+struct without_small_fills : even_levels<Format> {
+  WARPPACK_DEVICE auto encode(typename Format::bits stored) const {
+    return even_levels<Format>::template encode<false>(stored);
+  }
+};
+
+template <u32 Depth, class Format, class Value, class Slot>
+WARPPACK_DEVICE bool find_even_codes(simt::block block, const even_levels<Format>& levels,
+                                     masks marked, Value value, Slot slot) {
+  if (levels.has_small_fills()) return find_codes<Depth>(block, levels, marked, value, slot);
+  return find_codes<Depth>(block, without_small_fills<Format>{levels}, marked, value, slot);
+}
+
 /// `find_codes` for the usual case, which it tells: no exception, and no small fill to look for.
 /// Ends with a barrier.
 template <u32 Depth, class Format, class Value>

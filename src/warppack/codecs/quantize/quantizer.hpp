@@ -103,12 +103,14 @@ class even_levels {
         rules_(table),
         step_(static_cast<real>(bits_as<double>(table.step))),
         inverse_(1 / step_),
-        bound_(static_cast<real>(table.resolved)),
-        limit_(lesser(step_ * (round::reach - 4), rules_.huge - bound_)) {}
+        bound_(static_cast<real>(table.resolved)) {
+    // Below this magnitude a value has a code, and cannot come back huge.
+    rules_.huge = lesser(step_ * (round::reach - 4), rules_.huge - bound_);
+  }
 
   /// Without them, `encode<false>` will do.
   WARPPACK_HOST_DEVICE bool has_small_fills() const {
-    return lesser(magnitude(rules_.fills[0]), magnitude(rules_.fills[1])) - bound_ <= limit_;
+    return lesser(magnitude(rules_.fills[0]), magnitude(rules_.fills[1])) - bound_ <= rules_.huge;
   }
 
   /// The test is strict, so that it holds for the exact difference and bound if it does for the
@@ -120,8 +122,8 @@ class even_levels {
     const real restored = format_.widen(format_.narrow(level.as_real() * step_));
     const bool avoids_fills =
         !HasSmallFills || all_of(rules_.is_unlisted(value), rules_.is_unlisted(restored));
-    return {level.as_word(),
-            all_of(magnitude(value) < limit_, magnitude(value - restored) < bound_, avoids_fills)};
+    return {level.as_word(), all_of(magnitude(value) < rules_.huge,
+                                    magnitude(value - restored) < bound_, avoids_fills)};
   }
 
   WARPPACK_HOST_DEVICE bits decode(word code) const {
@@ -134,7 +136,6 @@ class even_levels {
   real step_;
   real inverse_;
   real bound_;
-  real limit_;  ///< Below this magnitude a value has a code, and cannot come back huge.
 };
 
 /// Even levels that give back the ends of the table's range exactly, and nothing between them

@@ -129,11 +129,11 @@ struct decode_kernel {
         in.checksum.sum = 0;
         in.cover(block, 0, state.entry.size());
       }
-      const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), in.checksum.sum);
-      if (sum + state.entry.place.checksum_seed(tile, frame.tile_checksum) !=
-          state.entry.checksum) {
-        return fault::tile_checksum;
+      if (block.thread() == 0) {
+        in.checksum.sum += state.entry.place.checksum_seed(tile, frame.tile_checksum);
       }
+      const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), in.checksum.sum);
+      if (sum != state.entry.checksum) return fault::tile_checksum;
     }
     return sound ? fault::none : fault::tile_malformed;
   }

@@ -13,7 +13,7 @@ template <class Levels, class Word>
 WARPPACK_DEVICE_COLD bool quantize_with_exceptions(Levels levels, codecs::quantize::masks marked,
                                                    const Word* origin, box_offsets offset_of,
                                                    Word* codes) {
-  const bool any = codecs::quantize::find_codes<4>(
+  const bool any = codecs::quantize::find_even_codes<4>(
       {}, levels, marked, [&](u32 i) { return origin[offset_of(i)]; },
       [&](u32 i) -> Word& { return codes[i]; });
   if (any) codecs::quantize::settle_codes(marked, codes);

@@ -76,7 +76,7 @@ struct group_slots {
 template <class Levels, class Slots>
 WARPPACK_DEVICE_COLD bool code_with_exceptions(Levels levels, codecs::quantize::masks marked,
                                                Slots slots) {
-  const bool any = codecs::quantize::find_codes<4>({}, levels, marked, slots, slots);
+  const bool any = codecs::quantize::find_even_codes<4>({}, levels, marked, slots, slots);
   if (any) codecs::quantize::settle_exceptions<typename Levels::word, true>({}, marked, slots);
   return any;
 }
