@@ -45,9 +45,20 @@ class entered {
   std::optional<engine::cuda::device_scope> scope_;
 };
 
-/// Raises an `error` as the package's class for its kind.
+inline nb::object decoded_path(std::string_view text) {
+  return nb::steal(
+      PyUnicode_DecodeFSDefaultAndSize(text.data(), static_cast<Py_ssize_t>(text.size())));
+}
+
+/// Raises an `error` as the package's class for its kind. Modules share their translators, and the
+/// last one that is registered gets the first turn, so this one must know every error.
 inline void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
+} catch (const io::file_error& failure) {
+  const nb::object raised = nb::module_::import_("warppack.errors")
+                                .attr("file_error")(failure.code(), decoded_path(failure.reason()),
+                                                    decoded_path(failure.name()));
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
 } catch (const error& failure) {
   constexpr std::array names{"UsageError", "DataError", "UnsupportedError", "FileError",
                              "DeviceError"};

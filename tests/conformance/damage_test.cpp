@@ -165,7 +165,9 @@ TEST_P(damage, without_checksums_the_codecs_themselves_stay_in_bounds) {
   u32 refused = 0;
   for (const specimen& subject : small_frames(false)) {
     SCOPED_TRACE(to_string(subject.described.pipelines()[0]));
-    const u64 first = subject.described.plan().header_bytes;
+    // A damaged step could be infinite, and CPUs and GPUs make different NaNs of that.
+    const frame_plan& plan = subject.described.plan();
+    const u64 first = plan.header_bytes + (plan.has_bound ? sizeof(format::bound_table::step) : 0);
     for (u32 trial = 0; trial < (is_slow() ? 100 : 1000); ++trial) {
       bytes frame = subject.frame;
       for (u64 changes = 1 + random() % 3; changes > 0; --changes) {
