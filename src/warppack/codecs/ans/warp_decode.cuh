@@ -144,8 +144,7 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   };
   u32 pairs = full_rows / 2;
   if (pairs != 0) fetch_rests();
-  // A sink that fetches nothing leaves registers for two turns, which then share their addressing.
-  WARPPACK_UNROLL_BY(__is_empty(decltype(sink.fetch(0))) ? 2 : 1)
+  WARPPACK_NO_UNROLL
   while (pairs != 0) {
     const u32 upper = decode_quad();
     const u32 lower = decode_quad();

@@ -39,8 +39,10 @@ struct tile_blocks {
   /// Tells whether all keep the bound.
   WARPPACK_HOST_DEVICE bool encode_all(const std::byte* table, u32 first, u32 stride) const {
     const auto bound = load_le<format::bound_table>(table);
+    // No return from the inner loops: after one, CUDA 13.0's code no longer reconverges a warp.
+    bool holds = true;
     WARPPACK_NO_UNROLL
-    for (u32 block = first; block < count(); block += stride) {
+    for (u32 block = first; block < count() && holds; block += stride) {
       u32 peak = 0;
       WARPPACK_NO_UNROLL
       for (u32 i = block * block_elements; i < (block + 1) * block_elements; ++i) {
@@ -52,11 +54,11 @@ struct tile_blocks {
         const quad<float> restored = decode_quad(index);
         WARPPACK_NO_UNROLL
         for (u32 i = 0; i < 4; ++i) {
-          if (!values.may_become(4 * index + i, restored.at[i], bound)) return false;
+          holds &= values.may_become(4 * index + i, restored.at[i], bound);
         }
       }
     }
-    return true;
+    return holds;
   }
 
   /// Here `first` and `stride` count quads.

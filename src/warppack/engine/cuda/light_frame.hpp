@@ -36,12 +36,11 @@ struct light_frame {
   u32 index_at;
   u32 tile_elements;
   u32 largest_tile_bytes;
+  format::checksum_kind tile_checksum;
   u8 plan_count;
   dtype type;
-  // In one byte, so that the plans and the operations start at whole cache lines.
-  bool checksums : 1;
-  bool has_mixed_checksums : 1;
-  bool nullable : 1;
+  bool checksums;
+  bool nullable;
   plan plans[format::max_pipelines + 1];
   light_operation operations[max_operations];
 

@@ -26,10 +26,6 @@ WARPPACK_DEVICE fault check_header(simt::warp warp, const light_frame& frame) {
   return check_frame_size(frame, frame.bytes, frame.size);
 }
 
-WARPPACK_DEVICE format::checksum_kind kind_of(bool is_mixed) {
-  return is_mixed ? format::checksum_kind::mixed : format::checksum_kind::linear;
-}
-
 /// All 32 lanes must make each call together.
 template <class T>
 class light_tile {
@@ -44,14 +40,13 @@ class light_tile {
     const index_entry entry =
         make_index_entry(frame, frame.size, tile, words[-2], words[0], words[1]);
     tile_facts found{.bytes = frame.bytes,
-                     .seed = entry.place.checksum_seed(tile, kind_of(frame.has_mixed_checksums)) -
-                             entry.checksum,
+                     .seed = entry.place.checksum_seed(tile, frame.tile_checksum) - entry.checksum,
                      .size = 0,
                      .slice = 0,
                      .elements = frame.elements_in(tile),
                      .validity_root = 0,
                      .has_checksum = frame.checksums,
-                     .is_mixed = frame.has_mixed_checksums,
+                     .is_mixed = frame.tile_checksum == format::checksum_kind::mixed,
                      .has_stages = false};
     warp.sync();  // No lane still reads the tile before.
     if (entry.sound) {
@@ -245,7 +240,8 @@ class light_tile {
     if (!facts().has_checksum) return;
     const std::byte* const bytes = facts().bytes;
     simt::assume_global(bytes);
-    format::partial_checksum own{true, kind_of(facts().is_mixed), sum_};
+    using enum format::checksum_kind;
+    format::partial_checksum own{true, facts().is_mixed ? mixed : linear, sum_};
     WARPPACK_NO_UNROLL
     for (u32 first = summed_ + 16 * scratch_.crew(warp).lane(); first < end;
          first += depth * sum_step) {
