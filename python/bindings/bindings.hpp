@@ -8,6 +8,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "warppack/io/file.hpp"
 #include "warppack/warppack.hpp"
 
 namespace warppack::python {

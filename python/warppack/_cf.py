@@ -153,7 +153,7 @@ class StoredVariable:
         stored = encode_cf_variable(given)
         meant = decode_cf_variable(self._name, stored, decode_times=False, decode_timedelta=False)
         is_zero = (meant == 0) | (given == 0) if "add_offset" in given.encoding else meant == 0
-        found = _as_fills(stored.where(is_zero), taken)
+        found = _as_fills(stored.where(is_zero), taken)  # type: ignore[no-untyped-call]
         if found != ():
             return found
         # Zeros may be appended later.
