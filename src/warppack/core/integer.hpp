@@ -32,9 +32,12 @@ using int32_t = int;
 #ifdef __CUDA_ARCH__
 #define WARPPACK_UNROLL _Pragma("unroll")
 #define WARPPACK_NO_UNROLL _Pragma("unroll 1")
+#define WARPPACK_PRAGMA(text) _Pragma(#text)
+#define WARPPACK_UNROLL_BY(turns) WARPPACK_PRAGMA(unroll(turns))
 #else
 #define WARPPACK_UNROLL
 #define WARPPACK_NO_UNROLL
+#define WARPPACK_UNROLL_BY(turns)
 #endif
 
 namespace warppack {

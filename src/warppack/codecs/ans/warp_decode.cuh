@@ -101,6 +101,11 @@ class word_feed {
 /// Enough to cover the wait for memory. From much further ahead, the cache would lose it again.
 inline constexpr u32 prefetch_symbols = 768;
 
+/// Of the decoding loop. More share their addressing, which pays only in a kernel that does little
+/// else.
+template <class Sink>
+inline constexpr u32 unrolled_turns = 1;
+
 /// Decodes the stream at `offset` into the sink's `length` symbols from `first` on. Returns false,
 /// in at least one lane, if it is malformed.
 template <class Reader, class Sink>
@@ -144,7 +149,7 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   };
   u32 pairs = full_rows / 2;
   if (pairs != 0) fetch_rests();
-  WARPPACK_NO_UNROLL
+  WARPPACK_UNROLL_BY(unrolled_turns<Sink>)
   while (pairs != 0) {
     const u32 upper = decode_quad();
     const u32 lower = decode_quad();
@@ -152,9 +157,15 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
     sink.put(position + row_symbols, rests[1], lower);
     position += 2 * row_symbols;
     words.refill();
-    if (--pairs != 0) fetch_rests();
-    if (2 * row_symbols * pairs >= prefetch_symbols) {
-      sink.prefetch(position + 4 * warp.lane() + prefetch_symbols - 2 * row_symbols);
+    --pairs;
+    if constexpr (!__is_empty(decltype(sink.fetch(0)))) {
+      if (pairs == 0) break;
+      fetch_rests();
+      if (pairs >= prefetch_symbols / (2 * row_symbols)) {
+        // At fixed distances from what was just fetched, these need no addresses of their own.
+        sink.prefetch(position + prefetch_symbols - 2 * row_symbols);
+        sink.prefetch(position + prefetch_symbols - row_symbols);
+      }
     }
   }
   if (full_rows % 2 != 0) {

@@ -112,8 +112,11 @@ struct decode_kernel {
     const frame_plan& frame = job.frame;
     if (warp.ballot(state.entry.sound) == 0) return fault::tile_index;
 
-    reader in{job.buffers.frame + warp.shuffle(state.entry.place.begin, 0),
-              {frame.checksums, frame.tile_checksum}};
+    // As a sum of two parts, the loops would add it up anew for every load.
+    const std::byte* const bytes = simt::shuffle_pointer(
+        warp, const_cast<std::byte*>(job.buffers.frame) + state.entry.place.begin, 0);
+    simt::assume_global(bytes);
+    reader in{bytes, {frame.checksums, frame.tile_checksum}};
     const u32 pipeline = warp.shuffle(state.entry.place.pipeline, 0);
     const u32 elements =
         access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;

@@ -8,6 +8,16 @@
 #include "warppack/codecs/list.cuh"
 #include "warppack/engine/cuda/interpreter.cuh"
 
+namespace warppack::codecs::ans {
+
+template <>
+inline constexpr u32 unrolled_turns<byte_sink<engine::cuda::run_view>> = 2;
+template <class Reader>
+inline constexpr u32 unrolled_turns<
+    float_split::exponent_sink<float_split::wide_float<2>, engine::cuda::run_view, Reader>> = 2;
+
+}  // namespace warppack::codecs::ans
+
 namespace warppack::engine::cuda {
 
 /// In the place of a `float_split` unit: no split.

@@ -250,9 +250,12 @@ class light_tile {
       for (u32 i = 0; i < depth; ++i) {
         if (first + i * sum_step < end) loaded[i] = simt::load<4>(bytes + first + i * sum_step);
       }
+      // Zeros add nothing. With no branch between them, the weights of two loads overlap.
       WARPPACK_UNROLL
-      for (u32 i = 0; i < depth; ++i) {
-        if (first + i * sum_step < end) own.add(first + i * sum_step, loaded[i]);
+      for (u32 i = 0; i < depth; i += 2) {
+        if (first + i * sum_step >= end) break;
+        own.add(first + i * sum_step, loaded[i]);
+        own.add(first + (i + 1) * sum_step, loaded[i + 1]);
       }
     }
     sum_ = own.sum;
