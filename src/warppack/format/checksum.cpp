@@ -23,7 +23,7 @@ u64 sum_terms(const std::byte* data, std::size_t words, u32 first_position) {
   };
 
   // SVE's vectors have no operators.
-  const auto even_terms = [narrow, odd_to_even](auto spread, auto values) HWY_ATTR {
+  const auto even_terms = [=](auto spread, auto values) HWY_ATTR {
     auto weights = hn::BitCast(narrow, hn::MulEven(spread, spread));
     if constexpr (Kind == checksum_kind::mixed) {
       const auto high = hn::And(odd_to_even(weights), hn::Set(narrow, static_cast<u32>(Kind)));

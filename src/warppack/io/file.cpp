@@ -24,7 +24,7 @@ input_file::input_file(const std::string& path)
   std::FILE* const opened = path == "-" ? stdin : std::fopen(path.c_str(), "rbe");
   if (opened == nullptr) throw file_error::cannot("open", name_);
   file_.reset(opened, [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); });
-  struct stat found {};
+  struct stat found{};
   fstat(fileno(opened), &found);
   if (S_ISDIR(found.st_mode)) throw file_error(name_, EISDIR, "is a directory");
   // Files of the kernel's, such as those in /proc, claim a size of 0 and no blocks.

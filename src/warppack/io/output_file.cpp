@@ -60,12 +60,12 @@ void remove_unfinished_and_die(int signal) {
 }
 
 file_status status_of(int descriptor) {
-  struct stat found {};
+  struct stat found{};
   return fstat(descriptor, &found) == 0 ? file_status(found) : std::nullopt;
 }
 
 file_status status_of(const std::string& path) {
-  struct stat found {};
+  struct stat found{};
   return stat(path.c_str(), &found) == 0 ? file_status(found) : std::nullopt;
 }
 
