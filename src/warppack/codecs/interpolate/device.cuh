@@ -45,7 +45,7 @@ template <class Word, class Offsets>
 WARPPACK_DEVICE sign_set signs_of(simt::block block, const tile_work<Word>& tile,
                                   Offsets offset_of) {
   using real = typename tile_work<Word>::real;
-  constexpr u32 depth = 8;
+  constexpr u32 depth = 96 / sizeof(Word);  // The tile comes from memory, so waits set the pace.
   const simt::warp warp;
   const quantize::fill_rules<real> rules(bound_at(tile.table));
   const u32 count = tile.box.count();
