@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::array lossy_lines{"fast", "auto", "small", "interpolate > narrow > zero_runs > ans",
                                  "interpolate(clamp=0) > narrow > ans"};
-const shape extents{40, 90};
-constexpr u64 count = 40 * 90;
+const shape map_extents{40, 90};
+constexpr u64 map_elements = 40 * 90;
 
 std::vector<double> doubles_of(dtype type, const bytes& field) {
   std::vector<double> doubles(field.size() / size_of(type));
@@ -21,7 +21,7 @@ class meaning : public on_each_backend {
  protected:
   /// What comes back, from a frame that must have shrunk.
   std::vector<double> restored(dtype type, const bytes& values, const compress_options& options) {
-    const bytes frame = expect_bounded(target(), type, extents, values, options);
+    const bytes frame = expect_bounded(target(), type, map_extents, values, options);
     EXPECT_LT(frame.size(), values.size());
     return doubles_of(type, cpu::decompress(frame));
   }
@@ -32,8 +32,8 @@ TEST_P(meaning, no_value_lands_on_a_fill) {
   // Both are levels of `quantize`, and the first is also what `interpolate` predicts beside them.
   const error_bound bound{bound_kind::absolute, 0.125, {0, 0.125 * 255 / 128 * 4}};
   for (const dtype type : {dtype::f32, dtype::f64}) {
-    auto smooth = waves(extents);
-    const bytes values = field_of(type, count, [&](u64 i) {
+    auto smooth = waves(map_extents);
+    const bytes values = field_of(type, map_elements, [&](u64 i) {
       return i % 90 < 9 ? 0 : i < 180 ? 0.01 : smooth(i);
     });
     for (const char* line : lossy_lines) restored(type, values, {.pipeline = line, .bound = bound});
@@ -42,8 +42,8 @@ TEST_P(meaning, no_value_lands_on_a_fill) {
 
 TEST_P(meaning, no_half_or_pointwise_value_lands_on_a_fill) {
   for (const dtype type : {dtype::f16, dtype::bf16, dtype::f32}) {
-    auto smooth = waves(extents);
-    const bytes values = field_of(type, count, [&](u64 i) { return 2.5 + smooth(i); });
+    auto smooth = waves(map_extents);
+    const bytes values = field_of(type, map_elements, [&](u64 i) { return 2.5 + smooth(i); });
     for (error_bound bound : {error_bound::absolute(0.04), error_bound::pointwise(0x1p-6)}) {
       bound.fills = {1, 4};
       restored(type, values, {.bound = bound});
@@ -52,8 +52,8 @@ TEST_P(meaning, no_half_or_pointwise_value_lands_on_a_fill) {
 }
 
 TEST_P(meaning, no_value_becomes_huge) {
-  auto smooth = waves(extents);
-  const bytes values = field_of(dtype::f32, count, [&](u64 i) { return 98.5 + smooth(i); });
+  auto smooth = waves(map_extents);
+  const bytes values = field_of(dtype::f32, map_elements, [&](u64 i) { return 98.5 + smooth(i); });
   for (const char* line : lossy_lines) {
     restored(
         dtype::f32, values,
@@ -73,9 +73,9 @@ TEST_P(meaning, rounding_to_a_smaller_float_does_not_land_on_a_fill) {
 
 TEST_P(meaning, zeros_stay_and_a_tile_of_one_sign_keeps_it) {
   for (const auto& [type, sign] : {std::pair{dtype::f32, 1}, {dtype::f32, -1}, {dtype::f64, 1}}) {
-    auto smooth = waves(extents, 0);
+    auto smooth = waves(map_extents, 0);
     // Dry land, drizzle far below the bound, and a fill of the other sign.
-    const bytes values = field_of(type, count, [&, own = sign](u64 i) {
+    const bytes values = field_of(type, map_elements, [&, own = sign](u64 i) {
       const double rain = smooth(i);
       return own * (i == 1234 ? -1e30 : rain < -1 ? 0 : rain < 0 ? 1e-7 : rain);
     });
@@ -91,10 +91,10 @@ TEST_P(meaning, zeros_stay_and_a_tile_of_one_sign_keeps_it) {
 
 TEST_P(meaning, zeros_and_signs_cost_interpolate_next_to_nothing) {
   const auto size_at = [&](double middle, double floor) {
-    auto smooth = waves(extents);
-    const bytes values = field_of(dtype::f32, count,
+    auto smooth = waves(map_extents);
+    const bytes values = field_of(dtype::f32, map_elements,
                                   [&](u64 i) { return middle + 1e-3 + greater(smooth(i), floor); });
-    return expect_bounded(target(), dtype::f32, extents, values,
+    return expect_bounded(target(), dtype::f32, map_extents, values,
                           {.pipeline = lossy_lines[3], .bound = error_bound::absolute(0.2)})
         .size();
   };
@@ -105,7 +105,7 @@ TEST_P(meaning, zeros_and_signs_cost_interpolate_next_to_nothing) {
 
 TEST_P(meaning, a_kept_range_has_exact_ends_and_nothing_outside) {
   for (const dtype type : {dtype::f16, dtype::f32, dtype::f64}) {
-    const bytes values = field_of(type, count, waves(extents));
+    const bytes values = field_of(type, map_elements, waves(map_extents));
     const auto [lowest, highest] = std::ranges::minmax(doubles_of(type, values));
     const error_bound bound{.kind = bound_kind::absolute,
                             .amount = 0.04,
@@ -140,9 +140,9 @@ bytes stored_chunk(dtype type, const bytes& values, const char* preset, double b
 TEST(store_chunk, marks_that_it_was_not_told_of_survive) {
   for (const dtype type : {dtype::f16, dtype::bf16, dtype::f32, dtype::f64}) {
     for (const double mark : {-9999.0, 999.9, 0.0}) {
-      auto smooth = waves({count});
+      auto smooth = waves({map_elements});
       // It ends in padding, and has a declared fill beyond the mark.
-      const bytes values = field_of(type, count, [&](u64 i) {
+      const bytes values = field_of(type, map_elements, [&](u64 i) {
         return i % 5 == 0 ? mark : i == 1 ? -3e4 : i > 3500 ? 0 : 1.02 + smooth(i);
       });
       const auto before = doubles_of(type, values);
@@ -155,8 +155,9 @@ TEST(store_chunk, marks_that_it_was_not_told_of_survive) {
 }
 
 TEST(store_chunk, a_chunk_between_two_levels_is_small) {
-  auto smooth = waves({count});
-  const bytes values = field_of(dtype::f32, count, [&](u64 i) { return 3e-6 + 1e-6 * smooth(i); });
+  auto smooth = waves({map_elements});
+  const bytes values =
+      field_of(dtype::f32, map_elements, [&](u64 i) { return 3e-6 + 1e-6 * smooth(i); });
   const bytes frame = stored_chunk(dtype::f32, values, "auto", 1e-3);
   const auto before = std::ranges::minmax(doubles_of(dtype::f32, values));
   const auto after = std::ranges::minmax(doubles_of(dtype::f32, cpu::decompress(frame)));
