@@ -32,10 +32,14 @@ template <class Word>
 sign_set signs_of(const tile_work<Word>& tile) {
   const quantize::fill_rules<typename tile_work<Word>::real> rules(
       load_le<format::bound_table>(tile.table));
-  sign_set signs = 0;
-  for (std::size_t i = 0, count = tile.box.count(); i < count; ++i)
-    signs |= sign_of(tile.values[i], rules);
-  return signs;
+  Word signs = 0;  // As wide as the values, so that the loop vectorises.
+  for (std::size_t i = 0, count = tile.box.count(); i < count; ++i) {
+    const auto value = tile.values[i];
+    const bool is_data = rules.is_data(value);
+    signs |= (quantize::all_of(is_data, value > 0) ? Word{has_positive} : 0) |
+             (quantize::all_of(is_data, value < 0) ? Word{has_negative} : 0);
+  }
+  return static_cast<sign_set>(signs);
 }
 
 /// With `Encodes`, this also fills `exact`.
