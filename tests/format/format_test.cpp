@@ -23,6 +23,20 @@ TEST(checksum, the_vector_code_follows_the_definitions) {
   }
 }
 
+TEST(checksum, a_long_run_is_the_sum_of_its_terms) {
+  constexpr u32 words = 100'003;
+  const bytes data = generate(pattern::uniform, dtype::u32, words);
+  for (const u32 first : {0U, 6U, 1U << 20}) {
+    u64 expected = 0;
+    for (u32 i = 0; i < words; ++i) {
+      expected += format::checksum_term(first + i, load_le<u32>(&data[4 * i]),
+                                        format::checksum_kind::mixed);
+    }
+    EXPECT_EQ(format::checksum(data.data(), data.size(), first, format::checksum_kind::mixed),
+              expected);
+  }
+}
+
 // So no two words have one term: the lowest bit in which they differ, their terms differ in too.
 TEST(checksum, a_change_within_a_word_shows_in_its_lowest_bit) {
   std::mt19937_64 random(2);

@@ -1,5 +1,8 @@
 #include "warppack/format/checksum.hpp"
 
+#include <span>
+#include <vector>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "warppack/format/checksum.cpp"
 #include <hwy/foreach_target.h>
@@ -8,6 +11,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace warppack::format::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
+
+/// The mixed weights of a word of zero, as far as most tiles reach. Looking them up halves the
+/// work.
+HWY_MAYBE_UNUSED const std::vector<u32>& first_hashes() {
+  static const std::vector<u32> hashes = [] {
+    std::vector<u32> made(1 << 15);
+    for (u32 i = 0; i < made.size(); ++i) {
+      made[i] = static_cast<u32>(checksum_term(i, 1, checksum_kind::mixed)) + 2;
+    }
+    return made;
+  }();
+  return hashes;
+}
 
 template <checksum_kind Kind>
 u64 sum_terms(const std::byte* data, std::size_t words, u32 first_position) {
@@ -31,15 +47,27 @@ u64 sum_terms(const std::byte* data, std::size_t words, u32 first_position) {
     }
     return hn::MulEven(values, weights);
   };
-  const auto stride = hn::Set(narrow, lanes * 2 * weight_multiplier);
-  auto even_spread =
-      hn::Add(hn::Mul(hn::Iota(narrow, first_position), hn::Set(narrow, 2 * weight_multiplier)),
-              hn::Set(narrow, weight_multiplier));
-  auto odd_spread = odd_to_even(even_spread);
+  const auto values_at = [=](std::size_t at) HWY_ATTR {
+    return hn::BitCast(narrow, hn::LoadU(bytes, reinterpret_cast<const u8*>(data) + 4 * at));
+  };
   auto sums = hn::Zero(wide);
+  if constexpr (Kind == checksum_kind::mixed) {
+    const std::span hashes(first_hashes());
+    for (; word + lanes <= words && first_position + word + lanes <= hashes.size(); word += lanes) {
+      const auto values = values_at(word);
+      const auto weights =
+          hn::Sub(hn::LoadU(narrow, &hashes[first_position + word]), hn::Add(values, values));
+      sums = hn::Add(sums, hn::Add(hn::MulEven(values, weights),
+                                   hn::MulEven(odd_to_even(values), odd_to_even(weights))));
+    }
+  }
+  const auto stride = hn::Set(narrow, lanes * 2 * weight_multiplier);
+  auto even_spread = hn::Add(hn::Mul(hn::Iota(narrow, first_position + static_cast<u32>(word)),
+                                     hn::Set(narrow, 2 * weight_multiplier)),
+                             hn::Set(narrow, weight_multiplier));
+  auto odd_spread = odd_to_even(even_spread);
   for (; word + lanes <= words; word += lanes) {
-    const auto values =
-        hn::BitCast(narrow, hn::LoadU(bytes, reinterpret_cast<const u8*>(data) + 4 * word));
+    const auto values = values_at(word);
     sums = hn::Add(sums, hn::Add(even_terms(even_spread, values),
                                  even_terms(odd_spread, odd_to_even(values))));
     even_spread = hn::Add(even_spread, stride);

@@ -19,24 +19,30 @@ needs needs_of(const stage& self) {
           .staging = masks::bytes_for(count)};
 }
 
-/// Fills the codes and `exact`, in loops that vectorise.
-template <class Bits, class CodeOf, class Word>
-bool find_codes(const CodeOf code_of, const std::byte* values, Word* __restrict codes,
+/// Fills the codes and `exact`. A group with an exception is coded again, to tell which they are.
+template <class Levels, class Word>
+bool find_codes(const Levels levels, const std::byte* values, Word* __restrict codes,
                 masks marked) {
+  using bits = typename Levels::bits;
+  const auto code_of = [&](std::size_t i) {
+    return levels.encode(load_le<bits>(values + i * sizeof(bits)));
+  };
   u32 any = 0;
   for (u32 group = 0; group < marked.groups(); ++group) {
     const std::size_t begin = std::size_t{group} * group_elements;
     const std::size_t end = std::min<std::size_t>(begin + group_elements, marked.count);
-    Word missed[group_elements];
     Word misses = 0;
     for (std::size_t i = begin; i < end; ++i) {
-      const coded<Word> found = code_of(load_le<Bits>(values + i * sizeof(Bits)));
+      const coded<Word> found = code_of(i);
       codes[i] = found.code;
-      misses |= missed[i - begin] = found.holds ? 0 : 1;
+      misses |= found.holds ? 0 : 1;
     }
     u32 exact = 0;
     if (misses != 0) {
-      for (std::size_t i = 0; i < end - begin; ++i) exact |= static_cast<u32>(missed[i]) << i;
+      // In two loops, since one that shifts would not vectorise.
+      std::array<Word, group_elements> missed{};
+      for (std::size_t i = begin; i < end; ++i) missed[i - begin] = code_of(i).holds ? 0 : 1;
+      for (u32 i = 0; i < group_elements; ++i) exact |= static_cast<u32>(missed[i]) << i;
     }
     marked.exact[group] = exact;
     any |= exact;
@@ -63,16 +69,7 @@ u32 encode(step& work, std::byte* section) {
   work.ports[codes_port].size = marked.count * code_bytes(type);
   with_levels<true>(type, work.table, [&]<class Levels>(const Levels& levels) {
     auto* const codes = field::words_at<typename Levels::word>(work.ports[codes_port].data);
-    const auto code_with = [&](const auto& code_of) {
-      if (find_codes<typename Levels::bits>(code_of, work.values.data, codes, marked))
-        fill_codes(codes, marked);
-    };
-    if constexpr (requires { levels.has_small_fills(); }) {
-      if (!levels.has_small_fills()) {
-        return code_with([levels](auto stored) { return levels.template encode<false>(stored); });
-      }
-    }
-    code_with([levels](auto stored) { return levels.encode(stored); });
+    if (find_codes(levels, work.values.data, codes, marked)) fill_codes(codes, marked);
   });
   return write_exceptions(work, marked, section);
 }
