@@ -1,6 +1,8 @@
 # The flags of warppack's own targets. None of them reaches a user's, except the sanitizers' runtime.
 function(warppack_set_flags target)
-  set(cxx -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off)
+  # Floats must round as written. Nothing reads their exception flags, which keep GCC from
+  # vectorising loops with conditions.
+  set(cxx -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off -fno-trapping-math)
   set(cuda -std=c++20 --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra)
   if(WARPPACK_WERROR)
     list(APPEND cxx -Werror)

@@ -1,10 +1,9 @@
-#include <hwy/targets.h>
-
 #include <cfenv>
 #include <cmath>
 #include <random>
 
 #include "support/data.hpp"
+#include "support/instruction_sets.hpp"
 #include "warppack/codecs/ans/table.hpp"
 #include "warppack/warppack.hpp"
 
@@ -79,16 +78,13 @@ TEST(cpu_dispatch, every_instruction_set_and_rounding_mode_writes_the_same_frame
         type, {100'001}, {.pipeline = is_float(type) ? "float_split > ans(prob_bits=9)" : "ans"});
     const bytes values = generate(pattern::patchy, type, described.elements());
     const bytes frame = cpu::compress(described, {values});
-    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-      SCOPED_TRACE(hwy::TargetName(target));
-      hwy::SetSupportedTargetsForTest(target);
+    on_each_instruction_set([&] {
       std::fesetround(FE_DOWNWARD);
       EXPECT_TRUE(same_bytes(cpu::compress(described, {values}, 1), frame));
       EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
       std::fesetround(FE_TONEAREST);
       EXPECT_TRUE(same_bytes(cpu::decompress(frame), values));
-      hwy::SetSupportedTargetsForTest(0);
-    }
+    });
   }
 }
 

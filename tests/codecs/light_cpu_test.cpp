@@ -1,11 +1,10 @@
 // The CPU's vector code for the light codecs, on every instruction set that this machine has.
-#include <hwy/targets.h>
-
 #include <bit>
 #include <cfenv>
 #include <random>
 
 #include "conformance/harness.hpp"
+#include "support/instruction_sets.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::test {
@@ -21,16 +20,6 @@ bytes numbers_of(dtype type, std::size_t count, NumberAt&& number_at) {
     std::memcpy(&values[i * size_of(type)], &number, size_of(type));
   }
   return values;
-}
-
-template <class Check>
-void on_each_instruction_set(Check&& check) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    check();
-  }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 /// One tile, which its line must have coded.

@@ -1,5 +1,7 @@
 #include "warppack/format/checksum.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <span>
 #include <vector>
 
@@ -25,6 +27,8 @@ HWY_MAYBE_UNUSED const std::vector<u32>& first_hashes() {
   return hashes;
 }
 
+constexpr std::size_t prefetched_words = 1024;
+
 template <checksum_kind Kind>
 u64 sum_terms(const std::byte* data, std::size_t words, u32 first_position) {
   u64 sum = 0;
@@ -47,7 +51,9 @@ u64 sum_terms(const std::byte* data, std::size_t words, u32 first_position) {
     }
     return hn::MulEven(values, weights);
   };
+  // A decoder's tile comes from memory, and a core looks ahead by too few lines on its own.
   const auto values_at = [=](std::size_t at) HWY_ATTR {
+    hwy::Prefetch(data + 4 * lesser(at + prefetched_words, words));
     return hn::BitCast(narrow, hn::LoadU(bytes, reinterpret_cast<const u8*>(data) + 4 * at));
   };
   auto sums = hn::Zero(wide);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "warppack/codecs/interpolate/passes.hpp"
+#include "warppack/codecs/field/words.hpp"
+#include "warppack/codecs/interpolate/points.hpp"
 #include "warppack/codecs/quantize/exceptions.hpp"
 
 namespace warppack::codecs::interpolate {
@@ -28,65 +29,17 @@ needs needs_of(const stage& self) {
           .staging = quantize::masks::bytes_for(self.input.capacity / bytes)};
 }
 
-template <class Word>
-sign_set signs_of(const tile_work<Word>& tile) {
-  const quantize::fill_rules<typename tile_work<Word>::real> rules(
-      load_le<format::bound_table>(tile.table));
-  Word signs = 0;  // As wide as the values, so that the loop vectorises.
-  for (std::size_t i = 0, count = tile.box.count(); i < count; ++i) {
-    const auto value = tile.values[i];
-    const bool is_data = rules.is_data(value);
-    signs |= (quantize::all_of(is_data, value > 0) ? Word{has_positive} : 0) |
-             (quantize::all_of(is_data, value < 0) ? Word{has_negative} : 0);
-  }
-  return static_cast<sign_set>(signs);
-}
-
-/// With `Encodes`, this also fills `exact`.
-template <bool Encodes, class Word>
-void code_tile(const tile_work<Word> tile, u32* exact = nullptr) {
-  using real = typename tile_work<Word>::real;
-  const auto table = load_le<format::bound_table>(tile.table);
-  real* const restored = Encodes ? tile.restored : tile.values;
-  const auto code_point = [&](const level_coder<Word>& coder, u32 i, Word& code, real predicted) {
-    if (Encodes) code = coder.encode(tile.values[i], predicted);
-    restored[i] = coder.decode(code, predicted);
-    if (Encodes && !coder.holds(tile.values[i], restored[i])) exact[i / 32] |= 1U << i % 32;
-  };
-  auto first = Encodes ? first_code<Word>{0, signs_of(tile)}
-                       : first_code<Word>::read(tile.codes[0], tile.settings);
-  code_point({table, tile.settings, first.signs, levels_of(tile.box)}, 0, first.code, 0);
-  if (Encodes) tile.codes[0] = first.stored(tile.settings);
-  Word* code = tile.codes + 1;
-  for_each_pass(tile.box, [&](const pass points) {
-    const level_coder<Word> coder(table, tile.settings, first.signs, points.level);
-    const lattice placed = points.in(tile.value_strides);
-    for (position at{}; at.z < points.counts[0]; ++at.z) {
-      for (at.y = 0; at.y < points.counts[1]; ++at.y) {
-        for (at.x = 0; at.x < points.counts[2]; ++at.x) {
-          const u32 i = placed.element(at);
-          const stencil<real> around(restored, i, placed.reach, points.along_axis(at), points.known,
-                                     tile.settings.is_cubic);
-          code_point(coder, i, *code++, around.predict());
-        }
-      }
-    }
-  });
-}
-
 u32 encode(step& work, std::byte* section) {
   work.ports[quantize::codes_port].size = work.values.size;
   const quantize::masks marked = quantize::masks_in_room(section, work.box->elements);
   std::fill_n(marked.exact, marked.groups(), 0);
-  with_code(work.stage->input.type,
-            [&]<class Word>(Word) { code_tile<true>(work_of<Word>(work), marked.exact); });
+  encode_points(work, marked.exact);
   return quantize::write_exceptions(work, marked, section);
 }
 
 bool decode(const step& work, std::span<const std::byte> section) {
   if (work.ports[quantize::codes_port].size != work.values.size) return false;
-  with_code(work.stage->input.type,
-            [&]<class Word>(Word) { code_tile<false>(work_of<Word>(work)); });
+  decode_points(work);
   return quantize::restore_exceptions(work, section);
 }
 

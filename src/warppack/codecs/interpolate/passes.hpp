@@ -193,9 +193,9 @@ class level_coder {
   }
 
   WARPPACK_HOST_DEVICE bool holds(real value, real restored) const {
-    const bool keeps_sign = value == 0 ? restored == 0 : restored * sign_ >= 0;
-    return quantize::all_of(rules_.is_data(value), rules_.is_data(restored), keeps_sign,
-                            quantize::magnitude(value - restored) < bound_);
+    const bool moves_zero = quantize::all_of(value == 0, restored != 0);
+    return quantize::all_of(rules_.is_data(value), rules_.is_data(restored), !moves_zero,
+                            restored * sign_ >= 0, quantize::magnitude(value - restored) < bound_);
   }
 
  private:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "warppack/codecs/quantize/exceptions.hpp"
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/quantize/codes.hpp"
+#include "warppack/codecs/quantize/formats.hpp"
 
 namespace warppack::codecs::quantize {
 namespace {
@@ -17,37 +17,6 @@ needs needs_of(const stage& self) {
   return {.ports = {{field::signed_type(bytes), count * bytes}, self.input},
           .section = section_room(count),
           .staging = masks::bytes_for(count)};
-}
-
-/// Fills the codes and `exact`. A group with an exception is coded again, to tell which they are.
-template <class Levels, class Word>
-bool find_codes(const Levels levels, const std::byte* values, Word* __restrict codes,
-                masks marked) {
-  using bits = typename Levels::bits;
-  const auto code_of = [&](std::size_t i) {
-    return levels.encode(load_le<bits>(values + i * sizeof(bits)));
-  };
-  u32 any = 0;
-  for (u32 group = 0; group < marked.groups(); ++group) {
-    const std::size_t begin = std::size_t{group} * group_elements;
-    const std::size_t end = std::min<std::size_t>(begin + group_elements, marked.count);
-    Word misses = 0;
-    for (std::size_t i = begin; i < end; ++i) {
-      const coded<Word> found = code_of(i);
-      codes[i] = found.code;
-      misses |= found.holds ? 0 : 1;
-    }
-    u32 exact = 0;
-    if (misses != 0) {
-      // In two loops, since one that shifts would not vectorise.
-      std::array<Word, group_elements> missed{};
-      for (std::size_t i = begin; i < end; ++i) missed[i - begin] = code_of(i).holds ? 0 : 1;
-      for (u32 i = 0; i < group_elements; ++i) exact |= static_cast<u32>(missed[i]) << i;
-    }
-    marked.exact[group] = exact;
-    any |= exact;
-  }
-  return any != 0;
 }
 
 template <class Word>
@@ -67,10 +36,11 @@ u32 encode(step& work, std::byte* section) {
   const dtype type = work.stage->input.type;
   const masks marked = masks_in_room(section, work.values.size / size_of(type));
   work.ports[codes_port].size = marked.count * code_bytes(type);
-  with_levels<true>(type, work.table, [&]<class Levels>(const Levels& levels) {
-    auto* const codes = field::words_at<typename Levels::word>(work.ports[codes_port].data);
-    if (find_codes(levels, work.values.data, codes, marked)) fill_codes(codes, marked);
-  });
+  if (find_codes(work, marked)) {
+    with_format(type, [&]<class Format>(Format) {
+      fill_codes(field::words_at<typename Format::word>(work.ports[codes_port].data), marked);
+    });
+  }
   return write_exceptions(work, marked, section);
 }
 
@@ -78,13 +48,7 @@ bool decode(const step& work, std::span<const std::byte> section) {
   const dtype type = work.stage->input.type;
   const std::size_t count = work.values.size / size_of(type);
   if (work.ports[codes_port].size != count * code_bytes(type)) return false;
-  with_levels<false>(type, work.table, [&work, count]<class Levels>(const Levels levels) {
-    const auto* const codes = field::words_at<typename Levels::word>(work.ports[codes_port].data);
-    std::byte* const values = work.values.data;
-    for (std::size_t i = 0, end = count; i < end; ++i) {
-      store_le(values + i * sizeof(typename Levels::bits), levels.decode(codes[i]));
-    }
-  });
+  restore_codes(work);
   return restore_exceptions(work, section);
 }
 

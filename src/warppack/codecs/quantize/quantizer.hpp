@@ -155,7 +155,7 @@ class ranged_levels {
         highest_(static_cast<real>(table.highest)) {}
 
   WARPPACK_HOST_DEVICE coded<word> encode(bits stored) const {
-    const auto [code, holds] = levels_.encode(stored);
+    auto [code, holds] = levels_.encode(stored);
     const real value = format_.widen(stored);
     const real restored = format_.widen(levels_.decode(code));
     const bool moves_end = all_of(value != restored, !all_of(value != lowest_, value != highest_));
