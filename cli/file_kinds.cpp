@@ -69,6 +69,12 @@ constexpr auto file_signatures = std::to_array<file_signature>({
     {"a PyTorch", "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"},
     {"a pickle", "\x80\x04\x95????\0\0\0\0\x8c"sv},
     {"a pickle", "\x80\x05\x95????\0\0\0\0\x8c"sv},
+    {"a pickle", "\x80?\x95????\0\0\0\0}\x94"sv},
+    {"a pickle", "\x80?\x95????\0\0\0\0]\x94"sv},
+    {"a pickle", "\x80?}q\0"sv},
+    {"a pickle", "\x80?]q\0"sv},
+    {"a pickle", "\x80?cnumpy"},
+    {"a pickle", "\x80?cpandas"},
 
     {"a TIFF", "II*\0"sv},
     {"a TIFF", "MM\0*"sv},
@@ -134,9 +140,17 @@ bool is_utf8(std::string_view start) {
   return true;
 }
 
+/// As Latin-1 and Windows' code pages are in tables and in western languages.
+bool is_mostly_ascii(std::string_view start) {
+  const auto others = std::ranges::count_if(start, [](u8 letter) { return letter >= 0x80; });
+  return 8 * others <= std::ssize(start) &&
+         std::ranges::none_of(start, [](u8 letter) { return is_control(letter); });
+}
+
 /// A few floats can be all letters, as 0.7 is, but not this many different ones in lines.
 bool is_text(std::string_view start) {
-  return start.size() >= 256 && start.find('\n') != std::string_view::npos && is_utf8(start) &&
+  return start.size() >= 256 && start.find('\n') != std::string_view::npos &&
+         (is_utf8(start) || is_mostly_ascii(start)) &&
          std::set(start.begin(), start.end()).size() >= 12;
 }
 

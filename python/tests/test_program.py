@@ -3,8 +3,10 @@
 import bz2
 import gzip
 import io
+import itertools
 import json
 import lzma
+import pickle
 import subprocess
 import tarfile
 from pathlib import Path
@@ -255,14 +257,16 @@ def test_salvage_says_that_arrays_may_have_followed_a_cut():
     assert f"any arrays that followed the first {VALUES.nbytes} bytes" in told
 
 
-def test_a_bound_is_refused_on_unicode_text_and_on_containers_in_a_pipe():
+def test_a_bound_is_refused_on_text_and_on_containers_in_a_pipe():
     orc, h5py = pytest.importorskip("pyarrow.orc"), pytest.importorskip("h5py")
     orc.write_table(pa.table({"a": VALUES.ravel()}), "an ORC")
     with h5py.File("an HDF5", "w", userblock_size=1 << 20) as file:
         file["a"] = VALUES
     cases = [(kind, Path(kind).read_bytes()) for kind in ("an ORC", "an HDF5")]
     lines = "température;débit\n" + "1,5;2\n" * 500
-    cases.append(("a text", lines.encode()))
+    cases += [("a text", lines.encode(encoding)) for encoding in ("utf-8", "cp1252")]
+    for protocol, held in itertools.product(range(2, 6), (VALUES, {"a": VALUES}, [VALUES])):
+        cases.append(("a pickle", pickle.dumps(held, protocol)))
     for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
         cases.append(("a text", ("\ufeff" + lines).encode(encoding)))
     for kind, contents in cases:
