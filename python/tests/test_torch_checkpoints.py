@@ -199,13 +199,75 @@ def test_metadata_is_kept_or_refused(tmp_path):
             warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
 
 
-def test_state_that_a_module_must_convert_is_not_loaded_past_it(tmp_path):
-    model = nn.Sequential(nn.BatchNorm1d(3))
-    state = model.state_dict()
+class Doubled(nn.Linear):
+    """Its first version stored half of the weight."""
+
+    _version = 2
+
+    def _load_from_state_dict(self, state, prefix, metadata, *rest):
+        if metadata["version"] < 2:
+            state[prefix + "weight"] = 2 * state[prefix + "weight"]
+        super()._load_from_state_dict(state, prefix, metadata, *rest)
+
+
+class Negated(nn.Sequential):
+    def load_state_dict(self, state, strict=True):
+        super().load_state_dict({name: -own for name, own in state.items()}, strict)
+
+
+def with_a_pre_hook():
+    def swap(_module, state, prefix, *_rest):
+        first, second = prefix + "0.weight", prefix + "1.weight"
+        state[first], state[second] = state[second].T, state[first]
+        del state[prefix + "0.bias"]
+
+    inner = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4))
+    inner.register_load_state_dict_pre_hook(swap)
+    return nn.Sequential(nn.Linear(4, 4), inner)
+
+
+def with_a_post_hook():
+    def refresh(module, keys):
+        module.total = module[0].weight.detach().sum() + len(keys.missing_keys)
+
+    model = nn.Sequential(nn.Linear(4, 4))
+    model.register_buffer("total", torch.zeros(()))
+    model.register_load_state_dict_post_hook(refresh)
+    return model
+
+
+MODELS_WITH_OWN_LOADING = {
+    "earlier version": lambda: nn.Sequential(Doubled(4, 4), nn.Linear(4, 4), nn.BatchNorm1d(4)),
+    "overridden": lambda: Negated(nn.Linear(4, 4)),
+    "pre-hook": with_a_pre_hook,
+    "post-hook": with_a_post_hook,
+}
+
+
+@pytest.mark.parametrize("make", MODELS_WITH_OWN_LOADING.values(), ids=MODELS_WITH_OWN_LOADING)
+def test_a_model_loads_as_with_load_state_dict(tmp_path, device, make):
+    state = make().state_dict()
     state._metadata["0"]["version"] = 1
-    warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
-    with pytest.raises(warppack.UsageError, match=r"version 1.*load_state_dict"):
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", state, max_shard_bytes=100)
+    ours, theirs = make().to(device), make().to(device)
+    for own, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+        own.data.copy_(other)
+    assert warppack.torch.load_model(tmp_path / "m.wpk", ours) == ([], [])
+    theirs.load_state_dict(state, strict=False)
+    assert_same(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("values", [[1, 2**31], [1.0, 0.5], [1.0, torch.nan]])
+def test_integers_load_exactly_or_not_at_all(tmp_path, device, values):
+    model = nn.Module()
+    model.register_buffer("counts", torch.zeros(2, dtype=torch.int32, device=device))
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", {"counts": torch.tensor(values)})
+    with pytest.raises(warppack.UsageError, match=r"counts.*int32 cannot hold"):
         warppack.torch.load_model(tmp_path / "m.wpk", model)
+    assert model.counts.tolist() == [0, 0]
+    warppack.torch.save_state_dict(tmp_path / "m.wpk", {"counts": torch.tensor([1, 2**31 - 1])})
+    warppack.torch.load_model(tmp_path / "m.wpk", model)
+    assert model.counts.tolist() == [1, 2**31 - 1]
 
 
 def copy_of(model):

@@ -1,7 +1,7 @@
 """Reading a state dict, into new tensors or a model's own."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from typing import TypeAlias
 
 import torch
@@ -11,7 +11,8 @@ from warppack._checkpoints import Checkpoint
 from warppack._frame import PathLike
 from warppack._views import HOST, View, device_number
 from warppack.errors import UsageError
-from warppack.torch._overlaps import assign, in_conflict, overlapping
+from warppack.torch._hooks import has_post_hooks, prefixes_with_own_loading
+from warppack.torch._overlaps import Tensors, assign, in_conflict, overlapping
 from warppack.torch._tensors import TORCH, grouped, identity
 
 # By their stored name, the tensors of a model that are to get it.
@@ -24,11 +25,20 @@ def load_state_dict(path: PathLike, *, device: object = "cpu") -> dict[str, torc
     It also reads what the program made of a .safetensors file.
     """
     checkpoint = Checkpoint(ArrayFile(path, HOST))
-    stored = checkpoint.stored()
+    checkpoint.stored()  # A lost shard shows before any is decoded.
+    return with_metadata(checkpoint, decoded(checkpoint, checkpoint.names, device_number(device)))
+
+
+def decoded(checkpoint: Checkpoint, names: Collection[str], device: int) -> dict[str, torch.Tensor]:
+    sources = {checkpoint.names[name] for name in names}
     tensors: dict[str, torch.Tensor] = {}
-    for file in checkpoint.files(device_number(device)):
-        tensors |= file.read([name for name in file.arrays if name in stored], TORCH)
-    state = OrderedDict((name, tensors[own]) for name, own in checkpoint.names.items())
+    for file in checkpoint.files(device) if sources else ():
+        tensors |= file.read([name for name in file.arrays if name in sources], TORCH)
+    return {name: tensors[checkpoint.names[name]] for name in names}
+
+
+def with_metadata(checkpoint: Checkpoint, tensors: Tensors) -> dict[str, torch.Tensor]:
+    state = OrderedDict(tensors)
     if checkpoint.metadata is not None:
         vars(state).update(_metadata=OrderedDict(checkpoint.metadata))
     return state
@@ -41,7 +51,7 @@ def load_model(
 
     Returns the missing and the unexpected names. With `strict` there must be none, except for a
     weight that is tied to one which is there. A checkpoint that is damaged or does not fit changes
-    nothing.
+    nothing. Load hooks run, and the state that they see passes through host memory.
     """
     checkpoint = Checkpoint(ArrayFile(path, HOST))
     stored = checkpoint.stored()
@@ -55,7 +65,6 @@ def load_model(
     unexpected = [name for name in checkpoint.names if name not in state]
     if strict and (missing or unexpected):
         raise UsageError(f"{checkpoint.path}: missing {missing}, unexpected {unexpected}")
-    require_no_conversion_by_modules(checkpoint, model)
 
     own = {identity(tensor) for tensor in (*model.parameters(), *model.buffers())}
     by_device: dict[int, dict[str, torch.Tensor]] = {}
@@ -75,23 +84,20 @@ def load_model(
     for device, tensors in by_device.items():
         for file, targets in targets_by_file(checkpoint, tensors, device):
             rehearse(file, targets)
+
+    prefixes = prefixes_with_own_loading(model)
+    passed = decoded(
+        checkpoint, [own for own in checkpoint.names if own.startswith(prefixes)], HOST
+    )
     for device, tensors in by_device.items():
-        for file, targets in targets_by_file(checkpoint, tensors, device):
+        direct = {name: tensor for name, tensor in tensors.items() if name not in passed}
+        for file, targets in targets_by_file(checkpoint, direct, device):
             fill(file, targets, shared)
+    if prefixes or has_post_hooks(model):
+        # Copying a tensor onto itself costs nothing, and hooks do not take it for missing.
+        filled = {name: state[name] for name in checkpoint.names if name in state}
+        model.load_state_dict(with_metadata(checkpoint, filled | passed), strict=False)
     return missing, unexpected
-
-
-def require_no_conversion_by_modules(checkpoint: Checkpoint, model: torch.nn.Module) -> None:
-    """A module that converts its earlier versions' state does so only in `load_state_dict`."""
-    plain_loader = torch.nn.Module._load_from_state_dict
-    for name, module in model.named_modules():
-        version = (checkpoint.metadata or {}).get(name, {}).get("version")
-        is_older = isinstance(version, int) and version < module._version
-        if is_older and type(module)._load_from_state_dict is not plain_loader:
-            raise UsageError(
-                f'the module "{name}" was saved in version {version}, and is now in '
-                f"{module._version}; use load_state_dict"
-            )
 
 
 def require_fit(stored: Stored, tensor: torch.Tensor) -> None:
@@ -139,11 +145,21 @@ def require_agreement(checkpoint: Checkpoint, group: Mapping[str, torch.Tensor])
         )
 
 
-def rehearse(file: ArrayFile, targets: Mapping[str, object]) -> None:
+def rehearse(file: ArrayFile, targets: Targets) -> None:
     """Finds any damage, with as much memory as the largest tensor takes."""
     sizes = {name: file.arrays[name].size for name in targets}
     for group in grouped(sizes, max(sizes.values(), default=0)):
-        file.read(group, TORCH)
+        require_exact_integers(file.read(group, TORCH), targets)
+
+
+def require_exact_integers(stored: Tensors, targets: Targets) -> None:
+    for source, values in stored.items():
+        for name, tensor in targets[source].items():
+            dtype = tensor.dtype
+            if dtype == values.dtype or dtype.is_floating_point or dtype.is_complex:
+                continue
+            if not torch.equal(values.to(dtype).double(), values.double()):
+                raise UsageError(f'"{name}": the checkpoint has values that {dtype} cannot hold')
 
 
 def fill(file: ArrayFile, targets: Targets, shared: set[str]) -> None:

@@ -1,0 +1,19 @@
+"""What modules do for themselves when their state is loaded."""
+
+from torch import nn
+
+
+def prefixes_with_own_loading(model: nn.Module) -> tuple[str, ...]:
+    """Of the state that a hook or an overridden method sees, and may change, on its way in."""
+    if type(model).load_state_dict is not nn.Module.load_state_dict:
+        return ("",)
+    return tuple(
+        f"{name}." if name else ""
+        for name, module in model.named_modules(remove_duplicate=False)
+        if module._load_state_dict_pre_hooks
+        or type(module)._load_from_state_dict is not nn.Module._load_from_state_dict
+    )
+
+
+def has_post_hooks(model: nn.Module) -> bool:
+    return any(module._load_state_dict_post_hooks for module in model.modules())
