@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -157,6 +158,35 @@ def test_a_list_keeps_its_values_or_is_refused():
     for holed in ([masked], [(masked,)], [1, np.ma.masked]):
         with pytest.raises(warppack.UsageError, match="mask"):
             warppack.compress(holed)
+
+
+def test_a_list_of_text_or_times_keeps_its_values_or_is_refused():
+    day, far, instant = np.datetime64(9, "D"), np.datetime64("9999-01-01"), np.datetime64(1, "ns")
+    never = np.datetime64("NaT", "D")
+    for kept in (
+        ["a", "bc"],
+        [[b"a"], np.array([b"bc"])],
+        [day, instant, never],
+        [np.array(["a"]), ["bc"]],
+    ):
+        assert warppack.compress(kept).decompress().tobytes() == np.array(kept).tobytes()
+    for changed in ([1, "a"], [b"a", "b"], [far, instant], [np.timedelta64(1, "s"), 2]):
+        with pytest.raises(warppack.UsageError, match="would change"):
+            warppack.compress(changed)
+
+
+def test_any_sequence_is_checked_as_a_list_is():
+    assert warppack.compress(range(3)).decompress().tolist() == [0, 1, 2]
+    for rounded in (deque([2**60 + 1, 1.5]), [deque([2**60 + 1]), [1.5]]):
+        with pytest.raises(warppack.UsageError, match="would become float64"):
+            warppack.compress(rounded)
+
+
+def test_integers_are_padded_exactly_or_not_at_all():
+    frame = warppack.compress(np.arange(4))
+    assert frame.gather([[3]], (2,), pad=-7.0).tolist() == [[3, -7]]
+    with pytest.raises(warppack.UsageError, match=r"pad 1\.5"):
+        frame.gather([[3]], (2,), pad=1.5)
 
 
 def test_many_frames_may_be_given_as_bytes():

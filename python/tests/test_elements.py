@@ -257,15 +257,18 @@ def test_every_type_of_safetensors(tmp_path):
         warppack.load(tmp_path / "m.wpk", "F6_E2M3", framework="torch")
 
 
-def test_a_damaged_header_costs_only_the_arrays_that_need_it(tmp_path):
+@pytest.mark.parametrize("fault", [warppack.DataError, warppack.UnsupportedError])
+def test_an_unreadable_header_costs_only_the_arrays_that_need_it(tmp_path, fault):
     (tmp_path / "m").write_bytes(safetensors_file())
     program("compress", tmp_path / "m")
     data = bytearray((tmp_path / "m.wpk").read_bytes())
-    data[data.index(b"ARRY", data.index(b"WPKF")) - 40] ^= 1
+    frame = data.index(b"WPKF")
+    version, values = frame + 5, data.index(b"ARRY", frame) - 40
+    data[values if fault is warppack.DataError else version] ^= 1
     (tmp_path / "m.wpk").write_bytes(data)
     scales = warppack.load(tmp_path / "m.wpk", "F8_E5M2FNUZ")["F8_E5M2FNUZ"]
     assert scales.dtype == ml_dtypes.float8_e5m2fnuz
-    with pytest.raises(warppack.DataError, match="header"):
+    with pytest.raises(fault, match="header"):
         warppack.load(tmp_path / "m.wpk", "U8")
 
 

@@ -120,6 +120,8 @@ def test_saved_bytes_load_though_the_array_before_them_is_lost(tmp_path):
 def test_a_name_is_a_str(tmp_path):
     with pytest.raises(warppack.UsageError, match="must be a str, not 1"):
         warppack.save(tmp_path / "a.wpk", {1: np.arange(9)})
+    with pytest.raises(warppack.UsageError, match="lone surrogate"):
+        warppack.save(tmp_path / "a.wpk", {"\udcff": np.arange(9)})
     warppack.save(tmp_path / "a.wpk", {"1": np.arange(9)})
     with pytest.raises(warppack.UsageError, match="must be a str, not 1"):
         warppack.load(tmp_path / "a.wpk", [1])

@@ -133,9 +133,11 @@ class ArrayFile:
             RecursionError,
             SyntaxError,
             TypeError,
+            UnsupportedError,
             ValueError,
         ) as cause:
-            refusal = DataError(f"the header that gives its type cannot be read: {cause}")
+            kind = UnsupportedError if isinstance(cause, UnsupportedError) else DataError
+            refusal = kind(f"the header that gives its type cannot be read: {cause}")
             for name, own in doubtful.items():
                 if is_alone or own.is_bytes:
                     self.arrays[name] = own._replace(refusal=refusal)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -15,6 +16,7 @@ from warppack._elements import dtype_of, element_named
 from warppack._frame import PathLike
 from warppack._frameworks import framework_named, has_framework, view_of
 from warppack._views import HOST, NUMPY, Array, View, device_number
+from warppack.errors import UsageError
 
 
 def pieces_of(whole: View, tile: tuple[int, ...]) -> list[View]:
@@ -36,6 +38,8 @@ def range_of(pieces: list[View], request: Request) -> tuple[float, float]:
 
 def write_array(writer: _core.Writer, name: str, whole: View, request: Request) -> None:
     """The array's record names its element type, so its frames hold plain words."""
+    if re.search(r"[\ud800-\udfff]", name):
+        raise UsageError("a name must be valid Unicode, and this one has a lone surrogate")
     element, words = whole.element, whole.words()
     if not element.takes_bound:
         request = request._replace(bound_kind=0, amount=0.0, fills=())

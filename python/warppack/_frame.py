@@ -226,7 +226,12 @@ class Frame:
         """None for the edge, and none for zeros, which every element type has."""
         if isinstance(pad, str) and pad == "edge":
             return None
-        return b"" if isinstance(pad, int) and pad == 0 else np.array(pad, self.dtype).tobytes()
+        if isinstance(pad, int) and pad == 0:
+            return b""
+        value = np.array(pad, self.dtype)
+        if value.dtype.kind in "biu" and value.item() != pad:
+            raise UsageError(f"{value.dtype} cannot hold the pad {pad!r}")
+        return value.tobytes()
 
     def _origins(self, origins: Array) -> View:
         given = view_of(origins)

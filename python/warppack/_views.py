@@ -17,7 +17,7 @@ from warppack._elements import (
     name_of,
     numpy_dtype,
 )
-from warppack._lists import refuse_integers_as_floats, refuse_masks
+from warppack._lists import refuse_changed_values, refuse_masks
 from warppack.errors import UsageError
 
 Array: TypeAlias = Any
@@ -143,8 +143,7 @@ class Framework:
             array = memoryview(array)
         given = np.asarray(array)
         dtype = name_of(given.dtype)
-        if given.dtype.kind in "fc" and isinstance(array, list | tuple):
-            refuse_integers_as_floats(array, given.dtype)
+        refuse_changed_values(array, given.dtype)
         if given.dtype.kind == "f" and getattr(getattr(array, "dtype", None), "kind", "") in (
             "i",
             "u",
