@@ -1,18 +1,22 @@
-# Shortcuts over the CMake presets. PRESET is release, cpu or sanitize.
+# Shortcuts over the CMake presets. PRESET is release, cpu, profile or sanitize.
 PRESET ?= release
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
-BUILD := build/$(PRESET)
+BUILD = build/$(PRESET)
 
-.PHONY: build configure dependencies demo test test-gpu test-python fuzz lint format \
-  rate-distortion chart clean
+# Checkouts then share what ccache holds.
+export CCACHE_BASEDIR ?= $(CURDIR)
+
+.PHONY: build configure dependencies demo test test-gpu test-python test-toolchains wheel fuzz \
+  lint format rate-distortion chart clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 
+# CMake itself reads CUDAARCHS only for a new build folder.
 configure: dependencies
-	cmake --preset $(PRESET) $(CMAKE_FLAGS)
+	cmake --preset $(PRESET) $(CUDAARCHS:%='-DCMAKE_CUDA_ARCHITECTURES=%') $(CMAKE_FLAGS)
 
 dependencies:
 	@scripts/install-dependencies.sh
@@ -24,11 +28,21 @@ demo: configure
 test: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
+# The race check tells reports apart by their source lines.
+test-gpu: PRESET = profile
 test-gpu: build
 	scripts/check-gpu.sh $(BUILD)/bin
 
 test-python:
 	scripts/check-python.sh $(CMAKE_FLAGS)
+
+# TOOLCHAINS are those that the script lists, or else all.
+test-toolchains:
+	scripts/check-toolchains.sh $(TOOLCHAINS)
+
+# Into dist/, for each version in PYTHONS, or else for all.
+wheel:
+	scripts/build-wheels.sh $(CMAKE_FLAGS)
 
 # TARGETS are those of tests/fuzz/targets.hpp, or else all. Each runs for FUZZ_SECONDS.
 fuzz:
@@ -39,8 +53,8 @@ fuzz:
 
 lint:
 	@scripts/install-dependencies.sh lint
-	cmake --preset lint -DWARPPACK_PYTHON=ON $(CMAKE_FLAGS) \
-	  -DPython_EXECUTABLE=$$PWD/$$(scripts/python-environment.sh scripts/requirements-lint.txt)/python
+	cmake --preset lint $(CMAKE_FLAGS) \
+	  -DPython_EXECUTABLE=$$(scripts/environment.sh scripts/requirements-lint.txt)/python
 	scripts/lint.sh build/lint
 
 format:
@@ -51,13 +65,13 @@ format:
 rate-distortion: configure
 	@scripts/install-dependencies.sh python
 	cmake --build $(BUILD) --parallel $(JOBS) --target warppack-cli
-	$$(scripts/python-environment.sh scripts/requirements.txt)/python scripts/rate_distortion.py \
+	$$(scripts/environment.sh scripts/requirements.txt)/python scripts/rate_distortion.py \
 	  "$(FIELDS)" --program $(BUILD)/bin/warppack
 
 # ROWS is what warppack-bench --json wrote, with all suites and nvCOMP.
 chart:
 	@scripts/install-dependencies.sh python
-	$$(scripts/python-environment.sh scripts/requirements.txt)/python scripts/chart.py "$(ROWS)"
+	$$(scripts/environment.sh scripts/requirements.txt)/python scripts/chart.py "$(ROWS)"
 
 clean:
-	rm -rf build
+	rm -rf build dist

@@ -3,7 +3,7 @@ function(warppack_set_flags target)
   # Floats must round as written. Nothing reads their exception flags, which keep GCC from
   # vectorising loops with conditions.
   set(cxx -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off -fno-trapping-math)
-  set(cuda -std=c++20 --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra)
+  set(cuda -std=c++20 --fmad=false -Xcompiler=-Wall,-Wextra)
   if(WARPPACK_WERROR)
     list(APPEND cxx -Werror)
     list(APPEND cuda --Werror=all-warnings)
@@ -22,10 +22,12 @@ function(warppack_set_flags target)
 endfunction()
 
 # Hides a shared library's other symbols, so that its C++ and its CUDA runtime meet nobody else's.
+# A third argument names the version of those that it exports.
 function(warppack_export_only target pattern)
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
     set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
-    file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${pattern}; local: *; };\n")
+    file(CONFIGURE OUTPUT ${script} CONTENT "${ARGN} { global: ${pattern}; local: *; };\n")
     target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
   endif()
 endfunction()

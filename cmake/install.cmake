@@ -1,7 +1,16 @@
 include(CMakePackageConfigHelpers)
 
+# The target finds libwarppack wherever the prefix is moved, and other libraries where they are now.
+function(warppack_install target folder)
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE from)
+  file(RELATIVE_PATH way ${from} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${way})
+  set_property(TARGET ${target} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} ${ARGN} DESTINATION ${folder})
+endfunction()
+
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/warppack)
-install(TARGETS warppack EXPORT warppack-targets)
+warppack_install(warppack ${CMAKE_INSTALL_LIBDIR} EXPORT warppack-targets)
 install(EXPORT warppack-targets NAMESPACE warppack:: DESTINATION ${config_dir})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/warppack ${WARPPACK_GENERATED_DIR}/warppack
   TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp" PATTERN "*.cuh" PATTERN "*.h")
@@ -11,17 +20,17 @@ if(WARPPACK_HAS_CODEGEN)
   install(EXPORT warppack-codegen-targets NAMESPACE warppack:: DESTINATION ${config_dir})
 endif()
 if(WARPPACK_C)
-  install(TARGETS warppack-c EXPORT warppack-targets)
+  warppack_install(warppack-c ${CMAKE_INSTALL_LIBDIR} EXPORT warppack-targets)
 endif()
 if(TARGET warppack-hdf5)
-  install(TARGETS warppack-hdf5 DESTINATION ${CMAKE_INSTALL_LIBDIR}/hdf5/plugin)
+  warppack_install(warppack-hdf5 ${CMAKE_INSTALL_LIBDIR}/hdf5/plugin)
 endif()
 if(TARGET warppack-comm)
   install(TARGETS warppack-comm EXPORT warppack-comm-targets)
   install(EXPORT warppack-comm-targets NAMESPACE warppack:: DESTINATION ${config_dir})
 endif()
 if(WARPPACK_CLI)
-  install(TARGETS warppack-cli)
+  warppack_install(warppack-cli ${CMAKE_INSTALL_BINDIR})
 endif()
 
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/warppack-config.cmake.in

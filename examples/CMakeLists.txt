@@ -1,6 +1,6 @@
 # This folder also builds on its own, against an installed warppack.
 if(NOT TARGET warppack::warppack)
-  cmake_minimum_required(VERSION 3.25)
+  cmake_minimum_required(VERSION 3.25...4.1)
   project(warppack-examples LANGUAGES CXX)
   find_package(warppack REQUIRED OPTIONAL_COMPONENTS comm)
 endif()

@@ -1,9 +1,10 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
   bindings/batches.cpp bindings/files.cpp bindings/frames.cpp bindings/loading.cpp
   bindings/memory.cpp bindings/module.cpp bindings/paths.cpp bindings/ranks.cpp
   bindings/tables.cpp)
@@ -14,7 +15,7 @@ endif()
 set(modules _core)
 
 if(WARPPACK_HAS_CODEGEN)
-  nanobind_add_module(_codegen NB_SUPPRESS_WARNINGS bindings/codegen.cpp)
+  nanobind_add_module(_codegen STABLE_ABI NB_SUPPRESS_WARNINGS bindings/codegen.cpp)
   target_link_libraries(_codegen PRIVATE warppack-codegen)
   # NVRTC and nvJitLink may come from NVIDIA's wheels, or from the toolkit that built this.
   set(nvidia $ORIGIN/../nvidia)
@@ -26,20 +27,25 @@ endif()
 # `root` leads from `folder` back to the package.
 function(warppack_install_in_package target folder root)
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${root}/lib)
-  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/${folder}
-    COMPONENT python)
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET carried
+    RUNTIME DESTINATION ${folder} COMPONENT python
+    LIBRARY DESTINATION ${folder} COMPONENT python NAMELINK_SKIP)
 endfunction()
 
 foreach(module IN LISTS modules)
   warppack_export_only(${module} PyInit_${module})
   warppack_set_flags(${module})
-  warppack_install_in_package(${module} . .)
+  warppack_install_in_package(${module} warppack .)
 endforeach()
-warppack_install_in_package(warppack-cli bin ..)
+warppack_install_in_package(warppack-cli warppack/bin ..)
+if(BUILD_SHARED_LIBS)
+  warppack_install_in_package(warppack warppack/lib ..)
+endif()
 if(TARGET warppack-hdf5)
-  warppack_install_in_package(warppack-hdf5 hdf5_plugin ..)
+  warppack_install_in_package(warppack-hdf5 warppack/hdf5_plugin ..)
 endif()
 
-# A wheel goes to machines that lack these. Debian has Highway as a shared library only.
-install(RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/lib COMPONENT python
-  PRE_INCLUDE_REGEXES "^lib(hwy|lz4|xxhash|tomlplusplus)\\." PRE_EXCLUDE_REGEXES ".")
+# A wheel goes to machines that lack these. `make wheel` leaves them to auditwheel, which also
+# renames them, but which pip does not run.
+install(RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/lib COMPONENT python-libraries
+  PRE_INCLUDE_REGEXES "^lib(hwy|lz4|xxhash)\\." PRE_EXCLUDE_REGEXES ".")

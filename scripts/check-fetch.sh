@@ -34,8 +34,9 @@ target_link_libraries(column PRIVATE warppack::warppack)
 END
 
 # For the CPU, joined and not optimised, which is the quickest build.
+export CCACHE_BASEDIR=$PWD CXXFLAGS="${CXXFLAGS:-} -ffile-prefix-map=$PWD=."
 cmake -S . -B build -G Ninja --log-level=WARNING -DWARPPACK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON \
-  -DCMAKE_UNITY_BUILD_BATCH_SIZE=16
+  -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache)"
 cmake --build build --target user column
 build/user
 build/column

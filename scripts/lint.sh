@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: lint.sh BUILD_FOLDER   checks floors, formatting, shell, Python and, with clang-tidy, all C++
+# Usage: lint.sh BUILD_FOLDER   checks floors, formatting, shell, workflows, Python and all C++
 #        lint.sh --fix          formats the C++ and the Python
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 cxx=('*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h')
-python_tools=$(scripts/python-environment.sh scripts/requirements-lint.txt)
+python_tools=$(scripts/environment.sh scripts/requirements-lint.txt)
 
 if [[ $1 == --fix ]]; then
   files "${cxx[@]}" | xargs -0 clang-format-19 -i
@@ -17,6 +17,7 @@ fi
 scripts/check-floors.sh
 files "${cxx[@]}" | xargs -0 clang-format-19 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+"$(scripts/environment.sh actionlint)/actionlint"
 files '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" format --quiet --check
 files '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" check --quiet
 "$python_tools/mypy" --no-error-summary
@@ -42,5 +43,4 @@ while read -r source; do
   skipped+=(":!${source#"$PWD"/}")
 done < <(sed -n 's/^#include "\(.*\)"/\1/p' "${joined[@]}" /dev/null | grep -vF "$PWD/$1/")
 { ((${#joined[@]} == 0)) || printf '%s\0' "${joined[@]}"; files '*.cpp' "${skipped[@]}"; } |
-  xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy-19 -p "$1" --quiet 2>&1 |
-  { grep -v 'warnings\? generated' || true; }
+  xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "$python_tools/python" scripts/tidy.py "$1"

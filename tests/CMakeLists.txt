@@ -27,17 +27,18 @@ add_library(warppack-test-harness OBJECT
 )
 # fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
 target_include_directories(warppack-test-harness BEFORE PUBLIC fibers . ..)
-target_link_libraries(warppack-test-harness PUBLIC warppack warppack::lz4 warppack::xxhash hwy::hwy
+target_link_libraries(warppack-test-harness PUBLIC warppack warppack::lz4 warppack::xxhash
   GTest::gmock Boost::context)
 warppack_set_flags(warppack-test-harness)
 # Device code reads the same memory at several widths, with barriers between.
 target_compile_options(warppack-test-harness PUBLIC -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)
 
-add_executable(warppack-tests ${sources})
+add_executable(warppack-tests ${sources} support/sources.cpp)
 target_link_libraries(warppack-tests PRIVATE warppack-test-harness GTest::gmock_main)
 warppack_set_flags(warppack-tests)
-target_compile_definitions(warppack-tests PRIVATE
-  WARPPACK_GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+# Only this file knows where the checkout is, so that ccache can share the others.
+set_source_files_properties(support/sources.cpp PROPERTIES
+  COMPILE_DEFINITIONS WARPPACK_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 if(WARPPACK_SANITIZE)
   # The kernels run in the harness. Optimising the tests themselves takes longer than it saves.
   target_compile_options(warppack-tests PRIVATE -O0)
@@ -72,8 +73,6 @@ endif()
 if(WARPPACK_CLI)
   add_dependencies(warppack-tests warppack-cli)
   target_link_libraries(warppack-tests PRIVATE warppack-commands nlohmann_json::nlohmann_json)
-  target_compile_definitions(warppack-tests PRIVATE
-    WARPPACK_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 endif()
 
 add_subdirectory(docs)
@@ -89,6 +88,11 @@ gtest_discover_tests(warppack-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
 if(WARPPACK_HAS_MPI)
   add_subdirectory(comm)
 endif()
+
+add_test(NAME native_architectures COMMAND
+  ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
+add_test(NAME missing_libraries COMMAND
+  ${CMAKE_CURRENT_SOURCE_DIR}/cmake/missing-libraries.sh ${CMAKE_COMMAND})
 
 add_test(NAME installed_package COMMAND
   ${PROJECT_SOURCE_DIR}/scripts/check-install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

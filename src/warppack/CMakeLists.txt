@@ -1,5 +1,6 @@
 add_library(warppack
   core/dtype.cpp
+  core/instruction_sets.cpp
   core/shape.cpp
   core/status.cpp
   core/threads.cpp
@@ -39,15 +40,9 @@ add_subdirectory(gather)
 add_subdirectory(io)
 add_subdirectory(interop)
 add_subdirectory(table)
-
-# Highway has these include themselves, once for each instruction set.
-get_target_property(sources warppack SOURCES)
-foreach(source IN LISTS sources)
-  file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target.h")
-  if(includes_itself)
-    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  endif()
-endforeach()
+if(WARPPACK_HAS_MPI OR WARPPACK_HAS_NCCL OR WARPPACK_PYTHON)
+  add_subdirectory(comm)
+endif()
 
 target_compile_features(warppack PUBLIC cxx_std_20)
 target_include_directories(warppack PUBLIC
@@ -60,11 +55,47 @@ warppack_set_flags(warppack)
 
 if(WARPPACK_HAS_CUDA)
   target_sources(warppack PRIVATE
-    batch/cuda.cu engine/cuda/decode.cu engine/cuda/decode_batch.cu engine/cuda/encode.cu engine/cuda/runtime.cpp)
+    batch/cuda.cu
+    engine/cuda/decode.cu
+    engine/cuda/decode_batch.cu
+    engine/cuda/decode_interpreter.cu
+    engine/cuda/encode.cu
+    engine/cuda/encode_interpreter.cu
+    engine/cuda/encode_light.cu
+    engine/cuda/encode_survey.cu
+    engine/cuda/runtime.cpp
+  )
   # The static runtime loads the driver on first use, so programs start on a machine without one.
-  target_link_libraries(warppack PRIVATE CUDA::cudart_static)
+  # The shared library hides its copy, so a program that calls CUDA itself gets another.
+  target_link_libraries(warppack PRIVATE CUDA::cudart_static
+    INTERFACE $<LINK_ONLY:CUDA::cudart_static>)
   set_source_files_properties(engine/cuda/runtime.cpp PROPERTIES
     COMPILE_DEFINITIONS WARPPACK_OLDEST_ARCHITECTURE=${WARPPACK_OLDEST_ARCHITECTURE})
 else()
   target_sources(warppack PRIVATE batch/absent.cpp engine/cuda/absent.cpp)
 endif()
+
+if(BUILD_SHARED_LIBS)
+  # The C++ interface is not binary stable, and a wheel's library is not the system's. Each has its
+  # own name and symbols, so that two can meet in a process.
+  set(version ${PROJECT_VERSION})
+  if(SKBUILD)
+    string(APPEND version .python)
+  endif()
+  set_target_properties(warppack PROPERTIES SOVERSION ${version} VISIBILITY_INLINES_HIDDEN ON)
+  warppack_export_only(warppack *warppack* WARPPACK_${version})
+  # Calls within the library are then direct, as in a static one.
+  target_compile_options(warppack PRIVATE
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition>)
+  target_link_options(warppack PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
+endif()
+
+# Two kinds of source are never joined: kernels, which are apart in order to compile side by side,
+# and those that Highway has include themselves, once for each instruction set.
+get_target_property(sources warppack SOURCES)
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target.h")
+  if(includes_itself OR source MATCHES "\\.cu$")
+    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()

@@ -12,7 +12,7 @@ add_executable(warppack-fuzz
   ${sources}
 )
 target_include_directories(warppack-fuzz BEFORE PRIVATE ../fibers ..)
-target_link_libraries(warppack-fuzz PRIVATE warppack-commands warppack::lz4 hwy::hwy
+target_link_libraries(warppack-fuzz PRIVATE warppack-commands warppack::lz4
   GTest::gmock Boost::context)
 warppack_set_flags(warppack-fuzz)
 target_compile_options(warppack-fuzz PRIVATE -fno-strict-aliasing)

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "fuzz/checks.hpp"
+#include "support/sources.hpp"
 #include "warppack/array/inspect.hpp"
 
 namespace warppack::test {
@@ -21,7 +22,7 @@ TEST_P(fuzzer, accepts_its_seeds_and_not_their_halves) {
 }
 
 TEST(fuzz_findings, stay_fixed) {
-  const std::filesystem::path findings = WARPPACK_TESTS_FOLDER "/fuzz/findings";
+  const std::filesystem::path findings = sources_folder() / "fuzz/findings";
   if (!exists(findings.parent_path())) GTEST_SKIP() << "the sources are not on this machine";
   for (const auto& folder : std::filesystem::directory_iterator(findings)) {
     const std::string name = folder.path().filename();

@@ -9,13 +9,14 @@
 #include <sstream>
 
 #include "support/data.hpp"
+#include "support/sources.hpp"
 
 namespace warppack::test::golden {
 
 /// WARPPACK_GOLDEN is for tests that run away from their checkout.
 inline std::filesystem::path folder() {
   const char* moved = std::getenv("WARPPACK_GOLDEN");
-  return moved != nullptr ? moved : WARPPACK_GOLDEN_FOLDER;
+  return moved != nullptr ? moved : sources_folder() / "golden";
 }
 
 inline u64 hash_of(std::span<const std::byte> contents) {

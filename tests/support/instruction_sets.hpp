@@ -1,19 +1,18 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
+
+#include "warppack/core/instruction_sets.hpp"
 
 namespace warppack::test {
 
 /// Runs `check` once with each copy of the CPU's vector code that this machine can run.
 template <class Check>
 void on_each_instruction_set(Check&& check) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+  with_each_instruction_set([&](const char* name) {
+    SCOPED_TRACE(name);
     check();
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 }  // namespace warppack::test

@@ -1,4 +1,4 @@
-add_library(warppack-codegen codegen.cpp compiler.cpp descriptor.cpp loaded_cubin.cpp)
+add_library(warppack-codegen STATIC codegen.cpp compiler.cpp descriptor.cpp loaded_cubin.cpp)
 add_library(warppack::codegen ALIAS warppack-codegen)
 target_link_libraries(warppack-codegen
   PUBLIC warppack

@@ -1,4 +1,4 @@
-add_library(warppack-comm
+add_library(warppack-comm STATIC
   arithmetic.cpp
   budget.cpp
   call.cpp
@@ -17,7 +17,8 @@ target_link_libraries(warppack-comm PUBLIC warppack PRIVATE Threads::Threads)
 warppack_set_flags(warppack-comm)
 
 if(WARPPACK_HAS_CUDA)
-  target_sources(warppack-comm PRIVATE cuda_processor.cu)
+  # With the other kernels. They need neither MPI nor NCCL.
+  target_sources(warppack PRIVATE cuda_processor.cu)
   target_link_libraries(warppack-comm PUBLIC CUDA::cudart_static)
 endif()
 # In objects of their own, so that a program which calls neither needs neither library.
@@ -28,7 +29,8 @@ if(WARPPACK_HAS_MPI)
   target_compile_definitions(warppack-comm PUBLIC WARPPACK_HAS_MPI)
 endif()
 if(WARPPACK_HAS_NCCL)
-  target_sources(warppack-comm PRIVATE nccl.cpp watchdog.cu)
+  target_sources(warppack PRIVATE watchdog.cu)
+  target_sources(warppack-comm PRIVATE nccl.cpp)
   target_link_libraries(warppack-comm PUBLIC warppack::nccl)
   target_compile_definitions(warppack-comm PUBLIC WARPPACK_HAS_NCCL)
 endif()

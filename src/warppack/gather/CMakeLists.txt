@@ -9,7 +9,7 @@ target_sources(warppack PRIVATE
   workspace.cpp
 )
 if(WARPPACK_HAS_CUDA)
-  target_sources(warppack PRIVATE external.cpp gather.cu plain.cu scatter.cu)
+  target_sources(warppack PRIVATE external.cpp gather.cu gather_interpreter.cu plain.cu scatter.cu)
 else()
   target_sources(warppack PRIVATE absent.cpp)
 endif()

@@ -2,6 +2,12 @@
 #include "warppack/gather/gather_kernel.cuh"
 #include "warppack/gather/launch.hpp"
 
+namespace warppack::engine::cuda {
+
+extern template const void* entry_of<windowing::gather_kernel<interpreter>>();
+
+}  // namespace warppack::engine::cuda
+
 namespace warppack::windowing {
 
 void launch_async(const gather_call& call, status* outcome, std::span<std::byte> workspace,

@@ -4,6 +4,8 @@
 
 namespace warppack::engine::cuda {
 
+extern template const void* entry_of<decode_kernel<interpreter>>();
+
 void decode_async(const frame_plan& frame, const decode_buffers& buffers, status* outcome,
                   std::span<std::byte> workspace, cuda_stream stream) {
   stream_queue queue(stream);

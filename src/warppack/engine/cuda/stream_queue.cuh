@@ -24,6 +24,13 @@ __global__ __launch_bounds__(Kernel::max_threads,
   Kernel::run(job);
 }
 
+/// Instantiating this compiles the kernel. One that takes long is declared `extern template` where
+/// it is launched, and instantiated in a file of its own.
+template <class Kernel>
+const void* entry_of() {
+  return reinterpret_cast<const void*>(entry<Kernel>);
+}
+
 class stream_queue {
  public:
   explicit stream_queue(cuda_stream stream) : stream_(stream), limits_(current_limits()) {}
@@ -38,12 +45,12 @@ class stream_queue {
   void launch(launch_shape shape, const typename Kernel::job_type& job) const {
     if (shape.shared_bytes > default_shared_limit) {
       // Always the same value, so that threads with different frames do not undo each other.
-      check(cudaFuncSetAttribute(entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+      check(cudaFuncSetAttribute(entry_of<Kernel>(), cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  static_cast<int>(limits_.shared_bytes)),
             "raising a kernel's shared memory");
     }
     void* arguments[] = {const_cast<void*>(static_cast<const void*>(&job))};
-    check(cudaLaunchKernel(entry<Kernel>, shape.blocks, shape.threads, arguments,
+    check(cudaLaunchKernel(entry_of<Kernel>(), shape.blocks, shape.threads, arguments,
                            shape.shared_bytes, stream_),
           "launching a kernel");
   }

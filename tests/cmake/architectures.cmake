@@ -1,0 +1,30 @@
+# Which architectures a native build takes, with scripts in the place of nvidia-smi and nvcc.
+cmake_minimum_required(VERSION 3.25)
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/find-architectures.cmake)
+
+set(mocks ${CMAKE_CURRENT_BINARY_DIR}/mock-tools)
+set(ENV{PATH} ${mocks})
+set(CUDAToolkit_NVCC_EXECUTABLE ${mocks}/nvcc)
+
+function(mock name output)
+  file(WRITE ${mocks}/${name} "#!/bin/sh\nprintf '${output}\\n'\n")
+  file(CHMOD ${mocks}/${name} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endfunction()
+
+function(expect cards wanted)
+  mock(nvidia-smi "${cards}")
+  warppack_find_architectures(found)
+  if(NOT "${found}" STREQUAL "${wanted}")
+    message(SEND_ERROR "for '${cards}', wanted '${wanted}' and found '${found}'")
+  endif()
+endfunction()
+
+mock(nvcc "compute_70\ncompute_75\ncompute_80\ncompute_86\ncompute_100\ncompute_90")
+expect("8.6" 86)
+expect("9.0\n9.0\n7.5" "90;75")
+expect("8.9" 86)
+expect("12.0" 100)
+expect("7.0" "")
+expect("7.0\n8.0" 80)
+expect("No devices were found" "")
+expect("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 580.9" "")
