@@ -15,7 +15,7 @@ build_and_test() {
   local folder=build/toolchains/$toolchain
   cmake --preset release -B "$folder" -Werror=dev -Werror=deprecated -DWARPPACK_WERROR=ON \
     -DWARPPACK_FETCH=OFF "$@"
-  cmake --build "$folder" --parallel "$jobs"
+  cmake --build "$folder" --parallel "$jobs" -- -k 0
   ctest --test-dir "$folder" --parallel "$jobs" --output-on-failure --no-tests=error --timeout 900 \
     "${selection[@]}"
 }
@@ -34,7 +34,7 @@ check_gcc_12() {
   scripts/install-dependencies.sh gcc-12
   use_conda 12.1
   export CC=gcc-12 CXX=g++-12 CUDAHOSTCXX=g++-12
-  build_and_test -DWARPPACK_CUDA=ON -DWARPPACK_NCCL=OFF -DBUILD_SHARED_LIBS=OFF
+  build_and_test -DWARPPACK_CUDA=ON -DBUILD_SHARED_LIBS=OFF
 }
 
 # The last CUDA 12, CMake 4 and recent libraries.
@@ -52,11 +52,11 @@ check_clang_19() {
   build_and_test -DWARPPACK_CUDA=OFF -DCMAKE_UNITY_BUILD=OFF
 }
 
-# Under qemu, the golden files and the comparisons of the vector code's copies.
+# Under qemu: the golden files and the CPU back end, but nothing that starts the program.
 check_aarch64() {
   scripts/install-dependencies.sh aarch64
   export CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++
-  selection=(-R 'golden|instruction_set' -E '/(fibers|gpu)')
+  selection=(-R 'golden|cpu' -E '/(fibers|gpu)|^(cli|lz4_files)')
   build_and_test -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 -DWARPPACK_{CUDA,MPI,BENCH}=OFF
 }

@@ -15,7 +15,8 @@ try:
     from warppack import _codegen
 except ImportError as cause:
     raise ImportError(
-        "warppack.codegen needs a build with CUDA 12.8 or later, and its NVRTC and nvJitLink"
+        "warppack.codegen needs a build with CUDA 12.8 or later, and its NVRTC and nvJitLink. "
+        "For a wheel, pip install 'warppack[codegen]' brings them."
     ) from cause
 
 __all__ = ["DeviceFunction", "compile", "link"]

@@ -44,8 +44,8 @@ inline double value_at(dtype type, const bytes& field, u64 i) {
 }
 
 /// Waves along every axis, between about -4 and 4, and a little noise.
-inline std::function<double(u64)> waves(const shape& extents, double noise = 0.01) {
-  return [extents, noise, random = std::mt19937_64(5)](u64 i) mutable {
+inline std::function<double(u64)> waves(shape extents, double noise = 0.01) {
+  return [extents = std::move(extents), noise, random = std::mt19937_64(5)](u64 i) mutable {
     double phase = 0;
     double sum = 0;
     for (std::size_t axis = extents.size(); axis-- > 0; i /= extents[axis]) {

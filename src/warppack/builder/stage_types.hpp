@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 #include <variant>
 
 #include "warppack/codecs/codec.hpp"
@@ -9,7 +10,12 @@
 
 namespace warppack {
 
-using key_value = std::variant<bool, std::int64_t, double, std::string>;
+/// nvcc 12.1 cannot choose a plain variant's alternative for an `int`, so that is widened first.
+struct key_value : std::variant<bool, std::int64_t, double, std::string> {
+  template <class T, class Wide = std::conditional_t<std::is_same_v<T, int>, std::int64_t, T>>
+    requires(!std::is_same_v<T, key_value> && std::is_convertible_v<Wide, variant>)
+  key_value(T value) : variant(Wide{std::move(value)}) {}
+};
 
 /// A key that is not a setting of the stage's codec.
 struct stage_key {

@@ -117,7 +117,8 @@ class cuda_processor final : public processor {
   template <class... Arguments>
   void launch_alone(void (*kernel)(Arguments...), std::type_identity_t<Arguments>... arguments) {
     void* addresses[] = {&arguments...};
-    gpu::check(cudaLaunchKernel(kernel, 1, 1, addresses, 0, stream_), "launching a kernel");
+    gpu::check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), 1, 1, addresses, 0, stream_),
+               "launching a kernel");
   }
 
   std::span<std::byte> workspace(u64 bytes) {

@@ -28,8 +28,9 @@ watchdog::~watchdog() {
 void watchdog::mark(state next, cuda_stream stream) const {
   u32* word = &words_->state;
   void* arguments[] = {&word, &next};
-  engine::cuda::check(cudaLaunchKernel(write_state, 1, 1, arguments, 0, stream),
-                      "launching a kernel");
+  engine::cuda::check(
+      cudaLaunchKernel(reinterpret_cast<const void*>(write_state), 1, 1, arguments, 0, stream),
+      "launching a kernel");
 }
 
 void watchdog::tell(bool& flag) {

@@ -18,8 +18,11 @@ inline constexpr u32 warp_size = 32;
 struct warp {
   static constexpr u32 all_lanes = ~0U;
 
-  /// The default holds in a one-dimensional block. Elsewhere, ask the group for its `own_warp`.
-  u32 own_lane = threadIdx.x % warp_size;
+  u32 own_lane;
+
+  /// Holds in a one-dimensional block. Elsewhere, ask the group for its `own_warp`.
+  WARPPACK_DEVICE warp() : own_lane(threadIdx.x % warp_size) {}
+  WARPPACK_DEVICE warp(u32 lane) : own_lane(lane) {}
 
   WARPPACK_DEVICE u32 lane() const { return own_lane; }
   WARPPACK_DEVICE void sync() const { __syncwarp(); }
