@@ -64,6 +64,7 @@ if(WARPPACK_CLI OR WARPPACK_BENCH)
 endif()
 if(WARPPACK_TESTS)
   warppack_require(GTest libgmock-dev gmock google/googletest v1.14.0)
+  option(Boost_USE_STATIC_LIBS "So that the tests run on a machine without Boost" ON)
   find_package(Boost CONFIG REQUIRED COMPONENTS context)
 endif()
 

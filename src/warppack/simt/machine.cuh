@@ -10,6 +10,11 @@
 /// For rare paths whose inlined code would crowd a hot loop.
 #define WARPPACK_DEVICE_COLD __device__ __noinline__
 
+// Up to 12.4 at least, ptxas can lose a `redux` that becomes the high half of a 64-bit number.
+#if __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1206
+#define WARPPACK_HAS_REDUX
+#endif
+
 namespace warppack::simt {
 
 inline constexpr u32 warp_size = 32;
@@ -57,7 +62,7 @@ struct warp {
   }
 
   WARPPACK_DEVICE u32 min(u32 value) const {
-#if __CUDA_ARCH__ >= 800
+#ifdef WARPPACK_HAS_REDUX
     return __reduce_min_sync(all_lanes, value);
 #else
     for (int distance = 16; distance > 0; distance /= 2) {
@@ -68,7 +73,7 @@ struct warp {
   }
 
   WARPPACK_DEVICE u32 sum(u32 value) const {
-#if __CUDA_ARCH__ >= 800
+#ifdef WARPPACK_HAS_REDUX
     return __reduce_add_sync(all_lanes, value);
 #else
     for (int distance = 16; distance > 0; distance /= 2) {
