@@ -102,7 +102,11 @@ macro(warppack_build_c name folder)
   list(TRANSFORM sources PREPEND ${folder}/)
   add_library(warppack-${name} STATIC ${sources})
   add_library(warppack::${name} ALIAS warppack-${name})
-  target_include_directories(warppack-${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${folder}>)
+  # Only its own headers, since LZ4's folder also has an old xxhash.h.
+  file(GLOB headers ${folder}/${name}*.h)
+  file(COPY ${headers} DESTINATION ${WARPPACK_GENERATED_DIR}/${name})
+  target_include_directories(warppack-${name} SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${WARPPACK_GENERATED_DIR}/${name}>)
   set_target_properties(warppack-${name} PROPERTIES
     EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
   if(NOT BUILD_SHARED_LIBS AND NOT SKBUILD)

@@ -49,3 +49,15 @@ endif()
 # renames them, but which pip does not run.
 install(RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/lib COMPONENT python-libraries
   PRE_INCLUDE_REGEXES "^lib(hwy|lz4|xxhash)\\." PRE_EXCLUDE_REGEXES ".")
+
+if(NOT SKBUILD)
+  return()
+endif()
+# The notices of what the wheel has built in or carries.
+set(licenses ${SKBUILD_METADATA_DIR}/licenses)
+foreach(package libcli11 libhwy liblz4 libtomlplusplus libxxhash nlohmann-json3)
+  install(FILES /usr/share/doc/${package}-dev/copyright DESTINATION ${licenses}/${package}
+    COMPONENT python OPTIONAL)
+endforeach()
+file(GLOB notice ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${notice} DESTINATION ${licenses}/nanobind COMPONENT python)

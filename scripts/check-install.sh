@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs a build into a temporary folder, and builds and runs the examples against it.
+# Installs a build into a temporary folder, moves that, and builds and runs the examples against it.
 # Usage: check-install.sh CMAKE BUILD_FOLDER
 set -euo pipefail
 
@@ -7,13 +7,24 @@ cmake=$1
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
-"$cmake" --install "$2" --prefix "$folder/prefix" >/dev/null
+"$cmake" --install "$2" --prefix "$folder/installed" >/dev/null
+mv "$folder/installed" "$folder/prefix"
+[[ ! -e $folder/prefix/bin/warppack ]] || "$folder/prefix/bin/warppack" --version
+for plugin in "$folder"/prefix/lib*/hdf5/plugin/*.so; do
+  [[ ! -e $plugin || $(ldd "$plugin") != *'not found'* ]] || exit 1
+done
+
 cp -r "$(dirname "$0")/../examples" "$folder/examples"
+# A user's program must still find the libraries once it is installed itself.
+echo 'install(TARGETS example-host-array)
+if(TARGET example-from-c)
+  install(TARGETS example-from-c)
+endif()' >>"$folder/examples/CMakeLists.txt"
 "$cmake" -S "$folder/examples" -B "$folder/build" -DCMAKE_PREFIX_PATH="$folder/prefix" \
   -DCMAKE_CUDA_ARCHITECTURES=75-real --no-warn-unused-cli
 "$cmake" --build "$folder/build"
-"$folder/build/example-host-array"
-[[ ! -e $folder/build/example-from-c ]] || "$folder/build/example-from-c"
+"$cmake" --install "$folder/build" --prefix "$folder/user" >/dev/null
+for program in "$folder"/user/bin/*; do "$program"; done
 
 # 77 means that it generated and linked its kernel, and had no GPU to launch it on.
 if [[ -e $folder/build/example-generated-lz4 ]]; then

@@ -93,6 +93,7 @@ add_test(NAME native_architectures COMMAND
   ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
 add_test(NAME missing_libraries COMMAND
   ${CMAKE_CURRENT_SOURCE_DIR}/cmake/missing-libraries.sh ${CMAKE_COMMAND})
+add_test(NAME fetched_lz4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cmake/fetched-lz4.sh ${CMAKE_COMMAND})
 
 add_test(NAME installed_package COMMAND
   ${PROJECT_SOURCE_DIR}/scripts/check-install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

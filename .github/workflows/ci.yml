@@ -61,6 +61,7 @@ jobs:
           prefix=${tools%/bin}
           echo "$tools" >>"$GITHUB_PATH"
           {
+            echo "CUDACXX=$tools/nvcc"
             echo "CUDAToolkit_ROOT=$prefix/targets/x86_64-linux"
             echo "CMAKE_INCLUDE_PATH=$prefix/include"
             echo "CMAKE_LIBRARY_PATH=$prefix/lib"

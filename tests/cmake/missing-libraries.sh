@@ -5,7 +5,7 @@ set -euo pipefail
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
-if GIT_ALLOW_PROTOCOL=file "$1" -S "$(dirname "$0")/../.." -B "$folder/build" -G Ninja \
+if GIT_ALLOW_PROTOCOL='file' "$1" -S "$(dirname "$0")/../.." -B "$folder/build" -G Ninja \
   -DWARPPACK_{CUDA,TESTS}=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{hwy,tomlplusplus}=ON \
   >"$folder/log" 2>&1; then
   echo "Configuring passed without Highway and toml++." >&2

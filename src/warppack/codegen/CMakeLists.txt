@@ -19,7 +19,7 @@ if(CMAKE_CUDA_HOST_COMPILER)
   set(host_compiler -ccbin=${CMAKE_CUDA_HOST_COMPILER})
 endif()
 add_custom_command(OUTPUT ${fatbin}
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${host_compiler} -std=c++20 -I${source_root} -fatbin -rdc=true
+  COMMAND ${CMAKE_CUDA_COMPILER} ${host_compiler} -std=c++20 -I${source_root} -fatbin -rdc=true
     -gencode=arch=compute_75,code=lto_75 ${CMAKE_CURRENT_SOURCE_DIR}/universal.cu -o ${fatbin}
   DEPENDS universal.cu ../batch/terms.hpp VERBATIM)
 add_custom_command(OUTPUT ${fatbin}.cpp
