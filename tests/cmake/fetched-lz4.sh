@@ -6,7 +6,7 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
 mkdir -p "$folder/lz4/lib"
-touch "$folder"/lz4/lib/{lz4,lz4hc}.{c,h}
+touch "$folder"/lz4/lib/{lz4,lz4frame,lz4hc,xxhash}.{c,h}
 echo "#error This is LZ4's own." >"$folder/lz4/lib/xxhash.h"
 "$1" -S "$(dirname "$0")/../.." -B "$folder/build" -G Ninja -DCMAKE_BUILD_TYPE=Debug \
   -DWARPPACK_{CUDA,MPI,TESTS,CCACHE}=OFF -DWARPPACK_lz4_INCLUDE= \
