@@ -1,7 +1,7 @@
 #pragma once
 
 #include "warppack/core/error.hpp"
-#include "warppack/engine/cuda/light_kernel.cuh"
+#include "warppack/engine/cuda/light/kernel.cuh"
 
 namespace warppack::bench {
 

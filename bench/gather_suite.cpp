@@ -4,9 +4,9 @@
 #include <set>
 
 #include "bench/suites.hpp"
-#include "warppack/gather/calls.hpp"
 #include "warppack/gather/cpu.hpp"
 #include "warppack/gather/cuda.hpp"
+#include "warppack/gather/geometry/calls.hpp"
 
 namespace warppack::bench {
 namespace {

@@ -27,7 +27,7 @@ files '*.py' '*.pyi' | xargs -0 "$python_tools/ruff" check --quiet
 skipped=()
 grep -q nvcomp_module "$1/compile_commands.json" || skipped+=(':!bench/nvcomp_module.cpp')
 grep -q cuda/runtime.cpp "$1/compile_commands.json" ||
-  skipped+=(':!*/cuda/runtime.cpp' ':!*/gather/external.cpp')
+  skipped+=(':!*/cuda/runtime.cpp' ':!*/gather/flows/external.cpp')
 grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
   skipped+=(':!*/codegen[/.]*' ':!bench/device/*')
 if ! grep -q WARPPACK_HAS_MPI "$1/compile_commands.json"; then

@@ -16,9 +16,9 @@ add_library(warppack
   engine/cpu/light_chain.cpp
   engine/cpu/range.cpp
   engine/cpu/tile_encoder.cpp
-  engine/cuda/frame_batch.cpp
-  engine/cuda/light_frame.cpp
-  engine/cuda/schedule.cpp
+  engine/cuda/route/frame_batch.cpp
+  engine/cuda/light/frame.cpp
+  engine/cuda/route/route.cpp
   choose/columns.cpp
   choose/fields.cpp
   choose/presets.cpp
@@ -56,13 +56,13 @@ warppack_set_flags(warppack)
 if(WARPPACK_HAS_CUDA)
   target_sources(warppack PRIVATE
     batch/cuda.cu
-    engine/cuda/decode.cu
-    engine/cuda/decode_batch.cu
-    engine/cuda/decode_interpreter.cu
-    engine/cuda/encode.cu
-    engine/cuda/encode_interpreter.cu
-    engine/cuda/encode_light.cu
-    engine/cuda/encode_survey.cu
+    engine/cuda/kernels/decode.cu
+    engine/cuda/kernels/decode_batch.cu
+    engine/cuda/kernels/decode_interpreter.cu
+    engine/cuda/kernels/encode.cu
+    engine/cuda/kernels/encode_interpreter.cu
+    engine/cuda/kernels/encode_light.cu
+    engine/cuda/kernels/encode_survey.cu
     engine/cuda/runtime.cpp
   )
   # The static runtime loads the driver on first use, so programs start on a machine without one.

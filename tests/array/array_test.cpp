@@ -2,7 +2,7 @@
 
 #include "support/backend.hpp"
 #include "support/counting_resource.hpp"
-#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "conformance/harness.hpp"
-#include "warppack/engine/cuda/light_frame.hpp"
+#include "warppack/engine/cuda/light/frame.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::test {

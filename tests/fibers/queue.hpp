@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "fibers/scheduler.hpp"
-#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::fibers {
 

@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "fibers/queue.hpp"
-#include "warppack/gather/gather_kernel.cuh"
-#include "warppack/gather/plain_kernel.cuh"
-#include "warppack/gather/scatter_kernels.cuh"
+#include "warppack/gather/kernels/gather_kernel.cuh"
+#include "warppack/gather/kernels/plain_kernel.cuh"
+#include "warppack/gather/kernels/scatter_kernels.cuh"
 
 namespace warppack::test {
 namespace {

@@ -2,8 +2,8 @@
 #include "fibers/queue.hpp"
 #include "support/backend.hpp"
 #include "warppack/batch/kernels.cuh"
-#include "warppack/engine/cuda/batch_kernels.cuh"
 #include "warppack/engine/cuda/enqueue.cuh"
+#include "warppack/engine/cuda/kernels/batch_kernels.cuh"
 
 namespace warppack::test {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "warppack/array/buffers.hpp"
-#include "warppack/engine/cuda/frame_batch.hpp"
+#include "warppack/engine/cuda/route/frame_batch.hpp"
 #include "warppack/engine/cuda/runtime.hpp"
 
 namespace warppack {

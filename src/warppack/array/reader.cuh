@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "warppack/array/reader.hpp"
-#include "warppack/engine/cuda/light_tile.cuh"
+#include "warppack/engine/cuda/light/tile.cuh"
 
 namespace warppack::cuda {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "warppack/array/descriptor.hpp"
-#include "warppack/engine/cuda/light_frame.hpp"
+#include "warppack/engine/cuda/light/frame.hpp"
 
 namespace warppack::cuda {
 

@@ -4,7 +4,7 @@
 #include "warppack/batch/ans_chunk.cuh"
 #include "warppack/batch/chunk.hpp"
 #include "warppack/codecs/lz4/block.cuh"
-#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::batch {
 

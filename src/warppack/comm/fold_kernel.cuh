@@ -5,7 +5,7 @@
 
 #include "warppack/comm/fold.hpp"
 #include "warppack/comm/fp4_sum.cuh"
-#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/route/route.hpp"
 #include "warppack/simt/machine.cuh"
 
 namespace warppack::comm {

@@ -1,15 +1,15 @@
 target_sources(warppack PRIVATE
-  calls.cpp
+  geometry/calls.cpp
   cpu.cpp
-  cpu_gather.cpp
-  cpu_scatter.cpp
+  host/gather.cpp
+  host/scatter.cpp
   cuda.cpp
-  flow.cpp
-  frame_source.cpp
-  workspace.cpp
+  flows/flow.cpp
+  flows/frame_source.cpp
+  kernels/workspace.cpp
 )
 if(WARPPACK_HAS_CUDA)
-  target_sources(warppack PRIVATE external.cpp gather.cu gather_interpreter.cu plain.cu scatter.cu)
+  target_sources(warppack PRIVATE flows/external.cpp kernels/gather.cu kernels/gather_interpreter.cu kernels/plain.cu kernels/scatter.cu)
 else()
   target_sources(warppack PRIVATE absent.cpp)
 endif()

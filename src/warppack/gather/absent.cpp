@@ -1,8 +1,8 @@
 // What a build without CUDA has in the place of external.cpp and the kernels.
 #include "warppack/core/error.hpp"
 #include "warppack/engine/cuda/runtime.hpp"
-#include "warppack/gather/external.hpp"
-#include "warppack/gather/launch.hpp"
+#include "warppack/gather/flows/external.hpp"
+#include "warppack/gather/kernels/launch.hpp"
 
 namespace warppack::windowing {
 namespace {

@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "warppack/core/threads.hpp"
-#include "warppack/gather/calls.hpp"
-#include "warppack/gather/host_move.hpp"
+#include "warppack/gather/geometry/calls.hpp"
+#include "warppack/gather/host/move.hpp"
 
 namespace warppack::cpu {
 namespace {

@@ -1,8 +1,8 @@
 #include "warppack/gather/cuda.hpp"
 
 #include "warppack/array/waiting.hpp"
-#include "warppack/gather/launch.hpp"
-#include "warppack/gather/workspace.hpp"
+#include "warppack/gather/kernels/launch.hpp"
+#include "warppack/gather/kernels/workspace.hpp"
 
 namespace warppack::cuda {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "warppack/gather/flow.hpp"
-#include "warppack/gather/tile_buffer.cuh"
+#include "warppack/gather/flows/tile_buffer.cuh"
 #include "warppack/simt/surface.cuh"
 
 namespace warppack::cuda {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "warppack/gather/flow_ref.hpp"
+#include "warppack/gather/flows/flow_ref.hpp"
 
 namespace warppack::cuda {
 

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "warppack/gather/flow.hpp"
-#include "warppack/gather/slot_decoder.cuh"
-#include "warppack/gather/tile_buffer.cuh"
-#include "warppack/gather/workspace.hpp"
+#include "warppack/gather/flows/tile_buffer.cuh"
+#include "warppack/gather/kernels/slot_decoder.cuh"
+#include "warppack/gather/kernels/workspace.hpp"
 
 namespace warppack::cuda {
 

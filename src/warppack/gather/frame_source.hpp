@@ -2,8 +2,8 @@
 #pragma once
 
 #include "warppack/array/cuda.hpp"
-#include "warppack/engine/cuda/kernel_job.hpp"
-#include "warppack/gather/window_set.hpp"
+#include "warppack/engine/cuda/kernels/kernel_job.hpp"
+#include "warppack/gather/geometry/window_set.hpp"
 
 namespace warppack::cuda {
 

@@ -5,7 +5,7 @@
 
 #include "warppack/core/error.hpp"
 #include "warppack/engine/tile.hpp"
-#include "warppack/gather/calls.hpp"
+#include "warppack/gather/geometry/calls.hpp"
 
 namespace warppack::io {
 namespace {

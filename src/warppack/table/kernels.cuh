@@ -1,7 +1,7 @@
 // The kernels that run the steps.
 #pragma once
 
-#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/route/route.hpp"
 #include "warppack/simt/collectives.cuh"
 #include "warppack/table/steps.hpp"
 

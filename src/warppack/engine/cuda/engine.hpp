@@ -2,7 +2,7 @@
 #pragma once
 
 #include "warppack/core/memory_resource.hpp"
-#include "warppack/engine/cuda/frame_batch.hpp"
+#include "warppack/engine/cuda/route/frame_batch.hpp"
 
 namespace warppack::engine::cuda {
 

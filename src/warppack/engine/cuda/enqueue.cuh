@@ -3,16 +3,16 @@
 #pragma once
 
 #include "warppack/core/error.hpp"
-#include "warppack/engine/cuda/bound_kernels.cuh"
-#include "warppack/engine/cuda/decode_kernel.cuh"
-#include "warppack/engine/cuda/encode_kernel.cuh"
-#include "warppack/engine/cuda/fused_ans.cuh"
-#include "warppack/engine/cuda/fused_large.cuh"
-#include "warppack/engine/cuda/fused_narrow.cuh"
-#include "warppack/engine/cuda/light_kernel.cuh"
-#include "warppack/engine/cuda/planes_kernel.cuh"
-#include "warppack/engine/cuda/schedule.hpp"
-#include "warppack/engine/cuda/table_kernels.cuh"
+#include "warppack/engine/cuda/coders/fused_ans.cuh"
+#include "warppack/engine/cuda/coders/fused_large.cuh"
+#include "warppack/engine/cuda/coders/fused_narrow.cuh"
+#include "warppack/engine/cuda/kernels/bound_kernels.cuh"
+#include "warppack/engine/cuda/kernels/decode_kernel.cuh"
+#include "warppack/engine/cuda/kernels/encode_kernel.cuh"
+#include "warppack/engine/cuda/kernels/planes_kernel.cuh"
+#include "warppack/engine/cuda/kernels/table_kernels.cuh"
+#include "warppack/engine/cuda/light/kernel.cuh"
+#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::engine::cuda {
 

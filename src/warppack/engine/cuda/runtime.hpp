@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "warppack/core/memory_resource.hpp"
-#include "warppack/engine/cuda/schedule.hpp"
+#include "warppack/engine/cuda/route/route.hpp"
 
 struct CUevent_st;
 

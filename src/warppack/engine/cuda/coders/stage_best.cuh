@@ -1,0 +1,35 @@
+// A block's way through a tile's search.
+#pragma once
+
+#include "warppack/engine/cuda/kernels/kernel_job.hpp"
+#include "warppack/simt/machine.cuh"
+
+namespace warppack::engine::cuda {
+
+/// Leaves the tile staged with the pipeline that its search ends on. `run(pipeline, is_new_box)`
+/// stages the state's box, returns its size or `refused`, and ends with a barrier.
+template <bool MayPreview, class Run>
+WARPPACK_DEVICE void stage_best(simt::block block, const encode_job& job, tile_state& state,
+                                u64 tile, Run&& run) {
+  const frame_plan& frame = job.frame;
+  search among(frame, tile, state.box.elements, job.best_scores, MayPreview && frame.previews);
+  bool has_middle = false;
+  // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
+  for (bool best_is_staged = false; among.next() != 0 || !best_is_staged;) {
+    const bool is_new_box = MayPreview && among.is_preview() != has_middle;
+    if (is_new_box) {
+      has_middle = !has_middle;
+      block.sync();
+      if (block.thread() == 0) {
+        frame.tiling.find(tile, state.box, has_middle ? frame.preview : nullptr);
+      }
+      block.sync();
+    }
+    const bool repeats = among.next() == 0;
+    const u32 size = run(repeats ? among.best() : among.next(), is_new_box);
+    best_is_staged = repeats || among.record(size);
+  }
+  if (block.thread() == 0) state.entry.place.pipeline = among.best();
+}
+
+}  // namespace warppack::engine::cuda

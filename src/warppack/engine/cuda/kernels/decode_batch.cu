@@ -1,0 +1,12 @@
+#include "warppack/engine/cuda/engine.hpp"
+#include "warppack/engine/cuda/kernels/batch_kernels.cuh"
+#include "warppack/engine/cuda/stream_queue.cuh"
+
+namespace warppack::engine::cuda {
+
+void decode_batch_async(const batch_launches& launches, cuda_stream stream) {
+  stream_queue queue(stream);
+  enqueue_batch(queue, launches);
+}
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,159 @@
+// The decoding kernel: find a tile, decode it while summing its words, judge it. A `Coder` does the
+// decoding; it is the interpreter or a fused pipeline.
+#pragma once
+
+#include "warppack/engine/cuda/coders/tile_view.cuh"
+#include "warppack/engine/cuda/kernels/frame_header.cuh"
+#include "warppack/format/tile_io.cuh"
+
+namespace warppack::engine::cuda {
+
+WARPPACK_DEVICE void prefetch_start(simt::warp warp, const decode_job& job,
+                                    const index_entry& entry) {
+  if (const u32 early = 256 * warp.lane(); entry.sound && early < entry.size()) {
+    const std::byte* const tile = job.buffers.frame + entry.place.begin;
+    simt::prefetch(tile + early);
+    simt::prefetch(tile + lesser(early + 128, entry.size() - 1));
+  }
+}
+
+template <class Coder>
+struct decode_kernel {
+  using job_type = decode_job;
+  using access = typename Coder::access;
+  using reader = format::tile_reader<access::frame_alignment>;
+  static constexpr u32 max_threads = block_terms<Coder>::warps * simt::warp_size;
+  static constexpr u32 min_blocks = Coder::decoding_blocks;
+
+  WARPPACK_DEVICE static void run(const decode_job& job) {
+    const simt::block block;
+    if (block.index() == 0) report_header(block, job);
+    if (job.buffers.frame_bytes < job.frame.first_tile_at) return;
+    for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
+      restore_tile(block, job, tile);
+    }
+  }
+
+  WARPPACK_DEVICE static void report_header(simt::block block, const decode_job& job) {
+    if (simt::warp_index(block) != 0) return;
+    const fault cause = check_header({}, job.frame, job.buffers.frame, job.buffers.frame_bytes);
+    if (cause != fault::none && block.thread() == 0) {
+      simt::atomic_max(&job.outcome->word, status::of_frame(cause).word);
+    }
+  }
+
+  /// Ends with a barrier.
+  WARPPACK_DEVICE static void restore_tile(simt::block block, const decode_job& job, u64 tile) {
+    auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
+    // The rest of the block waits for these two, so different warps do them.
+    if (simt::warp_index(block) == 0) open_tile({}, job, state, tile);
+    if constexpr (access::needs_box) {
+      if (block.thread() + 1 == block.size()) job.frame.tiling.find(tile, state.box);
+    }
+    block.sync();
+    const fault cause = decode_tile(block, job, state, tile);
+    if (block.thread() == 0 && job.buffers.tile_faults != nullptr) {
+      job.buffers.tile_faults[tile] = cause;
+    }
+    if (cause != fault::none) give_up(block, job, state, tile, cause);
+    block.sync();
+  }
+
+  WARPPACK_DEVICE static u64 load_word(const decode_job& job, u64 at) {
+    const auto halves = simt::load<2, access::frame_alignment>(job.buffers.frame + at);
+    return u64{halves.at[1]} << 32 | halves.at[0];
+  }
+
+  WARPPACK_DEVICE static void open_tile(simt::warp warp, const decode_job& job, tile_state& state,
+                                        u64 tile) {
+    const u64 at = index_entry_at(job.frame, tile);
+    const index_entry entry = make_index_entry(job.frame, job.buffers.frame_bytes, tile,
+                                               load_word(job, at - format::index_entry_bytes),
+                                               load_word(job, at), load_word(job, at + 8));
+    prefetch_start(warp, job, entry);
+    open_directory(warp, job, state, entry);
+  }
+
+  /// `read_directory`, with a lane to each stage and but for `roots_fit`.
+  WARPPACK_DEVICE static void open_directory(simt::warp warp, const decode_job& job,
+                                             tile_state& state, const index_entry& entry) {
+    if (warp.lane() == 0) state.entry = entry;
+    if (warp.ballot(entry.sound) == 0) return;
+
+    const frame_plan& frame = job.frame;
+    const u32 size = entry.size();
+    const plan chosen = frame.plans[warp.shuffle(entry.place.pipeline, 0)];
+    u32 end = format::directory_bytes(chosen.count);
+    bool fits = end <= size;
+    WARPPACK_NO_UNROLL
+    for (u32 first = 0; first < chosen.count; first += simt::warp_size) {
+      const u32 i = first + warp.lane();
+      format::directory_entry own{};
+      if (fits && i < chosen.count) {
+        const codecs::stream_type input = frame.at(chosen, i).stage.input;
+        const u64 word = load_word(job, entry.place.begin + 8 * i);
+        own = {static_cast<u32>(word), static_cast<u32>(word >> 32)};
+        fits = entry_fits(own, input, size);
+      }
+      const u32 padded = format::padded(own.section_bytes);
+      const u32 through = end + simt::inclusive_sum(warp, padded);
+      if (i < chosen.count)
+        state.stages[i] = {own.input_bytes, own.section_bytes, through - padded};
+      end = warp.shuffle(through, simt::warp_size - 1);
+    }
+    const bool all_fit = warp.ballot(!fits) == 0;
+    if (warp.lane() == 0) state.directory_sound = all_fit && end == size;
+  }
+
+  /// Every thread gets the same answer.
+  WARPPACK_DEVICE static fault decode_tile(simt::block block, const decode_job& job,
+                                           tile_state& state, u64 tile) {
+    const simt::warp warp;
+    const frame_plan& frame = job.frame;
+    if (warp.ballot(state.entry.sound) == 0) return fault::tile_index;
+
+    // As a sum of two parts, the loops would add it up anew for every load.
+    const std::byte* const bytes = simt::shuffle_pointer(
+        warp, const_cast<std::byte*>(job.buffers.frame) + state.entry.place.begin, 0);
+    simt::assume_global(bytes);
+    reader in{bytes, {frame.checksums, frame.tile_checksum}};
+    const u32 pipeline = warp.shuffle(state.entry.place.pipeline, 0);
+    const u32 elements =
+        access::needs_box ? state.box.elements : frame.tiling.linear_run(tile).count;
+    bool sound = warp.ballot(state.directory_sound &&
+                             roots_fit(frame, frame.plans[pipeline], state.stages, elements)) != 0;
+    if (sound) {
+      in.cover(block, 0, format::directory_bytes(frame.plans[pipeline].count));
+      sound = block.all(Coder::decode(block, job, state, tile, pipeline, in));
+    }
+    if (frame.checksums) {
+      if (!sound) {
+        // The decoder stopped short. Sum again, to tell damage from a badly written tile.
+        in.checksum.sum = 0;
+        in.cover(block, 0, state.entry.size());
+      }
+      if (block.thread() == 0) {
+        in.checksum.sum += state.entry.place.checksum_seed(tile, frame.tile_checksum);
+      }
+      const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), in.checksum.sum);
+      if (sum != state.entry.checksum) return fault::tile_checksum;
+    }
+    return sound ? fault::none : fault::tile_malformed;
+  }
+
+  /// Reports the fault, and leaves zeros in place of values that were not verified.
+  WARPPACK_DEVICE static void give_up(simt::block block, const decode_job& job,
+                                      const tile_state& state, u64 tile, fault cause) {
+    const frame_plan& frame = job.frame;
+    if (block.thread() == 0) {
+      simt::atomic_max(&job.outcome->word, status::of_tile(cause, tile).word);
+    }
+    clear(block,
+          access::view(frame.tiling, tile, state.box, job.buffers.values, size_of(frame.type)));
+    if (frame.nullable) {
+      clear(block, access::view(frame.tiling, tile, state.box, job.buffers.validity, 1));
+    }
+  }
+};
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,111 @@
+// The encoding kernel for `fused_planes`, which codes a tile so soon that learning its place would
+// take two fifths of the time. So a coded tile waits in shared memory as its whole *image*, until
+// the next is coded too. By then all before it have published their sizes. A tile that has
+// exceptions or is too large goes the usual way.
+#pragma once
+
+#include "warppack/engine/cuda/coders/fused_planes.cuh"
+#include "warppack/engine/cuda/kernels/encode_kernel.cuh"
+
+namespace warppack::engine::cuda {
+
+template <class Coder>
+class planes_kernel : encode_kernel<Coder> {
+  using usual = encode_kernel<Coder>;
+
+ public:
+  using job_type = encode_job;
+  using usual::max_threads;
+  using usual::min_blocks;
+
+  WARPPACK_DEVICE static void run(const encode_job& job) {
+    const simt::block block;
+    const simt::warp warp;
+    auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
+    const u64 tiles = job.frame.tiling.tile_count;
+    const planes_layout layout(job.frame.tiling.tile_elements, Coder::word_bytes);
+    std::byte* const image = Coder::memory_of(state) + layout.image;
+    field_state& staged = Coder::field_of(state);
+    waiting_tile waiting{};
+
+    u64 tile = usual::take_ticket(block, job, state);
+    while (tile < tiles) {
+      Coder::request(block, job, state);
+      const u32 count = warp.shuffle(state.next_box.elements, 0);
+      u32 size = 0;
+      Coder::stage(block, job, state, count, [&](const typename Coder::staged_tile& made) {
+        size = head_bytes + format::padded(made.section_bytes);
+        if (made.has_exceptions || size > layout.image_bytes ||
+            size >= job.frame.raw_tile_bytes(count)) {
+          size = 0;
+        }
+        if (block.thread() != 0) return;
+        if (size != 0) publish_size(job.progress, tile, size);
+        staged.model = made.model;
+        staged.residual_section_bytes = made.section_bytes;
+        staged.has_exceptions = made.has_exceptions;
+      });
+
+      u32 staged_size = 0;
+      if (size == 0) {
+        if (block.thread() == 0) state.box = state.next_box;
+        block.sync();
+        staged_size = usual::conclude(block, job, state, tile);
+      } else if (block.thread() + 1 == block.size()) {
+        usual::draw_ticket(job, state);
+      }
+      replace(block, job, state, waiting, image, size, count);
+      waiting = {tile, size};
+      if (size == 0) usual::write_tile(block, job, state, tile, staged_size);
+      tile = size == 0 ? usual::take_ticket(block, job, state) : warp.shuffle(state.ticket, 0);
+    }
+    replace(block, job, state, waiting, image, 0, 0);
+    if (tile == tiles && simt::warp_index(block) == 0) usual::finish_frame(warp, job);
+  }
+
+ private:
+  /// The directory, and the section of `lorenzo`.
+  static constexpr u32 head_bytes = format::directory_bytes(4) + 16;
+
+  struct waiting_tile {
+    u64 number;
+    u32 size;  ///< 0 if there is none.
+  };
+
+  /// 16 bytes of the image of the staged tile, which has `count` elements.
+  WARPPACK_DEVICE static simt::words<4> staged_image(tile_state& state, u32 count, u32 at) {
+    if (at >= head_bytes) return simt::load<4>(Coder::memory_of(state) + at - head_bytes);
+    const field_state& staged = Coder::field_of(state);
+    const u32 bytes = count * Coder::word_bytes;
+    if (at == 0) return {bytes, 0, bytes, codecs::lorenzo::section_bytes};
+    if (at == 16) return {bytes, staged.residual_section_bytes, 0, 0};
+    return codecs::lorenzo::padded_section(staged.model);
+  }
+
+  /// Writes the waiting tile, and puts `size` bytes of the staged one in its stead. A thread reads
+  /// only those parts of an image that it wrote. Has a barrier after its last use of the slots.
+  WARPPACK_DEVICE static void replace(simt::block block, const encode_job& job, tile_state& state,
+                                      waiting_tile waiting, std::byte* image, u32 size, u32 count) {
+    field_state& staged = Coder::field_of(state);
+    if (waiting.size != 0 && simt::warp_index(block) == 0) {
+      const u64 begin =
+          place_tile({}, job.progress, waiting.number, waiting.size, job.frame.first_tile_at);
+      if (block.thread() == 0) staged.waiting_begin = begin;
+    }
+    block.sync();
+    const u64 begin = waiting.size != 0 ? staged.waiting_begin : 0;
+    const u32 written = begin + waiting.size <= job.buffers.capacity ? waiting.size : 0;
+    typename usual::writer out{job.buffers.frame + begin,
+                               {job.frame.checksums, job.frame.tile_checksum}};
+    WARPPACK_NO_UNROLL
+    for (u32 at = 16 * block.thread(); at < greater(written, size); at += 16 * block.size()) {
+      if (at < written) out.write(at, simt::load<4>(image + at));
+      if (at < size) simt::store(image + at, staged_image(state, count, at));
+    }
+    if (written == 0) return block.sync();
+    usual::enter_in_index(block, job, state, waiting.number, {begin, begin + written, 1},
+                          out.checksum.sum);
+  }
+};
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,136 @@
+// Windows from a frame. A block decodes a touched tile into its slot, and hands each window its
+// share. A tile that is one run of the batch, as a row is, is decoded there instead.
+#pragma once
+
+#include "warppack/engine/cuda/coders/fused_ans.cuh"
+#include "warppack/engine/cuda/coders/fused_large.cuh"
+#include "warppack/engine/cuda/coders/fused_narrow.cuh"
+#include "warppack/engine/cuda/coders/fused_planes.cuh"
+#include "warppack/gather/kernels/gather_steps.cuh"
+#include "warppack/gather/kernels/light_gather.cuh"
+
+namespace warppack::windowing {
+
+/// A run of bytes that drops the stores which no window needs, since they would go out to memory.
+struct trimmed_view : simt::flat_view {
+  u32 part_shift;
+
+  template <u32 Count>
+  WARPPACK_DEVICE void store(std::size_t offset, const simt::words<Count>& value) const {
+    if (is_wanted(static_cast<u32>(offset) >> part_shift)) simt::store(data + offset, value);
+  }
+};
+
+/// For `fused_ans`: a tile is an aligned run wherever its box says, in an aligned frame.
+struct slot_access {
+  static constexpr bool needs_box = true;
+  static constexpr bool has_own_rings_only = true;
+  static constexpr auto frame_alignment = simt::alignment::natural;
+
+  WARPPACK_DEVICE static trimmed_view view(const format::tiling& tiling, u64,
+                                           const format::tile_box& box, const std::byte* values,
+                                           u32 element_bytes) {
+    return {
+        {const_cast<std::byte*>(values) + box.origin * element_bytes, box.elements * element_bytes},
+        part_shift_for(tiling.tile_elements * element_bytes)};
+  }
+};
+
+template <class Coder>
+struct gather_kernel {
+  using job_type = gather_job;
+  static constexpr u32 max_threads = engine::cuda::block_terms<Coder>::warps * simt::warp_size;
+  static constexpr bool trims = std::is_same_v<typename Coder::access, slot_access>;
+  /// Blocks that decode `ans` have few warps for large tiles.
+  static constexpr u32 loads_in_flight = trims ? 16 : 8;
+  static constexpr u32 min_blocks = lesser(Coder::decoding_blocks, 4U);
+
+  WARPPACK_DEVICE static void run(const gather_job& job) {
+    using decoder = engine::cuda::decode_kernel<Coder>;
+    const simt::block block;
+    const simt::warp warp;
+    opened_tile* const turns = own_gather_state().turns;
+    const u32 visits = warp.shuffle(begin_gather(block, job), 0);
+    // The last block is the likeliest to have time to spare.
+    if (block.index() + 1 == block.grid_size() && simt::warp_index(block) == 0)
+      judge_header(warp, job);
+
+    for (u32 number = block.index(), turn = 0;; number += block.grid_size(), turn ^= 1) {
+      if (is_opener(block) && number < visits) {
+        open_visit<decoder, trims>(block, job, number, visits, turns[turn]);
+      }
+      warp.sync();
+      if (number != block.index()) hand_out<loads_in_flight>(block, job, turn ^ 1);
+      if (number >= visits) return;
+      block.sync();
+
+      const u32 tile = warp.shuffle(turns[turn].tile, 0);
+      if (tile < touch_table::outside) {
+        const fault cause = decode_to_slot<Coder>(block, job.decoding, own_tile_state(), tile);
+        if (cause != fault::none && block.thread() == 0) report_tile(job, turns[turn], cause);
+      }
+      block.sync();  // All threads are done with the coder's state.
+    }
+  }
+};
+
+inline gather_job make_gather_job(const gather_call& call, const frame_launch& launch,
+                                  status* outcome) {
+  const frame_plan& frame = *call.plan;
+  std::byte* const batch = call.output.values.data();
+  const auto slots_address = reinterpret_cast<std::uintptr_t>(launch.slots.values);
+  const auto batch_address = reinterpret_cast<std::uintptr_t>(batch);
+  const bool may_use_batch = !frame.nullable && batch != nullptr;
+  std::byte* const lower =
+      may_use_batch && batch_address < slots_address ? batch : launch.slots.values;
+  const auto elements_to = [&](std::uintptr_t address) {
+    return (address - reinterpret_cast<std::uintptr_t>(lower)) / size_of(frame.type);
+  };
+  return {{frame,
+           {call.frame.data(), call.frame.size(), lower, launch.slots.validity, nullptr},
+           outcome,
+           decoding_arena(frame, launch.arenas, launch.chosen.arena_bytes)},
+          call.where,
+          launch.lists,
+          launch.skips_lists,
+          elements_to(slots_address),
+          may_use_batch ? elements_to(batch_address) : gather_job::nowhere,
+          launch.slots.elements,
+          batch,
+          data_or_null(call.output.validity),
+          data_or_null(call.output.window_faults)};
+}
+
+template <class Queue>
+void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
+                    std::span<std::byte> workspace) {
+  using namespace engine::cuda;
+  if (suits_light_kernel(call)) return enqueue_light_gather(queue, call, outcome);
+  const frame_launch launch = plan_gather(*call.plan, call.where, is_aligned(call.frame.data(), 16),
+                                          queue.limits(), workspace);
+  const gather_job job = make_gather_job(call, launch, outcome);
+  const auto run = [&]<class Coder>(Coder) {
+    queue.template launch<gather_kernel<Coder>>(launch.chosen.shape, job);
+  };
+  const auto run_ans = [&]<class Unit>(Unit) { run(fused_ans<Unit, slot_access>{}); };
+  const bool is_wide = call.plan->type == dtype::f64;
+  if (launch.skips_lists) {
+    clear_faults(queue, call, outcome);
+  } else {
+    queue.zero(launch.lists.counters, launch.zeroed_bytes);
+  }
+  switch (launch.chosen.kernel) {
+    case kernel_class::ans: return run_ans(whole_bytes{});
+    case kernel_class::float_split_ans:
+      return codecs::float_split::with_unit(call.plan->type, run_ans);
+    case kernel_class::field_planes:
+      return is_wide ? run(fused_planes<u64>{}) : run(fused_planes<u32>{});
+    case kernel_class::field_narrow:
+      return is_wide ? run(fused_narrow<u64>{}) : run(fused_narrow<u32>{});
+    case kernel_class::field_large:
+      return is_wide ? run(fused_large<u64>{}) : run(fused_large<u32>{});
+    default: return run(interpreter{});
+  }
+}
+
+}  // namespace warppack::windowing
