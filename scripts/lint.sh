@@ -33,7 +33,7 @@ grep -q codegen/compiler.cpp "$1/compile_commands.json" ||
 if ! grep -q WARPPACK_HAS_MPI "$1/compile_commands.json"; then
   skipped+=(':!*/comm/*')
 elif ! grep -q WARPPACK_HAS_NCCL "$1/compile_commands.json"; then
-  skipped+=(':!*/comm/nccl.cpp' ':!bench/comm/kernels.cpp')
+  skipped+=(':!*/comm/transports/nccl.cpp' ':!bench/comm/kernels.cpp')
 fi
 grep -q '_core\.dir' "$1/compile_commands.json" || skipped+=(':!python/*')
 # Joined files stand for the sources that they include.

@@ -1,5 +1,5 @@
 #include "bench/comm/rows.hpp"
-#include "warppack/comm/processor.hpp"
+#include "warppack/comm/processors/processor.hpp"
 
 namespace warppack::bench {
 

@@ -1,8 +1,8 @@
 // The compressing allreduce, over messages that Python moves. So it needs neither NCCL nor MPI.
 #include "bindings.hpp"
 #include "warppack/comm/communicator.hpp"
-#include "warppack/comm/processor.hpp"
-#include "warppack/comm/transport.hpp"
+#include "warppack/comm/processors/processor.hpp"
+#include "warppack/comm/transports/transport.hpp"
 
 namespace warppack::python {
 namespace {

@@ -1,6 +1,6 @@
 // What later work sees of calls that were enqueued, and then timed out.
 #include "comm/ranks.hpp"
-#include "warppack/comm/transport.hpp"
+#include "warppack/comm/transports/transport.hpp"
 
 #ifdef WARPPACK_HAS_NCCL
 #include "warppack/engine/cuda/check.hpp"

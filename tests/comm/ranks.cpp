@@ -2,9 +2,9 @@
 
 #include "fibers/queue.hpp"
 #include "warppack/array/cuda.hpp"
-#include "warppack/comm/fill_kernel.cuh"
-#include "warppack/comm/fold_kernel.cuh"
-#include "warppack/comm/transport.hpp"
+#include "warppack/comm/fold/kernel.cuh"
+#include "warppack/comm/processors/fill_kernel.cuh"
+#include "warppack/comm/transports/transport.hpp"
 
 #ifdef WARPPACK_HAS_NCCL
 #include "bench/comm/nccl_world.hpp"

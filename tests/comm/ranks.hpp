@@ -6,7 +6,7 @@
 
 #include "comm/model.hpp"
 #include "warppack/comm/mpi.hpp"
-#include "warppack/comm/processor.hpp"
+#include "warppack/comm/processors/processor.hpp"
 
 namespace warppack::test {
 

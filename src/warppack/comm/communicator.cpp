@@ -1,6 +1,6 @@
 #include "warppack/comm/communicator.hpp"
 
-#include "warppack/comm/session.hpp"
+#include "warppack/comm/algorithm/session.hpp"
 
 namespace warppack::comm {
 namespace {

@@ -1,8 +1,8 @@
 // A `fold_job`, written once for a CPU thread and for a lane of a warp.
 #pragma once
 
-#include "warppack/comm/fold_formats.hpp"
-#include "warppack/comm/fold_job.hpp"
+#include "warppack/comm/fold/formats.hpp"
+#include "warppack/comm/fold/job.hpp"
 
 namespace warppack::comm {
 

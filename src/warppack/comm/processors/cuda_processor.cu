@@ -1,7 +1,7 @@
 #include "warppack/array/cuda.hpp"
-#include "warppack/comm/fill_kernel.cuh"
-#include "warppack/comm/fold_kernel.cuh"
-#include "warppack/comm/processor.hpp"
+#include "warppack/comm/fold/kernel.cuh"
+#include "warppack/comm/processors/fill_kernel.cuh"
+#include "warppack/comm/processors/processor.hpp"
 #include "warppack/engine/cuda/stream_queue.cuh"
 
 namespace warppack::comm {

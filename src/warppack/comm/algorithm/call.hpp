@@ -1,8 +1,8 @@
 // A call's arguments, and the traffic that they come to.
 #pragma once
 
+#include "warppack/comm/algorithm/signature.hpp"
 #include "warppack/comm/communicator.hpp"
-#include "warppack/comm/signature.hpp"
 
 namespace warppack::comm {
 

@@ -1,4 +1,4 @@
-#include "warppack/comm/relay.hpp"
+#include "warppack/comm/algorithm/relay.hpp"
 
 #include <numeric>
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "warppack/comm/processor.hpp"
-#include "warppack/comm/transport.hpp"
+#include "warppack/comm/processors/processor.hpp"
+#include "warppack/comm/transports/transport.hpp"
 
 namespace warppack::comm {
 namespace {

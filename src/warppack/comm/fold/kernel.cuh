@@ -3,8 +3,8 @@
 
 #include <bit>
 
-#include "warppack/comm/fold.hpp"
-#include "warppack/comm/fp4_sum.cuh"
+#include "warppack/comm/fold/fold.hpp"
+#include "warppack/comm/fold/fp4_sum.cuh"
 #include "warppack/engine/cuda/route/route.hpp"
 #include "warppack/simt/machine.cuh"
 

@@ -1,4 +1,4 @@
-#include "warppack/comm/coder.hpp"
+#include "warppack/comm/algorithm/coder.hpp"
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 // How a reduction spends its error bound.
 #pragma once
 
-#include "warppack/comm/call.hpp"
+#include "warppack/comm/algorithm/call.hpp"
 
 namespace warppack::comm {
 

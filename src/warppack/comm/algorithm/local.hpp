@@ -1,7 +1,7 @@
 // The calls that involve no other rank.
 #pragma once
 
-#include "warppack/comm/processor.hpp"
+#include "warppack/comm/processors/processor.hpp"
 
 namespace warppack::comm {
 

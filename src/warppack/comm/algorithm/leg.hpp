@@ -4,9 +4,9 @@
 #include <array>
 #include <functional>
 
-#include "warppack/comm/call.hpp"
-#include "warppack/comm/coder.hpp"
-#include "warppack/comm/transport.hpp"
+#include "warppack/comm/algorithm/call.hpp"
+#include "warppack/comm/algorithm/coder.hpp"
+#include "warppack/comm/transports/transport.hpp"
 
 namespace warppack::comm {
 

@@ -1,4 +1,4 @@
-#include "warppack/comm/budget.hpp"
+#include "warppack/comm/algorithm/budget.hpp"
 
 #include <algorithm>
 #include <cfloat>

@@ -1,4 +1,4 @@
-#include "warppack/comm/leg.hpp"
+#include "warppack/comm/algorithm/leg.hpp"
 
 #include <algorithm>
 

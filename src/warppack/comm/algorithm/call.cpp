@@ -1,4 +1,4 @@
-#include "warppack/comm/call.hpp"
+#include "warppack/comm/algorithm/call.hpp"
 
 #include "warppack/core/error.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "warppack/comm/communicator.hpp"
-#include "warppack/comm/processor.hpp"
+#include "warppack/comm/processors/processor.hpp"
 
 namespace warppack::comm {
 

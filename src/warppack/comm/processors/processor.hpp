@@ -2,9 +2,9 @@
 #pragma once
 
 #include "warppack/array/descriptor.hpp"
+#include "warppack/comm/algorithm/signature.hpp"
 #include "warppack/comm/arithmetic.hpp"
-#include "warppack/comm/fold_job.hpp"
-#include "warppack/comm/signature.hpp"
+#include "warppack/comm/fold/job.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/core/status.hpp"
 

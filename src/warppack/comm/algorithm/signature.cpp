@@ -1,4 +1,4 @@
-#include "warppack/comm/signature.hpp"
+#include "warppack/comm/algorithm/signature.hpp"
 
 #include <array>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "warppack/comm/watchdog.hpp"
+#include "warppack/comm/transports/watchdog.hpp"
 #include "warppack/engine/cuda/check.hpp"
 #include "warppack/engine/cuda/runtime.hpp"
 

@@ -1,9 +1,9 @@
 // What is behind a communicator: its memory, what ranks tell each other around a call, and failure.
 #pragma once
 
-#include "warppack/comm/budget.hpp"
-#include "warppack/comm/local.hpp"
-#include "warppack/comm/relay.hpp"
+#include "warppack/comm/algorithm/budget.hpp"
+#include "warppack/comm/algorithm/local.hpp"
+#include "warppack/comm/algorithm/relay.hpp"
 
 namespace warppack::comm {
 

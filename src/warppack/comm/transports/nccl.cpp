@@ -3,9 +3,9 @@
 #include <array>
 #include <mutex>
 
-#include "warppack/comm/processor.hpp"
-#include "warppack/comm/transport.hpp"
-#include "warppack/comm/watchdog.hpp"
+#include "warppack/comm/processors/processor.hpp"
+#include "warppack/comm/transports/transport.hpp"
+#include "warppack/comm/transports/watchdog.hpp"
 #include "warppack/engine/cuda/check.hpp"
 
 namespace warppack::comm {

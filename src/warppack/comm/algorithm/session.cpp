@@ -1,4 +1,4 @@
-#include "warppack/comm/session.hpp"
+#include "warppack/comm/algorithm/session.hpp"
 
 namespace warppack::comm {
 namespace {

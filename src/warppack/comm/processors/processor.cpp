@@ -1,9 +1,9 @@
-#include "warppack/comm/processor.hpp"
+#include "warppack/comm/processors/processor.hpp"
 
 #include <algorithm>
 
 #include "warppack/array/cpu.hpp"
-#include "warppack/comm/fold.hpp"
+#include "warppack/comm/fold/fold.hpp"
 #include "warppack/core/rounding.hpp"
 
 namespace warppack::comm {

@@ -1,7 +1,7 @@
 // The algorithm of every call that moves values, over any transport and processor.
 #pragma once
 
-#include "warppack/comm/leg.hpp"
+#include "warppack/comm/algorithm/leg.hpp"
 
 namespace warppack::comm {
 

@@ -1,7 +1,7 @@
-#include "warppack/comm/local.hpp"
+#include "warppack/comm/algorithm/local.hpp"
 
-#include "warppack/comm/call.hpp"
-#include "warppack/comm/coder.hpp"
+#include "warppack/comm/algorithm/call.hpp"
+#include "warppack/comm/algorithm/coder.hpp"
 
 namespace warppack::comm {
 namespace {
