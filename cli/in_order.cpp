@@ -9,9 +9,9 @@
 namespace warppack::cli {
 namespace {
 
-class relay {
+class conveyor {
  public:
-  explicit relay(const piece_steps& steps) : steps_(&steps) {}
+  explicit conveyor(const piece_steps& steps) : steps_(&steps) {}
 
   /// Returns false when there are no more pieces.
   bool carry_piece(u32 slot) {
@@ -66,7 +66,7 @@ class relay {
 }  // namespace
 
 void run_in_order(const piece_steps& steps) {
-  relay pieces(steps);
+  conveyor pieces(steps);
   run_workers(slot_count, [&](u32 slot) {
     while (pieces.carry_piece(slot)) {
     }

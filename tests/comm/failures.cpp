@@ -17,13 +17,13 @@ TEST_P(ranks, misuse_is_refused_and_harms_nothing) {
   };
   const auto allreduce = [&](comm::input from, comm::output to, const comm::call_options& options,
                              reduction op = reduction::sum) {
-    return [=] { team().allreduce(from, to, 32, op, options); };
+    return [=] { peers().allreduce(from, to, 32, op, options); };
   };
-  expect_refused([&] { team().broadcast(floats, floats, 1, size); }, "there is no rank");
-  expect_refused([&] { team().send(floats, 1, rank); }, "itself");
-  expect_refused([&] { team().allreduce(floats, floats, ~u64{0}, reduction::sum); }, "at most");
+  expect_refused([&] { peers().broadcast(floats, floats, 1, size); }, "there is no rank");
+  expect_refused([&] { peers().send(floats, 1, rank); }, "itself");
+  expect_refused([&] { peers().allreduce(floats, floats, ~u64{0}, reduction::sum); }, "at most");
   expect_refused(
-      [&] { team().allreduce_async(floats, floats, 1, reduction::sum, {compress_options{}}); },
+      [&] { peers().allreduce_async(floats, floats, 1, reduction::sum, {compress_options{}}); },
       "without _async");
   expect_refused(allreduce({nullptr, dtype::f32}, floats, {}), "the source is null");
   expect_refused(allreduce(floats, {floats.data + 1, dtype::f32}, {}), "not aligned");
@@ -39,7 +39,7 @@ TEST_P(ranks, misuse_is_refused_and_harms_nothing) {
                  "error feedback needs");
   expect_refused(allreduce(floats, floats, {wire_type::f16, integers.data}, reduction::max),
                  "only a sum");
-  team().allreduce(floats, floats, 64, reduction::sum);
+  peers().allreduce(floats, floats, 64, reduction::sum);
   EXPECT_EQ(read(floats), value_list(64, size));
 }
 
@@ -83,9 +83,9 @@ TEST_P(ranks, the_checking_mode_tells_every_rank_who_disagrees_on_what) {
 
 TEST_P(ranks, a_receive_in_another_format_is_reported_without_the_checking_mode) {
   const placed own = place(dtype::f32, value_list(64, 1));
-  if (rank == 0 && size > 1) team().send(own, 64, 1, 0, {wire_type::f16});
+  if (rank == 0 && size > 1) peers().send(own, 64, 1, 0, {wire_type::f16});
   if (rank != 1) return;
-  EXPECT_THAT([&] { team().recv(own, 64, 0, 0, {wire_type::bf16}); },
+  EXPECT_THAT([&] { peers().recv(own, 64, 0, 0, {wire_type::bf16}); },
               throws_error(error_kind::usage, "the format (f16 and bf16)"));
 }
 
@@ -112,7 +112,7 @@ TEST_P(ranks, a_stalled_peer_is_a_timeout_that_spares_the_wrapped_communicator) 
     MPI_Barrier(MPI_COMM_WORLD);
   }
   expect_wrapped_communicator_works();
-  team().barrier();
+  peers().barrier();
 }
 
 #ifdef WARPPACK_HAS_NCCL
@@ -125,11 +125,11 @@ TEST_P(ranks, fixed_rate_calls_replay_from_a_graph) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t replay = nullptr;
   check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal), "capturing");
-  team().allreduce_async(own, own, count, reduction::sum, {wire_type::mxint8});
-  team().barrier_async();
-  team().broadcast_async(own, passed, count, size - 1, {wire_type::bf16});
-  if (rank == 0 && size > 1) team().send_async(own, count, 1, 4, {wire_type::bf16});
-  if (rank == 1) team().recv_async(passed, count, 0, 4, {wire_type::bf16});
+  peers().allreduce_async(own, own, count, reduction::sum, {wire_type::mxint8});
+  peers().barrier_async();
+  peers().broadcast_async(own, passed, count, size - 1, {wire_type::bf16});
+  if (rank == 0 && size > 1) peers().send_async(own, count, 1, 4, {wire_type::bf16});
+  if (rank == 1) peers().recv_async(passed, count, 0, 4, {wire_type::bf16});
   check(cudaStreamEndCapture(stream(), &graph), "capturing");
   check(cudaGraphInstantiate(&replay, graph, 0), "instantiating");
 
@@ -141,7 +141,7 @@ TEST_P(ranks, fixed_rate_calls_replay_from_a_graph) {
       parts[from] = rounded(values, wire_type::mxint8);
     }
     check(cudaGraphLaunch(replay, stream()), "replaying");
-    team().wait();
+    peers().wait();
     const value_list total = rounded(reduced(parts, reduction::sum, wire_type::f32),
                                      size <= 2 ? wire_type::f32 : wire_type::mxint8);
     EXPECT_TRUE(same_numbers(read(own), total));

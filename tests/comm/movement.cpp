@@ -43,13 +43,13 @@ TEST_P(ranks, send_and_recv) {
     // A chain, so that the ranks in the middle do both.
     if (rank > 0) {
       const placed result = blank(each.result, each.count);
-      EXPECT_EQ(team().recv(result, each.count, rank - 1, 9,
-                            {.wire = each.wire, .sent_type = each.source}),
+      EXPECT_EQ(peers().recv(result, each.count, rank - 1, 9,
+                             {.wire = each.wire, .sent_type = each.source}),
                 9U);
       EXPECT_TRUE(same_numbers(read(result), each.arriving(all[rank - 1])));
     }
     if (rank + 1 < size) {
-      team().send(place(each.source, all[rank]), each.count, rank + 1, 9, {each.wire});
+      peers().send(place(each.source, all[rank]), each.count, rank + 1, 9, {each.wire});
     }
   }
 }
@@ -62,7 +62,7 @@ TEST_P(ranks, broadcast) {
     const auto all = inputs(each.source, each.count);
     const placed source = place(each.source, all[rank]);
     const placed result = each.in_place ? source : blank(each.result, each.count);
-    team().broadcast(source, result, each.count, root, {each.wire});
+    peers().broadcast(source, result, each.count, root, {each.wire});
     EXPECT_TRUE(same_numbers(read(result), each.arriving(all[root])));
     expect_same_on_all_ranks(fetch(result));
   }
@@ -78,7 +78,7 @@ TEST_P(ranks, scatter) {
         rank == root ? place(each.source, parts) : placed{nullptr, each.source, 0};
     const placed result = each.in_place && rank == root ? source.part(rank, each.count)
                                                         : blank(each.result, each.count);
-    team().scatter(source, result, each.count, root, {each.wire});
+    peers().scatter(source, result, each.count, root, {each.wire});
     EXPECT_TRUE(same_numbers(read(result), each.arriving(part_of(parts, rank, each.count))));
   }
 }
@@ -96,10 +96,10 @@ TEST_P(ranks, gather_and_allgather) {
                                                       : blank(each.source, each.count);
       overwrite(source, stored_as(each.source, all[rank]));
       if (to_all) {
-        team().allgather(source, result, each.count, {each.wire});
+        peers().allgather(source, result, each.count, {each.wire});
         expect_same_on_all_ranks(fetch(result));
       } else {
-        team().gather(source, result, each.count, root, {each.wire});
+        peers().gather(source, result, each.count, root, {each.wire});
       }
       for (u32 from = 0; receives && from < size; ++from) {
         EXPECT_TRUE(same_numbers(read(result.part(from, each.count)), each.arriving(all[from])));
@@ -114,7 +114,7 @@ TEST_P(ranks, alltoall) {
     const auto all = inputs(each.source, size * each.count);
     const placed source = place(each.source, all[rank]);
     const placed result = each.in_place ? source : blank(each.result, size * each.count);
-    team().alltoall(source, result, each.count, {each.wire});
+    peers().alltoall(source, result, each.count, {each.wire});
     for (u32 from = 0; from < size; ++from) {
       EXPECT_TRUE(same_numbers(read(result.part(from, each.count)),
                                each.arriving(part_of(all[from], rank, each.count))));
@@ -126,8 +126,8 @@ TEST_P(ranks, lossless_formats_keep_the_bits_of_any_dtype) {
   for (const dtype type : {dtype::u8, dtype::f16, dtype::f32, dtype::u64}) {
     for (const auto& wire : {comm::wire_format{}, {compress_options{.pipeline = "fast"}}}) {
       const placed result = blank(type, size * 3001);
-      team().allgather(place(type, generate(pattern::patchy, type, 3001, rank)), result, 3001,
-                       {wire});
+      peers().allgather(place(type, generate(pattern::patchy, type, 3001, rank)), result, 3001,
+                        {wire});
       for (u32 from = 0; from < size; ++from) {
         EXPECT_TRUE(same_bytes(fetch(result.part(from, 3001)),
                                generate(pattern::patchy, type, 3001, from)));
@@ -139,7 +139,7 @@ TEST_P(ranks, lossless_formats_keep_the_bits_of_any_dtype) {
 TEST_P(ranks, a_bounded_broadcast_keeps_its_bound) {
   const value_list values = gradients(dtype::f32, 9000, 1);
   const placed own = place(dtype::f32, values);
-  team().broadcast(own, own, 9000, 0, {compress_options{.bound = error_bound::absolute(0.01)}});
+  peers().broadcast(own, own, 9000, 0, {compress_options{.bound = error_bound::absolute(0.01)}});
   EXPECT_THAT(read(own), testing::Pointwise(testing::DoubleNear(0.01), values));
   EXPECT_FALSE(same_numbers(read(own), values));
   expect_same_on_all_ranks(fetch(own));
@@ -150,7 +150,7 @@ TEST_P(ranks, a_barrier_holds_every_rank_until_the_last_comes) {
   const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
   if (rank == last) std::this_thread::sleep_for(std::chrono::milliseconds(30));
   std::int64_t last_came = now();
-  team().barrier();
+  peers().barrier();
   const std::int64_t left = now();
   MPI_Bcast(&last_came, 1, MPI_INT64_T, static_cast<int>(last), MPI_COMM_WORLD);
   EXPECT_GE(left, last_came);
@@ -162,7 +162,7 @@ TEST_P(ranks, copy_rounds_every_half_and_every_tie_to_nearest) {
     std::iota(patterns.begin(), patterns.end(), 0);
     const value_list exact = numbers_in(half, bytes_of(patterns));
     const placed widened = blank(dtype::f32, exact.size());
-    team().copy(place(half, bytes_of(patterns)), widened, exact.size());
+    peers().copy(place(half, bytes_of(patterns)), widened, exact.size());
     EXPECT_TRUE(same_numbers(read(widened), exact));
 
     for (const dtype wide : {dtype::f32, dtype::f64}) {
@@ -175,7 +175,7 @@ TEST_P(ranks, copy_rounds_every_half_and_every_tie_to_nearest) {
       }
       near_ties = rounded(near_ties, wide);
       const placed narrowed = blank(half, near_ties.size());
-      team().copy(place(wide, near_ties), narrowed, near_ties.size());
+      peers().copy(place(wide, near_ties), narrowed, near_ties.size());
       EXPECT_TRUE(same_numbers(read(narrowed), rounded(near_ties, half)));
     }
   }
@@ -187,9 +187,9 @@ TEST_P(ranks, tags_match_themselves_and_any) {
       {{5, comm::any_tag}, {comm::any_tag, 6}, {comm::max_tag, comm::max_tag}, {0, 0}}};
   for (const auto& [sent, asked] : sent_and_asked) {
     const placed value = place(dtype::i32, value_list{rank == 0 ? sent : -1.0});
-    if (rank == 0) team().send(value, 1, 1, sent);
+    if (rank == 0) peers().send(value, 1, 1, sent);
     if (rank != 1) continue;
-    EXPECT_EQ(team().recv(value, 1, 0, asked), sent);
+    EXPECT_EQ(peers().recv(value, 1, 0, asked), sent);
     EXPECT_EQ(read(value).front(), sent);
   }
 }
@@ -197,20 +197,20 @@ TEST_P(ranks, tags_match_themselves_and_any) {
 TEST_P(ranks, tags_out_of_order_overtake_on_mpi_and_are_an_error_on_nccl) {
   if (rank == 0 && size > 1) {
     for (const u32 tag : {1, 2})
-      team().send_async(place(dtype::i32, value_list(1, tag)), 1, 1, tag);
-    team().wait();
+      peers().send_async(place(dtype::i32, value_list(1, tag)), 1, 1, tag);
+    peers().wait();
   }
   for (u32 tag = 2; rank == 1 && tag > 0; --tag) {
     const placed value = blank(dtype::i32, 1);
     if (is_nccl()) {
-      EXPECT_THAT([&] { team().recv(value, 1, 0, tag); },
+      EXPECT_THAT([&] { peers().recv(value, 1, 0, tag); },
                   throws_error(error_kind::usage, concat("the tag (", 3 - tag, " and ", tag, ")")));
     } else {
-      team().recv(value, 1, 0, tag);
+      peers().recv(value, 1, 0, tag);
     }
     EXPECT_EQ(read(value).front(), is_nccl() ? 3 - tag : tag);
   }
-  team().barrier();
+  peers().barrier();
 }
 
 }  // namespace

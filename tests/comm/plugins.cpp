@@ -61,7 +61,7 @@ TEST_P(ranks, plugins_convert_and_reduce) {
               overwrite(words_at(to, words), total);
             }};
   };
-  comm::arithmetic_table& table = team().arithmetic();
+  comm::arithmetic_table& table = peers().arithmetic();
   table.add_conversion(1, converting(pack_triples, true));
   table.add_conversion(2, converting(unpack_triples, false));
   table.add_reduction(1, reducing(add_triples, true));
@@ -83,7 +83,7 @@ TEST_P(ranks, plugins_convert_and_reduce) {
   const placed source = place(dtype::f32, own);
   const auto allreduced = [&](reduction op, wire_type wire, dtype type = dtype::f32) {
     const placed result = blank(type, triple_count);
-    team().allreduce(source, result, triple_count, op, {wire});
+    peers().allreduce(source, result, triple_count, op, {wire});
     return read(result);
   };
 
@@ -109,7 +109,7 @@ TEST_P(ranks, plugins_convert_and_reduce) {
   for (double& value : weighted) value += 0.25 * ((1 << size) - 1);
   EXPECT_TRUE(same_numbers(allreduced(reduction::custom, wire_type::none), weighted));
   const placed tripled = blank(dtype::f64, triple_count);
-  team().combine(source, source, tripled, triple_count, reduction::custom);
+  peers().combine(source, source, tripled, triple_count, reduction::custom);
   for (double& value : own) value *= 3;
   EXPECT_TRUE(same_numbers(read(tripled), own));
 }
@@ -118,11 +118,11 @@ TEST_P(ranks, a_plugin_needs_the_form_that_runs_here) {
   comm::conversion_plugin other_form;
   if (is_nccl()) other_form.host = pack_triples;
   if (!is_nccl()) other_form.device = [](const void*, void*, u64, cuda_stream) {};
-  team().arithmetic().add_conversion(7, other_form);
-  team().arithmetic().configure(
+  peers().arithmetic().add_conversion(7, other_form);
+  peers().arithmetic().configure(
       dtype::f32, triples, {.wide_bytes = 4, .narrow_bytes = 4, .compress = 7, .decompress = 7});
   const placed own = blank(dtype::f32, 1);
-  EXPECT_THAT([&] { team().broadcast(own, own, 1, 0, {triples}); },
+  EXPECT_THAT([&] { peers().broadcast(own, own, 1, 0, {triples}); },
               throws_error(error_kind::usage, is_nccl() ? "no device form" : "no host form"));
 }
 

@@ -30,7 +30,7 @@ struct shared_state {
   std::unique_ptr<ncclComm, decltype(&ncclCommDestroy)> world{nullptr, ncclCommDestroy};
 #endif
   std::optional<engine::cuda::owned_stream> stream;
-  std::map<std::string, comm::communicator> teams;
+  std::map<std::string, comm::communicator> communicators;
 };
 
 std::optional<shared_state>& shared() {
@@ -57,9 +57,9 @@ void ranks::SetUp() {
     GTEST_SKIP() << "this build has no NCCL";
 #endif
   }
-  team().arithmetic() = {};
-  rank = team().rank();
-  size = team().size();
+  peers().arithmetic() = {};
+  rank = peers().rank();
+  size = peers().size();
 }
 
 cuda_stream ranks::stream() { return is_nccl() ? shared()->stream->get() : nullptr; }
@@ -80,13 +80,13 @@ comm::communicator ranks::connect(const comm::communicator_options& options) {
   return {make_processor(), comm::make_mpi_transport(MPI_COMM_WORLD, options.timeout), options};
 }
 
-comm::communicator& ranks::team() {
-  auto& teams = shared()->teams;
-  if (!teams.contains(GetParam())) {
-    teams.emplace(GetParam(), connect({.timeout = std::chrono::minutes(1),
-                                       .workspace_bytes = small_workspace}));
+comm::communicator& ranks::peers() {
+  auto& communicators = shared()->communicators;
+  if (!communicators.contains(GetParam())) {
+    communicators.emplace(GetParam(), connect({.timeout = std::chrono::minutes(1),
+                                               .workspace_bytes = small_workspace}));
   }
-  return teams.at(GetParam());
+  return communicators.at(GetParam());
 }
 
 void ranks::expect_wrapped_communicator_works() {

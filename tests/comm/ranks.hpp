@@ -42,7 +42,7 @@ class ranks : public testing::TestWithParam<std::string> {
   static std::unique_ptr<comm::processor> make_processor();
   static comm::communicator connect(const comm::communicator_options& options);
   /// Shared by the tests, with the built-in arithmetic and a small workspace.
-  static comm::communicator& team();
+  static comm::communicator& peers();
   /// Runs a plain collective on the communicator that `connect` wraps, and checks its result.
   void expect_wrapped_communicator_works();
 

@@ -49,7 +49,7 @@ TEST_P(ranks, allreduce) {
       SCOPED_TRACE(concat(each.count, " values, reduction ", static_cast<int>(op)));
       const placed source = place(each.source, all[rank]);
       const placed result = each.in_place ? source : blank(each.result, each.count);
-      team().allreduce(source, result, each.count, op, {each.wire});
+      peers().allreduce(source, result, each.count, op, {each.wire});
       EXPECT_TRUE(same_numbers(read(result), each.total(all, op, back)));
       expect_same_on_all_ranks(fetch(result));
     }
@@ -70,12 +70,12 @@ TEST_P(ranks, reduce_and_reduce_scatter) {
     };
     placed source = place(each.source, all[rank]);
     placed result = each.in_place ? source.part(rank, each.count) : blank(each.result, each.count);
-    team().reduce_scatter(source, result, each.count, op, {each.wire});
+    peers().reduce_scatter(source, result, each.count, op, {each.wire});
     EXPECT_TRUE(same_numbers(read(result), total_of(rank)));
 
     source = place(each.source, part_of(all[rank], 0, each.count));
     result = each.in_place ? source : blank(each.result, rank == root ? each.count : 0);
-    team().reduce(source, result, each.count, op, root, {each.wire});
+    peers().reduce(source, result, each.count, op, root, {each.wire});
     if (each.in_place || rank == root) {
       EXPECT_TRUE(same_numbers(read(result),
                                rank == root ? total_of(0) : part_of(all[rank], 0, each.count)));
@@ -93,7 +93,7 @@ TEST_P(ranks, combine_takes_any_three_float_dtypes) {
       const std::vector<value_list> parts{gradients(first, 7000, 1), gradients(second, 7000, 2)};
       const placed b = place(second, parts[1]);
       const placed result = second == last ? b : blank(last, 7000);
-      team().combine(place(first, parts[0]), b, result, 7000, op);
+      peers().combine(place(first, parts[0]), b, result, 7000, op);
       const dtype working = size_of(first) == 8 ? first : size_of(last) == 8 ? last : dtype::f32;
       EXPECT_TRUE(
           same_numbers(read(result), rounded(reduced(parts, op, comm::wire_of(working)), last)));
@@ -104,12 +104,12 @@ TEST_P(ranks, combine_takes_any_three_float_dtypes) {
 TEST_P(ranks, large_integers_are_exact_and_sums_wrap) {
   const std::vector<u64> own{(u64{1} << 60) + rank, u64{1} << 63};
   const placed values = place(dtype::i64, bytes_of(own));
-  team().allreduce(values, values, 2, reduction::sum);
+  peers().allreduce(values, values, 2, reduction::sum);
   const std::vector<u64> sums{(u64{size} << 60) + size * (size - 1) / 2, u64{size} << 63};
   EXPECT_TRUE(same_bytes(fetch(values), bytes_of(sums)));
 
   const placed largest = place(dtype::i32, value_list{INT32_MAX, INT32_MIN});
-  team().allreduce(largest, largest, 2, reduction::average);
+  peers().allreduce(largest, largest, 2, reduction::average);
   EXPECT_EQ(read(largest), (value_list{INT32_MAX, INT32_MIN}));
 }
 
@@ -128,7 +128,7 @@ TEST_P(ranks, each_format_keeps_its_documented_error) {
   const value_list values = gradients(dtype::f32, 4096, 3);
   for (const wire_type wire : lossy_wires) {
     const placed own = place(dtype::f32, values);
-    team().broadcast(own, own, values.size(), 0, {wire});
+    peers().broadcast(own, own, values.size(), 0, {wire});
     const value_list arrived = read(own);
     double worst = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -150,7 +150,7 @@ TEST_P(ranks, block_formats_stay_finite_at_both_ends_of_f32) {
                                   {wire_type::mxint8, 0x1.fcp127},
                                   {wire_type::mxfp4, 0x1.8p127}}) {
     const placed own = place(dtype::f32, values);
-    team().broadcast(own, own, values.size(), 0, {wire});
+    peers().broadcast(own, own, values.size(), 0, {wire});
     const value_list arrived = read(own);
     EXPECT_EQ((value_list{arrived[0], arrived[32], arrived[64]}), (value_list{0, 0x1.8p-125, top}));
   }
@@ -162,11 +162,11 @@ TEST_P(ranks, an_average_does_not_overflow_f16) {
   for (const auto reduce_in : {comm::precision::wide, comm::precision::narrow}) {
     for (const wire_type wire : {wire_type::none, wire_type::f16, wire_type::bf16, wire_type::mxfp8,
                                  wire_type::mxint8, wire_type::mxfp4}) {
-      comm::arithmetic_config config = team().arithmetic().find(dtype::f16, wire);
+      comm::arithmetic_config config = peers().arithmetic().find(dtype::f16, wire);
       config.reduce_in = reduce_in;
-      team().arithmetic().configure(dtype::f16, wire, config);
+      peers().arithmetic().configure(dtype::f16, wire, config);
       const placed own = place(dtype::f16, values);
-      team().allreduce(own, own, values.size(), reduction::average, {wire});
+      peers().allreduce(own, own, values.size(), reduction::average, {wire});
       EXPECT_THAT(read(own), testing::Pointwise(testing::DoubleNear(1504), values))
           << to_string(wire);
     }
@@ -176,12 +176,12 @@ TEST_P(ranks, an_average_does_not_overflow_f16) {
 TEST_P(ranks, narrow_arithmetic_rounds_every_partial_sum) {
   auto all = inputs(dtype::f32, 1500);
   for (const wire_type wire : lossy_wires) {
-    comm::arithmetic_config config = team().arithmetic().find(dtype::f32, wire);
+    comm::arithmetic_config config = peers().arithmetic().find(dtype::f32, wire);
     config.reduce_in = comm::precision::narrow;
-    team().arithmetic().configure(dtype::f32, wire, config);
+    peers().arithmetic().configure(dtype::f32, wire, config);
     const placed source = place(dtype::f32, all[rank]);
     const placed result = blank(dtype::f32, 1500);
-    team().allreduce(source, result, 1500, reduction::sum, {wire});
+    peers().allreduce(source, result, 1500, reduction::sum, {wire});
     value_list total = rounded(all[0], wire);
     for (u32 from = 1; from < size; ++from) {
       total =
@@ -204,7 +204,7 @@ TEST_P(ranks, a_non_finite_input_gives_a_non_finite_result) {
       if (rank == size - 1) values[700] = -NAN;
       if (rank == size / 2) values[2099] = op == reduction::min ? -HUGE_VAL : HUGE_VAL;
       const placed own = place(dtype::f32, values);
-      team().allreduce(own, own, values.size(), op, {wire});
+      peers().allreduce(own, own, values.size(), op, {wire});
       const value_list result = read(own);
       u64 wrong = 0;
       for (u64 i = 0; i < result.size(); ++i) {
@@ -222,8 +222,9 @@ TEST_P(ranks, a_lossless_pipeline_reduces_as_no_format_does) {
     const placed source = place(dtype::bf16, inputs(dtype::bf16, count)[rank]);
     const placed plain = blank(dtype::f32, count);
     const placed framed = blank(dtype::f32, count);
-    team().allreduce(source, plain, count, reduction::sum);
-    team().allreduce(source, framed, count, reduction::sum, {compress_options{.pipeline = "fast"}});
+    peers().allreduce(source, plain, count, reduction::sum);
+    peers().allreduce(source, framed, count, reduction::sum,
+                      {compress_options{.pipeline = "fast"}});
     EXPECT_TRUE(same_bytes(fetch(framed), fetch(plain)));
   }
 }
@@ -253,14 +254,14 @@ TEST_P(ranks, a_bounded_reduction_keeps_its_bound_against_the_plain_one) {
       SCOPED_TRACE(concat("case ", turn, ", reduction ", static_cast<int>(op)));
       const placed plain = blank(type, count);
       const placed lossy = blank(type, count);
-      team().allreduce(source, plain, count, op);
-      team().allreduce(source, lossy, count, op, bounded);
+      peers().allreduce(source, plain, count, op);
+      peers().allreduce(source, lossy, count, op, bounded);
       EXPECT_THAT(read(lossy), testing::Pointwise(testing::DoubleNear(bound), read(plain)));
       EXPECT_EQ(fetch(lossy) != fetch(plain), loses);
       expect_same_on_all_ranks(fetch(lossy));
 
       const placed own = blank(type, count / size);
-      team().reduce_scatter(source, own, own.count, op, bounded);
+      peers().reduce_scatter(source, own, own.count, op, bounded);
       EXPECT_THAT(read(own), testing::Pointwise(testing::DoubleNear(bound),
                                                 read(plain.part(rank, own.count))));
     }
@@ -278,11 +279,11 @@ TEST_P(ranks, error_feedback_loses_nothing_over_many_calls) {
     const placed result = blank(type, count);
     value_list delivered(count);
     for (int call = 0; call < calls; ++call) {
-      team().allreduce(source, result, count, op, {wire_type::mxfp4, residual.data});
+      peers().allreduce(source, result, count, op, {wire_type::mxfp4, residual.data});
       delivered = reduced({delivered, read(result)}, reduction::sum, wire_type::f64);
     }
     // What was delivered and what is still owed add up to what was put in.
-    team().allreduce(residual, result, count, op);
+    peers().allreduce(residual, result, count, op);
     value_list exact = reduced(all, op, wire_type::f64);
     for (double& value : exact) value *= calls;
     EXPECT_THAT(reduced({delivered, read(result)}, reduction::sum, wire_type::f64),
@@ -294,7 +295,7 @@ TEST_P(ranks, error_feedback_loses_nothing_over_many_calls) {
 TEST_P(ranks, an_overflow_does_not_stay_in_the_residual) {
   const placed residual = place(dtype::f32, value_list(40));
   const placed own = place(dtype::f32, value_list(40, HUGE_VAL));
-  team().allreduce(own, own, 40, reduction::sum, {wire_type::mxfp8, residual.data});
+  peers().allreduce(own, own, 40, reduction::sum, {wire_type::mxfp8, residual.data});
   EXPECT_EQ(read(residual), value_list(40));
 }
 

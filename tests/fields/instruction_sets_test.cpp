@@ -26,7 +26,7 @@ TEST(cpu_dispatch, every_instruction_set_codes_a_bounded_field_alike) {
       {.pipeline = "interpolate(spline=linear) > narrow > ans", .bound = absolute}};
   for (const compress_options& options : ways) {
     for (const dtype type : {dtype::f32, dtype::f64}) {
-      // A flat array's rows are longer than a batch of `interpolate`, and a volume's are shorter.
+      // A flat array's rows are longer than a bundle of `interpolate`, and a volume's are shorter.
       for (const shape& extents : {shape{5003}, shape{9, 14, 71}}) {
         SCOPED_TRACE(concat(to_string(type), ' ', to_string(extents)));
         const descriptor described(type, extents, options);

@@ -6,7 +6,7 @@
 namespace warppack::test {
 
 /// Tile i moves from `from[i]` in one flow to `to[i]` in another.
-struct relay_terms {
+struct ferry_terms {
   const cuda::flow_tile* from;
   const cuda::flow_tile* to;
   u32 count;
@@ -19,8 +19,8 @@ struct relay_terms {
 enum class reset_kind : u8 { none, base, pitched, planar, surface };
 
 template <class Pixel>
-struct relay_job {
-  relay_terms terms = {};
+struct ferry_job {
+  ferry_terms terms = {};
   cuda::flow_ref<Pixel> in = {};
   cuda::flow_ref<Pixel> out = {};
   Pixel* other_buffer = nullptr;
@@ -32,17 +32,17 @@ struct relay_job {
   cuda::surface surface = {};
 };
 
-struct frame_relay_job {
-  relay_terms terms;
+struct frame_ferry_job {
+  ferry_terms terms;
   cuda::frame_flow_ref<u32> in;
   cuda::flow_ref<u32> out;
   fault* faults;
 };
 
 template <class Pixel>
-void launch_on_gpu(const relay_job<Pixel>& job, engine::cuda::launch_shape shape,
+void launch_on_gpu(const ferry_job<Pixel>& job, engine::cuda::launch_shape shape,
                    cuda_stream stream);
-void launch_on_gpu(const frame_relay_job& job, engine::cuda::launch_shape shape,
+void launch_on_gpu(const frame_ferry_job& job, engine::cuda::launch_shape shape,
                    cuda_stream stream);
 
 }  // namespace warppack::test

@@ -9,7 +9,7 @@ namespace warppack::test {
 
 /// Gathers each round's tiles into one buffer while those of the round before leave the other.
 template <class Pixel, class Source, class Trigger>
-WARPPACK_DEVICE void relay(const relay_terms& terms, Source& in, const cuda::flow_ref<Pixel>& to,
+WARPPACK_DEVICE void ferry(const ferry_terms& terms, Source& in, const cuda::flow_ref<Pixel>& to,
                            Trigger trigger) {
   const simt::block block;
   Pixel* const buffers = in.buffer();
@@ -39,8 +39,8 @@ WARPPACK_DEVICE void relay(const relay_terms& terms, Source& in, const cuda::flo
 }
 
 template <class Pixel>
-struct relay_kernel {
-  using job_type = relay_job<Pixel>;
+struct ferry_kernel {
+  using job_type = ferry_job<Pixel>;
   static constexpr u32 max_threads = 256;
   static constexpr u32 min_blocks = 1;
 
@@ -55,12 +55,12 @@ struct relay_kernel {
       case reset_kind::planar: in.reset(job.base, &job.planar); break;
       case reset_kind::surface: in.reset(job.surface); break;
     }
-    relay(job.terms, in, job.out, [&](u32) { in.trigger(); });
+    ferry(job.terms, in, job.out, [&](u32) { in.trigger(); });
   }
 };
 
-struct frame_relay_kernel {
-  using job_type = frame_relay_job;
+struct frame_ferry_kernel {
+  using job_type = frame_ferry_job;
   static constexpr u32 max_threads = cuda::frame_view::threads;
   static constexpr u32 min_blocks = 1;
 
@@ -69,7 +69,7 @@ struct frame_relay_kernel {
     cuda::frame_flow_handle<u32> in(job.in,
                                     reinterpret_cast<u32*>(scratch + job.in.source.shared_bytes),
                                     job.terms.buffer_pixels, scratch);
-    relay(job.terms, in, job.out, [&](u32 first) { in.trigger(job.faults + first); });
+    ferry(job.terms, in, job.out, [&](u32 first) { in.trigger(job.faults + first); });
   }
 };
 

@@ -1,4 +1,4 @@
-// Buffers and surfaces for flows, on fibers or a GPU, and the reference for relaying tiles between
+// Buffers and surfaces for flows, on fibers or a GPU, and the reference for ferrying tiles between
 // them.
 #pragma once
 
@@ -56,14 +56,14 @@ struct canvas {
 
 /// Tiles from anywhere around a source, to places in a row that cross every face of the
 /// destination.
-struct relay_plan {
+struct ferry_plan {
   cuda::flow_tile size;
   padding pad;
   u32 per_round;
   std::vector<cuda::flow_tile> from;
   std::vector<cuda::flow_tile> to;
 
-  relay_plan(const canvas& source, dice& roll)
+  ferry_plan(const canvas& source, dice& roll)
       : pad(roll.pad(source.pixel_bytes)), per_round(static_cast<u32>(1 + roll.below(3))) {
     const auto up_to = [&](u64 most) { return static_cast<u32>(1 + roll.below(most)); };
     const cuda::plane& first = source.planes.front();
@@ -130,7 +130,7 @@ class flow_test : public on_each_backend {
     return target().fetch({static_cast<const std::byte*>(placed), size});
   }
 
-  relay_terms terms_of(const relay_plan& plan) {
+  ferry_terms terms_of(const ferry_plan& plan) {
     return {place<cuda::flow_tile>(bytes_of(plan.from)),
             place<cuda::flow_tile>(bytes_of(plan.to)),
             static_cast<u32>(plan.from.size()),
@@ -154,8 +154,8 @@ class flow_test : public on_each_backend {
   }
 
   template <class Pixel>
-  cuda::flow_outcome run(const relay_job<Pixel>& job, u32 threads = 64) {
-    return run<relay_kernel<Pixel>>(job, threads, 2 * job.terms.buffer_pixels * u32{sizeof(Pixel)});
+  cuda::flow_outcome run(const ferry_job<Pixel>& job, u32 threads = 64) {
+    return run<ferry_kernel<Pixel>>(job, threads, 2 * job.terms.buffer_pixels * u32{sizeof(Pixel)});
   }
 
   /// Of a canvas with no gaps. It lives as long as the test.

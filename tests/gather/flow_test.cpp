@@ -45,9 +45,9 @@ class flows : public flow_test {
     return canvas::of({geometry.planes, geometry.planes + geometry.count}, pixel_bytes, roll);
   }
 
-  /// Relays from `job.in` into a fresh volume.
+  /// Ferries from `job.in` into a fresh volume.
   template <class Pixel>
-  void expect_relay(relay_job<Pixel> job, const relay_plan& plan, const canvas& source,
+  void expect_ferry(ferry_job<Pixel> job, const ferry_plan& plan, const canvas& source,
                     dice& roll) {
     cuda::pitched_geometry geometry = plan.destination();
     geometry.line_pitch = geometry.width + roll.below(2) * roll.below(4);
@@ -59,15 +59,15 @@ class flows : public flow_test {
     EXPECT_TRUE(same_bytes(fetch(to, before.pixels.size()), plan.expected(source, before)));
   }
 
-  /// Relays from a frame, which decodes to `sample.values`.
-  std::pair<cuda::flow_outcome, bytes> relay_frame(
-      const sample_frame& sample, dice& roll, const std::function<void(relay_plan&)>& adjust = {},
+  /// Ferries from a frame, which decodes to `sample.values`.
+  std::pair<cuda::flow_outcome, bytes> ferry_frame(
+      const sample_frame& sample, dice& roll, const std::function<void(ferry_plan&)>& adjust = {},
       u32 threads = cuda::frame_view::threads) {
     shape extents = sample.described.extents();
     extents.insert(extents.begin(), 3 - extents.size(), 1);
     canvas source = canvas::of({extents[2], extents[1], 0, extents[0]}, 4, roll);
     source.pixels = sample.values;
-    relay_plan plan(source, roll);
+    ferry_plan plan(source, roll);
     if (adjust) adjust(plan);
 
     const auto frame = target().place(sample.frame, static_cast<u32>(roll.below(2)));
@@ -87,11 +87,11 @@ class flows : public flow_test {
 
     const canvas before = canvas::of(plan.destination(), 4, roll);
     auto* const to = place<u32>(before.pixels);
-    const frame_relay_job job{terms_of(plan), plan.flow<u32>().source(view).frame_ref(),
+    const frame_ferry_job job{terms_of(plan), plan.flow<u32>().source(view).frame_ref(),
                               plan.flow<u32>().destination(to, plan.destination()).ref(),
                               place<fault>(bytes(plan.from.size(), std::byte{99}))};
     const auto outcome =
-        run<frame_relay_kernel>(job, threads, view.shared_bytes + 8 * plan.buffer_pixels());
+        run<frame_ferry_kernel>(job, threads, view.shared_bytes + 8 * plan.buffer_pixels());
     if (outcome.misuse == flow_misuse::none) {
       EXPECT_TRUE(same_bytes(fetch(to, before.pixels.size()), plan.expected(source, before)));
     }
@@ -99,22 +99,22 @@ class flows : public flow_test {
   }
 };
 
-TEST_P(flows, relay_tiles_between_pitched_buffers) {
+TEST_P(flows, ferry_tiles_between_pitched_buffers) {
   for_each_pixel_and_seed(40, [&]<class Pixel>(Pixel, dice& roll) {
     const cuda::pitched_geometry geometry = random_volume(roll);
     const canvas source = canvas::of(geometry, sizeof(Pixel), roll);
-    const relay_plan plan(source, roll);
+    const ferry_plan plan(source, roll);
     const auto* const from = place<Pixel>(source.pixels, roll.below(3) == 0 ? sizeof(Pixel) : 0);
-    expect_relay<Pixel>({.in = plan.flow<Pixel>().source(from, geometry).ref()}, plan, source,
+    expect_ferry<Pixel>({.in = plan.flow<Pixel>().source(from, geometry).ref()}, plan, source,
                         roll);
   });
 }
 
-TEST_P(flows, relay_tiles_between_planes_of_their_own_sizes_and_pitches) {
+TEST_P(flows, ferry_tiles_between_planes_of_their_own_sizes_and_pitches) {
   for_each_pixel_and_seed(15, [&]<class Pixel>(Pixel, dice& roll) {
     const cuda::planar_geometry from = random_planes(50, 20, 1 + roll.below(6), roll);
     const canvas source = canvas_of(from, sizeof(Pixel), roll);
-    const relay_plan plan(source, roll);
+    const ferry_plan plan(source, roll);
     const cuda::pitched_geometry least = plan.destination();
     const cuda::planar_geometry to = random_planes(least.width, least.height, least.depth, roll);
     const canvas before = canvas_of(to, sizeof(Pixel), roll);
@@ -128,14 +128,14 @@ TEST_P(flows, relay_tiles_between_planes_of_their_own_sizes_and_pitches) {
   });
 }
 
-TEST_P(flows, relay_tiles_between_surfaces) {
+TEST_P(flows, ferry_tiles_between_surfaces) {
   using enum simt::surface_layout;
   for (const auto layout : {line, image, volume, layered_lines, layered_images}) {
     for_each_pixel_and_seed(3, [&]<class Pixel>(Pixel, dice& roll) {
       const u64 height = layout == line || layout == layered_lines ? 1 : 19;
       const u64 depth = layout == line || layout == image ? 1 : 4;
       const canvas source = canvas::of({45, height, 0, depth}, sizeof(Pixel), roll);
-      const relay_plan plan(source, roll);
+      const ferry_plan plan(source, roll);
       cuda::pitched_geometry size = plan.destination();
       size.height = lesser(size.height, height);
       const canvas before = canvas::of(size, sizeof(Pixel), roll);
@@ -153,7 +153,7 @@ TEST_P(flows, follow_an_offset_pointer_without_being_set_up_again) {
   dice roll(1);
   const cuda::pitched_geometry geometry{40, 20, 44};
   canvas source = canvas::of(geometry, 4, roll);
-  const relay_plan plan(source, roll);
+  const ferry_plan plan(source, roll);
   cuda::offset_pointer<const u32> pointer;
   const auto flow = plan.flow<u32>().source(pointer, geometry);
   for (const coordinate offset : {0, 3, -5}) {
@@ -162,7 +162,7 @@ TEST_P(flows, follow_an_offset_pointer_without_being_set_up_again) {
     padded.insert(padded.end(), source.pixels.begin(), source.pixels.end());
     pointer.set_base(place<u32>(padded) + 10 - offset);
     pointer.set_offset(offset);
-    expect_relay<u32>({.in = flow.ref()}, plan, source, roll);
+    expect_ferry<u32>({.in = flow.ref()}, plan, source, roll);
   }
 }
 
@@ -173,24 +173,24 @@ TEST_P(flows, take_their_base_and_geometry_from_the_kernel) {
   const canvas volume = canvas::of(pitched, 2, roll);
   const canvas planes = canvas_of(planar, 2, roll);
   const canvas dense = canvas::of({40, 20, 0, 3}, 2, roll);
-  const relay_plan plan(volume, roll);
+  const ferry_plan plan(volume, roll);
   const cuda::offset_pointer<u16> unset;
   const auto* const base = place<u16>(volume.pixels);
   auto flow = plan.flow<u16>();
-  expect_relay<u16>(
+  expect_ferry<u16>(
       {.in = flow.source(unset, pitched).ref(), .resets = reset_kind::base, .base = base}, plan,
       volume, roll);
-  expect_relay<u16>({.in = flow.source(unset).ref(),
+  expect_ferry<u16>({.in = flow.source(unset).ref(),
                      .resets = reset_kind::pitched,
                      .base = base,
                      .pitched = pitched},
                     plan, volume, roll);
-  expect_relay<u16>({.in = flow.buffer_type(cuda::buffer_kind::raw, true).ref(),
+  expect_ferry<u16>({.in = flow.buffer_type(cuda::buffer_kind::raw, true).ref(),
                      .resets = reset_kind::planar,
                      .base = place<u16>(planes.pixels),
                      .planar = planar},
                     plan, planes, roll);
-  expect_relay<u16>({.in = flow.buffer_type(cuda::buffer_kind::surface).ref(),
+  expect_ferry<u16>({.in = flow.buffer_type(cuda::buffer_kind::surface).ref(),
                      .resets = reset_kind::surface,
                      .surface = make_surface(dense, simt::surface_layout::volume)},
                     plan, dense, roll);
@@ -200,11 +200,11 @@ TEST_P(flows, report_misuse_in_a_kernel) {
   dice roll(3);
   const cuda::pitched_geometry geometry{40, 20};
   const canvas source = canvas::of(geometry, 4, roll);
-  const relay_plan plan(source, roll);
+  const ferry_plan plan(source, roll);
   auto* const from = place<u32>(source.pixels);
   auto* const to = place<u32>(canvas::of(plan.destination(), 4, roll).pixels);
-  const auto misuse_after = [&](const std::function<void(relay_job<u32>&)>& spoil) {
-    relay_job<u32> job{terms_of(plan), plan.flow<u32>().source(from, geometry).ref(),
+  const auto misuse_after = [&](const std::function<void(ferry_job<u32>&)>& spoil) {
+    ferry_job<u32> job{terms_of(plan), plan.flow<u32>().source(from, geometry).ref(),
                        plan.flow<u32>().destination(to, plan.destination()).ref()};
     job.base = from;
     spoil(job);
@@ -236,7 +236,7 @@ TEST_P(flows, read_frames) {
     for (int round = 0; size_of(recipe.type) == 4 && round < (is_slow() ? 4 : 8); ++round) {
       SCOPED_TRACE(concat(recipe.pipeline, ", seed ", ++seed));
       dice roll(seed);
-      const auto [outcome, faults] = relay_frame(sample_frame::random(recipe, 3, roll), roll);
+      const auto [outcome, faults] = ferry_frame(sample_frame::random(recipe, 3, roll), roll);
       EXPECT_TRUE(outcome.ok());
       EXPECT_THAT(faults, testing::Each(std::byte{}));
     }
@@ -246,11 +246,11 @@ TEST_P(flows, read_frames) {
 TEST_P(flows, lose_only_the_windows_on_a_damaged_tile) {
   dice roll(4);
   sample_frame sample({dtype::f32, "fast", {}, true}, {60, 70}, {30, 32}, roll);
-  EXPECT_EQ(relay_frame(sample, roll, {}, 128).first.misuse, flow_misuse::wrong_launch);
+  EXPECT_EQ(ferry_frame(sample, roll, {}, 128).first.misuse, flow_misuse::wrong_launch);
   sample.stored_tile(1).back() ^= std::byte{1};
   ASSERT_FALSE(
       cpu::try_decompress(sample.described, sample.frame, {sample.values, sample.validity}).ok());
-  const auto [outcome, faults] = relay_frame(sample, roll, [](relay_plan& plan) {
+  const auto [outcome, faults] = ferry_frame(sample, roll, [](ferry_plan& plan) {
     plan.size = {0, 0, 0, 4, 4, 1};
     plan.from = {{28, 0}, {29, 29}, {40, 30}};
     plan.to = {{0}, {4}, {8}};

@@ -11,7 +11,7 @@
 
 #include "warppack/batch/ans_chunk.cuh"
 #include "warppack/codecs/lz4/block.cuh"
-#include "warppack/device/crew.cuh"
+#include "warppack/device/team_runner.cuh"
 #include "warppack/device/visiting.cuh"
 
 namespace warppack::device {
@@ -48,7 +48,7 @@ class codec {
   static constexpr u32 float_bytes = batch::ans_chunk::layout::of(Type).float_bytes;
 
   // Named, because NVRTC takes a generic lambda for host code.
-  using workers = crew<Execution, teams, team_warps>;
+  using workers = team_runner<Execution, teams, team_warps>;
   using team_type = typename workers::team;
 
  public:

@@ -105,11 +105,11 @@ class flow_handle : public detail::tile_buffer<Pixel> {
 
  private:
   WARPPACK_DEVICE void move_raw(const windowing::transfer& inward) const {
-    const auto crew = windowing::movers::of({});
+    const auto threads = windowing::movers::of({});
     if (external_->scatters) {
-      return windowing::move(crew, inward.reversed(), this->bytes(), base_, sizeof(Pixel));
+      return windowing::move(threads, inward.reversed(), this->bytes(), base_, sizeof(Pixel));
     }
-    windowing::move<windowing::route::asynchronous>(crew, inward, base_, this->bytes(),
+    windowing::move<windowing::route::asynchronous>(threads, inward, base_, this->bytes(),
                                                     sizeof(Pixel), this->pad());
   }
 

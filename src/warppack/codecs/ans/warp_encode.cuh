@@ -100,34 +100,34 @@ WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 firs
 template <simt::space Staging, class Source>
 WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
                                   const Source& source, u32 first, u32 length, std::byte* out) {
-  constexpr u32 rows_per_batch = 4;
-  constexpr u32 batch_symbols = rows_per_batch * row_symbols;
+  constexpr u32 rows_per_burst = 4;
+  constexpr u32 burst_symbols = rows_per_burst * row_symbols;
   const u32 own = first + 4 * warp.lane();
   const u32 last_row = last_row_of(length);
-  u32 batches = last_row / batch_symbols;
-  const u32 odd_rows = last_row % batch_symbols / row_symbols;
+  u32 bursts = last_row / burst_symbols;
+  const u32 odd_rows = last_row % burst_symbols / row_symbols;
 
   // Rows are fetched well before they are encoded, which hides the memory's latency.
   using fetched = decltype(source.fetch(0));
   const auto fetch_rows = [&](std::size_t end, u32 count, fetched* rows) {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < rows_per_batch; ++i) {
+    for (u32 i = 0; i < rows_per_burst; ++i) {
       if (i < count) rows[i] = source.fetch(end - (i + 1) * std::size_t{row_symbols});
     }
   };
   const fetched last = source.fetch_clipped(own + last_row);
-  fetched rows[rows_per_batch] = {};
+  fetched rows[rows_per_burst] = {};
   fetch_rows(own + last_row, odd_rows, rows);
-  u32 quads[rows_per_batch];
+  u32 quads[rows_per_burst];
   const auto take_quads = [&](u32 end, u32 count) {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < rows_per_batch; ++i) {
+    for (u32 i = 0; i < rows_per_burst; ++i) {
       quads[i] = i < count ? source.take(end - (i + 1) * row_symbols, rows[i]) : 0;
     }
   };
   take_quads(own + last_row, odd_rows);
-  std::size_t batch_end = own + batches * batch_symbols;
-  if (batches != 0) fetch_rows(batch_end, rows_per_batch, rows);
+  std::size_t burst_end = own + bursts * burst_symbols;
+  if (bursts != 0) fetch_rows(burst_end, rows_per_burst, rows);
 
   const u32 last_quad = own + last_row < first + length ? source.take(own + last_row, last) : 0;
   const auto last_symbols = quad_encodings::look_up(encodings, last_quad);
@@ -141,24 +141,24 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
                                                                : quads[2]));
   }
 
-  // A batch runs with no test, so it needs room for a word from every symbol.
+  // A burst runs with no test, so it needs room for a word from every symbol.
   WARPPACK_NO_UNROLL
-  for (; batches != 0 && 2 * (encoder.word_count() + batch_symbols) <= length; --batches) {
-    take_quads(static_cast<u32>(batch_end), rows_per_batch);
+  for (; bursts != 0 && 2 * (encoder.word_count() + burst_symbols) <= length; --bursts) {
+    take_quads(static_cast<u32>(burst_end), rows_per_burst);
     auto symbols = quad_encodings::look_up(encodings, quads[0]);
-    batch_end -= batch_symbols;
-    if (batches != 1) fetch_rows(batch_end, rows_per_batch, rows);
+    burst_end -= burst_symbols;
+    if (bursts != 1) fetch_rows(burst_end, rows_per_burst, rows);
     WARPPACK_UNROLL
-    for (u32 i = 0; i < rows_per_batch; ++i) {
+    for (u32 i = 0; i < rows_per_burst; ++i) {
       // The compiler may not move a lookup above a store, so the next quad's come first.
       const quad_encodings current = symbols;
-      if (i + 1 < rows_per_batch) symbols = quad_encodings::look_up(encodings, quads[i + 1]);
+      if (i + 1 < rows_per_burst) symbols = quad_encodings::look_up(encodings, quads[i + 1]);
       encoder.push(current);
     }
   }
 
   WARPPACK_NO_UNROLL
-  for (u32 row = batches * batch_symbols; row != 0 && !is_futile(encoder.word_count(), length);) {
+  for (u32 row = bursts * burst_symbols; row != 0 && !is_futile(encoder.word_count(), length);) {
     row -= row_symbols;
     encoder.push(
         quad_encodings::look_up(encodings, source.take(own + row, source.fetch(own + row))));

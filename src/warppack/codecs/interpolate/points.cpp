@@ -1,5 +1,5 @@
 // Plain loops that the compiler vectorises, once for each of Highway's targets. The points of a
-// pass do not depend on each other, so they are gathered into dense batches and coded together.
+// pass do not depend on each other, so they are gathered into dense bundles and coded together.
 #include "warppack/codecs/interpolate/points.hpp"
 
 #include "warppack/codecs/interpolate/passes.hpp"
@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace warppack::codecs::interpolate::HWY_NAMESPACE {
 
 template <class Real>
-struct batch {
+struct bundle {
   static constexpr u32 capacity = 512;
 
   u32 count = 0;
@@ -46,7 +46,7 @@ HWY_INLINE void predict_inner(const Real* HWY_RESTRICT leftmost, std::size_t str
 
 /// Adds `count` points of one row, from `first` on, with their predictions from `restored`.
 template <class Real>
-HWY_INLINE void add_row(batch<Real>& to, const Real* HWY_RESTRICT restored, const pass& points,
+HWY_INLINE void add_row(bundle<Real>& to, const Real* HWY_RESTRICT restored, const pass& points,
                         const lattice& placed, bool is_cubic, position first, u32 count) {
   u32* HWY_RESTRICT const elements = to.elements + to.count;
   Real* HWY_RESTRICT const predicted = to.predicted + to.count;
@@ -76,11 +76,11 @@ HWY_INLINE void add_row(batch<Real>& to, const Real* HWY_RESTRICT restored, cons
   }
 }
 
-/// Calls `visit` with each batch of a pass's points, in order.
+/// Calls `visit` with each bundle of a pass's points, in order.
 template <class Real, class Visit>
-HWY_FLATTEN void for_each_batch(const Real* restored, const pass points, const lattice placed,
-                                bool is_cubic, Visit visit) {
-  batch<Real> next;
+HWY_FLATTEN void for_each_bundle(const Real* restored, const pass points, const lattice placed,
+                                 bool is_cubic, Visit visit) {
+  bundle<Real> next;
   for (position at{}; at.z < points.counts[0]; ++at.z) {
     for (at.y = 0; at.y < points.counts[1]; ++at.y) {
       for (at.x = 0; at.x < points.counts[2];) {
@@ -98,13 +98,13 @@ HWY_FLATTEN void for_each_batch(const Real* restored, const pass points, const l
 
 /// In many loops, so that one which an instruction set cannot vectorise spares the others.
 template <class Word, class Real>
-HWY_FLATTEN HWY_NOINLINE void encode_batch(const level_coder<Word> coder, const batch<Real>& points,
-                                           const tile_work<Word>& tile, Word* HWY_RESTRICT codes,
-                                           u32* exact) {
+HWY_FLATTEN HWY_NOINLINE void encode_bundle(const level_coder<Word> coder,
+                                            const bundle<Real>& points, const tile_work<Word>& tile,
+                                            Word* HWY_RESTRICT codes, u32* exact) {
   const u32 count = points.count;
-  Real values[batch<Real>::capacity];
-  Real restored[batch<Real>::capacity];
-  Word missed[batch<Real>::capacity];
+  Real values[bundle<Real>::capacity];
+  Real restored[bundle<Real>::capacity];
+  Word missed[bundle<Real>::capacity];
   Word misses = 0;
   for (u32 k = 0; k < count; ++k) values[k] = tile.values[points.elements[k]];
   for (u32 k = 0; k < count; ++k) codes[k] = coder.encode(values[k], points.predicted[k]);
@@ -119,10 +119,11 @@ HWY_FLATTEN HWY_NOINLINE void encode_batch(const level_coder<Word> coder, const 
 }
 
 template <class Word, class Real>
-HWY_FLATTEN HWY_NOINLINE void decode_batch(const level_coder<Word> coder, const batch<Real>& points,
-                                           const Word* codes, Real* restored) {
+HWY_FLATTEN HWY_NOINLINE void decode_bundle(const level_coder<Word> coder,
+                                            const bundle<Real>& points, const Word* codes,
+                                            Real* restored) {
   const u32 count = points.count;
-  Real values[batch<Real>::capacity];
+  Real values[bundle<Real>::capacity];
   for (u32 k = 0; k < count; ++k) values[k] = coder.decode(codes[k], points.predicted[k]);
   for (u32 k = 0; k < count; ++k) restored[points.elements[k]] = values[k];
 }
@@ -134,23 +135,23 @@ void code_tile(const tile_work<Word> tile, u32* exact = nullptr) {
   real* const restored = Encodes ? tile.restored : tile.values;
   auto first = Encodes ? first_code<Word>{0, signs_of(tile)}
                        : first_code<Word>::read(tile.codes[0], tile.settings);
-  const auto code_batch = [&](u32 level, const batch<real>& points, Word* codes) {
+  const auto code_bundle = [&](u32 level, const bundle<real>& points, Word* codes) {
     const level_coder<Word> coder(table, tile.settings, first.signs, level);
     if constexpr (Encodes) {
-      encode_batch(coder, points, tile, codes, exact);
+      encode_bundle(coder, points, tile, codes, exact);
     } else {
-      decode_batch(coder, points, codes, restored);
+      decode_bundle(coder, points, codes, restored);
     }
   };
-  code_batch(levels_of(tile.box), {.count = 1, .elements = {0}, .predicted = {0}}, &first.code);
+  code_bundle(levels_of(tile.box), {.count = 1, .elements = {0}, .predicted = {0}}, &first.code);
   if (Encodes) tile.codes[0] = first.stored(tile.settings);
   for_each_pass(tile.box, [&](const pass points) {
     Word* codes = tile.codes + points.first_code;
-    for_each_batch(restored, points, points.in(tile.value_strides), tile.settings.is_cubic,
-                   [&](const batch<real>& next) {
-                     code_batch(points.level, next, codes);
-                     codes += next.count;
-                   });
+    for_each_bundle(restored, points, points.in(tile.value_strides), tile.settings.is_cubic,
+                    [&](const bundle<real>& next) {
+                      code_bundle(points.level, next, codes);
+                      codes += next.count;
+                    });
   });
 }
 

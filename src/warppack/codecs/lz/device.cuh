@@ -37,7 +37,7 @@ class stream_reader {
   WARPPACK_DEVICE bool took_all_escapes() const { return escapes_taken_ == escapes_; }
 
   /// Returns false, in at least one thread, if the batch is malformed. Ends with a barrier.
-  WARPPACK_DEVICE bool read(u32 first, matching::sequence_batch& own) {
+  WARPPACK_DEVICE bool read(u32 first, matching::thread_sequences& own) {
     static_assert(matching::sequences_per_thread == 4);
     first += 4 * block_.thread();
     const auto word_of = [&](u32 port) {
@@ -75,7 +75,7 @@ class stream_reader {
   }
 
  private:
-  WARPPACK_DEVICE bool read_escapes(matching::sequence_batch& own) {
+  WARPPACK_DEVICE bool read_escapes(matching::thread_sequences& own) {
     u32 own_escapes = 0;
     WARPPACK_UNROLL
     for (const matching::sequence& one : own) {
@@ -141,7 +141,7 @@ struct device {
                         reinterpret_cast<matching::expander_head*>(scratch)->sums);
     WARPPACK_NO_UNROLL
     for (u32 first = 0; first < input.sequences(); first += 4 * block.size()) {
-      matching::sequence_batch own;
+      matching::thread_sequences own;
       const bool sound = input.read(first, own);
       if (!output.append(own, sound)) return false;
     }

@@ -22,7 +22,7 @@ WARPPACK_DEVICE matching::expansion decode_block(Group block, const std::byte* i
     first = simt::warp{}.shuffle(tokens.next_first(), 0);
     WARPPACK_NO_UNROLL
     for (u32 done = 0; done < count; done += sequences_per_thread * block.size()) {
-      matching::sequence_batch own = {};
+      matching::thread_sequences own = {};
       bool sound = true;
       WARPPACK_UNROLL
       for (u32 i = 0; i < sequences_per_thread; ++i) {

@@ -14,7 +14,7 @@
 namespace warppack::codecs::matching {
 
 /// What a thread hands the expander at a time.
-using sequence_batch = sequence[sequences_per_thread];
+using thread_sequences = sequence[sequences_per_thread];
 
 template <class Group>
 class expander {
@@ -34,7 +34,7 @@ class expander {
   /// Appends every thread's sequences, in thread order. Empty ones may only come last, and together
   /// they must be under 2^31 bytes. Returns false if any thread is not `sound`, or a match reaches
   /// before the start, or the output passes its limit. Ends with a barrier.
-  WARPPACK_DEVICE bool append(const sequence_batch& own, bool sound) {
+  WARPPACK_DEVICE bool append(const thread_sequences& own, bool sound) {
     u32 own_bytes = 0;
     WARPPACK_UNROLL
     for (const sequence& one : own) own_bytes += one.literals + one.match;
@@ -109,7 +109,7 @@ class expander {
             lesser(begin + size_ - cursor, window_bytes_per_thread * block_.size())};
   }
 
-  WARPPACK_DEVICE void publish(const sequence_batch& own, u32 start, window into) const {
+  WARPPACK_DEVICE void publish(const thread_sequences& own, u32 start, window into) const {
     const u32 cursor = into.origin + into.begin;
     const u32 limit = into.origin + into.end;
     WARPPACK_UNROLL

@@ -45,7 +45,7 @@ class folder {
   }
 
  private:
-  using values = batch<quad<Real>, Lanes>;
+  using values = per_quad<quad<Real>, Lanes>;
   using native = native_format<Real, Lanes>;
   static constexpr bool is_real = std::is_floating_point_v<Real>;
   using real = std::conditional_t<is_real, Real, float>;

@@ -15,7 +15,7 @@ using codecs::mx::quad;
 using i64 = std::int64_t;
 
 template <class T, class Lanes>
-struct batch {
+struct per_quad {
   T at[Lanes::quads];
 };
 
@@ -45,8 +45,8 @@ struct half_number {
 template <class Number, class Real, class Lanes>
 struct plain_format {
   using element = typename Number::element;
-  using coded = batch<quad<element>, Lanes>;
-  using values = batch<quad<Real>, Lanes>;
+  using coded = per_quad<quad<element>, Lanes>;
+  using values = per_quad<quad<Real>, Lanes>;
 
   /// What lies past the end reads as zero.
   WARPPACK_VISITOR static coded load(const Lanes& lanes, const std::byte* from, u64 /*count*/) {
@@ -108,8 +108,8 @@ struct plain_format {
 template <class Element, class Real, class Lanes>
 struct block_format {
   using packed = typename Element::packed;
-  using coded = batch<codecs::mx::scaled<Element>, Lanes>;
-  using values = batch<quad<Real>, Lanes>;
+  using coded = per_quad<codecs::mx::scaled<Element>, Lanes>;
+  using values = per_quad<quad<Real>, Lanes>;
   static constexpr u32 block = codecs::mx::block_elements;
 
   WARPPACK_VISITOR static coded load(const Lanes& lanes, const std::byte* from, u64 count) {
@@ -144,7 +144,7 @@ struct block_format {
   }
 
   WARPPACK_VISITOR static coded encode(const Lanes& lanes, const values& wide) {
-    batch<quad<float>, Lanes> singles;
+    per_quad<quad<float>, Lanes> singles;
     u32 peaks[Lanes::quads / run] = {};
     WARPPACK_UNROLL
     for (u32 q = 0; q < Lanes::quads; ++q) {

@@ -6,11 +6,11 @@
 #include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/host_bytes.hpp"
 #include "warppack/core/rounding.hpp"
-#include "warppack/engine/cpu/batches.hpp"
 #include "warppack/engine/cpu/box_copy.hpp"
 #include "warppack/engine/cpu/engine.hpp"
 #include "warppack/engine/cpu/light_chain.hpp"
 #include "warppack/engine/cpu/nulls.hpp"
+#include "warppack/engine/cpu/tile_runs.hpp"
 #include "warppack/engine/tile.hpp"
 #include "warppack/format/header.hpp"
 
@@ -118,8 +118,8 @@ fault decode_tile(const frame_plan& frame, const decode_buffers& buffers, u64 nu
              : fault::tile_malformed;
 }
 
-status decode_batch(const frame_plan& frame, const decode_buffers& buffers, batch tiles,
-                    std::byte* arena) {
+status decode_run(const frame_plan& frame, const decode_buffers& buffers, tile_run tiles,
+                  std::byte* arena) {
   status first;
   format::tile_box box{};
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
@@ -166,7 +166,7 @@ status decode(const frame_plan& frame, const decode_buffers& buffers, u32 thread
   const status of_header = cause == fault::none ? status{} : status::of_frame(cause);
   if (buffers.frame_bytes < frame.first_tile_at) return of_header;
 
-  batch_queue queue(frame);
+  run_queue queue(frame);
   const u32 count = queue.workers(threads, frame.stream_arena);
   const host_bytes arenas = make_host_bytes(std::size_t{count} * frame.stream_arena);
   std::vector<u64> outcomes(count, of_header.word);
@@ -174,7 +174,7 @@ status decode(const frame_plan& frame, const decode_buffers& buffers, u32 thread
     const rounding_to_nearest rounding;
     std::byte* arena = arenas.get() + std::size_t{worker} * frame.stream_arena;
     while (const auto tiles = queue.take()) {
-      const status outcome = decode_batch(frame, buffers, *tiles, arena);
+      const status outcome = decode_run(frame, buffers, *tiles, arena);
       if (outcome.word > outcomes[worker]) outcomes[worker] = outcome.word;
     }
     finish_streaming();

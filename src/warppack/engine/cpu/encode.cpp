@@ -4,21 +4,21 @@
 
 #include "warppack/codecs/codec.hpp"
 #include "warppack/codecs/quantize/quantizer.hpp"
-#include "warppack/engine/cpu/batches.hpp"
 #include "warppack/engine/cpu/engine.hpp"
 #include "warppack/engine/cpu/range.hpp"
 #include "warppack/engine/cpu/tile_encoder.hpp"
+#include "warppack/engine/cpu/tile_runs.hpp"
 #include "warppack/format/header.hpp"
 
 namespace warppack::engine::cpu {
 namespace {
 
-/// Gives batches their place in the frame in tile order, whichever thread finishes first.
+/// Gives runs their place in the frame in tile order, whichever thread finishes first.
 class placer {
  public:
   explicit placer(u64 first_tile_at) : end_(first_tile_at) {}
 
-  u64 place(batch tiles, u64 bytes) {
+  u64 place(tile_run tiles, u64 bytes) {
     std::unique_lock lock(mutex_);
     turn_.wait(lock, [&] { return next_tile_ == tiles.begin; });
     next_tile_ = tiles.end;
@@ -57,7 +57,7 @@ void make_bound_table(const frame_plan& frame, const encode_buffers& buffers, u3
 }
 
 void make_shared_tables(const frame_plan& frame, std::byte* bytes, std::vector<worker>& workers) {
-  batch_queue queue(frame);
+  run_queue queue(frame);
   run_workers(static_cast<u32>(workers.size()), [&](u32 index) {
     while (const auto tiles = queue.take()) {
       for (u64 tile = tiles->begin; tile < tiles->end; ++tile) {
@@ -89,8 +89,8 @@ std::vector<u32> sample_regions(const frame_plan& frame, std::vector<worker>& wo
   return regions;
 }
 
-void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch tiles,
-                  std::span<const u32> regions, worker& own, placer& places) {
+void encode_run(const frame_plan& frame, const encode_buffers& buffers, tile_run tiles,
+                std::span<const u32> regions, worker& own, placer& places) {
   u64 bytes = 0;
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
     own.tiles[tile - tiles.begin] = own.encoder.encode(
@@ -119,15 +119,15 @@ void encode_batch(const frame_plan& frame, const encode_buffers& buffers, batch 
 }  // namespace
 
 compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u32 threads) {
-  batch_queue queue(frame);
+  run_queue queue(frame);
   const u64 output_bytes =
-      u64{queue.batch_tiles()} * frame.raw_tile_bytes(frame.tiling.tile_elements) + frame.tile_room;
+      u64{queue.run_tiles()} * frame.raw_tile_bytes(frame.tiling.tile_elements) + frame.tile_room;
   const u32 count = queue.workers(threads, output_bytes + frame.stream_arena + frame.tile_room);
   std::vector<worker> workers;
   workers.reserve(count);
   for (u32 i = 0; i < count; ++i) {
     workers.push_back({tile_encoder(frame, buffers), make_host_bytes(output_bytes),
-                       std::vector<encoded_tile>(queue.batch_tiles()),
+                       std::vector<encoded_tile>(queue.run_tiles()),
                        std::vector<u64>(frame.counters)});
   }
 
@@ -137,7 +137,7 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
   placer places(frame.first_tile_at);
   run_workers(count, [&](u32 index) {
     while (const auto tiles = queue.take())
-      encode_batch(frame, buffers, *tiles, regions, workers[index], places);
+      encode_run(frame, buffers, *tiles, regions, workers[index], places);
   });
   if (places.end() > buffers.capacity) {
     return {places.end(), status::of_frame(fault::output_too_small)};

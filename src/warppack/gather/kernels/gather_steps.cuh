@@ -192,14 +192,14 @@ WARPPACK_DEVICE_COLD static void hand_out_others(const gather_job& job, u32 turn
   if (opened.tile != touch_table::outside) {
     job.where.touches.grid.find(job.decoding.frame.tiling, opened.tile, source);
   }
-  const movers crew{block.thread(), dealing_warps(block) * simt::warp_size};
+  const movers threads{block.thread(), dealing_warps(block) * simt::warp_size};
   for_each_piece(job, opened, [&](u32 touch, const piece& own) {
     WARPPACK_NO_UNROLL
     for (u32 pass = 0; own.units == 0 && pass < (job.batch_validity != nullptr ? 2 : 1); ++pass) {
       const bool is_validity = pass == 1;
       set.for_each_transfer(job.where.touches.window_of(touch), source, [&](transfer part) {
         part.from.first += opened.origin;
-        move(crew, part, is_validity ? decoded.validity : decoded.values,
+        move(threads, part, is_validity ? decoded.validity : decoded.values,
              is_validity ? job.batch_validity : job.batch, is_validity ? 1 : set.element_bytes,
              {set.pad.repeats_edge, 0, is_validity ? 0 : set.pad.bits});
       });

@@ -81,22 +81,22 @@ struct side {
 /// Calls `fetch(position)` for `InFlight` of a box's positions, then `put(position, fetched)` for
 /// each.
 template <u32 InFlight, class Fetch, class Put>
-WARPPACK_DEVICE void for_own_positions(movers crew, position size, Fetch fetch, Put put) {
+WARPPACK_DEVICE void for_own_positions(movers threads, position size, Fetch fetch, Put put) {
   const box_walk walk(size.x, size.y);
   const u32 count = size.x * size.y * size.z;
   WARPPACK_NO_UNROLL
-  for (u32 first = crew.own; first < count; first += InFlight * crew.count) {
+  for (u32 first = threads.own; first < count; first += InFlight * threads.count) {
     decltype(fetch(size)) held[InFlight];
     WARPPACK_UNROLL
     for (u32 i = 0; i < InFlight; ++i) {
       // A thread past the end repeats its first load, which keeps branches from between them.
-      const u32 number = first + i * crew.count;
+      const u32 number = first + i * threads.count;
       held[i] = fetch(walk(number < count ? number : first));
     }
     WARPPACK_UNROLL
     for (u32 i = 0; i < InFlight; ++i) {
       // Walking again costs less than the registers that would keep the position.
-      const u32 number = simt::opaque(first + i * crew.count);
+      const u32 number = simt::opaque(first + i * threads.count);
       if (number < count) put(walk(number), held[i]);
     }
   }
@@ -106,7 +106,7 @@ template <class Unit, route Route>
 inline constexpr bool goes_asynchronously = Route == route::asynchronous && sizeof(Unit) >= 4;
 
 template <class Unit, route Route>
-WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, side to,
+WARPPACK_DEVICE void move_padded(movers threads, const transfer& job, side from, side to,
                                  padding pad) {
   const position size{job.x.extent, job.y.extent, job.z.extent};
   const auto source = [&](position at) {
@@ -114,7 +114,7 @@ WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, si
   };
   const auto constant = static_cast<Unit>(pad.bits);
   if constexpr (goes_asynchronously<Unit, Route>) {
-    for_own_positions<1>(crew, size, source, [&](position at, const Unit* found) {
+    for_own_positions<1>(threads, size, source, [&](position at, const Unit* found) {
       if (found != nullptr) return simt::copy_async(to.at<Unit>(at), found);
       *to.at<Unit>(at) = constant;
     });
@@ -123,27 +123,27 @@ WARPPACK_DEVICE void move_padded(movers crew, const transfer& job, side from, si
       const Unit* const found = source(at);
       return found != nullptr ? *found : constant;
     };
-    for_own_positions<4>(crew, size, fetch,
+    for_own_positions<4>(threads, size, fetch,
                          [&](position at, Unit held) { *to.at<Unit>(at) = held; });
   }
 }
 
 template <class Unit, route Route>
-WARPPACK_DEVICE void move_units(movers crew, position size, side from, side to) {
+WARPPACK_DEVICE void move_units(movers threads, position size, side from, side to) {
   if constexpr (goes_asynchronously<Unit, Route>) {
     for_own_positions<1>(
-        crew, size, [&](position at) { return from.at<Unit>(at); },
+        threads, size, [&](position at) { return from.at<Unit>(at); },
         [&](position at, const Unit* found) { simt::copy_async(to.at<Unit>(at), found); });
   } else {
     for_own_positions<sizeof(Unit) < 8 ? 8 : 4>(
-        crew, size, [&](position at) { return *from.at<Unit>(at); },
+        threads, size, [&](position at) { return *from.at<Unit>(at); },
         [&](position at, const Unit& held) { *to.at<Unit>(at) = held; });
   }
 }
 
 /// Stores whole vectors, and loads them as `Piece`s.
 template <class Piece>
-WARPPACK_DEVICE void move_into_vectors(movers crew, position size, side from, side to) {
+WARPPACK_DEVICE void move_into_vectors(movers threads, position size, side from, side to) {
   constexpr u32 per_word = 4 / sizeof(Piece);
   const auto fetch = [&](position at) {
     const Piece* const pieces = from.at<Piece>({0, at.y, at.z}) + u64{at.x} * 4 * per_word;
@@ -155,56 +155,56 @@ WARPPACK_DEVICE void move_into_vectors(movers crew, position size, side from, si
     return vector;
   };
   for_own_positions<per_word == 1 ? 4 : 4 / per_word>(
-      crew, size, fetch,
+      threads, size, fetch,
       [&](position at, const simt::words<4>& held) { *to.at<simt::words<4>>(at) = held; });
 }
 
 /// Moves a box of elements of `width` bytes, in the widest units that all its rows allow.
 template <route Route = route::registers>
-WARPPACK_DEVICE void move_box(movers crew, position size, side from, side to, u32 width) {
+WARPPACK_DEVICE void move_box(movers threads, position size, side from, side to, u32 width) {
   const u32 shift = simt::lowest_bit(from.low_bits(size) | to.low_bits(size) | size.x * width | 16);
   size.x >>= shift - simt::lowest_bit(width);
-  if (shift == 0) return move_units<u8, Route>(crew, size, from, to);
-  if (shift == 1) return move_units<u16, Route>(crew, size, from, to);
-  if (shift == 2) return move_units<u32, Route>(crew, size, from, to);
-  if (shift == 3) return move_units<u64, Route>(crew, size, from, to);
-  move_units<simt::words<4>, Route>(crew, size, from, to);
+  if (shift == 0) return move_units<u8, Route>(threads, size, from, to);
+  if (shift == 1) return move_units<u16, Route>(threads, size, from, to);
+  if (shift == 2) return move_units<u32, Route>(threads, size, from, to);
+  if (shift == 3) return move_units<u64, Route>(threads, size, from, to);
+  move_units<simt::words<4>, Route>(threads, size, from, to);
 }
 
 template <route Route = route::registers>
-WARPPACK_DEVICE void move(movers crew, transfer job, const std::byte* source, std::byte* target,
+WARPPACK_DEVICE void move(movers threads, transfer job, const std::byte* source, std::byte* target,
                           u32 width, padding pad = {}) {
   if (job.elements() == 0) return;
   if (job.x.count * job.y.count * job.z.count == 0) job.from = {};
   const side from(source, job.from, width);
   const side to(target, job.to, width);
   if (job.is_padded()) {
-    if (width == 1) return move_padded<u8, Route>(crew, job, from, to, pad);
-    if (width == 2) return move_padded<u16, Route>(crew, job, from, to, pad);
-    if (width == 4) return move_padded<u32, Route>(crew, job, from, to, pad);
-    return move_padded<u64, Route>(crew, job, from, to, pad);
+    if (width == 1) return move_padded<u8, Route>(threads, job, from, to, pad);
+    if (width == 2) return move_padded<u16, Route>(threads, job, from, to, pad);
+    if (width == 4) return move_padded<u32, Route>(threads, job, from, to, pad);
+    return move_padded<u64, Route>(threads, job, from, to, pad);
   }
   const position size{job.x.extent, job.y.extent, job.z.extent};
   if constexpr (Route == route::registers) {
     const u32 from_bits = from.low_bits(size);
     if (from_bits % 16 != 0 && (to.low_bits(size) | size.x * width) % 16 == 0) {
       const position vectors{size.x / (16 / width), size.y, size.z};
-      if (from_bits % 4 == 0) return move_into_vectors<u32>(crew, vectors, from, to);
-      if (from_bits % 2 == 0) return move_into_vectors<u16>(crew, vectors, from, to);
-      return move_into_vectors<u8>(crew, vectors, from, to);
+      if (from_bits % 4 == 0) return move_into_vectors<u32>(threads, vectors, from, to);
+      if (from_bits % 2 == 0) return move_into_vectors<u16>(threads, vectors, from, to);
+      return move_into_vectors<u8>(threads, vectors, from, to);
     }
     // Memory takes only whole sectors, so those at a row's ends must be read before they are
     // written.
     if (to.low_bits(size) % 16 != 0) {
       for_own_positions<1>(
-          crew, {2, size.y, size.z},
+          threads, {2, size.y, size.z},
           [&](position at) {
             return to.at<std::byte>({0, at.y, at.z}) + at.x * (u64{size.x} * width - 1);
           },
           [](position, const std::byte* end) { simt::prefetch(end); });
     }
   }
-  move_box<Route>(crew, size, from, to, width);
+  move_box<Route>(threads, size, from, to, width);
 }
 
 }  // namespace warppack::windowing

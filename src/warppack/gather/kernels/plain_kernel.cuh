@@ -25,10 +25,10 @@ struct plain_kernel {
     const u32 warp = block.index() * warps + block.thread() / simt::warp_size;
     const u32 window = warp / job.warps_each;
     if (window >= set.count) return;
-    const movers crew{warp % job.warps_each * simt::warp_size + simt::warp{}.lane(),
-                      job.warps_each * simt::warp_size};
+    const movers threads{warp % job.warps_each * simt::warp_size + simt::warp{}.lane(),
+                         job.warps_each * simt::warp_size};
     set.for_each_transfer(window, set.array, [&](const transfer& own) {
-      move(crew, call.scatters ? own.reversed() : own, call.from, call.to, set.element_bytes,
+      move(threads, call.scatters ? own.reversed() : own, call.from, call.to, set.element_bytes,
            set.pad);
     });
   }

@@ -15,7 +15,7 @@ struct result {
 };
 
 template <class Execution, u32 Teams, u32 TeamWarps>
-struct crew {
+struct team_runner {
   static constexpr bool all_work = Execution::is_complete && Teams * TeamWarps == Execution::warps;
   static constexpr bool is_one_team = all_work && Teams == 1;
 
