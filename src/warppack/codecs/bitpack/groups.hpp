@@ -37,6 +37,7 @@ WARPPACK_TEAM packing choose_packing(Crew crew, const held<T, Crew>& values, u32
 
 struct coder {
   static constexpr role kind = role::source;
+  static constexpr bool only_unpacks = true;
 
   WARPPACK_TEAM static needs needs_of(const stage& self) {
     const u32 room = (12 + most_patch_bytes(1U << light::width_shift(self.input.type))) *

@@ -194,6 +194,10 @@ struct byte_group {
   bool is_used;
 };
 
+/// A coder may be given a `byte_group` if it says that its `decode` only unpacks and patches.
+template <class Coder>
+concept can_give_bytes = Coder::only_unpacks;
+
 struct vector_crew : solo_crew {
   template <class T>
   using values_of = held<T, vector_crew>;

@@ -26,8 +26,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "warppack/codecs/dict/vector_table.hpp"
 #include "warppack/codecs/light/vector_crew.hpp"
+#include "warppack/codecs/light/vector_table.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace warppack::engine::cpu::HWY_NAMESPACE {
@@ -64,6 +64,14 @@ HWY_INLINE bool decode_link(vector_crew crew, const light_chain::link& link, u32
   }
 }
 
+HWY_INLINE bool gives_bytes(u8 codec) {
+#define WARPPACK_GIVES_BYTES(name) \
+  if (codec == codecs::name::id) return can_give_bytes<codecs::name::coder>;
+  WARPPACK_FOR_EACH_LIGHT_CODEC(WARPPACK_GIVES_BYTES)
+#undef WARPPACK_GIVES_BYTES
+  return false;
+}
+
 /// One run of a chain.
 class pass {
  public:
@@ -94,16 +102,15 @@ class pass {
     return true;
   }
 
-  /// For a chain that ends in a dictionary.
+  /// For a chain that ends in a `table_transform`, whose first port picks entries of its second.
   template <class Element>
   bool write_entries() {
     const stage_view& work = chain_.back().work;
-    const elements& port = work.ports[codecs::dict::codes_port];
-    const codecs::dict::HWY_NAMESPACE::vector_table<Element> table(
-        work.ports[codecs::dict::values_port], may_stream_);
+    const elements& port = work.ports[0];
+    const vector_table<Element> table(work.ports[1], may_stream_);
     if (table.streams()) values_.stop();
     const links before = chain_.first(chain_.size() - 1);
-    const bool is_just_packed = before.size() == 1 && before[0].codec == codecs::bitpack::id;
+    const bool is_just_packed = before.size() == 1 && gives_bytes(before[0].codec);
     HWY_ALIGN_MAX group_of<u32> codes;
     HWY_ALIGN_MAX byte_group narrow;
     for (u32 group = 0; group < stream_.groups(); ++group) {
@@ -152,7 +159,7 @@ class pass {
 bool run_links(links chain, const memory_hints& hints) {
   pass run(chain, hints);
   const u32 width = chain.back().work.values.width;
-  if (chain.back().codec != codecs::dict::id) {
+  if (chain.back().kind != role::table_transform) {
     return width == 8 ? run.write_values<u64>() : run.write_values<u32>();
   }
   if (width >= 4) return width == 8 ? run.write_entries<u64>() : run.write_entries<u32>();

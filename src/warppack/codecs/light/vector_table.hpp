@@ -1,4 +1,5 @@
-// A dictionary on a CPU. Highway includes this file once for each instruction set.
+// Looks up the codes of a `table_transform` on a CPU. Highway includes this file once for each
+// instruction set.
 #if defined(WARPPACK_VECTOR_TABLE_TOGGLE) == defined(HWY_TARGET_TOGGLE)
 #ifdef WARPPACK_VECTOR_TABLE_TOGGLE
 #undef WARPPACK_VECTOR_TABLE_TOGGLE
@@ -9,9 +10,8 @@
 #include "warppack/codecs/light/vector_crew.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace warppack::codecs::dict::HWY_NAMESPACE {
+namespace warppack::codecs::light::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
-using namespace light::HWY_NAMESPACE;
 
 /// A short table is cut into *planes*, one for each byte of an element, and those into *rows* of 16
 /// entries. One byte shuffle then looks up a whole vector of codes in a row. A long table is read
@@ -20,7 +20,7 @@ template <class Element>
 class vector_table {
  public:
   /// With `may_stream`, all that it writes to must be aligned to a block.
-  vector_table(const light::elements& entries, bool may_stream)
+  vector_table(const elements& entries, bool may_stream)
       : entries_(entries.data), count_(entries.count), may_stream_(may_stream) {
     if (!is_short()) return;
     std::array<Element, most_rows * row_size> padded{};
@@ -55,12 +55,12 @@ class vector_table {
   }
 
   /// The same for the lowest `bits` of held codes, which it may change.
-  HWY_NOINLINE bool look_up(light::held<u32, vector_crew>& codes, u32 bits, std::size_t count,
+  HWY_NOINLINE bool look_up(held<u32, vector_crew>& codes, u32 bits, std::size_t count,
                             std::byte* to) const {
-    const u32 mask = light::low_bits<u32>(bits);
+    const u32 mask = low_bits<u32>(bits);
 #if HWY_TARGET != HWY_SCALAR
-    if (is_short() && count == light::group_size) {
-      HWY_ALIGN_MAX std::array<u8, light::group_size> bytes;
+    if (is_short() && count == group_size) {
+      HWY_ALIGN_MAX std::array<u8, group_size> bytes;
       saturate_to_bytes(codes.at, mask, bytes.data());
       return look_up(bytes.data(), count, to);
     }
@@ -102,7 +102,7 @@ class vector_table {
     const auto as_bytes = [&](const u32* from) HWY_ATTR {
       return hn::BitCast(tag<u8>{}, hn::ConcatEven(halves, as_half(from + lanes), as_half(from)));
     };
-    for (std::size_t i = 0; i < light::group_size; i += 4 * lanes) {
+    for (std::size_t i = 0; i < group_size; i += 4 * lanes) {
       hn::StoreU(hn::ConcatEven(tag<u8>{}, as_bytes(codes + i + 2 * lanes), as_bytes(codes + i)),
                  tag<u8>{}, to + i);
     }
@@ -183,7 +183,7 @@ class vector_table {
   alignas(row_size) u8 changes_[most_rows][planes][row_size];
 };
 
-}  // namespace warppack::codecs::dict::HWY_NAMESPACE
+}  // namespace warppack::codecs::light::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif
