@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: lint.sh BUILD_FOLDER   checks floors, formatting, shell, workflows, Python and all C++
+# Usage: lint.sh BUILD_FOLDER   checks layers, formatting, shell, workflows, Python and all C++
 #        lint.sh --fix          formats the C++ and the Python
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,6 +15,7 @@ if [[ $1 == --fix ]]; then
 fi
 
 scripts/check-floors.sh
+scripts/check-codec-names.sh
 files "${cxx[@]}" | xargs -0 clang-format-19 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 "$(scripts/environment.sh actionlint)/actionlint"

@@ -91,6 +91,7 @@ endif()
 
 add_test(NAME native_architectures COMMAND
   ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/architectures.cmake)
+add_test(NAME codec_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cmake/codec-names.sh)
 add_test(NAME missing_libraries COMMAND
   ${CMAKE_CURRENT_SOURCE_DIR}/cmake/missing-libraries.sh ${CMAKE_COMMAND})
 add_test(NAME fetched_lz4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cmake/fetched-lz4.sh ${CMAKE_COMMAND})
