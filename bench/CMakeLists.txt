@@ -7,8 +7,20 @@ if(NOT WARPPACK_BENCH)
 endif()
 
 add_executable(warppack-bench
+  array_rig.cpp
   chunks.cpp
+  columns.cpp
   columns_suite.cpp
+  composed/batch_rows.cpp
+  composed/column_rows.cpp
+  composed/field_rows.cpp
+  composed/halves.cpp
+  composed/mixed_batch.cpp
+  composed/random_trees.cpp
+  composed/ratio_table.cpp
+  composed/stage_streams.cpp
+  composed/suite.cpp
+  composed/tree_rows.cpp
   corpus.cpp
   entropy_suites.cpp
   fields_suite.cpp
@@ -18,6 +30,7 @@ add_executable(warppack-bench
   peers.cpp
   report.cpp
   sizes_suite.cpp
+  timed_field.cpp
 )
 target_link_libraries(warppack-bench PRIVATE
   warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <random>
 
+#include "bench/array_rig.hpp"
 #include "bench/chained.hpp"
 #include "bench/chunks.hpp"
+#include "bench/columns.hpp"
 #include "bench/peers.hpp"
 #include "bench/suites.hpp"
-#include "warppack/array/many.hpp"
 
 namespace warppack::bench {
 namespace {
@@ -14,20 +15,16 @@ namespace gpu = engine::cuda;
 
 constexpr u64 peer_chunk_bytes = 64 << 10;
 
-descriptor describe(dtype type, u64 bytes, const std::string& line) {
-  return {type, {bytes / size_of(type)}, {.pipeline = line, .column = line != "small"}};
-}
-
 void time_file(const corpus_file& file, const run_options& options, report& results) {
   const auto bytes = repeat_to(file.bytes, options.bytes);
   const std::string card = options.on_gpu ? gpu::device_name() : "";
   const auto lines = options.pipeline.empty() ? std::vector<std::string>{"auto", "fast", "small"}
                                               : std::vector{options.pipeline};
   for (const std::string& line : lines) {
-    const double file_ratio =
-        ratio(file.bytes.size(),
-              cpu::compress(describe(file.type, file.bytes.size(), line), {file.bytes}).size());
-    const descriptor described = describe(file.type, bytes.size(), line);
+    const double file_ratio = ratio(
+        file.bytes.size(),
+        cpu::compress(describe_column(file.type, file.bytes.size(), line), {file.bytes}).size());
+    const descriptor described = describe_column(file.type, bytes.size(), line);
     subject what{"columns", file.name, "warppack:" + line, card};
     if (options.on_gpu)
       results.add(what, bytes.size(), measure_on_gpu(described, bytes), file_ratio);
@@ -72,7 +69,7 @@ void time_dictionary(const run_options& options, report& results) {
   std::mt19937 random(1);
   for (float& value : floats) value = static_cast<float>(10 + random() % 64) / 100;
   const auto values = std::as_bytes(std::span(floats));
-  const descriptor described = describe(dtype::f32, values.size(), line);
+  const descriptor described = describe_column(dtype::f32, values.size(), line);
   const auto add = [&](const std::string& impl, const std::string& device,
                        const round_trip& timed) {
     results.add({"columns", "64 decimals", impl, device}, values.size(), timed,
@@ -97,51 +94,19 @@ void time_dictionary(const run_options& options, report& results) {
 
 /// Frames take turns among the files. They are held against the same values as one frame a file.
 void time_many_frames(std::span<const corpus_file> files, report& results) {
-  constexpr u64 frames = 1000;
-  constexpr u64 rows = 64 << 10;
-  const gpu::owned_stream owner;
-  const cuda_stream stream = owner.get();
-  std::vector<std::vector<std::byte>> columns;
+  array_rig rig;
   round_trip whole;
-  u64 bytes = 0;
-  for (const corpus_file& file : files) {
-    const u64 own_frames = ceil_div<u64>(frames - columns.size(), files.size());
-    const u64 frame_bytes = rows * size_of(file.type);
-    columns.push_back(repeat_to(file.bytes, frames * frame_bytes));
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const corpus_file& file = files[index];
+    const u64 own_frames = ceil_div<u64>(batch_frames - index, files.size());
     // A large frame has as many rows as the whole batch; the file's share of that time counts.
-    const round_trip timed =
-        measure_on_gpu(describe(file.type, columns.back().size(), "auto"), columns.back());
-    whole.decode_seconds += timed.decode_seconds * static_cast<double>(own_frames) / frames;
-    whole.compressed_bytes += timed.compressed_bytes * own_frames / frames;
-    columns.back().resize(own_frames * frame_bytes);
-    columns.back().shrink_to_fit();
-    bytes += columns.back().size();
+    const u64 large_bytes = batch_frames * batch_frame_rows * size_of(file.type);
+    const array_timing timed =
+        rig.measure({describe_column(file.type, large_bytes, "auto"), file.bytes});
+    whole.decode_seconds += timed.decode_seconds * static_cast<double>(own_frames) / batch_frames;
+    whole.compressed_bytes += timed.compressed_bytes * own_frames / batch_frames;
   }
-
-  const buffer restored(bytes, stream, cuda::device_memory());
-  std::vector<std::byte> expected;
-  std::vector<buffer> packed;
-  std::vector<decode_task> tasks;
-  round_trip batched;
-  for (u64 frame = 0; frame < frames; ++frame) {
-    const dtype type = files[frame % files.size()].type;
-    const u64 size = rows * size_of(type);
-    const auto values =
-        std::span(columns[frame % files.size()]).subspan(frame / files.size() * size, size);
-    const descriptor described = describe(type, size, "auto");
-    packed.push_back(cuda::compress(described, {upload(values, stream).span()}, stream));
-    tasks.push_back(
-        {described, packed.back().span(), {restored.span().subspan(expected.size(), size)}});
-    expected.insert(expected.end(), values.begin(), values.end());
-    batched.compressed_bytes += packed.back().size();
-  }
-  const cuda::decode_batch batch(tasks, stream);
-  batched.decode_seconds =
-      median_on_gpu(stream, restored.span(), [&] { batch.decompress_async(stream); });
-  batch.wait_and_check(stream);
-  require_equal(expected, download(restored.span(), stream));
-  round_trip with_planning = batched;
-  with_planning.decode_seconds = median_on_cpu([] {}, [&] { cuda::decompress(tasks, stream); });
+  const auto [bytes, batched, with_planning] = rig.measure_batch(column_batch(files));
 
   for (const auto& [how, timed] : {std::pair{"", batched},
                                    {" [planned and awaited]", with_planning},
@@ -154,8 +119,7 @@ void time_many_frames(std::span<const corpus_file> files, report& results) {
 }  // namespace
 
 void run_columns_suite(const run_options& options, report& results) {
-  std::vector<corpus_file> files = read_corpus(options.corpus, "columns", "");
-  std::erase_if(files, [](const corpus_file& file) { return file.type == dtype::u8; });
+  const std::vector<corpus_file> files = read_columns(options.corpus);
   const auto is_wanted = [&](std::string_view name) {
     return name.find(options.filter) != std::string_view::npos;
   };

@@ -14,6 +14,7 @@ int run(int argc, char** argv) {
 #ifdef WARPPACK_MPIEXEC
       {"comm", run_comm_suite},
 #endif
+      {"composed", run_composed_suite},
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif

@@ -59,6 +59,7 @@ void report::print_summary() const {
                 key[1].c_str(), key[2].c_str(), key[3].c_str(), key[4].c_str(),
                 std::exp(sums.speed / sums.files), std::exp(sums.ratio / sums.files), sums.files);
   }
+  std::printf("%s", closing_.c_str());
 }
 
 void report::save(const std::filesystem::path& path) const {

@@ -27,6 +27,9 @@ class report {
   /// Counts the bytes read and the bytes written.
   void add_copy(const subject& what, u64 bytes, double seconds);
 
+  /// `text` will end the summary.
+  void add_to_summary(const std::string& text) { closing_ += text; }
+
   /// The geometric means over each suite's files.
   void print_summary() const;
   void save(const std::filesystem::path& path) const;
@@ -42,6 +45,7 @@ class report {
   };
 
   std::vector<row> rows_;
+  std::string closing_;
 };
 
 }  // namespace warppack::bench

@@ -25,6 +25,9 @@ void run_floats_suite(const run_options& options, report& results);
 /// The presets on columns/, a dictionary of decimals, and a thousand frames in one call.
 void run_columns_suite(const run_options& options, report& results);
 
+/// Trees and batches other than the presets' own, each as a ratio to a yardstick. Only on a GPU.
+void run_composed_suite(const run_options& options, report& results);
+
 /// The presets on fields/, at a thousandth of each field's range.
 void run_fields_suite(const run_options& options, report& results);
 
