@@ -5,6 +5,7 @@
 
 #include "warppack/array/inspect.hpp"
 #include "warppack/core/threads.hpp"
+#include "warppack/engine/cuda/engine.hpp"
 
 namespace warppack::bench {
 namespace {
@@ -78,6 +79,40 @@ array_timing array_rig::measure(const repeated_array& array) {
   trip.raw_share = raw_share_of(described, fetch(written));
   // The input is no longer needed, and is poisoned like any output.
   time_decoding(array, {described, written, {input.span()}}, trip);
+  return trip;
+}
+
+array_timing array_rig::measure_with_growth(const repeated_array& array) {
+  namespace gpu = engine::cuda;
+  constexpr u32 most_growth = 3;
+  const descriptor& described = array.described;
+  frame_plan plan = described.plan();
+  plan.allowed_growth = most_growth * plan.largest_tile_bytes;
+  plan.largest_tile_bytes += plan.allowed_growth;
+
+  array_timing trip;
+  trip.workspace_bytes =
+      greater(cuda::compress_workspace_size(described), cuda::decompress_workspace_size(described));
+  const buffer values = lay_out(array);
+  const buffer frame =
+      allocate(plan.first_tile_at + described.tile_count() * plan.largest_tile_bytes);
+  const buffer workspace = allocate(trip.workspace_bytes);
+  const buffer result = allocate(sizeof(compress_result));
+  trip.encode_seconds = median_on_gpu(stream(), frame.span(), [&] {
+    gpu::encode_async(plan, {values.data(), nullptr, frame.data(), frame.size()},
+                      reinterpret_cast<compress_result*>(result.data()), workspace.span(),
+                      stream());
+  });
+  const auto made = load_le<compress_result>(fetch(result.span()).data());
+  check(made.status);
+  trip.compressed_bytes = made.frame_bytes;
+
+  trip.decode_seconds = median_on_gpu(stream(), values.span(), [&] {
+    gpu::decode_async(plan, {frame.data(), made.frame_bytes, values.data(), nullptr, nullptr},
+                      reinterpret_cast<status*>(result.data()), workspace.span(), stream());
+  });
+  check(load_le<status>(fetch(result.span()).data()));
+  require_restored(array, {described, frame.span().first(made.frame_bytes), {values.span()}});
   return trip;
 }
 

@@ -22,6 +22,9 @@ double raw_share_of(const descriptor& described, std::span<const std::byte> fram
 class array_rig {
  public:
   array_timing measure(const repeated_array& array);
+  /// Codes even the tiles that grow, which no stored frame does, so that a stage such as `delta`
+  /// really runs by itself.
+  array_timing measure_with_growth(const repeated_array& array);
 
   decode_timing measure_decoding(const repeated_array& array);
   /// A frame for each array, all decoded in one call.

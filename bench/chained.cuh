@@ -22,7 +22,7 @@ struct chained_kernel {
     const warp_share<u32> own;
     if (own.task >= job.frame.tile_count) return;
     auto& scratch = *reinterpret_cast<light_scratch<u32>*>(own.memory);
-    light_tile<u32> tile(job.frame, own.task, scratch);
+    light_tile<u32> tile(job.frame, job.frame, own.task, scratch);
     const codecs::light::elements to{job.values + 4 * own.task * job.frame.tile_elements,
                                      tile.elements(), 4};
     bool sound = tile.is_plain();
@@ -60,7 +60,7 @@ void enqueue_chained(Queue& queue, const frame_plan& plan, std::span<const std::
     steps = greater(steps, light->operations[light->plans[index].values_at].link.to_source + 1U);
   }
   for (; job.step < steps; ++job.step, job.frame.checksums = false) {
-    queue.template launch<chained_kernel>(engine::cuda::light_shape<u32>(light->tile_count), job);
+    queue.template launch<chained_kernel>(engine::cuda::light_shape(light->tile_count, 4), job);
   }
 }
 

@@ -20,7 +20,8 @@ using json = nlohmann::ordered_json;
 /// An array's frames, added up.
 struct array_summary {
   io::array_info info = {};
-  shape tile = {};  ///< Of its first frame.
+  shape tile = {};  ///< Of its first frame, as is the route.
+  gpu_route route = {};
   bool checksums = true;
   u64 frames = 0;
   u64 tiles = 0;
@@ -33,7 +34,10 @@ struct array_summary {
   double ratio() const { return stored_bytes == 0 ? 1 : bench::ratio(bytes, stored_bytes); }
 
   void add(const descriptor& described, std::span<const std::byte> frame) {
-    if (frames++ == 0) tile = described.tile();
+    if (frames++ == 0) {
+      tile = described.tile();
+      route = route_of(described);
+    }
     if (described.bound() != bound_kind::none) {
       const recorded_bound own = read_bound(frame);
       if (bound.kind == bound_kind::none || own.resolved > bound.resolved) bound = own;
@@ -135,6 +139,9 @@ json to_json(const array_summary& array) {
           {"framing", array.info.is_framing},
           {"bound", to_json(array.bound)},
           {"tile", array.tile},
+          {"route", array.frames == 0
+                        ? json()
+                        : json{{"encode", array.route.encoding}, {"decode", array.route.decoding}}},
           {"checksums", array.checksums},
           {"frames", array.frames},
           {"tiles", array.tiles},
@@ -207,6 +214,8 @@ void print(const std::string& title, const array_summary& array) {
   std::cout << "  " << count_of(array.frames, "frame") << ", " << count_of(array.tiles, "tile")
             << " of " << to_string(array.tile) << ", checksums " << (array.checksums ? "on" : "off")
             << '\n';
+  std::cout << "  route on a GPU: " << array.route.encoding << " to encode, "
+            << array.route.decoding << " to decode\n";
   for (const pipeline_usage& used : array.usage.pipelines) {
     std::cout << "  in " << count_of(used.tiles, "tile") << ":\n";
     const json trees = to_json(used);

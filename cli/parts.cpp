@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "cli/bounds.hpp"
-#include "warppack/codecs/quantize/formats.hpp"
+#include "warppack/codecs/field/formats.hpp"
 #include "warppack/io/containers.hpp"
 
 namespace warppack::cli {
@@ -22,7 +22,7 @@ std::optional<io::container> recognise(const options& given, io::input_file& inp
 /// Only floats take a bound, and what is no array takes no option but the one for checksums.
 array_request request_for(options own, const io::array_info& array) try {
   own.type = to_string(array.type);
-  if (array.is_framing || !codecs::quantize::is_quantizable(array.type)) {
+  if (array.is_framing || !codecs::field::is_quantizable(array.type)) {
     for (auto* bound : {&own.absolute, &own.relative, &own.pointwise, &own.huge}) bound->reset();
     own.fills.clear();
   }
@@ -82,7 +82,7 @@ input_parts::input_parts(const options& given, io::input_file& input) {
     parts.push_back({array, request,
                      container->kind == io::container_kind::safetensors &&
                          given.pipeline == "auto" && !request.is_lossy() &&
-                         codecs::quantize::is_quantizable(array.type)});
+                         codecs::field::is_quantizable(array.type)});
   }
   if ((given.absolute || given.relative || given.pointwise) &&
       std::ranges::none_of(parts, [](const part& own) { return own.request.is_lossy(); })) {

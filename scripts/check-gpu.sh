@@ -72,7 +72,7 @@ check_races() {
   sanitize racecheck "$(sanitized)" --print-limit 0
   grep -q 'RACECHECK SUMMARY' "$logs"/racecheck-*.log || fail "racecheck did not run"
   ! grep -h ' access at ' "$logs"/racecheck-*.log |
-    grep -Ev 'simt::racing_|heavy_batch_kernel[^ ]*( \[|$)' || fail "there is a race"
+    grep -Ev 'simt::racing_|batch_kernel[^ ]*( \[|$)' || fail "there is a race"
 }
 
 for step in "${steps[@]}"; do

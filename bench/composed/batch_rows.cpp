@@ -14,7 +14,7 @@ void add_weight_rows(suite_run& run, const corpus_file& file) {
   constexpr u64 frames = 16;
   const u64 frame_bytes = lesser<u64>(run.options.bytes / frames, 16 << 20);
   const auto describe = [&](u64 bytes) {
-    return descriptor(file.type, {bytes / size_of(file.type)}, {.pipeline = "fast"});
+    return descriptor(file.type, {bytes / size_of(file.type)}, {.pipeline = "float_split > ans"});
   };
   std::vector<repeated_array> parts;
   parts.reserve(frames);
@@ -24,9 +24,9 @@ void add_weight_rows(suite_run& run, const corpus_file& file) {
   const double file_ratio =
       ratio(file.bytes.size(), cpu::compress(describe(file.bytes.size()), {file.bytes}).size());
   const decode_timing one = run.rig.measure_decoding({describe(frames * frame_bytes), file.bytes});
-  report_decoding(run, file.name, "fast [one frame]", one, file_ratio);
+  report_decoding(run, file.name, "float_split > ans [one frame]", one, file_ratio);
   const decode_timing many = run.rig.measure_batch(parts);
-  report_decoding(run, file.name, "fast [16 frames]", many, file_ratio);
+  report_decoding(run, file.name, "float_split > ans [16 frames]", many, file_ratio);
   run.table.add("16 frames of weights, device time", many.planned, one.planned);
   run.table.add("16 frames of weights, whole calls", many.awaited, one.awaited);
 }

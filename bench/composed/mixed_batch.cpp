@@ -26,7 +26,7 @@ std::vector<repeated_array> mixed_batch(const sources& files) {
   };
   add_flat(files.columns, "auto", true);
   add_flat(files.columns, "small", true);
-  add_flat(files.tensors, "fast", false);
+  add_flat(files.tensors, "float_split > ans", false);
   add_flat(files.bytes, "ans", false);
   kinds.emplace_back();
   for (const corpus_file& file : files.fields) {

@@ -41,7 +41,7 @@ class recording_stage {
   void encode(u32 bytes, const format::tile_box& box, const std::byte* bound_table) {
     if (is_stored_) return;
     record(bytes, box);
-    codecs::step work{&stage_, {input(), bytes}, {}, bound_table, &box, nullptr};
+    codecs::step work{&stage_, {input(), bytes}, {}, bound_table, &box, nullptr, false};
     for (std::size_t port = 0; port < ports_.size(); ++port) {
       work.ports[port].data = ports_[port].input();
     }

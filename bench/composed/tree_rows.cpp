@@ -18,25 +18,20 @@ void add_rows_of_tree(suite_run& run, const random_tree& drawn, const std::strin
   const array_timing whole =
       run.time_repeated(input, "tree", file, drawn.describe(drawn.extents), described);
 
-  // A stage that shrinks nothing by itself, such as `delta`, leaves raw tiles. Its encoding is
-  // then a trial and a copy, and its decoding a copy, which is the least that it could cost.
   round_trip sum;
-  u32 raw_stages = 0;
   for (const repeated_array& stage : drawn.stages_alone(extents)) {
-    const array_timing alone = run.rig.measure(stage);
+    const array_timing alone = run.rig.measure_with_growth(stage);
     sum.encode_seconds += alone.encode_seconds;
     sum.decode_seconds += alone.decode_seconds;
     sum.workspace_bytes = greater(sum.workspace_bytes, alone.workspace_bytes);
-    if (alone.raw_share > 0.5) ++raw_stages;
   }
   // The stages make no one frame, and so have no ratio.
   run.report_row(input, "stages one by one", described.uncompressed_size(), sum, 1);
   run.table.add("random trees", whole, sum);
 
   const auto [encoding, decoding] = speeds_of(whole, sum);
-  std::printf("tree      %6.2f / %6.2f  %s  (%.0f%% of tiles raw; alone, %u of %zu stages raw)\n",
-              encoding, decoding, input.c_str(), 100 * whole.raw_share, raw_stages,
-              drawn.streams.size());
+  std::printf("tree      %6.2f / %6.2f  %s  (%.0f%% of tiles raw)\n", encoding, decoding,
+              input.c_str(), 100 * whole.raw_share);
 }
 
 }  // namespace

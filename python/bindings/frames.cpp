@@ -1,5 +1,6 @@
 // Descriptors, and the calls on one frame.
 #include "bindings.hpp"
+#include "warppack/array/inspect.hpp"
 #include "warppack/gather/cpu.hpp"
 #include "warppack/gather/cuda.hpp"
 #include "warppack/interop/chunk_stores.hpp"
@@ -157,6 +158,8 @@ void bind_frames(nb::module_& module) {
       .def_prop_ro("shape", &descriptor::extents)
       .def_prop_ro("tile", &descriptor::tile)
       .def_prop_ro("pipelines", lines_of)
+      .def_prop_ro("route",
+                   [](const descriptor& self) { return std::string(route_of(self).decoding); })
       .def_prop_ro("uncompressed_size", &descriptor::uncompressed_size)
       .def_prop_ro("max_compressed_size", &descriptor::max_compressed_size)
       .def_prop_ro("table_end", [](const descriptor& self) { return self.plan().index_at; })

@@ -59,6 +59,16 @@ def test_a_frame_pickles_saves_and_prints(field, tmp_path):
     assert "quantize > lorenzo" in str(frame)
 
 
+@pytest.mark.parametrize(
+    ("pipeline", "route"),
+    [("ans", "compiled"), ("auto", "light"), ("delta > zigzag > ans", "interpreted")],
+)
+def test_a_frame_shows_its_route(pipeline, route):
+    frame = warppack.compress(np.arange(9000, dtype=np.int32), pipeline=pipeline)
+    assert frame.route == route
+    assert repr(frame).endswith(f", {route} route>")
+
+
 def test_slices_are_numpys(field):
     frame = warppack.compress(field, tile=(4, 16, 32))
     index = np.s_

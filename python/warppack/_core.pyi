@@ -44,6 +44,7 @@ class Descriptor:
     shape: list[int]
     tile: list[int]
     pipelines: list[str]
+    route: str
     uncompressed_size: int
     max_compressed_size: int
     table_end: int

@@ -94,6 +94,11 @@ class Frame:
         return self._described.pipelines
 
     @property
+    def route(self) -> str:
+        """The kind of kernel that decodes it on a GPU: "compiled", "light" or "interpreted"."""
+        return self._described.route
+
+    @property
     def device(self) -> str:
         return device_name(self._bytes.device)
 
@@ -117,7 +122,7 @@ class Frame:
         array = f"{'x'.join(map(str, self.shape)) or 'scalar'} of {shown(self._element.name)}"
         error = f", error at most {self.max_error:.7g}" if self.max_error else ""
         size = f"{self.nbytes} bytes, ratio {self.ratio:.3f}"
-        return f"<warppack.Frame {array} on {self.device}, {size}{error}>"
+        return f"<warppack.Frame {array} on {self.device}, {size}{error}, {self.route} route>"
 
     def __str__(self) -> str:
         return "\n  ".join([repr(self), *self.pipelines])

@@ -16,9 +16,11 @@ add_library(warppack
   engine/cpu/light_chain.cpp
   engine/cpu/range.cpp
   engine/cpu/tile_encoder.cpp
-  engine/cuda/route/frame_batch.cpp
   engine/cuda/light/frame.cpp
+  engine/cuda/route/arena.cpp
+  engine/cuda/route/frame_batch.cpp
   engine/cuda/route/route.cpp
+  engine/cuda/route/workspace.cpp
   choose/columns.cpp
   choose/fields.cpp
   choose/presets.cpp
@@ -58,6 +60,7 @@ if(WARPPACK_HAS_CUDA)
     batch/cuda.cu
     engine/cuda/kernels/decode.cu
     engine/cuda/kernels/decode_batch.cu
+    engine/cuda/kernels/decode_batch_interpreter.cu
     engine/cuda/kernels/decode_interpreter.cu
     engine/cuda/kernels/encode.cu
     engine/cuda/kernels/encode_interpreter.cu

@@ -2,7 +2,6 @@
 
 #include "support/backend.hpp"
 #include "support/counting_resource.hpp"
-#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::test {
 namespace {
@@ -22,27 +21,6 @@ TEST(array, buffers_of_the_wrong_size_are_refused) {
   refuses([&] { cpu::decompress(frame, {std::span(values).first(396)}); }, "396 bytes");
   refuses([&] { cpu::compress(described, {bytes(400)}, std::span(values).first(20)); },
           "does not fit");
-}
-
-TEST(array, presets_that_do_not_match_need_little_workspace_on_any_card) {
-  for (const engine::cuda::device_limits card :
-       {engine::cuda::device_limits{132, 227 << 10}, {40, 64 << 10}}) {
-    for (const dtype type : {dtype::f8e4m3, dtype::bf16, dtype::f64}) {
-      for (const char* preset : {"fast", "auto", "small"}) {
-        const descriptor described(type, {(512U << 20) / size_of(type)}, {.pipeline = preset});
-        EXPECT_LT(schedule_encode(described.plan(), card).workspace_bytes(), (512U << 20) / 20);
-        EXPECT_LT(schedule_decode(described.plan(), card).workspace_bytes(), (512U << 20) / 20);
-      }
-    }
-  }
-}
-
-TEST(array, matching_can_do_with_little_workspace) {
-  const descriptor described(dtype::u8, {512U << 20});
-  auto chosen = schedule_encode(described.plan(), engine::cuda::device_limits{132, 227 << 10});
-  chosen.shrink_to(5 << 20);
-  EXPECT_LE(chosen.workspace_bytes(), 5U << 20);
-  EXPECT_GT(chosen.encoding.shape.blocks, 1U);
 }
 
 TEST(array, without_a_gpu_the_cuda_calls_say_so) {

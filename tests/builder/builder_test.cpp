@@ -5,6 +5,7 @@
 #include "fibers/queue.hpp"
 #include "support/backend.hpp"
 #include "support/counting_resource.hpp"
+#include "warppack/engine/cuda/route/workspace.hpp"
 
 namespace warppack::test {
 namespace {
@@ -93,10 +94,10 @@ TEST(builder, needs_a_size_and_one_sound_bound) {
 class fiber_calls final : public cuda::array_calls {
  public:
   u64 compress_workspace(const descriptor& described) override {
-    return schedule_encode(described.plan(), fibers::like_turing).workspace_bytes();
+    return encode_workspace_bytes(described.plan(), fibers::like_turing);
   }
   u64 decompress_workspace(const descriptor& described) override {
-    return schedule_decode(described.plan(), fibers::like_turing).workspace_bytes();
+    return decode_workspace_bytes(described.plan(), fibers::like_turing);
   }
   void compress(const descriptor& described, array_input input, std::span<std::byte> frame,
                 compress_result* result, std::span<std::byte> workspace, cuda_stream) override {

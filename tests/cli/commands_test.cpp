@@ -123,6 +123,19 @@ TEST_F(cli, inspect_accounts_for_every_byte) {
   EXPECT_EQ(sum, array["stored_bytes"]);
 }
 
+TEST_F(cli, inspect_shows_the_route) {
+  for (const auto& [line, route] : {std::pair{"float_split > ans", "compiled"},
+                                    {"delta > bitpack", "light"},
+                                    {"delta > zigzag > ans", "interpreted"}}) {
+    succeeds(concat("warppack compress w.bin -f --dtype bf16 --pipeline '", line, "'"));
+    EXPECT_THAT(succeeds("warppack inspect w.bin.wpk").out,
+                HasSubstr(concat("route on a GPU: ", route, " to encode, ", route, " to decode")));
+    EXPECT_EQ(nlohmann::json::parse(
+                  succeeds("warppack inspect --json w.bin.wpk").out)["arrays"][0]["route"],
+              nlohmann::json({{"encode", route}, {"decode", route}}));
+  }
+}
+
 TEST_F(cli, verify_compares_with_an_original) {
   succeeds("warppack compress w.bin && head -c 1000 w.bin > short");
   bytes changed = weights;

@@ -4,13 +4,13 @@
 #include <cstring>
 
 #include "fibers/scheduler.hpp"
-#include "warppack/engine/cuda/route/route.hpp"
+#include "warppack/engine/cuda/route/tuning.hpp"
 
 namespace warppack::fibers {
 
 /// With few multiprocessors, so that blocks loop over tiles.
-inline constexpr engine::cuda::device_limits like_hopper{2, 227 << 10};
-inline constexpr engine::cuda::device_limits like_turing{2, 64 << 10};
+inline constexpr engine::cuda::device_limits like_hopper{2, 227 << 10, 90};
+inline constexpr engine::cuda::device_limits like_turing{2, 64 << 10, 75};
 
 class queue {
  public:

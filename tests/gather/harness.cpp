@@ -214,7 +214,7 @@ scattered windows_test::scatter(const descriptor& described, const bytes& frame,
     const windowing::scatter_call call(described, old, where, from);
     enqueue_scatter(
         queue, call, room, result,
-        place_workspace(plan_scatter(*call.plan, call.where, queue.limits()).workspace_bytes));
+        place_workspace(scatter_workspace_bytes(*call.plan, call.where, queue.limits())));
   } else {
     const auto workspace = place_workspace(cuda::scatter_workspace_size(described, where));
     target().on_stream([&](cuda_stream on) {

@@ -14,8 +14,7 @@ class fiber_backend final : public host_backend {
 
   compress_result compress(const descriptor& described, array_input input,
                            std::span<std::byte> frame) override {
-    const auto workspace =
-        place_poison(schedule_encode(described.plan(), queue_.limits()).workspace_bytes());
+    const auto workspace = place_poison(encode_workspace_bytes(described.plan(), queue_.limits()));
     compress_result result{1, {1}};
     engine::cuda::enqueue_encode(queue_, described.plan(), checked_buffers(described, input, frame),
                                  &result, workspace);
@@ -24,8 +23,7 @@ class fiber_backend final : public host_backend {
 
   status decompress(const descriptor& described, std::span<const std::byte> frame,
                     array_output output) override {
-    const auto workspace =
-        place_poison(schedule_decode(described.plan(), queue_.limits()).workspace_bytes());
+    const auto workspace = place_poison(decode_workspace_bytes(described.plan(), queue_.limits()));
     status outcome{1};
     engine::cuda::enqueue_decode(queue_, described.plan(),
                                  checked_buffers(described, frame, output), &outcome, workspace);

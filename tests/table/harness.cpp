@@ -128,7 +128,7 @@ class strict_executor final : public fiber_executor {
 
   table::cpu_executor host_{1};
   // One multiprocessor makes eight blocks, so threads loop from 2,048 items on.
-  fibers::queue queue_{{1, fibers::like_turing.shared_bytes}};
+  fibers::queue queue_{{1, fibers::like_turing.shared_bytes, fibers::like_turing.architecture}};
   std::vector<std::weak_ptr<bytes>> allocations_;
   std::vector<std::pair<void*, bytes>> arriving_;
 };

@@ -1,6 +1,6 @@
 #include "warppack/array/bound.hpp"
 
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/field/bound.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/engine/cpu/range.hpp"
 #include "warppack/format/header.hpp"
@@ -38,7 +38,7 @@ value_range find_range(dtype type, array_input input, const error_bound& bound, 
 double resolve(const error_bound& bound, value_range range) {
   if (bound.kind != bound_kind::relative) return bound.amount;
   const error_bound ranged{.kind = bound.kind, .amount = bound.amount, .range = range};
-  return codecs::quantize::resolve(wanted_table(dtype::f64, ranged), dtype::f64).resolved;
+  return codecs::field::resolve(wanted_table(dtype::f64, ranged), dtype::f64).resolved;
 }
 
 recorded_bound read_bound(std::span<const std::byte> frame) {
@@ -78,9 +78,9 @@ distortion compare(dtype type, std::span<const std::byte> original,
   }
   const format::bound_table table = wanted_table(type, {.fills = bound.fills, .huge = bound.huge});
   distortion found;
-  codecs::quantize::with_format(type, [&]<class Format>(Format format) {
+  codecs::field::with_format(type, [&]<class Format>(Format format) {
     using bits = typename Format::bits;
-    const codecs::quantize::fill_rules<typename Format::real> rules(table);
+    const codecs::field::fill_rules<typename Format::real> rules(table);
     for (std::size_t at = 0; at + sizeof(bits) <= original.size(); at += sizeof(bits)) {
       const auto before = load_le<bits>(&original[at]);
       const auto after = load_le<bits>(&restored[at]);

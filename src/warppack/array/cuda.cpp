@@ -2,6 +2,7 @@
 
 #include "warppack/array/waiting.hpp"
 #include "warppack/engine/cuda/engine.hpp"
+#include "warppack/engine/cuda/route/workspace.hpp"
 #include "warppack/format/header.hpp"
 
 namespace warppack::cuda {
@@ -22,12 +23,12 @@ std::span<std::byte> aligned_part(std::span<std::byte> workspace) {
 
 u64 compress_workspace_size(const descriptor& described) {
   return with_room_to_align(
-      engine::cuda::schedule_encode(described.plan(), current_limits()).workspace_bytes());
+      engine::cuda::encode_workspace_bytes(described.plan(), current_limits()));
 }
 
 u64 decompress_workspace_size(const descriptor& described) {
   return with_room_to_align(
-      engine::cuda::schedule_decode(described.plan(), current_limits()).workspace_bytes());
+      engine::cuda::decode_workspace_bytes(described.plan(), current_limits()));
 }
 
 void compress_async(const descriptor& described, array_input input, std::span<std::byte> frame,

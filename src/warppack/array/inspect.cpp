@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "warppack/engine/cuda/route/route.hpp"
 #include "warppack/engine/tile.hpp"
 #include "warppack/pipeline/lower.hpp"
 
@@ -44,6 +45,14 @@ frame_usage inspect(const descriptor& described, std::span<const std::byte> fram
     }
   }
   return usage;
+}
+
+gpu_route route_of(const descriptor& described) {
+  using namespace engine::cuda;
+  const auto name = [&](task what) {
+    return to_string(find_route(described.plan(), {what}, reference_device).kernel.kind);
+  };
+  return {name(task::encode), name(task::decode)};
 }
 
 }  // namespace warppack

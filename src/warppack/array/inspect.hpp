@@ -25,4 +25,14 @@ struct frame_usage {
 /// does not verify the tiles.
 frame_usage inspect(const descriptor& described, std::span<const std::byte> frame);
 
+/// The kind of kernel that a GPU runs such a frame with: "compiled" for a tree that has its own,
+/// "light" for light codecs alone, and else "interpreted".
+struct gpu_route {
+  std::string_view encoding;
+  std::string_view decoding;
+};
+
+/// For aligned buffers on a Hopper GPU, whether or not there is one.
+gpu_route route_of(const descriptor& described);
+
 }  // namespace warppack

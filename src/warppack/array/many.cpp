@@ -61,7 +61,7 @@ cuda::decode_batch::decode_batch(std::span<const decode_task> tasks, cuda_stream
   }
   memory_ = buffer(batch.bytes(), stream, resource);
   // A copy from pageable memory has read it by the time that the call returns.
-  const std::vector<std::byte> image = batch.lay_out(memory_.data(), launches_);
+  const std::span<const std::byte> image = batch.lay_out(memory_.data(), launches_);
   engine::cuda::copy_async(memory_.data(), image.data(), image.size(), stream);
 }
 

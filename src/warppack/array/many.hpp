@@ -25,8 +25,8 @@ void decompress(std::span<const decode_task> tasks, u32 threads = 0);
 
 namespace cuda {
 
-/// Tasks in device memory, made ready to run any number of times: one launch for all light frames,
-/// and one for all others.
+/// Tasks in device memory, made ready to run any number of times: one launch for each kernel
+/// that they would run alone.
 class decode_batch {
  public:
   /// Allocates, and copies the tasks' plans to the device, in the order of `stream`.

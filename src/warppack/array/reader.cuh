@@ -39,9 +39,9 @@ class tile_reader {
 
   /// `tile` is below `column.tile_count()`.
   WARPPACK_DEVICE tile_reader(const column_reader<Value>& column, u64 tile, scratch& memory)
-      : header_(tile == 0 ? check_header({}, column.frame()) : fault::none),
+      : header_(tile == 0 ? check_header({}, column.frame(), column.frame()) : fault::none),
         number_(tile),
-        tile_(column.frame(), tile, memory) {}
+        tile_(column.frame(), column.frame(), tile, memory) {}
 
   WARPPACK_DEVICE u32 rows() const { return tile_.elements(); }
   WARPPACK_DEVICE u32 groups() const { return tile_.groups(); }

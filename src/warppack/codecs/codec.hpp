@@ -23,13 +23,25 @@ struct setting {
 /// The most that a stage can need, in bytes unless said otherwise.
 struct needs {
   stream_type ports[format::max_ports] = {};
-  u32 section = 0;         ///< Room that the CPU encoder may write in.
-  u32 staging = 0;         ///< Memory that the device keeps from `encode` until `emit`.
-  u32 encode_scratch = 0;  ///< Shared memory for the length of a device call.
+  u32 section = 0;   ///< Room that the CPU encoder may write in.
+  u32 table = 0;     ///< The stage's part of the frame's shared tables.
+  u32 counters = 0;  ///< How many counters its survey for that table keeps.
+
+  // The rest is about the device.
+
+  u32 staging = 0;         ///< Memory that it keeps from `encode` until `emit`.
+  u32 temporary = 0;       ///< Memory for the length of `encode`.
+  u32 encode_scratch = 0;  ///< Shared memory for the length of a call.
   u32 decode_scratch = 0;
-  u32 table = 0;          ///< The stage's part of the frame's shared tables.
-  u32 counters = 0;       ///< How many counters its survey for that table keeps.
-  bool in_place = false;  ///< The device encoder may write its first port over its input.
+  u32 warp_scratch = 0;         ///< What a decoder's scratch has besides, for each busy warp.
+  u32 busy_warps = most_warps;  ///< How many it has work for.
+
+  bool in_place = false;  ///< Its first port may lie over its input. Its decoder uses the port up.
+  bool revisits = false;  ///< It goes over that memory several times, and so wants it shared.
+  bool emits_from_streams = false;  ///< `emit` reads its input and its first port.
+  bool takes_boxes = false;      ///< As a root, it can work on a box of the array where that lies.
+  bool moves_last_port = false;  ///< If that is stored, it writes and reads it in the frame.
+  bool is_flat = true;           ///< It looks along no axis but the fastest.
 };
 
 /// How a codec decodes a group of elements in a warp's registers; see light/group.hpp.
@@ -38,7 +50,7 @@ enum class role : u8 {
   source,           ///< From its section, and its port if that is stored.
   transform,        ///< From the same group of its first port.
   table_source,     ///< From its two ports as tables.
-  table_transform,  ///< From the same group of its first port, and its second as a table.
+  table_transform,  ///< From the same group of its first port, as indices into its second.
 };
 
 struct codec {
@@ -52,7 +64,14 @@ struct codec {
   bool is_lossy = false;
   /// It needs one error for all values, and so cannot keep to a pointwise bound.
   bool refuses_pointwise = false;
+  /// It honours `error_bound::keeps_range`.
+  bool keeps_range = false;
+  /// It refuses nearly every tile at once, and nothing beats it on the others.
+  bool is_formula = false;
   role kind = role::heavy;
+  /// On the device it works on one group at a time, and so joins a chain; see device.cuh.
+  bool encodes_groups = false;
+  bool decodes_groups = false;
   bool (*accepts)(dtype);
   codecs::needs (*needs)(const stage&) = nullptr;
 

@@ -20,10 +20,12 @@ const codec* find(std::string_view name) {
 }
 
 const codec* find(u8 id) {
-  for (const codec* candidate : all()) {
-    if (candidate->id == id) return candidate;
-  }
-  return nullptr;
+  static const auto by_id = [] {
+    std::array<const codec*, 256> table{};
+    for (const codec* each : all()) table[each->id] = each;
+    return table;
+  }();
+  return by_id[id];
 }
 
 }  // namespace warppack::codecs

@@ -6,11 +6,20 @@
 
 namespace warppack::codecs {
 
-/// The most warps in a block that calls a codec; scratch is sized for it.
+/// The most warps in a block that may call any codec; scratch is sized for it.
 inline constexpr u32 max_warps = 8;
+/// The same for the codecs that hot trees run on very large tiles.
+inline constexpr u32 most_warps = 32;
 
 /// What an encoder returns for values that it cannot represent. The tile takes another pipeline.
 inline constexpr u32 refused = ~0U;
+
+namespace field {
+
+/// Where a kernel knows a tile's streams to lie.
+enum class home : u8 { any, shared, workspace };
+
+}  // namespace field
 
 struct stream_type {
   dtype type;
@@ -40,6 +49,9 @@ struct step {
   /// In a frame with nulls, a byte for each element of the tile, 0 where it is null; else null.
   /// Stages of the values' tree may read it in both directions.
   const std::byte* validity;
+  /// On the device, for a root that `takes_boxes`: `values.data` is the first element of `box` in
+  /// the array, with only an element's alignment.
+  bool is_in_array;
 };
 
 }  // namespace warppack::codecs

@@ -10,8 +10,6 @@
 // best.
 #pragma once
 
-#include "warppack/codecs/constant/codec.hpp"
-#include "warppack/codecs/sequence/codec.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::engine {
@@ -60,13 +58,12 @@ class search {
   /// `best_scores` has one for each region, or is null.
   WARPPACK_HOST_DEVICE search(const frame_plan& frame, u64 tile, u32 elements,
                               const u32* best_scores, bool previews = false)
-      : best_size_(frame.raw_tile_bytes(elements)),
+      : best_size_(frame.raw_tile_bytes(elements) + frame.allowed_growth),
         untried_((1U << frame.plan_count) - 2),
         previews_(previews) {
     WARPPACK_NO_UNROLL
     for (u32 pipeline = 1; pipeline < frame.plan_count; ++pipeline) {
-      const u8 root = frame.at(frame.plans[pipeline], 0).stage.codec;
-      if (root != codecs::constant::id && root != codecs::sequence::id) break;
+      if ((frame.formulas >> frame.plans[pipeline].values_at & 1) == 0) break;
       formulas_ |= 1U << pipeline;
     }
     if (best_scores != nullptr) take_advice(frame, best_scores[tile >> frame.region_shift]);
@@ -125,8 +122,8 @@ class search {
   u32 best_preview_size_ = codecs::refused;
   u32 advised_ = 0;
   u32 allowance_ = 0;  ///< A tile that shrinks to this size looks no further.
-  /// The list's leading `constant` and `sequence`. Every tile tries them first: nothing beats them,
-  /// they refuse at once, and a sample's slices are no sequence even if the tiles are.
+  /// The list's leading formulas. Every tile tries them first, since a sample's slices may fit
+  /// none even if the tiles do.
   u32 formulas_ = 0;
 };
 

@@ -22,7 +22,7 @@ struct index_entry {
   WARPPACK_HOST_DEVICE u32 size() const { return static_cast<u32>(place.end - place.begin); }
 };
 
-// A `Frame` is a `frame_plan` or the CUDA engine's shorter `light_frame`.
+// A `Frame` is a `frame_plan` or the CUDA engine's shorter `light_plan`.
 
 template <class Frame>
 WARPPACK_HOST_DEVICE u64 index_entry_at(const Frame& frame, u64 tile) {
@@ -100,36 +100,5 @@ WARPPACK_HOST_DEVICE fault check_frame_size(const Frame& frame, const std::byte*
 /// Encoders give a null the nearest value before it, or else after it, within a span of this many
 /// elements, or else zero. It then widens no range, breaks no run and adds no distinct value.
 inline constexpr u32 null_fill_span = 512;
-
-/// Where a tile's validity lies in its arena, in every plan and layout.
-WARPPACK_HOST_DEVICE std::byte* validity_in(const frame_plan& frame, std::byte* arena) {
-  return arena + frame.at(frame.plans[0], 1).input_at(arena_layout::apart);
-}
-
-/// The step that a codec sees for operation `index`. The tile's own values may lie outside `arena`,
-/// where all other streams are.
-template <arena_layout Layout>
-WARPPACK_HOST_DEVICE codecs::step make_step(const frame_plan& frame, plan chosen, u32 index,
-                                            const stage_extent* stages, std::byte* arena,
-                                            std::byte* values, const std::byte* frame_bytes,
-                                            const format::tile_box& box) {
-  const operation& self = frame.at(chosen, index);
-  codecs::step work{};
-  work.stage = &self.stage;
-  work.values = {index == 0 ? values : arena + self.input_at(Layout), stages[index].input_bytes};
-  WARPPACK_UNROLL
-  for (u32 port = 0; port < format::max_ports; ++port) {
-    if (port >= self.port_count) break;
-    const u32 next = index + self.ports[port];
-    work.ports[port] = {arena + (&self)[self.ports[port]].input_at(Layout),
-                        stages[next].input_bytes};
-  }
-  work.table = self.table_at != 0 ? frame_bytes + self.table_at : nullptr;
-  work.box = &box;
-  if (frame.nullable && index < chosen.validity_root) {
-    work.validity = validity_in(frame, arena);
-  }
-  return work;
-}
 
 }  // namespace warppack::engine

@@ -9,7 +9,13 @@ target_sources(warppack PRIVATE
   kernels/workspace.cpp
 )
 if(WARPPACK_HAS_CUDA)
-  target_sources(warppack PRIVATE flows/external.cpp kernels/gather.cu kernels/gather_interpreter.cu kernels/plain.cu kernels/scatter.cu)
+  target_sources(warppack PRIVATE
+    flows/external.cpp
+    kernels/gather.cu
+    kernels/gather_interpreter.cu
+    kernels/plain.cu
+    kernels/scatter.cu
+  )
 else()
   target_sources(warppack PRIVATE absent.cpp)
 endif()

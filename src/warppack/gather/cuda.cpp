@@ -23,9 +23,9 @@ u64 gather_workspace_size(const descriptor& described, const windows& chosen) {
 }
 
 u64 scatter_workspace_size(const descriptor& described, const windows& chosen) {
-  return plan_scatter(described.plan(), windowing::frame_windows::to_scatter(described, chosen),
-                      engine::cuda::current_limits())
-      .workspace_bytes;
+  return scatter_workspace_bytes(described.plan(),
+                                 windowing::frame_windows::to_scatter(described, chosen),
+                                 engine::cuda::current_limits());
 }
 
 void gather_async(const descriptor& described, std::span<const std::byte> frame,

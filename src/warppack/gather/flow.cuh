@@ -109,8 +109,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     if (external_->scatters) {
       return windowing::move(threads, inward.reversed(), this->bytes(), base_, sizeof(Pixel));
     }
-    windowing::move<windowing::route::asynchronous>(threads, inward, base_, this->bytes(),
-                                                    sizeof(Pixel), this->pad());
+    windowing::move<windowing::way::asynchronous>(threads, inward, base_, this->bytes(),
+                                                  sizeof(Pixel), this->pad());
   }
 
   WARPPACK_DEVICE void move_surface(const detail::due_tile& tile) const {

@@ -92,7 +92,7 @@ class frame_reader {
       windowing::open_entry(job, state, windowing::entry_of(job, tile));
     }
     block.sync();
-    held_fault_ = windowing::decode_to_slot<windowing::called_interpreter>(block, job, state, tile);
+    held_fault_ = windowing::decode_to_slot<windowing::interpreter>(block, job, state, tile);
     held_tile_ = tile;
   }
 

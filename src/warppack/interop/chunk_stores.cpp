@@ -12,6 +12,7 @@
 namespace warppack::interop {
 namespace {
 
+namespace field = codecs::field;
 namespace quantize = codecs::quantize;
 
 /// Zeros are left out: they come back exactly anyway, and stores pad their edge chunks with them.
@@ -19,7 +20,7 @@ template <class Format>
 value_range nonzero_range(Format format, std::span<const typename Format::bits> values,
                           const format::bound_table& table) {
   using real = typename Format::real;
-  const quantize::fill_rules<real> rules(table);
+  const field::fill_rules<real> rules(table);
   real lowest = std::numeric_limits<real>::infinity();
   real highest = -lowest;
   for (const auto stored : values) {
@@ -40,7 +41,7 @@ void gather_at_ends(Format format, std::span<typename Format::bits> values,
   using bits = typename Format::bits;
   using real = typename Format::real;
   const quantize::even_levels<Format> levels(table, format);
-  const quantize::fill_rules<real> rules(table);
+  const field::fill_rules<real> rules(table);
   const auto lowest = static_cast<real>(table.lowest);
   const auto highest = static_cast<real>(table.highest);
   const auto above_lowest = static_cast<bits>(format.narrow(lowest) + (lowest > 0 ? 1 : -1));
@@ -50,8 +51,7 @@ void gather_at_ends(Format format, std::span<typename Format::bits> values,
     const auto [code, holds] = levels.encode(stored);
     const real level = format.widen(levels.decode(code));
     const bits moved = level < lowest ? above_lowest : level > highest ? below_highest : stored;
-    if (quantize::all_of(holds, lowest < value, value < highest,
-                         rules.is_data(format.widen(moved)))) {
+    if (field::all_of(holds, lowest < value, value < highest, rules.is_data(format.widen(moved)))) {
       stored = moved;
     }
   }
@@ -62,7 +62,7 @@ void gather_at_ends(Format format, std::span<typename Format::bits> values,
 compress_options chunk_store_options(dtype type, const std::string& pipeline, double bound,
                                      const std::vector<double>& fills) {
   if (bound != 0) check_bound(dtype::f64, bound);
-  if (bound == 0 || !quantize::is_quantizable(type)) return {.pipeline = pipeline};
+  if (bound == 0 || !field::is_quantizable(type)) return {.pipeline = pipeline};
 
   std::vector trees =
       choose::choice_for(pipeline, {type, false, false, bound_kind::absolute}).pipelines;
@@ -83,13 +83,13 @@ std::vector<std::byte> compress_chunk(dtype type, const shape& extents, compress
   if (options.bound.kind == bound_kind::none) {
     return cpu::compress({type, extents, options}, {values}, threads);
   }
-  return quantize::with_format(type, [&]<class Format>(Format format) {
+  return field::with_format(type, [&]<class Format>(Format format) {
     std::vector<typename Format::bits> own(ceil_div<u64>(values.size(), size_of(type)));
     std::ranges::copy(values, std::as_writable_bytes(std::span(own)).begin());
     error_bound& bound = options.bound;
     bound.range = nonzero_range(format, own, wanted_table(type, bound));
     bound.keeps_range = true;
-    gather_at_ends(format, own, quantize::resolve(wanted_table(type, bound), type));
+    gather_at_ends(format, own, field::resolve(wanted_table(type, bound), type));
     return cpu::compress({type, extents, options},
                          {std::as_bytes(std::span(own)).first(values.size())}, threads);
   });

@@ -1,7 +1,6 @@
 #include "warppack/pipeline/bound.hpp"
 
-#include "warppack/codecs/quantize/codec.hpp"
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/field/bound.hpp"
 #include "warppack/core/error.hpp"
 
 namespace warppack {
@@ -10,7 +9,7 @@ namespace {
 constexpr double no_fill = std::numeric_limits<double>::infinity();
 
 void check_quantizable(dtype type) {
-  if (!codecs::quantize::is_quantizable(type)) {
+  if (!codecs::field::is_quantizable(type)) {
     throw error(error_kind::usage, "an error bound needs f16, bf16, f32 or f64 values, not ",
                 to_string(type));
   }
@@ -22,7 +21,7 @@ double rounded_to(dtype type, double value) {
   if (type == dtype::f64) return value;
   const auto single = static_cast<float>(value);
   if (type == dtype::f32) return single;
-  const codecs::quantize::half_format half{type == dtype::bf16};
+  const codecs::field::half_format half{type == dtype::bf16};
   const u16 inner = half.narrow(single);
   const double near = half.widen(inner);
   const double far = half.widen(static_cast<u16>(inner + 1));
@@ -74,7 +73,7 @@ format::bound_table wanted_table(dtype type, const error_bound& bound) {
 }
 
 bool can_keep_range(const pipeline& tree) {
-  return !tree.codec().is_lossy || tree.codec().id == codecs::quantize::id;
+  return !tree.codec().is_lossy || tree.codec().keeps_range;
 }
 
 }  // namespace warppack

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "warppack/codecs/store/codec.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/pipeline/bound.hpp"
 
@@ -129,64 +128,49 @@ class allotter {
 
 /// What is taken of a tile's memory.
 struct allotments {
-  allotter apart;
-  allotter overlaid;
+  allotter streams;
   allotter room;
-
-  /// A root lies at the same place in every plan and layout, so one copy of a tile serves all.
-  u32 take_root(u32 bytes) {
-    overlaid.take(bytes);
-    return apart.take(bytes);
-  }
 };
 
-/// Appends a tree's operations to those of `frame`, of which there are `count`.
-void add_tree(frame_plan& frame, u32& count, std::span<const resolved_stage> stages, u32 root_at,
-              allotments& memory) {
-  operation* const operations = frame.operations + count;
-  count += static_cast<u32>(stages.size());
-  std::ranges::fill(operations[0].stream_at, root_at);
-  for (std::size_t index = 0; index < stages.size(); ++index) {
+/// Appends a tree's operations to those of `frame`.
+void add_tree(frame_plan& frame, std::span<const resolved_stage> stages, u32 root_at,
+              allotments& taken) {
+  operation* const operations = frame.operations + frame.operation_count;
+  operations[0].input = place(memory::arena, root_at);
+  for (std::size_t index = 0; index < stages.size(); ++index, ++frame.operation_count) {
     const auto& [stage, needs, ports] = stages[index];
+    const codecs::codec& codec = *codecs::find(stage.codec);
     operation& step = operations[index];
     step.stage = stage;
-    step.in_place = needs.in_place;
     for (const u8 distance : ports) {
-      const u32 capacity = needs.ports[step.port_count].capacity;
-      const bool is_over_input = step.in_place && step.port_count == 0;
-      auto& [apart, overlaid] = operations[index + distance].stream_at;
-      apart = memory.apart.take(capacity);
-      overlaid =
-          is_over_input ? step.input_at(arena_layout::overlaid) : memory.overlaid.take(capacity);
+      operations[index + distance].input =
+          place(memory::arena, taken.streams.take(needs.ports[step.port_count].capacity));
       step.ports[step.port_count++] = distance;
     }
-    step.staging_at = memory.overlaid.take(needs.staging);
-    memory.room.take(needs.section);
+    taken.room.take(needs.section);
 
     if (std::max(frame.index_at, frame.counters) > std::numeric_limits<u16>::max()) {
       throw error(error_kind::usage, "the pipelines have too many shared tables");
     }
     step.has_table = needs.table != 0;
     if (step.has_table) step.table_at = static_cast<u16>(frame.index_at);
-    if (codecs::find(stage.codec)->is_lossy) step.table_at = static_cast<u16>(frame.header_bytes);
+    if (codec.is_lossy) step.table_at = static_cast<u16>(frame.header_bytes);
     step.counters_at = static_cast<u16>(frame.counters);
     frame.index_at += padded(needs.table);
     frame.counters += needs.counters;
-    frame.encode_scratch = std::max(frame.encode_scratch, padded(needs.encode_scratch));
-    frame.decode_scratch = std::max(frame.decode_scratch, padded(needs.decode_scratch));
-    frame.has_light_codec |=
-        stage.codec != codecs::store::id && codecs::find(stage.codec)->kind != codecs::role::heavy;
+    if (codec.is_formula) frame.formulas |= u64{1} << frame.operation_count;
   }
 }
 
 void add_plans(frame_plan& frame, std::span<const pipeline> trees) {
   const u32 elements = frame.tiling.tile_elements;
   allotments shared;
-  shared.take_root(elements * size_of(frame.type));
-  const u32 validity_at = shared.take_root(frame.nullable ? elements : 0);
+  // A root lies at the same place in every plan, so one copy of a tile serves all.
+  shared.streams.take(elements * size_of(frame.type));
+  const u32 validity_at = shared.streams.take(frame.nullable ? elements : 0);
   shared.room.take(format::directory_bytes(max_operations));
 
-  u32 count = 0;
+  const u32& count = frame.operation_count;
   plan with_validity{};
   const auto use_validity = [&](const pipeline& tree) {
     if (!frame.nullable) return;
@@ -195,18 +179,17 @@ void add_plans(frame_plan& frame, std::span<const pipeline> trees) {
                      .validity_root = 0,
                      .values_at = 0,
                      .validity_at = static_cast<u8>(count)};
-    add_tree(frame, count, stages, validity_at, shared);
+    add_tree(frame, stages, validity_at, shared);
   };
   const auto add_plan = [&](const pipeline& tree) {
     const auto stages = resolve(tree, frame.type, elements);
     frame.plans[frame.plan_count++] = {static_cast<u8>(stages.size() + with_validity.count),
                                        static_cast<u8>(stages.size()), static_cast<u8>(count),
                                        with_validity.validity_at};
-    allotments memory = shared;
-    add_tree(frame, count, stages, 0, memory);
-    frame.stream_arena = std::max(frame.stream_arena, memory.apart.total());
-    frame.staged_arena = std::max(frame.staged_arena, memory.overlaid.total());
-    frame.tile_room = std::max(frame.tile_room, memory.room.total());
+    allotments taken = shared;
+    add_tree(frame, stages, 0, taken);
+    frame.stream_arena = std::max(frame.stream_arena, taken.streams.total());
+    frame.tile_room = std::max(frame.tile_room, taken.room.total());
   };
   use_validity(pipeline());
   add_plan(pipeline());

@@ -10,27 +10,45 @@ namespace warppack {
 /// The listed stages, and those of the raw pipeline.
 inline constexpr u32 max_operations = format::max_stages + 2;
 
-/// How a tile's streams lie in its arena.
-enum class arena_layout : u8 {
-  apart,
-  overlaid,  ///< For the device encoder: with staging, and with ports over inputs where they may
-             ///< be.
+/// The memories that a tile's streams may lie in. A CPU has only the first.
+enum class memory : u8 {
+  arena,      ///< On a GPU, the block's part of the workspace.
+  shared,     ///< The block's shared memory.
+  array,      ///< The caller's array.
+  frame,      ///< The stored tile.
+  registers,  ///< None: the stream is inside a chain.
 };
 
+class place {
+ public:
+  place() = default;
+  /// `offset` is a multiple of 16, and below 2^33.
+  WARPPACK_HOST_DEVICE explicit place(memory in, u64 offset = 0)
+      : word_(static_cast<u32>(offset / 2) | static_cast<u32>(in)) {}
+
+  WARPPACK_HOST_DEVICE memory in() const { return static_cast<memory>(word_ % 8); }
+  WARPPACK_HOST_DEVICE u64 offset() const { return u64{word_ / 8} * 16; }
+
+ private:
+  u32 word_;
+};
+
+/// The most stages that a warp takes a group through at once.
+inline constexpr u32 max_chain = 15;
+
+/// Lowering places inputs for a CPU. The CUDA engine's router places all anew, in its own copy.
 struct operation {
   codecs::stage stage;
-  u8 port_count;
+  u8 port_count : 3;
+  u8 has_table : 1;
+  u8 chain : 4;                 ///< How many stages the chain has that starts here, or 0.
   u8 ports[format::max_ports];  ///< How many operations later each port's comes.
-  bool has_table;
-  bool in_place;
-  u16 table_at;      ///< Where the shared table that it reads lies in the frame, or 0.
-  u16 counters_at;   ///< Its first survey counter.
-  u32 stream_at[2];  ///< Where its input lies in each layout of the arena.
-  u32 staging_at;
-
-  WARPPACK_HOST_DEVICE u32 input_at(arena_layout layout) const {
-    return stream_at[static_cast<u32>(layout)];
-  }
+  u16 table_at;                 ///< Where the shared table that it reads lies in the frame, or 0.
+  u16 counters_at;              ///< Its first survey counter.
+  u16 scratch_at;               ///< In shared memory, in units of 16 bytes.
+  place input;
+  place staging;
+  place temporary;
 };
 
 /// One pipeline: the values' tree and, in a frame with nulls, then the validity's. Encoding runs
@@ -52,7 +70,6 @@ struct frame_plan {
   dtype type;
   bool checksums;
   bool nullable;
-  bool has_light_codec;
   u8 region_shift;  ///< For encoders, which choose by sample unless it is 0; see engine/search.hpp.
   bool previews;    ///< For encoders too: they choose by a tile's middle, of the extents below.
   bool has_bound;
@@ -64,19 +81,27 @@ struct frame_plan {
   u32 index_at;  ///< The shared tables lie between the header and here.
   u64 first_tile_at;
   u32 largest_tile_bytes;
+  /// How far a tile may grow before it is stored raw. Only the benchmark, which times stages that
+  /// shrink nothing alone, has any but 0.
+  u32 allowed_growth;
 
   u32 plan_count;  ///< Plan 0 stores a tile raw.
+  u32 operation_count;
   plan plans[format::max_pipelines + 1];
-  operation operations[max_operations];
 
-  // The most that any plan needs for one tile, in bytes.
-  u32 stream_arena;  ///< With streams apart.
-  u32 staged_arena;  ///< Overlaid.
-  u32 tile_room;     ///< Room for the CPU encoder to write in.
-  u32 encode_scratch;
-  u32 decode_scratch;
+  u64 formulas;  ///< A bit for each operation whose codec `is_formula`.
   u32 counters;  ///< How many all surveys keep together.
 
+  // The most that a CPU needs for one tile, in bytes.
+  u32 stream_arena;
+  u32 tile_room;  ///< For the encoder to write in.
+
+  // The router sets these.
+  u16 keeps_roots;         ///< A bit for each plan that leaves a loaded tile as it was.
+  bool has_short_offsets;  ///< `box_offsets` can address every tile.
+
+  // These come last, since a batch keeps only as much of each as is used.
+  operation operations[max_operations];
   alignas(16) std::byte header[format::max_header_bytes];
 
   WARPPACK_HOST_DEVICE const operation& at(plan chosen, u32 index) const {

@@ -218,8 +218,13 @@ WARPPACK_DEVICE void append_if(bool condition, u16*& next, u32 rank, u32 total, 
         : "memory");
     next = static_cast<u16*>(__cvta_shared_to_generic(address));
   } else {
-    if (condition) next[rank] = static_cast<u16>(value);
-    next += total;
+    // With a known factor, each wide product would become two additions.
+    asm volatile(
+        "{ .reg .pred p; .reg .u64 own; setp.ne.u32 p, %1, 0; mad.wide.u32 own, %2, %5, %0;"
+        "  @p st.u16 [own], %4; mad.wide.u32 %0, %3, %5, %0; }"
+        : "+l"(next)
+        : "r"(u32{condition}), "r"(rank), "r"(total), "r"(value), "r"(opaque(2))
+        : "memory");
   }
 }
 

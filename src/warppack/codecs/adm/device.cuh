@@ -59,8 +59,7 @@ WARPPACK_DEVICE simt::prefix place_escapes(simt::block block, u32* board, u32 ow
   return block.all(own == 0) ? simt::prefix{} : simt::exclusive_sum(block, board, own);
 }
 
-template <class Block>
-WARPPACK_DEVICE_COLD side_sizes map_in_block(Block block, mapping streams, u32* board) {
+WARPPACK_DEVICE side_sizes map_in_block(simt::block block, mapping streams, u32* board) {
   const u32 count = streams.count();
   if (count == 0) return {};
   const u32 common = sample_in_warp(streams, 0, count).median;
@@ -107,8 +106,7 @@ WARPPACK_DEVICE_COLD side_sizes map_in_block(Block block, mapping streams, u32* 
 
 /// The codes may lie at the start of the values: rounds go backwards, and each has read its codes
 /// before the barrier and writes after it.
-template <class Block>
-WARPPACK_DEVICE_COLD bool unmap_in_block(Block block, mapping streams, u32* board) {
+WARPPACK_DEVICE bool unmap_in_block(simt::block block, mapping streams, u32* board) {
   if (!streams.has_its_centers()) return false;
   const u32 count = streams.count();
   u32 escapes = streams.count_of(streams.escapes);
@@ -144,8 +142,6 @@ WARPPACK_DEVICE_COLD bool unmap_in_block(Block block, mapping streams, u32* boar
 }
 
 struct device {
-  static constexpr bool stages_its_section = true;
-
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     const mapping streams = mapping_of(work, work.ports[0].data, 1);
     work.ports[0].size = streams.count();
@@ -153,9 +149,8 @@ struct device {
     return 0;
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader&,
-                                     section_place section, std::byte* scratch) {
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
     const mapping streams = mapping_of(work, work.ports[0].data, 1);
     return section.size == 0 && work.ports[0].size == streams.count() &&
            unmap_in_block(block, streams, reinterpret_cast<u32*>(scratch));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "warppack/codecs/alp_rd/groups.hpp"
-#include "warppack/codecs/light/team.cuh"
+#include "warppack/codecs/light/device.cuh"
 
 namespace warppack::codecs::alp_rd {
 

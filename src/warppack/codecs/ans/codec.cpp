@@ -28,11 +28,13 @@ needs needs_of(const stage& self) {
   return {
       .section = preamble_bytes(max_table_bytes, streams) + format::padded(self.input.capacity) +
                  stream_overrun_bytes,
-      .staging = staging_layout(self).total_bytes,
-      .encode_scratch = sizeof(encode_scratch),
-      .decode_scratch = decode_layout(chosen, max_warps).total_bytes,
       .table = chosen.shared_table ? max_table_bytes : 0,
       .counters = chosen.shared_table ? alphabet : 0,
+      .staging = staging_layout(self).total_bytes,
+      .encode_scratch = sizeof(encode_scratch),
+      .decode_scratch = decode_layout(chosen, 0).total_bytes,
+      .warp_scratch = sizeof(word_ring),
+      .busy_warps = streams,
   };
 }
 

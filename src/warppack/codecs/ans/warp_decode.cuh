@@ -1,14 +1,8 @@
 // One warp decodes one stream.
-//
-// Symbols go to a sink, which is how other codecs fuse with this one. A sink has
-//
-//   symbols                       how many it takes
-//   prefetch(position)            hints that `fetch` will get there in a while
-//   fetch(position)               starts loading whatever else the quad at `position` needs
-//   put(position, fetched, quad)  takes four symbols; `put_clipped` may pass the end
 #pragma once
 
 #include "warppack/codecs/ans/device_layout.hpp"
+#include "warppack/codecs/symbols.cuh"
 #include "warppack/simt/collectives.cuh"
 #include "warppack/simt/words.cuh"
 
@@ -108,7 +102,7 @@ inline constexpr u32 unrolled_turns = 1;
 
 /// Decodes the stream at `offset` into the sink's `length` symbols from `first` on. Returns false,
 /// in at least one lane, if it is malformed.
-template <class Reader, class Sink>
+template <class Reader, symbol_sink Sink>
 WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob_bits,
                                    word_ring& ring, Reader& reader, u32 offset, u32 word_count,
                                    Sink& sink, u32 first, u32 length) {
@@ -182,7 +176,7 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   return starts_well && is_first_state(state) && words.is_exactly_spent();
 }
 
-template <class Reader, class Sink>
+template <class Reader, symbol_sink Sink>
 WARPPACK_DEVICE void restore_stream(simt::warp warp, Reader& reader, u32 offset, Sink& sink,
                                     u32 first, u32 length) {
   for (u32 at = 4 * warp.lane(); at < align_up<16>(length); at += row_symbols) {

@@ -1,14 +1,8 @@
 // One warp encodes one stream.
-//
-// Symbols come from a source, which is how other codecs fuse with this one. A source has
-//
-//   symbols                 how many there are
-//   fetch(position)         starts loading the quad at `position`; `fetch_clipped` may pass the end
-//   take(position, fetched) gives the four symbols, lowest byte first; every quad is taken
-//   for_each_quad(block, f) a look at all quads beforehand; returns how many zeros it padded with
 #pragma once
 
 #include "warppack/codecs/ans/device_layout.hpp"
+#include "warppack/codecs/symbols.cuh"
 #include "warppack/simt/collectives.cuh"
 #include "warppack/simt/words.cuh"
 
@@ -97,7 +91,7 @@ WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 firs
 
 /// Encodes `length` symbols, from `first` on, into a staging slot. Returns the word count, or
 /// `raw_stream`. rANS is a stack, so this runs from the last symbol to the first.
-template <simt::space Staging, class Source>
+template <simt::space Staging, symbol_source Source>
 WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
                                   const Source& source, u32 first, u32 length, std::byte* out) {
   constexpr u32 rows_per_burst = 4;

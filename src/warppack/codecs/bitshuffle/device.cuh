@@ -5,26 +5,19 @@
 
 namespace warppack::codecs::bitshuffle {
 
-template <direction Way>
-WARPPACK_DEVICE_COLD void shuffle_in_block(stream values, std::byte* planes, dtype type) {
-  const simt::block block;
-  shuffle(Way, values, planes, size_of(type), block.thread(), block.size());
-}
-
 struct device {
-  static constexpr bool stages_its_section = true;
-
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory) {
-    shuffle_in_block<direction::to_planes>(work.values, work.ports[0].data, work.stage->input.type);
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory) {
+    shuffle(direction::to_planes, work.values, work.ports[0].data, size_of(work.stage->input.type),
+            block.thread(), block.size());
     work.ports[0].size = work.values.size;
     return 0;
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block, const step& work, Reader&, section_place section,
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
                                      std::byte* /*scratch*/) {
     if (section.size != 0 || work.ports[0].size != work.values.size) return false;
-    shuffle_in_block<direction::to_values>(work.values, work.ports[0].data, work.stage->input.type);
+    shuffle(direction::to_values, work.values, work.ports[0].data, size_of(work.stage->input.type),
+            block.thread(), block.size());
     return true;
   }
 };

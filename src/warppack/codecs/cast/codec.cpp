@@ -16,13 +16,24 @@ needs needs_of(const stage& self) {
 }
 
 u32 encode(step& work, std::byte* /*section*/) {
-  work.ports[0].size = 2 * elements::of(work).count;
-  return narrow_all(elements::of(work), halves_of(work), work.table, 0, 1) ? 0 : refused;
+  const elements values = elements::of(work);
+  const converter convert(values.type, half_type(*work.stage));
+  const auto bound = load_le<format::bound_table>(work.table);
+  work.ports[0].size = 2 * values.count;
+  for (u32 i = 0; i < values.count; ++i) {
+    const u16 half = field::words_at<u16>(work.ports[0].data)[i] = convert.narrow(values.bits(i));
+    if (!convert.keeps(bound, values.bits(i), half)) return refused;
+  }
+  return 0;
 }
 
 bool decode(const step& work, std::span<const std::byte> section) {
-  if (!section.empty() || work.ports[0].size != 2 * elements::of(work).count) return false;
-  widen_all(halves_of(work), elements::of(work), 0, 1);
+  const elements values = elements::of(work);
+  if (!section.empty() || work.ports[0].size != 2 * values.count) return false;
+  const converter convert(values.type, half_type(*work.stage));
+  for (u32 i = 0; i < values.count; ++i) {
+    values.set_bits(i, convert.widen(field::words_at<u16>(work.ports[0].data)[i]));
+  }
   return true;
 }
 
@@ -34,6 +45,8 @@ constinit const codec definition{
     .ports = ports,
     .settings = settings,
     .is_lossy = true,
+    .encodes_groups = true,
+    .decodes_groups = true,
     .accepts = [](dtype type) { return type == dtype::f32 || type == dtype::f64; },
     .needs = needs_of,
     .encode = encode,

@@ -2,34 +2,48 @@
 
 #include "warppack/codecs/cast/codec.hpp"
 #include "warppack/codecs/cast/halves.hpp"
-#include "warppack/codecs/device.cuh"
+#include "warppack/codecs/field/share.cuh"
 
 namespace warppack::codecs::cast {
 
-static WARPPACK_DEVICE_COLD bool narrow_in_block(elements values, elements halves,
-                                                 const std::byte* table) {
-  const simt::block block;
-  return block.all(narrow_all(values, halves, table, block.thread(), block.size()));
-}
-
-static WARPPACK_DEVICE_COLD void widen_in_block(elements halves, elements values) {
-  const simt::block block;
-  widen_all(halves, values, block.thread(), block.size());
+/// It is a root, so T is as wide as its input.
+template <class T>
+WARPPACK_DEVICE converter converter_of(const chain_link& link) {
+  return {sizeof(T) == 8 ? dtype::f64 : dtype::f32, half_type(*link.stage)};
 }
 
 struct device {
-  static constexpr bool stages_its_section = true;
+  static constexpr bool is_source = false;
 
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory) {
-    work.ports[0].size = 2 * elements::of(work).count;
-    return narrow_in_block(elements::of(work), halves_of(work), work.table) ? 0 : refused;
+  WARPPACK_DEVICE static u32 section_bytes(const chain_link&) { return 0; }
+
+  template <class T>
+  WARPPACK_DEVICE static bool encode_group(chain_crew crew, const chain_link& link, u32 /*group*/,
+                                           chain_values<T>& values) {
+    const converter convert = converter_of<T>(link);
+    const format::bound_table bound = field::bound_at(link.table);
+    bool holds = true;
+    for_each_held(crew, [&](u32 i) {
+      const u16 half = convert.narrow(values.at[i]);
+      holds &= convert.keeps(bound, values.at[i], half);
+      values.at[i] = half;
+    });
+    return holds;
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block, const step& work, Reader&, section_place section,
-                                     std::byte* /*scratch*/) {
-    if (section.size != 0 || work.ports[0].size != 2 * elements::of(work).count) return false;
-    widen_in_block(halves_of(work), elements::of(work));
+  WARPPACK_DEVICE static bool uses_buffer(const stage&) { return false; }
+
+  WARPPACK_DEVICE static bool fits(const chain_link& link) {
+    return link.has_port_as_long() && link.section_bytes == 0;
+  }
+
+  template <class T>
+  WARPPACK_DEVICE static bool decode_group(chain_crew crew, const chain_link& link, u32 /*group*/,
+                                           chain_values<T>& values) {
+    const converter convert = converter_of<T>(link);
+    for_each_held(crew, [&](u32 i) {
+      values.at[i] = static_cast<T>(convert.widen(static_cast<u16>(values.at[i])));
+    });
     return true;
   }
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "warppack/codecs/cast/floats.hpp"
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/field/bound.hpp"
 #include "warppack/codecs/step.hpp"
 
 namespace warppack::codecs::cast {
@@ -45,8 +45,10 @@ struct elements {
 
   /// Does nothing past the end.
   WARPPACK_HOST_DEVICE void set(u32 i, float value) const {
-    if (i >= count) return;
-    const u64 stored = bits_of(value);
+    if (i < count) set_bits(i, bits_of(value));
+  }
+
+  WARPPACK_HOST_DEVICE void set_bits(u32 i, u64 stored) const {
     if (type == dtype::f64) {
       field::words_at<u64>(data)[i] = stored;
     } else if (type == dtype::f32) {
@@ -59,11 +61,16 @@ struct elements {
   /// Whether element `i` may come back as `restored`. The test is strict, as `quantize`'s is.
   WARPPACK_HOST_DEVICE bool may_become(u32 i, float restored,
                                        const format::bound_table& bound) const {
-    if (i >= count || bits(i) == bits_of(restored)) return true;
-    const double before = value_of(bits(i));
+    return i >= count || may_change(bits(i), restored, bound);
+  }
+
+  WARPPACK_HOST_DEVICE bool may_change(u64 stored, float restored,
+                                       const format::bound_table& bound) const {
+    if (stored == bits_of(restored)) return true;
+    const double before = value_of(stored);
     const double after = value_of(bits_of(restored));
     const double unit = bound.is(bound_kind::pointwise) ? std::fabs(before) : 1;
-    const quantize::fill_rules<double> rules(bound);
+    const field::fill_rules<double> rules(bound);
     return rules.is_data(before) && rules.is_data(after) &&
            std::fabs(before - after) < bound.resolved * unit;
   }

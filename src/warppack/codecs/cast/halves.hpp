@@ -1,4 +1,4 @@
-// Both directions of `cast`, for the elements `first`, `first + stride` and so on.
+// Both directions of `cast`, for the bits of one element.
 #pragma once
 
 #include "warppack/codecs/cast/elements.hpp"
@@ -9,25 +9,28 @@ WARPPACK_HOST_DEVICE dtype half_type(const stage& self) {
   return self.settings[0] == 0 ? dtype::f16 : dtype::bf16;
 }
 
-/// Tells whether all keep the bound.
-WARPPACK_HOST_DEVICE bool narrow_all(elements values, elements halves, const std::byte* table,
-                                     u32 first, u32 stride) {
-  const auto bound = load_le<format::bound_table>(table);
-  WARPPACK_NO_UNROLL
-  for (u32 i = first; i < values.count; i += stride) {
-    halves.set(i, values.get(i));
-    if (!values.may_become(i, halves.get(i), bound)) return false;
+class converter {
+ public:
+  WARPPACK_HOST_DEVICE converter(dtype wide, dtype half)
+      : wide_{nullptr, 0, wide}, half_{nullptr, 0, half} {}
+
+  WARPPACK_HOST_DEVICE u16 narrow(u64 stored) const {
+    return static_cast<u16>(half_.bits_of(for_rounding(wide_.value_of(stored))));
   }
-  return true;
-}
 
-WARPPACK_HOST_DEVICE void widen_all(elements halves, elements values, u32 first, u32 stride) {
-  WARPPACK_NO_UNROLL
-  for (u32 i = first; i < values.count; i += stride) values.set(i, halves.get(i));
-}
+  WARPPACK_HOST_DEVICE u64 widen(u16 half) const { return wide_.bits_of(value_of(half)); }
 
-WARPPACK_HOST_DEVICE elements halves_of(const step& work) {
-  return {work.ports[0].data, elements::of(work).count, half_type(*work.stage)};
-}
+  WARPPACK_HOST_DEVICE bool keeps(const format::bound_table& bound, u64 stored, u16 half) const {
+    return wide_.may_change(stored, value_of(half), bound);
+  }
+
+ private:
+  WARPPACK_HOST_DEVICE float value_of(u16 half) const {
+    return half_.type == dtype::f16 ? f16_format::widen(half) : bf16_format::widen(half);
+  }
+
+  elements wide_;
+  elements half_;
+};
 
 }  // namespace warppack::codecs::cast

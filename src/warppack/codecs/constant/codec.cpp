@@ -6,6 +6,7 @@ namespace warppack::codecs::constant {
 constinit const codec definition = light::define<coder>({
     .id = id,
     .name = "constant",
+    .is_formula = true,
     .accepts = light::any_dtype,
 });
 

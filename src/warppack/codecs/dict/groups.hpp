@@ -69,14 +69,27 @@ struct coder {
     return work.has_port_as_long() && work.section_bytes == 0;
   }
 
-  template <class T, class Team>
-  WARPPACK_TEAM static bool decode_stream(const Team& team, const stage_view& work) {
-    for (u32 index = team.thread(); index < work.values.count; index += team.threads()) {
-      const u32 code = work.ports[codes_port].at<u32>(index);
-      if (code >= work.ports[values_port].count) return false;
-      work.values.set(index, work.ports[values_port].at<T>(code));
-    }
-    return true;
+  template <class Team>
+  WARPPACK_TEAM static bool check_tables(const Team&, const stage_view& work) {
+    return work.ports[values_port].count != 0 || work.values.count == 0;
+  }
+
+  template <class Crew, class T>
+  WARPPACK_TEAM static bool look_up(Crew crew, const stage_view& work, u32 group,
+                                    held<T, Crew>& values) {
+    const light::elements table = work.ports[values_port];
+    const u32 mask = light::low_bits<u32>(work.ports[codes_port].bits());
+    fill_tail(crew, values, work.values.count_in(group), T{0});
+    u32 highest = 0;
+    light::with_width<T>(table.width, [&]<class Element>(Element) {
+      for_each_held(crew, [&](u32 i) {
+        const u32 code = static_cast<u32>(values.at[i]) & mask;
+        highest = greater(highest, code);
+        values.at[i] = light::load_aligned<Element>(table.data + sizeof(Element) *
+                                                                     lesser(code, table.count - 1));
+      });
+    });
+    return highest < table.count;
   }
 
   template <class Crew, class T, class Pages>

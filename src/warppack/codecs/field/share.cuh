@@ -3,6 +3,7 @@
 
 #include "warppack/codecs/device.cuh"
 #include "warppack/codecs/field/words.hpp"
+#include "warppack/format/bound_table.hpp"
 #include "warppack/simt/collectives.cuh"
 
 namespace warppack::codecs::field {
@@ -13,11 +14,9 @@ struct alignas(lesser<std::size_t>(4 * sizeof(Word), 16)) quad {
   Word at[4];
 };
 
-/// Where a tile's words lie. For the workspace, threads keep twice as many loads in flight.
-enum class home : u8 { shared = 1, workspace = 2 };
-
+/// For the workspace, threads keep twice as many loads in flight.
 WARPPACK_DEVICE constexpr u32 depth_for(home where, u32 in_shared) {
-  return in_shared * static_cast<u32>(where);
+  return where == home::workspace ? 2 * in_shared : in_shared;
 }
 
 /// A quad for each lane.
@@ -47,6 +46,32 @@ WARPPACK_DEVICE void store_quad(Word* words, u32 i, u32 end, const quad<Word>& o
     if (i + k < end) words[i + k] = own.at[k];
   }
 }
+
+/// Stands for any lambda in the concepts.
+struct any_visitor {
+  template <class... Arguments>
+  WARPPACK_DEVICE bool operator()(Arguments&&...) const {
+    return true;
+  }
+};
+
+/// `with_put(visit)` calls `visit(put)`, so that a loop in `visit` has no choice left to make. All
+/// lanes of a warp then call `put(element, quad)` for each of its rows, even past the end.
+template <class Sink>
+concept quad_sink = requires(const Sink sink) { sink.with_put(any_visitor{}); };
+
+/// The `quad_sink` that fills a stream.
+template <class Word>
+struct stream_sink {
+  stream to;
+
+  template <class Visit>
+  WARPPACK_DEVICE void with_put(Visit&& visit) const {
+    visit([&](u32 i, const quad<Word>& own) {
+      store_quad(words_at<Word>(to.data), i, to.size / u32{sizeof(Word)}, own);
+    });
+  }
+};
 
 /// A warp's run of consecutive elements, which starts at a whole row.
 struct share {
@@ -127,7 +152,42 @@ WARPPACK_DEVICE void cover_section(simt::block block, Reader& reader, section_pl
   reader.cover(block, section.offset, section.offset + format::padded(section.size));
 }
 
-/// A cold function makes its own and returns the sum, so that its caller's stays in registers.
-using any_writer = format::tile_writer<simt::alignment::unknown>;
+/// Pads a section whose bytes the block has just written one by one, and returns the thread's terms
+/// of its checksum. Has a barrier.
+WARPPACK_DEVICE u64 finish_section(simt::block block, std::byte* tile, format::checksum_kind kind,
+                                   section_place section) {
+  if (const u32 at = section.size + block.thread(); at < format::padded(section.size)) {
+    tile[section.offset + at] = {};
+  }
+  block.sync();  // The checksum takes whole words, whose bytes came from several threads.
+  any_reader written{tile, {true, kind}};
+  cover_section(block, written, section);
+  return written.checksum.sum;
+}
+
+/// The device half of a codec that is written as `Coder<Word, Home>`.
+template <template <class, home> class Coder>
+struct by_word {
+  template <class Word, home Home>
+  using typed = Coder<Word, Home>;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    return with_word(work.stage->input.type, [&]<class Word>(Word) {
+      return Coder<Word, home::any>::encode(block, work, memory);
+    });
+  }
+
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
+    return with_word(work.stage->input.type, [&]<class Word>(Word) {
+      return Coder<Word, home::any>::decode(block, work, section, scratch);
+    });
+  }
+};
+
+WARPPACK_DEVICE format::bound_table bound_at(const std::byte* table) {
+  return bits_as<format::bound_table>(
+      simt::load<sizeof(format::bound_table) / 4, simt::alignment::unknown>(table));
+}
 
 }  // namespace warppack::codecs::field

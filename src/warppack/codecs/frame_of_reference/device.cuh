@@ -1,7 +1,7 @@
 #pragma once
 
 #include "warppack/codecs/frame_of_reference/groups.hpp"
-#include "warppack/codecs/light/team.cuh"
+#include "warppack/codecs/light/device.cuh"
 
 namespace warppack::codecs::frame_of_reference {
 

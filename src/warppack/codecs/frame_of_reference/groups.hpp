@@ -104,12 +104,12 @@ struct coder {
     }
     if (team.thread() == 0) work.set_number(0, divisor);
     work.ports[0] = offsets;
-    work.section_bytes = section_bytes(work);
+    work.section_bytes = numbers_bytes(work);
     return true;
   }
 
   WARPPACK_TEAM static bool fits(const stage_view& work) {
-    return work.has_port_as_long() && work.section_bytes == section_bytes(work);
+    return work.has_port_as_long() && work.section_bytes == numbers_bytes(work);
   }
 
   template <class Crew, class T>
@@ -123,7 +123,7 @@ struct coder {
   }
 
  private:
-  WARPPACK_TEAM static u32 section_bytes(const stage_view& work) {
+  WARPPACK_TEAM static u32 numbers_bytes(const stage_view& work) {
     return work.number_bytes() * (1 + work.values.groups());
   }
 };

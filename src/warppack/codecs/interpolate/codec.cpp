@@ -26,7 +26,12 @@ needs needs_of(const stage& self) {
   const u32 bytes = size_of(self.input.type);
   return {.ports = {{field::signed_type(bytes), self.input.capacity}, self.input},
           .section = quantize::section_room(self.input.capacity / bytes),
-          .staging = quantize::masks::bytes_for(self.input.capacity / bytes)};
+          .staging = quantize::masks::bytes_for(self.input.capacity / bytes),
+          // The points at even x, which in rows of three are the most.
+          .temporary = (self.input.capacity / bytes / 3 + 1) * 2 * bytes,
+          .takes_boxes = true,
+          .moves_last_port = true,
+          .is_flat = false};
 }
 
 u32 encode(step& work, std::byte* section) {

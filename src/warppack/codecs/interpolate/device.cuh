@@ -1,6 +1,7 @@
 // The points of a pass do not depend on each other, so threads take them in turn.
 #pragma once
 
+#include "warppack/codecs/field/box_offsets.cuh"
 #include "warppack/codecs/interpolate/codec.hpp"
 #include "warppack/codecs/interpolate/passes.hpp"
 #include "warppack/codecs/quantize/exceptions.cuh"
@@ -35,19 +36,26 @@ class point_cursor {
   position step_;
 };
 
-WARPPACK_DEVICE format::bound_table bound_at(const std::byte* table) {
-  return field::bits_as<format::bound_table>(
-      simt::load<sizeof(format::bound_table) / 4, simt::alignment::unknown>(table));
-}
+/// An encoder's restored values. Only those at even x are ever read, so only those are kept.
+template <class Real>
+struct even_points {
+  Real* first;
+
+  /// `element` counts in rows of even length, and is even.
+  WARPPACK_DEVICE Real& operator[](u32 element) const {
+    return *reinterpret_cast<Real*>(reinterpret_cast<std::byte*>(first) +
+                                    element * (sizeof(Real) / 2));
+  }
+};
 
 /// Has a barrier. A warp stops once it has seen both signs.
-template <class Word, class Offsets>
+template <class Word>
 WARPPACK_DEVICE sign_set signs_of(simt::block block, const tile_work<Word>& tile,
-                                  Offsets offset_of) {
+                                  field::box_offsets offset_of) {
   using real = typename tile_work<Word>::real;
   constexpr u32 depth = 96 / sizeof(Word);  // The tile comes from memory, so waits set the pace.
   const simt::warp warp;
-  const quantize::fill_rules<real> rules(bound_at(tile.table));
+  const field::fill_rules<real> rules(field::bound_at(tile.table));
   const u32 count = tile.box.count();
   bool is_positive = false;
   bool is_negative = false;
@@ -77,8 +85,10 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, s
                                u32* exact) {
   using real = typename tile_work<Word>::real;
   using given = std::conditional_t<Encodes, real, Word>;
-  constexpr u32 batch = sizeof(Word) == 4 ? 3 : 2;
-  real* const restored = Encodes ? tile.restored : tile.values;
+  constexpr u32 depth = sizeof(Word) == 4 ? 3 : 2;
+  const std::conditional_t<Encodes, even_points<real>, real*> restored{Encodes ? tile.restored
+                                                                               : tile.values};
+  const field::grid even_rows{align_up<2>(tile.box.x), tile.box.y, tile.box.z};
   const auto given_at = [&](u32 code, u32 value) -> given {
     if constexpr (Encodes) {
       return tile.values[value];
@@ -87,12 +97,13 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, s
     }
   };
   bool found = false;
-  const auto code_point = [&](const level_coder<Word>& coder, u32 code, u32 i, given own,
+  const auto code_point = [&](const level_coder<Word>& coder, u32 code, u32 element, given own,
                               real predicted) {
     if constexpr (Encodes) {
       const Word word = tile.codes[code] = coder.encode(own, predicted);
       const real result = coder.decode(word, predicted);
       if (!coder.holds(own, result)) {
+        const u32 i = element - element / even_rows.x * (even_rows.x - tile.box.x);
         simt::atomic_or(exact + i / 32, 1U << i % 32);
         found = true;
       }
@@ -102,7 +113,7 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, s
     }
   };
   const auto coder_of = [&](u32 level) {
-    return level_coder<Word>(bound_at(tile.table), tile.settings, signs, level);
+    return level_coder<Word>(field::bound_at(tile.table), tile.settings, signs, level);
   };
 
   if (block.thread() == 0) {
@@ -118,18 +129,18 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, s
   for_each_pass(tile.box, [&](const pass& points) {
     const level_coder<Word> coder = coder_of(points.level);
     const lattice among_values = points.in(tile.value_strides);
-    const lattice placed = Encodes ? points.in(tile.box.dense()) : among_values;
+    const lattice placed = Encodes ? points.in(even_rows.dense()) : among_values;
     const u32 end = points.first_code + points.points();
     const bool is_needed = !Encodes || end != tile.box.count();
     point_cursor cursor(block, points);
     WARPPACK_NO_UNROLL
     for (u32 first = points.first_code + block.thread(); first < end;
-         first += batch * block.size()) {
-      u32 elements[batch];
-      given own[batch];
-      stencil<real> around[batch];
+         first += depth * block.size()) {
+      u32 elements[depth];
+      given own[depth];
+      stencil<real> around[depth];
       WARPPACK_UNROLL
-      for (u32 k = 0; k < batch; ++k) {
+      for (u32 k = 0; k < depth; ++k) {
         // Past the end, a thread loads the first point again.
         const u32 code = first + k * block.size();
         position at = cursor.take();
@@ -140,7 +151,7 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, s
                      points.known, tile.settings.is_cubic};
       }
       WARPPACK_UNROLL
-      for (u32 k = 0; k < batch; ++k) {
+      for (u32 k = 0; k < depth; ++k) {
         const u32 code = first + k * block.size();
         if (code >= end) break;
         const real result = code_point(coder, code, elements[k], own[k], around[k].predict());
@@ -154,9 +165,9 @@ WARPPACK_DEVICE bool code_tile(simt::block block, const tile_work<Word>& tile, s
 
 /// Fills the codes and, if there is any exception, both masks; tells whether there is. Element i of
 /// the tile is `values[offset_of(i)]`. Ends with a barrier.
-template <class Word, class Offsets>
+template <class Word>
 WARPPACK_DEVICE_COLD bool encode_tile(tile_work<Word> tile, quantize::masks marked,
-                                      Offsets offset_of) {
+                                      field::box_offsets offset_of) {
   const simt::block block;
   for (u32 i = block.thread(); i < marked.groups(); i += block.size()) marked.exact[i] = 0;
   const sign_set signs = signs_of(block, tile, offset_of);
@@ -172,25 +183,46 @@ WARPPACK_DEVICE_COLD void decode_tile(tile_work<Word> tile) {
   code_tile<false>({}, tile, first_code<Word>::read(tile.codes[0], tile.settings).signs, nullptr);
 }
 
-struct device : quantize::with_exceptions {
-  struct in_order {
-    WARPPACK_DEVICE u32 operator()(u32 i) const { return i; }
-  };
-
+template <class Word, field::home>
+struct coder : quantize::with_exceptions {
   WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
     work.ports[quantize::codes_port].size = work.values.size;
-    const bool has_exceptions = with_code(work.stage->input.type, [&]<class Word>(Word) {
-      return encode_tile(work_of<Word>(work), {memory.staging, work.box->elements}, in_order{});
-    });
-    return finish(work, memory.staging, has_exceptions);
+    tile_work<Word> tile = tile_of(work);
+    tile.restored = field::words_at<typename tile_work<Word>::real>(memory.temporary);
+    return measure(work, memory.staging,
+                   encode_tile(tile, {memory.staging, count_of(work)}, field::offsets_of(work)));
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* /*scratch*/) {
+  WARPPACK_DEVICE static bool decode(simt::block, const step& work, stored_section section,
+                                     std::byte* /*scratch*/) {
     if (work.ports[quantize::codes_port].size != work.values.size) return false;
-    with_code(work.stage->input.type, [&]<class Word>(Word) { decode_tile(work_of<Word>(work)); });
-    return patch(block, work, reader, section);
+    decode_tile(tile_of(work));
+    return patch(work, section);
+  }
+
+ private:
+  WARPPACK_DEVICE static tile_work<Word> tile_of(const step& work) {
+    tile_work<Word> tile = work_of<Word>(work);
+    tile.value_strides = field::offsets_of(work).strides_of(tile.box);
+    return tile;
+  }
+};
+
+struct device : quantize::with_exceptions {
+  template <class Word, field::home Home>
+  using typed = coder<Word, Home>;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    return with_code(work.stage->input.type, [&]<class Word>(Word) {
+      return coder<Word, field::home::any>::encode(block, work, memory);
+    });
+  }
+
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
+    return with_code(work.stage->input.type, [&]<class Word>(Word) {
+      return coder<Word, field::home::any>::decode(block, work, section, scratch);
+    });
   }
 };
 

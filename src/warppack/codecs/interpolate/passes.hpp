@@ -66,7 +66,8 @@ class stencil {
   stencil() = default;
 
   /// The point is number `index` along the axis.
-  WARPPACK_HOST_DEVICE stencil(const Real* values, u32 element, u32 reach, u32 index, u32 known,
+  template <class Values>
+  WARPPACK_HOST_DEVICE stencil(Values values, u32 element, u32 reach, u32 index, u32 known,
                                bool is_cubic)
       : before_(is_cubic ? index : 0),
         after_(lesser(known - 1 - index, is_cubic ? 2U : 1U)),
@@ -131,7 +132,7 @@ inline constexpr sign_set has_negative = 2;
 inline constexpr sign_set has_both = has_positive | has_negative;
 
 template <class Real>
-WARPPACK_HOST_DEVICE sign_set sign_of(Real value, const quantize::fill_rules<Real>& rules) {
+WARPPACK_HOST_DEVICE sign_set sign_of(Real value, const field::fill_rules<Real>& rules) {
   if (!rules.is_data(value)) return 0;
   return (value > 0 ? has_positive : 0) | (value < 0 ? has_negative : 0);
 }
@@ -180,7 +181,7 @@ class level_coder {
   /// What cannot be coded takes the prediction, which disturbs its neighbours least.
   WARPPACK_HOST_DEVICE Word encode(real value, real predicted) const {
     const real steps = (value - predicted) * inverse_;
-    const bool fits = rules_.is_data(value) && quantize::magnitude(steps) < round::reach;
+    const bool fits = rules_.is_data(value) && field::magnitude(steps) < round::reach;
     const Word code = fits ? round(steps).as_word() : 0;
     if (value != 0 || !(decode(code, predicted) * clamped_sign_ > 0)) return code;
     // The next level lies beyond zero, so the clamp restores a zero with no exception.
@@ -193,13 +194,13 @@ class level_coder {
   }
 
   WARPPACK_HOST_DEVICE bool holds(real value, real restored) const {
-    const bool moves_zero = quantize::all_of(value == 0, restored != 0);
-    return quantize::all_of(rules_.is_data(value), rules_.is_data(restored), !moves_zero,
-                            restored * sign_ >= 0, quantize::magnitude(value - restored) < bound_);
+    const bool moves_zero = field::all_of(value == 0, restored != 0);
+    return field::all_of(rules_.is_data(value), rules_.is_data(restored), !moves_zero,
+                         restored * sign_ >= 0, field::magnitude(value - restored) < bound_);
   }
 
  private:
-  quantize::fill_rules<real> rules_;
+  field::fill_rules<real> rules_;
   real step_;
   real inverse_;
   real bound_;
@@ -218,10 +219,10 @@ struct tile_work {
   real* values;
   field::strides value_strides;
   Word* codes;
-  real* restored;  ///< Only for an encoder, and dense.
+  real* restored;  ///< Only for an encoder.
 };
 
-/// An encoder restores the values in its port of outliers, which it fills only afterwards.
+/// A CPU encoder restores the values in its port of outliers, which it fills only afterwards.
 template <class Word>
 WARPPACK_HOST_DEVICE tile_work<Word> work_of(const step& work) {
   using real = typename tile_work<Word>::real;

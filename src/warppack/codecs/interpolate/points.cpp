@@ -40,7 +40,7 @@ template <class Real>
 HWY_INLINE void predict_inner(const Real* HWY_RESTRICT leftmost, std::size_t stride, u32 reach,
                               std::size_t count, Real* HWY_RESTRICT predicted) {
   for (std::size_t k = 0; k < count; ++k) {
-    predicted[k] = stencil(leftmost + k * stride, 3 * reach, reach, 1, 4, true).predict();
+    predicted[k] = stencil<Real>(leftmost + k * stride, 3 * reach, reach, 1, 4, true).predict();
   }
 }
 
@@ -60,7 +60,8 @@ HWY_INLINE void add_row(bundle<Real>& to, const Real* HWY_RESTRICT restored, con
   };
   const auto predict_outer = [&](u32 k) {
     predicted[k] =
-        stencil(restored, elements[k], placed.reach, index_of(k), points.known, is_cubic).predict();
+        stencil<Real>(restored, elements[k], placed.reach, index_of(k), points.known, is_cubic)
+            .predict();
   };
   u32 begin = 0;
   u32 end = count;

@@ -124,6 +124,27 @@ struct warp_crew {
     });
   }
 
+  /// Element `i` of the group, which is one of the first four.
+  template <class T>
+  WARPPACK_DEVICE T leading(const values_of<T>& values, u32 i) const {
+    return warp.shuffle(values.at[i], 0);
+  }
+
+  /// Takes from each value the one before it, and from the first `before`.
+  template <class T>
+  WARPPACK_DEVICE void take_differences(values_of<T>& values, T before) const {
+    WARPPACK_UNROLL
+    for (u32 row = 0; row < rows; ++row) {
+      T* const own = values.at + consecutive * row;
+      // The last lane hands the first what precedes the row.
+      const T last = own[consecutive - 1];
+      const T lower = warp.shuffle(lane() == lanes - 1 ? before : last, (lane() - 1) % lanes);
+      before = last;
+      WARPPACK_UNROLL
+      for (u32 k = consecutive; k-- > 0;) own[k] -= k == 0 ? lower : own[k - 1];
+    }
+  }
+
   /// Replaces each value with `carry` plus all values up to and including it.
   template <class T>
   WARPPACK_DEVICE void accumulate(values_of<T>& values, T carry) const {

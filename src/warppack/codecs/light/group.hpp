@@ -11,8 +11,16 @@
 //   bool fits(stage_view)                      whether the sizes are possible
 //   bool decode(crew, stage_view, group, held<T>&)     false in any lane means malformed
 //
-// A coder with tables has `decode_stream<T>(team, stage_view)` for tables that are whole in memory.
-// Its `decode` is for a warp that pages through them; it follows one call of `open`.
+// One that says `only_unpacks` does no more than unpack and patch, so a CPU may take its values as
+// bytes.
+//
+// A transform whose groups encode on their own has these in the place of `encode`:
+//
+//   void encode_group(crew, stage_view, group, held<T>&)    replaces the values with its port's
+//   u32 section_bytes(stage_view)
+//
+// A coder with tables has two decoders. For tables that are whole in memory, `look_up` follows one
+// call of `check_tables`; for a warp that pages through them, `decode` follows one of `open`.
 //
 // Narrow elements are held in a wider T. Encoders get zeros above them; decoders may get anything.
 #pragma once
@@ -71,6 +79,16 @@ WARPPACK_TEAM T low_bits(u32 bits) {
   return bits == 0 ? 0 : ~T{0} >> (8 * sizeof(T) - bits);
 }
 
+/// Calls `visit` with an unsigned number of `width` bytes, which a T can hold.
+template <class T, class Visit>
+WARPPACK_TEAM void with_width(u32 width, Visit&& visit) {
+  if constexpr (sizeof(T) == 8) {
+    if (width == 8) return visit(u64{});
+  }
+  if (width == 4) return visit(u32{});
+  return width == 2 ? visit(u16{}) : visit(u8{});
+}
+
 /// A stream, as unsigned numbers of `width` bytes.
 struct elements {
   std::byte* data;
@@ -127,6 +145,13 @@ struct stage_view {
   WARPPACK_TEAM bool has_port_as_long() const { return ports[0].count == values.count; }
 };
 
+/// The same for a stage of a chain on the device, which may be any codec's that works in groups.
+struct chain_link : stage_view {
+  const codecs::stage* stage;
+  const std::byte* table;
+  bool uses_buffer;
+};
+
 /// A warp keeps one group of a table at a time, its *page*. For a table of runs, this is how many
 /// pages it has been through, and the elements that the last of them covers.
 struct page_window {
@@ -168,7 +193,8 @@ WARPPACK_TEAM needs needs_with(u32 room, stream_type first = {}, stream_type sec
   return {.ports = {first, second},
           .section = room,
           .staging = room,
-          .encode_scratch = team_scratch_bytes};
+          .encode_scratch = team_scratch_bytes,
+          .revisits = true};
 }
 
 /// The same for one whose first port may take the place of its input.
@@ -180,7 +206,7 @@ WARPPACK_TEAM needs needs_in_place(u32 room, stream_type first, stream_type seco
 
 /// Adds what unpacking and patching take.
 WARPPACK_TEAM needs with_buffers(needs most, stream_type input) {
-  most.decode_scratch = max_warps * crew_buffer_bytes(width_shift(input.type) == 3 ? 8 : 4);
+  most.warp_scratch = crew_buffer_bytes(width_shift(input.type) == 3 ? 8 : 4);
   return most;
 }
 
@@ -273,24 +299,7 @@ WARPPACK_TEAM stage_view view_for_decoding(const step& work, const std::byte* se
   return view;
 }
 
-/// Decodes a stage from its ports in memory to its values in memory. A coder that is better off
-/// without groups has a `decode_stream` of its own.
-template <class Coder, class T, class Team>
-WARPPACK_TEAM bool decode_stream(const Team& team, const stage_view& work) {
-  if (!Coder::fits(work)) return false;
-  if constexpr (Coder::kind == role::table_source || Coder::kind == role::table_transform) {
-    return Coder::template decode_stream<T>(team, work);
-  } else {
-    const auto crew = team.crew();
-    bool sound = true;
-    share_among_crews(team, work.values.groups(), [&](u32 group) {
-      held<T, typename Team::crew_type> values;
-      if constexpr (Coder::kind == role::transform) crew.load(values, work.ports[0], group);
-      sound &= Coder::decode(crew, work, group, values);
-      crew.store(values, work.values, group);
-    });
-    return sound;
-  }
-}
+template <class Coder>
+concept encodes_groups = requires { &Coder::section_bytes; };
 
 }  // namespace warppack::codecs::light

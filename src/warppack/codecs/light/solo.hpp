@@ -49,6 +49,19 @@ struct solo_crew {
     return value;
   }
 
+  template <class T>
+  static void take_differences(values_of<T>& values, T before) {
+    values_of<T> earlier;
+    earlier.at[0] = before;
+    std::copy_n(values.at, share - 1, earlier.at + 1);
+    for (u32 i = 0; i < share; ++i) values.at[i] -= earlier.at[i];
+  }
+
+  template <class T>
+  static T leading(const values_of<T>& values, u32 i) {
+    return values.at[i];
+  }
+
   static u32 word(const std::byte* words, u32 index) { return load_le<u32>(words + 4 * index); }
   static void set_bits(std::byte* word, u32 bits) { store_le(word, load_le<u32>(word) | bits); }
   static void zero_words(std::byte* words, u32 count) {
@@ -96,14 +109,6 @@ struct solo_crew {
   static void pack(const values_of<T>& values, u32 count, u32 width, std::byte* to) {
     pack_bits(std::span(values.at, count), width, to);
   }
-
-  /// Calls `visit` with an unsigned number of `width` bytes.
-  template <class T, class Visit>
-  static void with_width(u32 width, Visit&& visit) {
-    if (width == sizeof(T)) return visit(T{});
-    if (width == 4) return visit(u32{});
-    return width == 2 ? visit(u16{}) : visit(u8{});
-  }
 };
 
 struct solo_team {
@@ -136,12 +141,31 @@ struct solo_team {
   }
 };
 
+template <class Coder, class T>
+void encode_each_group(stage_view& work) {
+  work.ports[0].count = work.values.count;
+  work.section_bytes = Coder::section_bytes(work);
+  for (u32 group = 0; group < work.values.groups(); ++group) {
+    held<T, solo_crew> values;
+    solo_crew::load(values, work.values, group);
+    Coder::encode_group(solo_crew{}, work, group, values);
+    solo_crew::store(values, work.ports[0], group);
+  }
+}
+
 template <class Coder>
 u32 encode_on_cpu(step& work, std::byte* section) {
   const rounding_to_nearest rounding;
   stage_view view = view_for_encoding<Coder>(work, section);
-  solo_team team;
-  const auto encode = [&]<class T>(T) { return Coder::template encode<T>(team, view); };
+  const auto encode = [&]<class T>(T) {
+    if constexpr (encodes_groups<Coder>) {
+      encode_each_group<Coder, T>(view);
+      return true;
+    } else {
+      solo_team team;
+      return Coder::template encode<T>(team, view);
+    }
+  };
   if (!(view.values.width == 8 ? encode(u64{}) : encode(u32{}))) return refused;
   for (u32 port = 0; port < 2; ++port) {
     work.ports[port].size = view.ports[port].count * view.ports[port].width;
@@ -154,6 +178,8 @@ u32 encode_on_cpu(step& work, std::byte* section) {
 template <class Coder>
 constexpr codec define(codec described) {
   described.kind = Coder::kind;
+  described.encodes_groups = encodes_groups<Coder>;
+  described.decodes_groups = true;
   described.needs = Coder::needs_of;
   described.encode = encode_on_cpu<Coder>;
   return described;

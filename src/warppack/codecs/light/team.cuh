@@ -1,7 +1,6 @@
-// A block as the team of a tile, and the `device` half that a light codec's coder gives.
+// A block as the team of a tile.
 #pragma once
 
-#include "warppack/codecs/device.cuh"
 #include "warppack/codecs/light/crew.cuh"
 
 namespace warppack::codecs::light {
@@ -81,73 +80,6 @@ class block_team {
   u32 buffer_bytes_;
   u32 index_;
   u32 board_ = 0;
-};
-
-struct encoded_sizes {
-  u32 section;
-  u32 ports[2];
-};
-
-template <class Coder, class T>
-WARPPACK_DEVICE encoded_sizes encode_in_block(stage_view work, std::byte* scratch) {
-  if constexpr (sizeof(T) == 8) work.values.width = 8;  // So that the compiler knows.
-  block_team team(scratch, crew_tally_bytes);
-  if (!Coder::template encode<T>(team, work)) return {refused, {}};
-  return {work.section_bytes,
-          {work.ports[0].count * work.ports[0].width, work.ports[1].count * work.ports[1].width}};
-}
-
-// These are calls so that a group's registers do not crowd the interpreter's other codecs.
-
-template <class Coder, class T>
-WARPPACK_DEVICE_COLD encoded_sizes call_encoder(stage_view work, std::byte* scratch) {
-  return encode_in_block<Coder, T>(work, scratch);
-}
-
-template <class Coder, class T>
-WARPPACK_DEVICE_COLD bool call_decoder(stage_view work, std::byte* scratch) {
-  if constexpr (sizeof(T) == 8) work.values.width = 8;
-  return decode_stream<Coder, T>(block_team(scratch, crew_buffer_bytes(sizeof(T))), work);
-}
-
-template <class Coder>
-struct device {
-  static constexpr bool stages_its_section = true;
-
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
-    const stage_view view = view_for_encoding<Coder>(work, memory.staging);
-    return take_sizes(work, view.values.width == 8
-                                ? call_encoder<Coder, u64>(view, memory.scratch)
-                                : call_encoder<Coder, u32>(view, memory.scratch));
-  }
-
-  /// For a kernel with only light codecs, in which no element is wider than `Widest`.
-  template <class Widest>
-  WARPPACK_DEVICE static u32 encode_inline(step& work, device_memory memory) {
-    const stage_view view = view_for_encoding<Coder>(work, memory.staging);
-    if constexpr (sizeof(Widest) == 8) {
-      if (view.values.width == 8)
-        return take_sizes(work, encode_in_block<Coder, u64>(view, memory.scratch));
-    }
-    return take_sizes(work, encode_in_block<Coder, u32>(view, memory.scratch));
-  }
-
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
-    reader.cover(block, section.offset, section.offset + format::padded(section.size));
-    const stage_view view =
-        view_for_decoding<Coder>(work, reader.tile + section.offset, section.size);
-    return view.values.width == 8 ? call_decoder<Coder, u64>(view, scratch)
-                                  : call_decoder<Coder, u32>(view, scratch);
-  }
-
- private:
-  WARPPACK_DEVICE static u32 take_sizes(step& work, encoded_sizes sizes) {
-    work.ports[0].size = sizes.ports[0];
-    work.ports[1].size = sizes.ports[1];
-    return sizes.section;
-  }
 };
 
 }  // namespace warppack::codecs::light

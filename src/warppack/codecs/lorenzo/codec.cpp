@@ -16,7 +16,10 @@ needs needs_of(const stage& self) {
           .section = section_bytes,
           .staging = format::padded(section_bytes),
           .encode_scratch = field::scratch_bytes,
-          .decode_scratch = field::scratch_bytes};
+          .decode_scratch = field::scratch_bytes,
+          .in_place = true,
+          .revisits = true,
+          .is_flat = self.settings[axes_setting] == 1};
 }
 
 field::grid grid_of(const step& work) {

@@ -89,33 +89,33 @@ template <bool Sums, field::home Home, class Word>
 WARPPACK_DEVICE void along_axis(simt::block block, Word* words, u32 lines, u32 stride, u32 length,
                                 u32 order) {
   // Loads run ahead, since the compiler may not move them past the stores.
-  constexpr u32 batch = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
+  constexpr u32 depth = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
   if (order == 0) return;
   WARPPACK_NO_UNROLL
   for (u32 line = block.thread(); line < lines; line += block.size()) {
     u32 at = line + line / stride * stride * (length - 1);
     line_state<Word> state{words[at], 0, ones_if<Word>(order == 2)};
     const auto change = [&](u32 count) {
-      Word loaded[batch];
+      Word loaded[depth];
       WARPPACK_UNROLL
-      for (u32 i = 0; i < batch; ++i) loaded[i] = i < count ? words[at + (i + 1) * stride] : 0;
+      for (u32 i = 0; i < depth; ++i) loaded[i] = i < count ? words[at + (i + 1) * stride] : 0;
       WARPPACK_UNROLL
-      for (u32 i = 0; i < batch; ++i) {
+      for (u32 i = 0; i < depth; ++i) {
         const Word changed = Sums ? state.add(loaded[i]) : state.subtract(loaded[i]);
         if (i < count) words[at + (i + 1) * stride] = changed;
       }
-      at += batch * stride;
+      at += depth * stride;
     };
     u32 left = length - 1;
     WARPPACK_NO_UNROLL
-    for (; left >= batch; left -= batch) change(batch);
+    for (; left >= depth; left -= depth) change(depth);
     if (left != 0) change(left);
   }
   block.sync();
 }
 
 /// Replaces a tile that is not empty with its residuals. Ends with a barrier.
-template <field::home Home = field::home::shared, class Word>
+template <field::home Home, class Word>
 WARPPACK_DEVICE model predict(simt::block block, Word* words, field::grid box, std::byte* scratch) {
   using wide = decltype(Word{} + 0U);
   const simt::warp warp;
@@ -184,11 +184,10 @@ WARPPACK_DEVICE void sum_row(simt::warp warp, field::quad<Word>& quad, Sum& carr
   for (Word& word : quad.at) word += before;
 }
 
-/// The reverse of `predict`, which uses up the residuals. All lanes of a warp call `put(i, quad)`
-/// for each row of its share, even past the end.
-template <field::home Home = field::home::shared, class Word, class Put>
+/// The reverse of `predict`, which uses up the residuals.
+template <field::home Home, class Word, field::quad_sink Sink>
 WARPPACK_DEVICE void restore(simt::block block, Word* words, field::grid box, model chosen,
-                             std::byte* scratch, Put&& put) {
+                             std::byte* scratch, const Sink& sink) {
   along_axis<true, Home>(block, words, box.x * box.y, box.x * box.y, box.z, chosen.along_z());
   along_axis<true, Home>(block, words, box.x * box.z, box.x, box.y, chosen.along_y());
   using sum = decltype(Word{} + 0U);
@@ -209,15 +208,17 @@ WARPPACK_DEVICE void restore(simt::block block, Word* words, field::grid box, mo
   const running_state<sum> start(block, scratch, chosen, own.begin, own.end, once, twice);
   sum value = warp.shuffle(start.value, 0);
   sum slope = warp.shuffle(start.slope, 0);
-  own.for_each_quad<Home>(words, [&](u32 i, field::quad<Word> quad) {
-    if (order == 2) sum_row(warp, quad, slope);
-    if (order != 0) {
-      sum_row(warp, quad, value);
-    } else {
-      WARPPACK_UNROLL
-      for (Word& word : quad.at) word += static_cast<Word>(value);
-    }
-    put(i, quad);
+  sink.with_put([&](auto put) {
+    own.for_each_quad<Home>(words, [&](u32 i, field::quad<Word> quad) {
+      if (order == 2) sum_row(warp, quad, slope);
+      if (order != 0) {
+        sum_row(warp, quad, value);
+      } else {
+        WARPPACK_UNROLL
+        for (Word& word : quad.at) word += static_cast<Word>(value);
+      }
+      put(i, quad);
+    });
   });
 }
 
@@ -225,67 +226,138 @@ WARPPACK_DEVICE simt::words<4> padded_section(model chosen) {
   return {static_cast<u32>(chosen.anchor), static_cast<u32>(chosen.anchor >> 32), chosen.orders, 0};
 }
 
-/// Every thread gets the model, and the first adds it to the checksum.
-template <class Reader>
-WARPPACK_DEVICE model read_model(simt::block block, Reader& reader, u32 offset) {
-  const auto stored = reader.template fetch<4>(offset);
-  if (block.thread() == 0) reader.checksum.add(offset, stored);
+WARPPACK_DEVICE model model_of(const simt::words<4>& stored) {
   return {u64{stored.at[1]} << 32 | stored.at[0], simt::warp{}.shuffle(stored.at[2], 0)};
 }
 
+/// The codec as a `run_predictor`, with one axis.
 template <class Word>
-WARPPACK_DEVICE_COLD void encode_stream(Word* values, Word* residuals, field::grid box,
-                                        device_memory memory) {
-  const simt::block block;
-  const field::share own(block, box.count());
-  own.for_each_quad<field::home::shared>(values, [&](u32 i, const field::quad<Word>& quad) {
-    field::store_quad(residuals, i, own.end, quad);
-  });
-  block.sync();
-  const model chosen = box.count() == 0 ? model{} : predict(block, residuals, box, memory.scratch);
-  if (block.thread() == 0) simt::store(memory.staging, padded_section(chosen));
-}
+class along_runs {
+ public:
+  static constexpr u32 section_size = section_bytes;
 
-template <class Word>
-WARPPACK_DEVICE_COLD void decode_stream(Word* residuals, Word* values, field::grid box,
-                                        model chosen, std::byte* scratch) {
-  if (box.count() == 0) return;
-  restore({}, residuals, box, chosen, scratch, [&](u32 i, const field::quad<Word>& quad) {
-    field::store_quad(values, i, box.count(), quad);
-  });
-}
-
-struct device {
-  static constexpr bool stages_its_section = true;
-
-  WARPPACK_DEVICE static field::grid grid_of(const step& work) {
-    return field::grid::of(*work.box, work.values.size / size_of(work.stage->input.type),
-                           work.stage->settings[axes_setting]);
+  template <class At>
+  WARPPACK_DEVICE void look(simt::block block, At at, u32 count, u32 first, std::byte* scratch) {
+    anchor_ = at(0);
+    u32 costs[2] = {};
+    WARPPACK_NO_UNROLL
+    for (u32 sample = block.thread(); sample < sample_size; sample += block.size()) {
+      Word residuals[3];
+      residuals_along_x(at, sample_position(sample, count), anchor_, residuals);
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < 3; ++i) costs[i / 2] += cost_of(residuals[i]) << 16 * (i % 2);
+    }
+    share_costs(block, costs, scratch);
+    before_ = at(greater(first, 1U) - 1);
+    slope_ = before_ - at(greater(first, 2U) - 2);
   }
 
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
+  template <u32 Length>
+  WARPPACK_DEVICE simt::words<4> predict(simt::block block, Word (&run)[Length],
+                                         std::byte* scratch) const {
+    const u32 order = cheapest<3>(block, scratch);
+    const auto take_differences = [&](Word last) {
+      WARPPACK_UNROLL
+      for (u32 i = Length; i-- > 0;) run[i] -= i == 0 ? last : run[i - 1];
+    };
+    if (order == 0) {
+      WARPPACK_UNROLL
+      for (Word& word : run) word -= anchor_;
+    } else {
+      take_differences(before_);
+      if (order == 2) take_differences(slope_);
+    }
+    return padded_section({anchor_, order});
+  }
+
+  WARPPACK_DEVICE static bool is_sound(const simt::words<4>& section) {
+    return model_of(section).orders < combinations;
+  }
+
+  template <u32 Length>
+  WARPPACK_DEVICE static void restore(simt::block block, const simt::words<4>& section, u32 first,
+                                      Word (&run)[Length], std::byte* scratch) {
+    const model chosen = model_of(section);
+    const u32 order = chosen.along_x();
+    Word once = 0;
+    Word twice = 0;
+    if (order == 2) {
+      WARPPACK_UNROLL
+      for (const Word residual : run) twice += once += residual;
+    } else if (order == 1) {
+      WARPPACK_UNROLL
+      for (Word& word : run) word = once += word;
+    }
+    running_state<Word> start(block, scratch, chosen, first, first + Length, once, twice);
+    if (order == 2) {
+      Word sum = 0;
+      WARPPACK_UNROLL
+      for (Word& word : run) word = sum += start.slope += word;
+    }
+    WARPPACK_UNROLL
+    for (Word& word : run) word += start.value;
+  }
+
+ private:
+  Word anchor_;
+  Word before_;  ///< The word before the run, and how much that rose.
+  Word slope_;
+};
+
+struct emits_model {
+  WARPPACK_DEVICE static void emit(simt::block block, const step&, std::byte* staging,
+                                   any_writer& writer, section_place section) {
+    if (block.thread() == 0) writer.write(section.offset, simt::load<4>(staging));
+  }
+};
+
+template <class Word, field::home Home>
+struct coder : emits_model {
+  using run_form = along_runs<Word>;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     work.ports[0].size = work.values.size;
     const field::grid box = grid_of(work);
-    field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-      encode_stream(field::words_at<Word>(work.values.data),
-                    field::words_at<Word>(work.ports[0].data), box, memory);
-    });
+    Word* const words = field::words_at<Word>(work.ports[0].data);
+    if (work.ports[0].data != work.values.data) {
+      const field::share own(block, box.count());
+      own.for_each_quad<field::home::workspace>(field::words_at<Word>(work.values.data),
+                                                [&](u32 i, const field::quad<Word>& quad) {
+                                                  field::store_quad(words, i, own.end, quad);
+                                                });
+      block.sync();
+    }
+    const model chosen =
+        work.values.size == 0 ? model{} : predict<Home>(block, words, box, memory.scratch);
+    if (block.thread() == 0) simt::store(memory.staging, padded_section(chosen));
     return section_bytes;
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
+  template <field::quad_sink Sink>
+  WARPPACK_DEVICE static bool decode_into(simt::block block, const step& work,
+                                          stored_section section, std::byte* scratch,
+                                          const Sink& sink) {
     if (section.size != section_bytes || work.ports[0].size != work.values.size) return false;
-    const model chosen = read_model(block, reader, section.offset);
+    const model chosen = model_of(simt::load<4, simt::alignment::unknown>(section.data));
     if (chosen.orders >= combinations) return false;
-    const field::grid box = grid_of(work);
-    field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-      decode_stream(field::words_at<Word>(work.ports[0].data),
-                    field::words_at<Word>(work.values.data), box, chosen, scratch);
-    });
+    if (work.values.size == 0) return true;
+    restore<Home>(block, field::words_at<Word>(work.ports[0].data), grid_of(work), chosen, scratch,
+                  sink);
     return true;
   }
+
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
+    return decode_into(block, work, section, scratch, field::stream_sink<Word>{work.values});
+  }
+
+ private:
+  WARPPACK_DEVICE static field::grid grid_of(const step& work) {
+    return field::grid::of(*work.box, work.values.size / u32{sizeof(Word)},
+                           work.stage->settings[axes_setting]);
+  }
 };
+
+struct device : field::by_word<coder>, emits_model {};
 
 }  // namespace warppack::codecs::lorenzo

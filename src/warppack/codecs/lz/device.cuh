@@ -25,7 +25,7 @@ struct stream_writer {
   }
 };
 
-/// Reads the streams a batch at a time. Each thread takes a word, so four sequences, from each.
+/// Reads the streams in rounds. Each thread takes a word, so four sequences, from each.
 class stream_reader {
  public:
   WARPPACK_DEVICE stream_reader(simt::block block, const step& work, const std::byte* section,
@@ -36,7 +36,7 @@ class stream_reader {
   WARPPACK_DEVICE u32 sequences() const { return work_.ports[literal_length_port].size + 1; }
   WARPPACK_DEVICE bool took_all_escapes() const { return escapes_taken_ == escapes_; }
 
-  /// Returns false, in at least one thread, if the batch is malformed. Ends with a barrier.
+  /// Returns false, in at least one thread, if the round is malformed. Ends with a barrier.
   WARPPACK_DEVICE bool read(u32 first, matching::thread_sequences& own) {
     static_assert(matching::sequences_per_thread == 4);
     first += 4 * block_.thread();
@@ -124,20 +124,12 @@ struct device {
     return 4 * done.extent.of[2];
   }
 
-  template <class Writer>
-  WARPPACK_DEVICE static void emit(simt::block block, const step&, std::byte* staging,
-                                   Writer& writer, section_place section) {
-    writer.copy(block, section.offset, simt::flat_view{staging, section.size});
-  }
-
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
-    reader.cover(block, section.offset, section.offset + format::padded(section.size));
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
     if (!sizes_agree(work, section.size)) return false;
     matching::expander<simt::block> output(block, scratch, work.ports[literal_port].data,
                                            work.values.data, work.values.size);
-    stream_reader input(block, work, reader.tile + section.offset, section.size,
+    stream_reader input(block, work, section.data, section.size,
                         reinterpret_cast<matching::expander_head*>(scratch)->sums);
     WARPPACK_NO_UNROLL
     for (u32 first = 0; first < input.sequences(); first += 4 * block.size()) {

@@ -15,18 +15,10 @@ struct device {
                         block_bound(work.values.size), memory.scratch);
   }
 
-  template <class Writer>
-  WARPPACK_DEVICE static void emit(simt::block block, const step&, std::byte* staging,
-                                   Writer& writer, section_place section) {
-    writer.copy(block, section.offset, simt::flat_view{staging, section.size});
-  }
-
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
-    reader.cover(block, section.offset, section.offset + format::padded(section.size));
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
     if (section.size > max_block_bytes) return false;
-    const matching::expansion made = decode_block(block, reader.tile + section.offset, section.size,
+    const matching::expansion made = decode_block(block, section.data, section.size,
                                                   work.values.data, work.values.size, scratch);
     return made.sound && made.size == work.values.size;
   }

@@ -24,7 +24,9 @@ needs needs_of(const stage& self) {
           .section = coding.section + codes_room(coder),  // The CPU keeps the codes after it.
           .staging = codes_room(coder) + coding.staging,
           .encode_scratch = greater(coding.encode_scratch, adm::scratch_bytes),
-          .decode_scratch = greater(coding.decode_scratch, adm::scratch_bytes)};
+          .decode_scratch = greater(coding.decode_scratch, adm::scratch_bytes),
+          .warp_scratch = coding.warp_scratch,
+          .busy_warps = coding.busy_warps};
 }
 
 u32 encode(step& work, std::byte* section) {

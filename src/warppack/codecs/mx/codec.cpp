@@ -38,7 +38,7 @@ constinit const codec definition{
     .ports = ports,
     .settings = settings,
     .is_lossy = true,
-    .accepts = quantize::is_quantizable,
+    .accepts = field::is_quantizable,
     .needs = needs_of,
     .encode = encode_tile,
     .decode = decode_tile,

@@ -6,31 +6,18 @@
 
 namespace warppack::codecs::mx {
 
-static WARPPACK_DEVICE_COLD bool encode_in_block(tile_blocks blocks, const std::byte* table) {
-  const simt::block block;
-  return block.all(blocks.encode_all(table, block.thread(), block.size()));
-}
-
-static WARPPACK_DEVICE_COLD void decode_in_block(tile_blocks blocks) {
-  const simt::block block;
-  blocks.decode_all(block.thread(), block.size());
-}
-
 struct device {
-  static constexpr bool stages_its_section = true;
-
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory) {
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory) {
     const auto blocks = tile_blocks::of(work);
     blocks.size_ports(work);
-    return encode_in_block(blocks, work.table) ? 0 : refused;
+    return block.all(blocks.encode_all(work.table, block.thread(), block.size())) ? 0 : refused;
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block, const step& work, Reader&, section_place section,
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
                                      std::byte* /*scratch*/) {
     const auto blocks = tile_blocks::of(work);
     if (section.size != 0 || !blocks.fit_ports(work)) return false;
-    decode_in_block(blocks);
+    blocks.decode_all(block.thread(), block.size());
     return true;
   }
 };

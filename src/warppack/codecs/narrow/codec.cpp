@@ -13,9 +13,10 @@ constexpr std::array<std::string_view, 1> ports{"symbols"};
 needs needs_of(const stage& self) {
   return {.ports = {{dtype::u8, self.input.capacity / size_of(self.input.type)}},
           .section = self.input.capacity,
-          .staging = self.input.capacity,
+          .staging = most_warps * sizeof(u32),
           .encode_scratch = field::scratch_bytes,
-          .decode_scratch = field::scratch_bytes};
+          .decode_scratch = field::scratch_bytes,
+          .emits_from_streams = true};
 }
 
 /// Calls `visit(i)` for each long symbol until that returns false, looking at eight at once.

@@ -5,6 +5,7 @@
 #include "warppack/codecs/field/share.cuh"
 #include "warppack/codecs/narrow/codec.hpp"
 #include "warppack/codecs/narrow/symbols.hpp"
+#include "warppack/simt/copy.cuh"
 
 namespace warppack::codecs::narrow {
 
@@ -25,9 +26,9 @@ WARPPACK_DEVICE simt::prefix place_tails(simt::block block, u32 own_bytes, std::
 }
 
 /// Calls `visit(i, symbol, where its tail lies)` for the long symbols of a share whose tails start
-/// at `tail`. A lane looks at 16, since few are long.
+/// at `tail`. A lane looks at 16, for when few are long.
 template <class Visit>
-WARPPACK_DEVICE void for_each_long(field::share own, u8* symbols, u32 tail, Visit&& visit) {
+WARPPACK_DEVICE void for_each_rare_long(field::share own, u8* symbols, u32 tail, Visit&& visit) {
   const simt::warp warp;
   const simt::flat_view view{reinterpret_cast<std::byte*>(symbols), own.end};
   WARPPACK_NO_UNROLL
@@ -57,8 +58,52 @@ WARPPACK_DEVICE void for_each_long(field::share own, u8* symbols, u32 tail, Visi
   }
 }
 
+/// The same with a quad to a lane, whose tails then lie next to its neighbours'.
+template <class Visit>
+WARPPACK_DEVICE void for_each_common_long(field::share own, u8* symbols, u32 tail, Visit&& visit) {
+  const simt::warp warp;
+  WARPPACK_NO_UNROLL
+  for (u32 first = own.begin; first < own.end; first += field::row_elements) {
+    const u32 i = first + 4 * warp.lane();
+    const auto four = field::bits_as<u32>(field::load_quad(symbols, i, own.end));
+    const u32 through = simt::inclusive_sum(warp, tail_bytes_in(four));
+    u32 at = tail + through - tail_bytes_in(four);
+    tail += warp.shuffle(through, simt::warp_size - 1);
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < 4; ++k) {
+      const u32 symbol = four >> 8 * k & 0xff;
+      if (symbol >= first_long) visit(i + k, symbol, at);
+      at += tail_bytes_of(symbol);
+    }
+  }
+}
+
+template <class Visit>
+WARPPACK_DEVICE void for_each_long(simt::block block, u8* symbols, u32 count, simt::prefix tails,
+                                   Visit&& visit) {
+  const field::share own(block, count);
+  if (tails.total > count / 4) return for_each_common_long(own, symbols, tails.before, visit);
+  for_each_rare_long(own, symbols, tails.before, visit);
+}
+
+/// `join_tail` from the aligned words around a tail. Those that hold none of it are not read.
+template <class Word>
+WARPPACK_DEVICE Word load_tail(u32 symbol, const std::byte* tail) {
+  const u32 skipped = simt::misalignment(tail, 4);
+  const u32 bytes = tail_bytes_of(symbol);
+  const auto* const around = reinterpret_cast<const u32*>(tail - skipped);
+  const u32 second = skipped + bytes > 4 ? around[1] : 0;
+  u64 low = simt::funnel_shift(around[0], second, 8 * skipped);
+  if constexpr (sizeof(Word) == 8) {
+    low |= u64{simt::funnel_shift(second, skipped + bytes > 8 ? around[2] : 0, 8 * skipped)} << 32;
+  }
+  if (bytes >= sizeof(Word)) return static_cast<Word>(low);
+  const auto unit = static_cast<Word>(Word{1} << 8 * bytes);
+  return static_cast<Word>((static_cast<Word>(low) & (unit - 1)) + symbol % 16 * unit);
+}
+
 /// Fills `symbols`, up to a multiple of 4, and returns what `place_tails` does.
-template <field::home Home = field::home::shared, class Word>
+template <field::home Home, class Word>
 WARPPACK_DEVICE simt::prefix split(simt::block block, const Word* residuals, u32 count, u8* symbols,
                                    std::byte* scratch) {
   u32 bytes = 0;
@@ -80,39 +125,9 @@ WARPPACK_DEVICE simt::prefix split(simt::block block, const Word* residuals, u32
   return place_tails(block, bytes, scratch);
 }
 
-/// Calls `put(offset, byte)` for the tails of the caller's warp, which start at `start`.
-template <class Word, class Put>
-WARPPACK_DEVICE void for_each_tail_byte(simt::block block, const Word* residuals, u32 count,
-                                        u8* symbols, u32 start, Put&& put) {
-  for_each_long({block, count}, symbols, start, [&](u32 i, u32 symbol, u32 at) {
-    Word folded = field::fold_sign(residuals[i]);
-    WARPPACK_NO_UNROLL
-    for (const u32 end = at + tail_bytes_of(symbol); at < end; ++at, folded >>= 8) {
-      put(at, static_cast<u32>(folded & 0xff));
-    }
-  });
-}
-
-/// Writes the section straight to its tile, padded. Has a barrier unless the section is empty.
-template <class Word, class Writer>
-WARPPACK_DEVICE void emit_tails(simt::block block, const Word* residuals, u32 count, u8* symbols,
-                                u32 start, Writer& writer, section_place section) {
-  if (section.size == 0) return;
-  std::byte* const tile = writer.tile;
-  if (const u32 at = section.size + block.thread(); at < format::padded(section.size)) {
-    tile[section.offset + at] = {};
-  }
-  for_each_tail_byte(block, residuals, count, symbols, section.offset + start,
-                     [&](u32 at, u32 byte) { tile[at] = static_cast<std::byte>(byte); });
-  block.sync();  // The checksum takes whole words, whose bytes came from several threads.
-  format::tile_reader<simt::alignment::unknown> written{tile, writer.checksum};
-  field::cover_section(block, written, section);
-  writer.checksum = written.checksum;
-}
-
 /// Returns false, in all threads, if the tails are not `tail_bytes` long. A barrier must come
 /// before `scratch` is used again.
-template <field::home Home = field::home::shared, class Word>
+template <field::home Home, class Word>
 WARPPACK_DEVICE bool join(simt::block block, u8* symbols, u32 count, const std::byte* tails,
                           u32 tail_bytes, Word* residuals, std::byte* scratch) {
   const field::share own(block, count);
@@ -129,46 +144,58 @@ WARPPACK_DEVICE bool join(simt::block block, u8* symbols, u32 count, const std::
   const simt::prefix placed = place_tails(block, bytes, scratch);
   if (placed.total != tail_bytes) return false;
   if (tail_bytes == 0) return true;
-  for_each_long(own, symbols, placed.before, [&](u32 i, u32 symbol, u32 at) {
-    residuals[i] = field::unfold_sign(join_tail<Word>(symbol, tails + at));
+  // Whole words around a tail lie inside the frame only if that is aligned.
+  const bool has_words = is_aligned(tails, 4);
+  for_each_long(block, symbols, count, placed, [&](u32 i, u32 symbol, u32 at) {
+    residuals[i] = field::unfold_sign(has_words ? load_tail<Word>(symbol, tails + at)
+                                                : join_tail<Word>(symbol, tails + at));
   });
   return true;
 }
 
-template <class Word>
-WARPPACK_DEVICE_COLD u32 encode_stream(Word* residuals, stream port, device_memory memory) {
-  u8* const symbols = field::words_at<u8>(port.data);
-  const simt::prefix placed = split({}, residuals, port.size, symbols, memory.scratch);
-  for_each_tail_byte({}, residuals, port.size, symbols, placed.before,
-                     [&](u32 at, u32 byte) { memory.staging[at] = static_cast<std::byte>(byte); });
-  return placed.total;
-}
-
-template <class Word>
-WARPPACK_DEVICE_COLD bool decode_stream(stream symbols, const std::byte* tails, u32 tail_bytes,
-                                        Word* residuals, std::byte* scratch) {
-  return join({}, field::words_at<u8>(symbols.data), symbols.size, tails, tail_bytes, residuals,
-              scratch);
-}
-
-struct device {
-  static constexpr bool stages_its_section = true;
-
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
-    work.ports[0].size = work.values.size / size_of(work.stage->input.type);
-    return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-      return encode_stream(field::words_at<Word>(work.values.data), work.ports[0], memory);
-    });
+/// The tails go straight from the residuals to the tile. Staging has where each warp's start.
+template <class Word, field::home Home>
+struct coder {
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    const u32 count = work.ports[0].size = work.values.size / u32{sizeof(Word)};
+    const simt::prefix tails = split<Home>(block, field::words_at<Word>(work.values.data), count,
+                                           field::words_at<u8>(work.ports[0].data), memory.scratch);
+    if (simt::warp{}.lane() == 0) {
+      field::words_at<u32>(memory.staging)[block.thread() / simt::warp_size] = tails.before;
+    }
+    return tails.total;
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
-    if (work.ports[0].size != work.values.size / size_of(work.stage->input.type)) return false;
-    field::cover_section(block, reader, section);
-    return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-      return decode_stream(work.ports[0], reader.tile + section.offset, section.size,
-                           field::words_at<Word>(work.values.data), scratch);
+  WARPPACK_DEVICE static void emit(simt::block block, const step& work, std::byte* staging,
+                                   any_writer& writer, section_place section) {
+    if (section.size == 0) return;
+    const Word* const residuals = field::words_at<Word>(work.values.data);
+    std::byte* const tails = writer.tile + section.offset;
+    const u32 start = field::words_at<u32>(staging)[simt::warp_index(block)];
+    for_each_long(block, field::words_at<u8>(work.ports[0].data), work.ports[0].size,
+                  {start, section.size}, [&](u32 i, u32 symbol, u32 at) {
+                    Word folded = field::fold_sign(residuals[i]);
+                    WARPPACK_NO_UNROLL
+                    for (const u32 end = at + tail_bytes_of(symbol); at < end; ++at, folded >>= 8) {
+                      tails[at] = static_cast<std::byte>(folded);
+                    }
+                  });
+    writer.checksum.sum += field::finish_section(block, writer.tile, writer.checksum.kind, section);
+  }
+
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
+    return work.ports[0].size == work.values.size / sizeof(Word) &&
+           join<Home>(block, field::words_at<u8>(work.ports[0].data), work.ports[0].size,
+                      section.data, section.size, field::words_at<Word>(work.values.data), scratch);
+  }
+};
+
+struct device : field::by_word<coder> {
+  WARPPACK_DEVICE static void emit(simt::block block, const step& work, std::byte* staging,
+                                   any_writer& writer, section_place section) {
+    field::with_word(work.stage->input.type, [&]<class Word>(Word) {
+      coder<Word, field::home::any>::emit(block, work, staging, writer, section);
     });
   }
 };

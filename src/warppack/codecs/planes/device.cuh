@@ -1,110 +1,130 @@
-// The interpreter's half. It has few registers to spare, so a warp takes a group and votes on each
-// plane. Kernels that have more use group.cuh.
+// A block takes a group to each thread, in rounds.
 #pragma once
 
-#include "warppack/codecs/field/share.cuh"
-#include "warppack/codecs/planes/codec.hpp"
+#include "warppack/codecs/planes/group.cuh"
 
 namespace warppack::codecs::planes {
 
-/// A warp's consecutive groups.
-struct group_range {
-  u32 begin;
-  u32 end;
-
-  WARPPACK_DEVICE group_range(simt::block block, u32 count) {
-    const u32 each = ceil_div(groups_of(count), simt::warp_count(block));
-    begin = lesser(simt::warp_index(block) * each, groups_of(count));
-    end = lesser(begin + each, groups_of(count));
-  }
-
-  /// Counts the planes before the warp's, and in all.
-  WARPPACK_DEVICE simt::prefix place(simt::block block, const std::byte* widths,
-                                     std::byte* scratch) const {
-    const simt::warp warp;
-    u32 planes = 0;
-    for (u32 group = begin + warp.lane(); group < end; group += simt::warp_size) {
-      planes += static_cast<u32>(widths[group]);
-    }
-    const simt::prefix placed = simt::exclusive_sum(block, field::words_at<u32>(scratch), planes);
-    return {warp.shuffle(placed.before, 0), placed.total};
-  }
-};
-
+/// The codec as a `run_packer`. Its runs are the groups.
 template <class Word>
-WARPPACK_DEVICE_COLD u32 encode_stream(const Word* residuals, u32 count, device_memory memory) {
-  const simt::block block;
-  const simt::warp warp;
-  const group_range own(block, count);
-  const auto folded_in = [&](u32 group) {
-    const u32 i = group * group_elements + warp.lane();
-    return i < count ? field::fold_sign(residuals[i]) : Word{};
-  };
-  std::byte* const widths = memory.staging;
-  if (groups_of(count) + block.thread() < width_bytes(count)) {
-    widths[groups_of(count) + block.thread()] = {};
-  }
-  for (u32 group = own.begin; group < own.end; ++group) {
-    const u32 width = ~warp.min(~bit_length(folded_in(group)));
-    if (warp.lane() == 0) widths[group] = static_cast<std::byte>(width);
-  }
-  warp.sync();
-  const simt::prefix placed = own.place(block, widths, memory.scratch);
-  u32* planes = field::words_at<u32>(widths + width_bytes(count)) + placed.before;
-  for (u32 group = own.begin; group < own.end; ++group) {
-    const Word folded = folded_in(group);
-    WARPPACK_NO_UNROLL
-    for (u32 plane = 0; plane < static_cast<u32>(widths[group]); ++plane, ++planes) {
-      const u32 bits = warp.ballot((folded >> plane & 1) != 0);
-      if (warp.lane() == 0) *planes = bits;
-    }
-  }
-  return width_bytes(count) + 4 * placed.total;
-}
+class run_coder {
+ public:
+  static constexpr u32 length = group_elements;
 
-template <class Word>
-WARPPACK_DEVICE_COLD bool decode_stream(const std::byte* section, u32 size, Word* residuals,
-                                        u32 count, std::byte* scratch) {
-  const simt::block block;
-  const u32 lane = simt::warp{}.lane();
-  if (size < width_bytes(count)) return false;
-  const group_range own(block, count);
-  const simt::prefix placed = own.place(block, section, scratch);
-  if (size != width_bytes(count) + 4 * placed.total) return false;
-  const std::byte* planes = section + width_bytes(count) + 4 * placed.before + lane / 8;
-  for (u32 group = own.begin; group < own.end; ++group) {
-    const auto width = static_cast<u32>(section[group]);
-    if (width > 8 * sizeof(Word)) return false;
-    Word folded = 0;
-    for (u32 plane = 0; plane < width; ++plane, planes += 4) {
-      folded |= static_cast<Word>((static_cast<Word>(*planes) >> lane % 8 & 1) << plane);
-    }
-    const u32 i = group * group_elements + lane;
-    if (i < count) residuals[i] = field::unfold_sign(folded);
+  WARPPACK_DEVICE explicit run_coder(u32 count, u32 bits = 8 * sizeof(Word))
+      : count_(count), bits_(bits) {}
+
+  WARPPACK_DEVICE u32 section_bytes() const { return width_bytes(count_) + 4 * planes_; }
+
+  WARPPACK_DEVICE void measure(simt::block block, Word (&run)[length], std::byte* scratch) {
+    width_ = fold_group(run);
+    place(block, width_, scratch);
   }
-  return true;
-}
 
-struct device {
-  static constexpr bool stages_its_section = true;
+  WARPPACK_DEVICE void pack(u32 number, const Word (&run)[length], std::byte* section) const {
+    if (number < width_bytes(count_)) section[number] = static_cast<std::byte>(width_);
+    pack_group(run, width_, field::words_at<u32>(section + width_bytes(count_)) + before_);
+  }
 
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
-    return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-      return encode_stream(field::words_at<Word>(work.values.data),
-                           work.values.size / u32{sizeof(Word)}, memory);
-    });
+  /// The section has `section_bytes()` at least.
+  WARPPACK_DEVICE void request(u32 number, const std::byte* section) {
+    width_ = number * length < count_ ? static_cast<u32>(section[number]) : 0;
+  }
+
+  WARPPACK_DEVICE void locate(simt::block block, std::byte* scratch) {
+    // An impossible width outweighs any other in its round, and overflows no sum.
+    constexpr u32 impossible = 1 << 20;
+    const u32 earlier = planes_;
+    place(block, width_ <= bits_ ? width_ : impossible, scratch);
+    if (planes_ - earlier >= impossible) planes_ = 1 << 29;  // No section is as long.
   }
 
   template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
-    field::cover_section(block, reader, section);
-    return field::with_word(work.stage->input.type, [&]<class Word>(Word) {
-      return decode_stream(reader.tile + section.offset, section.size,
-                           field::words_at<Word>(work.values.data),
-                           work.values.size / u32{sizeof(Word)}, scratch);
+  WARPPACK_DEVICE void unpack(simt::block block, Reader& reader, u32 section,
+                              Word (&run)[length]) const {
+    reader.cover(block, section, section + width_bytes(count_));
+    unpack_group(reader, section + width_bytes(count_) + 4 * before_, width_, run);
+  }
+
+ private:
+  WARPPACK_DEVICE void place(simt::block block, u32 planes, std::byte* scratch) {
+    const simt::prefix placed = simt::exclusive_sum(block, field::words_at<u32>(scratch), planes);
+    before_ = planes_ + placed.before;
+    planes_ += placed.total;
+  }
+
+  u32 count_;
+  u32 bits_;
+  u32 width_ = 0;
+  u32 before_ = 0;  ///< The planes before the thread's.
+  u32 planes_ = 0;  ///< Of all rounds so far.
+};
+
+template <class Word, field::home>
+struct coder {
+  using run_form = run_coder<Word>;
+  /// A register holds no less.
+  using held = decltype(Word{} + 0U);
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    const u32 count = work.values.size / u32{sizeof(Word)};
+    run_coder<held> packer(count);
+    for_each_round(block, count, [&](u32 group, u32 turn) {
+      held run[group_elements];
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < group_elements; i += 4) {
+        const auto own = field::load_quad(field::words_at<Word>(work.values.data),
+                                          group * group_elements + i, count);
+        WARPPACK_UNROLL
+        for (u32 k = 0; k < 4; ++k) {
+          run[i + k] = static_cast<held>(static_cast<std::make_signed_t<Word>>(own.at[k]));
+        }
+      }
+      packer.measure(block, run, memory.scratch + turn);
+      packer.pack(group, run, memory.staging);
+      return true;
     });
+    return packer.section_bytes();
+  }
+
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
+    const u32 count = work.values.size / u32{sizeof(Word)};
+    run_coder<held> packer(count, 8 * sizeof(Word));
+    if (packer.section_bytes() > section.size) return false;
+    any_reader reader{section.data, {}};
+    for_each_round(block, count, [&](u32 group, u32 turn) {
+      packer.request(group, section.data);
+      packer.locate(block, scratch + turn);
+      if (packer.section_bytes() > section.size) return false;
+      held run[group_elements];
+      packer.unpack(block, reader, 0, run);
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < group_elements; i += 4) {
+        field::quad<Word> own;
+        WARPPACK_UNROLL
+        for (u32 k = 0; k < 4; ++k) own.at[k] = static_cast<Word>(run[i + k]);
+        field::store_quad(field::words_at<Word>(work.values.data), group * group_elements + i,
+                          count, own);
+      }
+      return true;
+    });
+    return packer.section_bytes() == section.size;
+  }
+
+ private:
+  /// Calls `visit(group, offset in the scratch)` while that returns true. The two halves of the
+  /// scratch take turns, so that a round needs only its scan's barrier.
+  template <class Visit>
+  WARPPACK_DEVICE static void for_each_round(simt::block block, u32 count, Visit&& visit) {
+    WARPPACK_NO_UNROLL
+    for (u32 first = 0, turn = 0; first < groups_of(count) && visit(first + block.thread(), turn);
+         first += block.size()) {
+      turn ^= field::scratch_bytes / 2;
+    }
   }
 };
+
+using device = field::by_word<coder>;
 
 }  // namespace warppack::codecs::planes

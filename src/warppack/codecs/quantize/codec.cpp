@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "warppack/codecs/field/formats.hpp"
 #include "warppack/codecs/quantize/codes.hpp"
-#include "warppack/codecs/quantize/formats.hpp"
 
 namespace warppack::codecs::quantize {
 namespace {
@@ -16,7 +16,9 @@ needs needs_of(const stage& self) {
   const u32 bytes = code_bytes(self.input.type);
   return {.ports = {{field::signed_type(bytes), count * bytes}, self.input},
           .section = section_room(count),
-          .staging = masks::bytes_for(count)};
+          .staging = masks::bytes_for(count),
+          .takes_boxes = true,
+          .moves_last_port = true};
 }
 
 template <class Word>
@@ -37,7 +39,7 @@ u32 encode(step& work, std::byte* section) {
   const masks marked = masks_in_room(section, work.values.size / size_of(type));
   work.ports[codes_port].size = marked.count * code_bytes(type);
   if (find_codes(work, marked)) {
-    with_format(type, [&]<class Format>(Format) {
+    field::with_format(type, [&]<class Format>(Format) {
       fill_codes(field::words_at<typename Format::word>(work.ports[codes_port].data), marked);
     });
   }
@@ -59,7 +61,9 @@ constinit const codec definition{
     .name = "quantize",
     .ports = ports,
     .is_lossy = true,
-    .accepts = is_quantizable,
+    .keeps_range = true,
+    .decodes_groups = true,
+    .accepts = field::is_quantizable,
     .needs = needs_of,
     .encode = encode,
     .decode = decode,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "warppack/codecs/field/box_offsets.cuh"
 #include "warppack/codecs/quantize/codec.hpp"
 #include "warppack/codecs/quantize/exceptions.cuh"
 #include "warppack/codecs/quantize/quantizer.hpp"
@@ -50,10 +51,16 @@ struct without_small_fills : even_levels<Format> {
 };
 
 template <u32 Depth, class Format, class Value, class Slot>
-WARPPACK_DEVICE bool find_even_codes(simt::block block, const even_levels<Format>& levels,
-                                     masks marked, Value value, Slot slot) {
+WARPPACK_DEVICE bool find_any_codes(simt::block block, const even_levels<Format>& levels,
+                                    masks marked, Value value, Slot slot) {
   if (levels.has_small_fills()) return find_codes<Depth>(block, levels, marked, value, slot);
   return find_codes<Depth>(block, without_small_fills<Format>{levels}, marked, value, slot);
+}
+
+template <u32 Depth, class Levels, class Value, class Slot>
+WARPPACK_DEVICE bool find_any_codes(simt::block block, const Levels& levels, masks marked,
+                                    Value value, Slot slot) {
+  return find_codes<Depth>(block, levels, marked, value, slot);
 }
 
 /// `find_codes` for the usual case, which it tells: no exception, and no small fill to look for.
@@ -61,12 +68,12 @@ WARPPACK_DEVICE bool find_even_codes(simt::block block, const even_levels<Format
 template <u32 Depth, class Format, class Value>
 WARPPACK_DEVICE bool find_plain_codes(simt::block block, const even_levels<Format>& levels,
                                       u32 count, Value value, typename Format::word* codes) {
-  constexpr u32 batch = Depth * simt::warp_size;
+  constexpr u32 stride = Depth * simt::warp_size;
   const simt::warp warp;
   bool holds = !levels.has_small_fills();
   WARPPACK_NO_UNROLL
-  for (u32 first = batch * simt::warp_index(block); first < count && warp.ballot(!holds) == 0;
-       first += batch * simt::warp_count(block)) {
+  for (u32 first = stride * simt::warp_index(block); first < count && warp.ballot(!holds) == 0;
+       first += stride * simt::warp_count(block)) {
     const u32 own = first + warp.lane();
     typename Format::bits loaded[Depth];
     WARPPACK_UNROLL
@@ -81,53 +88,133 @@ WARPPACK_DEVICE bool find_plain_codes(simt::block block, const even_levels<Forma
   return block.all(holds);
 }
 
+/// Calls `visit` with the format of `type`, whose codes are `Word`s.
+template <class Word, class Visit>
+WARPPACK_DEVICE auto with_format_of(dtype type, Visit&& visit) {
+  if constexpr (sizeof(Word) == 4) {
+    if (type != dtype::f32) return visit(field::half_format{type == dtype::bf16});
+  }
+  return visit(format_of_word<Word>{});
+}
+
+/// For any bound and any values. Tells whether there is an exception.
 template <class Word>
-WARPPACK_DEVICE_COLD void settle_codes(masks marked, Word* codes) {
-  settle_exceptions<Word, true>({}, marked, [codes](u32 i) -> Word& { return codes[i]; });
-}
-
-static WARPPACK_DEVICE_COLD bool encode_stream(dtype type, const std::byte* table, masks marked,
-                                               std::byte* values, std::byte* port) {
-  return with_levels<true>(type, table, [&]<class Levels>(const Levels& levels) {
-    using word = typename Levels::word;
-    word* const codes = field::words_at<word>(port);
-    const bool any = find_codes<1>(
-        {}, levels, marked,
-        [&](u32 i) { return field::words_at<typename Levels::bits>(values)[i]; },
-        [&](u32 i) -> word& { return codes[i]; });
-    if (any) settle_codes(marked, codes);
-    return any;
+WARPPACK_DEVICE_COLD bool encode_carefully(dtype type, const std::byte* table, masks marked,
+                                           std::byte* values, field::box_offsets offset_of,
+                                           Word* codes) {
+  const auto slot = [codes](u32 i) -> Word& { return codes[i]; };
+  const bool any = with_format_of<Word>(type, [&]<class Format>(Format format) {
+    const auto* const first = field::words_at<typename Format::bits>(values);
+    return with_levels<true>(format, field::bound_at(table), [&](const auto& levels) {
+      return find_any_codes<4>(
+          {}, levels, marked, [&](u32 i) { return first[offset_of(i)]; }, slot);
+    });
   });
+  if (any) settle_exceptions<Word, true>({}, marked, slot);
+  return any;
 }
 
-static WARPPACK_DEVICE_COLD void decode_stream(dtype type, const std::byte* table, u32 count,
-                                               std::byte* port, std::byte* values) {
-  const simt::block block;
-  with_levels<false>(type, table, [&]<class Levels>(const Levels& levels) {
-    WARPPACK_NO_UNROLL
-    for (u32 i = block.thread(); i < count; i += block.size()) {
-      field::words_at<typename Levels::bits>(values)[i] =
-          levels.decode(field::words_at<typename Levels::word>(port)[i]);
-    }
-  });
-}
+/// The codec as a `value_map`.
+template <class Word>
+class decoder {
+ public:
+  WARPPACK_DEVICE decoder(const stage& self, const std::byte* table)
+      : type_(self.input.type), table_(field::bound_at(table)) {}
 
-struct device : with_exceptions {
-  WARPPACK_DEVICE static u32 encode(simt::block, step& work, device_memory memory) {
-    const dtype type = work.stage->input.type;
-    work.ports[codes_port].size = count_of(work) * code_bytes(type);
-    return finish(work, memory.staging,
-                  encode_stream(type, work.table, {memory.staging, count_of(work)},
-                                work.values.data, work.ports[codes_port].data));
+  template <class Visit>
+  WARPPACK_DEVICE void with_function(Visit&& visit) const {
+    with_format_of<Word>(type_, [&](auto format) {
+      with_levels<false>(format, table_, [&](const auto& levels) {
+        visit([&](Word code) { return levels.decode(code); });
+      });
+    });
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* /*scratch*/) {
+ private:
+  dtype type_;
+  format::bound_table table_;
+};
+
+template <class Levels, class Slots>
+WARPPACK_DEVICE_COLD bool encode_slots(Levels levels, masks marked, Slots slots) {
+  const bool any = find_any_codes<4>({}, levels, marked, slots, slots);
+  if (any) settle_exceptions<typename Levels::word, true>({}, marked, slots);
+  return any;
+}
+
+/// The codec as a `run_map`, for even levels of `f32` or `f64`.
+template <class Word>
+class even_map {
+ public:
+  WARPPACK_DEVICE explicit even_map(const std::byte* table) : levels_(field::bound_at(table)) {}
+
+  template <class Visit>
+  WARPPACK_DEVICE bool with_encoder(Visit&& visit) const {
+    if (levels_.has_small_fills()) return visit([&](Word bits) { return levels_.encode(bits); });
+    return visit([&](Word bits) { return levels_.template encode<false>(bits); });
+  }
+
+  template <class Slots>
+  WARPPACK_DEVICE bool encode_all(Slots slots, u32 count, std::byte* staging) const {
+    return encode_slots(levels_, {staging, count}, slots);
+  }
+
+  WARPPACK_DEVICE Word decode(Word code) const { return levels_.decode(code); }
+
+ private:
+  even_levels<format_of_word<Word>> levels_;
+};
+
+/// An exception takes the code before it, which may be any warp's, so the encoder joins no chain.
+template <class Word, field::home Home>
+struct coder : with_exceptions {
+  using map_form = decoder<Word>;
+  using run_form = even_map<Word>;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    constexpr u32 depth = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
     const dtype type = work.stage->input.type;
-    if (work.ports[codes_port].size != count_of(work) * code_bytes(type)) return false;
-    decode_stream(type, work.table, count_of(work), work.ports[codes_port].data, work.values.data);
-    return patch(block, work, reader, section);
+    const masks marked(memory.staging, count_of(work));
+    const format::bound_table table = field::bound_at(work.table);
+    const field::box_offsets offset_of = field::offsets_of(work);
+    const Word* const values = field::words_at<Word>(work.values.data);
+    Word* const codes = field::words_at<Word>(work.ports[codes_port].data);
+    work.ports[codes_port].size = marked.count * u32{sizeof(Word)};
+
+    const bool is_usual =
+        size_of(type) == sizeof(Word) && !table.is(bound_kind::pointwise) && !table.keeps_range();
+    const bool is_done = simt::warp{}.ballot(is_usual) != 0 &&
+                         find_plain_codes<depth>(
+                             block, even_levels<format_of_word<Word>>(table), marked.count,
+                             [=](u32 i) { return values[offset_of(i)]; }, codes);
+    return measure(
+        work, memory.staging,
+        !is_done && encode_carefully(type, work.table, marked, work.values.data, offset_of, codes));
+  }
+};
+
+struct device : with_exceptions {
+  template <class Word, field::home Home>
+  using typed = coder<Word, Home>;
+  static constexpr bool is_source = false;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    return work.stage->input.type == dtype::f64
+               ? coder<u64, field::home::any>::encode(block, work, memory)
+               : coder<u32, field::home::any>::encode(block, work, memory);
+  }
+
+  WARPPACK_DEVICE static bool uses_buffer(const stage&) { return false; }
+
+  WARPPACK_DEVICE static bool fits(const chain_link& link) { return link.has_port_as_long(); }
+
+  template <class T>
+  WARPPACK_DEVICE static bool decode_group(chain_crew crew, const chain_link& link, u32 /*group*/,
+                                           chain_values<T>& values) {
+    decoder<T>(*link.stage, link.table).with_function([&](auto decode) {
+      for_each_held(crew, [&](u32 i) { values.at[i] = decode(values.at[i]); });
+    });
+    return true;
   }
 };
 

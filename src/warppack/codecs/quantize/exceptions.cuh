@@ -164,7 +164,7 @@ static WARPPACK_DEVICE_COLD u64 emit_masks(masks marked, std::byte* tile,
                                            format::checksum_kind kind, section_place section) {
   const simt::block block;
   const simt::warp warp;
-  field::any_writer writer{tile, {true, kind}};
+  any_writer writer{tile, {true, kind}};
   const auto write = [&](u32 at, u32 word) {
     writer.write(section.offset + at, simt::words<1>{word});
   };
@@ -215,63 +215,98 @@ WARPPACK_DEVICE bool read_exceptions(simt::block block, const std::byte* section
   return sound && span.words_at == sizes.section_bytes && span.outliers_before == sizes.outliers;
 }
 
-// The interpreter's side of both lossy codecs.
+/// A tile's values, wherever they lie.
+template <class Bits>
+struct tile_values {
+  Bits* first;
+  const format::tile_box* box;  ///< Null if they lie side by side.
 
-/// Given both masks, fills the port of outliers.
-static WARPPACK_DEVICE_COLD exception_sizes fill_outliers(dtype type, masks marked,
-                                                          std::byte* values, std::byte* outliers) {
-  return field::with_word(type, [&]<class Bits>(Bits) {
+  WARPPACK_DEVICE Bits& operator[](u32 i) const {
+    return first[box == nullptr ? i : box->run_at(i).first - box->origin];
+  }
+};
+
+/// The same, of any dtype.
+struct any_values {
+  std::byte* first;
+  const format::tile_box* box;
+  dtype type;
+
+  WARPPACK_DEVICE explicit any_values(const step& work)
+      : first(work.values.data),
+        box(work.is_in_array ? work.box : nullptr),
+        type(work.stage->input.type) {}
+
+  template <class Visit>
+  WARPPACK_DEVICE auto with_bits(Visit&& visit) const {
+    return field::with_word(type, [&]<class Bits>(Bits) {
+      return visit(tile_values<Bits>{field::words_at<Bits>(first), box});
+    });
+  }
+};
+
+/// Given both masks, fills the port of outliers, unless that is null.
+static WARPPACK_DEVICE_COLD exception_sizes fill_outliers(masks marked, any_values from,
+                                                          std::byte* outliers) {
+  if (outliers == nullptr) return for_each_span({}, marked, [](const span_view&) {});
+  return from.with_bits([&]<class Bits>(tile_values<Bits> values) {
     return copy_outliers({}, marked, [&](u32 element, u32 number) {
-      field::words_at<Bits>(outliers)[number] = field::words_at<Bits>(values)[element];
+      field::words_at<Bits>(outliers)[number] = values[element];
     });
   });
 }
 
-static WARPPACK_DEVICE_COLD bool patch_stream(dtype type, stream values, const std::byte* section,
-                                              u32 section_bytes, stream outliers) {
-  if (section_bytes == 0) return outliers.size == 0;
-  const simt::block block;
-  block.sync();  // All values are written.
-  return field::with_word(type, [&]<class Bits>(Bits) {
-    return read_exceptions(block, section, {section_bytes, outliers.size / u32{sizeof(Bits)}},
-                           values.size / u32{sizeof(Bits)}, [&](u32 element, u32 number) {
-                             field::words_at<Bits>(values.data)[element] =
-                                 field::words_at<Bits>(outliers.data)[number];
+/// Returns the thread's terms of the checksum.
+static WARPPACK_DEVICE_COLD u64 emit_outliers(masks marked, any_values from, std::byte* tile,
+                                              format::checksum_kind kind, section_place section) {
+  from.with_bits([&]<class Bits>(tile_values<Bits> values) {
+    return copy_outliers({}, marked, [&](u32 element, u32 number) {
+      store_le(tile + section.offset + number * sizeof(Bits), values[element]);
+    });
+  });
+  return field::finish_section({}, tile, kind, section);
+}
+
+static WARPPACK_DEVICE_COLD bool patch_values(any_values to, u32 count, stored_section section,
+                                              stream outliers) {
+  return to.with_bits([&]<class Bits>(tile_values<Bits> values) {
+    return read_exceptions({}, section.data, {section.size, outliers.size / u32{sizeof(Bits)}},
+                           count, [&](u32 element, u32 number) {
+                             values[element] = load_le<Bits>(outliers.data + number * sizeof(Bits));
                            });
   });
 }
 
 /// A lossy codec's device half derives from this, and keeps its masks at the start of staging.
 struct with_exceptions {
-  WARPPACK_DEVICE static u32 count_of(const step& work) {
-    return work.values.size / size_of(work.stage->input.type);
-  }
-
   /// Returns the section's size.
-  WARPPACK_DEVICE static u32 finish(step& work, std::byte* staging, bool has_exceptions) {
+  WARPPACK_DEVICE static u32 measure(step& work, std::byte* staging, bool has_exceptions) {
     work.ports[outliers_port].size = 0;
     if (!has_exceptions) return 0;
-    const dtype type = work.stage->input.type;
-    const exception_sizes sizes = fill_outliers(type, {staging, count_of(work)}, work.values.data,
-                                                work.ports[outliers_port].data);
-    work.ports[outliers_port].size = sizes.outliers * size_of(type);
+    const exception_sizes sizes =
+        fill_outliers({staging, count_of(work)}, any_values(work), work.ports[outliers_port].data);
+    work.ports[outliers_port].size = sizes.outliers * size_of(work.stage->input.type);
     return sizes.section_bytes;
   }
 
-  template <class Writer>
   WARPPACK_DEVICE static void emit(simt::block, const step& work, std::byte* staging,
-                                   Writer& writer, section_place section) {
+                                   any_writer& writer, section_place section) {
     if (section.size == 0) return;
     writer.checksum.sum +=
         emit_masks({staging, count_of(work)}, writer.tile, writer.checksum.kind, section);
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool patch(simt::block block, const step& work, Reader& reader,
-                                    section_place section) {
-    field::cover_section(block, reader, section);
-    return patch_stream(work.stage->input.type, work.values, reader.tile + section.offset,
-                        section.size, work.ports[outliers_port]);
+  WARPPACK_DEVICE static void emit_port(const step& work, std::byte* staging, any_writer& writer,
+                                        section_place section) {
+    if (section.size == 0) return;
+    writer.checksum.sum += emit_outliers({staging, count_of(work)}, any_values(work), writer.tile,
+                                         writer.checksum.kind, section);
+  }
+
+  WARPPACK_DEVICE static bool patch(const step& work, stored_section section) {
+    if (section.size == 0) return work.ports[outliers_port].size == 0;
+    simt::block{}.sync();  // All values are written.
+    return patch_values(any_values(work), count_of(work), section, work.ports[outliers_port]);
   }
 };
 

@@ -37,8 +37,8 @@ bool decode(const step& given, std::span<const std::byte> section) {
   const auto work =
       light::view_for_decoding<coder>(given, section.data(), static_cast<u32>(section.size()));
   bool sound = coder::fits(work);
-  light::solo_crew::with_width<u64>(
-      work.values.width, [&]<class Element>(Element) { sound = sound && expand<Element>(work); });
+  light::with_width<u64>(work.values.width,
+                         [&]<class Element>(Element) { sound = sound && expand<Element>(work); });
   return sound;
 }
 

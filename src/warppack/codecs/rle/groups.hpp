@@ -11,17 +11,6 @@ using light::stage_view;
 inline constexpr u32 values_port = 0;
 inline constexpr u32 ends_port = 1;
 
-/// How many of `count` rising numbers are at most `limit`.
-template <class NumberAt>
-WARPPACK_TEAM u32 count_up_to(u32 limit, u32 count, NumberAt&& number_at) {
-  u32 found = 0;
-  WARPPACK_NO_UNROLL
-  for (u32 step = 1U << light::length_of(count) >> 1; step > 0; step /= 2) {
-    if (found + step <= count && number_at(found + step - 1) <= limit) found += step;
-  }
-  return found;
-}
-
 struct coder {
   static constexpr role kind = role::table_source;
 
@@ -72,31 +61,39 @@ struct coder {
            (runs == 0) == (work.values.count == 0);
   }
 
-  template <class T, class Team>
-  WARPPACK_TEAM static bool decode_stream(const Team& team, const stage_view& work) {
+  template <class Team>
+  WARPPACK_TEAM static bool check_tables(const Team& team, const stage_view& work) {
     const u32 runs = work.ports[ends_port].count;
-    const auto end_of = [&](u32 run) {
-      return light::load_aligned<u32>(work.ports[ends_port].data + 4 * run);
-    };
-    bool sound = runs == 0 || end_of(runs - 1) == work.values.count;
+    bool sound = runs == 0 || end_of(work, runs - 1) == work.values.count;
     for (u32 run = team.thread(); run < runs; run += team.threads()) {
-      sound &= end_of(run) > (run == 0 ? 0 : end_of(run - 1));
+      sound &= end_of(work, run) > (run == 0 ? 0 : end_of(work, run - 1));
     }
-    if (!team.all(sound)) return false;
+    return sound;
+  }
 
-    const auto crew = team.crew();
-    share_among_crews(team, work.values.groups(), [&](u32 group) {
-      held<T, typename Team::crew_type> values;
-      u32 run = 0;
-      for_each_held(crew, [&](u32 i) {
-        const u32 index =
-            lesser(group * light::group_size + crew.position(i), work.values.count - 1);
-        if (i % crew.consecutive == 0) run = count_up_to(index, runs, end_of);
-        if (end_of(run) <= index) ++run;
-        values.at[i] = work.ports[values_port].at<T>(run);
-      });
-      crew.store(values, work.values, group);
-    });
+  /// The lanes find the group's runs together, a thirty-second of the rest at a step.
+  template <class Crew, class T>
+  WARPPACK_TEAM static bool look_up(Crew crew, const stage_view& work, u32 group,
+                                    held<T, Crew>& values) {
+    const auto run_of = [&](u32 index) {
+      u32 found = 0;
+      WARPPACK_NO_UNROLL
+      for (u32 left = work.ports[ends_port].count; left > 1;) {
+        const u32 step = ceil_div(left, Crew::lanes);
+        const u32 probe = (crew.lane() + 1) * step;
+        const u32 passed =
+            step * crew.sum(probe < left && end_of(work, found + probe - 1) <= index);
+        found += passed;
+        left = lesser(step, left - passed);
+      }
+      return found;
+    };
+    const u32 first = group * light::group_size;
+    expand(
+        crew, first, run_of(first), run_of(first + work.values.count_in(group) - 1),
+        [&](u32 run) { return end_of(work, run) - 1; },
+        [&](u32 run) { return work.ports[values_port].at<T>(run); },
+        [&](u32 i, T value) { values.at[i] = value; });
     return true;
   }
 
@@ -123,6 +120,10 @@ struct coder {
   }
 
  private:
+  WARPPACK_TEAM static u32 end_of(const stage_view& work, u32 run) {
+    return light::load_aligned<u32>(work.ports[ends_port].data + 4 * run);
+  }
+
   /// Walks on from the page that is loaded, or starts again from the first. Loading a page takes a
   /// warp's registers, so here its values wait in memory.
   template <class Crew, class T, class Pages>
@@ -153,21 +154,20 @@ struct coder {
     const u32 page = before.pages;
     bool sound = pages.load_values(values_port, page);
     sound &= pages.load_aside(ends_port, page);
-    const auto end_of = [&](u32 run) { return static_cast<u32>(pages.aside()[run]); };
+    const auto end_at = [&](u32 run) { return static_cast<u32>(pages.aside()[run]); };
     WARPPACK_NO_UNROLL
     for (u32 run = crew.lane(); run < ends.count_in(page); run += Crew::lanes) {
-      sound &= end_of(run) > (run == 0 ? before.end : end_of(run - 1));
-      pages.indices()[run] = static_cast<u16>(end_of(run) - 1);
+      sound &= end_at(run) > (run == 0 ? before.end : end_at(run - 1));
+      pages.indices()[run] = static_cast<u16>(end_at(run) - 1);
     }
-    const u32 end = end_of(ends.count_in(page) - 1);
+    const u32 end = end_at(ends.count_in(page) - 1);
     sound = pages.all(
         sound && (page + 1 == ends.groups() ? end == work.values.count : end < work.values.count));
     pages.set_window(sound ? light::page_window{page + 1, before.end, end} : light::page_window{});
     return sound;
   }
 
-  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements. The lanes
-  /// find the group's runs together, and then the four rows' searches go step by step among those.
+  /// Calls `set(i, value)` with the page's nearest run to each of the lane's elements.
   template <class Crew, class Pages, class Set>
   WARPPACK_TEAM static void expand_page(Crew crew, const stage_view& work, Pages pages, u32 first,
                                         Set&& set) {
@@ -181,10 +181,18 @@ struct coder {
                (last_of[run] + 1U < first + light::group_size ? 1 << 16 : 0);
     }
     ended = crew.sum(ended);
-    const u32 first_run = ended & 0xffff;
-    const u32 last_run = ended >> 16;
+    expand(
+        crew, first, ended & 0xffff, ended >> 16, [&](u32 run) -> u32 { return last_of[run]; },
+        [&](u32 run) { return pages.values()[run]; }, set);
+  }
+
+  /// Calls `set(i, value)` for the lane's elements of the group that starts at `first`. The four
+  /// rows' searches go step by step among the group's runs.
+  template <class Crew, class LastOf, class ValueOf, class Set>
+  WARPPACK_TEAM static void expand(Crew crew, u32 first, u32 first_run, u32 last_run,
+                                   LastOf&& last_of, ValueOf&& value_of, Set&& set) {
     if (first_run == last_run) {
-      for_each_held(crew, [&, value = pages.values()[first_run]](u32 i) { set(i, value); });
+      for_each_held(crew, [&, value = value_of(first_run)](u32 i) { set(i, value); });
       return;
     }
 
@@ -196,7 +204,7 @@ struct coder {
       WARPPACK_UNROLL
       for (u32 row = 0; row < Crew::rows; ++row) {
         const u32 further = lesser(run_of[row] + step, last_run);
-        if (last_of[further - 1] < first + crew.position(row * Crew::consecutive))
+        if (last_of(further - 1) < first + crew.position(row * Crew::consecutive))
           run_of[row] = further;
       }
     }
@@ -204,8 +212,8 @@ struct coder {
     for_each_held(crew, [&](u32 i) {
       const u32 index = first + crew.position(i);
       u32& run = run_of[i / Crew::consecutive];
-      if (i % Crew::consecutive != 0 && last_of[run] < index && run < last_run) ++run;
-      set(i, pages.values()[run]);
+      if (i % Crew::consecutive != 0 && last_of(run) < index && run < last_run) ++run;
+      set(i, value_of(run));
     });
   }
 };

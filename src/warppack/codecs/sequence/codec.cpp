@@ -6,6 +6,7 @@ namespace warppack::codecs::sequence {
 constinit const codec definition = light::define<coder>({
     .id = id,
     .name = "sequence",
+    .is_formula = true,
     .accepts = light::is_integer,
 });
 

@@ -31,17 +31,16 @@ struct device {
     return work.values.size;
   }
 
-  template <class Writer>
   WARPPACK_DEVICE static void emit(simt::block block, const step& work, std::byte* /*staging*/,
-                                   Writer& writer, section_place section) {
+                                   any_writer& writer, section_place section) {
     writer.copy(block, section.offset, view_of(work.values));
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* /*scratch*/) {
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* /*scratch*/) {
     if (section.size != work.values.size) return false;
-    restore(block, reader, section.offset, view_of(work.values));
+    any_reader reader{section.data, {}};
+    restore(block, reader, 0, view_of(work.values));
     return true;
   }
 };

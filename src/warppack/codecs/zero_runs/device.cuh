@@ -203,8 +203,6 @@ WARPPACK_DEVICE_COLD bool expand(Block block, simt::flat_view symbols, const std
 }
 
 struct device {
-  static constexpr bool stages_its_section = true;
-
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     const counts made =
         shorten(block, view_of(work.values), work.ports[0].data,
@@ -213,12 +211,10 @@ struct device {
     return ceil_div(made.tops, 8U);
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, Reader& reader,
-                                     section_place section, std::byte* scratch) {
-    reader.cover(block, section.offset, section.offset + format::padded(section.size));
-    return expand(block, view_of(work.ports[0]), reader.tile + section.offset, section.size,
-                  view_of(work.values), reinterpret_cast<u32*>(scratch));
+  WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
+                                     std::byte* scratch) {
+    return expand(block, view_of(work.ports[0]), section.data, section.size, view_of(work.values),
+                  reinterpret_cast<u32*>(scratch));
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "warppack/codecs/light/team.cuh"
+#include "warppack/codecs/light/device.cuh"
 #include "warppack/codecs/zigzag/groups.hpp"
 
 namespace warppack::codecs::zigzag {

@@ -15,21 +15,15 @@ struct coder {
     return light::needs_in_place(0, light::as_unsigned(self.input));
   }
 
-  template <class T, class Team>
-  WARPPACK_TEAM static bool encode(Team& team, stage_view& work) {
-    const auto crew = team.crew();
+  template <class Crew, class T>
+  WARPPACK_TEAM static void encode_group(Crew crew, const stage_view& work, u32 /*group*/,
+                                         held<T, Crew>& values) {
     const u32 sign_at = work.values.bits() - 1;
-    work.ports[0] = {work.ports[0].data, work.values.count, work.values.width};
-    share_among_crews(team, work.values.groups(), [&](u32 group) {
-      held<T, typename Team::crew_type> values;
-      crew.load(values, work.values, group);
-      for_each_held(crew, [&](u32 i) {
-        values.at[i] = (values.at[i] << 1) ^ (0 - (values.at[i] >> sign_at));
-      });
-      crew.store(values, work.ports[0], group);
-    });
-    return true;
+    for_each_held(
+        crew, [&](u32 i) { values.at[i] = (values.at[i] << 1) ^ (0 - (values.at[i] >> sign_at)); });
   }
+
+  WARPPACK_TEAM static u32 section_bytes(const stage_view&) { return 0; }
 
   WARPPACK_TEAM static bool fits(const stage_view& work) {
     return work.has_port_as_long() && work.section_bytes == 0;

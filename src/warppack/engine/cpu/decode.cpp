@@ -10,8 +10,8 @@
 #include "warppack/engine/cpu/engine.hpp"
 #include "warppack/engine/cpu/light_chain.hpp"
 #include "warppack/engine/cpu/nulls.hpp"
+#include "warppack/engine/cpu/steps.hpp"
 #include "warppack/engine/cpu/tile_runs.hpp"
-#include "warppack/engine/tile.hpp"
 #include "warppack/format/header.hpp"
 
 namespace warppack::engine::cpu {
@@ -87,8 +87,7 @@ bool decode_stored(const frame_plan& frame, const decode_buffers& buffers,
   const u32 element_bytes = size_of(frame.type);
   std::byte* values = box.joined_rank == 1 ? buffers.values + box.origin * element_bytes : arena;
   const auto step_at = [&](u32 index) {
-    return make_step<arena_layout::apart>(frame, chosen, index, stages.data(), arena, values,
-                                          buffers.frame, box);
+    return make_step(frame, chosen, index, stages.data(), arena, values, buffers.frame, box);
   };
   if (!decode_stages(frame, chosen, tile.data(), stages.data(), hints, step_at)) return false;
   if (frame.nullable) {

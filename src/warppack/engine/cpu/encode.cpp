@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "warppack/codecs/codec.hpp"
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/field/bound.hpp"
 #include "warppack/engine/cpu/engine.hpp"
 #include "warppack/engine/cpu/range.hpp"
 #include "warppack/engine/cpu/tile_encoder.hpp"
@@ -53,7 +53,7 @@ void make_bound_table(const frame_plan& frame, const encode_buffers& buffers, u3
     table.lowest = range.lowest;
     table.highest = range.highest;
   }
-  store_le(buffers.frame + frame.header_bytes, codecs::quantize::resolve(table, frame.type));
+  store_le(buffers.frame + frame.header_bytes, codecs::field::resolve(table, frame.type));
 }
 
 void make_shared_tables(const frame_plan& frame, std::byte* bytes, std::vector<worker>& workers) {

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/field/bound.hpp"
 #include "warppack/core/threads.hpp"
 
 namespace warppack::engine::cpu {
@@ -15,7 +15,7 @@ template <class Format>
 value_range range_of(Format format, const std::byte* values, const std::byte* validity, u64 begin,
                      u64 end, const format::bound_table& table) {
   using real = typename Format::real;
-  const codecs::quantize::fill_rules<real> rules(table);
+  const codecs::field::fill_rules<real> rules(table);
   real lowest = std::numeric_limits<real>::infinity();
   real highest = -lowest;
   for (u64 i = begin; i < end; ++i) {
@@ -39,7 +39,7 @@ value_range find_range(dtype type, const std::byte* values, const std::byte* val
   run_workers(static_cast<u32>(found.size()), [&](u32 worker) {
     for (u64 begin = next.fetch_add(elements_per_task); begin < count;
          begin = next.fetch_add(elements_per_task)) {
-      found[worker].include(codecs::quantize::with_format(type, [&](auto format) {
+      found[worker].include(codecs::field::with_format(type, [&](auto format) {
         return range_of(format, values, validity, begin, lesser(begin + elements_per_task, count),
                         table);
       }));

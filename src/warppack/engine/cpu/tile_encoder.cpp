@@ -5,6 +5,7 @@
 #include "warppack/codecs/codec.hpp"
 #include "warppack/engine/cpu/box_copy.hpp"
 #include "warppack/engine/cpu/nulls.hpp"
+#include "warppack/engine/cpu/steps.hpp"
 
 namespace warppack::engine::cpu {
 
@@ -42,8 +43,8 @@ u32 tile_encoder::run(plan chosen, std::byte* out, u64* counters) {
   for (u32 index = 0; index < chosen.count; ++index) {
     const operation& self = frame_->at(chosen, index);
     const codecs::codec& codec = *codecs::find(self.stage.codec);
-    codecs::step work = make_step<arena_layout::apart>(*frame_, chosen, index, stages.data(),
-                                                       arena_.get(), values_, buffers_.frame, box_);
+    codecs::step work = make_step(*frame_, chosen, index, stages.data(), arena_.get(), values_,
+                                  buffers_.frame, box_);
     if (counters != nullptr && self.port_count == 0 && codec.kind == codecs::role::heavy) {
       if (self.has_table) codec.survey(work, counters + self.counters_at);
       continue;

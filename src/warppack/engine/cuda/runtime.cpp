@@ -168,7 +168,9 @@ std::string device_name() {
 
 device_limits current_limits() {
   return {attribute(cudaDevAttrMultiProcessorCount),
-          attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+          attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+          10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+              attribute(cudaDevAttrComputeCapabilityMinor)};
 }
 
 memory_resource& device_memory() {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "warppack/core/memory_resource.hpp"
-#include "warppack/engine/cuda/route/route.hpp"
+#include "warppack/engine/cuda/route/tuning.hpp"
 
 struct CUevent_st;
 

@@ -6,16 +6,10 @@
 
 namespace warppack::engine::cuda {
 
-/// The most threads that a multiprocessor holds. Launch bounds that ask for more are refused.
-#if __CUDA_ARCH__ == 750
-inline constexpr u32 resident_threads = 1024;
-#else
-inline constexpr u32 resident_threads = 1536;  // Some hold 2,048, but no kernel asks for that.
-#endif
-
+/// Launch bounds that ask for more threads than a multiprocessor holds are refused.
 template <class Kernel>
 inline constexpr u32 wanted_blocks =
-    lesser(Kernel::min_blocks, resident_threads / Kernel::max_threads);
+    lesser(Kernel::min_blocks, compiled_tuning.resident_threads / Kernel::max_threads);
 
 template <class Kernel>
 __global__ __launch_bounds__(Kernel::max_threads,

@@ -15,19 +15,21 @@ source_layout lay_out_source(const descriptor& described, std::span<const std::b
   if (options.blocks == 0) throw error(error_kind::usage, "a frame source needs the grid's size");
   check_index_is_there(described, frame);
 
-  const frame_plan& plan = described.plan();
-  const u32 fixed =
-      u32{sizeof(visit_state) + sizeof(engine::cuda::tile_state)} + plan.decode_scratch;
-  const u32 arena_bytes =
-      u64{fixed} + plan.stream_arena <= options.shared_bytes ? 0 : plan.stream_arena;
+  const engine::cuda::route found = find_route(described.plan(),
+                                               {.what = engine::cuda::task::embedded_decode,
+                                                .frame_is_aligned = is_aligned(frame.data(), 16),
+                                                .other_shared = sizeof(visit_state),
+                                                .shared_budget = options.shared_bytes},
+                                               engine::cuda::reference_device);
+  const frame_plan& plan = found.plan;
   carver parts(memory);
   const auto* const job = parts.take<engine::cuda::decode_job>(1);
   const tile_slots slots = take_slots(parts, plan, options.blocks);
-  std::byte* const arenas = parts.take<std::byte>(u64{options.blocks} * arena_bytes);
+  std::byte* const arenas = parts.take<std::byte>(options.blocks * found.arena_bytes);
 
   source_layout made{{job,
                       options.blocks,
-                      fixed + plan.stream_arena - arena_bytes,
+                      found.shape.shared_bytes,
                       slots.elements,
                       size_of(plan.type),
                       {1, 1, 1},
@@ -35,7 +37,7 @@ source_layout lay_out_source(const descriptor& described, std::span<const std::b
                      {plan,
                       {frame.data(), frame.size(), slots.values, slots.validity, nullptr},
                       nullptr,
-                      decoding_arena(plan, arenas, arena_bytes)},
+                      {arenas, found.arena_bytes}},
                      parts.needed()};
   std::copy(extents.rbegin(), extents.rend(), made.view.extents);
   return made;

@@ -194,16 +194,18 @@ scatter_call::scatter_call(const descriptor& described, std::span<const std::byt
       encoding(*plan) {
   check_batch(where.set, values);
   check_index_is_there(described, frame);
+}
 
-  encoding.previews = false;  // A preview looks for its tile in the array.
-  encoding.plan_count = 0;
-  for (u32 number = 0; number < plan->plan_count; ++number) {
-    const warppack::plan own = plan->plans[number];
+rewriting_plan::rewriting_plan(const frame_plan& frame) : frame_plan(frame) {
+  previews = false;  // A preview looks for its tile in the array.
+  plan_count = 0;
+  for (u32 number = 0; number < frame.plan_count; ++number) {
+    const plan own = frame.plans[number];
     bool has_table = false;
-    for (u32 stage = 0; stage < own.count; ++stage) has_table |= plan->at(own, stage).has_table;
+    for (u32 stage = 0; stage < own.count; ++stage) has_table |= at(own, stage).has_table != 0;
     if (has_table) continue;
-    pipeline_numbers.at(encoding.plan_count) = static_cast<u8>(number);
-    encoding.plans[encoding.plan_count++] = own;
+    pipeline_numbers.at(plan_count) = static_cast<u8>(number);
+    plans[plan_count++] = own;
   }
 }
 

@@ -50,16 +50,21 @@ struct gather_call {
               batch_output batch);
 };
 
+/// A frame's plan without the pipelines that have a shared table, which may lack the new symbols.
+struct rewriting_plan : frame_plan {
+  /// What each of its pipelines is in the frame.
+  std::array<u8, format::max_pipelines + 1> pipeline_numbers{};
+
+  explicit rewriting_plan(const frame_plan& frame);
+};
+
 struct scatter_call {
   const frame_plan* plan;
   frame_windows where;
   std::span<const std::byte> frame;
   std::span<const std::byte> batch;
 
-  /// The plan without the pipelines that have a shared table, which may lack the new symbols.
-  frame_plan encoding;
-  /// What each of its pipelines is in the frame.
-  std::array<u8, format::max_pipelines + 1> pipeline_numbers{};
+  rewriting_plan encoding;
 
   scatter_call(const descriptor& described, std::span<const std::byte> bytes, const windows& chosen,
                std::span<const std::byte> values);

@@ -30,7 +30,7 @@ class tile_rewriter {
     for (const u32 window : touched.windows) write_window(window);
 
     const engine::cpu::encoded_tile coded = encoder_.encode(slot_.box, room_.get());
-    made = {0, coded.size, call_->pipeline_numbers.at(coded.pipeline)};
+    made = {0, coded.size, call_->encoding.pipeline_numbers.at(coded.pipeline)};
     if (made.pipeline != 0 && (!frame_->has_bound || keeps_unwritten(made))) {
       std::copy_n(room_.get(), made.size, out);
     } else {

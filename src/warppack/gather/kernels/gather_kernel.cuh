@@ -2,10 +2,7 @@
 // share. A tile that is one run of the batch, as a row is, is decoded there instead.
 #pragma once
 
-#include "warppack/engine/cuda/coders/fused_ans.cuh"
-#include "warppack/engine/cuda/coders/fused_large.cuh"
-#include "warppack/engine/cuda/coders/fused_narrow.cuh"
-#include "warppack/engine/cuda/coders/fused_planes.cuh"
+#include "warppack/engine/cuda/coders/with_coder.cuh"
 #include "warppack/gather/kernels/gather_steps.cuh"
 #include "warppack/gather/kernels/light_gather.cuh"
 
@@ -21,7 +18,7 @@ struct trimmed_view : simt::flat_view {
   }
 };
 
-/// For `fused_ans`: a tile is an aligned run wherever its box says, in an aligned frame.
+/// For a `streamed_coder`: a tile is an aligned run wherever its box says, in an aligned frame.
 struct slot_access {
   static constexpr bool needs_box = true;
   static constexpr bool has_own_rings_only = true;
@@ -36,12 +33,19 @@ struct slot_access {
   }
 };
 
+struct slot_accesses {
+  template <class Visit>
+  static void with_access(engine::cuda::access_kind, Visit&& visit) {
+    visit(slot_access{});
+  }
+};
+
 template <class Coder>
 struct gather_kernel {
   using job_type = gather_job;
-  static constexpr u32 max_threads = engine::cuda::block_terms<Coder>::warps * simt::warp_size;
+  static constexpr u32 max_threads = Coder::warps * simt::warp_size;
   static constexpr bool trims = std::is_same_v<typename Coder::access, slot_access>;
-  /// Blocks that decode `ans` have few warps for large tiles.
+  /// Their blocks have few warps for large tiles.
   static constexpr u32 loads_in_flight = trims ? 16 : 8;
   static constexpr u32 min_blocks = lesser(Coder::decoding_blocks, 4U);
 
@@ -74,9 +78,9 @@ struct gather_kernel {
   }
 };
 
-inline gather_job make_gather_job(const gather_call& call, const frame_launch& launch,
-                                  status* outcome) {
-  const frame_plan& frame = *call.plan;
+inline gather_job make_gather_job(const gather_call& call, const engine::cuda::route& found,
+                                  const frame_launch& launch, status* outcome) {
+  const frame_plan& frame = found.plan;
   std::byte* const batch = call.output.values.data();
   const auto slots_address = reinterpret_cast<std::uintptr_t>(launch.slots.values);
   const auto batch_address = reinterpret_cast<std::uintptr_t>(batch);
@@ -89,7 +93,7 @@ inline gather_job make_gather_job(const gather_call& call, const frame_launch& l
   return {{frame,
            {call.frame.data(), call.frame.size(), lower, launch.slots.validity, nullptr},
            outcome,
-           decoding_arena(frame, launch.arenas, launch.chosen.arena_bytes)},
+           {launch.arenas, found.arena_bytes}},
           call.where,
           launch.lists,
           launch.skips_lists,
@@ -105,32 +109,20 @@ template <class Queue>
 void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
                     std::span<std::byte> workspace) {
   using namespace engine::cuda;
-  if (suits_light_kernel(call)) return enqueue_light_gather(queue, call, outcome);
-  const frame_launch launch = plan_gather(*call.plan, call.where, is_aligned(call.frame.data(), 16),
-                                          queue.limits(), workspace);
-  const gather_job job = make_gather_job(call, launch, outcome);
-  const auto run = [&]<class Coder>(Coder) {
-    queue.template launch<gather_kernel<Coder>>(launch.chosen.shape, job);
-  };
-  const auto run_ans = [&]<class Unit>(Unit) { run(fused_ans<Unit, slot_access>{}); };
-  const bool is_wide = call.plan->type == dtype::f64;
+  const engine::cuda::route found =
+      route_gather(*call.plan, call.where, is_aligned(call.frame.data(), 16), queue.limits());
+  if (found.kernel.kind == kernel_class::light)
+    return enqueue_light_gather(queue, call, found, outcome);
+  const frame_launch launch = plan_gather(found, call.where, workspace);
+  const gather_job job = make_gather_job(call, found, launch, outcome);
   if (launch.skips_lists) {
     clear_faults(queue, call, outcome);
   } else {
     queue.zero(launch.lists.counters, launch.zeroed_bytes);
   }
-  switch (launch.chosen.kernel) {
-    case kernel_class::ans: return run_ans(whole_bytes{});
-    case kernel_class::float_split_ans:
-      return codecs::float_split::with_unit(call.plan->type, run_ans);
-    case kernel_class::field_planes:
-      return is_wide ? run(fused_planes<u64>{}) : run(fused_planes<u32>{});
-    case kernel_class::field_narrow:
-      return is_wide ? run(fused_narrow<u64>{}) : run(fused_narrow<u32>{});
-    case kernel_class::field_large:
-      return is_wide ? run(fused_large<u64>{}) : run(fused_large<u32>{});
-    default: return run(interpreter{});
-  }
+  with_coder<slot_accesses>(found.kernel, [&]<class Coder>(Coder) {
+    queue.template launch<gather_kernel<Coder>>(launch.shape, job);
+  });
 }
 
 }  // namespace warppack::windowing

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "warppack/engine/cuda/light/kernel.cuh"
+#include "warppack/engine/cuda/route/route.hpp"
 #include "warppack/gather/kernels/faults.cuh"
 
 namespace warppack::windowing {
@@ -21,7 +22,7 @@ struct light_gather_kernel {
   using job_type = light_gather_job;
   using elements = codecs::light::elements;
   static constexpr u32 max_threads = engine::cuda::light_kernel<T>::max_threads;
-  static constexpr u32 min_blocks = sizeof(T) == 8 ? 4 : 6;  // More would spill.
+  static constexpr u32 min_blocks = engine::cuda::compiled_tuning.light_gatherer.of(sizeof(T));
   static constexpr u32 group_size = codecs::light::group_size;
 
   WARPPACK_DEVICE static void run(const light_gather_job& job) {
@@ -29,7 +30,8 @@ struct light_gather_kernel {
     const engine::cuda::warp_share<T> own;
     const window_set& set = job.where.set;
     if (own.task == 0)
-      report_header(warp, check_header(warp, job.frame), job.outcome, job.window_faults, set.count);
+      report_header(warp, check_header(warp, job.frame, job.frame), job.outcome, job.window_faults,
+                    set.count);
     if (own.task >= job.where.touches.count) return;
     const auto touch = static_cast<u32>(own.task);
     const u32 tile = job.where.touches.tile_of(set, touch);
@@ -50,7 +52,7 @@ struct light_gather_kernel {
 
     const fault cause =
         is_outside ? fault::none
-                   : decode({job.frame, tile,
+                   : decode({job.frame, job.frame, tile,
                              *reinterpret_cast<engine::cuda::light_scratch<T>*>(own.memory)},
                             static_cast<u32>(part.in_part), values, validity);
     if (cause != fault::none && warp.lane() == 0) {
@@ -109,30 +111,20 @@ struct light_gather_kernel {
   }
 };
 
-/// Each touch verifies its whole tile, so from some number on it is cheaper to share a decoded one.
-inline bool suits_light_kernel(const gather_call& call) {
-  constexpr u64 most_touches_a_tile = 32;
-  const format::tiling& tiling = call.plan->tiling;
-  return tiling.rank == 1 && engine::cuda::is_light(*call.plan) &&
-         is_aligned(call.frame.data(), 16) &&
-         call.where.touches.count <= most_touches_a_tile * tiling.tile_count;
-}
-
 template <class Queue>
-void enqueue_light_gather(Queue& queue, const gather_call& call, status* outcome) {
-  const light_gather_job job{engine::cuda::as_light_frame(*call.plan, call.frame).value(),
-                             call.where,
-                             call.output.values.data(),
-                             data_or_null(call.output.validity),
-                             data_or_null(call.output.window_faults),
-                             outcome};
-  const u64 warps = greater(call.where.touches.count, 1U);
+void enqueue_light_gather(Queue& queue, const gather_call& call, const engine::cuda::route& found,
+                          status* outcome) {
+  const light_gather_job job{
+      {engine::cuda::shorten(found.plan), {call.frame.data(), call.frame.size()}},
+      call.where,
+      call.output.values.data(),
+      data_or_null(call.output.validity),
+      data_or_null(call.output.window_faults),
+      outcome};
   clear_faults(queue, call, outcome);
-  if (size_of(call.plan->type) == 8) {
-    return queue.template launch<light_gather_kernel<u64>>(engine::cuda::light_shape<u64>(warps),
-                                                           job);
-  }
-  queue.template launch<light_gather_kernel<u32>>(engine::cuda::light_shape<u32>(warps), job);
+  if (size_of(found.kernel.type) == 8)
+    return queue.template launch<light_gather_kernel<u64>>(found.shape, job);
+  queue.template launch<light_gather_kernel<u32>>(found.shape, job);
 }
 
 }  // namespace warppack::windowing

@@ -48,7 +48,7 @@ class box_walk {
   radix height_;
 };
 
-enum class route : u8 {
+enum class way : u8 {
   registers,
   /// From global to shared memory, arriving by `simt::wait_for_copies`. Units of under four bytes
   /// have no such instruction, and arrive at once.
@@ -102,10 +102,10 @@ WARPPACK_DEVICE void for_own_positions(movers threads, position size, Fetch fetc
   }
 }
 
-template <class Unit, route Route>
-inline constexpr bool goes_asynchronously = Route == route::asynchronous && sizeof(Unit) >= 4;
+template <class Unit, way Way>
+inline constexpr bool goes_asynchronously = Way == way::asynchronous && sizeof(Unit) >= 4;
 
-template <class Unit, route Route>
+template <class Unit, way Way>
 WARPPACK_DEVICE void move_padded(movers threads, const transfer& job, side from, side to,
                                  padding pad) {
   const position size{job.x.extent, job.y.extent, job.z.extent};
@@ -113,7 +113,7 @@ WARPPACK_DEVICE void move_padded(movers threads, const transfer& job, side from,
     return pad.repeats_edge || job.has(at) ? from.at<Unit>(job.nearest(at)) : nullptr;
   };
   const auto constant = static_cast<Unit>(pad.bits);
-  if constexpr (goes_asynchronously<Unit, Route>) {
+  if constexpr (goes_asynchronously<Unit, Way>) {
     for_own_positions<1>(threads, size, source, [&](position at, const Unit* found) {
       if (found != nullptr) return simt::copy_async(to.at<Unit>(at), found);
       *to.at<Unit>(at) = constant;
@@ -128,9 +128,9 @@ WARPPACK_DEVICE void move_padded(movers threads, const transfer& job, side from,
   }
 }
 
-template <class Unit, route Route>
+template <class Unit, way Way>
 WARPPACK_DEVICE void move_units(movers threads, position size, side from, side to) {
-  if constexpr (goes_asynchronously<Unit, Route>) {
+  if constexpr (goes_asynchronously<Unit, Way>) {
     for_own_positions<1>(
         threads, size, [&](position at) { return from.at<Unit>(at); },
         [&](position at, const Unit* found) { simt::copy_async(to.at<Unit>(at), found); });
@@ -160,18 +160,18 @@ WARPPACK_DEVICE void move_into_vectors(movers threads, position size, side from,
 }
 
 /// Moves a box of elements of `width` bytes, in the widest units that all its rows allow.
-template <route Route = route::registers>
+template <way Way = way::registers>
 WARPPACK_DEVICE void move_box(movers threads, position size, side from, side to, u32 width) {
   const u32 shift = simt::lowest_bit(from.low_bits(size) | to.low_bits(size) | size.x * width | 16);
   size.x >>= shift - simt::lowest_bit(width);
-  if (shift == 0) return move_units<u8, Route>(threads, size, from, to);
-  if (shift == 1) return move_units<u16, Route>(threads, size, from, to);
-  if (shift == 2) return move_units<u32, Route>(threads, size, from, to);
-  if (shift == 3) return move_units<u64, Route>(threads, size, from, to);
-  move_units<simt::words<4>, Route>(threads, size, from, to);
+  if (shift == 0) return move_units<u8, Way>(threads, size, from, to);
+  if (shift == 1) return move_units<u16, Way>(threads, size, from, to);
+  if (shift == 2) return move_units<u32, Way>(threads, size, from, to);
+  if (shift == 3) return move_units<u64, Way>(threads, size, from, to);
+  move_units<simt::words<4>, Way>(threads, size, from, to);
 }
 
-template <route Route = route::registers>
+template <way Way = way::registers>
 WARPPACK_DEVICE void move(movers threads, transfer job, const std::byte* source, std::byte* target,
                           u32 width, padding pad = {}) {
   if (job.elements() == 0) return;
@@ -179,13 +179,13 @@ WARPPACK_DEVICE void move(movers threads, transfer job, const std::byte* source,
   const side from(source, job.from, width);
   const side to(target, job.to, width);
   if (job.is_padded()) {
-    if (width == 1) return move_padded<u8, Route>(threads, job, from, to, pad);
-    if (width == 2) return move_padded<u16, Route>(threads, job, from, to, pad);
-    if (width == 4) return move_padded<u32, Route>(threads, job, from, to, pad);
-    return move_padded<u64, Route>(threads, job, from, to, pad);
+    if (width == 1) return move_padded<u8, Way>(threads, job, from, to, pad);
+    if (width == 2) return move_padded<u16, Way>(threads, job, from, to, pad);
+    if (width == 4) return move_padded<u32, Way>(threads, job, from, to, pad);
+    return move_padded<u64, Way>(threads, job, from, to, pad);
   }
   const position size{job.x.extent, job.y.extent, job.z.extent};
-  if constexpr (Route == route::registers) {
+  if constexpr (Way == way::registers) {
     const u32 from_bits = from.low_bits(size);
     if (from_bits % 16 != 0 && (to.low_bits(size) | size.x * width) % 16 == 0) {
       const position vectors{size.x / (16 / width), size.y, size.z};
@@ -204,7 +204,7 @@ WARPPACK_DEVICE void move(movers threads, transfer job, const std::byte* source,
           [](position, const std::byte* end) { simt::prefetch(end); });
     }
   }
-  move_box<Route>(threads, size, from, to, width);
+  move_box<Way>(threads, size, from, to, width);
 }
 
 }  // namespace warppack::windowing

@@ -21,9 +21,9 @@ struct rewrite_job {
 
 struct rewrite_kernel {
   using job_type = rewrite_job;
-  using writer = format::tile_writer<simt::alignment::natural>;
+  using writer = codecs::any_writer;
   static constexpr u32 max_threads = codecs::max_warps * simt::warp_size;
-  static constexpr u32 min_blocks = 2;
+  static constexpr u32 min_blocks = engine::cuda::compiled_tuning.rewriter;
 
   WARPPACK_DEVICE static void run(const rewrite_job& job) {
     const simt::block block;
@@ -60,10 +60,9 @@ struct rewrite_kernel {
   WARPPACK_DEVICE static staged_tile rewrite(simt::block block, const rewrite_job& job,
                                              const visit_state& own, tile_state& state,
                                              u32 number) {
-    using engine::cuda::interpreter;
     const frame_plan& frame = job.decoding.frame;
     const u32 tile = own.tile;
-    const fault cause = decode_to_slot<called_interpreter>(block, job.decoding, state, tile);
+    const fault cause = decode_to_slot<interpreter>(block, job.decoding, state, tile);
     if (cause != fault::none) {
       simt::atomic_max(&job.decoding.outcome->word, status::of_tile(cause, tile).word);
       return {};
@@ -162,8 +161,8 @@ struct rewrite_kernel {
     block.sync();
     if (block.thread() == 0) state.box.origin = second;
     block.sync();
-    format::tile_reader<simt::alignment::unknown> in{bytes, {}};
-    if (!block.all(called_interpreter::decode(block, job.decoding, state, 0, pipeline, in))) {
+    codecs::any_reader in{bytes, {}};
+    if (!block.all(interpreter::decode(block, job.decoding, state, 0, pipeline, in))) {
       return false;
     }
     const u32 width = job.where.set.element_bytes;
@@ -257,28 +256,28 @@ void enqueue_scatter(Queue& queue, const scatter_call& call, std::span<std::byte
                      compress_result* result, std::span<std::byte> workspace) {
   const frame_plan& frame = *call.plan;
   check_room(call, new_frame);
-  const frame_launch launch = plan_scatter(frame, call.where, queue.limits(), workspace);
-  const u32 arena_bytes = launch.chosen.arena_bytes;
-  const engine::cuda::arena_place arena{arena_bytes != 0 ? launch.arenas : nullptr, arena_bytes,
-                                        false};
+  const scatter_routes routes(frame, call.encoding, call.where, is_aligned(call.frame.data(), 16),
+                              queue.limits());
+  const frame_launch launch = plan_scatter(routes, call.where, workspace);
+  const engine::cuda::arena_place arena{launch.arenas, routes.arena_bytes()};
   const tile_slots& slots = launch.slots;
   rewrite_job job{};
-  job.decoding = {frame,
+  job.decoding = {routes.decoding.plan,
                   {call.frame.data(), call.frame.size(), slots.values, slots.validity, nullptr},
                   &result->status,
                   arena};
-  job.encoding.frame = call.encoding;
+  job.encoding.frame = routes.encoding.plan;
   job.encoding.buffers = {slots.values, slots.validity, const_cast<std::byte*>(call.frame.data()),
                           0};
   job.encoding.arena = arena;
-  memcpy(job.pipeline_numbers, call.pipeline_numbers.data(), sizeof job.pipeline_numbers);
+  memcpy(job.pipeline_numbers, call.encoding.pipeline_numbers.data(), sizeof job.pipeline_numbers);
   job.where = call.where;
   job.memory = launch;
   job.batch = call.batch.data();
 
   queue.zero(result, sizeof *result);
   queue.zero(launch.lists.counters, launch.zeroed_bytes);
-  queue.template launch<rewrite_kernel>(launch.chosen.shape, job);
+  queue.template launch<rewrite_kernel>(launch.shape, job);
   const u64 tickets = frame.tiling.tile_count + 1;
   constexpr u32 threads = splice_kernel::max_threads;
   const u32 blocks = resident_blocks(ceil_div<u64>(tickets, threads / simt::warp_size), threads, 1,

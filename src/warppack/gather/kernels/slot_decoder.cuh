@@ -1,7 +1,7 @@
 // Having one of the engine's coders decode a tile to a dense place instead of into its array.
 #pragma once
 
-#include "warppack/engine/cuda/coders/interpreter.cuh"
+#include "warppack/engine/cuda/coders/segment_coder.cuh"
 #include "warppack/engine/cuda/kernels/decode_kernel.cuh"
 #include "warppack/gather/geometry/window_set.hpp"
 
@@ -10,18 +10,7 @@ namespace warppack::windowing {
 using engine::cuda::decode_job;
 using engine::cuda::tile_state;
 
-/// The interpreter behind a call, for kernels that have other work for their registers.
-struct called_interpreter {
-  using access = engine::cuda::general_access;
-  static constexpr u32 decoding_blocks = engine::cuda::interpreter::decoding_blocks;
-
-  template <class Reader>
-  WARPPACK_DEVICE_COLD static bool decode(simt::block block, const decode_job& job,
-                                          tile_state& state, u64 tile, u32 pipeline,
-                                          Reader& reader) {
-    return engine::cuda::interpreter::decode(block, job, state, tile, pipeline, reader);
-  }
-};
+using engine::cuda::interpreter;
 
 WARPPACK_DEVICE engine::index_entry entry_of(const decode_job& job, u32 tile) {
   return engine::read_index_entry(job.frame, job.buffers.frame, job.buffers.frame_bytes, tile);

@@ -1,33 +1,26 @@
 #include "warppack/gather/kernels/workspace.hpp"
 
-#include "warppack/codecs/ans/device_layout.hpp"
 #include "warppack/core/error.hpp"
 
 namespace warppack::windowing {
 namespace {
 
 using engine::cuda::device_limits;
-using engine::cuda::kernel_class;
-using engine::cuda::schedule;
-
-constexpr u32 lanes_in_warp = 32;
-constexpr u32 full_threads = codecs::max_warps * lanes_in_warp;
-constexpr u32 resident_threads = 1024;
-/// What CUDA adds to each block's. Blocks stride over the visits, so all should be resident.
-constexpr u32 reserved_shared_bytes = 1024;
+using engine::cuda::launch_shape;
+using engine::cuda::task;
 
 /// A window that is outside takes a visit too.
 u64 most_visits(const frame_plan& frame, const frame_windows& where) {
   return lesser<u64>(where.touches.count, frame.tiling.tile_count + where.set.count);
 }
 
-frame_launch lay_out(const frame_plan& frame, const frame_windows& where, const schedule& chosen,
-                     bool scatters, std::byte* workspace) {
+frame_launch lay_out(const frame_plan& frame, const frame_windows& where, launch_shape shape,
+                     u64 arena_bytes, bool scatters, std::byte* workspace) {
   const u64 tiles = frame.tiling.tile_count;
-  const u64 blocks = chosen.shape.blocks;
+  const u64 blocks = shape.blocks;
   carver memory(workspace);
   frame_launch made{};
-  made.chosen = chosen;
+  made.shape = shape;
   made.skips_lists = !scatters && where.touches.count <= blocks;
   made.lists.counters = memory.take<list_counters>(1);
   made.lists.heads = memory.take<u32>(tiles);
@@ -36,7 +29,7 @@ frame_launch lay_out(const frame_plan& frame, const frame_windows& where, const 
   made.lists.links = memory.take<piece>(where.touches.count);
   made.lists.visits = memory.take<visit>(made.skips_lists ? 0 : most_visits(frame, where));
   made.slots = take_slots(memory, frame, blocks * (scatters && frame.has_bound ? 2 : 1));
-  made.arenas = memory.take<std::byte>(chosen.workspace_bytes());
+  made.arenas = memory.take<std::byte>(blocks * arena_bytes);
   if (scatters) {
     const u64 rewritten = lesser<u64>(where.touches.count, tiles);
     made.stamps = memory.take<u32>(blocks * made.slots.elements);
@@ -47,13 +40,14 @@ frame_launch lay_out(const frame_plan& frame, const frame_windows& where, const 
   return made;
 }
 
-frame_launch fit_launch(const frame_plan& frame, const frame_windows& where, schedule chosen,
-                        bool scatters, std::optional<std::span<std::byte>> workspace) {
-  for (u32& blocks = chosen.shape.blocks;; blocks -= ceil_div(blocks, 8U)) {
-    const frame_launch counted = lay_out(frame, where, chosen, scatters, nullptr);
+frame_launch fit_launch(const frame_plan& frame, const frame_windows& where, launch_shape shape,
+                        u64 arena_bytes, bool scatters,
+                        std::optional<std::span<std::byte>> workspace) {
+  for (u32& blocks = shape.blocks;; blocks -= ceil_div(blocks, 8U)) {
+    const frame_launch counted = lay_out(frame, where, shape, arena_bytes, scatters, nullptr);
     if (!workspace) return counted;
     if (counted.workspace_bytes <= workspace->size()) {
-      return lay_out(frame, where, chosen, scatters, workspace->data());
+      return lay_out(frame, where, shape, arena_bytes, scatters, workspace->data());
     }
     if (blocks == 1) {
       throw error(error_kind::usage, "the workspace has ", workspace->size(),
@@ -62,8 +56,19 @@ frame_launch fit_launch(const frame_plan& frame, const frame_windows& where, sch
   }
 }
 
-device_limits after_gather_state(device_limits device) {
-  return {device.multiprocessors, device.shared_bytes - u32{sizeof(gather_state)}};
+engine::cuda::route route_rewriter(const frame_plan& frame, task what, const frame_windows& where,
+                                   bool frame_is_aligned, device_limits device) {
+  const auto tuned = engine::cuda::tuning_for(device.architecture);
+  auto found = find_route(
+      frame,
+      {.what = what,
+       .frame_is_aligned = frame_is_aligned,
+       .touches = most_visits(frame, where),
+       .other_shared = sizeof(visit_state),
+       .shared_budget = device.shared_bytes / tuned.rewriter - tuned.reserved_shared_bytes},
+      device);
+  found.shape.blocks = lesser(found.shape.blocks, tuned.rewriter * device.multiprocessors);
+  return found;
 }
 
 }  // namespace
@@ -74,58 +79,54 @@ tile_slots take_slots(carver& memory, const frame_plan& frame, u64 count) {
           memory.take<std::byte>(frame.nullable ? count * elements : 0), elements};
 }
 
-engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* arenas, u32 bytes) {
-  if (bytes == 0) return {};
-  // Light codecs write past their tile's end.
-  return {arenas, bytes, !frame.nullable && !frame.has_light_codec};
+engine::cuda::route route_gather(const frame_plan& frame, const frame_windows& where,
+                                 bool frame_is_aligned, device_limits device) {
+  return find_route(frame,
+                    {.what = task::gather,
+                     .frame_is_aligned = frame_is_aligned,
+                     .touches = where.touches.count,
+                     .other_shared = sizeof(gather_state)},
+                    device);
 }
 
-frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bool frame_is_aligned,
-                         device_limits device, std::optional<std::span<std::byte>> workspace) {
-  schedule chosen = schedule_decode(frame, after_gather_state(device));
-  const bool is_ans =
-      chosen.kernel == kernel_class::ans || chosen.kernel == kernel_class::float_split_ans;
-  auto& [blocks, threads, shared_bytes] = chosen.shape;
-  if (chosen.kernel == kernel_class::interpreter || (is_ans && !frame_is_aligned)) {
-    chosen = schedule_interpreted_decode(frame, after_gather_state(device));
-  } else if (is_ans) {
-    // With few tiles, more warps shorten all but the streams. With many, rings for absent warps
-    // would halve the resident blocks.
-    while (2 * threads <= full_threads && u64{where.touches.count} * 2 * threads <=
-                                              u64{resident_threads} * device.multiprocessors) {
-      threads *= 2;
-    }
-    shared_bytes -= (full_threads - threads) / lanes_in_warp * u32{sizeof(codecs::ans::word_ring)};
-  }
-  shared_bytes += sizeof(gather_state);
-  const u64 touches = where.touches.count;
-  blocks = resident_blocks(
-      chosen.arena_bytes != 0 ? lesser<u64>(touches, blocks) : touches, threads,
-      shared_bytes + reserved_shared_bytes,
-      device_limits{device.multiprocessors, device.shared_bytes + reserved_shared_bytes});
-  return fit_launch(frame, where, chosen, false, workspace);
+frame_launch plan_gather(const engine::cuda::route& found, const frame_windows& where,
+                         std::optional<std::span<std::byte>> workspace) {
+  return fit_launch(found.plan, where, found.shape, found.arena_bytes, false, workspace);
 }
 
 u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where,
                            device_limits device) {
-  return greater(plan_gather(frame, where, true, device).workspace_bytes,
-                 plan_gather(frame, where, false, device).workspace_bytes);
+  u64 most = 0;
+  for (const bool frame_is_aligned : {true, false}) {
+    const auto found = route_gather(frame, where, frame_is_aligned, device);
+    if (found.kernel.kind == engine::cuda::kernel_class::light) continue;
+    most = greater(most, plan_gather(found, where).workspace_bytes);
+  }
+  return most;
 }
 
-frame_launch plan_scatter(const frame_plan& frame, const frame_windows& where, device_limits device,
+scatter_routes::scatter_routes(const frame_plan& frame, const frame_plan& rewriting,
+                               const frame_windows& where, bool frame_is_aligned,
+                               device_limits device)
+    : decoding(route_rewriter(frame, task::embedded_decode, where, frame_is_aligned, device)),
+      encoding(route_rewriter(rewriting, task::embedded_encode, where, true, device)) {}
+
+frame_launch plan_scatter(const scatter_routes& routes, const frame_windows& where,
                           std::optional<std::span<std::byte>> workspace) {
-  constexpr u32 threads = full_threads;
-  const u32 fixed = u32{sizeof(visit_state) + sizeof(engine::cuda::tile_state)} +
-                    greater(frame.encode_scratch, frame.decode_scratch);
-  const u32 arena = greater(frame.staged_arena, frame.stream_arena);
-  const bool fits = fixed + arena <= device.shared_bytes;
-  const u32 shared_bytes = fits ? fixed + arena : fixed;
-  const u32 blocks =
-      lesser(resident_blocks(most_visits(frame, where), threads, shared_bytes, device),
-             2 * device.multiprocessors);
-  return fit_launch(frame, where,
-                    {kernel_class::interpreter, {blocks, threads, shared_bytes}, fits ? 0 : arena},
-                    true, workspace);
+  const launch_shape decoding = routes.decoding.shape;
+  const launch_shape encoding = routes.encoding.shape;
+  const launch_shape both{lesser(decoding.blocks, encoding.blocks), decoding.threads,
+                          greater(decoding.shared_bytes, encoding.shared_bytes)};
+  return fit_launch(routes.decoding.plan, where, both, routes.arena_bytes(), true, workspace);
+}
+
+u64 scatter_workspace_bytes(const frame_plan& frame, const frame_windows& where,
+                            device_limits device) {
+  const rewriting_plan rewriting(frame);
+  const auto needed = [&](bool frame_is_aligned) {
+    return plan_scatter({frame, rewriting, where, frame_is_aligned, device}, where).workspace_bytes;
+  };
+  return greater(needed(true), needed(false));
 }
 
 }  // namespace warppack::windowing

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "warppack/engine/cuda/route/route.hpp"
+#include "warppack/engine/tile.hpp"
 #include "warppack/gather/geometry/calls.hpp"
 
 namespace warppack::windowing {
@@ -141,11 +142,8 @@ class carver {
 
 tile_slots take_slots(carver& memory, const frame_plan& frame, u64 count);
 
-/// For the interpreter, decoding into slots. With no bytes its arenas are in shared memory.
-engine::cuda::arena_place decoding_arena(const frame_plan& frame, std::byte* arenas, u32 bytes);
-
 struct frame_launch {
-  engine::cuda::schedule chosen;
+  engine::cuda::launch_shape shape;
   /// Each touch of a gather has a block to itself. Sorting them would then only add to the wait.
   bool skips_lists;
   u64 workspace_bytes;
@@ -160,17 +158,32 @@ struct frame_launch {
   std::byte* staged_bytes;
 };
 
+engine::cuda::route route_gather(const frame_plan& frame, const frame_windows& where,
+                                 bool frame_is_aligned, engine::cuda::device_limits device);
+
+/// A scatter decodes and encodes in the same block, and in the same memory.
+struct scatter_routes {
+  engine::cuda::route decoding;
+  engine::cuda::route encoding;
+
+  /// `rewriting` is the frame's plan with only the pipelines that a new tile may take.
+  scatter_routes(const frame_plan& frame, const frame_plan& rewriting, const frame_windows& where,
+                 bool frame_is_aligned, engine::cuda::device_limits device);
+
+  u64 arena_bytes() const { return greater(decoding.arena_bytes, encoding.arena_bytes); }
+};
+
 /// Without a workspace these give the size for full speed. With a smaller one they use fewer
 /// blocks, and throw a usage error if not even one fits.
-frame_launch plan_gather(const frame_plan& frame, const frame_windows& where, bool frame_is_aligned,
-                         engine::cuda::device_limits device,
+frame_launch plan_gather(const engine::cuda::route& found, const frame_windows& where,
                          std::optional<std::span<std::byte>> workspace = {});
-frame_launch plan_scatter(const frame_plan& frame, const frame_windows& where,
-                          engine::cuda::device_limits device,
+frame_launch plan_scatter(const scatter_routes& routes, const frame_windows& where,
                           std::optional<std::span<std::byte>> workspace = {});
 
-/// Enough for `plan_gather` wherever the frame lies.
+// Enough wherever the frame lies.
 u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where,
                            engine::cuda::device_limits device);
+u64 scatter_workspace_bytes(const frame_plan& frame, const frame_windows& where,
+                            engine::cuda::device_limits device);
 
 }  // namespace warppack::windowing

@@ -12,7 +12,9 @@ template <bool MayPreview, class Run>
 WARPPACK_DEVICE void stage_best(simt::block block, const encode_job& job, tile_state& state,
                                 u64 tile, Run&& run) {
   const frame_plan& frame = job.frame;
-  search among(frame, tile, state.box.elements, job.best_scores, MayPreview && frame.previews);
+  const simt::warp warp;
+  search among(frame, tile, warp.shuffle(state.box.elements, 0), job.best_scores,
+               MayPreview && frame.previews);
   bool has_middle = false;
   // Only the last attempt stays staged, so one more turn may be needed to repeat the best.
   for (bool best_is_staged = false; among.next() != 0 || !best_is_staged;) {
@@ -26,7 +28,8 @@ WARPPACK_DEVICE void stage_best(simt::block block, const encode_job& job, tile_s
       block.sync();
     }
     const bool repeats = among.next() == 0;
-    const u32 size = run(repeats ? among.best() : among.next(), is_new_box);
+    const u32 size =
+        warp.shuffle(run(warp.shuffle(repeats ? among.best() : among.next(), 0), is_new_box), 0);
     best_is_staged = repeats || among.record(size);
   }
   if (block.thread() == 0) state.entry.place.pipeline = among.best();

@@ -106,6 +106,9 @@ struct pitched_view {
 
 /// A flat view that is known to be of global memory.
 struct run_view : simt::flat_view {
+  /// Its addresses cost so little that a loop which only fills it is worth unrolling.
+  static constexpr bool is_whole_run = true;
+
   template <u32 Count>
   WARPPACK_DEVICE simt::words<Count> load_last(std::size_t offset) const {
     return simt::load_last<Count>(data + offset);

@@ -1,16 +1,15 @@
 // The decoding kernels again, over a list of frames in device memory.
 #pragma once
 
-#include "warppack/engine/cuda/coders/interpreter.cuh"
+#include "warppack/engine/cuda/coders/with_coder.cuh"
 #include "warppack/engine/cuda/kernels/decode_kernel.cuh"
 #include "warppack/engine/cuda/light/kernel.cuh"
 #include "warppack/engine/cuda/route/frame_batch.hpp"
 
 namespace warppack::engine::cuda {
 
-/// The job that `task` belongs to. The lanes probe side by side, so 1,024 jobs take two steps.
-template <class Job>
-WARPPACK_DEVICE u32 find_job(simt::warp warp, const job_list<Job>& list, u64 task) {
+/// The frame that `task` belongs to. The lanes probe side by side, so 1,024 take two steps.
+WARPPACK_DEVICE u32 find_frame(simt::warp warp, const frame_list& list, u64 task) {
   u32 first = 0;
   for (u32 count = list.count; count > 1;) {
     const u32 step = ceil_div(count, simt::warp_size);
@@ -24,38 +23,57 @@ WARPPACK_DEVICE u32 find_job(simt::warp warp, const job_list<Job>& list, u64 tas
   return first;
 }
 
-struct light_batch_kernel {
-  using job_type = job_list<light_job>;
-  static constexpr u32 max_threads = light_kernel<u64>::max_threads;
-  static constexpr u32 min_blocks = light_kernel<u64>::min_blocks;
+/// One task of a list, with what a single frame's job has.
+template <class Plan>
+struct listed_job {
+  const Plan& frame;
+  const decode_buffers& buffers;
+  status* outcome;
+  arena_place arena;
+  u64 tile;
 
-  WARPPACK_DEVICE static void run(const job_type& list) {
-    const warp_share<u64> own;
-    if (own.task >= list.tasks) return;
-    const u32 index = find_job({}, list, own.task);
-    const light_job& job = list.jobs[index];
-    const u64 tile = own.task - list.first_tasks[index];
-    if (size_of(job.frame.type) == 8) return restore_light_tile<u64>(job, tile, own.memory);
-    restore_light_tile<u32>(job, tile, own.memory);
+  WARPPACK_DEVICE static listed_job of(const frame_list& list, u64 task) {
+    const u32 index = find_frame({}, list, task);
+    const listed_frame& own = list.frames[index];
+    const u64 plan_at = simt::warp{}.shuffle(own.plan_at, 0);
+    return {*reinterpret_cast<const Plan*>(list.memory + plan_at), own.buffers,
+            list.outcomes + own.number, list.arena,
+            simt::warp{}.shuffle(task - list.first_tasks[index], 0)};
   }
 };
 
-struct heavy_batch_kernel {
-  using job_type = job_list<decode_job>;
-  using single = decode_kernel<interpreter>;
+template <class T>
+struct light_batch_kernel {
+  using job_type = frame_list;
+  static constexpr u32 max_threads = light_kernel<T>::max_threads;
+  static constexpr u32 min_blocks = light_kernel<T>::min_blocks;
+
+  WARPPACK_DEVICE static void run(const frame_list& list) {
+    const warp_share<T> own;
+    if (own.task >= list.tasks) return;
+    const auto job = listed_job<light_plan>::of(list, own.task);
+    restore_light_tile<T>(job, job.tile, own.memory);
+  }
+};
+
+template <class Coder>
+struct batch_kernel {
+  using job_type = frame_list;
+  using single = decode_kernel<Coder>;
   static constexpr u32 max_threads = single::max_threads;
   static constexpr u32 min_blocks = single::min_blocks;
 
-  WARPPACK_DEVICE static void run(const job_type& list) {
+  WARPPACK_DEVICE static void run(const frame_list& list) {
     const simt::block block;
     for (u64 task = block.index(); task < list.tasks; task += block.grid_size()) {
-      const u32 index = find_job({}, list, task);
-      const decode_job& job = list.jobs[index];
-      const u64 tile = task - list.first_tasks[index];
-      if (tile == 0) single::report_header(block, job);
-      if (tile < job.frame.tiling.tile_count &&
+      const auto job = listed_job<frame_plan>::of(list, task);
+      if (job.tile == 0) {
+        const operation* const end = job.frame.operations + job.frame.operation_count;
+        single::report_header(block, job, reinterpret_cast<const std::byte*>(end));
+      }
+      if (job.tile < job.frame.tiling.tile_count &&
           job.buffers.frame_bytes >= job.frame.first_tile_at) {
-        single::restore_tile(block, job, tile);
+        single::restore_tile(block, job, job.tile);
       }
     }
   }
@@ -65,12 +83,17 @@ template <class Queue>
 void enqueue_batch(Queue& queue, const batch_launches& launches) {
   if (launches.outcomes.empty()) return;
   queue.zero(launches.outcomes.data(), launches.outcomes.size_bytes());
-  if (launches.light.count != 0) {
-    queue.template launch<light_batch_kernel>(light_shape<u64>(launches.light.tasks),
-                                              launches.light);
+  for (const batch_launch& each : launches.each) {
+    if (each.kernel.kind == kernel_class::light) {
+      with_word(each.kernel, [&]<class Word>(Word) {
+        queue.template launch<light_batch_kernel<Word>>(each.shape, each.list);
+      });
+    } else {
+      with_coder(each.kernel, [&]<class Coder>(Coder) {
+        queue.template launch<batch_kernel<Coder>>(each.shape, each.list);
+      });
+    }
   }
-  if (launches.heavy.count != 0)
-    queue.template launch<heavy_batch_kernel>(launches.heavy_shape, launches.heavy);
 }
 
 }  // namespace warppack::engine::cuda

@@ -2,7 +2,7 @@
 // then one thread's arithmetic.
 #pragma once
 
-#include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/field/bound.hpp"
 #include "warppack/engine/job.hpp"
 #include "warppack/simt/collectives.cuh"
 
@@ -36,7 +36,7 @@ struct range_kernel {
   static constexpr u32 depth = 8;
 
   WARPPACK_DEVICE static void run(const bound_job& job) {
-    codecs::quantize::with_format(job.type, [&](auto format) { search(job, format); });
+    codecs::field::with_format(job.type, [&](auto format) { search(job, format); });
   }
 
   template <class Format>
@@ -46,7 +46,7 @@ struct range_kernel {
     constexpr auto not_a_number = static_cast<bits>(~bits{});
     const simt::block block;
     const simt::warp warp;
-    const codecs::quantize::fill_rules<real> rules(job.wanted);
+    const codecs::field::fill_rules<real> rules(job.wanted);
     const auto* const values = reinterpret_cast<const bits*>(job.buffers.values);
     const std::byte* const validity = job.buffers.validity;
     auto lowest = static_cast<real>(job.wanted.lowest);
@@ -91,7 +91,7 @@ struct bound_kernel {
       table.lowest = 0.0 - from_ordered(job.extremes[0]);
       table.highest = from_ordered(job.extremes[1]);
     }
-    store_le(job.buffers.frame + job.table_at, codecs::quantize::resolve(table, job.type));
+    store_le(job.buffers.frame + job.table_at, codecs::field::resolve(table, job.type));
   }
 };
 

@@ -4,6 +4,8 @@
 
 namespace warppack::engine::cuda {
 
+extern template const void* entry_of<batch_kernel<interpreter>>();
+
 void decode_batch_async(const batch_launches& launches, cuda_stream stream) {
   stream_queue queue(stream);
   enqueue_batch(queue, launches);

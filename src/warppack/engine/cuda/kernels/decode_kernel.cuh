@@ -1,15 +1,13 @@
-// The decoding kernel: find a tile, decode it while summing its words, judge it. A `Coder` does the
-// decoding; it is the interpreter or a fused pipeline.
+// The decoding kernel: find a tile, have a coder decode it while summing its words, judge it.
 #pragma once
 
-#include "warppack/engine/cuda/coders/tile_view.cuh"
+#include "warppack/engine/cuda/coders/coder.cuh"
 #include "warppack/engine/cuda/kernels/frame_header.cuh"
-#include "warppack/format/tile_io.cuh"
 
 namespace warppack::engine::cuda {
 
-WARPPACK_DEVICE void prefetch_start(simt::warp warp, const decode_job& job,
-                                    const index_entry& entry) {
+template <class Job>
+WARPPACK_DEVICE void prefetch_start(simt::warp warp, const Job& job, const index_entry& entry) {
   if (const u32 early = 256 * warp.lane(); entry.sound && early < entry.size()) {
     const std::byte* const tile = job.buffers.frame + entry.place.begin;
     simt::prefetch(tile + early);
@@ -17,33 +15,37 @@ WARPPACK_DEVICE void prefetch_start(simt::warp warp, const decode_job& job,
   }
 }
 
-template <class Coder>
+template <tile_decoder Coder>
 struct decode_kernel {
   using job_type = decode_job;
   using access = typename Coder::access;
   using reader = format::tile_reader<access::frame_alignment>;
-  static constexpr u32 max_threads = block_terms<Coder>::warps * simt::warp_size;
+  static constexpr u32 max_threads = Coder::warps * simt::warp_size;
   static constexpr u32 min_blocks = Coder::decoding_blocks;
 
   WARPPACK_DEVICE static void run(const decode_job& job) {
     const simt::block block;
-    if (block.index() == 0) report_header(block, job);
+    if (block.index() == 0) report_header(block, job, job.frame.header);
     if (job.buffers.frame_bytes < job.frame.first_tile_at) return;
     for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
       restore_tile(block, job, tile);
     }
   }
 
-  WARPPACK_DEVICE static void report_header(simt::block block, const decode_job& job) {
+  template <class Job>
+  WARPPACK_DEVICE static void report_header(simt::block block, const Job& job,
+                                            const std::byte* planned) {
     if (simt::warp_index(block) != 0) return;
-    const fault cause = check_header({}, job.frame, job.buffers.frame, job.buffers.frame_bytes);
+    const fault cause =
+        check_header({}, job.frame, planned, job.buffers.frame, job.buffers.frame_bytes);
     if (cause != fault::none && block.thread() == 0) {
       simt::atomic_max(&job.outcome->word, status::of_frame(cause).word);
     }
   }
 
   /// Ends with a barrier.
-  WARPPACK_DEVICE static void restore_tile(simt::block block, const decode_job& job, u64 tile) {
+  template <class Job>
+  WARPPACK_DEVICE static void restore_tile(simt::block block, const Job& job, u64 tile) {
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
     // The rest of the block waits for these two, so different warps do them.
     if (simt::warp_index(block) == 0) open_tile({}, job, state, tile);
@@ -59,12 +61,14 @@ struct decode_kernel {
     block.sync();
   }
 
-  WARPPACK_DEVICE static u64 load_word(const decode_job& job, u64 at) {
+  template <class Job>
+  WARPPACK_DEVICE static u64 load_word(const Job& job, u64 at) {
     const auto halves = simt::load<2, access::frame_alignment>(job.buffers.frame + at);
     return u64{halves.at[1]} << 32 | halves.at[0];
   }
 
-  WARPPACK_DEVICE static void open_tile(simt::warp warp, const decode_job& job, tile_state& state,
+  template <class Job>
+  WARPPACK_DEVICE static void open_tile(simt::warp warp, const Job& job, tile_state& state,
                                         u64 tile) {
     const u64 at = index_entry_at(job.frame, tile);
     const index_entry entry = make_index_entry(job.frame, job.buffers.frame_bytes, tile,
@@ -75,8 +79,9 @@ struct decode_kernel {
   }
 
   /// `read_directory`, with a lane to each stage and but for `roots_fit`.
-  WARPPACK_DEVICE static void open_directory(simt::warp warp, const decode_job& job,
-                                             tile_state& state, const index_entry& entry) {
+  template <class Job>
+  WARPPACK_DEVICE static void open_directory(simt::warp warp, const Job& job, tile_state& state,
+                                             const index_entry& entry) {
     if (warp.lane() == 0) state.entry = entry;
     if (warp.ballot(entry.sound) == 0) return;
 
@@ -106,8 +111,9 @@ struct decode_kernel {
   }
 
   /// Every thread gets the same answer.
-  WARPPACK_DEVICE static fault decode_tile(simt::block block, const decode_job& job,
-                                           tile_state& state, u64 tile) {
+  template <class Job>
+  WARPPACK_DEVICE static fault decode_tile(simt::block block, const Job& job, tile_state& state,
+                                           u64 tile) {
     const simt::warp warp;
     const frame_plan& frame = job.frame;
     if (warp.ballot(state.entry.sound) == 0) return fault::tile_index;
@@ -135,15 +141,16 @@ struct decode_kernel {
       if (block.thread() == 0) {
         in.checksum.sum += state.entry.place.checksum_seed(tile, frame.tile_checksum);
       }
-      const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), in.checksum.sum);
+      const u64 sum = simt::wide_sum(block, state.sums, in.checksum.sum);
       if (sum != state.entry.checksum) return fault::tile_checksum;
     }
     return sound ? fault::none : fault::tile_malformed;
   }
 
   /// Reports the fault, and leaves zeros in place of values that were not verified.
-  WARPPACK_DEVICE static void give_up(simt::block block, const decode_job& job,
-                                      const tile_state& state, u64 tile, fault cause) {
+  template <class Job>
+  WARPPACK_DEVICE static void give_up(simt::block block, const Job& job, const tile_state& state,
+                                      u64 tile, fault cause) {
     const frame_plan& frame = job.frame;
     if (block.thread() == 0) {
       simt::atomic_max(&job.outcome->word, status::of_tile(cause, tile).word);

@@ -1,4 +1,4 @@
-#include "warppack/engine/cuda/coders/interpreter.cuh"
+#include "warppack/engine/cuda/coders/segment_coder.cuh"
 #include "warppack/engine/cuda/kernels/encode_kernel.cuh"
 #include "warppack/engine/cuda/stream_queue.cuh"
 

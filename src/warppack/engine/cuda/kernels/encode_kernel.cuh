@@ -1,28 +1,22 @@
-// The encoding kernel: take a tile, stage it, learn its place, write it. A `Coder`, which is the
-// interpreter or a fused pipeline, has four steps:
-//
-//   prepare(block)   whatever needs no staging memory, if it `prepares_ahead`
-//   stage(block)     encodes into staging
-//   conclude(warp)   by its end, thread 0 has put the pipeline and its extents in the tile's state
-//   emit(block)      writes the sections
+// The encoding kernel: take a tile, have a coder stage it, learn its place, write it.
 //
 // A tile's place is known only when all tiles before it are staged. So that a block need not idle
 // until then, it prepares its next tile in between. A coder that cannot takes no ticket
 // before it can work on it, or every later tile would inherit its wait.
 #pragma once
 
+#include "warppack/engine/cuda/coders/coder.cuh"
 #include "warppack/engine/cuda/kernels/frame_header.cuh"
 #include "warppack/engine/cuda/kernels/look_back.cuh"
-#include "warppack/format/tile_io.cuh"
 
 namespace warppack::engine::cuda {
 
-template <class Coder>
+template <tile_encoder Coder>
 struct encode_kernel {
   using job_type = encode_job;
   using access = typename Coder::access;
   using writer = format::tile_writer<access::frame_alignment>;
-  static constexpr u32 max_threads = block_terms<Coder>::warps * simt::warp_size;
+  static constexpr u32 max_threads = Coder::warps * simt::warp_size;
   static constexpr u32 min_blocks = Coder::encoding_blocks;
 
   WARPPACK_DEVICE static void run(const encode_job& job) {
@@ -109,7 +103,7 @@ struct encode_kernel {
                                              tile_state& state, u64 tile, format::tile_place place,
                                              u64 terms) {
     const frame_plan& frame = job.frame;
-    const u64 sum = simt::wide_sum(block, block_terms<Coder>::sums(state), terms);
+    const u64 sum = simt::wide_sum(block, state.sums, terms);
     if (block.thread() == 0) {
       const u64 word = place.index_word();
       const u64 checksum =

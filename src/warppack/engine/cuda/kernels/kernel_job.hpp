@@ -7,11 +7,10 @@
 
 namespace warppack::engine::cuda {
 
-/// Where each block keeps one tile's streams.
+/// The blocks' parts of the workspace.
 struct arena_place {
-  std::byte* workspace;  ///< Null if they are in shared memory, after the codecs' scratch.
-  u32 bytes;
-  bool roots_in_place;  ///< Each tile's values are an aligned run of the array, and are used there.
+  std::byte* workspace;
+  u64 bytes;
 };
 
 struct encode_job {
@@ -34,24 +33,17 @@ struct decode_job {
 };
 
 static_assert(sizeof(encode_job) <= 4096 && sizeof(decode_job) <= 4096,
-              "kernel arguments are limited to 4 KiB before CUDA 12.1");
+              "larger kernel arguments need driver 530");
 
-/// What a block knows of its current tile. The codecs' scratch follows it.
+/// What a block knows of its current tile. The coder's memory follows it.
 struct alignas(16) tile_state {
-  u64 sums[codecs::max_warps];
+  u64 sums[codecs::most_warps];
   u64 ticket;
   index_entry entry;
   bool directory_sound;
   format::tile_box box;
   format::tile_box next_box;  ///< The encoder prepares a tile while the one before is staged.
   stage_extent stages[max_operations];
-};
-
-/// How many warps a coder's blocks may have, and where they add up a tile's checksum.
-template <class Coder>
-struct block_terms {
-  static constexpr u32 warps = codecs::max_warps;
-  WARPPACK_HOST_DEVICE static u64* sums(tile_state& state) { return state.sums; }
 };
 
 }  // namespace warppack::engine::cuda

@@ -2,7 +2,7 @@
 // survey of each region's sample.
 #pragma once
 
-#include "warppack/engine/cuda/coders/interpreter.cuh"
+#include "warppack/engine/cuda/coders/segment_coder.cuh"
 
 namespace warppack::engine::cuda {
 
@@ -45,9 +45,9 @@ struct make_tables_kernel {
     const simt::block block;
     const operation& self = job.frame.operations[block.index()];
     if (!self.has_table) return;
-    all_codecs::with_codec(self.stage.codec, [&](auto codec) {
-      if constexpr (has_shared_table<decltype(codec)>) {
-        codec.make_table(block, self.stage, block.shared_memory(), job.counters + self.counters_at,
+    every_codec::with_codec(self.stage.codec, [&](auto codec) {
+      if constexpr (codecs::has_shared_table<decltype(codec)>) {
+        codec.make_table(block, self.stage, job.counters + self.counters_at,
                          job.buffers.frame + self.table_at);
       }
     });

@@ -16,38 +16,16 @@ using codecs::light::group_size;
 template <class T>
 using light_values = codecs::light::held<T, light_crew>;
 
-/// What a warp knows of its open tile. In registers it would crowd out the values.
-struct tile_facts {
-  const std::byte* bytes;
-  u64 seed;   ///< The checksum holds if this and its terms add up to zero.
-  u32 size;   ///< 0 if the index entry is damaged.
-  u32 slice;  ///< The bytes for each group.
-  u32 elements;
-  u8 validity_root;  ///< 0 without nulls.
-  bool has_checksum;
-  bool is_mixed;    ///< The kind of its checksum.
-  bool has_stages;  ///< Its directory is sound.
-};
-
-/// The shared memory of a warp that has a tile open.
 template <class T>
-struct alignas(16) light_scratch {
-  std::byte buffer[codecs::light::crew_buffer_bytes(sizeof(T))];
-  /// A page's values, then its indices. What the tile's tables leave free keeps its sections.
-  alignas(16) std::byte pool[(sizeof(T) + sizeof(u16)) * group_size + 768];
-  codecs::light::stage_view stages[max_light_stages];
-  chain_link links[max_light_stages];
-  codecs::light::page_window window;
-  tile_facts tile;
-
-  WARPPACK_DEVICE light_crew crew(simt::warp warp = {}) { return {warp, buffer}; }
-  WARPPACK_DEVICE T* page() { return reinterpret_cast<T*>(pool); }
+struct light_scratch : light_memory<T> {
+  WARPPACK_DEVICE light_crew crew(simt::warp warp = {}) { return {warp, this->buffer}; }
+  WARPPACK_DEVICE T* page() { return reinterpret_cast<T*>(this->pool); }
   WARPPACK_DEVICE u16* page_indices() { return reinterpret_cast<u16*>(page() + group_size); }
 };
 
 /// Calls `visit` with the coder of codec `id`, if it is light and has one of these roles.
 template <codecs::role... Roles, class Visit>
-WARPPACK_DEVICE void with_coder(u8 id, Visit&& visit) {
+WARPPACK_DEVICE void with_light_coder(u8 id, Visit&& visit) {
 #define WARPPACK_VISIT(name)                                         \
   if constexpr (((codecs::name::coder::kind == Roles) || ...)) {     \
     if (id == codecs::name::id) return visit(codecs::name::coder{}); \
@@ -114,10 +92,10 @@ WARPPACK_DEVICE bool run_source(simt::warp warp, light_scratch<T>& scratch, u32 
   }
 
   values = {};  // Or the compiler keeps the group before in registers, in case no codec matches.
-  with_coder<codecs::role::source>(
+  with_light_coder<codecs::role::source>(
       id, [&](auto coder) { sound = coder.decode(scratch.crew(warp), work, group, values); });
   if constexpr (Most != tables::none) {
-    with_coder<codecs::role::table_source>(id, [&](auto coder) {
+    with_light_coder<codecs::role::table_source>(id, [&](auto coder) {
       sound = coder.decode(scratch.crew(warp), work, group, values,
                            table_pages<T, Most>{scratch, index});
     });
@@ -131,10 +109,10 @@ WARPPACK_DEVICE bool run_transform(simt::warp warp, light_scratch<T>& scratch, u
   const codecs::light::stage_view& work = scratch.stages[index];
   const u8 id = scratch.links[index].codec;
   bool sound = true;
-  with_coder<codecs::role::transform>(
+  with_light_coder<codecs::role::transform>(
       id, [&](auto coder) { sound = coder.decode(scratch.crew(warp), work, group, values); });
   if constexpr (Most != tables::none) {
-    with_coder<codecs::role::table_transform>(id, [&](auto coder) {
+    with_light_coder<codecs::role::table_transform>(id, [&](auto coder) {
       sound = coder.decode(scratch.crew(warp), work, group, values,
                            table_pages<T, Most>{scratch, index});
     });

@@ -25,7 +25,7 @@ bool is_chain(const operation* step, bool may_have_tables) {
          (kind == role::table_source || entries <= max_light_dictionary);
 }
 
-light_operation shorten(const operation* step) {
+light_operation shorten_stage(const operation* step) {
   u8 to_source = 0;
   while (role_of(step[to_source]) == role::transform ||
          role_of(step[to_source]) == role::table_transform) {
@@ -38,37 +38,41 @@ light_operation shorten(const operation* step) {
 }  // namespace
 
 bool is_light(const frame_plan& frame) {
-  return frame.has_light_codec && frame.tiling.linear &&
-         frame.tiling.tile_elements <= max_light_tile &&
+  const bool has_codec =
+      std::any_of(frame.operations, frame.operations + frame.operation_count,
+                  [](const operation& step) { return step.stage.codec != codecs::store::id; });
+  return has_codec && frame.tiling.linear && frame.tiling.tile_elements <= max_light_tile &&
          std::all_of(frame.plans, frame.plans + frame.plan_count, [&](plan each) {
            return each.count <= max_light_stages && is_chain(&frame.at(each, 0), true) &&
                   (!frame.nullable || is_chain(&frame.at(each, each.validity_root), false));
          });
 }
 
+light_plan shorten(const frame_plan& frame) {
+  light_plan light{.elements = frame.tiling.elements,
+                   .tile_count = frame.tiling.tile_count,
+                   .first_tile_at = frame.first_tile_at,
+                   .header_sum = format::checksum(frame.header, frame.header_bytes),
+                   .index_at = frame.index_at,
+                   .tile_elements = frame.tiling.tile_elements,
+                   .largest_tile_bytes = frame.largest_tile_bytes,
+                   .tile_checksum = frame.tile_checksum,
+                   .plan_count = static_cast<u8>(frame.plan_count),
+                   .type = frame.type,
+                   .checksums = frame.checksums,
+                   .nullable = frame.nullable,
+                   .plans = {},
+                   .operations = {}};
+  std::ranges::copy(frame.plans, light.plans);
+  for (u32 index = 0; index < frame.operation_count; ++index)
+    light.operations[index] = shorten_stage(frame.operations + index);
+  return light;
+}
+
 std::optional<light_frame> as_light_frame(const frame_plan& frame,
                                           std::span<const std::byte> bytes) {
   if (!is_aligned(bytes.data(), 16) || !is_light(frame)) return std::nullopt;
-  light_frame light{.bytes = bytes.data(),
-                    .size = bytes.size(),
-                    .elements = frame.tiling.elements,
-                    .tile_count = frame.tiling.tile_count,
-                    .first_tile_at = frame.first_tile_at,
-                    .header_sum = format::checksum(frame.header, frame.header_bytes),
-                    .index_at = frame.index_at,
-                    .tile_elements = frame.tiling.tile_elements,
-                    .largest_tile_bytes = frame.largest_tile_bytes,
-                    .tile_checksum = frame.tile_checksum,
-                    .plan_count = static_cast<u8>(frame.plan_count),
-                    .type = frame.type,
-                    .checksums = frame.checksums,
-                    .nullable = frame.nullable,
-                    .plans = {},
-                    .operations = {}};
-  std::ranges::copy(frame.plans, light.plans);
-  for (u32 index = 0; index < max_operations; ++index)
-    light.operations[index] = shorten(frame.operations + index);
-  return light;
+  return light_frame{shorten(frame), {bytes.data(), bytes.size()}};
 }
 
 }  // namespace warppack::engine::cuda

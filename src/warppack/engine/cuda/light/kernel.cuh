@@ -2,11 +2,8 @@
 #pragma once
 
 #include "warppack/engine/cuda/light/tile.cuh"
-#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::engine::cuda {
-
-inline constexpr u32 light_warps = 4;
 
 /// Two neighbouring lanes swap halves, so that each store fills whole 32-byte sectors.
 WARPPACK_DEVICE void store_long_rows(simt::warp warp, const light_values<u64>& values,
@@ -124,39 +121,42 @@ WARPPACK_DEVICE_COLD fault restore_any_groups(light_tile<T> tile, codecs::light:
 }
 
 /// Decodes tile `number`, if there is one. Tile 0's warp also checks the header.
-template <class T>
-WARPPACK_DEVICE void restore_light_tile(const light_job& job, u64 number, std::byte* shared) {
+template <class T, class Job>
+WARPPACK_DEVICE void restore_light_tile(const Job& job, u64 number, std::byte* shared) {
   const simt::warp warp;
-  const light_frame& frame = job.frame;
+  const light_plan& frame = job.frame;
+  const frame_bytes stored{job.buffers.frame, job.buffers.frame_bytes};
   const auto report = [&](status found) {
     if (warp.lane() == 0) simt::atomic_max(&job.outcome->word, found.word);
   };
   if (number == 0) {
-    if (const fault cause = check_header(warp, frame); cause != fault::none)
+    if (const fault cause = check_header(warp, frame, stored); cause != fault::none)
       report(status::of_frame(cause));
   }
-  if (number >= frame.tile_count || frame.size < frame.first_tile_at) return;
+  if (number >= frame.tile_count || stored.size < frame.first_tile_at) return;
 
   const u32 width = sizeof(T) == 8 ? 8 : size_of(frame.type);
   const u64 first = number * frame.tile_elements;
-  const codecs::light::elements to{job.values + first * width, frame.elements_in(number), width};
-  const light_tile<T> tile(frame, number, *reinterpret_cast<light_scratch<T>*>(shared));
+  const codecs::light::elements to{job.buffers.values + first * width, frame.elements_in(number),
+                                   width};
+  const light_tile<T> tile(frame, stored, number, *reinterpret_cast<light_scratch<T>*>(shared));
   const fault cause =
       tile.is_plain() && to.count % group_size == 0 && is_aligned(to.data, 16)
           ? restore_plain_groups(tile, to)
-          : restore_any_groups(tile, to, frame.nullable ? job.validity + first : nullptr);
-  if (warp.lane() == 0 && job.tile_faults != nullptr) job.tile_faults[number] = cause;
+          : restore_any_groups(tile, to, frame.nullable ? job.buffers.validity + first : nullptr);
+  if (warp.lane() == 0 && job.buffers.tile_faults != nullptr)
+    job.buffers.tile_faults[number] = cause;
   if (cause == fault::none) return;
   report(status::of_tile(cause, number));
   warp.sync();  // Lanes now clear what others wrote.
   WARPPACK_NO_UNROLL
   for (u32 index = warp.lane(); index < to.count; index += simt::warp_size) {
     to.set(index, T{0});
-    if (frame.nullable) job.validity[first + index] = {};
+    if (frame.nullable) job.buffers.validity[first + index] = {};
   }
 }
 
-/// What a warp of a launch with `light_shape<T>` has to itself.
+/// What a warp of a launch with a `light_shape` has to itself.
 template <class T>
 struct warp_share {
   u64 task;
@@ -170,29 +170,16 @@ struct warp_share {
   }
 };
 
-/// No device holds the index of more tiles than a grid has warps.
-template <class T>
-constexpr launch_shape light_shape(u64 tasks) {
-  return {static_cast<u32>(ceil_div<u64>(tasks, light_warps)), light_warps * simt::warp_size,
-          light_warps * sizeof(light_scratch<T>)};
-}
-
 template <class T>
 struct light_kernel {
   using job_type = light_job;
   static constexpr u32 max_threads = light_warps * simt::warp_size;
-  static constexpr u32 min_blocks = sizeof(T) == 8 ? 4 : 8;  // More would spill, or not fit.
+  static constexpr u32 min_blocks = compiled_tuning.light_decoder.of(sizeof(T));
 
   WARPPACK_DEVICE static void run(const light_job& job) {
     const warp_share<T> own;
     restore_light_tile<T>(job, own.task, own.memory);
   }
 };
-
-template <class T, class Queue>
-void launch_light(Queue& queue, const light_job& job) {
-  queue.template launch<light_kernel<T>>(light_shape<T>(greater<u64>(job.frame.tile_count, 1)),
-                                         job);
-}
 
 }  // namespace warppack::engine::cuda

@@ -9,21 +9,21 @@
 namespace warppack::engine::cuda {
 
 /// The header is held against its expected sum, which spares the plan a copy of it.
-WARPPACK_DEVICE fault check_header(simt::warp warp, const light_frame& frame) {
-  if (frame.size < frame.first_tile_at) return fault::truncated;
+WARPPACK_DEVICE fault check_header(simt::warp warp, const light_plan& frame, frame_bytes stored) {
+  if (stored.size < frame.first_tile_at) return fault::truncated;
   u64 sum = 0;
   WARPPACK_NO_UNROLL
   for (u32 word = warp.lane(); word < frame.index_at / 4; word += simt::warp_size) {
     if (!format::is_late_field(4 * word))
-      sum += format::checksum_term(word, light_crew::word(frame.bytes, word));
+      sum += format::checksum_term(word, light_crew::word(stored.bytes, word));
   }
   if (simt::wide_sum(warp, sum) != frame.header_sum) return fault::wrong_header;
-  const auto* const fields = reinterpret_cast<const u64*>(frame.bytes);
+  const auto* const fields = reinterpret_cast<const u64*>(stored.bytes);
   const u64 of_size = format::checksum_terms(format::field::frame_bytes / 4,
                                              fields[format::field::frame_bytes / 8]);
   if (frame.header_sum + of_size != fields[format::field::checksum / 8])
     return fault::header_checksum;
-  return check_frame_size(frame, frame.bytes, frame.size);
+  return check_frame_size(frame, stored.bytes, stored.size);
 }
 
 /// All 32 lanes must make each call together.
@@ -31,15 +31,16 @@ template <class T>
 class light_tile {
  public:
   /// The frame's index must lie in its bytes.
-  WARPPACK_DEVICE light_tile(const light_frame& frame, u64 tile, light_scratch<T>& scratch)
+  WARPPACK_DEVICE light_tile(const light_plan& frame, frame_bytes stored, u64 tile,
+                             light_scratch<T>& scratch)
       : scratch_(scratch) {
     const simt::warp warp;
-    simt::assume_global(frame.bytes);
+    simt::assume_global(stored.bytes);
     const auto* const words =
-        reinterpret_cast<const u64*>(frame.bytes + index_entry_at(frame, tile));
+        reinterpret_cast<const u64*>(stored.bytes + index_entry_at(frame, tile));
     const index_entry entry =
-        make_index_entry(frame, frame.size, tile, words[-2], words[0], words[1]);
-    tile_facts found{.bytes = frame.bytes,
+        make_index_entry(frame, stored.size, tile, words[-2], words[0], words[1]);
+    tile_facts found{.bytes = stored.bytes,
                      .seed = entry.place.checksum_seed(tile, frame.tile_checksum) - entry.checksum,
                      .size = 0,
                      .slice = 0,
@@ -124,7 +125,7 @@ class light_tile {
   static constexpr u32 summed_groups = 4;  ///< At a time, so that they share one wait.
 
   /// Lane i reads the directory's entry for stage i, and sets that stage up.
-  WARPPACK_DEVICE bool open_stages(const light_frame& frame, plan chosen, const tile_facts& found) {
+  WARPPACK_DEVICE bool open_stages(const light_plan& frame, plan chosen, const tile_facts& found) {
     const simt::warp warp;
     if (found.size < format::directory_bytes(chosen.count)) return false;
     const u32 lane = warp.lane();
@@ -163,7 +164,7 @@ class light_tile {
       scratch_.stages[lane] = work;
       scratch_.links[lane] = self.link;
       sound = self.link.codec != codecs::store::id || section_bytes == input_bytes;
-      with_coder<source, transform, table_source, table_transform>(
+      with_light_coder<source, transform, table_source, table_transform>(
           self.link.codec, [&](auto coder) { sound = coder.fits(work); });
     }
     return table_pages<T>::all(sound);
@@ -174,9 +175,9 @@ class light_tile {
   WARPPACK_DEVICE std::byte* keep_sections(u8 codec, std::byte* section, u32 padded_bytes) {
     const simt::warp warp;
     u32 table_bytes = 0;
-    with_coder<codecs::role::table_transform>(codec,
-                                              [&](auto) { table_bytes = sizeof(T) * group_size; });
-    with_coder<codecs::role::table_source>(
+    with_light_coder<codecs::role::table_transform>(
+        codec, [&](auto) { table_bytes = sizeof(T) * group_size; });
+    with_light_coder<codecs::role::table_source>(
         codec, [&](auto) { table_bytes = (sizeof(T) + sizeof(u16)) * group_size; });
     const u32 start = ~warp.min(~table_bytes);
     const bool is_wanted =
@@ -206,7 +207,7 @@ class light_tile {
     WARPPACK_NO_UNROLL
     for (u32 index = 0; index <= scratch_.links[0].to_source; ++index) {
       using enum codecs::role;
-      with_coder<table_source, table_transform>(scratch_.links[index].codec, [&](auto coder) {
+      with_light_coder<table_source, table_transform>(scratch_.links[index].codec, [&](auto coder) {
         sound =
             coder.open(scratch_.crew(), scratch_.stages[index], table_pages<T>{scratch_, index});
         is_plain_ &= scratch_.stages[index].ports[1].count <= group_size;

@@ -2,84 +2,100 @@
 
 #include <algorithm>
 
+#include "warppack/engine/cuda/light/frame.hpp"
+
 namespace warppack::engine::cuda {
-namespace {
 
-constexpr u32 heavy_threads = codecs::max_warps * 32;
-
-/// Appends `items` to `image`, padded, and returns where they will be in `memory`.
-template <class T>
-const T* append(const std::vector<T>& items, const std::byte* memory,
-                std::vector<std::byte>& image) {
-  const std::size_t start = image.size();
-  const auto bytes = std::as_bytes(std::span(items));
-  image.insert(image.end(), bytes.begin(), bytes.end());
-  image.resize(format::padded(image.size()));
-  return reinterpret_cast<const T*>(memory + start);
+launch_shape frame_batch::group::whole_shape() const {
+  if (kernel.kind == kernel_class::light) return light_shape(tasks, size_of(kernel.type));
+  return {static_cast<u32>(lesser<u64>(tasks, shape.blocks)), shape.threads, shape.shared_bytes};
 }
 
-}  // namespace
-
-template <class Job>
-void frame_batch::listed<Job>::add(const Job& job, u32 frame, u64 tiles) {
-  jobs.push_back(job);
-  frames.push_back(frame);
-  first_tasks.push_back(tasks);
-  tasks += greater<u64>(tiles, 1);
+u64 frame_batch::append(std::span<const std::byte> bytes) {
+  const std::size_t start = image_.size();
+  image_.insert(image_.end(), bytes.begin(), bytes.end());
+  image_.resize(format::padded(image_.size()));
+  return start;
 }
 
-template <class Job>
-u64 frame_batch::listed<Job>::bytes() const {
-  return format::padded(jobs.size() * sizeof(Job)) + format::padded(jobs.size() * sizeof(u64));
-}
+frame_batch::routed_plan frame_batch::route_new(const frame_plan& frame, const request& asked) {
+  const route found = find_route(frame, asked, device_);
+  auto own = std::ranges::find_if(groups_, [&](const group& other) {
+    return other.kernel == found.kernel && other.shape.threads == found.shape.threads;
+  });
+  if (own == groups_.end())
+    own = groups_.insert(own, {found.kernel, {found.most_blocks, found.shape.threads, 0}});
+  own->shape.blocks = lesser(own->shape.blocks, found.most_blocks);
+  own->shape.shared_bytes = greater(own->shape.shared_bytes, found.shape.shared_bytes);
+  own->arena_bytes = greater(own->arena_bytes, found.arena_bytes);
 
-template <class Job>
-job_list<Job> frame_batch::listed<Job>::write(status* outcomes, const std::byte* memory,
-                                              std::vector<std::byte>& image) {
-  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].outcome = outcomes + frames[i];
-  return {append(jobs, memory, image), append(first_tasks, memory, image),
-          static_cast<u32>(jobs.size()), tasks};
+  // Room that is never touched costs nothing, while every move touches new pages.
+  if (const std::size_t most = image_.size() + sizeof frame; most > image_.capacity()) {
+    image_.reserve(16 * most);
+  }
+  const routed_plan routed{image_.size(), static_cast<std::size_t>(own - groups_.begin())};
+  const auto keep_used = [&](const auto& plan) {
+    const auto* const first = reinterpret_cast<const std::byte*>(&plan);
+    image_.insert(image_.end(), first,
+                  reinterpret_cast<const std::byte*>(plan.operations + frame.operation_count));
+  };
+  if (found.kernel.kind == kernel_class::light) {
+    keep_used(shorten(frame));
+    append({});
+  } else {
+    keep_used(found.plan);
+    append({frame.header, frame.header_bytes});
+  }
+  return routed;
 }
 
 void frame_batch::add(const frame_plan& frame, const decode_buffers& buffers) {
-  const u64 tiles = frame.tiling.tile_count;
-  if (const auto light = as_light_frame(frame, {buffers.frame, buffers.frame_bytes})) {
-    return light_.add({*light, buffers.values, buffers.validity, buffers.tile_faults, nullptr},
-                      frames_++, tiles);
-  }
-  const schedule alone = schedule_interpreted_decode(frame, device_);
-  shared_bytes_ = std::max(shared_bytes_, alone.shape.shared_bytes);
-  arena_bytes_ = std::max(arena_bytes_, alone.arena_bytes);
-  arena_budget_ += alone.workspace_bytes();
-  heavy_.add({frame, buffers, nullptr, place_arena(alone, nullptr, frame, buffers.values)},
-             frames_++, tiles);
-}
+  const request asked = request_for(task::decode, buffers);
+  const std::string_view header(reinterpret_cast<const char*>(frame.header), frame.header_bytes);
+  const auto [routed, is_new] =
+      routed_[asked.frame_is_aligned ? 1 : 0][asked.values_are_aligned ? 1 : 0].try_emplace(header);
+  if (is_new) routed->second = route_new(frame, asked);
 
-u32 frame_batch::heavy_blocks() const {
-  if (heavy_.tasks == 0) return 0;
-  const u64 affordable = arena_bytes_ == 0 ? heavy_.tasks : arena_budget_ / arena_bytes_;
-  return resident_blocks(std::min(heavy_.tasks, affordable), heavy_threads, shared_bytes_, device_);
+  group& own = groups_[routed->second.group];
+  own.frames.push_back({routed->second.plan_at, buffers, frames_++});
+  own.first_tasks.push_back(own.tasks);
+  own.tasks += greater<u64>(frame.tiling.tile_count, 1);
 }
 
 u64 frame_batch::bytes() const {
-  return light_.bytes() + heavy_.bytes() + format::padded(frames_ * sizeof(status)) +
-         u64{heavy_blocks()} * arena_bytes_;
+  u64 lists = 0;
+  u64 arenas = 0;  // The launches follow each other, and so share these.
+  for (const group& each : groups_) {
+    lists += format::padded(each.frames.size() * sizeof(listed_frame)) +
+             format::padded(each.frames.size() * sizeof(u64));
+    arenas = greater(arenas, each.whole_shape().blocks * each.arena_bytes);
+  }
+  return align_up<128>(image_.size() + lists + frames_ * sizeof(status)) + arenas;
 }
 
-std::vector<std::byte> frame_batch::lay_out(std::byte* memory, batch_launches& launches) {
-  std::byte* const after_lists = memory + light_.bytes() + heavy_.bytes();
-  auto* const outcomes = reinterpret_cast<status*>(after_lists);
-  for (decode_job& job : heavy_.jobs) {
-    if (job.arena.bytes == 0) continue;
-    job.arena.workspace = after_lists + format::padded(frames_ * sizeof(status));
-    job.arena.bytes = arena_bytes_;
+std::span<const std::byte> frame_batch::lay_out(std::byte* memory, batch_launches& launches) {
+  launches.each.clear();
+  for (const group& each : groups_) {
+    const auto* const frames = reinterpret_cast<const listed_frame*>(
+        memory + append(std::as_bytes(std::span(each.frames))));
+    const auto* const first_tasks =
+        reinterpret_cast<const u64*>(memory + append(std::as_bytes(std::span(each.first_tasks))));
+    launches.each.push_back({each.kernel,
+                             each.whole_shape(),
+                             {memory,
+                              frames,
+                              first_tasks,
+                              static_cast<u32>(each.frames.size()),
+                              each.tasks,
+                              nullptr,
+                              {nullptr, each.arena_bytes}}});
   }
-  std::vector<std::byte> image;
-  launches = {light_.write(outcomes, memory, image),
-              heavy_.write(outcomes, memory, image),
-              {heavy_blocks(), heavy_threads, shared_bytes_},
-              {outcomes, frames_}};
-  return image;
+  launches.outcomes = {reinterpret_cast<status*>(memory + image_.size()), frames_};
+  for (batch_launch& each : launches.each) {
+    each.list.outcomes = launches.outcomes.data();
+    each.list.arena.workspace = memory + align_up<128>(image_.size() + frames_ * sizeof(status));
+  }
+  return image_;
 }
 
 }  // namespace warppack::engine::cuda

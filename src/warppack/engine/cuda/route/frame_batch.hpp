@@ -1,65 +1,88 @@
-// Many frames as the work of one launch for each class of kernel. Host arithmetic only.
+// Many frames as the work of one launch for each kernel that they would run alone. Host arithmetic
+// only.
 #pragma once
 
+#include <span>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
-#include "warppack/engine/cuda/light/frame.hpp"
+#include "warppack/engine/cuda/kernels/kernel_job.hpp"
 #include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::engine::cuda {
 
+/// Frames with the same header share a plan. That ends with its last operation, which a
+/// `frame_plan`'s header follows.
+struct listed_frame {
+  u64 plan_at;  ///< In the batch's memory.
+  decode_buffers buffers;
+  u64 number;  ///< In the caller's order.
+};
+
 /// A kernel's argument. A frame has a task for each tile, or one if it has none.
-template <class Job>
-struct job_list {
-  const Job* jobs;
-  const u64* first_tasks;  ///< Of each job.
+struct frame_list {
+  const std::byte* memory;
+  const listed_frame* frames;
+  const u64* first_tasks;  ///< Of each frame.
   u32 count;
   u64 tasks;
+  status* outcomes;
+  arena_place arena;
+};
+
+struct batch_launch {
+  kernel_choice kernel;
+  launch_shape shape;
+  frame_list list;
 };
 
 /// All that running a batch takes, once its memory is filled.
 struct batch_launches {
-  job_list<light_job> light;
-  job_list<decode_job> heavy;
-  launch_shape heavy_shape;
-  std::span<status> outcomes;  ///< Of each frame, in the caller's order.
+  std::vector<batch_launch> each;
+  std::span<status> outcomes;
 };
 
 class frame_batch {
  public:
   explicit frame_batch(device_limits device) : device_(device) {}
 
+  /// `frame` must last until `lay_out`.
   void add(const frame_plan& frame, const decode_buffers& buffers);
 
   /// The device memory that it needs, aligned to 16.
   u64 bytes() const;
 
   /// Returns what must be copied to the start of `memory` before `launches` run.
-  std::vector<std::byte> lay_out(std::byte* memory, batch_launches& launches);
+  std::span<const std::byte> lay_out(std::byte* memory, batch_launches& launches);
 
  private:
-  template <class Job>
-  struct listed {
-    std::vector<Job> jobs;
-    std::vector<u64> first_tasks;
-    std::vector<u32> frames;  ///< The number of each in the batch.
+  /// The frames of one launch, and the most that any of them needs.
+  struct group {
+    kernel_choice kernel;
+    launch_shape shape;
+    u64 arena_bytes = 0;
     u64 tasks = 0;
+    std::vector<listed_frame> frames = {};
+    std::vector<u64> first_tasks = {};
 
-    void add(const Job& job, u32 frame, u64 tiles);
-    u64 bytes() const;
-    job_list<Job> write(status* outcomes, const std::byte* memory, std::vector<std::byte>& image);
+    launch_shape whole_shape() const;
   };
 
-  u32 heavy_blocks() const;
+  struct routed_plan {
+    u64 plan_at;
+    std::size_t group;
+  };
+
+  routed_plan route_new(const frame_plan& frame, const request& asked);
+  u64 append(std::span<const std::byte> bytes);
 
   device_limits device_;
-  u32 frames_ = 0;
-  listed<light_job> light_;
-  listed<decode_job> heavy_;
-  // The most that any heavy frame needs for a block, and the workspace that they would get alone.
-  u32 shared_bytes_ = 0;
-  u32 arena_bytes_ = 0;
-  u64 arena_budget_ = 0;
+  u64 frames_ = 0;
+  std::vector<group> groups_;
+  /// By their headers, for each way that the two buffers may be aligned.
+  std::unordered_map<std::string_view, routed_plan> routed_[2][2];
+  std::vector<std::byte> image_;
 };
 
 }  // namespace warppack::engine::cuda

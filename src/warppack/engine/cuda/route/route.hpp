@@ -1,75 +1,83 @@
-// Which kernel runs a frame, with how many blocks and how much memory. Host arithmetic only.
+// How a plan runs on a GPU: which kernel, with what blocks, and where each stream lies. Every call
+// that codes a frame's tiles asks `find_route`. Host arithmetic only.
 #pragma once
 
-#include "warppack/engine/cuda/kernels/kernel_job.hpp"
+#include <string_view>
+
+#include "warppack/engine/cuda/route/tuning.hpp"
+#include "warppack/pipeline/plan.hpp"
 
 namespace warppack::engine::cuda {
 
-struct device_limits {
-  u32 multiprocessors;
-  u32 shared_bytes;  ///< The most that one block may have.
-};
-
-struct launch_shape {
-  u32 blocks;
-  u32 threads;
-  u32 shared_bytes;
-};
-
 enum class kernel_class : u8 {
-  interpreter,
-  light_interpreter,
-  ans,
-  float_split_ans,
-  field_planes,
-  field_narrow,
-  field_large
+  interpreted,  ///< Any plan, segment by segment.
+  light,        ///< Only light codecs: a warp to each tile, or for encoding a smaller interpreter.
+  hot,          ///< An entry of the hot list.
 };
 
-struct schedule {
-  kernel_class kernel;
-  launch_shape shape;
-  u32 arena_bytes;  ///< Each block's part of the workspace; 0 if its arena is in shared memory.
-
-  u64 workspace_bytes() const { return u64{shape.blocks} * arena_bytes; }
-
-  /// Uses fewer blocks, but one at least, if their arenas would take more than `bytes`.
-  void shrink_to(u64 bytes) {
-    if (workspace_bytes() > bytes)
-      shape.blocks = static_cast<u32>(greater<u64>(bytes / arena_bytes, 1));
-  }
-};
-
-struct encode_schedule {
-  schedule encoding;
-  schedule survey;   ///< Only with shared tables or samples.
-  u64 zeroed_bytes;  ///< The ticket, progress words, counters, scores and range, before the arenas.
-
-  u64 workspace_bytes() const {
-    return zeroed_bytes + greater(encoding.workspace_bytes(), survey.workspace_bytes());
-  }
-
-  void shrink_to(u64 bytes) {
-    encoding.shrink_to(bytes - lesser(bytes, zeroed_bytes));
-    survey.shrink_to(bytes - lesser(bytes, zeroed_bytes));
-  }
-};
-
-encode_schedule schedule_encode(const frame_plan& frame, device_limits device);
-/// For a block to each tile. A light frame needs that only if it is not aligned.
-schedule schedule_decode(const frame_plan& frame, device_limits device);
-schedule schedule_interpreted_decode(const frame_plan& frame, device_limits device);
-
-/// Enough blocks to fill the device, for a kernel whose blocks loop over `tasks`.
-u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits device);
-
-/// A tile is worth copying into shared memory, but not into the workspace if it can be avoided.
-arena_place place_arena(const schedule& chosen, std::byte* workspace, const frame_plan& frame,
-                        const std::byte* values);
+std::string_view to_string(kernel_class kernel);
 
 /// The policies of tile_view.cuh, fastest first.
 enum class access_kind : u8 { linear, pitched, general };
 
-access_kind fastest_access(const frame_plan& frame, const void* values, const void* frame_bytes);
+/// All that tells one kernel from another.
+struct kernel_choice {
+  kernel_class kind = kernel_class::interpreted;
+  u8 entry = 0;            ///< In the hot list.
+  dtype type = dtype::u8;  ///< Stands for all that share the kernel.
+  access_kind access = access_kind::general;
+
+  bool operator==(const kernel_choice&) const = default;
+};
+
+enum class task : u8 {
+  encode,
+  survey,
+  decode,
+  gather,  ///< Decoding into slots.
+  // These run the interpreter, on slots, inside another kernel that has blocks of `max_warps`.
+  embedded_encode,
+  embedded_decode,
+};
+
+struct request {
+  task what;
+  bool frame_is_aligned = true;  ///< To 16 bytes, as are the values.
+  bool values_are_aligned = true;
+  u64 touches = 0;        ///< Of a gather.
+  u32 other_shared = 0;   ///< What the kernel keeps in shared memory before the coder's state.
+  u32 shared_budget = 0;  ///< For an embedded coder. Only its scratch may pass this.
+};
+
+template <class Buffers>
+request request_for(task what, const Buffers& buffers) {
+  return {what, is_aligned(buffers.frame, 16), is_aligned(buffers.values, 16)};
+}
+
+struct route {
+  kernel_choice kernel;
+  launch_shape shape;
+  u32 most_blocks;  ///< What `shape` would have for any number of tiles.
+  u64 arena_bytes;  ///< Each block's part of the workspace.
+  bool uses_aligned_values;
+  frame_plan plan;  ///< With its streams placed.
+
+  u64 workspace_bytes() const { return shape.blocks * arena_bytes; }
+
+  /// Uses fewer blocks, but one at least, if their arenas would take more than `bytes`.
+  void shrink_to(u64 bytes) {
+    if (workspace_bytes() > bytes) {
+      shape.blocks = static_cast<u32>(greater<u64>(bytes / arena_bytes, 1));
+    }
+  }
+};
+
+route find_route(const frame_plan& frame, const request& asked, device_limits device);
+
+/// The card that routes are shown for, where there may be none.
+inline constexpr device_limits reference_device{132, 227 << 10, 90};
+
+/// Enough blocks to fill the device, for a kernel whose blocks loop over `tasks`.
+u32 resident_blocks(u64 tasks, u32 threads, u32 shared_bytes, device_limits device);
 
 }  // namespace warppack::engine::cuda

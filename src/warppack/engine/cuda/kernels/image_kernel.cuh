@@ -1,16 +1,16 @@
-// The encoding kernel for `fused_planes`, which codes a tile so soon that learning its place would
+// The encoding kernel for a `run_coder`, which codes a tile so soon that learning its place would
 // take two fifths of the time. So a coded tile waits in shared memory as its whole *image*, until
 // the next is coded too. By then all before it have published their sizes. A tile that has
 // exceptions or is too large goes the usual way.
 #pragma once
 
-#include "warppack/engine/cuda/coders/fused_planes.cuh"
+#include "warppack/engine/cuda/coders/run_coder.cuh"
 #include "warppack/engine/cuda/kernels/encode_kernel.cuh"
 
 namespace warppack::engine::cuda {
 
 template <class Coder>
-class planes_kernel : encode_kernel<Coder> {
+class image_kernel : encode_kernel<Coder> {
   using usual = encode_kernel<Coder>;
 
  public:
@@ -23,9 +23,8 @@ class planes_kernel : encode_kernel<Coder> {
     const simt::warp warp;
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
     const u64 tiles = job.frame.tiling.tile_count;
-    const planes_layout layout(job.frame.tiling.tile_elements, Coder::word_bytes);
+    const run_layout layout = Coder::layout_of(job);
     std::byte* const image = Coder::memory_of(state) + layout.image;
-    field_state& staged = Coder::field_of(state);
     waiting_tile waiting{};
 
     u64 tile = usual::take_ticket(block, job, state);
@@ -33,17 +32,9 @@ class planes_kernel : encode_kernel<Coder> {
       Coder::request(block, job, state);
       const u32 count = warp.shuffle(state.next_box.elements, 0);
       u32 size = 0;
-      Coder::stage(block, job, state, count, [&](const typename Coder::staged_tile& made) {
-        size = head_bytes + format::padded(made.section_bytes);
-        if (made.has_exceptions || size > layout.image_bytes ||
-            size >= job.frame.raw_tile_bytes(count)) {
-          size = 0;
-        }
-        if (block.thread() != 0) return;
-        if (size != 0) publish_size(job.progress, tile, size);
-        staged.model = made.model;
-        staged.residual_section_bytes = made.section_bytes;
-        staged.has_exceptions = made.has_exceptions;
+      Coder::stage(block, job, state, count, [&](u32 made) {
+        size = made <= layout.image_bytes && made < job.frame.raw_tile_bytes(count) ? made : 0;
+        if (size != 0 && block.thread() == 0) publish_size(job.progress, tile, size);
       });
 
       u32 staged_size = 0;
@@ -54,39 +45,33 @@ class planes_kernel : encode_kernel<Coder> {
       } else if (block.thread() + 1 == block.size()) {
         usual::draw_ticket(job, state);
       }
-      replace(block, job, state, waiting, image, size, count);
+      replace(block, job, state, waiting, image, size);
       waiting = {tile, size};
       if (size == 0) usual::write_tile(block, job, state, tile, staged_size);
       tile = size == 0 ? usual::take_ticket(block, job, state) : warp.shuffle(state.ticket, 0);
     }
-    replace(block, job, state, waiting, image, 0, 0);
+    replace(block, job, state, waiting, image, 0);
     if (tile == tiles && simt::warp_index(block) == 0) usual::finish_frame(warp, job);
   }
 
  private:
-  /// The directory, and the section of `lorenzo`.
-  static constexpr u32 head_bytes = format::directory_bytes(4) + 16;
-
   struct waiting_tile {
     u64 number;
     u32 size;  ///< 0 if there is none.
   };
 
-  /// 16 bytes of the image of the staged tile, which has `count` elements.
-  WARPPACK_DEVICE static simt::words<4> staged_image(tile_state& state, u32 count, u32 at) {
-    if (at >= head_bytes) return simt::load<4>(Coder::memory_of(state) + at - head_bytes);
-    const field_state& staged = Coder::field_of(state);
-    const u32 bytes = count * Coder::word_bytes;
-    if (at == 0) return {bytes, 0, bytes, codecs::lorenzo::section_bytes};
-    if (at == 16) return {bytes, staged.residual_section_bytes, 0, 0};
-    return codecs::lorenzo::padded_section(staged.model);
+  /// 16 bytes of the staged tile's image.
+  WARPPACK_DEVICE static simt::words<4> staged_image(tile_state& state, u32 at) {
+    const auto* const head = reinterpret_cast<const std::byte*>(Coder::own_state(state).directory);
+    return simt::load<4>(at < run_head_bytes ? head + at
+                                             : Coder::memory_of(state) + at - run_head_bytes);
   }
 
   /// Writes the waiting tile, and puts `size` bytes of the staged one in its stead. A thread reads
   /// only those parts of an image that it wrote. Has a barrier after its last use of the slots.
   WARPPACK_DEVICE static void replace(simt::block block, const encode_job& job, tile_state& state,
-                                      waiting_tile waiting, std::byte* image, u32 size, u32 count) {
-    field_state& staged = Coder::field_of(state);
+                                      waiting_tile waiting, std::byte* image, u32 size) {
+    run_state& staged = Coder::own_state(state);
     if (waiting.size != 0 && simt::warp_index(block) == 0) {
       const u64 begin =
           place_tile({}, job.progress, waiting.number, waiting.size, job.frame.first_tile_at);
@@ -100,7 +85,7 @@ class planes_kernel : encode_kernel<Coder> {
     WARPPACK_NO_UNROLL
     for (u32 at = 16 * block.thread(); at < greater(written, size); at += 16 * block.size()) {
       if (at < written) out.write(at, simt::load<4>(image + at));
-      if (at < size) simt::store(image + at, staged_image(state, count, at));
+      if (at < size) simt::store(image + at, staged_image(state, at));
     }
     if (written == 0) return block.sync();
     usual::enter_in_index(block, job, state, waiting.number, {begin, begin + written, 1},

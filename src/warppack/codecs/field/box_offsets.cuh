@@ -2,14 +2,18 @@
 #pragma once
 
 #include "warppack/codecs/field/grid.hpp"
+#include "warppack/codecs/step.hpp"
 #include "warppack/simt/machine.cuh"
 
-namespace warppack::engine::cuda {
+namespace warppack::codecs::field {
 
 /// Offsets count from the box's first element. It has at most three axes of more than one element,
 /// and spans under 2^32.
 class box_offsets {
  public:
+  /// Of elements that lie side by side.
+  box_offsets() = default;
+
   WARPPACK_DEVICE explicit box_offsets(const format::tile_box& box) {
     // Only the first axis can have an extent of 1.
     const u32 first = box.joined[0].extent == 1 && box.joined_rank > 1 ? 1 : 0;
@@ -28,15 +32,19 @@ class box_offsets {
     return i * stride_ + rows * gaps_[0] + dividers_[1].divide(rows) * gaps_[1];
   }
 
-  WARPPACK_DEVICE codecs::field::strides strides_of(codecs::field::grid box) const {
+  WARPPACK_DEVICE strides strides_of(grid box) const {
     return {{(*this)(box.x * box.y), (*this)(box.x), stride_}};
   }
 
  private:
-  u32 stride_;
+  u32 stride_ = 1;
   divider dividers_[2] = {};  ///< By the elements in a row, and by the rows in a slab.
   u32 gaps_[2] = {};
 };
+
+WARPPACK_DEVICE box_offsets offsets_of(const step& work) {
+  return work.is_in_array ? box_offsets(*work.box) : box_offsets();
+}
 
 /// Whether all of the box's runs start at a multiple of four elements from its first, and are as
 /// long.
@@ -47,4 +55,4 @@ WARPPACK_DEVICE bool has_whole_quads(const format::tile_box& box) {
   return all % 4 == 0;
 }
 
-}  // namespace warppack::engine::cuda
+}  // namespace warppack::codecs::field

@@ -4,9 +4,7 @@
 
 #include "warppack/codecs/field/words.hpp"
 
-namespace warppack::codecs::quantize {
-
-using field::bits_as;
+namespace warppack::codecs::field {
 
 template <class Real, class Bits>
 struct native_format {
@@ -57,4 +55,4 @@ WARPPACK_VISITOR auto with_format(dtype type, Visit&& visit) {
   return visit(half_format{type == dtype::bf16});
 }
 
-}  // namespace warppack::codecs::quantize
+}  // namespace warppack::codecs::field

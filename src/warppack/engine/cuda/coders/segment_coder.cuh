@@ -1,0 +1,200 @@
+// The coder that runs a plan segment by segment, with a barrier after each. With every codec it is
+// the interpreter; with those of a hot tree, the compiler lays the same segments end to end.
+#pragma once
+
+#include "warppack/engine/cuda/coders/nulls.cuh"
+#include "warppack/engine/cuda/coders/repertoire.cuh"
+#include "warppack/engine/cuda/coders/stage_best.cuh"
+#include "warppack/engine/cuda/coders/tile_copy.cuh"
+
+namespace warppack::engine::cuda {
+
+/// The interpreter's way into a segment. A call costs ptxas its uniform registers, but with all
+/// segments inline it spills in their loops, which costs more.
+template <class Segment, bool Decodes>
+WARPPACK_DEVICE_COLD bool call_segment(tile_state* state, u32 index) {
+  const auto tile = open_tile<home::any, false>::kept_in(state);
+  if constexpr (Decodes) {
+    return Segment::decode({}, tile, index);
+  } else {
+    return Segment::encode({}, tile, index);
+  }
+}
+
+template <class Segment>
+concept is_surveyed = codecs::has_shared_table<typename Segment::codec>;
+
+template <class Repertoire>
+class segment_coder {
+  using tile_type = open_tile<Repertoire::streams, Repertoire::is_hot>;
+  static constexpr bool makes_calls = Repertoire::streams == home::any;
+
+ public:
+  using access = general_access;
+  static constexpr bool prepares_ahead = false;
+  static constexpr u32 warps = Repertoire::warps;
+  static constexpr u32 encoding_blocks = Repertoire::encoding_blocks;
+  static constexpr u32 decoding_blocks = Repertoire::decoding_blocks;
+
+  /// Stages the tile with the pipeline that its search ends on.
+  WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
+                                    u64 tile) {
+    if (job.next_ticket != nullptr) prefetch_tile(block, job, state.box, tile);
+    bool is_loaded = false;
+    stage_best<Repertoire::streams != home::shared>(
+        block, job, state, tile, [&](u32 pipeline, bool is_new_box) {
+          const u32 size = run<false>(block, job, state, pipeline, is_loaded && !is_new_box);
+          is_loaded = (job.frame.keeps_roots >> pipeline & 1) != 0;
+          return size;
+        });
+  }
+
+  WARPPACK_DEVICE static void conclude(simt::warp, const encode_job&, tile_state&, u64 /*tile*/) {}
+
+  WARPPACK_DEVICE static void emit(simt::block block, const encode_job& job, tile_state& state,
+                                   u64 /*tile*/, u32 pipeline, codecs::any_writer& writer) {
+    if (is_raw(job, pipeline))
+      return writer.copy(block, state.stages[0].section_at, values_of(job, state));
+    const auto tile = tile_type::of(job, state, pipeline);
+    Repertoire::for_each_stage(tile, [&]<class Codec>(Codec, u32 index) {
+      emit_stage<Codec>(block, tile, index, writer);
+    });
+  }
+
+  /// Runs a pipeline on the state's box, which adds it to the counters of each stage that has a
+  /// shared table. Without such stages, it returns the size or `refused`.
+  WARPPACK_DEVICE static u32 survey(simt::block block, const encode_job& job, tile_state& state,
+                                    u32 pipeline) {
+    return run<true>(block, job, state, pipeline, false);
+  }
+
+  template <class Job>
+  WARPPACK_DEVICE static bool decode(simt::block block, const Job& job, tile_state& state,
+                                     u64 /*tile*/, u32 pipeline, codecs::any_reader& reader) {
+    if (is_raw(job, pipeline)) return restore_raw(block, state, reader, values_of(job, state));
+    const auto tile = tile_type::of(job, state, pipeline, reader.tile);
+    if constexpr (makes_calls) tile.keep(block);
+    sum_sections(block, tile, reader);
+    if (!has_whole_stored_streams(tile)) return false;
+    if constexpr (makes_calls) block.sync();
+    const bool sound =
+        Repertoire::template for_each_segment<true>(tile, [&]<class Segment>(Segment, u32 index) {
+          if constexpr (makes_calls) {
+            return block.all(call_segment<Segment, true>(&state, index));
+          } else {
+            return block.all(Segment::decode(block, tile, index));
+          }
+        });
+    if (!sound || tile.is_in_array(0)) return sound;
+
+    const frame_plan& frame = job.frame;
+    if (frame.nullable) {
+      std::byte* const validity = tile.input(tile.chosen.validity_root);
+      zero_nulls(block, {tile.input(0), state.box.elements, size_of(frame.type)}, validity);
+      block.sync();
+      store_tile(block, frame, validity, {job.buffers.validity, state.box, 1});
+    }
+    store_tile(block, frame, tile.input(0), values_of(job, state));
+    return true;
+  }
+
+ private:
+  template <class Job>
+  WARPPACK_DEVICE static bool is_raw(const Job& job, u32 pipeline) {
+    return pipeline == 0 && (Repertoire::is_hot || !job.frame.nullable);
+  }
+
+  template <class Job>
+  WARPPACK_DEVICE static box_view values_of(const Job& job, const tile_state& state) {
+    return {job.buffers.values, state.box, size_of(job.frame.type)};
+  }
+
+  /// One wait brings the whole tile into the cache, and no codec has a sum to carry.
+  WARPPACK_DEVICE static void sum_sections(simt::block block, const tile_type& tile,
+                                           codecs::any_reader& reader) {
+    if (!reader.checksum.enabled) return;
+    const codecs::section_place last = section_of(tile.state, tile.chosen.count - 1U);
+    const u32 begin = format::directory_bytes(tile.chosen.count);
+    const simt::basic_flat_view<simt::alignment::unknown> sections{
+        const_cast<std::byte*>(reader.tile) + begin,
+        last.offset + format::padded(last.size) - begin};
+    simt::for_each_words<4, 2>(block, sections, [&](u32 at, const simt::words<4>& words) {
+      reader.checksum.add(begin + at, words);
+    });
+  }
+
+  /// Those that are read where they lie have no segment to check them.
+  WARPPACK_DEVICE static bool has_whole_stored_streams(const tile_type& tile) {
+    const simt::warp warp;
+    bool are_whole = true;
+    WARPPACK_NO_UNROLL
+    for (u32 index = 0; index < tile.chosen.count; ++index) {
+      if (tile.at(index).stage.codec != codecs::store::id) continue;
+      are_whole &= tile.state.stages[index].input_bytes == tile.state.stages[index].section_bytes;
+    }
+    return warp.ballot(are_whole) != 0;
+  }
+
+  /// Copies the tile from the array, and fills its nulls. A barrier must follow.
+  WARPPACK_DEVICE static void load(simt::block block, const encode_job& job,
+                                   const tile_type& tile) {
+    const frame_plan& frame = job.frame;
+    const tile_state& state = tile.state;
+    const bool to_shared = !makes_calls || tile.is_in(memory::shared, 0);
+    load_tile(block, frame, values_of(job, state), tile.input(0), to_shared);
+    if (!frame.nullable) return simt::wait_for_copies();
+    std::byte* const validity = tile.input(tile.chosen.validity_root);
+    load_tile(block, frame, {job.buffers.validity, state.box, 1}, validity, to_shared);
+    simt::wait_for_copies();
+    block.sync();
+    fill_nulls(block, {tile.input(0), state.box.elements, size_of(frame.type)}, validity);
+  }
+
+  /// Runs a plan forwards, and returns the tile's size or `refused`. Ends with a barrier.
+  template <bool Surveys>
+  WARPPACK_DEVICE static u32 run(simt::block block, const encode_job& job, tile_state& state,
+                                 u32 pipeline, bool is_loaded) {
+    const auto tile = tile_type::of(job, state, pipeline);
+    if (block.thread() == 0) {
+      const u32 elements = state.box.elements;
+      const u32 bytes = elements * size_of(job.frame.type);
+      state.stages[0] = {bytes, bytes, 0};
+      if (job.frame.nullable) state.stages[tile.chosen.validity_root] = {elements, elements, 0};
+    }
+    if constexpr (makes_calls) tile.keep(block);
+    const bool has_stages = !is_raw(job, pipeline);
+    if (has_stages && !is_loaded && !tile.is_in_array(0)) load(block, job, tile);
+    block.sync();
+    if (!has_stages) return job.frame.raw_tile_bytes(state.box.elements);
+
+    const bool holds =
+        Repertoire::template for_each_segment<false>(tile, [&]<class Segment>(Segment, u32 index) {
+          if constexpr (Surveys && is_surveyed<Segment>) {
+            if (const operation& self = tile.at(index); self.has_table) {
+              Segment::codec::survey(block, tile.template step_of<false>(index),
+                                     tile.scratch(index), job.counters + self.counters_at);
+            }
+            if (block.thread() == 0) state.stages[index].section_bytes = 0;
+            return block.all(true);
+          } else if constexpr (makes_calls) {
+            return block.all(call_segment<Segment, false>(&state, index));
+          } else {
+            return block.all(Segment::encode(block, tile, index));
+          }
+        });
+    if (!holds) return codecs::refused;
+
+    const simt::warp warp;
+    u32 sections = 0;
+    WARPPACK_NO_UNROLL
+    for (u32 index = warp.lane(); index < tile.chosen.count; index += simt::warp_size) {
+      sections += format::padded(state.stages[index].section_bytes);
+    }
+    block.sync();  // The next run may change the extents.
+    return format::directory_bytes(tile.chosen.count) + warp.sum(sections);
+  }
+};
+
+using interpreter = segment_coder<every_codec>;
+
+}  // namespace warppack::engine::cuda

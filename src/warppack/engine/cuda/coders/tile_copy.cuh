@@ -1,0 +1,97 @@
+// Copying a tile between the array and a stream, for a root that cannot work where it lies.
+#pragma once
+
+#include "warppack/codecs/field/box_offsets.cuh"
+#include "warppack/codecs/light/group.hpp"
+#include "warppack/engine/cuda/coders/tile_view.cuh"
+#include "warppack/engine/cuda/kernels/kernel_job.hpp"
+
+namespace warppack::engine::cuda {
+
+/// Whether 16 bytes of the tile are always an aligned piece of the array.
+WARPPACK_DEVICE bool has_whole_vectors(const box_view& tile) {
+  u64 all = tile.box->joined_rank > 1 ? tile.box->joined[0].extent : 0;
+  WARPPACK_NO_UNROLL
+  for (u32 axis = 1; axis < tile.box->joined_rank; ++axis) all |= tile.box->joined[axis].stride;
+  return (all << tile.element_shift) % 16 == 0 && is_aligned(tile.address(0), 16);
+}
+
+/// The frame must have short offsets.
+template <bool Loads>
+WARPPACK_DEVICE_COLD void copy_elements(box_view tile, std::byte* stream) {
+  constexpr u32 depth = 4;
+  const simt::block block;
+  const codecs::field::box_offsets offset_of(*tile.box);
+  const u32 count = tile.box->elements;
+  codecs::light::with_width<u64>(1U << tile.element_shift, [&]<class Element>(Element) {
+    Element* const array = reinterpret_cast<Element*>(tile.array) + tile.box->origin;
+    auto* const dense = reinterpret_cast<Element*>(stream);
+    WARPPACK_NO_UNROLL
+    for (u32 first = block.thread(); first < count; first += depth * block.size()) {
+      Element loaded[depth];
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < depth; ++k) {
+        const u32 i = lesser(first + k * block.size(), count - 1);
+        loaded[k] = Loads ? array[offset_of(i)] : dense[i];
+      }
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < depth; ++k) {
+        const u32 i = first + k * block.size();
+        if (i < count) (Loads ? dense[i] : array[offset_of(i)]) = loaded[k];
+      }
+    }
+  });
+}
+
+/// What goes to shared memory has arrived after `wait_for_copies`.
+WARPPACK_DEVICE void load_tile(simt::block block, const frame_plan& frame, const box_view& from,
+                               std::byte* to, bool to_shared) {
+  if (frame.has_short_offsets && !has_whole_vectors(from)) return copy_elements<true>(from, to);
+  u32 offset = 16 * block.thread();
+  if (const box_view::byte_run run = from.run_at(0); to_shared && is_aligned(run.first, 16)) {
+    for (; offset + 16 <= run.count; offset += 16 * block.size())
+      simt::copy_16_async(to + offset, run.first + offset);
+  }
+  for (; offset < from.size; offset += 16 * block.size()) {
+    const box_view::byte_run run = from.run_at(offset);
+    if (to_shared && run.count >= 16 && is_aligned(run.first, 16)) {
+      simt::copy_16_async(to + offset, run.first);
+    } else {
+      simt::store(to + offset, simt::load_clipped<4>(from, offset));
+    }
+  }
+}
+
+WARPPACK_DEVICE void store_tile(simt::block block, const frame_plan& frame, std::byte* from,
+                                const box_view& to) {
+  if (frame.has_short_offsets && !has_whole_vectors(to)) return copy_elements<false>(to, from);
+  const simt::flat_view tile{from, to.size};
+  for (u32 offset = 16 * block.thread(); offset < to.size; offset += 16 * block.size()) {
+    simt::store_clipped(to, offset, simt::load_clipped<4>(tile, offset));
+  }
+}
+
+/// Spares a root a wait for memory at each batch of its loads. A run is fetched for the block that
+/// will soon take it; a box, which costs more to find, for this one.
+WARPPACK_DEVICE void prefetch_tile(simt::block block, const encode_job& job,
+                                   const format::tile_box& box, u64 tile) {
+  constexpr u32 most_bytes = 64 << 10;  // The cache would lose larger ones again.
+  const format::tiling& tiling = job.frame.tiling;
+  const u32 shift = codecs::light::width_shift(job.frame.type);
+  if (tiling.tile_elements << shift > most_bytes) return;
+  if (tiling.linear) {
+    const u64 later = tile + block.grid_size() / 4;
+    if (later >= tiling.tile_count) return;
+    const format::element_run run = tiling.linear_run(later);
+    for (u32 at = 128 * block.thread(); at < run.count << shift; at += 128 * block.size()) {
+      simt::prefetch(job.buffers.values + (run.first << shift) + at);
+    }
+  } else if (job.frame.has_short_offsets) {
+    const codecs::field::box_offsets offset_of(box);
+    for (u32 at = 64 * block.thread(); at < box.elements << shift; at += 64 * block.size()) {
+      simt::prefetch(job.buffers.values + ((box.origin + offset_of(at >> shift)) << shift));
+    }
+  }
+}
+
+}  // namespace warppack::engine::cuda

@@ -1,0 +1,57 @@
+// The trees that have kernels of their own. Nothing else in the engine names a codec.
+//
+// A frame without nulls takes the first entry that has all of its pipelines, if its tiles suit the
+// entry's form. Each entry adds some seconds to the compiling of four files.
+#pragma once
+
+#include <tuple>
+
+#include "warppack/codecs/list.hpp"
+
+namespace warppack::engine::cuda {
+
+/// Stages that each feed their first port to the next. All other ports are stored.
+template <u8 Root, u8... Others>
+struct spine {
+  static constexpr u8 root = Root;
+  static constexpr u32 length = 1 + sizeof...(Others);
+};
+
+template <class... Spines>
+struct either {};
+
+/// One segment: an entropy coder, straight between the array and the frame; see streamed_coder.cuh.
+template <class Spine>
+struct streamed {};
+
+/// One segment, in which a thread has a run of values; see run_coder.cuh.
+template <class Spine>
+struct in_runs {};
+
+/// The interpreter's segments, with their codecs, word and memory known; see repertoire.cuh.
+template <codecs::field::home Home, class Heads, class Tail>
+struct in_passes {};
+
+namespace hot {
+
+using namespace codecs;
+
+using list = std::tuple<streamed<spine<ans::id>>, streamed<spine<float_split::id, ans::id>>,
+                        in_runs<spine<quantize::id, lorenzo::id, planes::id>>,
+                        in_passes<field::home::shared, either<spine<quantize::id, lorenzo::id>>,
+                                  spine<narrow::id, ans::id>>,
+                        in_passes<field::home::workspace,
+                                  either<spine<quantize::id, lorenzo::id>, spine<interpolate::id>>,
+                                  spine<narrow::id, zero_runs::id, ans::id>>>;
+
+}  // namespace hot
+
+/// Calls `visit(number, entry)` in order, until that returns true.
+template <class Visit>
+bool find_hot_entry(Visit&& visit) {
+  u8 number = 0;
+  return std::apply([&](auto... entries) { return (visit(number++, entries) || ...); },
+                    hot::list{});
+}
+
+}  // namespace warppack::engine::cuda

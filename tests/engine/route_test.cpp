@@ -1,0 +1,169 @@
+#include "warppack/engine/cuda/route/route.hpp"
+
+#include "conformance/random_case.hpp"
+#include "support/backend.hpp"
+#include "warppack/array/inspect.hpp"
+#include "warppack/engine/cuda/route/frame_batch.hpp"
+#include "warppack/engine/cuda/route/workspace.hpp"
+
+namespace warppack::test {
+namespace {
+
+namespace gpu = engine::cuda;
+
+constexpr gpu::device_limits turing{40, 64 << 10, 75};
+constexpr std::array presets{"fast", "auto", "small"};
+const shape flat{64 << 20};
+const shape volume{512, 512, 512};
+
+/// The first letters of the two routes of each preset.
+std::string routes_of(dtype type, const shape& extents, compress_options options = {}) {
+  std::vector<std::string> letters;
+  for (const char* preset : presets) {
+    options.pipeline = preset;
+    const gpu_route found = route_of({type, extents, options});
+    letters.push_back({found.encoding.front(), found.decoding.front()});
+  }
+  return join(letters, " ");
+}
+
+TEST(routes, of_every_lossless_preset) {
+  for (const dtype type : all_dtypes()) {
+    SCOPED_TRACE(to_string(type));
+    const bool is_wide_float = type == dtype::f32 || type == dtype::f64;
+    const char* const of_matrix = !is_float(type) || is_wide_float ? "cc ii ii"
+                                  : size_of(type) == 1             ? "cc cc cc"
+                                                                   : "cc cc ii";
+    const bool holds_numbers = is_wide_float || (!is_float(type) && type != dtype::u8);
+    EXPECT_EQ(routes_of(type, volume), of_matrix);
+    EXPECT_EQ(routes_of(type, flat), holds_numbers ? "ll ll ii" : of_matrix);
+    EXPECT_EQ(routes_of(type, flat, {.column = true}), "ll ll ii");
+    EXPECT_EQ(routes_of(type, flat, {.nullable = true, .column = true}), "ll ll ii");
+  }
+}
+
+TEST(routes, of_every_bounded_preset) {
+  for (const shape& extents : {flat, volume, shape{8192, 8192}}) {
+    for (const dtype type : {dtype::f32, dtype::f64}) {
+      EXPECT_EQ(routes_of(type, extents, {.bound = error_bound::absolute(1)}), "cc cc cc");
+      EXPECT_EQ(routes_of(type, extents, {.bound = error_bound::relative(0.1)}), "cc cc cc");
+      EXPECT_EQ(routes_of(type, extents, {.bound = error_bound::pointwise(0.1)}), "ii cc ii");
+    }
+    for (const dtype type : {dtype::f16, dtype::bf16}) {
+      EXPECT_EQ(routes_of(type, extents, {.bound = error_bound::absolute(1)}), "ii cc ii");
+    }
+  }
+}
+
+TEST(routes, of_presets_that_promise_it_need_no_arena_wherever_the_buffers_lie) {
+  const error_bound bound = error_bound::absolute(1);
+  for (const descriptor& described :
+       {descriptor(dtype::u8, flat, {.pipeline = "ans"}), descriptor(dtype::bf16, volume),
+        descriptor(dtype::f32, volume, {.pipeline = "fast", .bound = bound}),
+        descriptor(dtype::f64, volume, {.bound = bound})}) {
+    EXPECT_EQ(decode_workspace_bytes(described.plan(), gpu::reference_device), 0U);
+    EXPECT_LT(encode_workspace_bytes(described.plan(), gpu::reference_device),
+              9 * described.tile_count() + 256);
+  }
+}
+
+u64 most_workspace(const descriptor& described, gpu::device_limits card) {
+  return std::max(encode_workspace_bytes(described.plan(), card),
+                  decode_workspace_bytes(described.plan(), card));
+}
+
+TEST(routes, keep_the_workspace_within_its_limit_for_any_size) {
+  for (const gpu::device_limits card : {gpu::reference_device, turing}) {
+    for (const shape& extents : {shape{u64{1} << 33}, shape{2048, 2048, 2048}}) {
+      for (const dtype type : all_dtypes()) {
+        for (const std::string_view preset : presets) {
+          compress_options options{.pipeline = std::string(preset)};
+          EXPECT_LE(most_workspace({type, extents, options}, card), 256U << 20);
+          if (!is_float(type) || size_of(type) == 1) continue;
+          options.bound = error_bound::absolute(1);
+          EXPECT_LE(most_workspace({type, extents, options}, card),
+                    (preset == "small" ? 512U : 256U) << 20);
+        }
+      }
+    }
+  }
+}
+
+TEST(routes, can_do_with_little_workspace) {
+  gpu::encode_routes routes(descriptor(dtype::u8, {512U << 20}).plan(), {gpu::task::encode},
+                            gpu::reference_device);
+  routes.shrink_to(5 << 20);
+  EXPECT_LE(routes.workspace_bytes(), 5U << 20);
+  EXPECT_GT(routes.encoding.shape.blocks, 1U);
+}
+
+TEST(routes, fill_the_card_with_composed_trees) {
+  const error_bound bound = error_bound::absolute(1);
+  for (const descriptor& described :
+       {descriptor(dtype::f32, volume,
+                   {.pipeline = "quantize > lorenzo > zigzag > ans", .bound = bound}),
+        descriptor(dtype::i32, flat, {.pipeline = "delta > zigzag > ans"}),
+        descriptor(dtype::f32, volume), descriptor(dtype::f64, flat, {.pipeline = "small"})}) {
+    for (const gpu::task what : {gpu::task::encode, gpu::task::decode}) {
+      const gpu::route found = find_route(described.plan(), {what}, gpu::reference_device);
+      const u32 each = gpu::reference_device.shared_bytes / found.shape.shared_bytes;
+      const u32 blocks = std::min(found.shape.blocks, each * gpu::reference_device.multiprocessors);
+      EXPECT_GE(blocks, 2 * gpu::reference_device.multiprocessors)
+          << to_string(described.pipelines().back());
+    }
+  }
+}
+
+TEST(routes, chain_light_stages_and_let_streams_share_memory) {
+  const descriptor described(
+      dtype::f32, volume,
+      {.pipeline = "quantize > lorenzo > delta > zigzag > ans", .bound = error_bound::absolute(1)});
+  const gpu::route found = find_route(described.plan(), {gpu::task::decode}, gpu::reference_device);
+  const operation* const stages = &found.plan.at(found.plan.plans[1], 0);
+  EXPECT_EQ(stages[0].input.in(), memory::array);
+  EXPECT_EQ(stages[2].chain, 2);
+  EXPECT_EQ(stages[3].input.in(), memory::registers);
+  EXPECT_EQ(stages[5].input.in(), memory::frame);
+  for (const u32 index : {1, 2, 4}) {
+    EXPECT_EQ(stages[index].input.in(), memory::shared);
+    EXPECT_EQ(stages[index].input.offset(), stages[1].input.offset());
+  }
+}
+
+TEST(routes, in_a_batch_are_those_of_its_frames_alone) {
+  std::vector<descriptor> frames;
+  for (u64 seed = 0; seed < 60; ++seed) frames.push_back(random_case::of(seed, true).described);
+  for (const char* preset : presets) {
+    frames.emplace_back(dtype::bf16, flat, compress_options{.pipeline = preset});
+    frames.emplace_back(dtype::i64, flat, compress_options{.pipeline = preset});
+    frames.emplace_back(dtype::f32, volume,
+                        compress_options{.pipeline = preset, .bound = error_bound::absolute(1)});
+  }
+  gpu::frame_batch batch(gpu::reference_device);
+  for (const descriptor& described : frames) batch.add(described.plan(), {});
+  bytes memory(1 << 20);
+  gpu::batch_launches launches;
+  std::ranges::copy(batch.lay_out(memory.data(), launches), memory.begin());
+
+  std::size_t listed = 0;
+  for (const gpu::batch_launch& launch : launches.each) {
+    EXPECT_EQ(std::ranges::count_if(launches.each,
+                                    [&](const gpu::batch_launch& other) {
+                                      return other.kernel == launch.kernel &&
+                                             other.shape.threads == launch.shape.threads;
+                                    }),
+              1);
+    for (const gpu::listed_frame& own : std::span(launch.list.frames, launch.list.count)) {
+      const gpu::route alone =
+          find_route(frames.at(own.number).plan(), {gpu::task::decode}, gpu::reference_device);
+      EXPECT_TRUE(alone.kernel == launch.kernel) << own.number;
+      EXPECT_EQ(alone.shape.threads, launch.shape.threads);
+      EXPECT_LE(alone.shape.shared_bytes, launch.shape.shared_bytes);
+      ++listed;
+    }
+  }
+  EXPECT_EQ(listed, frames.size());
+}
+
+}  // namespace
+}  // namespace warppack::test
