@@ -132,6 +132,7 @@ TEST(routes, chain_light_stages_and_let_streams_share_memory) {
 
 TEST(routes, in_a_batch_are_those_of_its_frames_alone) {
   std::vector<descriptor> frames;
+  frames.reserve(60 + 3 * presets.size());
   for (u64 seed = 0; seed < 60; ++seed) frames.push_back(random_case::of(seed, true).described);
   for (const char* preset : presets) {
     frames.emplace_back(dtype::bf16, flat, compress_options{.pipeline = preset});

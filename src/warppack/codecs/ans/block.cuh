@@ -232,7 +232,7 @@ WARPPACK_DEVICE bool decode_section(Group block, parameters settings, Reader& re
   if (sink.symbols == 0) return size == 0;
   const simt::warp warp = block.own_warp();
   const decode_layout layout(settings, scratch_warps);
-  auto& table = *reinterpret_cast<block_table*>(scratch + layout.table);
+  auto& table = *reinterpret_cast<block_table*>(scratch);
   auto* const entries = reinterpret_cast<u32*>(scratch + layout.entries);
   const std::byte* const preamble = reader.tile + section;
 

@@ -32,14 +32,15 @@ struct alignas(16) word_ring {
 };
 
 /// Offsets in the decoder's scratch, which starts with a `word_ring` for each warp that decodes.
+/// Until the entries are filled, the first ring holds the `block_table`.
 struct decode_layout {
-  u32 table;
+  static_assert(sizeof(block_table) <= sizeof(word_ring));
+
   u32 entries;  ///< A `slot_entry` for each slot.
   u32 total_bytes;
 
   WARPPACK_HOST_DEVICE constexpr decode_layout(parameters settings, u32 warps)
-      : table(warps * u32{sizeof(word_ring)}),
-        entries(table + u32{sizeof(block_table)}),
+      : entries(warps * u32{sizeof(word_ring)}),
         total_bytes(entries + u32{sizeof(u32)} * settings.slots()) {}
 };
 

@@ -218,11 +218,11 @@ WARPPACK_DEVICE bool read_exceptions(simt::block block, const std::byte* section
 /// A tile's values, wherever they lie.
 template <class Bits>
 struct tile_values {
-  Bits* first;
+  Bits* first;                  ///< Of the whole array, if there is a box.
   const format::tile_box* box;  ///< Null if they lie side by side.
 
   WARPPACK_DEVICE Bits& operator[](u32 i) const {
-    return first[box == nullptr ? i : box->run_at(i).first - box->origin];
+    return first[box == nullptr ? i : box->run_at(i).first];
   }
 };
 
@@ -235,7 +235,9 @@ struct any_values {
   WARPPACK_DEVICE explicit any_values(const step& work)
       : first(work.values.data),
         box(work.is_in_array ? work.box : nullptr),
-        type(work.stage->input.type) {}
+        type(work.stage->input.type) {
+    if (box != nullptr) first -= box->origin * size_of(type);
+  }
 
   template <class Visit>
   WARPPACK_DEVICE auto with_bits(Visit&& visit) const {
@@ -270,9 +272,12 @@ static WARPPACK_DEVICE_COLD u64 emit_outliers(masks marked, any_values from, std
 static WARPPACK_DEVICE_COLD bool patch_values(any_values to, u32 count, stored_section section,
                                               stream outliers) {
   return to.with_bits([&]<class Bits>(tile_values<Bits> values) {
+    const bool are_aligned = is_aligned(outliers.data, sizeof(Bits));
     return read_exceptions({}, section.data, {section.size, outliers.size / u32{sizeof(Bits)}},
                            count, [&](u32 element, u32 number) {
-                             values[element] = load_le<Bits>(outliers.data + number * sizeof(Bits));
+                             values[element] =
+                                 are_aligned ? field::words_at<Bits>(outliers.data)[number]
+                                             : load_le<Bits>(outliers.data + number * sizeof(Bits));
                            });
   });
 }

@@ -77,6 +77,10 @@ struct by_plan {
       if (!is_visited) visit(copies_staging{}, index);
     }
   }
+
+ private:
+  friend Codecs;
+  by_plan() = default;
 };
 
 #define WARPPACK_VISIT(name) \
@@ -126,8 +130,7 @@ struct hot_codecs<in_passes<Home, either<Heads...>, Tail>, Word> {
   static constexpr bool is_hot = true;
   static constexpr bool is_large = Home == home::workspace;
   static constexpr u32 warps = is_large ? codecs::most_warps : codecs::max_warps;
-  static constexpr u32 encoding_blocks =
-      is_large ? 1 : compiled_tuning.passes_encoder.of(sizeof(Word));
+  static constexpr u32 encoding_blocks = is_large ? 1 : compiled_tuning.passes_encoder;
   static constexpr u32 decoding_blocks = is_large ? 1 : compiled_tuning.passes_decoder;
 
   template <bool Decodes, class Tile, class Visit>

@@ -46,9 +46,12 @@ bool is_pitched(const format::tiling& tiling, u64 element_bytes) {
 
 template <u8... Ids>
 bool starts_with(const operation*& next, const operation* end, spine<Ids...>) {
-  const operation* own = next;
-  const bool matches = ((own != end && own++->stage.codec == Ids) && ...);
-  if (matches) next = own;
+  constexpr std::array ids{Ids...};
+  const operation* const last = next + lesser<std::ptrdiff_t>(ids.size(), end - next);
+  const bool matches =
+      std::equal(ids.begin(), ids.end(), next, last,
+                 [](u8 id, const operation& step) { return id == step.stage.codec; });
+  if (matches) next = last;
   return matches;
 }
 
@@ -174,7 +177,8 @@ class router {
       // both.
       workspace_limit_ *= 2;
       const u64 blocks = lesser(tasks(), affordable(lay_out(max_warps).workspace_bytes));
-      const bool has_many = blocks > u64{device_.multiprocessors} * 3 / 2;
+      // An encoder's lone block would hold up all that wait for their places.
+      const bool has_many = 2 * blocks >= u64{device_.multiprocessors} * (decodes_ ? 3 : 4);
       const u32 warps = std::clamp(frame_.tiling.tile_elements / 4096, max_warps,
                                    codecs::most_warps / (has_many ? 2 : 1));
       if (launch(warps, lay_out(warps))) return true;

@@ -34,7 +34,7 @@ struct tuning {
   u32 streamed_encoder = 3;
   u32 streamed_decoder = 6;  ///< One less with a map or boxes, and two with much to address.
   blocks_by_width runs = {4, 2};
-  blocks_by_width passes_encoder = {4, 3};
+  u32 passes_encoder = 3;
   u32 passes_decoder = 4;
 };
 
