@@ -176,9 +176,9 @@ class router {
       // Two blocks on a multiprocessor fill each other's waits, if there are tiles and room for
       // both.
       workspace_limit_ *= 2;
-      const u64 blocks = lesser(tasks(), affordable(lay_out(max_warps).workspace_bytes));
-      // An encoder's lone block would hold up all that wait for their places.
-      const bool has_many = 2 * blocks >= u64{device_.multiprocessors} * (decodes_ ? 3 : 4);
+      const u64 wanted = lesser(tasks(), u64{2} * device_.multiprocessors);
+      const bool has_many = 2 * wanted > u64{3} * device_.multiprocessors &&
+                            affordable(lay_out(max_warps).workspace_bytes) >= wanted;
       const u32 warps = std::clamp(frame_.tiling.tile_elements / 4096, max_warps,
                                    codecs::most_warps / (has_many ? 2 : 1));
       if (launch(warps, lay_out(warps))) return true;
