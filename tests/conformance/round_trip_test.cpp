@@ -123,7 +123,7 @@ TEST_P(round_trip, tiles_whose_rows_are_aligned) {
                                              {{4, 1, 3, 64}, {3, 1, 1, 32}}};
   u32 turn = 0;
   for (const codec_case& subject : codec_cases(false)) {
-    // Only the fused coders tell these layouts apart, so on fibers the others take them in turn.
+    // Only compiled routes tell these layouts apart, so on fibers the others take them in turn.
     const std::string_view root = subject.tree.codec().name;
     const bool takes_all = !is_slow() || root == "ans" || root == "float_split";
     const std::span<const std::pair<shape, shape>> all(layouts);

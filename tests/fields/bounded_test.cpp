@@ -130,7 +130,7 @@ TEST_P(bounded, large_tiles_choose_by_their_middle) {
   const bytes values = field_of(dtype::f32, 6 * slice, [&](u64 i) {
     return i < 3 * slice ? static_cast<double>((i % slice) * (i % slice) % 97) : smooth(i);
   });
-  // A frame with nulls takes the interpreter's way, and one without the fused coder's.
+  // A frame with nulls is interpreted, and one without takes a compiled route.
   for (const bool nullable : {false, true}) {
     const descriptor described(dtype::f32, extents,
                                {.pipeline = "small",
