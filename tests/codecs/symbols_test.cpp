@@ -164,6 +164,13 @@ TEST_P(symbols, adm_follows_a_drift_and_lets_outliers_escape) {
   expect_malformed(tile);
 }
 
+TEST_P(symbols, mans_widens_in_place_over_several_rounds_with_escapes_in_every_row) {
+  constexpr u32 count = 20'003;
+  const auto level = [](u32) { return 1000U; };
+  code(dtype::u16, "mans", around<u16>(level, 70, count));
+  code(dtype::u32, "mans", around<u32>(level, 70, count));
+}
+
 TEST_P(symbols, mans_stores_what_adm_and_ans_do_and_comes_near_the_entropy) {
   constexpr u32 count = 20'003;
   const auto outliers = [](u32 i) { return i % 1000 == 0 ? 0U : 30'000; };
