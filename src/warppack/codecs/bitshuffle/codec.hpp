@@ -37,6 +37,16 @@ WARPPACK_HOST_DEVICE void move_square(square_place from, square_place to) {
 
 enum class direction : u8 { to_planes, to_values };
 
+/// One of `workers` copies its part of the last elements, which are too few for a byte of a plane.
+WARPPACK_HOST_DEVICE void copy_rest(direction way, stream values, std::byte* planes, u32 width,
+                                    u32 worker, u32 workers) {
+  const bool forwards = way == direction::to_planes;
+  WARPPACK_NO_UNROLL
+  for (u32 at = (values.size & ~(8 * width - 1)) + worker; at < values.size; at += workers) {
+    (forwards ? planes : values.data)[at] = (forwards ? values.data : planes)[at];
+  }
+}
+
 /// One of `workers` does its part. A square is one byte of each of eight elements, which is one
 /// byte of each of eight planes; neighbouring workers take neighbouring squares.
 WARPPACK_HOST_DEVICE void shuffle(direction way, stream values, std::byte* planes, u32 width,
@@ -53,10 +63,7 @@ WARPPACK_HOST_DEVICE void shuffle(direction way, stream values, std::byte* plane
     const square_place in_planes{planes + 8 * byte * plane_bytes + eight, plane_bytes};
     move_square(forwards ? in_values : in_planes, forwards ? in_planes : in_values);
   }
-  WARPPACK_NO_UNROLL
-  for (u32 at = 8 * squares + worker; at < values.size; at += workers) {
-    (forwards ? planes : values.data)[at] = (forwards ? values.data : planes)[at];
-  }
+  copy_rest(way, values, planes, width, worker, workers);
 }
 
 }  // namespace warppack::codecs::bitshuffle
