@@ -20,13 +20,32 @@ needs needs_of(const stage& self) {
 u32 encode_tile(step& work, std::byte* /*section*/) {
   const auto blocks = tile_blocks::of(work);
   blocks.size_ports(work);
-  return blocks.encode_all(work.table, 0, 1) ? 0 : refused;
+  const auto bound = load_le<format::bound_table>(work.table);
+  for (u32 block = 0; block < blocks.count(); ++block) {
+    std::array<quad<float>, block_quads> own;
+    u32 peak = 0;
+    for (u32 i = 0; i < block_elements; ++i) {
+      own[i / 4].at[i % 4] = blocks.values.get(block * block_elements + i);
+      peak = greater(peak, cast::magnitude_bits(own[i / 4].at[i % 4]));
+    }
+    for (u32 index = block * block_quads; const quad<float>& four : own) {
+      const quad<float> restored = blocks.encode_quad(index, four, peak);
+      for (u32 i = 0; i < 4; ++i) {
+        if (!blocks.values.may_become(4 * index + i, restored.at[i], bound)) return refused;
+      }
+      ++index;
+    }
+  }
+  return 0;
 }
 
 bool decode_tile(const step& work, std::span<const std::byte> section) {
   const auto blocks = tile_blocks::of(work);
   if (!section.empty() || !blocks.fit_ports(work)) return false;
-  blocks.decode_all(0, 1);
+  for (u32 index = 0; 4 * index < blocks.values.count; ++index) {
+    const quad<float> restored = blocks.decode_quad(index);
+    for (u32 i = 0; i < 4; ++i) blocks.values.set(4 * index + i, restored.at[i]);
+  }
   return true;
 }
 
