@@ -20,6 +20,7 @@ add_library(warppack
   engine/cuda/route/arena.cpp
   engine/cuda/route/frame_batch.cpp
   engine/cuda/route/route.cpp
+  engine/cuda/route/traits.cpp
   engine/cuda/route/workspace.cpp
   choose/columns.cpp
   choose/fields.cpp

@@ -126,7 +126,7 @@ TEST_F(cli, inspect_accounts_for_every_byte) {
 TEST_F(cli, inspect_shows_the_route) {
   for (const auto& [line, route] : {std::pair{"float_split > ans", "compiled"},
                                     {"delta > bitpack", "light"},
-                                    {"delta > zigzag > ans", "interpreted"}}) {
+                                    {"delta > bitshuffle > ans", "interpreted"}}) {
     succeeds(concat("warppack compress w.bin -f --dtype bf16 --pipeline '", line, "'"));
     EXPECT_THAT(succeeds("warppack inspect w.bin.wpk").out,
                 HasSubstr(concat("route on a GPU: ", route, " to encode, ", route, " to decode")));

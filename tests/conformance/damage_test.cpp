@@ -68,6 +68,8 @@ std::vector<specimen> small_frames(bool checksums) {
                                    {dtype::f32, "dict(values=alp > for > bitpack) > bitpack"},
                                    {dtype::f64, "alp > delta > zigzag > bitpack"},
                                    {dtype::f64, "rle(ends=delta > bitpack) > alp > for > bitpack"},
+                                   {dtype::i32, "delta > zigzag > ans"},
+                                   {dtype::i64, "delta > for > ans"},
                                    {dtype::u8, "rle(ends=bitpack) > dict > bitpack"}}) {
     const pattern kind = std::string_view(line).starts_with("rle") ? pattern::runs : pattern::walk;
     made.emplace_back(
@@ -78,6 +80,8 @@ std::vector<specimen> small_frames(bool checksums) {
                                    {dtype::f32, "quantize > lorenzo > narrow > zero_runs > ans"},
                                    {dtype::f64, "interpolate > narrow > zero_runs > ans"},
                                    {dtype::f32, "interpolate > planes"},
+                                   {dtype::f32, "quantize > lorenzo > zigzag > mans"},
+                                   {dtype::f64, "quantize > lorenzo > zigzag > ans"},
                                    {dtype::bf16, "quantize > delta > zigzag > bitpack"}}) {
     made.push_back(lossy_specimen(type, line, true, checksums));
   }
@@ -165,9 +169,11 @@ TEST_P(damage, without_checksums_the_codecs_themselves_stay_in_bounds) {
   u32 refused = 0;
   for (const specimen& subject : small_frames(false)) {
     SCOPED_TRACE(to_string(subject.described.pipelines()[0]));
-    // A damaged step could be infinite, and CPUs and GPUs make different NaNs of that.
+    // A damaged step could be infinite, and CPUs and GPUs make different NaNs of that. A
+    // damaged kind is refused, but a compiled route has not looked at it while it decoded.
     const frame_plan& plan = subject.described.plan();
-    const u64 first = plan.header_bytes + (plan.has_bound ? sizeof(format::bound_table::step) : 0);
+    const u64 first =
+        plan.header_bytes + (plan.has_bound ? offsetof(format::bound_table, resolved) : 0);
     for (u32 trial = 0; trial < (is_slow() ? 100 : 1000); ++trial) {
       bytes frame = subject.frame;
       for (u64 changes = 1 + random() % 3; changes > 0; --changes) {

@@ -31,9 +31,10 @@ TEST(routes, of_every_lossless_preset) {
   for (const dtype type : all_dtypes()) {
     SCOPED_TRACE(to_string(type));
     const bool is_wide_float = type == dtype::f32 || type == dtype::f64;
-    const char* const of_matrix = !is_float(type) || is_wide_float ? "cc ii ii"
-                                  : size_of(type) == 1             ? "cc cc cc"
-                                                                   : "cc cc ii";
+    const char* const of_matrix = is_wide_float        ? "cc cc ic"
+                                  : !is_float(type)    ? "cc ii ii"
+                                  : size_of(type) == 1 ? "cc cc cc"
+                                                       : "cc cc ii";
     const bool holds_numbers = is_wide_float || (!is_float(type) && type != dtype::u8);
     EXPECT_EQ(routes_of(type, volume), of_matrix);
     EXPECT_EQ(routes_of(type, flat), holds_numbers ? "ll ll ii" : of_matrix);
@@ -89,6 +90,33 @@ TEST(routes, keep_the_workspace_within_its_limit_for_any_size) {
   }
 }
 
+TEST(routes, fit_the_stated_workspace_wherever_the_buffers_lie) {
+  std::vector<descriptor> frames;
+  frames.reserve(400);
+  for (u64 seed = 0; seed < 300; ++seed) frames.push_back(random_case::of(seed, true).described);
+  for (const dtype type : {dtype::i32, dtype::f64}) {
+    for (const char* line : {"fast", "auto", "small", "ans", "delta > zigzag > ans", "for > ans",
+                             "lorenzo > narrow > ans"}) {
+      for (const shape& extents : {flat, volume, shape{1000}})
+        frames.emplace_back(type, extents, compress_options{.pipeline = line});
+    }
+  }
+  for (const gpu::device_limits card : {gpu::reference_device, turing}) {
+    for (const descriptor& described : frames) {
+      SCOPED_TRACE(to_string(described.pipelines().back()));
+      const frame_plan& plan = described.plan();
+      for (const u32 aligned : {0, 1, 2, 3}) {
+        gpu::encode_routes encoding(plan, {gpu::task::encode, aligned % 2 == 1, aligned > 1}, card);
+        encoding.shrink_to(0);
+        EXPECT_LE(encoding.workspace_bytes(), encode_workspace_bytes(plan, card));
+        EXPECT_LE(
+            find_route(plan, {gpu::task::decode, aligned % 2 == 1, aligned > 1}, card).arena_bytes,
+            decode_workspace_bytes(plan, card));
+      }
+    }
+  }
+}
+
 TEST(routes, can_do_with_little_workspace) {
   gpu::encode_routes routes(descriptor(dtype::u8, {512U << 20}).plan(), {gpu::task::encode},
                             gpu::reference_device);
@@ -128,6 +156,53 @@ TEST(routes, chain_light_stages_and_let_streams_share_memory) {
     EXPECT_EQ(stages[index].input.in(), memory::shared);
     EXPECT_EQ(stages[index].input.offset(), stages[1].input.offset());
   }
+}
+
+TEST(routes, of_composed_trees) {
+  const auto letters = [](dtype type, const char* line, bool nullable = false) {
+    const gpu_route found = route_of({type, flat, {.pipeline = line, .nullable = nullable}});
+    return std::string{found.encoding.front(), found.decoding.front()};
+  };
+  EXPECT_EQ(letters(dtype::i64, "delta > zigzag > ans"), "cc");
+  EXPECT_EQ(letters(dtype::i32, "lorenzo > zigzag > mans"), "cc");
+  EXPECT_EQ(letters(dtype::i32, "delta > zigzag > bitpack"), "ll");
+  EXPECT_EQ(letters(dtype::i32, "delta > zigzag > ans", true), "ii");
+  EXPECT_EQ(letters(dtype::i32, "delta > bitshuffle > ans"), "ii");
+  // These are compiled for words of 4 and 8 bytes.
+  EXPECT_EQ(letters(dtype::i16, "lorenzo > narrow > ans"), "ii");
+  EXPECT_EQ(letters(dtype::i16, "zigzag > mans"), "ii");
+}
+
+TEST(routes, are_shared_only_by_frames_that_would_get_the_same) {
+  std::vector<descriptor> frames;
+  for (const char* preset : presets) {
+    for (const error_bound& bound :
+         {error_bound{}, error_bound::absolute(1), error_bound::pointwise(0.1)}) {
+      for (const shape& extents : {shape{64, 64}, shape{640, 64}, shape{640, 640}, shape{640, 641},
+                                   shape{641, 641}, shape{1 << 16, 1 << 10}, shape{64, 1 << 27}}) {
+        for (const shape& tile : {shape{64, 64}, shape{512, 512}}) {
+          frames.emplace_back(dtype::f32, extents,
+                              compress_options{.pipeline = preset, .tile = tile, .bound = bound});
+        }
+      }
+    }
+  }
+  u32 shared = 0;
+  for (const descriptor& one : frames) {
+    const gpu::route own = find_route(one.plan(), {gpu::task::decode}, gpu::reference_device);
+    for (const descriptor& other : frames) {
+      if (&one == &other || gpu::route_key(one.plan()) != gpu::route_key(other.plan())) continue;
+      const gpu::route theirs =
+          find_route(other.plan(), {gpu::task::decode}, gpu::reference_device);
+      EXPECT_TRUE(own.kernel == theirs.kernel);
+      EXPECT_EQ(own.shape.threads, theirs.shape.threads);
+      EXPECT_EQ(own.shape.shared_bytes, theirs.shape.shared_bytes);
+      EXPECT_EQ(own.arena_bytes, theirs.arena_bytes);
+      EXPECT_EQ(own.plan.has_short_offsets, theirs.plan.has_short_offsets);
+      ++shared;
+    }
+  }
+  EXPECT_GT(shared, frames.size() / 2);
 }
 
 TEST(routes, in_a_batch_are_those_of_its_frames_alone) {

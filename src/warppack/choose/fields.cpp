@@ -5,6 +5,7 @@
 
 #include "warppack/codecs/interpolate/codec.hpp"
 #include "warppack/codecs/lorenzo/codec.hpp"
+#include "warppack/codecs/narrow/codec.hpp"
 #include "warppack/codecs/planes/codec.hpp"
 #include "warppack/codecs/quantize/codec.hpp"
 #include "warppack/core/text.hpp"
@@ -124,9 +125,13 @@ std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype
   if (uses_codec(pipelines, codecs::planes::id)) return tiles_of(8192, long_row_tile);
   // A Hopper multiprocessor's shared memory holds three encoders, and four decoders of `f32`.
   if (uses_codec(pipelines, codecs::quantize::id)) {
-    return tiles_of(size_of(type) == 8 ? 6656 : 10880, cubic_tile);
+    const bool is_wide = size_of(type) == 8;
+    if (uses_codec(pipelines, codecs::narrow::id))
+      return tiles_of(is_wide ? 6656 : 10880, cubic_tile);
+    // Three blocks then have room for seven whole streams of `ans` each.
+    return tiles_of(is_wide ? 7168 : 14336, cubic_tile);
   }
-  // The interpreter keeps several copies of a tile there.
+  // A block keeps several copies of a tile there.
   if (uses_codec(pipelines, codecs::lorenzo::id))
     return tiles_of(24576 / size_of(type), ample_cubic_tile);
   return std::nullopt;

@@ -35,12 +35,15 @@ struct needs {
   u32 decode_scratch = 0;
   u32 warp_scratch = 0;         ///< What a decoder's scratch has besides, for each busy warp.
   u32 busy_warps = most_warps;  ///< How many it has work for.
+  u32 warp_stride = 0;  ///< For an entropy coder: the input that it gives to a warp at a time.
 
   bool in_place = false;  ///< Its first port may lie over its input. Its decoder uses the port up.
   bool revisits = false;  ///< It goes over that memory several times, and so wants it shared.
   bool emits_from_streams = false;  ///< `emit` reads its input and its first port.
   bool takes_boxes = false;      ///< As a root, it can work on a box of the array where that lies.
+  bool takes_sink = false;       ///< Its decoder can hand its output to a `quad_sink`, row by row.
   bool moves_last_port = false;  ///< If that is stored, it writes and reads it in the frame.
+  bool has_rare_ports = false;   ///< Its ports are mostly empty, and so need no fast memory.
   bool is_flat = true;           ///< It looks along no axis but the fastest.
 };
 

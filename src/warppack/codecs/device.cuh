@@ -40,7 +40,7 @@ WARPPACK_DEVICE u32 count_of(const step& work) {
 // A codec that needs a whole stream at once is a segment by itself.
 
 /// `encode` fills the ports and sets their sizes, and returns the section's size or `refused`. The
-/// section is the start of staging, unless the codec `emits`.
+/// section is the start of staging, unless the codec `emits`. Only thread 0's sizes count.
 template <class Codec>
 concept stream_encoder = requires(step work, device_memory memory) {
   { Codec::encode(simt::block{}, work, memory) } -> std::same_as<u32>;
@@ -64,6 +64,14 @@ template <class Codec>
 concept emits_port = requires(const step work, std::byte* staging, any_writer writer) {
   Codec::emit_port(work, staging, writer, section_place{});
 };
+
+// These repeat the codec's `needs`, for kernels that know where streams lie.
+
+template <class Codec>
+concept takes_boxes = Codec::takes_boxes;
+
+template <class Codec>
+concept has_rare_ports = Codec::has_rare_ports;
 
 template <class Codec>
 concept has_shared_table = requires(const step work, std::byte* memory, u64* counters) {

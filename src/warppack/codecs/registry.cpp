@@ -20,11 +20,13 @@ const codec* find(std::string_view name) {
 }
 
 const codec* find(u8 id) {
-  static const auto by_id = [] {
+#define WARPPACK_ENTER(name) table[name::id] = &name::definition;
+  static constexpr auto by_id = [] {
     std::array<const codec*, 256> table{};
-    for (const codec* each : all()) table[each->id] = each;
+    WARPPACK_FOR_EACH_CODEC(WARPPACK_ENTER)
     return table;
   }();
+#undef WARPPACK_ENTER
   return by_id[id];
 }
 

@@ -24,6 +24,8 @@ enum class home : u8 { any, shared, workspace };
 struct stream_type {
   dtype type;
   u32 capacity;  ///< In bytes.
+
+  bool operator==(const stream_type&) const = default;
 };
 
 /// A codec at its place in a pipeline, with every setting resolved.
@@ -31,6 +33,8 @@ struct stage {
   u8 codec;
   stream_type input;
   u32 settings[format::max_settings];
+
+  bool operator==(const stage&) const = default;
 };
 
 /// One tile's values on their way between stages. On the device `data` is aligned to 16.

@@ -26,4 +26,29 @@ concept symbol_sink = requires(Sink sink, u32 position, u32 quad) {
   sink.put_clipped(position, sink.fetch(position), quad);
 };
 
+/// A source or sink that a whole warp must work on together, a *piece* of `piece_symbols` at a
+/// time. No piece may lie in two streams. The coder has a warp call `turn_to` on a source before it
+/// fetches from another 512 symbols, and `finish` on a sink once it has put all of a piece.
+template <class End>
+concept works_in_pieces = requires { u32{End::piece_symbols}; };
+
+/// All lanes pass positions within the same 512 symbols.
+template <class Source>
+WARPPACK_DEVICE void turn_to(const Source& source, u32 position) {
+  if constexpr (works_in_pieces<Source>) source.turn_to(position);
+}
+
+/// All lanes pass positions within the piece.
+template <class Sink>
+WARPPACK_DEVICE void finish_piece(Sink& sink, u32 position) {
+  if constexpr (works_in_pieces<Sink>) sink.finish(position);
+}
+
+/// The least that can be given to a warp.
+template <class End>
+inline constexpr u32 piece_of = 4 * simt::warp_size;
+
+template <works_in_pieces End>
+inline constexpr u32 piece_of<End> = End::piece_symbols;
+
 }  // namespace warppack::codecs

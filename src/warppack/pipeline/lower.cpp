@@ -18,8 +18,14 @@ struct resolved_stage {
 };
 
 /// Appends a tree's stages, each before those of its ports.
-void resolve(const pipeline& tree, codecs::stream_type input, std::vector<resolved_stage>& stages) {
+void resolve(const pipeline& tree, codecs::stream_type input, std::vector<resolved_stage>& stages,
+             std::string_view giver = {}) {
   const codecs::codec& codec = tree.codec();
+  if (codec.is_lossy && !stages.empty()) {
+    throw error(error_kind::usage, codec.name, " can only be a pipeline's first stage: after ",
+                codecs::find(stages.front().stage.codec)->name,
+                " its errors would not be the values', which would void the bound");
+  }
   if (!codec.accepts(input.type)) {
     std::vector<std::string_view> accepted;
     for (u32 id = 0; id < dtype_count; ++id) {
@@ -27,12 +33,7 @@ void resolve(const pipeline& tree, codecs::stream_type input, std::vector<resolv
       if (codec.accepts(type)) accepted.push_back(to_string(type));
     }
     throw error(error_kind::usage, codec.name, " takes ", join(accepted, " "), ", not ",
-                to_string(input.type));
-  }
-  if (codec.is_lossy && !stages.empty()) {
-    throw error(error_kind::usage, codec.name, " can only be a pipeline's first stage: after ",
-                codecs::find(stages.front().stage.codec)->name,
-                " its errors would not be the values', which would void the bound");
+                to_string(input.type), giver.empty() ? "" : concat(", which ", giver, " gives"));
   }
   codecs::stage stage{codec.id, input, {}};
   for (std::size_t i = 0; i < codec.settings.size(); ++i) {
@@ -42,7 +43,7 @@ void resolve(const pipeline& tree, codecs::stream_type input, std::vector<resolv
   stages.push_back({stage, codec.needs(stage), {}});
   for (std::size_t port = 0; port < tree.ports().size(); ++port) {
     stages[self].ports.push_back(static_cast<u8>(stages.size() - self));
-    resolve(tree.ports()[port], stages[self].needs.ports[port], stages);
+    resolve(tree.ports()[port], stages[self].needs.ports[port], stages, codec.name);
   }
 }
 

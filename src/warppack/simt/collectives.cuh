@@ -52,6 +52,16 @@ WARPPACK_DEVICE T inclusive_sum(warp group, T value) {
   return value;
 }
 
+/// The same for each of several values, whose shuffles then wait together.
+template <class T, u32 Count>
+WARPPACK_DEVICE void inclusive_sums(warp group, T (&values)[Count]) {
+  WARPPACK_UNROLL
+  for (u32 distance = 1; distance < warp_size; distance *= 2) {
+    WARPPACK_UNROLL
+    for (T& value : values) value = group.add_lower(value, distance);
+  }
+}
+
 /// The sum of the lower lanes' values: 3 1 4 1 gives 0 3 4 8.
 WARPPACK_DEVICE u32 exclusive_sum(warp group, u32 value) {
   return inclusive_sum(group, value) - value;

@@ -205,27 +205,25 @@ enum class space : u8 { shared, any };
 // For a branch the compiler computes its condition a second time, inverted. In loops of under
 // twenty instructions that matters, so these predicate the access instead.
 
-/// `if (condition) next[rank] = value; next += total`.
-template <space Space>
+/// `if (condition) next[rank] = value; next += total`, in shared memory.
 WARPPACK_DEVICE void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
-  if constexpr (Space == space::shared) {
-    auto address = static_cast<u32>(__cvta_generic_to_shared(next));
-    asm volatile(
-        "{ .reg .pred p; .reg .u32 own; setp.ne.u32 p, %1, 0; mad.lo.u32 own, %2, 2, %0;"
-        "  @p st.shared.u16 [own], %4; mad.lo.u32 %0, %3, 2, %0; }"
-        : "+r"(address)
-        : "r"(u32{condition}), "r"(rank), "r"(total), "r"(value)
-        : "memory");
-    next = static_cast<u16*>(__cvta_shared_to_generic(address));
-  } else {
-    // With a known factor, each wide product would become two additions.
-    asm volatile(
-        "{ .reg .pred p; .reg .u64 own; setp.ne.u32 p, %1, 0; mad.wide.u32 own, %2, %5, %0;"
-        "  @p st.u16 [own], %4; mad.wide.u32 %0, %3, %5, %0; }"
-        : "+l"(next)
-        : "r"(u32{condition}), "r"(rank), "r"(total), "r"(value), "r"(opaque(2))
-        : "memory");
-  }
+  auto address = static_cast<u32>(__cvta_generic_to_shared(next));
+  asm volatile(
+      "{ .reg .pred p; .reg .u32 own; setp.ne.u32 p, %1, 0; mad.lo.u32 own, %2, 2, %0;"
+      "  @p st.shared.u16 [own], %4; mad.lo.u32 %0, %3, 2, %0; }"
+      : "+r"(address)
+      : "r"(u32{condition}), "r"(rank), "r"(total), "r"(value)
+      : "memory");
+  next = static_cast<u16*>(__cvta_shared_to_generic(address));
+}
+
+/// `if (condition) words[index] = value`, in any memory.
+WARPPACK_DEVICE void store_if(bool condition, u16* words, u32 index, u32 value) {
+  asm volatile(
+      "{ .reg .pred p; .reg .u64 own; setp.ne.u32 p, %0, 0; mad.wide.u32 own, %2, 2, %1;"
+      "  @p st.u16 [own], %3; }" ::"r"(u32{condition}),
+      "l"(words), "r"(index), "r"(value)
+      : "memory");
 }
 
 /// `condition ? *from : otherwise`.

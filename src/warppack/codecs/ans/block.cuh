@@ -13,6 +13,19 @@ WARPPACK_DEVICE bool is_last_warp(Group block) {
   return simt::warp_index(block) + 1 == simt::warp_count(block);
 }
 
+/// For a section with no streams: deals out pieces, and calls `visit(row's start, lane's quad)`.
+template <class End, class Group, class Visit>
+WARPPACK_DEVICE void for_each_row(Group block, u32 symbols, Visit&& visit) {
+  constexpr u32 piece = piece_of<End>;
+  for (u32 first = piece * simt::warp_index(block); first < symbols;
+       first += piece * simt::warp_count(block)) {
+    WARPPACK_NO_UNROLL
+    for (u32 row = 0; row < piece && first + row < symbols; row += row_symbols) {
+      visit(first + row, first + row + 4 * block.own_warp().lane());
+    }
+  }
+}
+
 /// Leaves the source's histogram in `counts`. Ends with a barrier.
 template <class Source, class Group>
 WARPPACK_DEVICE void count_symbols(Group block, const Source& source, u32* counts) {
@@ -107,9 +120,10 @@ WARPPACK_DEVICE stream_list begin_section(Group block, parameters settings, cons
     write_table(warp, group_of(scratch.table, warp.lane()), preamble);
   }
   if (!needs_streams) {
-    for (u32 at = 4 * block.thread(); at < source.symbols; at += 4 * block.size()) {
-      source.take(at, source.fetch_clipped(at));
-    }
+    for_each_row<Source>(block, source.symbols, [&](u32 row, u32 at) {
+      turn_to(source, row);
+      if (at < source.symbols) source.take(at, source.fetch_clipped(at));
+    });
   }
   streams.count = warp.shuffle(streams.count, 0);
   return streams;
@@ -253,9 +267,11 @@ WARPPACK_DEVICE bool decode_section(Group block, parameters settings, Reader& re
   reader.cover(block, section, section + preamble_end);
 
   if (only_symbol != no_symbol) {
-    for (u32 at = 4 * block.thread(); at < sink.symbols; at += 4 * block.size()) {
-      sink.put_clipped(at, sink.fetch(at), only_symbol * 0x01010101U);
-    }
+    for_each_row<Sink>(block, sink.symbols, [&](u32 row, u32 at) {
+      if (at < sink.symbols) sink.put_clipped(at, sink.fetch(at), only_symbol * 0x01010101U);
+      const u32 next = row + row_symbols;
+      if (next % piece_of<Sink> == 0 || next >= sink.symbols) finish_piece(sink, row);
+    });
     return preamble_end == size;
   }
 

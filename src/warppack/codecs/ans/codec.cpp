@@ -35,6 +35,7 @@ needs needs_of(const stage& self) {
       .decode_scratch = decode_layout(chosen, 0).total_bytes,
       .warp_scratch = sizeof(word_ring),
       .busy_warps = streams,
+      .warp_stride = chosen.stream_start(1),
   };
 }
 

@@ -104,21 +104,29 @@ WARPPACK_DEVICE void fill_encodings(Group block, const block_table& table, u32 p
 
 template <class Group>
 WARPPACK_DEVICE void fill_slots(Group block, const block_table& table, u32 slots, u32* entries) {
-  for (u32 first = 4 * block.thread(); first < slots; first += 4 * block.size()) {
-    // A slot's symbol is the last one that starts at or before it.
+  // A slot's symbol is the last one that starts at or before it.
+  const auto symbol_at = [&](u32 slot) {
     u32 symbol = 0;
     WARPPACK_UNROLL
     for (u32 leap = alphabet / 2; leap > 0; leap /= 2) {
-      if (table.starts[symbol + leap] <= first) symbol += leap;
+      if (table.starts[symbol + leap] <= slot) symbol += leap;
     }
+    return symbol;
+  };
+  WARPPACK_NO_UNROLL
+  for (u32 first = 4 * block.thread(); first < slots; first += 4 * block.size()) {
+    u32 symbol = symbol_at(first);
     u32 start = table.starts[symbol];
     u32 end = table.starts[symbol + 1];
     simt::words<4> four;
     WARPPACK_UNROLL
     for (u32 i = 0; i < 4; ++i) {
-      if (first + i == end) start = end;
-      WARPPACK_NO_UNROLL
-      while (first + i == end) end = table.starts[++symbol + 1];
+      if (i != 0 && first + i == end) {
+        start = end;
+        // A hundred absent symbols may follow.
+        symbol = table.starts[symbol + 2] != start ? symbol + 1 : symbol_at(start);
+        end = table.starts[symbol + 1];
+      }
       four.at[i] = slot_entry(symbol, end - start, first + i - start);
     }
     simt::store(reinterpret_cast<std::byte*>(entries + first), four);

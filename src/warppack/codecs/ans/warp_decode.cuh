@@ -152,6 +152,10 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
     position += 2 * row_symbols;
     words.refill();
     --pairs;
+    if constexpr (works_in_pieces<Sink>) {
+      const u32 done = warp.shuffle(static_cast<u32>(position), 0);
+      if (done % Sink::piece_symbols == 0) sink.finish(done - 1);
+    }
     if constexpr (!__is_empty(decltype(sink.fetch(0)))) {
       if (pairs == 0) break;
       fetch_rests();
@@ -172,6 +176,7 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   const u32 a = decode_symbol(own < end);
   const u32 ab = simt::permute_bytes(a, decode_symbol(own + 1 < end), 0x0040) & 0xffff;
   if (own < end) sink.put_clipped(own, sink.fetch(own), ab | carried_symbols(state));
+  finish_piece(sink, end - 1);
   warp.sync();  // The ring may serve another stream next.
   return starts_well && is_first_state(state) && words.is_exactly_spent();
 }
@@ -179,9 +184,19 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
 template <class Reader, symbol_sink Sink>
 WARPPACK_DEVICE void restore_stream(simt::warp warp, Reader& reader, u32 offset, Sink& sink,
                                     u32 first, u32 length) {
-  for (u32 at = 4 * warp.lane(); at < align_up<16>(length); at += row_symbols) {
-    const u32 quad = reader.template read<1>(offset + at).at[0];
-    if (at < length) sink.put_clipped(first + at, sink.fetch(first + at), quad);
+  const auto restore = [&](u32 begin, u32 end) {
+    for (u32 at = begin + 4 * warp.lane(); at < align_up<16>(end); at += row_symbols) {
+      const u32 quad = reader.template read<1>(offset + at).at[0];
+      if (at < end) sink.put_clipped(first + at, sink.fetch(first + at), quad);
+    }
+  };
+  if constexpr (works_in_pieces<Sink>) {
+    for (u32 piece = 0; piece < length; piece += Sink::piece_symbols) {
+      restore(piece, lesser(piece + Sink::piece_symbols, length));
+      sink.finish(first + piece);
+    }
+  } else {
+    restore(0, length);
   }
 }
 

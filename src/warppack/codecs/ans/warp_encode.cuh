@@ -31,7 +31,9 @@ class warp_encoder {
         next_word_(words_),
         state_(state) {}
 
-  WARPPACK_DEVICE u32 word_count() const { return static_cast<u32>(next_word_ - words_); }
+  WARPPACK_DEVICE u32 word_count() const {
+    return Staging == simt::space::shared ? static_cast<u32>(next_word_ - words_) : count_;
+  }
 
   /// Encodes a symbol in the lanes that are `active`.
   WARPPACK_DEVICE void push(encoding symbol, bool active) { write(advance(symbol, active)); }
@@ -49,7 +51,7 @@ class warp_encoder {
   /// Pads the words and appends the states.
   WARPPACK_DEVICE void finish() {
     const u32 padded_count = align_up<8>(word_count());
-    if (word_count() + warp_.lane() < padded_count) next_word_[warp_.lane()] = 0;
+    if (word_count() + warp_.lane() < padded_count) words_[word_count() + warp_.lane()] = 0;
     reinterpret_cast<u32*>(words_ + padded_count)[warp_.lane()] = state_;
   }
 
@@ -68,22 +70,32 @@ class warp_encoder {
   }
 
   WARPPACK_DEVICE void write(const spill& spilled) {
-    simt::append_if<Staging>(spilled.happens, next_word_, ranker_.rank(spilled.lanes),
-                             simt::popcount(spilled.lanes), spilled.word);
+    const u32 rank = ranker_.rank(spilled.lanes);
+    const u32 total = simt::popcount(spilled.lanes);
+    if constexpr (Staging == simt::space::shared) {
+      simt::append_if(spilled.happens, next_word_, rank, total, spilled.word);
+    } else {
+      simt::store_if(spilled.happens, words_, count_ + rank, spilled.word);
+      count_ += total;
+    }
   }
 
   simt::warp warp_;
   simt::lane_ranker ranker_;
   u32 prob_bits_;
   u16* words_;
-  u16* next_word_;
+  u16* next_word_;  ///< Moves in shared memory. A 64-bit address would take two additions.
+  u32 count_ = 0;   ///< Moves elsewhere.
   u32 state_;
 };
 
 template <class Source>
 WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 first, u32 length,
                                  std::byte* out) {
-  for (u32 offset = 4 * warp.lane(); offset < align_up<16>(length); offset += row_symbols) {
+  for (u32 row = 0; row < length; row += row_symbols) {
+    turn_to(source, first + row);
+    const u32 offset = row + 4 * warp.lane();
+    if (offset >= align_up<16>(length)) break;
     *reinterpret_cast<u32*>(out + offset) =
         offset < length ? source.take(first + offset, source.fetch_clipped(first + offset)) : 0;
   }
@@ -109,6 +121,7 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
       if (i < count) rows[i] = source.fetch(end - (i + 1) * std::size_t{row_symbols});
     }
   };
+  turn_to(source, first + last_row);
   const fetched last = source.fetch_clipped(own + last_row);
   fetched rows[rows_per_burst] = {};
   fetch_rows(own + last_row, odd_rows, rows);
@@ -121,7 +134,11 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
   };
   take_quads(own + last_row, odd_rows);
   std::size_t burst_end = own + bursts * burst_symbols;
-  if (bursts != 0) fetch_rows(burst_end, rows_per_burst, rows);
+  const auto fetch_burst = [&](u32 number) {
+    turn_to(source, first + number * burst_symbols);
+    fetch_rows(burst_end, rows_per_burst, rows);
+  };
+  if (bursts != 0) fetch_burst(bursts - 1);
 
   const u32 last_quad = own + last_row < first + length ? source.take(own + last_row, last) : 0;
   const auto last_symbols = quad_encodings::look_up(encodings, last_quad);
@@ -141,7 +158,7 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
     take_quads(static_cast<u32>(burst_end), rows_per_burst);
     auto symbols = quad_encodings::look_up(encodings, quads[0]);
     burst_end -= burst_symbols;
-    if (bursts != 1) fetch_rows(burst_end, rows_per_burst, rows);
+    if (bursts != 1) fetch_burst(bursts - 2);
     WARPPACK_UNROLL
     for (u32 i = 0; i < rows_per_burst; ++i) {
       // The compiler may not move a lookup above a store, so the next quad's come first.
@@ -154,6 +171,7 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
   WARPPACK_NO_UNROLL
   for (u32 row = bursts * burst_symbols; row != 0 && !is_futile(encoder.word_count(), length);) {
     row -= row_symbols;
+    turn_to(source, first + row);
     encoder.push(
         quad_encodings::look_up(encodings, source.take(own + row, source.fetch(own + row))));
   }

@@ -42,6 +42,10 @@ class box_offsets {
   u32 gaps_[2] = {};
 };
 
+WARPPACK_DEVICE bool has_short_offsets(const format::tile_box& box) {
+  return box.joined_rank <= 3 && box.run_at(box.elements - 1).first - box.origin < u64{1} << 32;
+}
+
 WARPPACK_DEVICE box_offsets offsets_of(const step& work) {
   return work.is_in_array ? box_offsets(*work.box) : box_offsets();
 }

@@ -19,6 +19,14 @@ WARPPACK_DEVICE constexpr u32 depth_for(home where, u32 in_shared) {
   return where == home::workspace ? 2 * in_shared : in_shared;
 }
 
+/// A large tile has left the cache by its next pass, so this starts fetching element `i`, if there
+/// is one.
+template <home Home, class Word>
+WARPPACK_DEVICE void look_ahead(const Word* words, u32 i, u32 end) {
+  if (Home == home::workspace && i < end)
+    simt::prefetch(reinterpret_cast<const std::byte*>(words + i));
+}
+
 /// A quad for each lane.
 inline constexpr u32 row_elements = 4 * simt::warp_size;
 
@@ -84,10 +92,10 @@ struct share {
     end = lesser(begin + length, count);
   }
 
-  /// Has all lanes call `visit(i, the quad at i)` for each row in order, with zeros past the end.
-  /// `visit` may overwrite its row.
+  /// Has all lanes call `visit(i, the quads at i and in the next rows)`, for all rows in order,
+  /// with zeros past the end. `visit` may overwrite its rows.
   template <home Home, class Word, class Visit>
-  WARPPACK_DEVICE void for_each_quad(const Word* words, Visit&& visit) const {
+  WARPPACK_DEVICE void for_each_rows(const Word* words, Visit&& visit) const {
     constexpr u32 depth = sizeof(Word) == 8 ? 2 : depth_for(Home, sizeof(Word) == 1 ? 4 : 2);
     const u32 own = 4 * simt::warp{}.lane();
     u32 first = begin;
@@ -97,13 +105,22 @@ struct share {
       quad<Word> loaded[depth];
       WARPPACK_UNROLL
       for (u32 row = 0; row < depth; ++row) loaded[row] = from[row * simt::warp_size];
-      WARPPACK_UNROLL
-      for (u32 row = 0; row < depth; ++row) visit(first + row * row_elements + own, loaded[row]);
+      visit(first + own, loaded);
     }
     WARPPACK_NO_UNROLL
     for (; first < end; first += row_elements) {
-      visit(first + own, load_quad(words, first + own, end));
+      quad<Word> loaded[] = {load_quad(words, first + own, end)};
+      visit(first + own, loaded);
     }
+  }
+
+  /// The same with `visit(i, the quad at i)`.
+  template <home Home, class Word, class Visit>
+  WARPPACK_DEVICE void for_each_quad(const Word* words, Visit&& visit) const {
+    for_each_rows<Home>(words, [&]<u32 Rows>(u32 i, const quad<Word>(&rows)[Rows]) {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < Rows; ++row) visit(i + row * row_elements, rows[row]);
+    });
   }
 };
 

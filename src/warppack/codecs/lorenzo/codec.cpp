@@ -19,6 +19,7 @@ needs needs_of(const stage& self) {
           .decode_scratch = field::scratch_bytes,
           .in_place = true,
           .revisits = true,
+          .takes_sink = true,
           .is_flat = self.settings[axes_setting] == 1};
 }
 
@@ -31,11 +32,10 @@ template <class Word>
 model choose_model(const Word* values, field::grid box) {
   if (box.count() == 0) return {};
   std::array<u32, combinations> costs{};
-  const u32 tried = box.z > 1 ? combinations : box.y > 1 ? 9 : 3;
+  const u32 tried = combinations_in(box);
   for (u32 sample = 0; sample < sample_size; ++sample) {
-    Word residuals[combinations];
-    all_residuals(values, box, sample_position(sample, box.count()), residuals);
-    for (u32 orders = 0; orders < tried; ++orders) costs[orders] += cost_of(residuals[orders]);
+    for_each_residual(values, box, sample_position(sample, box.count()),
+                      [&](u32 orders, Word residual) { costs[orders] += cost_of(residual); });
   }
   u32 best = ~0U;
   for (u32 orders = 0; orders < tried; ++orders) best = lesser(best, ranked(costs[orders], orders));

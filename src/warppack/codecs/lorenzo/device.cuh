@@ -28,9 +28,9 @@ WARPPACK_DEVICE void share_costs(simt::block block, const u32 (&costs)[Words], s
 
 /// The second half, after a barrier.
 template <u32 Combinations>
-WARPPACK_DEVICE u32 cheapest(simt::block block, std::byte* scratch) {
+WARPPACK_DEVICE u32 cheapest(simt::block block, std::byte* scratch, u32 tried = Combinations) {
   const simt::warp warp;
-  const u32 orders = lesser(warp.lane(), Combinations - 1);
+  const u32 orders = lesser(warp.lane(), tried - 1);
   u32 cost = 0;
   WARPPACK_UNROLL
   for (u32 i = 0; i < max_warps; ++i) {
@@ -47,15 +47,14 @@ WARPPACK_DEVICE model choose_model(simt::block block, const Word* values, field:
   u32 costs[cost_words] = {};
   WARPPACK_NO_UNROLL
   for (u32 sample = block.thread(); sample < sample_size; sample += block.size()) {
-    Word residuals[combinations];
-    all_residuals(values, box, sample_position(sample, box.count()), residuals);
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < combinations; ++i) costs[i / 2] += cost_of(residuals[i]) << 16 * (i % 2);
+    for_each_residual(values, box, sample_position(sample, box.count()), [&](u32 i, Word residual) {
+      costs[i / 2] += cost_of(residual) << 16 * (i % 2);
+    });
   }
   const Word anchor = values[0];
   share_costs(block, costs, scratch);
   block.sync();
-  return {anchor, cheapest<combinations>(block, scratch)};
+  return {anchor, cheapest<combinations>(block, scratch, combinations_in(box))};
 }
 
 /// Takes differences of order 1 or 2 along a line, or undoes them.
@@ -108,7 +107,12 @@ WARPPACK_DEVICE void along_axis(simt::block block, Word* words, u32 lines, u32 s
     };
     u32 left = length - 1;
     WARPPACK_NO_UNROLL
-    for (; left >= depth; left -= depth) change(depth);
+    for (; left >= depth; left -= depth) {
+      // Neighbouring lanes have neighbouring lines, so each can fetch another row for all.
+      const u32 ahead = depth + 1 + block.thread() % depth;
+      field::look_ahead<Home>(words, at + ahead * stride, at + left * stride + 1);
+      change(depth);
+    }
     if (left != 0) change(left);
   }
   block.sync();
@@ -172,16 +176,24 @@ struct running_state {
   }
 };
 
-/// Replaces a row with its running sums, from `carry` on, which moves to the row's end.
-template <class Word, class Sum>
-WARPPACK_DEVICE void sum_row(simt::warp warp, field::quad<Word>& quad, Sum& carry) {
+/// Replaces rows with their running sums, from `carry` on, which moves to their end.
+template <class Word, u32 Rows, class Sum>
+WARPPACK_DEVICE void sum_rows(simt::warp warp, field::quad<Word> (&rows)[Rows], Sum& carry) {
+  Sum through[Rows];
   WARPPACK_UNROLL
-  for (u32 k = 1; k < 4; ++k) quad.at[k] += quad.at[k - 1];
-  const Sum through = simt::inclusive_sum(warp, Sum{quad.at[3]});
-  const auto before = static_cast<Word>(carry + through - quad.at[3]);
-  carry += warp.shuffle(through, simt::warp_size - 1);
+  for (u32 row = 0; row < Rows; ++row) {
+    WARPPACK_UNROLL
+    for (u32 k = 1; k < 4; ++k) rows[row].at[k] += rows[row].at[k - 1];
+    through[row] = rows[row].at[3];
+  }
+  simt::inclusive_sums(warp, through);
   WARPPACK_UNROLL
-  for (Word& word : quad.at) word += before;
+  for (u32 row = 0; row < Rows; ++row) {
+    const auto before = static_cast<Word>(carry + through[row] - rows[row].at[3]);
+    carry += warp.shuffle(through[row], simt::warp_size - 1);
+    WARPPACK_UNROLL
+    for (Word& word : rows[row].at) word += before;
+  }
 }
 
 /// The reverse of `predict`, which uses up the residuals.
@@ -209,15 +221,16 @@ WARPPACK_DEVICE void restore(simt::block block, Word* words, field::grid box, mo
   sum value = warp.shuffle(start.value, 0);
   sum slope = warp.shuffle(start.slope, 0);
   sink.with_put([&](auto put) {
-    own.for_each_quad<Home>(words, [&](u32 i, field::quad<Word> quad) {
-      if (order == 2) sum_row(warp, quad, slope);
+    own.for_each_rows<Home>(words, [&]<u32 Rows>(u32 i, field::quad<Word>(&rows)[Rows]) {
+      if (order == 2) sum_rows(warp, rows, slope);
       if (order != 0) {
-        sum_row(warp, quad, value);
+        sum_rows(warp, rows, value);
       } else {
         WARPPACK_UNROLL
-        for (Word& word : quad.at) word += static_cast<Word>(value);
+        for (u32 k = 0; k < 4 * Rows; ++k) rows[k / 4].at[k % 4] += static_cast<Word>(value);
       }
-      put(i, quad);
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < Rows; ++row) put(i + row * field::row_elements, rows[row]);
     });
   });
 }

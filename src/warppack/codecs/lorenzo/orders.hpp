@@ -59,24 +59,41 @@ WARPPACK_HOST_DEVICE void add_axis(u32 position, Word* residuals) {
   }
 }
 
-/// The residuals of every combination at element `i`.
-template <class Word>
-WARPPACK_VISITOR void all_residuals(const Word* values, field::grid box, u32 i,
-                                    Word (&residuals)[combinations]) {
+/// How many combinations can differ in a box. The others would tie with lower ones.
+WARPPACK_HOST_DEVICE u32 combinations_in(field::grid box) {
+  return box.z > 1 ? combinations : combinations / 3;
+}
+
+/// Calls `visit(orders, residual at element i)` for those. It goes plane by plane, since all
+/// residuals at once would not fit a thread's registers.
+template <class Word, class Visit>
+WARPPACK_VISITOR void for_each_residual(const Word* values, field::grid box, u32 i, Visit&& visit) {
+  constexpr u32 in_plane = combinations / 3;
   const u32 row = i / box.x;
   const u32 z = row / box.y;
   const u32 y = row - z * box.y;
+  Word kept[in_plane];
   WARPPACK_UNROLL
   for (u32 planes = 0; planes < 3; ++planes) {
+    if (planes * in_plane == combinations_in(box)) break;
+    Word own[in_plane];
     WARPPACK_UNROLL
     for (u32 rows = 0; rows < 3; ++rows) {
       residuals_along_x([values](u32 at) { return values[at]; },
                         i - (lesser(planes, z) * box.y + lesser(rows, y)) * box.x, values[0],
-                        residuals + 9 * planes + 3 * rows);
+                        own + 3 * rows);
     }
-    add_axis<3>(y, residuals + 9 * planes);
+    add_axis<3>(y, own);
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < in_plane; ++k) {
+      const Word used = planes <= z ? own[k] : 0;
+      const auto residual = static_cast<Word>(planes == 0   ? used
+                                              : planes == 1 ? kept[k] - used
+                                                            : kept[k] + used);
+      visit(planes * in_plane + k, residual);
+      kept[k] = static_cast<Word>(planes == 1 && z >= 2 ? residual - used : residual);
+    }
   }
-  add_axis<9>(z, residuals);
 }
 
 }  // namespace warppack::codecs::lorenzo

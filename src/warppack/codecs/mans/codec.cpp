@@ -26,7 +26,8 @@ needs needs_of(const stage& self) {
           .encode_scratch = greater(coding.encode_scratch, adm::scratch_bytes),
           .decode_scratch = greater(coding.decode_scratch, adm::scratch_bytes),
           .warp_scratch = coding.warp_scratch,
-          .busy_warps = coding.busy_warps};
+          .busy_warps = coding.busy_warps,
+          .has_rare_ports = true};
 }
 
 u32 encode(step& work, std::byte* section) {

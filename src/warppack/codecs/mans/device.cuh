@@ -9,6 +9,8 @@ namespace warppack::codecs::mans {
 /// Only the mapper chooses by width, so that a kernel has one copy of `Ans`.
 template <class Mapper, class Ans>
 struct coder {
+  static constexpr bool has_rare_ports = true;
+
   template <class Word, field::home Home>
   using typed = coder<adm::mapper<sizeof(Word)>, ans::device::typed<Word, Home>>;
 

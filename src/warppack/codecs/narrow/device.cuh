@@ -1,5 +1,6 @@
 // Each warp has a share of the residuals. It first takes all for short, and counts the tails. Once
-// the block knows where each warp's tails lie, it goes back for the long ones.
+// the block knows where each warp's tails lie, it goes back for the long ones. Where those are
+// common, a decoder only counts at first.
 #pragma once
 
 #include "warppack/codecs/field/share.cuh"
@@ -31,10 +32,16 @@ template <class Visit>
 WARPPACK_DEVICE void for_each_rare_long(field::share own, u8* symbols, u32 tail, Visit&& visit) {
   const simt::warp warp;
   const simt::flat_view view{reinterpret_cast<std::byte*>(symbols), own.end};
+  constexpr u32 stride = 16 * simt::warp_size;
+  const auto load = [&](u32 i) {
+    return i < own.end ? simt::load_clipped<4>(view, i) : simt::words<4>{};
+  };
+  auto ahead = load(own.begin + 16 * warp.lane());
   WARPPACK_NO_UNROLL
-  for (u32 first = own.begin; first < own.end; first += 16 * simt::warp_size) {
+  for (u32 first = own.begin; first < own.end; first += stride) {
     const u32 i = first + 16 * warp.lane();
-    const auto seen = i < own.end ? simt::load_clipped<4>(view, i) : simt::words<4>{};
+    const auto seen = ahead;
+    ahead = load(i + stride);
     if (warp.ballot(((seen.at[0] | seen.at[1] | seen.at[2] | seen.at[3]) & long_bits) != 0) == 0) {
       continue;
     }
@@ -58,48 +65,41 @@ WARPPACK_DEVICE void for_each_rare_long(field::share own, u8* symbols, u32 tail,
   }
 }
 
-/// The same with a quad to a lane, whose tails then lie next to its neighbours'.
+/// Calls `visit(i, the four symbols at i, where their tails start)` for each quad of such a share.
+/// Unrolled, it would wait longer for its instructions than it does for its data.
 template <class Visit>
-WARPPACK_DEVICE void for_each_common_long(field::share own, u8* symbols, u32 tail, Visit&& visit) {
+WARPPACK_DEVICE void for_each_four(field::share own, u8* symbols, u32 tail, Visit&& visit) {
   const simt::warp warp;
   WARPPACK_NO_UNROLL
   for (u32 first = own.begin; first < own.end; first += field::row_elements) {
     const u32 i = first + 4 * warp.lane();
     const auto four = field::bits_as<u32>(field::load_quad(symbols, i, own.end));
     const u32 through = simt::inclusive_sum(warp, tail_bytes_in(four));
-    u32 at = tail + through - tail_bytes_in(four);
+    visit(i, four, tail + through - tail_bytes_in(four));
     tail += warp.shuffle(through, simt::warp_size - 1);
-    WARPPACK_UNROLL
-    for (u32 k = 0; k < 4; ++k) {
-      const u32 symbol = four >> 8 * k & 0xff;
-      if (symbol >= first_long) visit(i + k, symbol, at);
-      at += tail_bytes_of(symbol);
-    }
   }
 }
 
-template <class Visit>
-WARPPACK_DEVICE void for_each_long(simt::block block, u8* symbols, u32 count, simt::prefix tails,
-                                   Visit&& visit) {
-  const field::share own(block, count);
-  if (tails.total > count / 4) return for_each_common_long(own, symbols, tails.before, visit);
-  for_each_rare_long(own, symbols, tails.before, visit);
-}
+WARPPACK_DEVICE bool are_tails_common(u32 tail_bytes, u32 count) { return tail_bytes > count / 4; }
 
-/// `join_tail` from the aligned words around a tail. Those that hold none of it are not read.
+/// Any symbol's folded residual, from the aligned words around byte `at`, with no branch. Those
+/// that hold none of its tail are not read.
 template <class Word>
-WARPPACK_DEVICE Word load_tail(u32 symbol, const std::byte* tail) {
-  const u32 skipped = simt::misalignment(tail, 4);
+WARPPACK_DEVICE Word load_folded(u32 symbol, const u32* tails, u32 at) {
   const u32 bytes = tail_bytes_of(symbol);
-  const auto* const around = reinterpret_cast<const u32*>(tail - skipped);
-  const u32 second = skipped + bytes > 4 ? around[1] : 0;
-  u64 low = simt::funnel_shift(around[0], second, 8 * skipped);
+  const u32* const around = tails + at / 4;
+  const u32 end = at % 4 + bytes;
+  const u32 top = bytes == 0 ? symbol : symbol % 16;
+  const u32 second = end > 4 ? around[1] : 0;
+  const u32 low = simt::funnel_shift(bytes != 0 ? around[0] : 0, second, 8 * (at % 4));
   if constexpr (sizeof(Word) == 8) {
-    low |= u64{simt::funnel_shift(second, skipped + bytes > 8 ? around[2] : 0, 8 * skipped)} << 32;
+    const u32 high = simt::funnel_shift(second, end > 8 ? around[2] : 0, 8 * (at % 4));
+    const u64 unit = u64{1} << 4 * bytes << 4 * bytes;
+    return ((u64{high} << 32 | low) & (unit - 1)) + top * unit;
+  } else {
+    const u32 unit = simt::shift_out(1, 8 * bytes);
+    return static_cast<Word>((low & (unit - 1)) + top * unit);
   }
-  if (bytes >= sizeof(Word)) return static_cast<Word>(low);
-  const auto unit = static_cast<Word>(Word{1} << 8 * bytes);
-  return static_cast<Word>((static_cast<Word>(low) & (unit - 1)) + symbol % 16 * unit);
 }
 
 /// Fills `symbols`, up to a multiple of 4, and returns what `place_tails` does.
@@ -131,25 +131,38 @@ template <field::home Home, class Word>
 WARPPACK_DEVICE bool join(simt::block block, u8* symbols, u32 count, const std::byte* tails,
                           u32 tail_bytes, Word* residuals, std::byte* scratch) {
   const field::share own(block, count);
+  // Whole words around a tail lie inside the frame only if that is aligned.
+  const bool has_words = is_aligned(tails, 4);
+  const auto* const words = reinterpret_cast<const u32*>(tails);
+  const bool joins_all = simt::warp{}.ballot(has_words && are_tails_common(tail_bytes, count)) != 0;
+  const auto store = [&](u32 i, u32 four, auto folded_of) {
+    field::quad<Word> made;
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < 4; ++k) made.at[k] = field::unfold_sign(folded_of(four >> 8 * k & 0xff));
+    field::store_quad(residuals, i, own.end, made);
+  };
   u32 bytes = 0;
   own.for_each_quad<Home>(symbols, [&](u32 i, const field::quad<u8>& seen) {
     const auto four = field::bits_as<u32>(seen);
-    field::quad<Word> made;
-    WARPPACK_UNROLL
-    for (u32 k = 0; k < 4; ++k)
-      made.at[k] = field::unfold_sign(static_cast<Word>(four >> 8 * k & 0xff));
-    field::store_quad(residuals, i, own.end, made);
+    if (!joins_all) store(i, four, [](u32 symbol) { return static_cast<Word>(symbol); });
     bytes += tail_bytes_in(four);
   });
   const simt::prefix placed = place_tails(block, bytes, scratch);
   if (placed.total != tail_bytes) return false;
-  if (tail_bytes == 0) return true;
-  // Whole words around a tail lie inside the frame only if that is aligned.
-  const bool has_words = is_aligned(tails, 4);
-  for_each_long(block, symbols, count, placed, [&](u32 i, u32 symbol, u32 at) {
-    residuals[i] = field::unfold_sign(has_words ? load_tail<Word>(symbol, tails + at)
-                                                : join_tail<Word>(symbol, tails + at));
-  });
+  if (joins_all) {
+    for_each_four(own, symbols, placed.before, [&](u32 i, u32 four, u32 at) {
+      store(i, four, [&](u32 symbol) {
+        const Word folded = load_folded<Word>(symbol, words, at);
+        at += tail_bytes_of(symbol);
+        return folded;
+      });
+    });
+  } else if (tail_bytes != 0) {
+    for_each_rare_long(own, symbols, placed.before, [&](u32 i, u32 symbol, u32 at) {
+      residuals[i] = field::unfold_sign(has_words ? load_folded<Word>(symbol, words, at)
+                                                  : join_tail<Word>(symbol, tails + at));
+    });
+  }
   return true;
 }
 
@@ -172,14 +185,29 @@ struct coder {
     const Word* const residuals = field::words_at<Word>(work.values.data);
     std::byte* const tails = writer.tile + section.offset;
     const u32 start = field::words_at<u32>(staging)[simt::warp_index(block)];
-    for_each_long(block, field::words_at<u8>(work.ports[0].data), work.ports[0].size,
-                  {start, section.size}, [&](u32 i, u32 symbol, u32 at) {
-                    Word folded = field::fold_sign(residuals[i]);
-                    WARPPACK_NO_UNROLL
-                    for (const u32 end = at + tail_bytes_of(symbol); at < end; ++at, folded >>= 8) {
-                      tails[at] = static_cast<std::byte>(folded);
-                    }
-                  });
+    u8* const symbols = field::words_at<u8>(work.ports[0].data);
+    const u32 count = work.ports[0].size;
+    const field::share own(block, count);
+    const auto put_tail = [&](Word residual, u32 symbol, u32& at) {
+      Word folded = field::fold_sign(residual);
+      WARPPACK_NO_UNROLL
+      for (const u32 end = at + tail_bytes_of(symbol); at < end; ++at, folded >>= 8) {
+        tails[at] = static_cast<std::byte>(folded);
+      }
+    };
+    if (are_tails_common(section.size, count)) {
+      for_each_four(own, symbols, start, [&](u32 i, u32 four, u32 at) {
+        field::look_ahead<Home>(residuals, i + 1024, own.end);
+        const field::quad<Word> loaded = field::load_quad(residuals, i, own.end);
+        WARPPACK_UNROLL
+        for (u32 k = 0; k < 4; ++k) put_tail(loaded.at[k], four >> 8 * k & 0xff, at);
+      });
+    } else {
+      for_each_rare_long(own, symbols, start, [&](u32 i, u32 symbol, u32 at) {
+        field::look_ahead<Home>(residuals, i + 1024, own.end);
+        put_tail(residuals[i], symbol, at);
+      });
+    }
     writer.checksum.sum += field::finish_section(block, writer.tile, writer.checksum.kind, section);
   }
 

@@ -63,26 +63,37 @@ WARPPACK_DEVICE bool find_any_codes(simt::block block, const Levels& levels, mas
   return find_codes<Depth>(block, levels, marked, value, slot);
 }
 
-/// `find_codes` for the usual case, which it tells: no exception, and no small fill to look for.
-/// Ends with a barrier.
-template <u32 Depth, class Format, class Value>
+/// `find_codes` for the usual case, which it tells: no exception, and no small fill to look for. A
+/// lane loads `Depth` times `Width` neighbours at once. Ends with a barrier.
+template <u32 Depth, u32 Width, class Format, class Word>
 WARPPACK_DEVICE bool find_plain_codes(simt::block block, const even_levels<Format>& levels,
-                                      u32 count, Value value, typename Format::word* codes) {
-  constexpr u32 stride = Depth * simt::warp_size;
+                                      u32 count, const Word* values, field::box_offsets offset_of,
+                                      Word* codes) {
+  struct alignas(lesser<u32>(Width * sizeof(Word), 16)) piece {
+    Word at[Width];
+  };
+  constexpr u32 step = Width * simt::warp_size;
   const simt::warp warp;
   bool holds = !levels.has_small_fills();
   WARPPACK_NO_UNROLL
-  for (u32 first = stride * simt::warp_index(block); first < count && warp.ballot(!holds) == 0;
-       first += stride * simt::warp_count(block)) {
-    const u32 own = first + warp.lane();
-    typename Format::bits loaded[Depth];
-    WARPPACK_UNROLL
-    for (u32 k = 0; k < Depth; ++k) loaded[k] = value(lesser(own + k * simt::warp_size, count - 1));
+  for (u32 first = Depth * step * simt::warp_index(block);
+       first < count && warp.ballot(!holds) == 0; first += Depth * step * simt::warp_count(block)) {
+    const u32 own = first + Width * warp.lane();
+    piece loaded[Depth];
     WARPPACK_UNROLL
     for (u32 k = 0; k < Depth; ++k) {
-      const auto found = levels.template encode<false>(loaded[k]);
-      if (own + k * simt::warp_size < count) codes[own + k * simt::warp_size] = found.code;
-      holds &= found.holds;
+      loaded[k] = *reinterpret_cast<const piece*>(values +
+                                                  offset_of(lesser(own + k * step, count - Width)));
+    }
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < Depth; ++k) {
+      WARPPACK_UNROLL
+      for (Word& word : loaded[k].at) {
+        const auto found = levels.template encode<false>(word);
+        word = found.code;
+        holds &= found.holds;
+      }
+      if (own + k * step < count) *reinterpret_cast<piece*>(codes + own + k * step) = loaded[k];
     }
   }
   return block.all(holds);
@@ -165,44 +176,8 @@ class even_map {
   even_levels<format_of_word<Word>> levels_;
 };
 
-/// An exception takes the code before it, which may be any warp's, so the encoder joins no chain.
-template <class Word, field::home Home>
-struct coder : with_exceptions {
-  using map_form = decoder<Word>;
-  using run_form = even_map<Word>;
-
-  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
-    constexpr u32 depth = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
-    const dtype type = work.stage->input.type;
-    const masks marked(memory.staging, count_of(work));
-    const format::bound_table table = field::bound_at(work.table);
-    const field::box_offsets offset_of = field::offsets_of(work);
-    const Word* const values = field::words_at<Word>(work.values.data);
-    Word* const codes = field::words_at<Word>(work.ports[codes_port].data);
-    work.ports[codes_port].size = marked.count * u32{sizeof(Word)};
-
-    const bool is_usual =
-        size_of(type) == sizeof(Word) && !table.is(bound_kind::pointwise) && !table.keeps_range();
-    const bool is_done = simt::warp{}.ballot(is_usual) != 0 &&
-                         find_plain_codes<depth>(
-                             block, even_levels<format_of_word<Word>>(table), marked.count,
-                             [=](u32 i) { return values[offset_of(i)]; }, codes);
-    return measure(
-        work, memory.staging,
-        !is_done && encode_carefully(type, work.table, marked, work.values.data, offset_of, codes));
-  }
-};
-
-struct device : with_exceptions {
-  template <class Word, field::home Home>
-  using typed = coder<Word, Home>;
+struct decodes_groups : with_exceptions {
   static constexpr bool is_source = false;
-
-  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
-    return work.stage->input.type == dtype::f64
-               ? coder<u64, field::home::any>::encode(block, work, memory)
-               : coder<u32, field::home::any>::encode(block, work, memory);
-  }
 
   WARPPACK_DEVICE static bool uses_buffer(const stage&) { return false; }
 
@@ -215,6 +190,54 @@ struct device : with_exceptions {
       for_each_held(crew, [&](u32 i) { values.at[i] = decode(values.at[i]); });
     });
     return true;
+  }
+};
+
+/// An exception takes the code before it, which may be any warp's, so the encoder joins no chain.
+template <class Word, field::home Home>
+struct coder : decodes_groups {
+  using map_form = decoder<Word>;
+  using run_form = even_map<Word>;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    constexpr u32 quads = 16 / sizeof(Word);
+    constexpr u32 singles = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
+    const dtype type = work.stage->input.type;
+    const masks marked(memory.staging, count_of(work));
+    const format::bound_table table = field::bound_at(work.table);
+    const field::box_offsets offset_of = field::offsets_of(work);
+    const Word* const values = field::words_at<Word>(work.values.data);
+    Word* const codes = field::words_at<Word>(work.ports[codes_port].data);
+    work.ports[codes_port].size = marked.count * u32{sizeof(Word)};
+
+    const bool is_usual =
+        size_of(type) == sizeof(Word) && !table.is(bound_kind::pointwise) && !table.keeps_range();
+    const bool has_quads =
+        is_aligned(values, 16) &&
+        (work.is_in_array ? field::has_whole_quads(*work.box) : marked.count % 4 == 0);
+    const simt::warp warp;
+    bool is_done = false;
+    if (warp.ballot(is_usual) != 0) {
+      const even_levels<format_of_word<Word>> levels(table);
+      is_done =
+          warp.ballot(has_quads) != 0
+              ? find_plain_codes<quads, 4>(block, levels, marked.count, values, offset_of, codes)
+              : find_plain_codes<singles, 1>(block, levels, marked.count, values, offset_of, codes);
+    }
+    return measure(
+        work, memory.staging,
+        !is_done && encode_carefully(type, work.table, marked, work.values.data, offset_of, codes));
+  }
+};
+
+struct device : decodes_groups {
+  template <class Word, field::home Home>
+  using typed = coder<Word, Home>;
+
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+    return work.stage->input.type == dtype::f64
+               ? coder<u64, field::home::any>::encode(block, work, memory)
+               : coder<u32, field::home::any>::encode(block, work, memory);
   }
 };
 

@@ -2,6 +2,7 @@
 // with a lane to each group. Elements are reached through functions, so they may lie anywhere.
 #pragma once
 
+#include "warppack/codecs/field/box_offsets.cuh"
 #include "warppack/codecs/field/share.cuh"
 #include "warppack/codecs/quantize/exceptions.hpp"
 
@@ -133,29 +134,45 @@ struct exception_sizes {
   u32 outliers;
 };
 
-/// Every warp walks over all spans, which spares them a scan.
+/// What the groups from `begin` to `end` add to the section's heads, and to the outliers.
+WARPPACK_DEVICE exception_sizes sizes_of(simt::warp warp, masks marked, u32 begin, u32 end) {
+  exception_sizes own{};
+  WARPPACK_UNROLL_BY(4)
+  for (u32 group = begin + warp.lane(); group < end; group += simt::warp_size) {
+    const u32 exact = marked.exact[group];
+    const u32 fresh = marked.fresh[group];
+    own.section_bytes += (exact != 0 && exact != ~0U ? 4 : 0) + (fresh != 0 ? 4 : 0);
+    own.outliers += simt::popcount(fresh);
+  }
+  return {warp.sum(own.section_bytes), warp.sum(own.outliers)};
+}
+
+/// Each warp adds up the spans between its own, which spares the block a scan.
 template <class Visit>
-WARPPACK_DEVICE exception_sizes for_each_span(simt::warp warp, masks marked, Visit&& visit) {
+WARPPACK_DEVICE void for_own_spans(simt::block block, masks marked, Visit&& visit) {
+  const simt::warp warp;
   span_view span{0, 0, 0, {}, head_bytes(marked.count), 0};
   WARPPACK_NO_UNROLL
-  for (; span.first_group < marked.groups(); span.advance(warp)) {
-    const u32 group = span.first_group + warp.lane();
+  for (u32 first = span_groups * simt::warp_index(block); first < marked.groups();
+       first += span_groups * simt::warp_count(block)) {
+    const exception_sizes passed = sizes_of(warp, marked, span.first_group, first);
+    span.first_group = first;
+    span.words_at += passed.section_bytes;
+    span.outliers_before += passed.outliers;
+    const u32 group = first + warp.lane();
     span.exact = group < marked.groups() ? marked.exact[group] : 0;
     span.fresh = group < marked.groups() ? marked.fresh[group] : 0;
     const u32 some = warp.ballot(span.exact != 0);
     span.head = {some, some & warp.ballot(span.exact != ~0U), warp.ballot(span.fresh != 0)};
     visit(span);
   }
-  return {span.words_at, span.outliers_before};
 }
 
 /// Calls `copy(element, its number among the outliers)` for each fresh exception.
 template <class Copy>
-WARPPACK_DEVICE exception_sizes copy_outliers(simt::block block, masks marked, Copy&& copy) {
-  const simt::warp warp;
-  return for_each_span(warp, marked, [&](const span_view& span) {
-    if (!span.belongs_to(block)) return;
-    span.for_each(warp, span.fresh, [&](u32 element, u32 rank) { copy(element, rank - 1); });
+WARPPACK_DEVICE void copy_outliers(simt::block block, masks marked, Copy&& copy) {
+  for_own_spans(block, marked, [&](const span_view& span) {
+    span.for_each({}, span.fresh, [&](u32 element, u32 rank) { copy(element, rank - 1); });
   });
 }
 
@@ -168,8 +185,7 @@ static WARPPACK_DEVICE_COLD u64 emit_masks(masks marked, std::byte* tile,
   const auto write = [&](u32 at, u32 word) {
     writer.write(section.offset + at, simt::words<1>{word});
   };
-  for_each_span(warp, marked, [&](const span_view& span) {
-    if (!span.belongs_to(block)) return;
+  for_own_spans(block, marked, [&](const span_view& span) {
     const auto [some, mixed, fresh] = span.head;
     if (const u32 lane = warp.lane(); lane < 3) {
       write(span.first_group / span_groups * u32{sizeof(span_head)} + 4 * lane, lane == 0 ? some
@@ -218,55 +234,70 @@ WARPPACK_DEVICE bool read_exceptions(simt::block block, const std::byte* section
 /// A tile's values, wherever they lie.
 template <class Bits>
 struct tile_values {
-  Bits* first;                  ///< Of the whole array, if there is a box.
-  const format::tile_box* box;  ///< Null if they lie side by side.
+  Bits* first;
+  field::box_offsets offset_of;
+  const format::tile_box* long_box;  ///< Null, unless it has no short offsets.
 
   WARPPACK_DEVICE Bits& operator[](u32 i) const {
-    return first[box == nullptr ? i : box->run_at(i).first];
+    return first[long_box == nullptr ? offset_of(i) : long_box->run_at(i).first - long_box->origin];
   }
 };
 
 /// The same, of any dtype.
 struct any_values {
   std::byte* first;
-  const format::tile_box* box;
+  const format::tile_box* box;  ///< Null if they lie side by side.
   dtype type;
 
   WARPPACK_DEVICE explicit any_values(const step& work)
       : first(work.values.data),
         box(work.is_in_array ? work.box : nullptr),
-        type(work.stage->input.type) {
-    if (box != nullptr) first -= box->origin * size_of(type);
-  }
+        type(work.stage->input.type) {}
 
   template <class Visit>
   WARPPACK_DEVICE auto with_bits(Visit&& visit) const {
+    const bool is_short = box != nullptr && field::has_short_offsets(*box);
+    const auto offset_of = is_short ? field::box_offsets(*box) : field::box_offsets();
     return field::with_word(type, [&]<class Bits>(Bits) {
-      return visit(tile_values<Bits>{field::words_at<Bits>(first), box});
+      return visit(
+          tile_values<Bits>{field::words_at<Bits>(first), offset_of, is_short ? nullptr : box});
     });
   }
 };
 
-/// Given both masks, fills the port of outliers, unless that is null.
+/// Given both masks, fills the port of outliers, unless that is null. Only the first warp gets the
+/// sizes.
 static WARPPACK_DEVICE_COLD exception_sizes fill_outliers(masks marked, any_values from,
                                                           std::byte* outliers) {
-  if (outliers == nullptr) return for_each_span({}, marked, [](const span_view&) {});
-  return from.with_bits([&]<class Bits>(tile_values<Bits> values) {
-    return copy_outliers({}, marked, [&](u32 element, u32 number) {
-      field::words_at<Bits>(outliers)[number] = values[element];
+  if (outliers != nullptr) {
+    from.with_bits([&]<class Bits>(tile_values<Bits> values) {
+      copy_outliers({}, marked, [&](u32 element, u32 number) {
+        field::words_at<Bits>(outliers)[number] = values[element];
+      });
     });
-  });
+  }
+  if (simt::warp_index(simt::block{}) != 0) return {};
+  const exception_sizes all = sizes_of({}, marked, 0, marked.groups());
+  return {head_bytes(marked.count) + all.section_bytes, all.outliers};
 }
 
 /// Returns the thread's terms of the checksum.
 static WARPPACK_DEVICE_COLD u64 emit_outliers(masks marked, any_values from, std::byte* tile,
                                               format::checksum_kind kind, section_place section) {
-  from.with_bits([&]<class Bits>(tile_values<Bits> values) {
-    return copy_outliers({}, marked, [&](u32 element, u32 number) {
-      store_le(tile + section.offset + number * sizeof(Bits), values[element]);
+  return from.with_bits([&]<class Bits>(tile_values<Bits> values) {
+    any_writer writer{tile, {true, kind}};
+    copy_outliers({}, marked, [&](u32 element, u32 number) {
+      const u32 at = section.offset + number * u32{sizeof(Bits)};
+      if constexpr (sizeof(Bits) < 4) {
+        store_le(tile + at, values[element]);
+      } else {
+        writer.write(at, field::bits_as<simt::words<sizeof(Bits) / 4>>(values[element]));
+      }
     });
+    if (sizeof(Bits) < 4) return field::finish_section({}, tile, kind, section);
+    field::pad_section({}, writer, section);
+    return writer.checksum.sum;
   });
-  return field::finish_section({}, tile, kind, section);
 }
 
 static WARPPACK_DEVICE_COLD bool patch_values(any_values to, u32 count, stored_section section,
@@ -284,7 +315,9 @@ static WARPPACK_DEVICE_COLD bool patch_values(any_values to, u32 count, stored_s
 
 /// A lossy codec's device half derives from this, and keeps its masks at the start of staging.
 struct with_exceptions {
-  /// Returns the section's size.
+  static constexpr bool takes_boxes = true;
+
+  /// Returns the section's size to the first warp.
   WARPPACK_DEVICE static u32 measure(step& work, std::byte* staging, bool has_exceptions) {
     work.ports[outliers_port].size = 0;
     if (!has_exceptions) return 0;

@@ -157,10 +157,13 @@ inline std::byte* as_shared(void* pointer) {
 
 enum class space : u8 { shared, any };
 
-template <space>
-void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
+inline void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
   if (condition) next[rank] = static_cast<u16>(value);
   next += total;
+}
+
+inline void store_if(bool condition, u16* words, u32 index, u32 value) {
+  if (condition) words[index] = static_cast<u16>(value);
 }
 
 inline u32 load_byte_if(bool condition, const std::byte* from, u32 otherwise) {

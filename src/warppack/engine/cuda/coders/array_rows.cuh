@@ -41,11 +41,12 @@ class array_rows {
     warp.sync();
     reinterpret_cast<quad*>(buffer)[warp.lane()] = own;
     warp.sync();
+    if (row >= count_) return;
     WARPPACK_UNROLL
     for (u32 k = 0; k < 4; ++k) {
-      const u32 at = k * simt::warp_size + warp.lane();
-      if (row + at < count_)
-        first_[offset_of_(row + at)] = codecs::field::words_at<Element>(buffer)[at];
+      // Storing the last element again costs less than a branch, which keeps the four apart.
+      const u32 at = lesser(k * simt::warp_size + warp.lane(), count_ - 1 - row);
+      first_[offset_of_(row + at)] = codecs::field::words_at<Element>(buffer)[at];
     }
   }
 

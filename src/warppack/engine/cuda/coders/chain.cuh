@@ -7,7 +7,23 @@
 
 namespace warppack::engine::cuda {
 
-/// `Codecs::with_codec` finds a stage's. T is u32, or u64 if the chain's input has 8-byte elements.
+// `Codecs::with_codec(id, visit)` calls `visit` with the device half of codec `id`.
+
+template <class Codecs, class Visit>
+WARPPACK_DEVICE void with_group_encoder(u32 id, Visit&& visit) {
+  Codecs::with_codec(id, [&]<class Codec>(Codec codec) {
+    if constexpr (codecs::group_encoder<Codec>) visit(codec);
+  });
+}
+
+template <class Codecs, class Visit>
+WARPPACK_DEVICE void with_group_decoder(u32 id, Visit&& visit) {
+  Codecs::with_codec(id, [&]<class Codec>(Codec codec) {
+    if constexpr (codecs::group_decoder<Codec>) visit(codec);
+  });
+}
+
+/// T is u32, or u64 if the chain's input has 8-byte elements.
 template <class Codecs, class T>
 class chain_segment {
   using link = codecs::chain_link;
@@ -24,7 +40,7 @@ class chain_segment {
       const u32 count = elements_of(tile, head).count;
       link own = link_of(tile, index, tile.address(tile.at(index).staging));
       own.values.count = own.ports[0].count = count;
-      with_encoder(own.stage->codec, [&](auto codec) {
+      with_group_encoder<Codecs>(own.stage->codec, [&](auto codec) {
         tile.state.stages[index].section_bytes = codec.section_bytes(own);
       });
       links[block.thread()] = own;
@@ -52,7 +68,7 @@ class chain_segment {
         if (const u32 bits = links[i].values.bits(); i != 0 && bits < 8 * sizeof(T)) {
           for_each_held(crew, [&](u32 k) { values.at[k] &= codecs::light::low_bits<T>(bits); });
         }
-        with_encoder(tile.at(head + i).stage.codec, [&](auto codec) {
+        with_group_encoder<Codecs>(tile.at(head + i).stage.codec, [&](auto codec) {
           holds &= codec.encode_group(crew, links[i], group, values);
         });
       }
@@ -71,7 +87,7 @@ class chain_segment {
       const stage_extent extent = tile.state.stages[index];
       link own = link_of(tile, index, const_cast<std::byte*>(tile.stored) + extent.section_at);
       own.section_bytes = extent.section_bytes;
-      with_decoder(own.stage->codec, [&](auto codec) {
+      with_group_decoder<Codecs>(own.stage->codec, [&](auto codec) {
         own.uses_buffer = codec.uses_buffer(*own.stage);
         sound = codec.fits(own);
       });
@@ -80,8 +96,8 @@ class chain_segment {
     if (!block.all(sound) || !check_tables(block, &tile.at(head), links)) return false;
 
     bool has_source = false;
-    with_decoder(tile.at(head + length - 1).stage.codec,
-                 [&](auto codec) { has_source = codec.is_source; });
+    with_group_decoder<Codecs>(tile.at(head + length - 1).stage.codec,
+                               [&](auto codec) { has_source = codec.is_source; });
     const chain_layout layout(
         length, sizeof(T),
         warp.ballot(warp.lane() < length && links[warp.lane()].uses_buffer) != 0);
@@ -93,7 +109,7 @@ class chain_segment {
       if (!has_source) crew.load(values, links[length - 1].ports[0], group);
       WARPPACK_NO_UNROLL
       for (u32 i = length; i-- > 0;) {
-        with_decoder(tile.at(head + i).stage.codec, [&](auto codec) {
+        with_group_decoder<Codecs>(tile.at(head + i).stage.codec, [&](auto codec) {
           sound &= codec.decode_group(crew, links[i], group, values);
         });
       }
@@ -103,29 +119,16 @@ class chain_segment {
         crew.store(values, links[0].values, group);
       }
     });
-    with_decoder(tile.at(head).stage.codec, [&]<class Codec>(Codec) {
+    with_group_decoder<Codecs>(tile.at(head).stage.codec, [&]<class Codec>(Codec) {
       if constexpr (codecs::patches<Codec>) {
-        sound &= Codec::patch(tile.template step_of<true>(head), tile.stored_section_of(head));
+        sound &=
+            Codec::patch(tile.template step_of<Codec, true>(head), tile.stored_section_of(head));
       }
     });
     return sound;
   }
 
  private:
-  template <class Visit>
-  WARPPACK_DEVICE static void with_encoder(u32 id, Visit&& visit) {
-    Codecs::with_codec(id, [&]<class Codec>(Codec codec) {
-      if constexpr (codecs::group_encoder<Codec>) visit(codec);
-    });
-  }
-
-  template <class Visit>
-  WARPPACK_DEVICE static void with_decoder(u32 id, Visit&& visit) {
-    Codecs::with_codec(id, [&]<class Codec>(Codec codec) {
-      if constexpr (codecs::group_decoder<Codec>) visit(codec);
-    });
-  }
-
   template <class Tile>
   WARPPACK_DEVICE static codecs::light::elements elements_of(const Tile& tile, u32 index,
                                                              std::byte* data = nullptr) {
@@ -162,7 +165,7 @@ class chain_segment {
     bool sound = true;
     WARPPACK_NO_UNROLL
     for (u32 i = 0; i < stages->chain; ++i) {
-      with_decoder(stages[i].stage.codec, [&]<class Codec>(Codec) {
+      with_group_decoder<Codecs>(stages[i].stage.codec, [&]<class Codec>(Codec) {
         if constexpr (codecs::checks_tables<Codec>) {
           sound &= block.all(Codec::check_tables({nullptr, 0}, links[i]));
         }

@@ -16,10 +16,20 @@ struct alignas(16) tile_memory {
   plan chosen;
 };
 
-/// The interpreter keeps that after its state, and then the plan's operations.
+/// The part of a `tile_state` that plans of so many stages use.
+constexpr u32 tile_state_bytes(u32 stages) {
+  return format::padded(u32{offsetof(tile_state, stages)} + stages * u32{sizeof(stage_extent)});
+}
+
+/// The interpreter keeps a `tile_memory` after its state, and then the plan's operations.
 WARPPACK_HOST_DEVICE constexpr u32 interpreter_bytes(u32 stages) {
   return u32{sizeof(tile_state) + sizeof(tile_memory)} +
          format::padded(stages * u32{sizeof(operation)});
+}
+
+/// What a warp needs for `array_rows`.
+WARPPACK_HOST_DEVICE constexpr u32 array_row_bytes(u32 element_bytes) {
+  return 128 * element_bytes;
 }
 
 /// A chain's scratch starts with its links. A decoder's then has a part for each warp: its crew's
@@ -30,7 +40,8 @@ struct chain_layout {
 
   WARPPACK_HOST_DEVICE chain_layout(u32 length, u32 held_bytes, bool uses_buffer)
       : buffers(format::padded(length * u32{sizeof(codecs::light::chain_link)})),
-        warp_bytes(uses_buffer ? codecs::light::crew_buffer_bytes(held_bytes) : 128 * held_bytes) {}
+        warp_bytes(uses_buffer ? codecs::light::crew_buffer_bytes(held_bytes)
+                               : array_row_bytes(held_bytes)) {}
 };
 
 inline constexpr u32 run_length = 32;

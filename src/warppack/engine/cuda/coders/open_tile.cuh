@@ -7,10 +7,20 @@ namespace warppack::engine::cuda {
 
 using codecs::field::home;
 
-/// Where the compiler knows that a place is in shared memory, an access takes one instruction and
-/// no 64-bit address. A hot tree's root is in the array, and its other ports are in the frame.
-template <home Home, bool IsHot>
+/// What a kernel knows of its plans, besides the `home` of their streams. Where the compiler knows
+/// that a place is in shared memory, an access takes one instruction and no 64-bit address.
+enum class known : u8 {
+  nothing,
+  /// There are no nulls. A codec's input is in shared memory unless it `takes_boxes`, and its first
+  /// port unless it `has_rare_ports`.
+  spines,
+  all,  ///< There are no nulls. The root is in the array, and other ports are in the frame.
+};
+
+template <home Home, known Places>
 struct open_tile : tile_memory {
+  static constexpr bool is_fixed = Places == known::all;
+
   tile_state& state;
   const operation* operations;
 
@@ -21,7 +31,7 @@ struct open_tile : tile_memory {
              const_cast<std::byte*>(job.buffers.values), job.buffers.frame, stored,
              job.frame.plans[pipeline]},
             state,
-            job.frame.operations};
+            operations_of(job)};
   }
 
   /// Copies all that `kept_in` needs, once a barrier has followed. A function that is called could
@@ -49,12 +59,13 @@ struct open_tile : tile_memory {
   }
 
   WARPPACK_DEVICE const operation& at(u32 index) const {
-    return operations[IsHot ? chosen.values_at + index : chosen.operation_of(index)];
+    return operations[Places != known::nothing ? chosen.values_at + index
+                                               : chosen.operation_of(index)];
   }
 
   WARPPACK_DEVICE std::byte* address(place where) const {
     const bool is_shared = Home == home::any ? where.in() == memory::shared : Home == home::shared;
-    return is_shared ? shared(static_cast<u32>(where.offset())) : arena + where.offset();
+    return is_shared ? shared(where) : arena + where.offset();
   }
 
   WARPPACK_DEVICE bool is_in(memory in, u32 index) const {
@@ -62,20 +73,23 @@ struct open_tile : tile_memory {
   }
 
   WARPPACK_DEVICE bool is_in_array(u32 index) const {
-    return IsHot ? index == 0 : is_in(memory::array, index);
+    return is_fixed ? index == 0 : is_in(memory::array, index);
   }
 
   /// Null in an encoder for a port that its codec writes to the frame.
   WARPPACK_DEVICE std::byte* port(u32 index, u32 number) const {
     const u32 taker = index + at(index).ports[number];
-    if (!(IsHot ? number != 0 : is_in(memory::frame, taker))) return address(at(taker).input);
+    if (!(is_fixed ? number != 0 : is_in(memory::frame, taker))) return address(at(taker).input);
     return stored == nullptr ? nullptr
                              : const_cast<std::byte*>(stored) + state.stages[taker].section_at;
   }
 
-  WARPPACK_DEVICE std::byte* input(u32 index) const {
-    if (!is_in_array(index)) return address(at(index).input);
+  WARPPACK_DEVICE std::byte* in_array(u32 index) const {
     return array + (state.box.origin << codecs::light::width_shift(at(index).stage.input.type));
+  }
+
+  WARPPACK_DEVICE std::byte* input(u32 index) const {
+    return is_in_array(index) ? in_array(index) : address(at(index).input);
   }
 
   WARPPACK_DEVICE std::byte* scratch(u32 index) const { return shared(16U * at(index).scratch_at); }
@@ -90,7 +104,7 @@ struct open_tile : tile_memory {
   }
 
   /// An encoder's ports have no sizes yet.
-  template <bool HasPortSizes>
+  template <class Codec, bool HasPortSizes>
   WARPPACK_DEVICE codecs::step step_of(u32 index) const {
     const simt::warp warp;
     const operation& self = at(index);
@@ -106,16 +120,26 @@ struct open_tile : tile_memory {
     }
     work.table = frame + self.table_at;
     work.box = &state.box;
-    if (!IsHot && index < chosen.validity_root && chosen.validity_root < chosen.count) {
+    if (Places == known::nothing && index < chosen.validity_root &&
+        chosen.validity_root < chosen.count) {
       work.validity = input(chosen.validity_root);
     }
     work.is_in_array = is_in_array(index);
+    if constexpr (Places == known::spines && !std::is_same_v<Codec, codecs::store::device>) {
+      work.is_in_array = codecs::takes_boxes<Codec>;
+      work.values.data = work.is_in_array ? in_array(index) : shared(self.input);
+      if (!codecs::has_rare_ports<Codec>)
+        work.ports[0].data = shared(at(index + self.ports[0]).input);
+    }
     return work;
   }
 
  private:
   WARPPACK_DEVICE std::byte* shared(u32 offset) const {
     return reinterpret_cast<std::byte*>(&state) + offset;
+  }
+  WARPPACK_DEVICE std::byte* shared(place where) const {
+    return shared(static_cast<u32>(where.offset()));
   }
 };
 

@@ -29,11 +29,19 @@ WARPPACK_FOR_EACH_CODEC(WARPPACK_LIST)
 template <u8 Id>
 using device_half = typename listed_codec<Id>::device;
 
+/// No element is wider than `Word`, and those of typed codecs are as wide.
+template <class Word, u8... Ids>
+struct codecs_among {
+  template <class Visit>
+  WARPPACK_DEVICE static void with_codec(u32 id, Visit&& visit) {
+    (void)(... || (id == Ids && (visit(codecs::typed<device_half<Ids>, Word, home::any>{}), true)));
+  }
+};
+
 /// Reads the plan as it goes. No element is wider than `Widest`.
 template <class Codecs, class Widest>
 struct by_plan {
   static constexpr u32 warps = codecs::max_warps;
-  static constexpr bool is_hot = false;
 
   template <bool Decodes, class Tile, class Visit>
   WARPPACK_DEVICE static bool for_each_segment(const Tile& tile, Visit&& visit) {
@@ -50,6 +58,18 @@ struct by_plan {
       if (self.chain == 0) {
         Codecs::with_codec(self.stage.codec, [&]<class Codec>(Codec) {
           if constexpr (Decodes ? codecs::stream_decoder<Codec> : codecs::stream_encoder<Codec>) {
+            if constexpr (Decodes && Codecs::places == known::spines && takes_sink<Codec, Widest>) {
+              // The root is its sink, or else the array is, and no segment is left then.
+              const auto sink = [&](auto segment) {
+                goes_on = visit(segment, index);
+                turn = tile.chosen.count;
+              };
+              if (index == 0) return sink(root_segment<Codec, Widest>{});
+              Codecs::with_codec(index == 1 ? tile.at(0).stage.codec : ~0U, [&]<class Root>(Root) {
+                if constexpr (is_value_map<Root>) sink(sunk_segment<Root, Codec, Widest>{});
+              });
+              if (turn == tile.chosen.count) return;
+            }
             goes_on = visit(stream_segment<Codec>{}, index);
           }
         });
@@ -88,13 +108,13 @@ struct by_plan {
 
 struct every_codec : by_plan<every_codec, u64> {
   static constexpr home streams = home::any;
+  static constexpr known places = known::nothing;
   static constexpr u32 encoding_blocks = compiled_tuning.interpreting_encoder;
   static constexpr u32 decoding_blocks = compiled_tuning.interpreting_decoder;
 
   template <class Codec>
   using form = Codec;
 
-  /// Calls `visit` with the device half of codec `id`.
   template <class Visit>
   WARPPACK_DEVICE static void with_codec(u32 id, Visit&& visit) {
     WARPPACK_FOR_EACH_CODEC(WARPPACK_VISIT)
@@ -105,6 +125,7 @@ struct every_codec : by_plan<every_codec, u64> {
 template <class Widest>
 struct light_codecs : by_plan<light_codecs<Widest>, Widest> {
   static constexpr home streams = home::shared;
+  static constexpr known places = known::nothing;
   static constexpr u32 encoding_blocks = compiled_tuning.light_encoder.of(sizeof(Widest));
   static constexpr u32 decoding_blocks = 0;
 
@@ -123,15 +144,25 @@ struct light_codecs : by_plan<light_codecs<Widest>, Widest> {
 template <class Entry, class Word>
 struct hot_codecs;
 
+template <u8... Ids, class Word>
+struct hot_codecs<any_tree_of<Ids...>, Word> : by_plan<hot_codecs<any_tree_of<Ids...>, Word>, Word>,
+                                               codecs_among<Word, Ids...> {
+  static constexpr home streams = home::any;
+  static constexpr known places = known::spines;
+  static constexpr u32 encoding_blocks = compiled_tuning.tree_encoder.of(sizeof(Word));
+  static constexpr u32 decoding_blocks = compiled_tuning.tree_decoder.of(sizeof(Word));
+};
+
 /// The root takes boxes and moves its other port, and no other stage has one or joins a chain.
 template <home Home, class... Heads, class Tail, class Word>
 struct hot_codecs<in_passes<Home, either<Heads...>, Tail>, Word> {
   static constexpr home streams = Home;
-  static constexpr bool is_hot = true;
+  static constexpr known places = known::all;
   static constexpr bool is_large = Home == home::workspace;
   static constexpr u32 warps = is_large ? codecs::most_warps : codecs::max_warps;
   static constexpr u32 encoding_blocks = is_large ? 1 : compiled_tuning.passes_encoder;
-  static constexpr u32 decoding_blocks = is_large ? 1 : compiled_tuning.passes_decoder;
+  static constexpr u32 decoding_blocks =
+      is_large ? 1 : compiled_tuning.passes_decoder.of(sizeof(Word));
 
   template <bool Decodes, class Tile, class Visit>
   WARPPACK_DEVICE static bool for_each_segment(const Tile& tile, Visit&& visit) {

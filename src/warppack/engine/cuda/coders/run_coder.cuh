@@ -242,7 +242,7 @@ class run_coder {
   template <class Job>
   WARPPACK_DEVICE static codecs::step root_of(const Job& job, const tile_state& state,
                                               codecs::stream exceptions) {
-    return {.stage = &job.frame.operations[1].stage,
+    return {.stage = &operations_of(job)[1].stage,
             .values = {reinterpret_cast<std::byte*>(array_of(job) + state.box.origin),
                        state.box.elements * u32{sizeof(Word)}},
             .ports = {{}, exceptions},

@@ -13,7 +13,7 @@ namespace warppack::engine::cuda {
 /// segments inline it spills in their loops, which costs more.
 template <class Segment, bool Decodes>
 WARPPACK_DEVICE_COLD bool call_segment(tile_state* state, u32 index) {
-  const auto tile = open_tile<home::any, false>::kept_in(state);
+  const auto tile = open_tile<home::any, known::nothing>::kept_in(state);
   if constexpr (Decodes) {
     return Segment::decode({}, tile, index);
   } else {
@@ -26,8 +26,11 @@ concept is_surveyed = codecs::has_shared_table<typename Segment::codec>;
 
 template <class Repertoire>
 class segment_coder {
-  using tile_type = open_tile<Repertoire::streams, Repertoire::is_hot>;
-  static constexpr bool makes_calls = Repertoire::streams == home::any;
+  using tile_type = open_tile<Repertoire::streams, Repertoire::places>;
+  static constexpr bool takes_nulls = Repertoire::places == known::nothing;
+  static constexpr bool makes_calls = takes_nulls && Repertoire::streams == home::any;
+  static constexpr bool previews = makes_calls || Repertoire::streams == home::workspace;
+  static constexpr bool has_one_pipeline = tile_type::is_fixed && !previews;
 
  public:
   using access = general_access;
@@ -40,13 +43,21 @@ class segment_coder {
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
                                     u64 tile) {
     if (job.next_ticket != nullptr) prefetch_tile(block, job, state.box, tile);
-    bool is_loaded = false;
-    stage_best<Repertoire::streams != home::shared>(
-        block, job, state, tile, [&](u32 pipeline, bool is_new_box) {
-          const u32 size = run<false>(block, job, state, pipeline, is_loaded && !is_new_box);
-          is_loaded = (job.frame.keeps_roots >> pipeline & 1) != 0;
-          return size;
-        });
+    if constexpr (has_one_pipeline) {
+      const u32 size = run<false>(block, job, state, 1, false);
+      if (block.thread() != 0) return;
+      const bool shrinks = size < job.frame.raw_tile_bytes(state.box.elements);
+      state.entry.place.pipeline = shrinks ? 1 : 0;
+      if (!shrinks) state.stages[0].section_bytes = state.stages[0].input_bytes;
+    } else {
+      bool is_loaded = false;
+      const auto attempt = [&](u32 pipeline, bool is_new_box) __attribute__((always_inline)) {
+        const u32 size = run<false>(block, job, state, pipeline, is_loaded && !is_new_box);
+        is_loaded = (job.frame.keeps_roots >> pipeline & 1) != 0;
+        return size;
+      };
+      stage_best<previews>(block, job, state, tile, attempt);
+    }
   }
 
   WARPPACK_DEVICE static void conclude(simt::warp, const encode_job&, tile_state&, u64 /*tile*/) {}
@@ -88,7 +99,7 @@ class segment_coder {
     if (!sound || tile.is_in_array(0)) return sound;
 
     const frame_plan& frame = job.frame;
-    if (frame.nullable) {
+    if (has_nulls(job)) {
       std::byte* const validity = tile.input(tile.chosen.validity_root);
       zero_nulls(block, {tile.input(0), state.box.elements, size_of(frame.type)}, validity);
       block.sync();
@@ -100,8 +111,13 @@ class segment_coder {
 
  private:
   template <class Job>
+  WARPPACK_DEVICE static bool has_nulls(const Job& job) {
+    return takes_nulls && job.frame.nullable;
+  }
+
+  template <class Job>
   WARPPACK_DEVICE static bool is_raw(const Job& job, u32 pipeline) {
-    return pipeline == 0 && (Repertoire::is_hot || !job.frame.nullable);
+    return pipeline == 0 && !has_nulls(job);
   }
 
   template <class Job>
@@ -109,16 +125,21 @@ class segment_coder {
     return {job.buffers.values, state.box, size_of(job.frame.type)};
   }
 
-  /// One wait brings the whole tile into the cache, and no codec has a sum to carry.
+  /// One wait brings the whole tile into the cache, and no codec has a sum to carry. The first warp
+  /// is spared, since the others will wait for it to read a table.
   WARPPACK_DEVICE static void sum_sections(simt::block block, const tile_type& tile,
                                            codecs::any_reader& reader) {
-    if (!reader.checksum.enabled) return;
+    struct later_warps {
+      WARPPACK_DEVICE static u32 thread() { return simt::block{}.thread() - simt::warp_size; }
+      WARPPACK_DEVICE static u32 size() { return simt::block{}.size() - simt::warp_size; }
+    };
+    if (!reader.checksum.enabled || simt::warp_index(block) == 0) return;
     const codecs::section_place last = section_of(tile.state, tile.chosen.count - 1U);
     const u32 begin = format::directory_bytes(tile.chosen.count);
     const simt::basic_flat_view<simt::alignment::unknown> sections{
         const_cast<std::byte*>(reader.tile) + begin,
         last.offset + format::padded(last.size) - begin};
-    simt::for_each_words<4, 2>(block, sections, [&](u32 at, const simt::words<4>& words) {
+    simt::for_each_words<4, 2>(later_warps{}, sections, [&](u32 at, const simt::words<4>& words) {
       reader.checksum.add(begin + at, words);
     });
   }
@@ -126,13 +147,14 @@ class segment_coder {
   /// Those that are read where they lie have no segment to check them.
   WARPPACK_DEVICE static bool has_whole_stored_streams(const tile_type& tile) {
     const simt::warp warp;
-    bool are_whole = true;
+    bool is_cut = false;
     WARPPACK_NO_UNROLL
-    for (u32 index = 0; index < tile.chosen.count; ++index) {
-      if (tile.at(index).stage.codec != codecs::store::id) continue;
-      are_whole &= tile.state.stages[index].input_bytes == tile.state.stages[index].section_bytes;
+    for (u32 index = warp.lane(); index < tile.chosen.count; index += simt::warp_size) {
+      const stage_extent extent = tile.state.stages[index];
+      is_cut |= extent.input_bytes != extent.section_bytes &&
+                tile.at(index).stage.codec == codecs::store::id;
     }
-    return warp.ballot(are_whole) != 0;
+    return warp.ballot(is_cut) == 0;
   }
 
   /// Copies the tile from the array, and fills its nulls. A barrier must follow.
@@ -142,7 +164,7 @@ class segment_coder {
     const tile_state& state = tile.state;
     const bool to_shared = !makes_calls || tile.is_in(memory::shared, 0);
     load_tile(block, frame, values_of(job, state), tile.input(0), to_shared);
-    if (!frame.nullable) return simt::wait_for_copies();
+    if (!has_nulls(job)) return simt::wait_for_copies();
     std::byte* const validity = tile.input(tile.chosen.validity_root);
     load_tile(block, frame, {job.buffers.validity, state.box, 1}, validity, to_shared);
     simt::wait_for_copies();
@@ -159,7 +181,7 @@ class segment_coder {
       const u32 elements = state.box.elements;
       const u32 bytes = elements * size_of(job.frame.type);
       state.stages[0] = {bytes, bytes, 0};
-      if (job.frame.nullable) state.stages[tile.chosen.validity_root] = {elements, elements, 0};
+      if (has_nulls(job)) state.stages[tile.chosen.validity_root] = {elements, elements, 0};
     }
     if constexpr (makes_calls) tile.keep(block);
     const bool has_stages = !is_raw(job, pipeline);
@@ -171,7 +193,8 @@ class segment_coder {
         Repertoire::template for_each_segment<false>(tile, [&]<class Segment>(Segment, u32 index) {
           if constexpr (Surveys && is_surveyed<Segment>) {
             if (const operation& self = tile.at(index); self.has_table) {
-              Segment::codec::survey(block, tile.template step_of<false>(index),
+              Segment::codec::survey(block,
+                                     tile.template step_of<typename Segment::codec, false>(index),
                                      tile.scratch(index), job.counters + self.counters_at);
             }
             if (block.thread() == 0) state.stages[index].section_bytes = 0;

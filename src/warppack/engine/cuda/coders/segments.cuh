@@ -27,7 +27,7 @@ struct stream_segment {
 
   template <class Tile>
   WARPPACK_DEVICE static bool encode(simt::block block, const Tile& tile, u32 index) {
-    codecs::step work = tile.template step_of<false>(index);
+    codecs::step work = tile.template step_of<Codec, false>(index);
     const u32 section_bytes = Codec::encode(block, work, tile.memory_of(index));
     if (block.thread() == 0) record_sizes(tile, index, work, section_bytes);
     return section_bytes != codecs::refused;
@@ -35,16 +35,14 @@ struct stream_segment {
 
   template <class Tile>
   WARPPACK_DEVICE static bool decode(simt::block block, const Tile& tile, u32 index) {
-    return Codec::decode(block, tile.template step_of<true>(index), tile.stored_section_of(index),
-                         tile.scratch(index));
+    return Codec::decode(block, tile.template step_of<Codec, true>(index),
+                         tile.stored_section_of(index), tile.scratch(index));
   }
 };
 
-/// A root that decodes value by value. `with_function(visit)` calls `visit` with the function from
-/// a code to an element's bits.
+/// `with_function(visit)` calls `visit` with the function from a code to an element's bits.
 template <class Map>
-concept value_map = std::constructible_from<Map, const codecs::stage&, const std::byte*> &&
-                    requires(const Map map) { map.with_function(codecs::field::any_visitor{}); };
+concept value_map = requires(const Map map) { map.with_function(codecs::field::any_visitor{}); };
 
 /// The `quad_sink` that takes a root's codes to the array.
 template <value_map Map, class Word>
@@ -68,14 +66,26 @@ struct mapping_sink {
   }
 };
 
+/// A root that decodes value by value.
+template <class Root>
+concept is_value_map =
+    value_map<typename Root::map_form> &&
+    std::constructible_from<typename Root::map_form, const codecs::stage&, const std::byte*>;
+
+/// For `needs::takes_sink`.
+template <class Codec, class Word>
+concept takes_sink = requires(const codecs::step work, codecs::field::stream_sink<Word> sink) {
+  Codec::decode_into(simt::block{}, work, codecs::stored_section{}, nullptr, sink);
+};
+
 /// Decodes stage 1 with the root as its sink, which a hot tree has in the place of the root's
 /// chain.
 template <class Root, class Codec, class Word>
 struct sunk_segment {
   template <class Tile>
   WARPPACK_DEVICE static bool decode(simt::block block, const Tile& tile, u32 /*index*/) {
-    const codecs::step root = tile.template step_of<true>(0);
-    const codecs::step work = tile.template step_of<true>(1);
+    const codecs::step root = tile.template step_of<Root, true>(0);
+    const codecs::step work = tile.template step_of<Codec, true>(1);
     if (work.values.size != codecs::count_of(root) * sizeof(Word)) return false;
     const chain_layout layout(1, sizeof(Word), false);
     const mapping_sink<typename Root::map_form, Word> sink{
@@ -84,6 +94,29 @@ struct sunk_segment {
         tile.scratch(0) + layout.buffers + simt::warp_index(block) * layout.warp_bytes};
     return Codec::decode_into(block, work, tile.stored_section_of(1), tile.scratch(1), sink) &&
            Root::patch(root, tile.stored_section_of(0));
+  }
+};
+
+/// Decodes a root that `takes_sink` straight into the array.
+template <class Codec, class Word>
+struct root_segment {
+  struct as_it_is {
+    template <class Visit>
+    WARPPACK_DEVICE void with_function(Visit&& visit) const {
+      visit([](Word word) { return word; });
+    }
+  };
+
+  template <class Tile>
+  WARPPACK_DEVICE static bool decode(simt::block block, const Tile& tile, u32 /*index*/) {
+    codecs::step root = tile.template step_of<Codec, true>(0);
+    root.values.data = tile.in_array(0);
+    // The warps' rows come first in the scratch.
+    constexpr u32 row_bytes = array_row_bytes(sizeof(Word));
+    const mapping_sink<as_it_is, Word> sink{
+        {}, root, tile.scratch(0) + simt::warp_index(block) * row_bytes};
+    return Codec::decode_into(block, root, tile.stored_section_of(0),
+                              tile.scratch(0) + simt::warp_count(block) * row_bytes, sink);
   }
 };
 
@@ -99,7 +132,7 @@ struct copies_staging {
 template <class Codec, class Tile>
 WARPPACK_DEVICE void emit_stage(simt::block block, const Tile& tile, u32 index,
                                 codecs::any_writer& writer) {
-  const codecs::step work = tile.template step_of<true>(index);
+  const codecs::step work = tile.template step_of<Codec, true>(index);
   std::byte* const staging = tile.memory_of(index).staging;
   Codec::emit(block, work, staging, writer, section_of(tile.state, index));
   if constexpr (codecs::emits_port<Codec>) {

@@ -57,7 +57,7 @@ class streamed_coder {
 
   WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state& state,
                                       u64 tile) {
-    const operation& entropy = entropy_of(job.frame);
+    const operation& entropy = entropy_of(job);
     const auto values = Access::view(job.frame.tiling, tile, state.next_box, job.buffers.values,
                                      size_of(job.frame.type));
     Entropy::prepare(block, entropy.stage, Map::source(values, nullptr),
@@ -67,8 +67,7 @@ class streamed_coder {
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
                                     u64 tile) {
     Entropy::template encode<simt::space::shared>(
-        block, entropy_of(job.frame).stage,
-        Map::source(view_of(job, state, tile), rest_of(job, state)),
+        block, entropy_of(job).stage, Map::source(view_of(job, state, tile), rest_of(job, state)),
         {scratch_of(state), staging_of(state), nullptr});
   }
 
@@ -77,7 +76,7 @@ class streamed_coder {
     const u32 bytes = view_of(job, state, tile).size;
     const u32 symbols = Map::symbols_in(bytes);
     const u32 rest = Map::rest_bytes(bytes);
-    const u32 section = Entropy::measure(entropy_of(job.frame).stage, symbols, staging_of(state));
+    const u32 section = Entropy::measure(entropy_of(job).stage, symbols, staging_of(state));
     const u32 size = format::directory_bytes(stages) + section + format::padded(rest);
     const bool shrinks = size < format::directory_bytes(1) + format::padded(bytes);
     if (warp.lane() == 0) {
@@ -94,8 +93,8 @@ class streamed_coder {
     if (pipeline == 0)
       return writer.copy(block, state.stages[0].section_at, view_of(job, state, tile));
     const stage_extent symbols = state.stages[entropy_stage];
-    Entropy::emit(block, entropy_of(job.frame).stage, symbols.input_bytes, staging_of(state),
-                  writer, symbols.section_at);
+    Entropy::emit(block, entropy_of(job).stage, symbols.input_bytes, staging_of(state), writer,
+                  symbols.section_at);
     if constexpr (Map::is_stage) {
       const stage_extent rest = state.stages[rest_stage];
       writer.copy(block, rest.section_at, simt::flat_view{rest_of(job, state), rest.section_bytes});
@@ -111,7 +110,7 @@ class streamed_coder {
     const simt::warp warp;
     const codecs::section_place section{format::directory_bytes(stages),
                                         warp.shuffle(state.stages[entropy_stage].section_bytes, 0)};
-    const operation& entropy = entropy_of(job.frame);
+    const operation& entropy = entropy_of(job);
     const auto decode_into = [&](auto sink) {
       const u32 rings = has_own_rings_only<Access> ? simt::warp_count(block) : warps;
       return Entropy::decode(block, entropy.stage, reader, section,
@@ -134,8 +133,9 @@ class streamed_coder {
   }
 
  private:
-  WARPPACK_DEVICE static const operation& entropy_of(const frame_plan& frame) {
-    return frame.operations[1 + entropy_stage];
+  template <class Job>
+  WARPPACK_DEVICE static const operation& entropy_of(const Job& job) {
+    return operations_of(job)[1 + entropy_stage];
   }
 
   template <class Job>
@@ -155,7 +155,7 @@ class streamed_coder {
   }
 
   WARPPACK_DEVICE static std::byte* rest_of(const encode_job& job, tile_state& state) {
-    return staging_of(state) + Entropy::staging_bytes(entropy_of(job.frame).stage);
+    return staging_of(state) + Entropy::staging_bytes(entropy_of(job).stage);
   }
 };
 

@@ -43,10 +43,28 @@ WARPPACK_DEVICE_COLD void copy_elements(box_view tile, std::byte* stream) {
   });
 }
 
+/// Calls `move(offset in the tile, place in the array)` for each 16 bytes, of a tile that has
+/// several runs of whole vectors and short offsets.
+template <class Move>
+WARPPACK_DEVICE void for_each_vector(simt::block block, const box_view& tile, Move&& move) {
+  const codecs::field::box_offsets offset_of(*tile.box);
+  const u32 shift = tile.element_shift;
+  std::byte* const first = tile.array + (tile.box->origin << shift);
+  simt::assume_global(first);
+  for (u32 offset = 16 * block.thread(); offset < tile.size; offset += 16 * block.size()) {
+    move(offset, first + (u64{offset_of(offset >> shift)} << shift));
+  }
+}
+
 /// What goes to shared memory has arrived after `wait_for_copies`.
 WARPPACK_DEVICE void load_tile(simt::block block, const frame_plan& frame, const box_view& from,
                                std::byte* to, bool to_shared) {
   if (frame.has_short_offsets && !has_whole_vectors(from)) return copy_elements<true>(from, to);
+  if (frame.has_short_offsets && from.box->joined_rank > 1 && to_shared) {
+    return for_each_vector(block, from, [&](u32 offset, std::byte* place) {
+      simt::copy_16_async(to + offset, place);
+    });
+  }
   u32 offset = 16 * block.thread();
   if (const box_view::byte_run run = from.run_at(0); to_shared && is_aligned(run.first, 16)) {
     for (; offset + 16 <= run.count; offset += 16 * block.size())
@@ -65,6 +83,11 @@ WARPPACK_DEVICE void load_tile(simt::block block, const frame_plan& frame, const
 WARPPACK_DEVICE void store_tile(simt::block block, const frame_plan& frame, std::byte* from,
                                 const box_view& to) {
   if (frame.has_short_offsets && !has_whole_vectors(to)) return copy_elements<false>(to, from);
+  if (frame.has_short_offsets && to.box->joined_rank > 1) {
+    return for_each_vector(block, to, [&](u32 offset, std::byte* place) {
+      simt::store(place, simt::load<4>(from + offset));
+    });
+  }
   const simt::flat_view tile{from, to.size};
   for (u32 offset = 16 * block.thread(); offset < to.size; offset += 16 * block.size()) {
     simt::store_clipped(to, offset, simt::load_clipped<4>(tile, offset));

@@ -1,6 +1,7 @@
 // From a route's choice of kernel to the coder's type.
 #pragma once
 
+#include "warppack/engine/cuda/coders/chained_coder.cuh"
 #include "warppack/engine/cuda/coders/run_coder.cuh"
 #include "warppack/engine/cuda/coders/segment_coder.cuh"
 #include "warppack/engine/cuda/coders/streamed_coder.cuh"
@@ -37,6 +38,26 @@ void with_hot_coder(streamed<spine<Root, Entropy>>, kernel_choice kernel, Visit&
       visit(streamed_coder<Map, typename device_half<Entropy>::symbol_form, Access>{});
     });
   });
+}
+
+// Slots have no kernels for the entries that take whole families of trees.
+
+template <class Accesses, u8... Ids, u8 Entropy, class Visit>
+void with_hot_coder(chained<any_of<Ids...>, Entropy>, kernel_choice kernel, Visit&& visit) {
+  if constexpr (std::is_same_v<Accesses, array_accesses>) {
+    with_word(kernel, [&]<class Word>(Word) {
+      visit(chained_coder<codecs_among<Word, Ids...>, typename device_half<Entropy>::symbol_form,
+                          Word>{});
+    });
+  }
+}
+
+template <class Accesses, u8... Ids, class Visit>
+void with_hot_coder(any_tree_of<Ids...> entry, kernel_choice kernel, Visit&& visit) {
+  if constexpr (std::is_same_v<Accesses, array_accesses>) {
+    with_word(kernel,
+              [&]<class Word>(Word) { visit(segment_coder<hot_codecs<decltype(entry), Word>>{}); });
+  }
 }
 
 template <u8 Id, class Word>

@@ -27,6 +27,7 @@ WARPPACK_DEVICE u32 find_frame(simt::warp warp, const frame_list& list, u64 task
 template <class Plan>
 struct listed_job {
   const Plan& frame;
+  const operation* operations;
   const decode_buffers& buffers;
   status* outcome;
   arena_place arena;
@@ -35,9 +36,12 @@ struct listed_job {
   WARPPACK_DEVICE static listed_job of(const frame_list& list, u64 task) {
     const u32 index = find_frame({}, list, task);
     const listed_frame& own = list.frames[index];
-    const u64 plan_at = simt::warp{}.shuffle(own.plan_at, 0);
-    return {*reinterpret_cast<const Plan*>(list.memory + plan_at), own.buffers,
-            list.outcomes + own.number, list.arena,
+    const auto at = [&](u64 offset) { return list.memory + simt::warp{}.shuffle(offset, 0); };
+    return {*reinterpret_cast<const Plan*>(at(own.places.plan_at)),
+            reinterpret_cast<const operation*>(at(own.places.operations_at)),
+            own.buffers,
+            list.outcomes + own.number,
+            list.arena,
             simt::warp{}.shuffle(task - list.first_tasks[index], 0)};
   }
 };
@@ -68,8 +72,9 @@ struct batch_kernel {
     for (u64 task = block.index(); task < list.tasks; task += block.grid_size()) {
       const auto job = listed_job<frame_plan>::of(list, task);
       if (job.tile == 0) {
-        const operation* const end = job.frame.operations + job.frame.operation_count;
-        single::report_header(block, job, reinterpret_cast<const std::byte*>(end));
+        constexpr u32 header_at = format::padded(u32{offsetof(frame_plan, operations)});
+        single::report_header(block, job,
+                              reinterpret_cast<const std::byte*>(&job.frame) + header_at);
       }
       if (job.tile < job.frame.tiling.tile_count &&
           job.buffers.frame_bytes >= job.frame.first_tile_at) {

@@ -95,7 +95,7 @@ struct decode_kernel {
       const u32 i = first + warp.lane();
       format::directory_entry own{};
       if (fits && i < chosen.count) {
-        const codecs::stream_type input = frame.at(chosen, i).stage.input;
+        const codecs::stream_type input = operations_of(job)[chosen.operation_of(i)].stage.input;
         const u64 word = load_word(job, entry.place.begin + 8 * i);
         own = {static_cast<u32>(word), static_cast<u32>(word >> 32)};
         fits = entry_fits(own, input, size);

@@ -32,6 +32,16 @@ struct decode_job {
   arena_place arena;
 };
 
+/// A batch's `listed_job` keeps them apart from the rest of its plan.
+template <class Job>
+WARPPACK_HOST_DEVICE const operation* operations_of(const Job& job) {
+  if constexpr (requires { job.operations; }) {
+    return job.operations;
+  } else {
+    return job.frame.operations;
+  }
+}
+
 static_assert(sizeof(encode_job) <= 4096 && sizeof(decode_job) <= 4096,
               "larger kernel arguments need driver 530");
 

@@ -72,6 +72,7 @@ void arena_planner::cut_into_segments() {
 bool arena_planner::may_stay_in_array(const operation& root) {
   const auto index = static_cast<std::size_t>(&root - frame_.operations);
   if (root.chain != 0 || needs_[index].takes_boxes) return frame_.has_short_offsets;
+  if (terms_.shares_spines) return terms_.decodes && needs_[index].takes_sink;
   // Light encoders read their input's padding.
   const bool may_stay =
       terms_.has_aligned_runs && (codecs_[index]->kind == role::heavy || is_stored(root));
@@ -119,7 +120,9 @@ void arena_planner::add_tree(u32 first, u32 count, u16 root, bool is_validity) {
           (needs.moves_last_port && is_stored((&step)[step.ports[step.port_count - 1]]));
       input.is_pinned |= is_emitted && !terms_.decodes;
       input.last = input.is_pinned ? emit_time : greater(input.last, time);
-      if (needs.revisits && !is_chained) input.order = lesser(input.order, rank::revisited);
+      if ((needs.revisits && !is_chained) || (terms_.shares_spines && !is_stored(step))) {
+        input.order = lesser(input.order, rank::revisited);
+      }
     }
     if (!terms_.decodes && needs.staging != 0) {
       own.staging = add({needs.staging, 0, 0, time, emit_time, order});
@@ -143,6 +146,8 @@ void arena_planner::add_tree(u32 first, u32 count, u16 root, bool is_validity) {
       scratch.bytes = layout.buffers;
       scratch.warp_bytes = terms_.decodes ? layout.warp_bytes : 0;
       if (terms_.fuses_root && index == first) ++scratch.last;
+    } else if (terms_.shares_spines && needs.takes_sink && own.input == no_claim) {
+      scratch.warp_bytes += array_row_bytes(width_of(step));
     }
     if (index == head && scratch.bytes + scratch.warp_bytes != 0) own.scratch = add(scratch);
 
@@ -165,8 +170,9 @@ void arena_planner::add_port(u32 index, u32 head, u32 port, u8 time, rank order)
                                      width_of(taker) == width_of(frame_.operations[head])
                                : needs.in_place);
   const bool is_moved = needs.moves_last_port && port + 1 == step.port_count;
+  const bool is_shared = terms_.shares_spines && port == 0 && !is_chained && !needs.has_rare_ports;
   const bool is_read_there =
-      terms_.decodes && terms_.frame_is_aligned && (is_chained || !may_overlay);
+      terms_.decodes && terms_.frame_is_aligned && (is_chained || !may_overlay) && !is_shared;
   if (is_stored(taker) && (is_moved || is_read_there)) {
     taker.input = place(memory::frame);
     return;
@@ -180,7 +186,8 @@ void arena_planner::add_port(u32 index, u32 head, u32 port, u8 time, rank order)
     number = under;
     return;
   }
-  if (may_overlay && needs.revisits && !is_chained) order = lesser(order, rank::revisited);
+  if (is_shared || (may_overlay && needs.revisits && !is_chained))
+    order = lesser(order, rank::revisited);
   number = add({taker.stage.input.capacity, 0, 0, time, time, order});
   claims_[number].is_pinned = port == 0 && needs.emits_from_streams && !terms_.decodes;
 }

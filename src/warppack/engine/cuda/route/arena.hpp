@@ -16,6 +16,8 @@ struct segment_terms {
   bool has_aligned_runs;  ///< Each tile's values are a run of memory at a multiple of 16.
   bool loads_tiles;       ///< Roots are copied even if they could stay in the array.
   bool fuses_root;        ///< A root's chain runs within the segment before it, as its sink.
+  /// Inputs and first ports count as revisited, as `known::spines` has it.
+  bool shares_spines = false;
 };
 
 struct arena_terms {

@@ -13,12 +13,15 @@ launch_shape frame_batch::group::whole_shape() const {
 
 u64 frame_batch::append(std::span<const std::byte> bytes) {
   const std::size_t start = image_.size();
+  // Room that is never touched costs nothing, while every move touches new pages.
+  if (const std::size_t end = start + format::padded(bytes.size()); end > image_.capacity())
+    image_.reserve(16 * end);
   image_.insert(image_.end(), bytes.begin(), bytes.end());
   image_.resize(format::padded(image_.size()));
   return start;
 }
 
-frame_batch::routed_plan frame_batch::route_new(const frame_plan& frame, const request& asked) {
+frame_batch::shared_route frame_batch::route_new(const frame_plan& frame, const request& asked) {
   const route found = find_route(frame, asked, device_);
   auto own = std::ranges::find_if(groups_, [&](const group& other) {
     return other.kernel == found.kernel && other.shape.threads == found.shape.threads;
@@ -28,36 +31,40 @@ frame_batch::routed_plan frame_batch::route_new(const frame_plan& frame, const r
   own->shape.blocks = lesser(own->shape.blocks, found.most_blocks);
   own->shape.shared_bytes = greater(own->shape.shared_bytes, found.shape.shared_bytes);
   own->arena_bytes = greater(own->arena_bytes, found.arena_bytes);
+  const std::span operations(found.plan.operations,
+                             found.kernel.kind == kernel_class::light ? 0 : frame.operation_count);
+  return {append(std::as_bytes(operations)), static_cast<std::size_t>(own - groups_.begin()),
+          found.plan.has_short_offsets};
+}
 
-  // Room that is never touched costs nothing, while every move touches new pages.
-  if (const std::size_t most = image_.size() + sizeof frame; most > image_.capacity()) {
-    image_.reserve(16 * most);
-  }
-  const routed_plan routed{image_.size(), static_cast<std::size_t>(own - groups_.begin())};
-  const auto keep_used = [&](const auto& plan) {
-    const auto* const first = reinterpret_cast<const std::byte*>(&plan);
-    image_.insert(image_.end(), first,
-                  reinterpret_cast<const std::byte*>(plan.operations + frame.operation_count));
+frame_batch::routed_plan frame_batch::list_new(const frame_plan& frame, const request& asked,
+                                               known_plans& known) {
+  const auto [found, is_new] = known.routes.try_emplace(route_key(frame));
+  if (is_new) found->second = route_new(frame, asked);
+  const shared_route shared = found->second;
+
+  const auto keep = [&](const auto& plan, u32 operations) {
+    return append({reinterpret_cast<const std::byte*>(&plan),
+                   reinterpret_cast<const std::byte*>(plan.operations + operations)});
   };
-  if (found.kernel.kind == kernel_class::light) {
-    keep_used(shorten(frame));
-    append({});
-  } else {
-    keep_used(found.plan);
-    append({frame.header, frame.header_bytes});
+  if (groups_[shared.group].kernel.kind == kernel_class::light) {
+    return {{keep(shorten(frame), frame.operation_count), 0}, shared.group};
   }
-  return routed;
+  const u64 plan_at = keep(frame, 0);
+  image_[plan_at + offsetof(frame_plan, has_short_offsets)] = std::byte{shared.has_short_offsets};
+  append({frame.header, frame.header_bytes});
+  return {{plan_at, shared.operations_at}, shared.group};
 }
 
 void frame_batch::add(const frame_plan& frame, const decode_buffers& buffers) {
   const request asked = request_for(task::decode, buffers);
   const std::string_view header(reinterpret_cast<const char*>(frame.header), frame.header_bytes);
-  const auto [routed, is_new] =
-      routed_[asked.frame_is_aligned ? 1 : 0][asked.values_are_aligned ? 1 : 0].try_emplace(header);
-  if (is_new) routed->second = route_new(frame, asked);
+  known_plans& known = known_[asked.frame_is_aligned ? 1 : 0][asked.values_are_aligned ? 1 : 0];
+  const auto [routed, is_new] = known.by_header.try_emplace(header);
+  if (is_new) routed->second = list_new(frame, asked, known);
 
   group& own = groups_[routed->second.group];
-  own.frames.push_back({routed->second.plan_at, buffers, frames_++});
+  own.frames.push_back({routed->second.places, buffers, frames_++});
   own.first_tasks.push_back(own.tasks);
   own.tasks += greater<u64>(frame.tiling.tile_count, 1);
 }

@@ -9,13 +9,19 @@
 
 #include "warppack/engine/cuda/kernels/kernel_job.hpp"
 #include "warppack/engine/cuda/route/route.hpp"
+#include "warppack/engine/cuda/route/traits.hpp"
 
 namespace warppack::engine::cuda {
 
-/// Frames with the same header share a plan. That ends with its last operation, which a
-/// `frame_plan`'s header follows.
+/// Places in the batch's memory. Frames with the same header share a plan, which for a `frame_plan`
+/// is all before its operations, and then its header. Those that share a route share operations.
+struct listed_plan {
+  u64 plan_at;
+  u64 operations_at;
+};
+
 struct listed_frame {
-  u64 plan_at;  ///< In the batch's memory.
+  listed_plan places;
   decode_buffers buffers;
   u64 number;  ///< In the caller's order.
 };
@@ -70,18 +76,29 @@ class frame_batch {
   };
 
   struct routed_plan {
-    u64 plan_at;
+    listed_plan places;
     std::size_t group;
   };
 
-  routed_plan route_new(const frame_plan& frame, const request& asked);
+  struct shared_route {
+    u64 operations_at;
+    std::size_t group;
+    bool has_short_offsets;
+  };
+
+  struct known_plans {
+    std::unordered_map<std::string_view, routed_plan> by_header;
+    std::unordered_map<route_key, shared_route, route_key::hash> routes;
+  };
+
+  shared_route route_new(const frame_plan& frame, const request& asked);
+  routed_plan list_new(const frame_plan& frame, const request& asked, known_plans& known);
   u64 append(std::span<const std::byte> bytes);
 
   device_limits device_;
   u64 frames_ = 0;
   std::vector<group> groups_;
-  /// By their headers, for each way that the two buffers may be aligned.
-  std::unordered_map<std::string_view, routed_plan> routed_[2][2];
+  known_plans known_[2][2];  ///< For each way that the two buffers may be aligned.
   std::vector<std::byte> image_;
 };
 

@@ -24,6 +24,14 @@ struct either {};
 template <class Spine>
 struct streamed {};
 
+/// Stands for any sequence of these codecs. They keep the width of an element.
+template <u8... Ids>
+struct any_of {};
+
+/// One segment: an entropy coder with a chain as its source and sink; see chained_coder.cuh.
+template <class Chain, u8 Entropy>
+struct chained {};
+
 /// One segment, in which a thread has a run of values; see run_coder.cuh.
 template <class Spine>
 struct in_runs {};
@@ -32,17 +40,25 @@ struct in_runs {};
 template <codecs::field::home Home, class Heads, class Tail>
 struct in_passes {};
 
+/// The interpreter with only these codecs, for trees whose streams all fit in shared memory.
+template <u8... Ids>
+struct any_tree_of {};
+
 namespace hot {
 
 using namespace codecs;
 
-using list = std::tuple<streamed<spine<ans::id>>, streamed<spine<float_split::id, ans::id>>,
-                        in_runs<spine<quantize::id, lorenzo::id, planes::id>>,
-                        in_passes<field::home::shared, either<spine<quantize::id, lorenzo::id>>,
-                                  spine<narrow::id, ans::id>>,
-                        in_passes<field::home::workspace,
-                                  either<spine<quantize::id, lorenzo::id>, spine<interpolate::id>>,
-                                  spine<narrow::id, zero_runs::id, ans::id>>>;
+using list = std::tuple<
+    streamed<spine<ans::id>>, streamed<spine<float_split::id, ans::id>>,
+    chained<any_of<delta::id, zigzag::id, frame_of_reference::id>, ans::id>,
+    in_runs<spine<quantize::id, lorenzo::id, planes::id>>,
+    in_passes<field::home::shared, either<spine<quantize::id, lorenzo::id>>,
+              spine<narrow::id, ans::id>>,
+    in_passes<field::home::workspace,
+              either<spine<quantize::id, lorenzo::id>, spine<interpolate::id>>,
+              spine<narrow::id, zero_runs::id, ans::id>>,
+    any_tree_of<store::id, zigzag::id, delta::id, frame_of_reference::id, bitpack::id, quantize::id,
+                lorenzo::id, narrow::id, float_split::id, ans::id, mans::id>>;
 
 }  // namespace hot
 

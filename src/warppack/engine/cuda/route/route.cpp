@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "warppack/engine/cuda/coders/layouts.hpp"
 #include "warppack/engine/cuda/light/frame.hpp"
 #include "warppack/engine/cuda/route/arena.hpp"
-#include "warppack/engine/cuda/route/hot_list.hpp"
+#include "warppack/engine/cuda/route/matching.hpp"
+#include "warppack/engine/cuda/route/traits.hpp"
 
 namespace warppack::engine::cuda {
 namespace {
@@ -21,62 +23,15 @@ constexpr u32 all_of_it = ~0U;
 /// No kernel has more on a multiprocessor whose blocks loop over their tiles.
 constexpr u32 looping_threads = 1024;
 
-/// Whether `box_offsets` can address every tile.
-bool has_short_offsets(const format::tiling& tiling) {
-  if (tiling.tile_count == 0) return false;
-  format::tile_box box{};
-  tiling.find(0, box);
-  const auto long_axes =
-      std::count_if(box.extents, box.extents + box.rank, [](u32 extent) { return extent > 1; });
-  return long_axes <= 3 && box.run_at(box.elements - 1).first < u64{1} << 32;
-}
-
-/// Each axis that tiles cut, other than the slowest, ends a joined axis.
-bool is_pitched(const format::tiling& tiling, u64 element_bytes) {
-  u32 cuts = 0;
-  u64 stride = element_bytes;
-  for (u32 axis = tiling.rank; axis-- > 1; stride *= tiling.extents[axis]) {
-    if (tiling.tile[axis] == tiling.extents[axis]) continue;
-    const u64 pitch = stride * tiling.extents[axis];
-    const bool whole_rows = cuts > 0 || (pitch | stride * tiling.tile[axis]) % 32 == 0;
-    if (++cuts > 2 || !whole_rows) return false;
-  }
-  return cuts > 0 && stride < u64{1} << 32;
-}
-
-template <u8... Ids>
-bool starts_with(const operation*& next, const operation* end, spine<Ids...>) {
-  constexpr std::array ids{Ids...};
-  const operation* const last = next + lesser<std::ptrdiff_t>(ids.size(), end - next);
-  const bool matches =
-      std::equal(ids.begin(), ids.end(), next, last,
-                 [](u8 id, const operation& step) { return id == step.stage.codec; });
-  if (matches) next = last;
-  return matches;
-}
-
-template <class... Spines>
-bool starts_with(const operation*& next, const operation* end, either<Spines...>) {
-  return (starts_with(next, end, Spines{}) || ...);
-}
-
-/// Whether every pipeline is these parts in turn, with its other ports stored.
-template <class... Parts>
-bool has_only(const frame_plan& frame) {
-  return std::all_of(frame.plans + 1, frame.plans + frame.plan_count, [&](plan chosen) {
-    const operation* next = &frame.at(chosen, 0);
-    const operation* const end = next + chosen.count;
-    return (starts_with(next, end, Parts{}) && ...) &&
-           std::all_of(next, end,
-                       [](const operation& step) { return step.stage.codec == codecs::store::id; });
-  });
+bool is_heavy(const operation& step) {
+  return codecs::find(step.stage.codec)->kind == codecs::role::heavy;
 }
 
 codecs::needs needs_of(const operation& step) {
   return codecs::find(step.stage.codec)->needs(step.stage);
 }
 
-/// A batch routes thousands of plans, and most of each is empty.
+/// Most of a plan is empty, and a call on a small array is over in microseconds.
 void copy_used(const frame_plan& from, frame_plan& to) {
   std::memcpy(static_cast<void*>(&to), &from,
               offsetof(frame_plan, operations) + from.operation_count * sizeof(operation));
@@ -141,6 +96,74 @@ class router {
     return launch(warps, {shared, 0});
   }
 
+  template <u8... Ids, u8 Entropy>
+  bool take(chained<any_of<Ids...>, Entropy>) {
+    const std::span stages(frame_.operations + 1, frame_.plans[1].count);
+    const std::span chain = stages.first(stages.size() - 1);
+    const u32 width = size_of(frame_.type);
+    const auto joins = [&](const operation& step) {
+      return is_among<Ids...>(step) && (decodes_ || codecs::find(step.stage.codec)->encodes_groups);
+    };
+    if (frame_.plan_count != 2 || stages.back().stage.codec != Entropy || chain.empty() ||
+        chain.size() > max_chain || !std::ranges::all_of(chain, joins) || width < 4 ||
+        fastest_access() != access_kind::linear) {
+      return false;
+    }
+    const codecs::needs coding = needs_of(stages.back());
+    const u32 group_bytes = codecs::light::group_size * width;
+    if (coding.warp_stride % group_bytes != 0) return false;
+
+    const u32 warps = lesser(coding.busy_warps, max_warps);
+    u64 shared = sizeof(tile_state);
+    const auto take_shared = [&](u32 bytes) {
+      return std::exchange(shared, shared + format::padded(bytes));
+    };
+    const auto take_scratch = [&](operation& step, u32 bytes) {
+      step.scratch_at = static_cast<u16>(take_shared(bytes) / 16);
+    };
+    take_scratch(chain.front(), warps * (decodes_ ? group_bytes : group_bytes / 4));
+    take_scratch(stages.back(), decodes_ ? coding.decode_scratch + coding.warp_scratch * warps
+                                         : coding.encode_scratch);
+    if (!decodes_) {
+      for (operation& step : chain)
+        step.temporary = place(memory::shared, take_shared(needs_of(step).staging));
+      for (operation& step : stages)
+        step.staging = place(memory::shared, take_shared(needs_of(step).staging));
+    }
+    found_.kernel.type = word_type();
+    found_.kernel.access = access_kind::linear;
+    found_.uses_aligned_values = launch(warps, {shared, 0});
+    return found_.uses_aligned_values;
+  }
+
+  template <u8... Ids>
+  bool take(any_tree_of<Ids...>) {
+    const std::span stages(frame_.operations, frame_.operation_count);
+    const auto suits = [&](const operation& step) {
+      // Those that are not light, and pass their elements on, are compiled for words.
+      const bool needs_words =
+          is_heavy(step) && step.port_count != 0 && !needs_of(step).takes_boxes;
+      return is_among<Ids...>(step) &&
+             (!needs_words || size_of(step.stage.input.type) == size_of(word_type()));
+    };
+    if (has_slots_ || !frame_.has_short_offsets || (frame_.previews && !decodes_) ||
+        std::ranges::none_of(stages, is_heavy) || !std::ranges::all_of(stages, suits)) {
+      return false;
+    }
+    arena_planner interpreted(frame_, segments(false, false));
+    const u32 other_blocks = interpreter_occupancy(interpreted).blocks;
+    segment_terms terms = segments(false, true);
+    terms.shares_spines = true;
+    arena_planner planner(frame_, terms);
+    const blocks_by_width blocks = decodes_ ? tuned_.tree_decoder : tuned_.tree_encoder;
+    const occupancy best =
+        best_occupancy(planner, tile_state_bytes(most_stages()), blocks.of(size_of(frame_.type)));
+    // With far fewer tiles in flight, it would lose more than it gains.
+    if (!best.terms.shares_revisited || 3 * best.blocks < 2 * other_blocks) return false;
+    found_.kernel.type = word_type();
+    return launch(best.terms.warps, planner.lay_out(best.terms), best.blocks);
+  }
+
   template <class Spine>
   bool take(in_runs<Spine>) {
     if (frame_.plan_count != 2 || !has_only<Spine>(frame_)) return false;
@@ -164,7 +187,7 @@ class router {
     if (!has_only<Heads, Tail>(frame_) || !frame_.has_short_offsets) return false;
     found_.kernel.type = word_type();
     if constexpr (Home == home::shared) {
-      if (frame_.previews && !decodes_) return false;
+      if (frame_.plan_count != 2) return false;
       arena_planner planner(frame_, segments(false, true));
       return launch(max_warps, planner.lay_out({max_warps, sizeof(tile_state), true, all_of_it}));
     } else {
@@ -179,7 +202,7 @@ class router {
       const u64 wanted = lesser(tasks(), u64{2} * device_.multiprocessors);
       const bool has_many = 2 * wanted > u64{3} * device_.multiprocessors &&
                             affordable(lay_out(max_warps).workspace_bytes) >= wanted;
-      const u32 warps = std::clamp(frame_.tiling.tile_elements / 4096, max_warps,
+      const u32 warps = std::clamp(frame_.tiling.tile_elements / warp_elements, max_warps,
                                    codecs::most_warps / (has_many ? 2 : 1));
       if (launch(warps, lay_out(warps))) return true;
       workspace_limit_ /= 2;
@@ -203,31 +226,37 @@ class router {
   }
 
   bool encode_light() {
-    if (std::any_of(frame_.operations, frame_.operations + frame_.operation_count,
-                    [](const operation& step) {
-                      return codecs::find(step.stage.codec)->kind == codecs::role::heavy;
-                    })) {
+    if (std::any_of(frame_.operations, frame_.operations + frame_.operation_count, is_heavy))
       return false;
-    }
     arena_planner planner(frame_, segments(true, false));
     const arena_size size = planner.lay_out({max_warps, sizeof(tile_state), true, all_of_it});
     return launch(max_warps, size);
   }
 
-  /// As many warps as registers and the revisited streams allow, and then as many other streams in
-  /// shared memory as leave those.
   void interpret() {
     found_.kernel = {};
     arena_planner planner(frame_, segments(false, false));
     found_.uses_aligned_values = planner.uses_aligned_values() && !has_slots_;
-    const u32 most_warps =
-        max_warps * (decodes_ ? tuned_.interpreting_decoder : tuned_.interpreting_encoder);
-    struct occupancy {
-      arena_terms terms;
-      u32 blocks;
-    };
+    const occupancy best = interpreter_occupancy(planner);
+    launch(best.terms.warps, planner.lay_out(best.terms), best.blocks);
+  }
+
+  struct occupancy {
+    arena_terms terms;
+    u32 blocks;
+  };
+
+  occupancy interpreter_occupancy(arena_planner& planner) const {
+    return best_occupancy(planner, interpreter_bytes(most_stages()),
+                          decodes_ ? tuned_.interpreting_decoder : tuned_.interpreting_encoder);
+  }
+
+  /// As many warps as registers and the revisited streams allow, and then as many other streams in
+  /// shared memory as leave those.
+  occupancy best_occupancy(arena_planner& planner, u32 shared_start, u32 full_blocks) const {
+    const u32 most_warps = max_warps * full_blocks;
     const auto with_warps = [&](u32 warps) {
-      arena_terms terms{warps, interpreter_start(), true, 0};
+      arena_terms terms{warps, shared_start, true, 0};
       u32 blocks = blocks_that_fit(planner.lay_out(terms).shared_bytes);
       if (blocks < tuned_.fewest_blocks) {
         terms.shares_revisited = false;
@@ -242,16 +271,16 @@ class router {
       if (2 * smaller.blocks >= 3 * best.blocks) best = smaller;
     }
     best.terms.shared_budget = shared_for(best.blocks);
-    launch(best.terms.warps, planner.lay_out(best.terms), best.blocks);
+    return best;
   }
 
   void embed() {
     arena_planner planner(frame_, segments(false, false));
     const u32 budget = std::clamp(asked_.shared_budget, asked_.other_shared, device_.shared_bytes) -
                        asked_.other_shared;
-    arena_size size = planner.lay_out({max_warps, interpreter_start(), true, budget});
+    arena_size size = planner.lay_out({max_warps, interpreter_bytes(most_stages()), true, budget});
     if (size.shared_bytes > budget)
-      size = planner.lay_out({max_warps, interpreter_start(), false, budget});
+      size = planner.lay_out({max_warps, interpreter_bytes(most_stages()), false, budget});
     launch(max_warps, size);
   }
 
@@ -299,9 +328,8 @@ class router {
     return (device_.shared_bytes + reserved) / blocks / 128 * 128 - reserved - asked_.other_shared;
   }
 
-  u32 interpreter_start() const {
-    return interpreter_bytes(
-        std::ranges::max(std::span(frame_.plans, frame_.plan_count), {}, &plan::count).count);
+  u32 most_stages() const {
+    return std::ranges::max(std::span(frame_.plans, frame_.plan_count), {}, &plan::count).count;
   }
 
   segment_terms segments(bool loads_tiles, bool fuses_root) const {

@@ -33,9 +33,13 @@ struct tuning {
 
   u32 streamed_encoder = 3;
   u32 streamed_decoder = 6;  ///< One less with a map or boxes, and two with much to address.
+  blocks_by_width chained_encoder = {3, 2};
+  blocks_by_width chained_decoder = {4, 3};
   blocks_by_width runs = {4, 2};
   u32 passes_encoder = 3;
-  u32 passes_decoder = 4;
+  blocks_by_width passes_decoder = {4, 3};
+  blocks_by_width tree_encoder = {3, 3};
+  blocks_by_width tree_decoder = {4, 3};
 };
 
 inline constexpr tuning tunings[] = {

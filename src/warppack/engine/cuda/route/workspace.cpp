@@ -34,10 +34,16 @@ u64 encode_workspace_bytes(const frame_plan& frame, device_limits device) {
   if (!usual.encoding.uses_aligned_values && !(usual.survey && usual.survey->uses_aligned_values)) {
     return usual.workspace_bytes();
   }
-  const encode_routes rare(frame, {.what = task::encode, .values_are_aligned = false}, device);
-  const u64 arenas = greater(for_rare_case(rare.encoding, device),
-                             rare.survey ? for_rare_case(*rare.survey, device) : 0);
-  return greater(usual.workspace_bytes(), rare.zeroed_bytes + arenas);
+  u64 most = usual.workspace_bytes();
+  for (const request asked :
+       {request{task::encode, true, false}, request{task::encode, false, true},
+        request{task::encode, false, false}}) {
+    const encode_routes rare(frame, asked, device);
+    const u64 arenas = greater(for_rare_case(rare.encoding, device),
+                               rare.survey ? for_rare_case(*rare.survey, device) : 0);
+    most = greater(most, rare.zeroed_bytes + arenas);
+  }
+  return most;
 }
 
 u64 decode_workspace_bytes(const frame_plan& frame, device_limits device) {
