@@ -54,7 +54,7 @@ sanitized() {
     'golden*' 'round_trip.every_dtype*' 'round_trip.nulls*' 'round_trip.shared_tables*'
     'damage.a_bad_tile*' 'damage.long_streams*' 'bounded.every_dtype*' 'bounded.fills*'
     'bounded.large_tiles*' 'light.*_trees*' 'light.tables_of*' 'light.sections*' 'symbols.*'
-    'block_float.*' 'lz4_blocks.each_kind*' 'lz4_blocks.we_read*' 'chunks.damaged*'
+    'families.*' 'block_float.*' 'lz4_blocks.each_kind*' 'lz4_blocks.we_read*' 'chunks.damaged*'
     'chunks.of_floats*' 'frame_gather.takes*' 'frame_gather.fails*' 'frame_scatter.takes*'
     'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*' "$@")
   printf '%s/gpu:' "${names[@]}"
@@ -67,12 +67,18 @@ sanitize() {
 }
 
 # The LZ expander's threads race on purpose, in simt::racing_load and racing_store. Nothing else may.
-# In the batch kernel, which runs the same interpreter, racecheck can fail to name their lines.
+# racecheck cannot always name a source line, so an access without one may face one of those.
 check_races() {
   sanitize racecheck "$(sanitized)" --print-limit 0
   grep -q 'RACECHECK SUMMARY' "$logs"/racecheck-*.log || fail "racecheck did not run"
-  ! grep -h ' access at ' "$logs"/racecheck-*.log |
-    grep -Ev 'simt::racing_|batch_kernel[^ ]*( \[|$)' || fail "there is a race"
+  awk '
+    function is_meant(access, other) {
+      return access ~ /simt::racing_/ || (access !~ / in [^ ]+:[0-9]+/ && other ~ /simt::racing_/)
+    }
+    /Race reported between/ { first = $0; next }
+    / access at / && !(is_meant(first, $0) && is_meant($0, first)) { print first; print; found = 1 }
+    END { exit found }
+  ' "$logs"/racecheck-*.log || fail "there is a race"
 }
 
 for step in "${steps[@]}"; do
