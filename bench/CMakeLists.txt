@@ -17,17 +17,18 @@ add_executable(warppack-bench
   composed/halves.cpp
   composed/mixed_batch.cpp
   composed/random_trees.cpp
-  composed/ratio_table.cpp
   composed/stage_streams.cpp
   composed/suite.cpp
   composed/tree_rows.cpp
   corpus.cpp
   entropy_suites.cpp
+  everyday_suite.cpp
   fields_suite.cpp
   gather_suite.cpp
   lz4_suites.cpp
   main.cpp
   peers.cpp
+  ratio_table.cpp
   report.cpp
   sizes_suite.cpp
   timed_field.cpp
@@ -74,11 +75,14 @@ endif()
 # GCC takes an included source for a header, whose classes may not hold private types.
 set_source_files_properties(chunks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-warppack_find_library(zstd)
-if(TARGET warppack::zstd)
-  target_link_libraries(warppack-bench PRIVATE warppack::zstd)
-  set_property(SOURCE peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_ZSTD)
-endif()
+foreach(peer zstd blosc)
+  warppack_find_library(${peer})
+  if(TARGET warppack::${peer})
+    string(TOUPPER ${peer} name)
+    target_link_libraries(warppack-bench PRIVATE warppack::${peer})
+    set_property(SOURCE peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_${name})
+  endif()
+endforeach()
 
 set(WARPPACK_NVCOMP_ROOTS "" CACHE STRING
   "Folders with nvCOMP's include/ and lib/ or lib64/, one for each version to time")

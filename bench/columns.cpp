@@ -12,6 +12,15 @@ descriptor describe_column(dtype type, u64 bytes, const std::string& line) {
   return {type, {bytes / size_of(type)}, {.pipeline = line, .column = line != "small"}};
 }
 
+descriptor describe_repeated(const corpus_file& file, u64 bytes, const std::string& line) {
+  // A longer tile than the file's would hold repeats, and matching would be chosen for them.
+  const shape tile =
+      line == "small" ? describe_column(file.type, file.bytes.size(), line).tile() : shape{};
+  return {file.type,
+          {bytes / size_of(file.type)},
+          {.pipeline = line, .tile = tile, .column = line != "small"}};
+}
+
 std::vector<repeated_array> column_batch(std::span<const corpus_file> files) {
   std::vector<repeated_array> arrays;
   for (u64 frame = 0; frame < batch_frames; ++frame) {

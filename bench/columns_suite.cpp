@@ -24,13 +24,22 @@ void time_file(const corpus_file& file, const run_options& options, report& resu
     const double file_ratio = ratio(
         file.bytes.size(),
         cpu::compress(describe_column(file.type, file.bytes.size(), line), {file.bytes}).size());
-    const descriptor described = describe_column(file.type, bytes.size(), line);
+    const descriptor described = describe_repeated(file, bytes.size(), line);
     subject what{"columns", file.name, "warppack:" + line, card};
     if (options.on_gpu)
       results.add(what, bytes.size(), measure_on_gpu(described, bytes), file_ratio);
     what.device = "cpu";
     if (options.on_cpu)
       results.add(what, bytes.size(), measure_on_cpu(described, bytes, 1), file_ratio);
+  }
+  if (options.on_gpu && options.pipeline.empty()) {
+    const auto as_array = [&](u64 size) {
+      return descriptor(file.type, {size / size_of(file.type)});
+    };
+    results.add(
+        {"columns", file.name, "warppack:auto [no column]", card}, bytes.size(),
+        measure_on_gpu(as_array(bytes.size()), bytes),
+        ratio(file.bytes.size(), cpu::compress(as_array(file.bytes.size()), {file.bytes}).size()));
   }
   if (!options.on_gpu || !options.with_peers) return;
   for (const auto& peer : nvcomp_codecs(concat("bitcomp-", size_of(file.type)).c_str())) {

@@ -9,8 +9,7 @@ namespace {
 
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
-      {"ans", run_ans_suite},
-      {"columns", run_columns_suite},
+      {"ans", run_ans_suite},           {"columns", run_columns_suite},
 #ifdef WARPPACK_MPIEXEC
       {"comm", run_comm_suite},
 #endif
@@ -18,11 +17,9 @@ int run(int argc, char** argv) {
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif
-      {"fields", run_fields_suite},
-      {"floats", run_floats_suite},
-      {"gather", run_gather_suite},
-      {"lz4", run_lz4_suite},
-      {"lz4-small", run_lz4_small_suite},
+      {"everyday", run_everyday_suite}, {"fields", run_fields_suite},
+      {"floats", run_floats_suite},     {"gather", run_gather_suite},
+      {"lz4", run_lz4_suite},           {"lz4-small", run_lz4_small_suite},
       {"sizes", run_sizes_suite}};
   std::vector<std::string> chosen;
   std::string corpus;
@@ -36,7 +33,8 @@ int run(int argc, char** argv) {
   bool without_peers = false;
 
   CLI::App app("Times warppack and its peers on a corpus.", "warppack-bench");
-  app.add_option("--corpus", corpus, "A folder with bytes/, columns/, fields/ and tensors/")
+  app.add_option("--corpus", corpus,
+                 "A folder with bytes/, columns/, everyday/, fields/ and tensors/")
       ->required()
       ->check(CLI::ExistingDirectory);
   app.add_option("--suite", chosen, "Default: all")->check(CLI::IsMember(suites));

@@ -5,6 +5,9 @@
 #ifdef WARPPACK_NVCOMP_MODULES
 #include <dlfcn.h>
 #endif
+#ifdef WARPPACK_HAS_BLOSC
+#include <blosc.h>
+#endif
 #ifdef WARPPACK_HAS_ZSTD
 #include <zstd.h>
 #endif
@@ -28,6 +31,23 @@ std::vector<std::unique_ptr<Codec>> from_each_module([[maybe_unused]] const char
   return codecs;
 }
 
+/// Both calls take their input and their output, and return what they wrote.
+template <class Encode, class Decode>
+round_trip measure_peer(std::span<const std::byte> bytes, std::size_t most_bytes, Encode encode,
+                        Decode decode) {
+  std::vector<std::byte> frame(most_bytes);
+  std::vector<std::byte> restored(bytes.size());
+  round_trip trip;
+  trip.encode_seconds =
+      median_on_cpu([&] { std::ranges::fill(frame, std::byte{poison_byte}); },
+                    [&] { trip.compressed_bytes = encode(bytes, std::span(frame)); });
+  trip.decode_seconds = median_on_cpu(
+      [&] { std::ranges::fill(restored, std::byte{poison_byte}); },
+      [&] { decode(std::span(frame).first(trip.compressed_bytes), std::span(restored)); });
+  require_equal(bytes, restored);
+  return trip;
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs(const char* codec) {
@@ -49,23 +69,14 @@ round_trip measure_zstd(std::span<const std::byte> bytes, int level) {
     if (ZSTD_isError(result) != 0) throw error(error_kind::bad_data, ZSTD_getErrorName(result));
     return result;
   };
-  std::vector<std::byte> frame(ZSTD_compressBound(bytes.size()));
-  std::vector<std::byte> restored(bytes.size());
-  round_trip trip;
-  trip.encode_seconds = median_on_cpu(
-      [&] { std::ranges::fill(frame, std::byte{poison_byte}); },
-      [&] {
-        trip.compressed_bytes =
-            checked(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), level));
+  return measure_peer(
+      bytes, ZSTD_compressBound(bytes.size()),
+      [&](auto from, auto to) {
+        return checked(ZSTD_compress(to.data(), to.size(), from.data(), from.size(), level));
+      },
+      [&](auto from, auto to) {
+        return checked(ZSTD_decompress(to.data(), to.size(), from.data(), from.size()));
       });
-  trip.decode_seconds =
-      median_on_cpu([&] { std::ranges::fill(restored, std::byte{poison_byte}); },
-                    [&] {
-                      checked(ZSTD_decompress(restored.data(), restored.size(), frame.data(),
-                                              trip.compressed_bytes));
-                    });
-  require_equal(bytes, restored);
-  return trip;
 }
 
 #else
@@ -74,6 +85,38 @@ std::optional<std::string> zstd_name(int) { return std::nullopt; }
 
 round_trip measure_zstd(std::span<const std::byte>, int) {
   throw error(error_kind::usage, "this benchmark was built without zstd");
+}
+
+#endif
+
+#ifdef WARPPACK_HAS_BLOSC
+
+std::optional<std::string> blosc_name() {
+  return concat("blosc-", blosc_get_version_string(), ":zstd5-shuffle");
+}
+
+round_trip measure_blosc(std::span<const std::byte> bytes, u32 element_bytes) {
+  const auto checked = [](int result) {
+    if (result <= 0) throw error(error_kind::bad_data, "Blosc failed with ", result);
+    return static_cast<u64>(result);
+  };
+  return measure_peer(
+      bytes, bytes.size() + BLOSC_MAX_OVERHEAD,
+      [&](auto from, auto to) {
+        return checked(blosc_compress_ctx(5, BLOSC_SHUFFLE, element_bytes, from.size(), from.data(),
+                                          to.data(), to.size(), BLOSC_ZSTD_COMPNAME, 0, 1));
+      },
+      [&](auto from, auto to) {
+        return checked(blosc_decompress_ctx(from.data(), to.data(), to.size(), 1));
+      });
+}
+
+#else
+
+std::optional<std::string> blosc_name() { return std::nullopt; }
+
+round_trip measure_blosc(std::span<const std::byte>, u32) {
+  throw error(error_kind::usage, "this benchmark was built without Blosc");
 }
 
 #endif

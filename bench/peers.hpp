@@ -21,4 +21,9 @@ std::optional<std::string> zstd_name(int level);
 /// One frame on one core, with zstd's default of no checksum.
 round_trip measure_zstd(std::span<const std::byte> bytes, int level);
 
+/// Nothing in a build without Blosc.
+std::optional<std::string> blosc_name();
+/// With Zstd, level 5 and byte shuffle, on one core.
+round_trip measure_blosc(std::span<const std::byte> bytes, u32 element_bytes);
+
 }  // namespace warppack::bench

@@ -17,7 +17,9 @@ timed_field::timed_field(const corpus_file& from, u64 bytes)
       label(from.name + (has_fills ? " [with fills]" : "")) {}
 
 descriptor timed_field::describe_repeated(compress_options chosen) const {
-  chosen.pipeline = descriptor(file.type, extents, chosen).pipelines();
+  // A lossless preset chooses by sample, which a list of its trees would not.
+  if (chosen.bound.kind != bound_kind::none)
+    chosen.pipeline = descriptor(file.type, extents, chosen).pipelines();
   return {file.type, repeated_extents, chosen};
 }
 

@@ -145,7 +145,7 @@ exit_status benchmark(const options& given, io::input_file& input) {
     throw error(error_kind::bad_data, "the file is empty, so there is nothing to time");
 
   std::vector<measurement> runs;
-  compress_options coding = timed.coding_for(values);
+  compress_options coding = timed.request.coding;
   for (const error_bound& bound : request.bounds) {
     coding.bound = bound;
     runs.push_back(measure({request.type, extents, coding}, values, chosen));

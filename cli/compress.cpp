@@ -108,7 +108,7 @@ void code_piece(piece& own, bool finds_range) {
   if (own.values.empty()) return;
   const io::array_info& array = own.of->array;
   if (array.big_endian) io::swap_bytes(array.type, own.values);
-  compress_options coding = own.of->coding_for(own.values);
+  compress_options coding = own.of->request.coding;
   coding.bound.range = own.whole_range;
   own.frame =
       own.bench->compress(own.described.emplace(array.type, own.extents, coding), own.values);

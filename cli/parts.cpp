@@ -43,21 +43,6 @@ array_request request_for(options own, const io::array_info& array) try {
 
 }  // namespace
 
-/// Trained weights have random mantissas and no neighbour that predicts them. A mask, or floats
-/// that were widened, show themselves by low bytes of zero.
-compress_options part::coding_for(std::span<const std::byte> values) const {
-  compress_options coding = request.coding;
-  if (!holds_weights) return coding;
-  constexpr u64 samples = 1021;
-  const u64 count = values.size() / size_of(array.type);
-  u64 zeros = 0;
-  for (u64 i = 0; i < samples && count != 0; ++i) {
-    zeros += values[i * count / samples * size_of(array.type)] == std::byte{} ? 1 : 0;
-  }
-  coding.pipeline = zeros > samples / 4 ? "float_split(mantissa=ans) > ans" : "float_split > ans";
-  return coding;
-}
-
 input_parts::input_parts(const options& given, io::input_file& input) {
   const std::string name =
       given.input == "-" ? "data" : std::filesystem::path(given.input).stem().string();

@@ -10,13 +10,10 @@ namespace warppack::cli {
 struct part {
   io::array_info array;
   array_request request;
-  bool holds_weights = false;  ///< Its pipeline is still to be chosen, from its values.
+  bool holds_weights = false;
 
   /// Weights code so fast that first touching the buffers counts, and they lose nothing by cuts.
   u64 piece_bytes() const { return holds_weights ? 4 << 20 : io::default_piece_bytes; }
-
-  /// For a piece of it.
-  compress_options coding_for(std::span<const std::byte> values) const;
 };
 
 struct input_parts {

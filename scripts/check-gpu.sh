@@ -54,6 +54,7 @@ sanitized() {
     'golden*' 'round_trip.every_dtype*' 'round_trip.nulls*' 'round_trip.shared_tables*'
     'damage.a_bad_tile*' 'damage.long_streams*' 'bounded.every_dtype*' 'bounded.fills*'
     'bounded.large_tiles*' 'light.*_trees*' 'light.tables_of*' 'light.sections*' 'symbols.*'
+    'bins.*' 'byte_codecs.*' 'mixed.frames_decode_in*' 'mixed_gather.*' 'choosing.*'
     'families.*' 'block_float.*' 'lz4_blocks.each_kind*' 'lz4_blocks.we_read*' 'chunks.damaged*'
     'chunks.of_floats*' 'frame_gather.takes*' 'frame_gather.fails*' 'frame_scatter.takes*'
     'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*' "$@")

@@ -7,7 +7,7 @@ set -euo pipefail
 
 packages=(g++ ccache cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzstd-dev
   liblz4-dev libxxhash-dev lz4 libtomlplusplus-dev libgtest-dev libgmock-dev libboost-context-dev
-  libopenmpi-dev openmpi-bin)
+  libblosc-dev libopenmpi-dev openmpi-bin)
 if [[ ${1:-} == lint ]]; then
   packages+=(clang-19 clang-format-19 clang-tidy-19 shellcheck git python3-dev python3-venv)
 elif [[ ${1:-} == python ]]; then

@@ -4,8 +4,8 @@ namespace warppack::bench::composed {
 namespace {
 
 /// Not as a table's column, so that each line has the tiles that suit it.
-descriptor describe_flat(dtype type, u64 bytes, const std::string& line) {
-  return {type, {bytes / size_of(type)}, {.pipeline = line}};
+descriptor describe_flat(const corpus_file& file, u64 bytes, const std::string& line) {
+  return {file.type, {bytes / size_of(file.type)}, {.pipeline = line}};
 }
 
 }  // namespace
@@ -14,8 +14,8 @@ void add_column_rows(suite_run& run) {
   const auto add = [&](const std::string& label, const corpus_file& file, const auto& describe,
                        const std::string& work, const std::string& against) {
     const auto measure = [&](const std::string& line) {
-      return run.time_repeated(file.name, line, file, describe(file.type, file.bytes.size(), line),
-                               describe(file.type, run.options.bytes, line));
+      return run.time_repeated(file.name, line, file, describe(file, file.bytes.size(), line),
+                               describe(file, run.options.bytes, line));
     };
     const array_timing yardstick = measure(against);
     run.table.add(label, measure(work), yardstick);
@@ -25,7 +25,7 @@ void add_column_rows(suite_run& run) {
     add("delta > zigzag > ans on i32", file, describe_flat, "delta > zigzag > ans", "ans");
   }
   for (const corpus_file& file : run.files.columns) {
-    if (run.wants(file.name)) add("columns under small", file, describe_column, "small", "auto");
+    if (run.wants(file.name)) add("columns under small", file, describe_repeated, "small", "auto");
   }
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bench/array_rig.hpp"
-#include "bench/composed/ratio_table.hpp"
 #include "bench/composed/sources.hpp"
+#include "bench/ratio_table.hpp"
 #include "bench/suites.hpp"
 
 namespace warppack::bench::composed {

@@ -9,7 +9,7 @@ void run_composed_suite(const run_options& options, report& results) {
   composed::add_column_rows(run);
   composed::add_batch_rows(run);
   composed::add_tree_rows(run);
-  results.add_to_summary(run.table.text());
+  results.add_to_summary(run.table.text("composed: speed as a multiple of each row's yardstick"));
 }
 
 }  // namespace warppack::bench

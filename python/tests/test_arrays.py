@@ -61,7 +61,12 @@ def test_a_frame_pickles_saves_and_prints(field, tmp_path):
 
 @pytest.mark.parametrize(
     ("pipeline", "route"),
-    [("ans", "compiled"), ("auto", "light"), ("delta > bitshuffle > ans", "interpreted")],
+    [
+        ("ans", "compiled"),
+        ("bitpack", "light"),
+        ("auto", "mixed"),
+        ("delta > bitshuffle > ans", "interpreted"),
+    ],
 )
 def test_a_frame_shows_its_route(pipeline, route):
     frame = warppack.compress(np.arange(9000, dtype=np.int32), pipeline=pipeline)

@@ -95,7 +95,7 @@ class Frame:
 
     @property
     def route(self) -> str:
-        """The kind of kernel that decodes it on a GPU: "compiled", "light" or "interpreted"."""
+        """How a GPU decodes it: "compiled", "light", "mixed" or "interpreted"."""
         return self._described.route
 
     @property

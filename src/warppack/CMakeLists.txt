@@ -20,10 +20,13 @@ add_library(warppack
   engine/cuda/route/arena.cpp
   engine/cuda/route/frame_batch.cpp
   engine/cuda/route/route.cpp
+  engine/cuda/route/subset.cpp
   engine/cuda/route/traits.cpp
   engine/cuda/route/workspace.cpp
+  choose/candidates.cpp
   choose/columns.cpp
   choose/fields.cpp
+  choose/lossless.cpp
   choose/presets.cpp
   array/bound.cpp
   array/buffers.cpp
@@ -62,7 +65,11 @@ if(WARPPACK_HAS_CUDA)
     engine/cuda/kernels/decode.cu
     engine/cuda/kernels/decode_batch.cu
     engine/cuda/kernels/decode_batch_interpreter.cu
+    engine/cuda/kernels/decode_batch_mixed_32.cu
+    engine/cuda/kernels/decode_batch_mixed_64.cu
     engine/cuda/kernels/decode_interpreter.cu
+    engine/cuda/kernels/decode_mixed_32.cu
+    engine/cuda/kernels/decode_mixed_64.cu
     engine/cuda/kernels/encode.cu
     engine/cuda/kernels/encode_interpreter.cu
     engine/cuda/kernels/encode_light.cu

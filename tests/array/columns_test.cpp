@@ -30,7 +30,7 @@ TEST_P(columns, parts_of_a_column_get_different_trees) {
   add_tiles(8, [&](u32 i) { return 1000 * i + random() % 4; });
   add_tiles(1, [&](u32) { return random(); });
 
-  const descriptor described(dtype::u32, {values.size()}, {.tile = {tile}});
+  const descriptor described(dtype::u32, {values.size()}, {.tile = {tile}, .column = true});
   const bytes frame = expect_conforms(target(), described, bytes_of(values));
   EXPECT_THAT(tree_of_tile(described, frame, 0), testing::StartsWith("dict"));
   EXPECT_EQ(tree_of_tile(described, frame, 6), "constant");

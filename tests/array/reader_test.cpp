@@ -74,7 +74,7 @@ TEST(reader, gives_every_row_of_what_auto_emits_in_any_order) {
 }
 
 TEST(reader, reports_damage) {
-  const descriptor described(dtype::i32, {20'000});
+  const descriptor described(dtype::i32, {20'000}, {.column = true});
   const bytes sound = cpu::compress(described, {generate(pattern::walk, dtype::i32, 20'000)});
   for (const auto& [at, expected] :
        {std::pair{sound.size() - 100, status::of_tile(fault::tile_checksum, 2)},
@@ -87,7 +87,7 @@ TEST(reader, reports_damage) {
 }
 
 TEST(reader, refuses_what_it_cannot_read) {
-  const descriptor described(dtype::i32, {1000});
+  const descriptor described(dtype::i32, {1000}, {.column = true});
   const bytes frame(5000);
   const auto expect_refusal = [](const descriptor& how, std::span<const std::byte> given,
                                  error_kind kind, const char* part) {

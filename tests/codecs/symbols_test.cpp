@@ -1,48 +1,13 @@
 // The codecs that prepare symbols for an entropy coder: `zero_runs`, `bitshuffle`, `adm`, `mans`.
 #include <random>
 
-#include "conformance/harness.hpp"
-#include "warppack/engine/tile.hpp"
+#include "codecs/one_tile.hpp"
 
 namespace warppack::test {
 namespace {
 
-/// An array in one tile, with no checksums to stand between damage and the codecs.
-struct one_tile {
-  descriptor described;
-  bytes frame = {};
-  u64 begin = 0;
-  std::array<engine::stage_extent, max_operations> stages = {};
-
-  std::span<std::byte> section(u32 stage) {
-    return std::span(frame).subspan(begin + stages[stage].section_at, stages[stage].section_bytes);
-  }
-};
-
-bytes bytes_from(std::initializer_list<u8> values) { return bytes_of(std::vector(values)); }
-
-class symbols : public on_each_backend {
+class symbols : public one_tile_test {
  protected:
-  /// The line must be what coded the tile.
-  one_tile code(dtype type, const std::string& line, const bytes& values) {
-    SCOPED_TRACE(concat(to_string(type), ": ", line));
-    const shape extents{values.size() / size_of(type)};
-    one_tile made{{type, extents, {.pipeline = line, .tile = extents, .checksums = false}}};
-    made.frame = expect_conforms(target(), made.described, values);
-    const frame_plan& plan = made.described.plan();
-    const auto entry = engine::read_index_entry(plan, made.frame.data(), made.frame.size(), 0);
-    made.begin = entry.place.begin;
-    EXPECT_EQ(entry.place.pipeline, 1U);
-    EXPECT_TRUE(engine::read_directory(plan, plan.plans[1], &made.frame[made.begin], entry.size(),
-                                       static_cast<u32>(extents[0]), made.stages.data()));
-    return made;
-  }
-
-  void expect_malformed(const one_tile& tile) {
-    EXPECT_EQ(decode_on(target(), tile.described, tile.frame).outcome.cause(),
-              fault::tile_malformed);
-  }
-
   template <class T>
   static bytes around(const std::function<u32(u32)>& center, double deviation, u32 count) {
     std::mt19937_64 random(5);

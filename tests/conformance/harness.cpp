@@ -5,9 +5,11 @@
 namespace warppack::test {
 namespace {
 
+/// The width of a dictionary's codes depends on the length.
 bool fits(dtype type, const pipeline& tree) {
   try {
-    return descriptor(type, {1}, using_tree(tree)).tile_count() == 1;
+    return descriptor(type, {1}, using_tree(tree)).tile_count() == 1 &&
+           descriptor(type, {4096}, using_tree(tree)).tile_count() == 1;
   } catch (const error&) {
     return false;
   }

@@ -92,13 +92,16 @@ TEST_P(families, any_tree_of_the_common_codecs_codes_boxes_with_exceptions) {
 TEST_P(families, lossless_fields_keep_tails_of_every_length) {
   for (const dtype type : {dtype::f32, dtype::f64}) {
     for (const shape& extents : {shape{100, 128}, shape{19, 21, 45}}) {
-      const descriptor described(type, extents);
+      const descriptor described(type, extents,
+                                 {.pipeline = "float_split > ans | lorenzo > narrow > ans"});
       std::mt19937_64 random(2);
       const bytes values = field_of(type, described.elements(), [&](u64) {
         return 1.5 + std::ldexp(static_cast<double>(random() % 1024),
                                 -10 - static_cast<int>(random() % 45));
       });
       EXPECT_LT(expect_compiled(described, values), values.size());
+      EXPECT_LT(expect_compiled({type, extents, {.pipeline = "bins | lorenzo > bins"}}, values),
+                values.size());
     }
   }
 }

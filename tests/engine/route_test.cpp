@@ -13,8 +13,8 @@ namespace gpu = engine::cuda;
 
 constexpr gpu::device_limits turing{40, 64 << 10, 75};
 constexpr std::array presets{"fast", "auto", "small"};
-const shape flat{64 << 20};
-const shape volume{512, 512, 512};
+const shape flat{512 << 20};
+const shape cube{512, 512, 512};
 
 /// The first letters of the two routes of each preset.
 std::string routes_of(dtype type, const shape& extents, compress_options options = {}) {
@@ -30,21 +30,41 @@ std::string routes_of(dtype type, const shape& extents, compress_options options
 TEST(routes, of_every_lossless_preset) {
   for (const dtype type : all_dtypes()) {
     SCOPED_TRACE(to_string(type));
-    const bool is_wide_float = type == dtype::f32 || type == dtype::f64;
-    const char* const of_matrix = is_wide_float        ? "cc cc ic"
-                                  : !is_float(type)    ? "cc ii ii"
-                                  : size_of(type) == 1 ? "cc cc cc"
-                                                       : "cc cc ii";
-    const bool holds_numbers = is_wide_float || (!is_float(type) && type != dtype::u8);
-    EXPECT_EQ(routes_of(type, volume), of_matrix);
-    EXPECT_EQ(routes_of(type, flat), holds_numbers ? "ll ll ii" : of_matrix);
-    EXPECT_EQ(routes_of(type, flat, {.column = true}), "ll ll ii");
-    EXPECT_EQ(routes_of(type, flat, {.nullable = true, .column = true}), "ll ll ii");
+    const bool holds_numbers = is_float(type) ? size_of(type) > 2 : type != dtype::u8;
+    EXPECT_EQ(routes_of(type, cube), "cc mm ii");
+    EXPECT_EQ(routes_of(type, flat), holds_numbers ? "mm mm ii" : "cc mm ii");
+    EXPECT_EQ(routes_of(type, flat, {.column = true}), "ll ll im");
+    EXPECT_EQ(routes_of(type, flat, {.nullable = true, .column = true}), "ll ll im");
+  }
+}
+
+TEST(routes, of_the_default_keep_the_kernels_of_its_fastest_trees) {
+  using enum gpu::kernel_class;
+  const auto tiers_of = [](const descriptor& described) {
+    std::vector<gpu::kernel_class> kinds;
+    for (const gpu::route& tier :
+         gpu::encode_routes(described.plan(), {gpu::task::encode}, gpu::reference_device).tiers)
+      kinds.push_back(tier.kernel.kind);
+    return kinds;
+  };
+  for (const dtype type : {dtype::i8, dtype::u16, dtype::f32, dtype::i64}) {
+    const auto of_cube =
+        size_of(type) < 4 ? std::vector{hot, interpreted} : std::vector{hot, hot, interpreted};
+    EXPECT_EQ(tiers_of({type, cube}), of_cube);
+    EXPECT_THAT(tiers_of({type, flat}), testing::ElementsAre(light, hot, interpreted));
+    for (const shape& extents : {flat, cube}) {
+      const descriptor described(type, extents);
+      const gpu::route encoding =
+          find_route(described.plan(), {gpu::task::encode}, gpu::reference_device);
+      EXPECT_EQ(encoding.shape.blocks,
+                (size_of(type) == 8 ? 2U : 3U) * gpu::reference_device.multiprocessors)
+          << to_string(type) << ' ' << encoding.shape.shared_bytes;
+    }
   }
 }
 
 TEST(routes, of_every_bounded_preset) {
-  for (const shape& extents : {flat, volume, shape{8192, 8192}}) {
+  for (const shape& extents : {flat, cube, shape{8192, 8192}}) {
     for (const dtype type : {dtype::f32, dtype::f64}) {
       EXPECT_EQ(routes_of(type, extents, {.bound = error_bound::absolute(1)}), "cc cc cc");
       EXPECT_EQ(routes_of(type, extents, {.bound = error_bound::relative(0.1)}), "cc cc cc");
@@ -59,9 +79,10 @@ TEST(routes, of_every_bounded_preset) {
 TEST(routes, of_presets_that_promise_it_need_no_arena_wherever_the_buffers_lie) {
   const error_bound bound = error_bound::absolute(1);
   for (const descriptor& described :
-       {descriptor(dtype::u8, flat, {.pipeline = "ans"}), descriptor(dtype::bf16, volume),
-        descriptor(dtype::f32, volume, {.pipeline = "fast", .bound = bound}),
-        descriptor(dtype::f64, volume, {.bound = bound})}) {
+       {descriptor(dtype::u8, flat, {.pipeline = "ans"}),
+        descriptor(dtype::bf16, cube, {.pipeline = "fast"}),
+        descriptor(dtype::f32, cube, {.pipeline = "fast", .bound = bound}),
+        descriptor(dtype::f64, cube, {.bound = bound})}) {
     EXPECT_EQ(decode_workspace_bytes(described.plan(), gpu::reference_device), 0U);
     EXPECT_LT(encode_workspace_bytes(described.plan(), gpu::reference_device),
               9 * described.tile_count() + 256);
@@ -97,7 +118,7 @@ TEST(routes, fit_the_stated_workspace_wherever_the_buffers_lie) {
   for (const dtype type : {dtype::i32, dtype::f64}) {
     for (const char* line : {"fast", "auto", "small", "ans", "delta > zigzag > ans", "for > ans",
                              "lorenzo > narrow > ans"}) {
-      for (const shape& extents : {flat, volume, shape{1000}})
+      for (const shape& extents : {flat, cube, shape{1000}})
         frames.emplace_back(type, extents, compress_options{.pipeline = line});
     }
   }
@@ -122,21 +143,21 @@ TEST(routes, can_do_with_little_workspace) {
                             gpu::reference_device);
   routes.shrink_to(5 << 20);
   EXPECT_LE(routes.workspace_bytes(), 5U << 20);
-  EXPECT_GT(routes.encoding.shape.blocks, 1U);
+  EXPECT_GT(routes.tiers.back().shape.blocks, 1U);
 }
 
 TEST(routes, fill_the_card_with_composed_trees) {
   const error_bound bound = error_bound::absolute(1);
   for (const descriptor& described :
-       {descriptor(dtype::f32, volume,
+       {descriptor(dtype::f32, cube,
                    {.pipeline = "quantize > lorenzo > zigzag > ans", .bound = bound}),
         descriptor(dtype::i32, flat, {.pipeline = "delta > zigzag > ans"}),
-        descriptor(dtype::f32, volume), descriptor(dtype::f64, flat, {.pipeline = "small"})}) {
+        descriptor(dtype::f32, cube), descriptor(dtype::f64, flat, {.pipeline = "small"})}) {
     for (const gpu::task what : {gpu::task::encode, gpu::task::decode}) {
       const gpu::route found = find_route(described.plan(), {what}, gpu::reference_device);
       const u32 each = gpu::reference_device.shared_bytes / found.shape.shared_bytes;
       const u32 blocks = std::min(found.shape.blocks, each * gpu::reference_device.multiprocessors);
-      EXPECT_GE(blocks, 2 * gpu::reference_device.multiprocessors)
+      EXPECT_GE(blocks, 3 * gpu::reference_device.multiprocessors / 2)
           << to_string(described.pipelines().back());
     }
   }
@@ -144,7 +165,7 @@ TEST(routes, fill_the_card_with_composed_trees) {
 
 TEST(routes, chain_light_stages_and_let_streams_share_memory) {
   const descriptor described(
-      dtype::f32, volume,
+      dtype::f32, cube,
       {.pipeline = "quantize > lorenzo > delta > zigzag > ans", .bound = error_bound::absolute(1)});
   const gpu::route found = find_route(described.plan(), {gpu::task::decode}, gpu::reference_device);
   const operation* const stages = &found.plan.at(found.plan.plans[1], 0);
@@ -173,6 +194,8 @@ TEST(routes, of_composed_trees) {
   EXPECT_EQ(letters(dtype::i16, "zigzag > mans"), "ii");
 }
 
+constexpr gpu::request in_batch{.what = gpu::task::decode, .is_in_batch = true};
+
 TEST(routes, are_shared_only_by_frames_that_would_get_the_same) {
   std::vector<descriptor> frames;
   for (const char* preset : presets) {
@@ -189,11 +212,10 @@ TEST(routes, are_shared_only_by_frames_that_would_get_the_same) {
   }
   u32 shared = 0;
   for (const descriptor& one : frames) {
-    const gpu::route own = find_route(one.plan(), {gpu::task::decode}, gpu::reference_device);
+    const gpu::route own = find_route(one.plan(), in_batch, gpu::reference_device);
     for (const descriptor& other : frames) {
       if (&one == &other || gpu::route_key(one.plan()) != gpu::route_key(other.plan())) continue;
-      const gpu::route theirs =
-          find_route(other.plan(), {gpu::task::decode}, gpu::reference_device);
+      const gpu::route theirs = find_route(other.plan(), in_batch, gpu::reference_device);
       EXPECT_TRUE(own.kernel == theirs.kernel);
       EXPECT_EQ(own.shape.threads, theirs.shape.threads);
       EXPECT_EQ(own.shape.shared_bytes, theirs.shape.shared_bytes);
@@ -212,7 +234,7 @@ TEST(routes, in_a_batch_are_those_of_its_frames_alone) {
   for (const char* preset : presets) {
     frames.emplace_back(dtype::bf16, flat, compress_options{.pipeline = preset});
     frames.emplace_back(dtype::i64, flat, compress_options{.pipeline = preset});
-    frames.emplace_back(dtype::f32, volume,
+    frames.emplace_back(dtype::f32, cube,
                         compress_options{.pipeline = preset, .bound = error_bound::absolute(1)});
   }
   gpu::frame_batch batch(gpu::reference_device);
@@ -231,7 +253,7 @@ TEST(routes, in_a_batch_are_those_of_its_frames_alone) {
               1);
     for (const gpu::listed_frame& own : std::span(launch.list.frames, launch.list.count)) {
       const gpu::route alone =
-          find_route(frames.at(own.number).plan(), {gpu::task::decode}, gpu::reference_device);
+          find_route(frames.at(own.number).plan(), in_batch, gpu::reference_device);
       EXPECT_TRUE(alone.kernel == launch.kernel) << own.number;
       EXPECT_EQ(alone.shape.threads, launch.shape.threads);
       EXPECT_LE(alone.shape.shared_bytes, launch.shape.shared_bytes);

@@ -94,7 +94,7 @@ bool fuzz_frame_on_fibers(fuzz_input input) {
 
 std::vector<bytes> frame_seeds() {
   std::vector<bytes> seeds;
-  for (u64 seed = 0; seeds.size() < 16 * codecs::all().size(); ++seed) {
+  for (u64 seed = 0; seeds.size() < 24 * codecs::all().size(); ++seed) {
     random_case made = random_case::of(seed, seed % 16 == 0);
     if (made.is_coded() && made.frame.size() <= 6000 && made.described.tile_count() <= 4) {
       seeds.push_back(std::move(made.frame));

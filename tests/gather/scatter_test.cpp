@@ -68,7 +68,7 @@ TEST_P(frame_scatter, changes_what_is_written_and_nothing_else) {
       frame_misalignment = roll.below(4) == 0 ? 6 : 0;
       const sample_frame now = expect_written(old, chosen, batch);
       // Only LZ matching differs between back ends.
-      if (recipe.type == dtype::u8 && recipe.pipeline == std::string("auto")) continue;
+      if (std::ranges::any_of(old.described.pipelines(), searches_for_matches)) continue;
       EXPECT_TRUE(
           same_bytes(now.frame, cpu::scatter(old.described, old.frame,
                                              windows::at(chosen.origins, chosen.extents), batch)));

@@ -27,7 +27,7 @@ from warppack._files import require_storable, write_arrays
 from warppack._frame import PathLike
 from warppack._views import HOST, Array
 from warppack.errors import UsageError
-from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity, pipeline_for
+from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity
 
 State: TypeAlias = Mapping[str, torch.Tensor]
 
@@ -92,8 +92,7 @@ def save_state_dict(
 
     def entries(chosen: list[str]) -> Iterator[tuple[str, Array, Request]]:
         for name in chosen:
-            tensor = state[name]
-            yield name, tensor, Request.of({"pipeline": pipeline or pipeline_for(tensor)})
+            yield name, state[name], Request.of({"pipeline": pipeline or "auto"})
 
     names, sizes = survey(state)
     groups = [] if max_shard_bytes is None else grouped(sizes, max_shard_bytes)

@@ -9,11 +9,6 @@ from warppack._frameworks import framework_named
 TORCH = framework_named("torch")
 
 
-def pipeline_for(tensor: torch.Tensor) -> str:
-    """Trained weights have random mantissas, and no neighbour that predicts them."""
-    return "float_split > ans" if tensor.is_floating_point() and tensor.itemsize > 1 else "auto"
-
-
 def identity(tensor: torch.Tensor) -> Hashable:
     """Equal for tied tensors. It means nothing once a tensor is freed: addresses are reused."""
     if tensor.layout != torch.strided or tensor.is_nested or tensor.data_ptr() == 0:

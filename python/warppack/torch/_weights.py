@@ -18,7 +18,7 @@ from torch.utils._pytree import tree_any_only, tree_map_only
 from warppack._calls import compress, frame_set
 from warppack._frame import Frame
 from warppack.errors import UsageError
-from warppack.torch._tensors import TORCH, pipeline_for
+from warppack.torch._tensors import TORCH
 
 ALIGNMENT = 512  # As PyTorch allocates. Libraries choose their kernels by it.
 
@@ -248,7 +248,8 @@ def compress_weights(
     try:
         for tied in owners.values():
             parameter = getattr(*tied[0])
-            frame = compress(parameter.detach().to(device), pipeline=pipeline_for(parameter))
+            # Every call decodes these, and `fast` needs no workspace for it.
+            frame = compress(parameter.detach().to(device), pipeline="fast")
             weight = Weight(frame, parameter.dtype, parameter.nbytes, parameter.requires_grad)
             for module, name in tied:
                 held._hold(module, name, weight)

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "warppack/array/bound.hpp"
-#include "warppack/choose/presets.hpp"
+#include "warppack/choose/candidates.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/core/status.hpp"
-#include "warppack/engine/search.hpp"
 #include "warppack/pipeline/bound.hpp"
 #include "warppack/pipeline/lower.hpp"
 
@@ -22,7 +21,20 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
     throw error(error_kind::usage, "no such kind of error bound");
   }
   if (options.bound.kind != bound_kind::none) check_bound(type, options.bound.amount);
-  const choose::subject array{type, extents.size() <= 1, options.column, options.bound.kind};
+  const u64 elements = element_count(extents).value_or(0);
+  u64 in_tile = elements;
+  if (options.tile.size() == extents.size()) {
+    in_tile = 1;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis)
+      in_tile *= lesser(options.tile[axis], extents[axis]);
+  }
+  const choose::subject array{.type = type,
+                              .is_flat = extents.size() <= 1,
+                              .is_column = options.column,
+                              .bound = options.bound.kind,
+                              .is_nullable = options.nullable,
+                              .bytes = elements * size_of(type),
+                              .most_tile_elements = in_tile};
   return std::visit([&](const auto& given) { return choose::choice_for(given, array); },
                     options.pipeline);
 }
@@ -102,7 +114,7 @@ descriptor::descriptor(dtype type, const shape& extents, const compress_options&
   const choose::choice chosen = make_choice(type, extents, options);
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
   if (!options.tile.empty()) check_tile_is_of_use(options.tile, extents, made->plan);
-  if (chosen.by_sample) made->plan.region_shift = engine::region_shift_for(made->plan.tiling);
+  choose::place_samples(chosen, made->header.tile, made->plan);
   if (options.bound.keeps_range && !std::ranges::all_of(chosen.pipelines, can_keep_range)) {
     throw error(error_kind::usage, "of the lossy codecs, only quantize keeps a range");
   }

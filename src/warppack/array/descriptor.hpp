@@ -18,13 +18,13 @@ struct compress_options {
   /// A preset (`fast`, `auto`, `small`) or a line such as `float_split > ans`; or trees, of which
   /// each tile takes the one that makes it smallest.
   std::variant<std::string, std::vector<warppack::pipeline>> pipeline = "auto";
-  /// Empty for 16 to 256 KiB, as suits the pipeline. Extents beyond the array's are clipped to it.
+  /// Empty for 16 KiB or more, as suits the pipeline. Extents beyond the array's are clipped to it.
   shape tile = {};
   /// Of the tiles. The header always has one.
   bool checksums = true;
   /// Whether a validity byte comes with each element.
   bool nullable = false;
-  /// Makes a flat array a table's column: whatever its dtype, presets choose among the light
+  /// Makes a flat array a table's column: whatever its dtype, `fast` and `auto` keep to the light
   /// codecs, and the default tile has `column_tile_rows` rows.
   bool column = false;
   /// Lets `f16`, `bf16`, `f32` and `f64` values change by so much, and no more.

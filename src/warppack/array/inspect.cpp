@@ -52,7 +52,8 @@ gpu_route route_of(const descriptor& described) {
   const auto name = [&](task what) {
     return to_string(find_route(described.plan(), {what}, reference_device).kernel.kind);
   };
-  return {name(task::encode), name(task::decode)};
+  const bool has_tiers = described.plan().sampling.tier_count > 1;
+  return {has_tiers ? to_string(kernel_class::mixed) : name(task::encode), name(task::decode)};
 }
 
 }  // namespace warppack

@@ -26,7 +26,8 @@ struct frame_usage {
 frame_usage inspect(const descriptor& described, std::span<const std::byte> frame);
 
 /// The kind of kernel that a GPU runs such a frame with: "compiled" for a tree that has its own,
-/// "light" for light codecs alone, and else "interpreted".
+/// "light" for light codecs alone, "mixed" where that depends on each tile's tree, and else
+/// "interpreted".
 struct gpu_route {
   std::string_view encoding;
   std::string_view decoding;

@@ -1,17 +1,17 @@
-// The trees among which each preset chooses for a column of numbers.
+// The candidates for a flat array of numbers.
 #pragma once
 
-#include "warppack/pipeline/pipeline.hpp"
+#include "warppack/choose/candidates.hpp"
 
 namespace warppack::choose {
 
-/// Those that need no table built.
-std::vector<pipeline> fast_column_trees(dtype type);
+/// The light trees that need no table built.
+candidates fast_column_trees(dtype type);
 
-/// A warp decodes each of these in its registers.
-std::vector<pipeline> light_column_trees(dtype type);
+/// Those, and the ones whose tables a warp holds at once, or for runs goes through once.
+candidates light_column_trees(dtype type);
 
-/// Some of these end in `ans`.
-std::vector<pipeline> small_column_trees(dtype type);
+/// Most of these are entropy-coded.
+candidates small_column_trees(subject array);
 
 }  // namespace warppack::choose

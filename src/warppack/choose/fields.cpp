@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "warppack/codecs/interpolate/codec.hpp"
 #include "warppack/codecs/lorenzo/codec.hpp"
+#include "warppack/codecs/lorenzo8/codec.hpp"
 #include "warppack/codecs/narrow/codec.hpp"
 #include "warppack/codecs/planes/codec.hpp"
 #include "warppack/codecs/quantize/codec.hpp"
@@ -38,7 +40,8 @@ u64 side_of(u64 elements, std::size_t axes) {
 
 /// Starts from rows of up to `row` elements, and cuts each axis into nearly equal parts, since
 /// predictors do badly on slivers.
-shape even_tile(const shape& extents, u64 most, u64 row) {
+/// `step` is what the first axis that is cut should be a multiple of.
+shape even_tile(const shape& extents, u64 most, u64 row, u64 step = 8) {
   shape tile(extents.size(), 1);
   const std::vector<std::size_t> axes = long_axes(extents);
   const auto grow = [&](std::size_t index, u64 limit) {
@@ -49,7 +52,16 @@ shape even_tile(const shape& extents, u64 most, u64 row) {
     limit = lesser(limit, most / *element_count(tile));
     own = ceil_div(extent, ceil_div(extent, limit));
     // Rows then start at the memory's sectors, if the array's do.
-    if (index == 0 && own < extent && align_up<8>(own) <= limit) own = align_up<8>(own);
+    const bool is_first_cut =
+        index == 0 || (step > 8 && index == 1 && tile[axes[0]] == extents[axes[0]]);
+    if (!is_first_cut || own == extent) return;
+    const u64 inner = index == 0 ? 1 : extents[axes[0]];
+    const u64 multiple = step / std::gcd(step, inner);
+    if (const u64 rounded = ceil_div(own, multiple) * multiple; rounded <= limit) {
+      own = lesser(rounded, extent);
+    } else if (step > 8 && own > multiple) {
+      own -= own % multiple;
+    }
   };
   grow(0, row);
   grow(1, side_of(most / *element_count(tile), 2));
@@ -58,8 +70,13 @@ shape even_tile(const shape& extents, u64 most, u64 row) {
   return tile;
 }
 
-shape cubic_tile(const shape& extents, u64 most) {
-  return even_tile(extents, most, align_up<32>(side_of(most, long_axes(extents).size())));
+/// Near to a cube, with rows of a multiple of `row_step`, or whole ones if they are not much
+/// longer.
+shape sector_tile(const shape& extents, u64 most, u64 row_step, u64 step) {
+  const std::vector<std::size_t> axes = long_axes(extents);
+  const u64 row = ceil_div(side_of(most, axes.size()), row_step) * row_step;
+  const bool is_whole = !axes.empty() && extents[axes[0]] < 2 * row;
+  return even_tile(extents, most, is_whole ? 2 * row : row, step);
 }
 
 /// At least two thirds of `elements`, which equal parts may fall short of.
@@ -93,6 +110,16 @@ shape lattice_tile(const shape& extents, u64 elements) {
 
 }  // namespace
 
+shape cubic_tile(const shape& extents, u64 most) {
+  return even_tile(extents, most, align_up<32>(side_of(most, long_axes(extents).size())));
+}
+
+shape word_tile(const shape& extents, u64 most) {
+  return sector_tile(extents, most, most < 16384 ? 32 : 64, 16);
+}
+
+shape byte_tile(const shape& extents, u64 most) { return sector_tile(extents, most, 128, 32); }
+
 std::optional<std::string> bounded_line(std::string_view preset, subject array) {
   if (preset == "fast") return "quantize > lorenzo(axes=1) > planes";
   if (preset == "auto") return "quantize > lorenzo > narrow > ans(stream_bits=12)";
@@ -101,14 +128,6 @@ std::optional<std::string> bounded_line(std::string_view preset, subject array) 
   std::string predicted = "quantize > lorenzo" + entropy;
   if (size_of(array.type) < 4 || array.bound == bound_kind::pointwise) return predicted;
   return concat(predicted, " | interpolate", entropy);
-}
-
-std::optional<std::string> lossless_field_line(std::string_view preset) {
-  if (preset == "auto") return "float_split > ans | lorenzo > narrow > ans";
-  if (preset != "small") return std::nullopt;
-  const std::string fine = "ans(prob_bits=12, stream_bits=15)";
-  return concat(fine, " | float_split(mantissa=", fine, ") > ", fine, " | float_split > ", fine,
-                " | lorenzo > narrow > ", fine);
 }
 
 std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype type) {
@@ -131,6 +150,7 @@ std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype
     // Three blocks then have room for seven whole streams of `ans` each.
     return tiles_of(is_wide ? 7168 : 14336, cubic_tile);
   }
+  if (uses_codec(pipelines, codecs::lorenzo8::id)) return tiles_of(32 << 10, byte_tile);
   // A block keeps several copies of a tile there.
   if (uses_codec(pipelines, codecs::lorenzo::id))
     return tiles_of(24576 / size_of(type), ample_cubic_tile);

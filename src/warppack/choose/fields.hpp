@@ -8,8 +8,12 @@ namespace warppack::choose {
 /// The line that a preset stands for under a bound, or nothing if `preset` is none.
 std::optional<std::string> bounded_line(std::string_view preset, subject array);
 
-/// The same for `auto` and `small` on `f32` and `f64` arrays of several axes, without a bound.
-std::optional<std::string> lossless_field_line(std::string_view preset);
+// These cut tiles of at most `most` elements, for predictors.
+
+shape cubic_tile(const shape& extents, u64 most);
+/// For lists that also have a streamed tree, whose kernels want rows of whole sectors.
+shape word_tile(const shape& extents, u64 most);
+shape byte_tile(const shape& extents, u64 most);
 
 /// Nothing unless one of the pipelines predicts or quantises.
 std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype type);

@@ -2,6 +2,7 @@
 
 #include "warppack/core/bound_kind.hpp"
 #include "warppack/pipeline/pipeline.hpp"
+#include "warppack/pipeline/sampling.hpp"
 
 namespace warppack {
 
@@ -18,12 +19,15 @@ struct subject {
   bool is_flat;    ///< It has at most one axis.
   bool is_column;  ///< Of a table.
   bound_kind bound = bound_kind::none;
+  bool is_nullable = false;
+  u64 bytes = 0;
+  u64 most_tile_elements = 0;  ///< As the array and the options allow.
 };
 
 struct choice {
   std::vector<pipeline> pipelines;
-  u32 tile_bytes;          ///< What the default tile should hold.
-  bool by_sample = false;  ///< Otherwise each tile tries every pipeline.
+  u32 tile_bytes;                ///< What the default tile should hold.
+  sampling_terms sampling = {};  ///< Without tiers, each tile tries every pipeline.
   /// Cuts a default tile of about `elements`, if the usual cut will not do.
   shape (*cut_tile)(const shape& extents, u64 elements) = nullptr;
   /// A tile chooses by a preview of this fraction of it, cut in the same way. With 0 it does not.

@@ -25,6 +25,9 @@ set(codecs
   interpolate
   narrow
   planes
+  bins
+  lorenzo8
+  byte_planes
   cast
   mx
 )
@@ -48,4 +51,4 @@ file(CONFIGURE OUTPUT ${generated}/list.cuh CONTENT
   "#pragma once\n#include \"warppack/codecs/list.hpp\"\n${device_includes}")
 file(CONFIGURE OUTPUT ${generated}/light_list.hpp CONTENT
   "#pragma once\n${light_includes}#define WARPPACK_FOR_EACH_LIGHT_CODEC(X)${light_entries}\n")
-target_sources(warppack PRIVATE light/packing.cpp registry.cpp)
+target_sources(warppack PRIVATE light/packing.cpp matching/estimate.cpp registry.cpp)

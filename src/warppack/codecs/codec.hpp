@@ -84,6 +84,10 @@ struct codec {
   /// stays inside its buffers whatever they hold. A light codec that decodes in groups has none.
   bool (*decode)(const step&, std::span<const std::byte> section) = nullptr;
 
+  /// On a sample this runs in the place of `encode`, where that would be slow or would mislead. It
+  /// leaves the ports empty, and counts for their stages too. It may write in `section`.
+  size_estimate (*estimate)(const step&, std::byte* section) = nullptr;
+
   /// With a shared table: `survey` adds each tile's stream to the counters, and `make_table` then
   /// writes all of the table. A stage with a shared table has no ports.
   void (*survey)(const step&, u64* counters) = nullptr;

@@ -65,6 +65,12 @@ concept emits_port = requires(const step work, std::byte* staging, any_writer wr
   Codec::emit_port(work, staging, writer, section_place{});
 };
 
+/// For `codec::estimate`, with the same result. Only thread 0's counts.
+template <class Codec>
+concept estimates = requires(const step work, device_memory memory) {
+  { Codec::estimate(simt::block{}, work, memory) } -> std::same_as<size_estimate>;
+};
+
 // These repeat the codec's `needs`, for kernels that know where streams lie.
 
 template <class Codec>

@@ -14,6 +14,12 @@ inline constexpr u32 most_warps = 32;
 /// What an encoder returns for values that it cannot represent. The tile takes another pipeline.
 inline constexpr u32 refused = ~0U;
 
+/// What a stage is expected to store, as a sample tells it.
+struct size_estimate {
+  u32 growing;  ///< In proportion to the sample.
+  u32 fixed;    ///< Once for each tile.
+};
+
 namespace field {
 
 /// Where a kernel knows a tile's streams to lie.
@@ -57,5 +63,13 @@ struct step {
   /// the array, with only an element's alignment.
   bool is_in_array;
 };
+
+/// For a codec that runs another, which has no ports, on a stream of its own.
+WARPPACK_HOST_DEVICE step step_on(const stage& inner, stream values) {
+  step work{};
+  work.stage = &inner;
+  work.values = values;
+  return work;
+}
 
 }  // namespace warppack::codecs

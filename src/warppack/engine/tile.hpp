@@ -22,11 +22,18 @@ struct index_entry {
   WARPPACK_HOST_DEVICE u32 size() const { return static_cast<u32>(place.end - place.begin); }
 };
 
-// A `Frame` is a `frame_plan` or the CUDA engine's shorter `light_plan`.
+// A `Frame` is a `tile_plan` or the CUDA engine's shorter `light_plan`.
 
 template <class Frame>
 WARPPACK_HOST_DEVICE u64 index_entry_at(const Frame& frame, u64 tile) {
   return frame.index_at + tile * format::index_entry_bytes;
+}
+
+/// Whether the index gives a tile one of these pipelines. The index must lie in `bytes`.
+template <class Frame>
+WARPPACK_HOST_DEVICE bool has_pipeline_in(pipeline_set among, const Frame& frame,
+                                          const std::byte* bytes, u64 tile) {
+  return contains(among, lesser(static_cast<u32>(bytes[index_entry_at(frame, tile)]), 31U));
 }
 
 /// `word_before` is the index word of the tile before, if there is one.
@@ -67,8 +74,8 @@ WARPPACK_HOST_DEVICE bool entry_fits(format::directory_entry entry, codecs::stre
          (entry.input_bytes & (size_of(input.type) - 1)) == 0;
 }
 
-WARPPACK_HOST_DEVICE bool roots_fit(const frame_plan& frame, plan chosen,
-                                    const stage_extent* stages, u32 elements) {
+WARPPACK_HOST_DEVICE bool roots_fit(const tile_plan& frame, plan chosen, const stage_extent* stages,
+                                    u32 elements) {
   return stages[0].input_bytes == elements * size_of(frame.type) &&
          (!frame.nullable || stages[chosen.validity_root].input_bytes == elements);
 }

@@ -12,7 +12,7 @@ inline constexpr u32 max_header_bytes = 1024;
 inline constexpr u32 max_tile_bytes = 16 << 20;
 inline constexpr u32 max_pipelines = 15;  ///< Listed ones; pipeline 0, raw, is implied.
 inline constexpr u32 max_stages = 48;     ///< In all listed pipelines together.
-inline constexpr u32 max_settings = 4;
+inline constexpr u32 max_settings = 3;
 inline constexpr u32 max_ports = 5;
 
 /// Every part of a frame starts at a multiple of 16 bytes, the widest load of a GPU thread.

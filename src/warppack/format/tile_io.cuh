@@ -41,7 +41,8 @@ struct tile_reader {
   }
 
   /// Has the block add the words from `begin` to `end`, which nothing else reads as words.
-  WARPPACK_DEVICE void cover(simt::block block, u32 begin, u32 end) {
+  template <class Group>
+  WARPPACK_DEVICE void cover(Group block, u32 begin, u32 end) {
     if (!checksum.enabled) return;
     for (u32 offset = begin + 4 * block.thread(); offset < end; offset += 4 * block.size()) {
       read<1>(offset);

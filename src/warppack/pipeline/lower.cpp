@@ -159,7 +159,6 @@ void add_tree(frame_plan& frame, std::span<const resolved_stage> stages, u32 roo
     step.counters_at = static_cast<u16>(frame.counters);
     frame.index_at += padded(needs.table);
     frame.counters += needs.counters;
-    if (codec.is_formula) frame.formulas |= u64{1} << frame.operation_count;
   }
 }
 
@@ -184,6 +183,7 @@ void add_plans(frame_plan& frame, std::span<const pipeline> trees) {
   };
   const auto add_plan = [&](const pipeline& tree) {
     const auto stages = resolve(tree, frame.type, elements);
+    if (tree.codec().is_formula) frame.formulas |= only(frame.plan_count);
     frame.plans[frame.plan_count++] = {static_cast<u8>(stages.size() + with_validity.count),
                                        static_cast<u8>(stages.size()), static_cast<u8>(count),
                                        with_validity.validity_at};

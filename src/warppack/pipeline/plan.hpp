@@ -4,6 +4,7 @@
 
 #include "warppack/codecs/step.hpp"
 #include "warppack/format/bound_table.hpp"
+#include "warppack/pipeline/sampling.hpp"
 
 namespace warppack {
 
@@ -64,18 +65,19 @@ struct plan {
   }
 };
 
-struct frame_plan {
+/// All that coding a frame's tiles takes.
+struct tile_plan {
   format::tiling tiling;
   format::checksum_kind tile_checksum;
   dtype type;
   bool checksums;
   bool nullable;
-  u8 region_shift;  ///< For encoders, which choose by sample unless it is 0; see engine/search.hpp.
-  bool previews;    ///< For encoders too: they choose by a tile's middle, of the extents below.
+  bool previews;  ///< For encoders: each tile chooses by its middle, of the extents below.
   bool has_bound;
   bool finds_range;  ///< For encoders, which complete `wanted_bound` into the first shared table.
   format::bound_table wanted_bound;
   u32 preview[max_rank];
+  sampling_terms sampling;
 
   u32 header_bytes;
   u32 index_at;  ///< The shared tables lie between the header and here.
@@ -89,20 +91,18 @@ struct frame_plan {
   u32 operation_count;
   plan plans[format::max_pipelines + 1];
 
-  u64 formulas;  ///< A bit for each operation whose codec `is_formula`.
-  u32 counters;  ///< How many all surveys keep together.
+  pipeline_set formulas;  ///< Those whose root `is_formula`.
+  u32 counters;           ///< How many all surveys keep together.
 
   // The most that a CPU needs for one tile, in bytes.
   u32 stream_arena;
   u32 tile_room;  ///< For the encoder to write in.
 
   // The router sets these.
-  u16 keeps_roots;         ///< A bit for each plan that leaves a loaded tile as it was.
-  bool has_short_offsets;  ///< `box_offsets` can address every tile.
+  pipeline_set keeps_roots;  ///< Those that leave a loaded tile as it was.
+  bool has_short_offsets;    ///< `box_offsets` can address every tile.
 
-  // These come last, since a batch keeps only as much of each as is used.
-  operation operations[max_operations];
-  alignas(16) std::byte header[format::max_header_bytes];
+  operation operations[max_operations];  ///< Last, since a batch keeps only those that are used.
 
   WARPPACK_HOST_DEVICE const operation& at(plan chosen, u32 index) const {
     return operations[chosen.operation_of(index)];
@@ -113,6 +113,10 @@ struct frame_plan {
     return format::directory_bytes(plans[0].count) + format::padded(elements * size_of(type)) +
            (nullable ? format::padded(elements) : 0);
   }
+};
+
+struct frame_plan : tile_plan {
+  alignas(16) std::byte header[format::max_header_bytes];
 };
 
 }  // namespace warppack

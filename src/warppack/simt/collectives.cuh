@@ -94,9 +94,11 @@ WARPPACK_DEVICE u64 wide_sum(warp group, u64 value) {
 
 /// The sum modulo 2^64, in every thread. `storage` is shared memory with a word for each warp,
 /// and a barrier must come before it is used again.
-WARPPACK_DEVICE u64 wide_sum(block group, u64* storage, u64 value) {
-  const warp own;
+template <class Group>
+WARPPACK_DEVICE u64 wide_sum(Group group, u64* storage, u64 value) {
+  const warp own = group.own_warp();
   const u64 warp_total = wide_sum(own, value);
+  if (is_one_warp<Group>) return warp_total;
   if (own.lane() == 0) storage[group.thread() / warp_size] = warp_total;
   group.sync();
   return wide_sum(own, own.lane() < warp_count(group) ? storage[own.lane()] : 0);

@@ -267,6 +267,7 @@ WARPPACK_DEVICE void shift_in_if(bool condition, u32& value, shared_address from
 
 WARPPACK_DEVICE void atomic_increment(u32* counter) { atomicAdd(counter, 1U); }
 
+WARPPACK_DEVICE void atomic_add(u32* word, u32 amount) { atomicAdd(word, amount); }
 WARPPACK_DEVICE void atomic_or(u32* word, u32 bits) { atomicOr(word, bits); }
 WARPPACK_DEVICE void atomic_max(u32* word, u32 value) { atomicMax(word, value); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "warppack/codecs/ans/device_layout.hpp"
+#include "warppack/codecs/ans/estimate.hpp"
 #include "warppack/codecs/ans/stream.hpp"
 #include "warppack/codecs/ans/table.hpp"
 
@@ -41,6 +42,14 @@ needs needs_of(const stage& self) {
 
 void survey(const step& work, u64* counters) {
   add_counts({work.values.data, work.values.size}, std::span<u64, alphabet>(counters, alphabet));
+}
+
+size_estimate estimate(const step& work, std::byte* /*section*/) {
+  std::array<u64, alphabet> counts{};
+  survey(work, counts.data());
+  information sum;
+  for (const u64 count : counts) sum.add(static_cast<u32>(count));
+  return estimate_section(sum, *work.stage);
 }
 
 void make_table(const stage& self, const u64* counters, std::byte* to) {
@@ -129,6 +138,7 @@ constinit const codec definition{
     .needs = needs_of,
     .encode = encode,
     .decode = decode,
+    .estimate = estimate,
     .survey = survey,
     .make_table = make_table,
 };

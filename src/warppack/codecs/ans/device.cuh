@@ -3,7 +3,9 @@
 #include "warppack/codecs/ans/block.cuh"
 #include "warppack/codecs/ans/bytes.cuh"
 #include "warppack/codecs/ans/codec.hpp"
+#include "warppack/codecs/ans/estimate.hpp"
 #include "warppack/codecs/device.cuh"
+#include "warppack/codecs/statistics/information.cuh"
 
 namespace warppack::codecs::ans {
 
@@ -61,8 +63,8 @@ struct any_symbols {
     emit_section(block, self, symbols, staging, writer, offset);
   }
 
-  template <class Reader, class Sink>
-  WARPPACK_DEVICE static bool decode(simt::block block, const stage& self, Reader& reader,
+  template <class Reader, class Sink, class Group>
+  WARPPACK_DEVICE static bool decode(Group block, const stage& self, Reader& reader,
                                      section_place section, const std::byte* table,
                                      std::byte* scratch, u32 scratch_warps, Sink& sink) {
     return decode_section(block, self, reader, section.offset, section.size, table, scratch,
@@ -99,6 +101,14 @@ struct coder {
     byte_sink<simt::flat_view> sink{view_of(work.values)};
     return decode_section(block, settings, reader, 0, section.size, work.table, scratch, busy_warps,
                           sink);
+  }
+
+  WARPPACK_DEVICE static size_estimate estimate(simt::block block, const step& work,
+                                                device_memory memory) {
+    u32* const counts = reinterpret_cast<encode_scratch*>(memory.scratch)->counts;
+    count_symbols(block, byte_source<simt::flat_view>{view_of(work.values)}, counts);
+    if (simt::warp_index(block) != 0) return {};
+    return estimate_section(information_in({}, counts), *work.stage);
   }
 
   WARPPACK_DEVICE static void survey(simt::block block, const step& work, std::byte* scratch,

@@ -58,6 +58,9 @@ WARPPACK_DEVICE void for_each_quad(simt::block block, u32 symbols, Fetch&& fetch
 }
 
 struct device {
+  template <u32 Bytes>
+  using symbol_map = exponent_map<wide_float<Bytes>>;
+
   /// For the host.
   template <class Visit>
   static void with_symbol_map(dtype type, Visit&& visit) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "warppack/codecs/field/slices.hpp"
 #include "warppack/codecs/lorenzo/orders.hpp"
 
 namespace warppack::codecs::lorenzo {
@@ -42,21 +43,6 @@ model choose_model(const Word* values, field::grid box) {
   return {values[0], orders_of(best)};
 }
 
-/// Calls `visit(slice, the slice before it)` for the slices of `width` elements from `first` on, in
-/// each stack of `length` slices.
-template <bool Backwards, class Word, class Visit>
-void for_each_slice(Word* words, u32 count, std::size_t width, u32 length, u32 first, Visit visit) {
-  for (Word* stack = words; stack != words + count; stack += width * length) {
-    for (u32 i = first; i < length; ++i) {
-      Word* __restrict const slice = stack + width * (Backwards ? length - 1 - (i - first) : i);
-      const Word* __restrict const before = slice - width;
-      for (std::size_t k = 0; k < width; ++k) {
-        slice[k] = static_cast<Word>(visit(slice[k], before[k]));
-      }
-    }
-  }
-}
-
 template <class Word>
 void predict(const Word* __restrict values, field::grid box, model chosen, Word* __restrict out) {
   const std::size_t count = box.count();
@@ -73,10 +59,10 @@ void predict(const Word* __restrict values, field::grid box, model chosen, Word*
     }
   }
   for (u32 pass = 1; pass <= chosen.along_y(); ++pass) {
-    for_each_slice<true>(out, box.count(), box.x, box.y, pass, std::minus{});
+    field::for_each_slice<true>(out, box.count(), box.x, box.y, pass, std::minus{});
   }
   for (u32 pass = 1; pass <= chosen.along_z(); ++pass) {
-    for_each_slice<true>(out, box.count(), box.x * box.y, box.z, pass, std::minus{});
+    field::for_each_slice<true>(out, box.count(), box.x * box.y, box.z, pass, std::minus{});
   }
 }
 
@@ -86,10 +72,10 @@ void restore(Word* residuals, field::grid box, model chosen, Word* values) {
   const u32 count = box.count();
   if (count == 0) return;
   for (u32 pass = chosen.along_z(); pass > 0; --pass) {
-    for_each_slice<false>(residuals, count, box.x * box.y, box.z, pass, std::plus{});
+    field::for_each_slice<false>(residuals, count, box.x * box.y, box.z, pass, std::plus{});
   }
   for (u32 pass = chosen.along_y(); pass > 0; --pass) {
-    for_each_slice<false>(residuals, count, box.x, box.y, pass, std::plus{});
+    field::for_each_slice<false>(residuals, count, box.x, box.y, pass, std::plus{});
   }
   auto value = static_cast<Word>(chosen.anchor);
   Word slope = 0;

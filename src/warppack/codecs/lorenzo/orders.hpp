@@ -4,6 +4,7 @@
 
 #include "warppack/codecs/field/grid.hpp"
 #include "warppack/codecs/field/words.hpp"
+#include "warppack/codecs/statistics/samples.hpp"
 
 namespace warppack::codecs::lorenzo {
 
@@ -20,11 +21,6 @@ struct model {
 };
 
 inline constexpr u32 sample_size = 256;
-
-/// By the golden ratio, which falls in step with no row length.
-WARPPACK_HOST_DEVICE u32 sample_position(u32 sample, u32 count) {
-  return multiply_high((sample + 1) * 0x9e3779b9U, count);
-}
 
 /// The lowest of these is the choice: of equal costs, the lowest orders.
 WARPPACK_HOST_DEVICE u32 ranked(u32 cost, u32 orders) { return cost << 5 | orders; }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "warppack/codecs/codec.hpp"
-#include "warppack/codecs/matching/sequence.hpp"
+#include "warppack/codecs/matching/estimate.hpp"
 
 namespace warppack::codecs::lz {
 
 inline constexpr u8 id = 4;
 extern const codec definition;
+
+/// The presets put `ans` on every port.
+inline constexpr auto coding = matching::stream_coding::entropy;
 
 inline constexpr u32 literal_port = 0;
 // Each of these has a byte for each sequence.

@@ -2,6 +2,7 @@
 
 #include "warppack/codecs/device.cuh"
 #include "warppack/codecs/lz/codec.hpp"
+#include "warppack/codecs/matching/estimate.cuh"
 #include "warppack/codecs/matching/expander.cuh"
 #include "warppack/codecs/matching/matcher.cuh"
 
@@ -122,6 +123,11 @@ struct device {
                      closing);
     set_port_sizes(work, done.extent.of[0] + closing, done.extent.of[1]);
     return 4 * done.extent.of[2];
+  }
+
+  WARPPACK_DEVICE static size_estimate estimate(simt::block block, const step& work,
+                                                device_memory memory) {
+    return matching::estimate(block, work, coding, memory.scratch);
   }
 
   WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,

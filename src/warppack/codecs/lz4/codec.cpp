@@ -86,6 +86,7 @@ constinit const codec definition{
     .needs = needs_of,
     .encode = encode,
     .decode = decode,
+    .estimate = [](const step& work, std::byte*) { return matching::estimate(work, coding); },
 };
 
 }  // namespace warppack::codecs::lz4

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "warppack/codecs/codec.hpp"
-#include "warppack/codecs/matching/sequence.hpp"
+#include "warppack/codecs/matching/estimate.hpp"
 
 namespace warppack::codecs::lz4 {
 
 inline constexpr u8 id = 3;
 extern const codec definition;
+
+inline constexpr auto coding = matching::stream_coding::bytes;
 
 /// Returns the block's size, or 0 if it does not fit. A higher `effort` is slower and smaller.
 u32 encode_block(std::span<const std::byte> input, std::span<std::byte> block, int effort = 0);

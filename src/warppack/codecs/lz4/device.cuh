@@ -3,6 +3,7 @@
 #include "warppack/codecs/device.cuh"
 #include "warppack/codecs/lz4/block.cuh"
 #include "warppack/codecs/lz4/codec.hpp"
+#include "warppack/codecs/matching/estimate.cuh"
 
 namespace warppack::codecs::lz4 {
 
@@ -13,6 +14,11 @@ struct device {
     const u32 element_bytes = 1U << work.stage->settings[0];
     return encode_block(block, {work.values.data, work.values.size, element_bytes}, memory.staging,
                         block_bound(work.values.size), memory.scratch);
+  }
+
+  WARPPACK_DEVICE static size_estimate estimate(simt::block block, const step& work,
+                                                device_memory memory) {
+    return matching::estimate(block, work, coding, memory.scratch);
   }
 
   WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,

@@ -34,14 +34,14 @@ u32 encode(step& work, std::byte* section) {
   const stage coder = coder_of(*work.stage);
   const auto streams = adm::mapping_of(work, section + ans::definition.needs(coder).section, 0);
   adm::map(streams).set_in(work, 0);
-  step coding = coder_step(coder, {streams.codes, streams.count()});
+  step coding = step_on(coder, {streams.codes, streams.count()});
   return ans::definition.encode(coding, section);
 }
 
 bool decode(const step& work, std::span<const std::byte> section) {
   const stage coder = coder_of(*work.stage);
   const auto streams = adm::mapping_of(work, work.values.data, 0);
-  return ans::definition.decode(coder_step(coder, {streams.codes, streams.count()}), section) &&
+  return ans::definition.decode(step_on(coder, {streams.codes, streams.count()}), section) &&
          adm::unmap(streams);
 }
 

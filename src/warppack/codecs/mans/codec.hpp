@@ -14,13 +14,6 @@ WARPPACK_HOST_DEVICE stage coder_of(const stage& self) {
   return {ans::id, adm::codes_for(self.input), {self.settings[0], 0, self.settings[1]}};
 }
 
-WARPPACK_HOST_DEVICE step coder_step(const stage& coder, stream codes) {
-  step work{};
-  work.stage = &coder;
-  work.values = codes;
-  return work;
-}
-
 /// An encoder keeps the codes at the start of its staging, and the coder's own staging after them.
 WARPPACK_HOST_DEVICE u32 codes_room(const stage& coder) {
   return format::padded(coder.input.capacity);

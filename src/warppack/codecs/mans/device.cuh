@@ -19,7 +19,7 @@ struct coder {
     Mapper::map(block, streams, memory.scratch).set_in(work, 0);
     block.sync();
     const stage entropy = coder_of(*work.stage);
-    step coding = coder_step(entropy, {streams.codes, streams.count()});
+    step coding = step_on(entropy, {streams.codes, streams.count()});
     return Ans::encode(block, coding,
                        {memory.scratch, streams.codes + codes_room(entropy), nullptr});
   }
@@ -27,7 +27,7 @@ struct coder {
   WARPPACK_DEVICE static void emit(simt::block block, const step& work, std::byte* staging,
                                    any_writer& writer, section_place section) {
     const stage entropy = coder_of(*work.stage);
-    Ans::emit(block, coder_step(entropy, {staging, count_of(work)}), staging + codes_room(entropy),
+    Ans::emit(block, step_on(entropy, {staging, count_of(work)}), staging + codes_room(entropy),
               writer, section);
   }
 
@@ -35,7 +35,7 @@ struct coder {
                                      std::byte* scratch) {
     const auto streams = adm::mapping_of(work, work.values.data, 0);
     const stage entropy = coder_of(*work.stage);
-    const step coding = coder_step(entropy, {streams.codes, streams.count()});
+    const step coding = step_on(entropy, {streams.codes, streams.count()});
     return block.all(Ans::decode(block, coding, section, scratch)) &&
            Mapper::unmap(block, streams, scratch);
   }

@@ -6,8 +6,8 @@
 namespace warppack::codecs::store {
 
 /// Has the block copy a stored section into `to`, which is as long as it.
-template <class Reader, class View>
-WARPPACK_DEVICE void restore(simt::block block, Reader& reader, u32 section, const View& to) {
+template <class Reader, class View, class Group>
+WARPPACK_DEVICE void restore(Group block, Reader& reader, u32 section, const View& to) {
   constexpr u32 depth = 2;
   const u32 stride = 16 * block.size();
   for (u32 first = 16 * block.thread(); first < to.size; first += depth * stride) {

@@ -4,6 +4,7 @@
 
 #include "warppack/codecs/codec.hpp"
 #include "warppack/codecs/field/bound.hpp"
+#include "warppack/engine/adviser.hpp"
 #include "warppack/engine/cpu/engine.hpp"
 #include "warppack/engine/cpu/range.hpp"
 #include "warppack/engine/cpu/tile_encoder.hpp"
@@ -76,21 +77,36 @@ void make_shared_tables(const frame_plan& frame, std::byte* bytes, std::vector<w
   }
 }
 
-/// The best score of each. Empty if the frame does not choose by sample.
-std::vector<u32> sample_regions(const frame_plan& frame, std::vector<worker>& workers) {
-  std::vector<u32> regions(region_count(frame));
+/// Empty if the frame does not choose by sample.
+std::vector<region> advise_regions(const frame_plan& frame, std::vector<worker>& workers) {
+  std::vector<region> regions(region_count(frame));
   if (regions.empty()) return regions;
+  const adviser advising(frame, regions.data());
   std::atomic<u64> next = 0;
-  run_workers(static_cast<u32>(workers.size()), [&](u32 index) {
-    for (u64 region = next++; region < regions.size(); region = next++) {
-      regions[region] = workers[index].encoder.best_score(region);
+  run_workers(static_cast<u32>(lesser(workers.size(), regions.size())), [&](u32 index) {
+    for (u64 at = next++; at < regions.size(); at = next++) {
+      trial_sizes sizes{};
+      for (const bool is_later : {false, true}) {
+        for_each_pipeline([&](u32 number) {
+          if (!contains(trials_of(frame), number) ||
+              contains(later_trials(frame), number) != is_later)
+            return;
+          sizes.of[number] = !is_later || is_worth_running(frame, number, sizes)
+                                 ? workers[index].encoder.run_trial({at, number})
+                                 : frame.largest_tile_bytes;
+        });
+      }
+      advising.set_costs(at, sizes);
     }
   });
+  tier_costs sums;
+  for (u64 at = 0; at < regions.size(); ++at) advising.add_to(sums, at);
+  for (u64 at = 0; at < regions.size(); ++at) advising.advise(at, advising.choose_tier(sums));
   return regions;
 }
 
 void encode_run(const frame_plan& frame, const encode_buffers& buffers, tile_run tiles,
-                std::span<const u32> regions, worker& own, placer& places) {
+                std::span<const region> regions, worker& own, placer& places) {
   u64 bytes = 0;
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
     own.tiles[tile - tiles.begin] = own.encoder.encode(
@@ -133,7 +149,7 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
 
   if (frame.has_bound) make_bound_table(frame, buffers, threads);
   if (frame.counters != 0) make_shared_tables(frame, buffers.frame, workers);
-  const std::vector<u32> regions = sample_regions(frame, workers);
+  const std::vector<region> regions = advise_regions(frame, workers);
   placer places(frame.first_tile_at);
   run_workers(count, [&](u32 index) {
     while (const auto tiles = queue.take())

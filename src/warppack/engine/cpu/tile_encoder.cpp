@@ -31,58 +31,72 @@ void tile_encoder::load() {
   fill_nulls(values_, validity, box_.elements, element_bytes);
 }
 
-/// With `counters` this is a survey: it fills the streams but leaves out the last stages that
-/// cannot refuse.
-u32 tile_encoder::run(plan chosen, std::byte* out, u64* counters) {
+template <class EncodeStage>
+u32 tile_encoder::run_stages(plan chosen, EncodeStage encode_stage) {
   std::array<stage_extent, max_operations> stages{};
   stages[0].input_bytes = box_.elements * size_of(frame_->type);
   if (frame_->nullable) stages[chosen.validity_root].input_bytes = box_.elements;
 
   u32 size = format::directory_bytes(chosen.count);
-  std::fill_n(out, size, std::byte{});
   for (u32 index = 0; index < chosen.count; ++index) {
     const operation& self = frame_->at(chosen, index);
-    const codecs::codec& codec = *codecs::find(self.stage.codec);
     codecs::step work = make_step(*frame_, chosen, index, stages.data(), arena_.get(), values_,
                                   buffers_.frame, box_);
-    if (counters != nullptr && self.port_count == 0 && codec.kind == codecs::role::heavy) {
-      if (self.has_table) codec.survey(work, counters + self.counters_at);
-      continue;
-    }
-    const u32 section = codec.encode(work, out + size);
+    const u32 section = encode_stage(self, work, size);
     if (section == codecs::refused) return section;
     for (u32 port = 0; port < self.port_count; ++port) {
       stages[index + self.ports[port]].input_bytes = work.ports[port].size;
     }
-    store_le(out + std::size_t{8} * index, format::directory_entry{work.values.size, section});
-    std::fill(out + size + section, out + size + format::padded(section), std::byte{});
     size += format::padded(section);
   }
   return size;
+}
+
+u32 tile_encoder::run(plan chosen, std::byte* out) {
+  std::fill_n(out, format::directory_bytes(chosen.count), std::byte{});
+  std::byte* entry = out;
+  return run_stages(chosen, [&](const operation& self, codecs::step& work, u32 offset) {
+    const u32 section = codecs::find(self.stage.codec)->encode(work, out + offset);
+    if (section == codecs::refused) return section;
+    store_le(entry, format::directory_entry{work.values.size, section});
+    entry += sizeof(format::directory_entry);
+    std::fill(out + offset + section, out + offset + format::padded(section), std::byte{});
+    return section;
+  });
 }
 
 void tile_encoder::survey(u64 tile, u64* counters) {
   frame_->tiling.find(tile, box_);
   load();
   for (u32 pipeline = 1; pipeline < frame_->plan_count; ++pipeline) {
-    run(frame_->plans[pipeline], trial_.get(), counters);
+    run_stages(frame_->plans[pipeline], [&](const operation& self, codecs::step& work, u32) {
+      const codecs::codec& codec = *codecs::find(self.stage.codec);
+      if (self.has_table) codec.survey(work, counters + self.counters_at);
+      // A last stage that cannot refuse changes nothing for the others.
+      const bool is_needless = self.port_count == 0 && codec.kind == codecs::role::heavy;
+      return is_needless ? 0 : codec.encode(work, trial_.get());
+    });
   }
 }
 
-u32 tile_encoder::best_score(u64 region) {
-  find_sample(*frame_, region, box_);
+u32 tile_encoder::run_trial(trial own) {
+  own.find_sample(*frame_, box_);
   load();
-  u32 best = 0;
-  for (u32 pipeline = 1; pipeline < frame_->plan_count; ++pipeline) {
-    const u32 size = run(frame_->plans[pipeline], trial_.get());
-    best = greater(best, score(*frame_, box_.elements, pipeline, size));
-  }
-  return best;
+  u32 fixed = 0;
+  const u32 size = run_stages(
+      frame_->plans[own.pipeline(*frame_)], [&](const operation& self, codecs::step& work, u32) {
+        const codecs::codec& codec = *codecs::find(self.stage.codec);
+        if (codec.estimate == nullptr) return codec.encode(work, trial_.get());
+        const codecs::size_estimate estimated = codec.estimate(work, trial_.get());
+        fixed += estimated.fixed;
+        return estimated.growing;
+      });
+  return own.tile_bytes(*frame_, box_.elements, size, fixed);
 }
 
-encoded_tile tile_encoder::encode(u64 tile, const u32* best_scores, std::byte* out) {
+encoded_tile tile_encoder::encode(u64 tile, const region* regions, std::byte* out) {
   frame_->tiling.find(tile, box_);
-  search among(*frame_, tile, box_.elements, best_scores, frame_->previews);
+  search among(*frame_, tile, box_.elements, regions, frame_->previews);
   if (among.is_preview()) {
     frame_->tiling.find(tile, box_, frame_->preview);
     load();

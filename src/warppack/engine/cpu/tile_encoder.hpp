@@ -22,10 +22,11 @@ class tile_encoder {
   /// Adds the tile to the counters of every stage that has a shared table.
   void survey(u64 tile, u64* counters);
 
-  u32 best_score(u64 region);
+  /// The size that a tile would have, going by the trial's sample.
+  u32 run_trial(trial own);
 
   /// Writes the tile to `out`, which has `frame.tile_room` bytes.
-  encoded_tile encode(u64 tile, const u32* best_scores, std::byte* out);
+  encoded_tile encode(u64 tile, const region* regions, std::byte* out);
   /// The same for values that lie where `box` says, trying every pipeline.
   encoded_tile encode(const format::tile_box& box, std::byte* out);
 
@@ -33,7 +34,11 @@ class tile_encoder {
   /// Of `box_`.
   void load();
   encoded_tile encode_best(search among, std::byte* out);
-  u32 run(plan chosen, std::byte* out, u64* counters = nullptr);
+  /// Returns the tile's size or `refused`. `encode_stage(operation, step, offset)` returns that of
+  /// its section.
+  template <class EncodeStage>
+  u32 run_stages(plan chosen, EncodeStage encode_stage);
+  u32 run(plan chosen, std::byte* out);
 
   const frame_plan* frame_;
   encode_buffers buffers_;

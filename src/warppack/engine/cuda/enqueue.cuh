@@ -7,8 +7,8 @@
 #include "warppack/engine/cuda/kernels/bound_kernels.cuh"
 #include "warppack/engine/cuda/kernels/decode_kernel.cuh"
 #include "warppack/engine/cuda/kernels/image_kernel.cuh"
-#include "warppack/engine/cuda/kernels/table_kernels.cuh"
-#include "warppack/engine/cuda/light/kernel.cuh"
+#include "warppack/engine/cuda/kernels/survey_kernel.cuh"
+#include "warppack/engine/cuda/mixed/kernel.cuh"
 #include "warppack/engine/cuda/route/workspace.hpp"
 
 namespace warppack::engine::cuda {
@@ -33,40 +33,45 @@ void fit(Routes& wanted, std::span<std::byte> workspace) {
   }
 }
 
+template <class Queue>
+void launch_encoder(Queue& queue, const route& found, const encode_job& job) {
+  const auto launch = [&]<class Coder>(Coder) {
+    queue.template launch<typename encoding<Coder>::kernel>(found.shape, job);
+  };
+  if (found.kernel.kind != kernel_class::light) return with_coder(found.kernel, launch);
+  with_word(found.kernel, [&]<class Word>(Word) { launch(segment_coder<light_codecs<Word>>{}); });
+}
+
 /// `workspace` is aligned to 16.
 template <class Queue>
 void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers& buffers,
                     compress_result* result, std::span<std::byte> workspace) {
   encode_routes routes(frame, request_for(task::encode, buffers), queue.limits());
   fit(routes, workspace);
-  auto* const words = reinterpret_cast<u64*>(workspace.data());
+  auto& words = *reinterpret_cast<encode_words*>(workspace.data());
+  auto* const regions = reinterpret_cast<region*>(&words + 1);
+  auto* const progress = reinterpret_cast<u64*>(regions + region_count(frame));
+  u64* const counters = progress + frame.tiling.tile_count;
   std::byte* const arenas = workspace.data() + routes.zeroed_bytes;
-  u64* const counters = words + 1 + frame.tiling.tile_count;
-  auto* const scores =
-      region_count(frame) != 0 ? reinterpret_cast<u32*>(counters + frame.counters) : nullptr;
-  const auto job_for = [&](const route& found) {
-    return encode_job{found.plan, buffers,   result,   {arenas, found.arena_bytes},
-                      words,      words + 1, counters, scores};
+  const auto job_for = [&](const route& found, u64& next_ticket, u32 tier) {
+    return encode_job{
+        found.plan,   buffers,  result,   {arenas, found.arena_bytes},
+        &next_ticket, progress, counters, region_count(frame) != 0 ? regions : nullptr,
+        &words.tier,  tier};
   };
   queue.zero(workspace.data(), routes.zeroed_bytes);
-  if (frame.has_bound) {
-    enqueue_bound(queue, frame, buffers,
-                  frame.finds_range ? reinterpret_cast<u64*>(arenas) - 2 : nullptr);
+  if (frame.has_bound)
+    enqueue_bound(queue, frame, buffers, frame.finds_range ? words.range : nullptr);
+  if (routes.survey) {
+    const encode_job job = job_for(*routes.survey, words.next_trial, 0);
+    queue.template launch<survey_kernel>(routes.survey->shape, job);
+    if (frame.counters != 0) {
+      queue.template launch<make_tables_kernel>(
+          {frame.operation_count, make_tables_kernel::max_threads, 0}, job);
+    }
   }
-  if (routes.survey)
-    queue.template launch<survey_kernel>(routes.survey->shape, job_for(*routes.survey));
-
-  const route& found = routes.encoding;
-  const encode_job job = job_for(found);
-  if (frame.counters != 0) {
-    queue.template launch<make_tables_kernel>(
-        {frame.operation_count, make_tables_kernel::max_threads, 0}, job);
-  }
-  const auto launch = [&]<class Coder>(Coder) {
-    queue.template launch<typename encoding<Coder>::kernel>(found.shape, job);
-  };
-  if (found.kernel.kind != kernel_class::light) return with_coder(found.kernel, launch);
-  with_word(found.kernel, [&]<class Word>(Word) { launch(segment_coder<light_codecs<Word>>{}); });
+  for (u32 tier = 0; tier < routes.tiers.size(); ++tier)
+    launch_encoder(queue, routes.tiers[tier], job_for(routes.tiers[tier], words.next_tile, tier));
 }
 
 template <class Queue>
@@ -80,7 +85,14 @@ void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers&
       queue.template launch<light_kernel<Word>>(found.shape, {shorten(frame), buffers, outcome});
     });
   }
-  const decode_job job{found.plan, buffers, outcome, {workspace.data(), found.arena_bytes}};
+  const arena_place arena{workspace.data(), found.arena_bytes};
+  if (found.kernel.kind == kernel_class::mixed) {
+    const mixed_job job{found.plan, {found.kinds, shorten(frame)}, buffers, outcome, arena};
+    return with_word(found.kernel, [&]<class Word>(Word) {
+      queue.template launch<mixed_kernel<Word, own_tasks>>(found.shape, job);
+    });
+  }
+  const decode_job job{found.plan, buffers, outcome, arena};
   with_coder(found.kernel, [&]<class Coder>(Coder) {
     queue.template launch<decode_kernel<Coder>>(found.shape, job);
   });

@@ -198,13 +198,14 @@ scatter_call::scatter_call(const descriptor& described, std::span<const std::byt
 
 rewriting_plan::rewriting_plan(const frame_plan& frame) : frame_plan(frame) {
   previews = false;  // A preview looks for its tile in the array.
-  plan_count = 0;
+  plan_count = formulas = 0;
   for (u32 number = 0; number < frame.plan_count; ++number) {
     const plan own = frame.plans[number];
     bool has_table = false;
     for (u32 stage = 0; stage < own.count; ++stage) has_table |= at(own, stage).has_table != 0;
     if (has_table) continue;
     pipeline_numbers.at(plan_count) = static_cast<u8>(number);
+    if (contains(frame.formulas, number)) formulas |= only(plan_count);
     plans[plan_count++] = own;
   }
 }

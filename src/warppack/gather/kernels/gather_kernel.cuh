@@ -102,7 +102,8 @@ inline gather_job make_gather_job(const gather_call& call, const engine::cuda::r
           launch.slots.elements,
           batch,
           data_or_null(call.output.validity),
-          data_or_null(call.output.window_faults)};
+          data_or_null(call.output.window_faults),
+          found.lights};
 }
 
 template <class Queue>
@@ -111,8 +112,10 @@ void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
   using namespace engine::cuda;
   const engine::cuda::route found =
       route_gather(*call.plan, call.where, is_aligned(call.frame.data(), 16), queue.limits());
-  if (found.kernel.kind == kernel_class::light)
-    return enqueue_light_gather(queue, call, found, outcome);
+  if (found.kernel.kind == kernel_class::light) {
+    clear_faults(queue, call, outcome);
+    return enqueue_light_gather(queue, call, 0, outcome);
+  }
   const frame_launch launch = plan_gather(found, call.where, workspace);
   const gather_job job = make_gather_job(call, found, launch, outcome);
   if (launch.skips_lists) {
@@ -123,6 +126,7 @@ void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
   with_coder<slot_accesses>(found.kernel, [&]<class Coder>(Coder) {
     queue.template launch<gather_kernel<Coder>>(launch.shape, job);
   });
+  if (job.skipped != 0) enqueue_light_gather(queue, call, job.skipped, outcome);
 }
 
 }  // namespace warppack::windowing

@@ -21,6 +21,7 @@ struct gather_job {
   std::byte* batch;
   std::byte* batch_validity;
   fault* window_faults;
+  pipeline_set skipped;  ///< A light gather follows for the tiles that have these.
 };
 
 WARPPACK_DEVICE gather_state& own_gather_state() {
@@ -47,7 +48,7 @@ WARPPACK_DEVICE u32 begin_gather(simt::block block, const gather_job& job) {
   const bool is_last_thread = block.thread() + 1 == block.size();
   if (const u32 touch = block.index(); job.skips_lists) {
     if (is_last_thread && touch < touches.count) {
-      const u32 tile = touches.tile_of(job.where.set, touch);
+      const u32 tile = tile_to_visit(job.decoding, job.where, touch, job.skipped);
       state.upcoming = make_visit(job.decoding, touch, tile);
       state.turns[0].pieces[0] = piece_for(job, touch, tile);
     }
@@ -60,8 +61,8 @@ WARPPACK_DEVICE u32 begin_gather(simt::block block, const gather_job& job) {
     }
     return piece_for(job, touch, tile);
   };
-  const u32 visits =
-      link_touches<true>(block, job.decoding, job.where, job.lists, state.wanted[0], prepare);
+  const u32 visits = link_touches<true>(block, job.decoding, job.where, job.lists, state.wanted[0],
+                                        prepare, job.skipped);
   if (is_last_thread && block.index() < visits) state.upcoming = job.lists.visits[block.index()];
   return visits;
 }

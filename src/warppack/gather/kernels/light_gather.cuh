@@ -15,6 +15,7 @@ struct light_gather_job {
   std::byte* batch_validity;
   fault* window_faults;  ///< These start as zeros.
   status* outcome;
+  pipeline_set only;  ///< Unless 0, a launch before has done all but the tiles that have these.
 };
 
 template <class T>
@@ -37,8 +38,12 @@ struct light_gather_kernel {
     const u32 tile = job.where.touches.tile_of(set, touch);
     if (tile == touch_table::no_tile) return;
 
-    const u32 window = job.where.touches.window_of(touch);
     const bool is_outside = tile == touch_table::outside;
+    if (job.only != 0 &&
+        (is_outside || !engine::has_pipeline_in(job.only, job.frame, job.frame.bytes, tile)))
+      return;
+
+    const u32 window = job.where.touches.window_of(touch);
     const share part(
         set.along(window, 0),
         is_outside ? interval::of(0, job.frame.elements)
@@ -112,19 +117,20 @@ struct light_gather_kernel {
 };
 
 template <class Queue>
-void enqueue_light_gather(Queue& queue, const gather_call& call, const engine::cuda::route& found,
+void enqueue_light_gather(Queue& queue, const gather_call& call, pipeline_set only,
                           status* outcome) {
   const light_gather_job job{
-      {engine::cuda::shorten(found.plan), {call.frame.data(), call.frame.size()}},
+      {engine::cuda::shorten(*call.plan), {call.frame.data(), call.frame.size()}},
       call.where,
       call.output.values.data(),
       data_or_null(call.output.validity),
       data_or_null(call.output.window_faults),
-      outcome};
-  clear_faults(queue, call, outcome);
-  if (size_of(found.kernel.type) == 8)
-    return queue.template launch<light_gather_kernel<u64>>(found.shape, job);
-  queue.template launch<light_gather_kernel<u32>>(found.shape, job);
+      outcome,
+      only};
+  const u32 width = size_of(call.plan->type);
+  const auto shape = engine::cuda::light_shape(greater(call.where.touches.count, 1U), width);
+  if (width == 8) return queue.template launch<light_gather_kernel<u64>>(shape, job);
+  queue.template launch<light_gather_kernel<u32>>(shape, job);
 }
 
 }  // namespace warppack::windowing

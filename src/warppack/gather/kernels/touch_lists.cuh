@@ -35,6 +35,15 @@ WARPPACK_DEVICE piece piece_of(const frame_windows& where, u32 touch, u32 tile,
                     set.element_bytes);
 }
 
+/// `no_tile` also if the tile has one of the pipelines that are `skipped`.
+WARPPACK_DEVICE u32 tile_to_visit(const decode_job& job, const frame_windows& where, u32 touch,
+                                  pipeline_set skipped) {
+  const u32 tile = where.touches.tile_of(where.set, touch);
+  const bool is_skipped = skipped != 0 && tile < touch_table::outside &&
+                          engine::has_pipeline_in(skipped, job.frame, job.buffers.frame, tile);
+  return is_skipped ? touch_table::no_tile : tile;
+}
+
 WARPPACK_DEVICE visit make_visit(const decode_job& job, u32 touch, u32 tile) {
   if (tile >= touch_table::outside) return {tile, touch, {}};
   return {tile, touch, entry_of(job, tile)};
@@ -46,7 +55,7 @@ WARPPACK_DEVICE visit make_visit(const decode_job& job, u32 touch, u32 tile) {
 template <bool VisitsOutside, class Prepare>
 WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job,
                                  const frame_windows& where, const touch_lists& lists, u32& ticket,
-                                 Prepare prepare) {
+                                 Prepare prepare, pipeline_set skipped = 0) {
   const u32 count = where.touches.count;
   const u32 shares = ceil_div(count, block.size());
   for (;;) {
@@ -55,7 +64,8 @@ WARPPACK_DEVICE u32 link_touches(simt::block block, const decode_job& job,
     const u32 taken = ticket;
     if (taken >= shares) break;
     const u32 touch = taken * block.size() + block.thread();
-    const u32 tile = touch < count ? where.touches.tile_of(where.set, touch) : touch_table::no_tile;
+    const u32 tile =
+        touch < count ? tile_to_visit(job, where, touch, skipped) : touch_table::no_tile;
     piece own = touch < count ? prepare(touch, tile) : piece{};
     if (tile != touch_table::no_tile && (VisitsOutside || tile != touch_table::outside)) {
       own.next =

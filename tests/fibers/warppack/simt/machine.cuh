@@ -188,6 +188,7 @@ inline void shift_in_if(bool condition, u32& value, shared_address from) {
 
 inline void atomic_increment(u32* counter) { ++*counter; }
 
+inline void atomic_add(u32* word, u32 amount) { *word += amount; }
 inline void atomic_or(u32* word, u32 bits) { *word |= bits; }
 inline void atomic_max(u32* word, u32 value) { *word = greater(*word, value); }
 

@@ -49,8 +49,8 @@ WARPPACK_DEVICE codecs::section_place section_of(const tile_state& state, u32 st
 }
 
 /// Decodes a tile of pipeline 0, in a frame without nulls.
-template <class Reader, class View>
-WARPPACK_DEVICE bool restore_raw(simt::block block, const tile_state& state, Reader& reader,
+template <class Reader, class View, class Group>
+WARPPACK_DEVICE bool restore_raw(Group block, const tile_state& state, Reader& reader,
                                  const View& values) {
   if (state.stages[0].section_bytes != values.size) return false;
   codecs::store::restore(block, reader, state.stages[0].section_at, values);

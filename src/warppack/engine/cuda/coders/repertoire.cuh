@@ -121,6 +121,20 @@ struct every_codec : by_plan<every_codec, u64> {
   }
 };
 
+/// The interpreter's decoder with fewer codecs, which compiles sooner.
+template <u8... Ids>
+struct called_codecs : by_plan<called_codecs<Ids...>, u64> {
+  static constexpr home streams = home::any;
+  static constexpr known places = known::nothing;
+  static constexpr u32 encoding_blocks = 0;
+  static constexpr u32 decoding_blocks = compiled_tuning.interpreting_decoder;
+
+  template <class Visit>
+  WARPPACK_DEVICE static void with_codec(u32 id, Visit&& visit) {
+    (void)(... || (id == Ids && (visit(device_half<Ids>{}), true)));
+  }
+};
+
 /// For encoding columns.
 template <class Widest>
 struct light_codecs : by_plan<light_codecs<Widest>, Widest> {

@@ -24,6 +24,12 @@ WARPPACK_DEVICE_COLD bool call_segment(tile_state* state, u32 index) {
 template <class Segment>
 concept is_surveyed = codecs::has_shared_table<typename Segment::codec>;
 
+template <class Segment>
+concept is_estimated = codecs::estimates<typename Segment::codec>;
+
+/// Why a plan is run.
+enum class purpose : u8 { encoding, survey, trial };
+
 template <class Repertoire>
 class segment_coder {
   using tile_type = open_tile<Repertoire::streams, Repertoire::places>;
@@ -44,7 +50,7 @@ class segment_coder {
                                     u64 tile) {
     if (job.next_ticket != nullptr) prefetch_tile(block, job, state.box, tile);
     if constexpr (has_one_pipeline) {
-      const u32 size = run<false>(block, job, state, 1, false);
+      const u32 size = run<purpose::encoding>(block, job, state, 1, false);
       if (block.thread() != 0) return;
       const bool shrinks = size < job.frame.raw_tile_bytes(state.box.elements);
       state.entry.place.pipeline = shrinks ? 1 : 0;
@@ -52,7 +58,8 @@ class segment_coder {
     } else {
       bool is_loaded = false;
       const auto attempt = [&](u32 pipeline, bool is_new_box) __attribute__((always_inline)) {
-        const u32 size = run<false>(block, job, state, pipeline, is_loaded && !is_new_box);
+        const u32 size =
+            run<purpose::encoding>(block, job, state, pipeline, is_loaded && !is_new_box);
         is_loaded = (job.frame.keeps_roots >> pipeline & 1) != 0;
         return size;
       };
@@ -72,11 +79,18 @@ class segment_coder {
     });
   }
 
-  /// Runs a pipeline on the state's box, which adds it to the counters of each stage that has a
-  /// shared table. Without such stages, it returns the size or `refused`.
-  WARPPACK_DEVICE static u32 survey(simt::block block, const encode_job& job, tile_state& state,
-                                    u32 pipeline) {
-    return run<true>(block, job, state, pipeline, false);
+  /// Adds the state's box to the counters of each stage that has a shared table.
+  WARPPACK_DEVICE static void survey(simt::block block, const encode_job& job, tile_state& state,
+                                     u32 pipeline) {
+    run<purpose::survey>(block, job, state, pipeline, false);
+  }
+
+  /// Returns to thread 0 the size that a tile would have, going by the state's box.
+  WARPPACK_DEVICE static u32 run_trial(simt::block block, const encode_job& job, tile_state& state,
+                                       trial own) {
+    if (block.thread() == 0) state.fixed_bytes = 0;
+    const u32 size = run<purpose::trial>(block, job, state, own.pipeline(job.frame), false);
+    return own.tile_bytes(job.frame, state.box.elements, size, state.fixed_bytes);
   }
 
   template <class Job>
@@ -98,7 +112,7 @@ class segment_coder {
         });
     if (!sound || tile.is_in_array(0)) return sound;
 
-    const frame_plan& frame = job.frame;
+    const tile_plan& frame = job.frame;
     if (has_nulls(job)) {
       std::byte* const validity = tile.input(tile.chosen.validity_root);
       zero_nulls(block, {tile.input(0), state.box.elements, size_of(frame.type)}, validity);
@@ -173,7 +187,7 @@ class segment_coder {
   }
 
   /// Runs a plan forwards, and returns the tile's size or `refused`. Ends with a barrier.
-  template <bool Surveys>
+  template <purpose Purpose>
   WARPPACK_DEVICE static u32 run(simt::block block, const encode_job& job, tile_state& state,
                                  u32 pipeline, bool is_loaded) {
     const auto tile = tile_type::of(job, state, pipeline);
@@ -191,7 +205,10 @@ class segment_coder {
 
     const bool holds =
         Repertoire::template for_each_segment<false>(tile, [&]<class Segment>(Segment, u32 index) {
-          if constexpr (Surveys && is_surveyed<Segment>) {
+          if constexpr (Purpose == purpose::trial && is_estimated<Segment>) {
+            using estimating = estimating_segment<typename Segment::codec>;
+            return block.all(call_segment<estimating, false>(&state, index));
+          } else if constexpr (Purpose == purpose::survey && is_surveyed<Segment>) {
             if (const operation& self = tile.at(index); self.has_table) {
               Segment::codec::survey(block,
                                      tile.template step_of<typename Segment::codec, false>(index),

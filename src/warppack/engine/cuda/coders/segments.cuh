@@ -40,6 +40,20 @@ struct stream_segment {
   }
 };
 
+/// A stage of a trial, if its codec `estimates`.
+template <class Codec>
+struct estimating_segment {
+  template <class Tile>
+  WARPPACK_DEVICE static bool encode(simt::block block, const Tile& tile, u32 index) {
+    const codecs::step work = tile.template step_of<Codec, false>(index);
+    const codecs::size_estimate estimated = Codec::estimate(block, work, tile.memory_of(index));
+    if (block.thread() != 0) return true;
+    record_sizes(tile, index, work, estimated.growing);
+    tile.state.fixed_bytes += estimated.fixed;
+    return true;
+  }
+};
+
 /// `with_function(visit)` calls `visit` with the function from a code to an element's bits.
 template <class Map>
 concept value_map = requires(const Map map) { map.with_function(codecs::field::any_visitor{}); };

@@ -13,7 +13,7 @@ WARPPACK_DEVICE void stage_best(simt::block block, const encode_job& job, tile_s
                                 u64 tile, Run&& run) {
   const frame_plan& frame = job.frame;
   const simt::warp warp;
-  search among(frame, tile, warp.shuffle(state.box.elements, 0), job.best_scores,
+  search among(frame, tile, warp.shuffle(state.box.elements, 0), job.regions,
                MayPreview && frame.previews);
   bool has_middle = false;
   // Only the last attempt stays staged, so one more turn may be needed to repeat the best.

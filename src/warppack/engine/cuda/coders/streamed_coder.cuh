@@ -101,8 +101,8 @@ class streamed_coder {
     }
   }
 
-  template <class Job, class Reader>
-  WARPPACK_DEVICE static bool decode(simt::block block, const Job& job, tile_state& state, u64 tile,
+  template <class Job, class Reader, class Group>
+  WARPPACK_DEVICE static bool decode(Group block, const Job& job, tile_state& state, u64 tile,
                                      u32 pipeline, Reader& reader) {
     const auto values = view_of(job, state, tile);
     if (pipeline == 0) return restore_raw(block, state, reader, values);

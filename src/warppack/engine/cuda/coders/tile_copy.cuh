@@ -19,7 +19,7 @@ WARPPACK_DEVICE bool has_whole_vectors(const box_view& tile) {
 /// The frame must have short offsets.
 template <bool Loads>
 WARPPACK_DEVICE_COLD void copy_elements(box_view tile, std::byte* stream) {
-  constexpr u32 depth = 4;
+  constexpr u32 depth = 8;
   const simt::block block;
   const codecs::field::box_offsets offset_of(*tile.box);
   const u32 count = tile.box->elements;
@@ -57,7 +57,7 @@ WARPPACK_DEVICE void for_each_vector(simt::block block, const box_view& tile, Mo
 }
 
 /// What goes to shared memory has arrived after `wait_for_copies`.
-WARPPACK_DEVICE void load_tile(simt::block block, const frame_plan& frame, const box_view& from,
+WARPPACK_DEVICE void load_tile(simt::block block, const tile_plan& frame, const box_view& from,
                                std::byte* to, bool to_shared) {
   if (frame.has_short_offsets && !has_whole_vectors(from)) return copy_elements<true>(from, to);
   if (frame.has_short_offsets && from.box->joined_rank > 1 && to_shared) {
@@ -80,7 +80,7 @@ WARPPACK_DEVICE void load_tile(simt::block block, const frame_plan& frame, const
   }
 }
 
-WARPPACK_DEVICE void store_tile(simt::block block, const frame_plan& frame, std::byte* from,
+WARPPACK_DEVICE void store_tile(simt::block block, const tile_plan& frame, std::byte* from,
                                 const box_view& to) {
   if (frame.has_short_offsets && !has_whole_vectors(to)) return copy_elements<false>(to, from);
   if (frame.has_short_offsets && to.box->joined_rank > 1) {

@@ -151,8 +151,8 @@ struct linear_access {
   }
 };
 
-template <class View>
-WARPPACK_DEVICE_COLD void clear(simt::block block, View view) {
+template <class View, class Group>
+WARPPACK_DEVICE_COLD void clear(Group block, View view) {
   for (u32 offset = 4 * block.thread(); offset < view.size; offset += 4 * block.size()) {
     simt::scatter_word(view, offset, 0);
   }

@@ -1,9 +1,7 @@
 // The decoding kernels again, over a list of frames in device memory.
 #pragma once
 
-#include "warppack/engine/cuda/coders/with_coder.cuh"
-#include "warppack/engine/cuda/kernels/decode_kernel.cuh"
-#include "warppack/engine/cuda/light/kernel.cuh"
+#include "warppack/engine/cuda/mixed/kernel.cuh"
 #include "warppack/engine/cuda/route/frame_batch.hpp"
 
 namespace warppack::engine::cuda {
@@ -46,6 +44,26 @@ struct listed_job {
   }
 };
 
+/// Where a batch keeps a frame's header, or its `warp_plan`.
+WARPPACK_DEVICE const std::byte* after_plan(const tile_plan& listed) {
+  return reinterpret_cast<const std::byte*>(&listed) +
+         format::padded(u32{offsetof(tile_plan, operations)});
+}
+
+/// For a `mixed_kernel`.
+struct listed_tasks {
+  using job_type = frame_list;
+
+  WARPPACK_DEVICE static u64 count(const frame_list& list) { return list.tasks; }
+
+  WARPPACK_DEVICE static mixed_task at(const frame_list& list, u64 task) {
+    const auto job = listed_job<tile_plan>::of(list, task);
+    return {job.frame,   job.operations, *reinterpret_cast<const warp_plan*>(after_plan(job.frame)),
+            job.buffers, job.outcome,    job.arena,
+            job.tile};
+  }
+};
+
 template <class T>
 struct light_batch_kernel {
   using job_type = frame_list;
@@ -56,7 +74,7 @@ struct light_batch_kernel {
     const warp_share<T> own;
     if (own.task >= list.tasks) return;
     const auto job = listed_job<light_plan>::of(list, own.task);
-    restore_light_tile<T>(job, job.tile, own.memory);
+    if (begin_light_task(job, job.tile)) restore_light_tile<T>(job, job.tile, own.memory);
   }
 };
 
@@ -71,11 +89,7 @@ struct batch_kernel {
     const simt::block block;
     for (u64 task = block.index(); task < list.tasks; task += block.grid_size()) {
       const auto job = listed_job<frame_plan>::of(list, task);
-      if (job.tile == 0) {
-        constexpr u32 header_at = format::padded(u32{offsetof(frame_plan, operations)});
-        single::report_header(block, job,
-                              reinterpret_cast<const std::byte*>(&job.frame) + header_at);
-      }
+      if (job.tile == 0) single::report_header(block, job, after_plan(job.frame));
       if (job.tile < job.frame.tiling.tile_count &&
           job.buffers.frame_bytes >= job.frame.first_tile_at) {
         single::restore_tile(block, job, job.tile);
@@ -92,6 +106,10 @@ void enqueue_batch(Queue& queue, const batch_launches& launches) {
     if (each.kernel.kind == kernel_class::light) {
       with_word(each.kernel, [&]<class Word>(Word) {
         queue.template launch<light_batch_kernel<Word>>(each.shape, each.list);
+      });
+    } else if (each.kernel.kind == kernel_class::mixed) {
+      with_word(each.kernel, [&]<class Word>(Word) {
+        queue.template launch<mixed_kernel<Word, listed_tasks>>(each.shape, each.list);
       });
     } else {
       with_coder(each.kernel, [&]<class Coder>(Coder) {

@@ -43,10 +43,15 @@ struct decode_kernel {
     }
   }
 
-  /// Ends with a barrier.
   template <class Job>
   WARPPACK_DEVICE static void restore_tile(simt::block block, const Job& job, u64 tile) {
-    auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
+    restore_tile(block, job, *reinterpret_cast<tile_state*>(block.shared_memory()), tile);
+  }
+
+  /// Ends with a barrier. A streamed coder's group may also be a team of one warp.
+  template <class Job, class Group>
+  WARPPACK_DEVICE static void restore_tile(Group block, const Job& job, tile_state& state,
+                                           u64 tile) {
     // The rest of the block waits for these two, so different warps do them.
     if (simt::warp_index(block) == 0) open_tile({}, job, state, tile);
     if constexpr (access::needs_box) {
@@ -85,7 +90,7 @@ struct decode_kernel {
     if (warp.lane() == 0) state.entry = entry;
     if (warp.ballot(entry.sound) == 0) return;
 
-    const frame_plan& frame = job.frame;
+    const tile_plan& frame = job.frame;
     const u32 size = entry.size();
     const plan chosen = frame.plans[warp.shuffle(entry.place.pipeline, 0)];
     u32 end = format::directory_bytes(chosen.count);
@@ -111,11 +116,11 @@ struct decode_kernel {
   }
 
   /// Every thread gets the same answer.
-  template <class Job>
-  WARPPACK_DEVICE static fault decode_tile(simt::block block, const Job& job, tile_state& state,
+  template <class Job, class Group>
+  WARPPACK_DEVICE static fault decode_tile(Group block, const Job& job, tile_state& state,
                                            u64 tile) {
     const simt::warp warp;
-    const frame_plan& frame = job.frame;
+    const tile_plan& frame = job.frame;
     if (warp.ballot(state.entry.sound) == 0) return fault::tile_index;
 
     // As a sum of two parts, the loops would add it up anew for every load.
@@ -148,10 +153,10 @@ struct decode_kernel {
   }
 
   /// Reports the fault, and leaves zeros in place of values that were not verified.
-  template <class Job>
-  WARPPACK_DEVICE static void give_up(simt::block block, const Job& job, const tile_state& state,
+  template <class Job, class Group>
+  WARPPACK_DEVICE static void give_up(Group block, const Job& job, const tile_state& state,
                                       u64 tile, fault cause) {
-    const frame_plan& frame = job.frame;
+    const tile_plan& frame = job.frame;
     if (block.thread() == 0) {
       simt::atomic_max(&job.outcome->word, status::of_tile(cause, tile).word);
     }

@@ -23,6 +23,7 @@ struct encode_kernel {
     const simt::block block;
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
     const u64 tiles = job.frame.tiling.tile_count;
+    if (job.regions != nullptr && *job.chosen_tier != job.own_tier) return;
     u64 tile = take_ticket(block, job, state);
     const auto prepare = [&]([[maybe_unused]] u64 taken) {
       if constexpr (Coder::prepares_ahead) {

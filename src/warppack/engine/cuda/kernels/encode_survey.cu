@@ -1,4 +1,4 @@
-#include "warppack/engine/cuda/kernels/table_kernels.cuh"
+#include "warppack/engine/cuda/kernels/survey_kernel.cuh"
 #include "warppack/engine/cuda/stream_queue.cuh"
 
 namespace warppack::engine::cuda {

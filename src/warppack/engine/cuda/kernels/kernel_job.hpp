@@ -22,7 +22,9 @@ struct encode_job {
   u64* next_ticket;
   u64* progress;  ///< A word for each tile, for the look-back.
   u64* counters;
-  u32* best_scores;  ///< One for each region. Null if the frame does not choose by sample.
+  region* regions;  ///< Null if the frame does not choose by sample.
+  u64* chosen_tier;
+  u32 own_tier;  ///< Each has a launch, and all but the chosen one end at once.
 };
 
 struct decode_job {
@@ -42,8 +44,9 @@ WARPPACK_HOST_DEVICE const operation* operations_of(const Job& job) {
   }
 }
 
-static_assert(sizeof(encode_job) <= 4096 && sizeof(decode_job) <= 4096,
-              "larger kernel arguments need driver 530");
+inline constexpr u32 most_argument_bytes = 4096;  ///< More would need driver 530.
+static_assert(sizeof(encode_job) <= most_argument_bytes &&
+              sizeof(decode_job) <= most_argument_bytes);
 
 /// What a block knows of its current tile. The coder's memory follows it.
 struct alignas(16) tile_state {
@@ -51,6 +54,7 @@ struct alignas(16) tile_state {
   u64 ticket;
   index_entry entry;
   bool directory_sound;
+  u32 fixed_bytes;  ///< Of the estimates in a trial.
   format::tile_box box;
   format::tile_box next_box;  ///< The encoder prepares a tile while the one before is staged.
   stage_extent stages[max_operations];

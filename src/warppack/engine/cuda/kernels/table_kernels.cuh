@@ -1,39 +1,21 @@
-// The launches before the encoding one: a survey of all tiles and then the shared tables, or a
-// survey of each region's sample.
+// Making a frame's shared tables: a survey of all tiles, and then a launch for the tables.
 #pragma once
 
 #include "warppack/engine/cuda/coders/segment_coder.cuh"
 
 namespace warppack::engine::cuda {
 
-/// A task is one pipeline on one tile or sample, so that even a short array is done side by side.
-struct survey_kernel {
-  using job_type = encode_job;
-  static constexpr u32 max_threads = codecs::max_warps * simt::warp_size;
-  static constexpr u32 min_blocks = interpreter::encoding_blocks;
-
-  WARPPACK_DEVICE static void run(const encode_job& job) {
-    const simt::block block;
-    auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
-    const frame_plan& frame = job.frame;
-    const bool samples = job.best_scores != nullptr;
-    const u64 boxes = samples ? region_count(frame) : frame.tiling.tile_count;
-    for (u64 task = block.index(); task < boxes * (frame.plan_count - 1);
-         task += block.grid_size()) {
-      const u64 box = task % boxes;
-      const u32 pipeline = frame.plan_count - 1 - static_cast<u32>(task / boxes);  // Dearest first.
-      if (block.thread() == 0) {
-        samples ? find_sample(frame, box, state.box) : frame.tiling.find(box, state.box);
-      }
-      block.sync();
-      const u32 size = interpreter::survey(block, job, state, pipeline);
-      if (samples && block.thread() == 0) {
-        simt::atomic_max(job.best_scores + box, score(frame, state.box.elements, pipeline, size));
-      }
-      block.sync();
-    }
+/// A task is one pipeline on one tile, so that even a short array is done side by side.
+WARPPACK_DEVICE void survey_tiles(simt::block block, const encode_job& job, tile_state& state) {
+  const u64 tiles = job.frame.tiling.tile_count;
+  for (u64 task = block.index(); task < tiles * (job.frame.plan_count - 1);
+       task += block.grid_size()) {
+    if (block.thread() == 0) job.frame.tiling.find(task % tiles, state.box);
+    block.sync();
+    interpreter::survey(block, job, state, 1 + static_cast<u32>(task / tiles));
+    block.sync();
   }
-};
+}
 
 /// Block i makes the table of operation i, if that has one.
 struct make_tables_kernel {

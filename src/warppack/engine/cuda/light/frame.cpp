@@ -37,15 +37,25 @@ light_operation shorten_stage(const operation* step) {
 
 }  // namespace
 
+pipeline_set light_pipelines(const frame_plan& frame) {
+  if (!frame.tiling.linear || frame.tiling.tile_elements > max_light_tile) return 0;
+  pipeline_set found = 0;
+  bool has_codec = false;
+  for (u32 number = 0; number < frame.plan_count; ++number) {
+    const plan each = frame.plans[number];
+    if (each.count > max_light_stages || !is_chain(&frame.at(each, 0), true) ||
+        (frame.nullable && !is_chain(&frame.at(each, each.validity_root), false))) {
+      continue;
+    }
+    found |= only(number);
+    for (u32 index = 0; index < each.count; ++index)
+      has_codec |= frame.at(each, index).stage.codec != codecs::store::id;
+  }
+  return has_codec ? found : 0;
+}
+
 bool is_light(const frame_plan& frame) {
-  const bool has_codec =
-      std::any_of(frame.operations, frame.operations + frame.operation_count,
-                  [](const operation& step) { return step.stage.codec != codecs::store::id; });
-  return has_codec && frame.tiling.linear && frame.tiling.tile_elements <= max_light_tile &&
-         std::all_of(frame.plans, frame.plans + frame.plan_count, [&](plan each) {
-           return each.count <= max_light_stages && is_chain(&frame.at(each, 0), true) &&
-                  (!frame.nullable || is_chain(&frame.at(each, each.validity_root), false));
-         });
+  return light_pipelines(frame) == (1U << frame.plan_count) - 1;
 }
 
 light_plan shorten(const frame_plan& frame) {

@@ -96,11 +96,14 @@ constexpr launch_shape light_shape(u64 tasks, u32 element_bytes) {
           light_warps * each};
 }
 
-/// Whether tiles are runs of the array, and each plan is a chain of light codecs with at most one
-/// that has tables, whose own chains have none.
+/// None unless tiles are runs of the array. Otherwise those that are a chain of light codecs with
+/// at most one that has tables, whose own chains have none. Pipeline 0 is one if any other is.
+pipeline_set light_pipelines(const frame_plan& frame);
+
+/// Whether all are.
 bool is_light(const frame_plan& frame);
 
-/// Of a frame that `is_light`.
+/// Of use for the light pipelines only.
 light_plan shorten(const frame_plan& frame);
 
 /// Nothing if the frame is not light or `bytes` are not aligned.

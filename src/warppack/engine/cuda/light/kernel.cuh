@@ -120,21 +120,27 @@ WARPPACK_DEVICE_COLD fault restore_any_groups(light_tile<T> tile, codecs::light:
   return tile.finish();
 }
 
-/// Decodes tile `number`, if there is one. Tile 0's warp also checks the header.
+template <class Job>
+WARPPACK_DEVICE void report_once(const Job& job, status found) {
+  if (simt::warp{}.lane() == 0) simt::atomic_max(&job.outcome->word, found.word);
+}
+
+/// Whether there is a tile `number` to decode. Tile 0's warp also checks the header.
+template <class Job>
+WARPPACK_DEVICE bool begin_light_task(const Job& job, u64 number) {
+  const frame_bytes stored{job.buffers.frame, job.buffers.frame_bytes};
+  if (number == 0) {
+    if (const fault cause = check_header({}, job.frame, stored); cause != fault::none)
+      report_once(job, status::of_frame(cause));
+  }
+  return number < job.frame.tile_count && stored.size >= job.frame.first_tile_at;
+}
+
 template <class T, class Job>
 WARPPACK_DEVICE void restore_light_tile(const Job& job, u64 number, std::byte* shared) {
   const simt::warp warp;
   const light_plan& frame = job.frame;
   const frame_bytes stored{job.buffers.frame, job.buffers.frame_bytes};
-  const auto report = [&](status found) {
-    if (warp.lane() == 0) simt::atomic_max(&job.outcome->word, found.word);
-  };
-  if (number == 0) {
-    if (const fault cause = check_header(warp, frame, stored); cause != fault::none)
-      report(status::of_frame(cause));
-  }
-  if (number >= frame.tile_count || stored.size < frame.first_tile_at) return;
-
   const u32 width = sizeof(T) == 8 ? 8 : size_of(frame.type);
   const u64 first = number * frame.tile_elements;
   const codecs::light::elements to{job.buffers.values + first * width, frame.elements_in(number),
@@ -147,7 +153,7 @@ WARPPACK_DEVICE void restore_light_tile(const Job& job, u64 number, std::byte* s
   if (warp.lane() == 0 && job.buffers.tile_faults != nullptr)
     job.buffers.tile_faults[number] = cause;
   if (cause == fault::none) return;
-  report(status::of_tile(cause, number));
+  report_once(job, status::of_tile(cause, number));
   warp.sync();  // Lanes now clear what others wrote.
   WARPPACK_NO_UNROLL
   for (u32 index = warp.lane(); index < to.count; index += simt::warp_size) {
@@ -178,7 +184,7 @@ struct light_kernel {
 
   WARPPACK_DEVICE static void run(const light_job& job) {
     const warp_share<T> own;
-    restore_light_tile<T>(job, own.task, own.memory);
+    if (begin_light_task(job, own.task)) restore_light_tile<T>(job, own.task, own.memory);
   }
 };
 

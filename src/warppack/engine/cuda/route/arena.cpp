@@ -4,6 +4,7 @@
 
 #include "warppack/codecs/store/codec.hpp"
 #include "warppack/engine/cuda/coders/layouts.hpp"
+#include "warppack/engine/cuda/route/subset.hpp"
 
 namespace warppack::engine::cuda {
 namespace {
@@ -40,14 +41,21 @@ arena_planner::arena_planner(frame_plan& frame, segment_terms terms)
   cut_into_segments();
 
   const std::span plans(frame.plans, frame.plan_count);
-  const auto is_copied = [&](plan chosen) { return !may_stay_in_array(frame.at(chosen, 0)); };
+  const auto is_copied = [&](plan chosen) {
+    constexpr u32 most_shared_tile = 64 << 10;
+    const operation& root = frame.at(chosen, 0);
+    const codecs::needs& needs = needs_[chosen.values_at];
+    return !may_stay_in_array(root) || (terms.tries_one && needs.revisits && !needs.in_place &&
+                                        root.stage.input.capacity <= most_shared_tile);
+  };
   // An encoder loads a tile once for all the pipelines that it tries.
-  const bool copies_all = frame.nullable || terms.loads_tiles ||
-                          (!terms.decodes && std::ranges::any_of(plans.subspan(1), is_copied));
+  const bool copies_all =
+      frame.nullable || terms.loads_tiles ||
+      (!terms.decodes && !terms.tries_one && std::ranges::any_of(plans.subspan(1), is_copied));
   claims_.reserve(std::size_t{4} * frame.operation_count);
   for (u32 number = 0; number < plans.size(); ++number) {
     // A raw tile without nulls goes straight between the array and the frame.
-    if (number != 0 || frame.nullable)
+    if (number == 0 ? frame.nullable : !is_left_out(frame, number))
       add_plan(plans[number], copies_all || is_copied(plans[number]));
     first_claims_[number + 1] = static_cast<u16>(claims_.size());
   }
@@ -240,7 +248,13 @@ arena_size arena_planner::lay_out(arena_terms terms) {
   for (u32 number = 0; number < frame_.plan_count; ++number) {
     const std::span own(claims_.data() + first_claims_[number],
                         claims_.data() + first_claims_[number + 1]);
+    const arena_size before = most;
     grant(own, terms, most);
+    if (terms.keeps_to_budget &&
+        most.shared_bytes > greater<u64>(terms.shared_budget, before.shared_bytes)) {
+      most = before;
+      grant(own, {terms.warps, terms.shared_start, false, terms.shared_budget}, most);
+    }
     const auto is_changed = [&](const claim& root) {
       return root.order == rank::root &&
              (root.is_overwritten || std::ranges::any_of(own, [&](const claim& other) {
@@ -248,7 +262,8 @@ arena_size arena_planner::lay_out(arena_terms terms) {
                        root.begin < other.end;
               }));
     };
-    if (std::ranges::none_of(own, is_changed)) frame_.keeps_roots |= static_cast<u16>(1 << number);
+    const bool has_one_root = !terms.keeps_to_budget && (!terms_.tries_one || terms_.loads_tiles);
+    if (has_one_root && std::ranges::none_of(own, is_changed)) frame_.keeps_roots |= only(number);
   }
   for (u32 index = 0; index < frame_.operation_count; ++index) {
     operation& step = frame_.operations[index];

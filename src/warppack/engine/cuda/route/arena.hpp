@@ -18,6 +18,7 @@ struct segment_terms {
   bool fuses_root;        ///< A root's chain runs within the segment before it, as its sink.
   /// Inputs and first ports count as revisited, as `known::spines` has it.
   bool shares_spines = false;
+  bool tries_one = false;  ///< An encoder's tiles mostly do, so each pipeline loads as suits it.
 };
 
 struct arena_terms {
@@ -25,6 +26,8 @@ struct arena_terms {
   u32 shared_start;       ///< What comes first in shared memory.
   bool shares_revisited;  ///< Those streams then go there whatever the budget, as scratch does.
   u32 shared_budget;      ///< The others go there as long as they fit.
+  /// A plan whose revisited streams would pass the budget does not share them.
+  bool keeps_to_budget = false;
 };
 
 struct arena_size {

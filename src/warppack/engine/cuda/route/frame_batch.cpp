@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "warppack/engine/cuda/light/frame.hpp"
+#include "warppack/engine/cuda/mixed/plan.hpp"
 
 namespace warppack::engine::cuda {
 
@@ -31,33 +31,47 @@ frame_batch::shared_route frame_batch::route_new(const frame_plan& frame, const 
   own->shape.blocks = lesser(own->shape.blocks, found.most_blocks);
   own->shape.shared_bytes = greater(own->shape.shared_bytes, found.shape.shared_bytes);
   own->arena_bytes = greater(own->arena_bytes, found.arena_bytes);
-  const std::span operations(found.plan.operations,
-                             found.kernel.kind == kernel_class::light ? 0 : frame.operation_count);
-  return {append(std::as_bytes(operations)), static_cast<std::size_t>(own - groups_.begin()),
-          found.plan.has_short_offsets};
+  const std::span operations(found.plan.operations, found.kernel.kind == kernel_class::light
+                                                        ? 0
+                                                        : found.plan.operation_count);
+  shared_route made{append(std::as_bytes(operations)),
+                    static_cast<std::size_t>(own - groups_.begin()),
+                    found.plan.has_short_offsets,
+                    found.kinds,
+                    {}};
+  std::ranges::copy(found.plan.plans, made.plans.begin());
+  return made;
 }
 
 frame_batch::routed_plan frame_batch::list_new(const frame_plan& frame, const request& asked,
                                                known_plans& known) {
   const auto [found, is_new] = known.routes.try_emplace(route_key(frame));
   if (is_new) found->second = route_new(frame, asked);
-  const shared_route shared = found->second;
+  const shared_route& shared = found->second;
 
-  const auto keep = [&](const auto& plan, u32 operations) {
-    return append({reinterpret_cast<const std::byte*>(&plan),
-                   reinterpret_cast<const std::byte*>(plan.operations + operations)});
+  const auto keep = [&](const auto& plan, const void* end) {
+    return append({reinterpret_cast<const std::byte*>(&plan), static_cast<const std::byte*>(end)});
   };
-  if (groups_[shared.group].kernel.kind == kernel_class::light) {
-    return {{keep(shorten(frame), frame.operation_count), 0}, shared.group};
+  const kernel_class kind = groups_[shared.group].kernel.kind;
+  if (kind == kernel_class::light) {
+    const light_plan light = shorten(frame);
+    return {{keep(light, light.operations + frame.operation_count), 0}, shared.group};
   }
-  const u64 plan_at = keep(frame, 0);
-  image_[plan_at + offsetof(frame_plan, has_short_offsets)] = std::byte{shared.has_short_offsets};
-  append({frame.header, frame.header_bytes});
+  const u64 plan_at = keep(frame, frame.operations);
+  store_le(&image_[plan_at + offsetof(tile_plan, has_short_offsets)], shared.has_short_offsets);
+  store_le(&image_[plan_at + offsetof(tile_plan, plans)], shared.plans);
+  if (kind == kernel_class::mixed) {
+    const warp_plan warps{shared.kinds, shorten(frame)};
+    keep(warps, warps.light.operations + frame.operation_count);
+  } else {
+    append({frame.header, frame.header_bytes});
+  }
   return {{plan_at, shared.operations_at}, shared.group};
 }
 
 void frame_batch::add(const frame_plan& frame, const decode_buffers& buffers) {
-  const request asked = request_for(task::decode, buffers);
+  request asked = request_for(task::decode, buffers);
+  asked.is_in_batch = true;
   const std::string_view header(reinterpret_cast<const char*>(frame.header), frame.header_bytes);
   known_plans& known = known_[asked.frame_is_aligned ? 1 : 0][asked.values_are_aligned ? 1 : 0];
   const auto [routed, is_new] = known.by_header.try_emplace(header);

@@ -2,6 +2,7 @@
 // only.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <unordered_map>
@@ -14,7 +15,8 @@
 namespace warppack::engine::cuda {
 
 /// Places in the batch's memory. Frames with the same header share a plan, which for a `frame_plan`
-/// is all before its operations, and then its header. Those that share a route share operations.
+/// is all before its operations, and then its header or its `warp_plan`. Those that share a route
+/// share operations.
 struct listed_plan {
   u64 plan_at;
   u64 operations_at;
@@ -84,6 +86,8 @@ class frame_batch {
     u64 operations_at;
     std::size_t group;
     bool has_short_offsets;
+    tile_kinds kinds;
+    std::array<plan, format::max_pipelines + 1> plans;
   };
 
   struct known_plans {

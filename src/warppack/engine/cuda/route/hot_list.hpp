@@ -44,6 +44,11 @@ struct in_passes {};
 template <u8... Ids>
 struct any_tree_of {};
 
+/// The decoder of mixed frames. A warp takes a tile that is light, or has `Streamed`, its entropy
+/// coder alone, or `Solo` alone. A block interprets the others; see mixed/kernel.cuh.
+template <class Streamed, u8 Solo, class Others>
+struct mixed {};
+
 namespace hot {
 
 using namespace codecs;
@@ -58,7 +63,16 @@ using list = std::tuple<
               either<spine<quantize::id, lorenzo::id>, spine<interpolate::id>>,
               spine<narrow::id, zero_runs::id, ans::id>>,
     any_tree_of<store::id, zigzag::id, delta::id, frame_of_reference::id, bitpack::id, quantize::id,
-                lorenzo::id, narrow::id, float_split::id, ans::id, mans::id>>;
+                lorenzo::id, narrow::id, float_split::id, ans::id, mans::id>,
+    any_tree_of<store::id, lorenzo::id, bins::id>>;
+
+/// All that the lossless presets list.
+using mixed_entry =
+    mixed<spine<float_split::id, ans::id>, bins::id,
+          any_tree_of<store::id, ans::id, bins::id, lorenzo::id, lorenzo8::id, lz::id,
+                      zero_runs::id, float_split::id, narrow::id, byte_planes::id, bitshuffle::id,
+                      lz4::id, bitpack::id, frame_of_reference::id, delta::id, zigzag::id, dict::id,
+                      rle::id, constant::id, sequence::id, alp::id, alp_rd::id>>;
 
 }  // namespace hot
 

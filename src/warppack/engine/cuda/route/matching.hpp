@@ -25,16 +25,20 @@ bool starts_with(const operation*& next, const operation* end, either<Spines...>
   return (starts_with(next, end, Spines{}) || ...);
 }
 
-/// Whether every pipeline is these parts in turn, with its other ports stored.
+/// Whether a pipeline is these parts in turn, with its other ports stored.
+template <class... Parts>
+bool consists_of(const frame_plan& frame, plan chosen) {
+  const operation* next = &frame.at(chosen, 0);
+  const operation* const end = next + chosen.count;
+  return (starts_with(next, end, Parts{}) && ...) &&
+         std::all_of(next, end,
+                     [](const operation& step) { return step.stage.codec == codecs::store::id; });
+}
+
 template <class... Parts>
 bool has_only(const frame_plan& frame) {
-  return std::all_of(frame.plans + 1, frame.plans + frame.plan_count, [&](plan chosen) {
-    const operation* next = &frame.at(chosen, 0);
-    const operation* const end = next + chosen.count;
-    return (starts_with(next, end, Parts{}) && ...) &&
-           std::all_of(next, end,
-                       [](const operation& step) { return step.stage.codec == codecs::store::id; });
-  });
+  return std::all_of(frame.plans + 1, frame.plans + frame.plan_count,
+                     [&](plan chosen) { return consists_of<Parts...>(frame, chosen); });
 }
 
 template <u8... Ids>

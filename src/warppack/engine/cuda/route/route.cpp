@@ -1,13 +1,14 @@
 #include "warppack/engine/cuda/route/route.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <utility>
 
 #include "warppack/engine/cuda/coders/layouts.hpp"
-#include "warppack/engine/cuda/light/frame.hpp"
+#include "warppack/engine/cuda/mixed/plan.hpp"
 #include "warppack/engine/cuda/route/arena.hpp"
 #include "warppack/engine/cuda/route/matching.hpp"
+#include "warppack/engine/cuda/route/subset.hpp"
 #include "warppack/engine/cuda/route/traits.hpp"
 
 namespace warppack::engine::cuda {
@@ -29,13 +30,6 @@ bool is_heavy(const operation& step) {
 
 codecs::needs needs_of(const operation& step) {
   return codecs::find(step.stage.codec)->needs(step.stage);
-}
-
-/// Most of a plan is empty, and a call on a small array is over in microseconds.
-void copy_used(const frame_plan& from, frame_plan& to) {
-  std::memcpy(static_cast<void*>(&to), &from,
-              offsetof(frame_plan, operations) + from.operation_count * sizeof(operation));
-  std::copy_n(from.header, from.header_bytes, to.header);
 }
 
 class router {
@@ -63,7 +57,8 @@ class router {
       return;
     }
     found_.kernel = {kernel_class::light, 0, word_type()};
-    if (!(decodes_ ? decode_by_warps() : encode_light())) interpret();
+    if (decodes_ ? decode_by_warps() || take(hot::mixed_entry{}) : encode_light()) return;
+    interpret();
   }
 
  private:
@@ -140,9 +135,11 @@ class router {
   bool take(any_tree_of<Ids...>) {
     const std::span stages(frame_.operations, frame_.operation_count);
     const auto suits = [&](const operation& step) {
-      // Those that are not light, and pass their elements on, are compiled for words.
-      const bool needs_words =
-          is_heavy(step) && step.port_count != 0 && !needs_of(step).takes_boxes;
+      // Those that are not light, and pass their elements on or go over them, are compiled for
+      // words.
+      const bool needs_words = is_heavy(step) &&
+                               (step.port_count != 0 || needs_of(step).revisits) &&
+                               !needs_of(step).takes_boxes;
       return is_among<Ids...>(step) &&
              (!needs_words || size_of(step.stage.input.type) == size_of(word_type()));
     };
@@ -210,14 +207,87 @@ class router {
     }
   }
 
+  template <u8 Root, u8 Entropy, u8 Solo, u8... Ids>
+  bool take(mixed<spine<Root, Entropy>, Solo, any_tree_of<Ids...>>) {
+    constexpr u32 most_tile_bytes = 64 << 10;  // Larger tiles are too few for a warp each.
+    if (has_slots_ || !asked_.frame_is_aligned || frame_.index_at != frame_.header_bytes ||
+        tile_bytes() > most_tile_bytes ||
+        !std::all_of(frame_.operations, frame_.operations + frame_.operation_count,
+                     is_among<Ids...>)) {
+      return false;
+    }
+    const pipeline_set lights = lights_for_warps();
+    const dtype word = lights != 0 ? word_type() : dtype::u32;
+    const u32 warp_bytes = max_warps * mixed_warp_bytes(size_of(word));
+    const u32 blocks =
+        std::min({tuned_.mixed_decoder.of(size_of(word)),
+                  tuned_.tree_decoder.of(size_of(frame_.type)), blocks_that_fit(warp_bytes)});
+    const auto kind_of = [&](u32 number) {
+      if (contains(lights, number)) return tile_kind::light;
+      // A raw tile goes with pipeline 1, which is where a streamed coder looks for its stages.
+      const plan own = frame_.plans[greater(number, 1U)];
+      const auto suits = [&](u32 stage) { return suits_one_warp(frame_.at(own, stage), blocks); };
+      if (number <= 1 && consists_of<spine<Entropy>>(frame_, own) && suits(0))
+        return streamed_kind(1, fastest_access());
+      if (number <= 1 && size_of(frame_.type) > 1 &&
+          consists_of<spine<Root, Entropy>>(frame_, own) && suits(1))
+        return streamed_kind(size_of(frame_.type), fastest_access());
+      return number != 0 && consists_of<spine<Solo>>(frame_, own) && suits(0)
+                 ? tile_kind::solo
+                 : tile_kind::for_block;
+    };
+    bool has_any = false;
+    for (u32 number = 0; number < frame_.plan_count && frame_.plan_count > 1; ++number)
+      has_any |= (found_.kinds.of_pipeline[number] = kind_of(number)) != tile_kind::for_block;
+    if (blocks == 0 || !has_any) return false;
+
+    keep_only(frame_, static_cast<pipeline_set>(~lights));
+    arena_planner planner(frame_, segments(false, false));
+    arena_size size = planner.lay_out(
+        {max_warps, interpreter_bytes(most_stages()), true, shared_for(blocks), true});
+    size.shared_bytes = greater<u64>(size.shared_bytes, warp_bytes);
+    found_.kernel = {kernel_class::mixed, 0, word};
+    found_.uses_aligned_values = true;
+    if (!launch(max_warps, size, blocks)) return false;
+    // With no arena, there is a block for every eight tiles, so that uneven ones even out.
+    if (size.workspace_bytes == 0 && !asked_.is_in_batch)
+      found_.shape.blocks =
+          static_cast<u32>(std::clamp<u64>(tasks() / max_warps, found_.shape.blocks, max_grid));
+    return true;
+  }
+
+  /// For an entropy coder's stage. With few tiles a block is sooner done, since it decodes a tile's
+  /// streams side by side.
+  bool suits_one_warp(const operation& step, u32 blocks) const {
+    const codecs::needs coding = needs_of(step);
+    const u64 few = u64{lesser(coding.busy_warps, max_warps)} * blocks * device_.multiprocessors;
+    return !frame_.nullable && fastest_access() != access_kind::general &&
+           sizeof(tile_state) + coding.decode_scratch + coding.warp_scratch <=
+               streaming_warp_bytes &&
+           (asked_.is_in_batch || tasks() > few);
+  }
+
+  /// Formulas alone are not worth the registers of wide light tiles, or a launch.
+  pipeline_set lights_for_warps() const {
+    const pipeline_set lights = light_pipelines(frame_);
+    const bool has_tables = frame_.index_at != frame_.header_bytes;
+    return has_tables || (lights & ~frame_.formulas & ~1U) == 0 ? 0 : lights;
+  }
+
   bool decode_by_warps() {
     // Each touch verifies its whole tile, so from some number on it is cheaper to share a decoded
     // one.
     constexpr u64 most_touches_a_tile = 32;
     const format::tiling& tiling = frame_.tiling;
-    if (!asked_.frame_is_aligned || !is_light(frame_) ||
+    if (!asked_.frame_is_aligned ||
         (has_slots_ &&
          (tiling.rank != 1 || asked_.touches > most_touches_a_tile * tiling.tile_count))) {
+      return false;
+    }
+    if (!is_light(frame_)) {
+      // A gather then has a launch for the light tiles, and one for the others.
+      if (has_slots_) found_.lights = lights_for_warps();
+      keep_only(frame_, static_cast<pipeline_set>(~found_.lights));
       return false;
     }
     found_.most_blocks = max_grid;
@@ -237,7 +307,8 @@ class router {
     found_.kernel = {};
     arena_planner planner(frame_, segments(false, false));
     found_.uses_aligned_values = planner.uses_aligned_values() && !has_slots_;
-    const occupancy best = interpreter_occupancy(planner);
+    const occupancy best =
+        chooses_by_sample() ? sampled_occupancy(planner) : interpreter_occupancy(planner);
     launch(best.terms.warps, planner.lay_out(best.terms), best.blocks);
   }
 
@@ -249,6 +320,21 @@ class router {
   occupancy interpreter_occupancy(arena_planner& planner) const {
     return best_occupancy(planner, interpreter_bytes(most_stages()),
                           decodes_ ? tuned_.interpreting_decoder : tuned_.interpreting_encoder);
+  }
+
+  bool chooses_by_sample() const {
+    return (asked_.what == task::encode || asked_.what == task::survey) &&
+           region_count(frame_) != 0;
+  }
+
+  /// Most of a preset's trees are rarely taken, and must not cost the others their blocks.
+  occupancy sampled_occupancy(arena_planner& planner) const {
+    const u32 start = interpreter_bytes(most_stages());
+    const u32 most = tuned_.interpreting_encoder -
+                     (size_of(frame_.type) == 8 && tile_bytes() <= 64 << 10 ? 1 : 0);
+    const u32 blocks = std::clamp(
+        blocks_that_fit(planner.lay_out({max_warps, start, false, 0}).shared_bytes), 1U, most);
+    return {{max_warps, start, true, shared_for(blocks), true}, blocks};
   }
 
   /// As many warps as registers and the revisited streams allow, and then as many other streams in
@@ -291,7 +377,8 @@ class router {
         std::min({blocks_that_fit(size.shared_bytes), looping_threads / threads, most_each});
     if (each == 0) return false;
     // A decoder with no arena has a block for each tile, which spares it a long last round.
-    const bool loops = asked_.what != task::decode || size.workspace_bytes != 0;
+    const bool loops = asked_.what != task::decode || size.workspace_bytes != 0 ||
+                       found_.kernel.kind == kernel_class::mixed;
     found_.most_blocks = static_cast<u32>(
         loops ? lesser<u64>(u64{each} * device_.multiprocessors, affordable(size.workspace_bytes))
               : max_grid);
@@ -306,13 +393,15 @@ class router {
     if (has_slots_) return greater<u64>(asked_.touches, 1);
     if (asked_.what == task::encode) return tiles + 1;  // One more ticket goes to the header.
     if (decodes_) return greater<u64>(tiles, 1);
-    return greater<u64>(
-        (region_count(frame_) != 0 ? region_count(frame_) : tiles) * (frame_.plan_count - 1), 1);
+    if (region_count(frame_) != 0)
+      return region_count(frame_) * std::popcount(trials_of(frame_)) + 1;
+    return greater<u64>(tiles * (frame_.plan_count - 1), 1);
   }
 
-  /// The blocks whose arenas stay within the limit, beside an encoder's 8 bytes for each tile.
+  /// The blocks whose arenas stay within the limit, beside what an encoder zeroes.
   u64 affordable(u64 arena_bytes) const {
-    const u64 other_bytes = (1 << 20) + 9 * frame_.tiling.tile_count;
+    const u64 other_bytes =
+        (1 << 20) + 9 * frame_.tiling.tile_count + sizeof(region) * region_count(frame_);
     const u64 room = workspace_limit_ - lesser(other_bytes, workspace_limit_ / 2);
     return greater<u64>(room / greater<u64>(arena_bytes, 1), 1);
   }
@@ -336,9 +425,13 @@ class router {
     const bool has_other_boxes =
         !decodes_ &&
         (frame_.previews || (asked_.what == task::survey && region_count(frame_) != 0));
-    return {decodes_, asked_.frame_is_aligned,
-            has_slots_ || (has_aligned_runs() && !has_other_boxes), loads_tiles,
-            fuses_root && decodes_};
+    return {decodes_,
+            asked_.frame_is_aligned,
+            has_slots_ || (has_aligned_runs() && !has_other_boxes),
+            loads_tiles,
+            fuses_root && decodes_,
+            false,
+            chooses_by_sample()};
   }
 
   bool has_aligned_runs() const {
@@ -375,14 +468,20 @@ class router {
 
 std::string_view to_string(kernel_class kernel) {
   if (kernel == kernel_class::light) return "light";
+  if (kernel == kernel_class::mixed) return "mixed";
   return kernel == kernel_class::hot ? "compiled" : "interpreted";
 }
 
 route find_route(const frame_plan& frame, const request& asked, device_limits device) {
   route found;
   found.arena_bytes = 0;
+  found.lights = 0;
   found.uses_aligned_values = false;
   copy_used(frame, found.plan);
+  keep_only(found.plan, asked.pipelines);
+  // An encoder's hot kernels want no more pipelines than they code.
+  if (asked.what == task::encode)
+    found.plan.plan_count = lesser(frame.plan_count, bit_length(asked.pipelines));
   router(found, asked, device).choose();
   return found;
 }

@@ -12,6 +12,7 @@ namespace warppack::engine::cuda {
 enum class kernel_class : u8 {
   interpreted,  ///< Any plan, segment by segment.
   light,        ///< Only light codecs: a warp to each tile, or for encoding a smaller interpreter.
+  mixed,        ///< For decoding: a warp to each tile that allows it, and a block to the others.
   hot,          ///< An entry of the hot list.
 };
 
@@ -47,6 +48,22 @@ struct request {
   u64 touches = 0;        ///< Of a gather.
   u32 other_shared = 0;   ///< What the kernel keeps in shared memory before the coder's state.
   u32 shared_budget = 0;  ///< For an embedded coder. Only its scratch may pass this.
+  pipeline_set pipelines = all_pipelines;  ///< Those that tiles may have.
+  bool is_in_batch = false;
+};
+
+/// What decodes a tile of a mixed frame. The streamed kinds come last.
+enum class tile_kind : u8 { for_block, light, solo, streamed };
+
+/// `unit_bytes` is what the streamed pipeline has for each symbol.
+WARPPACK_HOST_DEVICE constexpr tile_kind streamed_kind(u32 unit_bytes, access_kind access) {
+  const u32 of_unit = unit_bytes / 2 - unit_bytes / 8;
+  return static_cast<tile_kind>(static_cast<u32>(tile_kind::streamed) + 2 * of_unit +
+                                (access == access_kind::pitched ? 1 : 0));
+}
+
+struct tile_kinds {
+  tile_kind of_pipeline[format::max_pipelines + 1] = {};
 };
 
 template <class Buffers>
@@ -60,7 +77,9 @@ struct route {
   u32 most_blocks;  ///< What `shape` would have for any number of tiles.
   u64 arena_bytes;  ///< Each block's part of the workspace.
   bool uses_aligned_values;
-  frame_plan plan;  ///< With its streams placed.
+  tile_kinds kinds;     ///< Of a mixed frame.
+  pipeline_set lights;  ///< Those that a gather leaves to a launch of their own.
+  frame_plan plan;      ///< With its streams placed.
 
   u64 workspace_bytes() const { return shape.blocks * arena_bytes; }
 

@@ -29,6 +29,7 @@ struct tuning {
 
   u32 interpreting_encoder = 3;
   u32 interpreting_decoder = 4;
+  blocks_by_width mixed_decoder = {4, 2};  ///< As many warps as the light decoder has.
   u32 rewriter = 2;
 
   u32 streamed_encoder = 3;

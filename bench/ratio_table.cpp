@@ -1,11 +1,11 @@
-#include "bench/composed/ratio_table.hpp"
+#include "bench/ratio_table.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
 #include <sstream>
 
-namespace warppack::bench::composed {
+namespace warppack::bench {
 namespace {
 
 constexpr int label_width = 40;
@@ -32,18 +32,23 @@ speed_ratios speeds_of(const round_trip& work, const round_trip& against) {
 }
 
 void ratio_table::add(const std::string& label, const round_trip& work, const round_trip& against) {
-  auto found = std::ranges::find(rows_, label, &row::label);
-  if (found == rows_.end()) found = rows_.insert(found, row{label});
-  const auto [encoding, decoding] = speeds_of(work, against);
-  if (encoding != 0) found->encoding.push_back(encoding);
-  if (decoding != 0) found->decoding.push_back(decoding);
-  found->workspace_bytes = greater(found->workspace_bytes, work.workspace_bytes);
+  add(label, speeds_of(work, against), work.workspace_bytes);
 }
 
-std::string ratio_table::text() const {
+void ratio_table::add(const std::string& label, speed_ratios ratios, u64 workspace_bytes) {
+  auto found = std::ranges::find(rows_, label, &row::label);
+  if (found == rows_.end()) found = rows_.insert(found, row{label});
+  const auto [encoding, decoding] = ratios;
+  if (encoding != 0) found->encoding.push_back(encoding);
+  if (decoding != 0) found->decoding.push_back(decoding);
+  found->workspace_bytes = greater(found->workspace_bytes, workspace_bytes);
+}
+
+std::string ratio_table::text(std::string_view title) const {
   if (rows_.empty()) return {};
   std::ostringstream out;
-  out << "\ncomposed: speed as a multiple of each row's yardstick, and the largest workspace\n"
+  out << '\n'
+      << title << ", and the largest workspace\n"
       << std::fixed << std::setw(label_width) << "";
   for (const char* heading : {"encoding", "lowest", "decoding", "lowest", "MiB", "inputs"}) {
     out << std::setw(cell_width) << heading;
@@ -54,10 +59,10 @@ std::string ratio_table::text() const {
     write_mean_and_lowest(out, one.decoding);
     out << std::setprecision(1) << std::setw(cell_width)
         << static_cast<double>(one.workspace_bytes) / (1 << 20) << std::setw(cell_width)
-        << one.decoding.size();
+        << greater(one.encoding.size(), one.decoding.size());
   }
   out << '\n';
   return out.str();
 }
 
-}  // namespace warppack::bench::composed
+}  // namespace warppack::bench

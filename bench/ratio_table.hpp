@@ -2,7 +2,7 @@
 
 #include "bench/measure.hpp"
 
-namespace warppack::bench::composed {
+namespace warppack::bench {
 
 /// Speeds as multiples of another's. A direction that was not measured has 0.
 struct speed_ratios {
@@ -17,9 +17,10 @@ speed_ratios speeds_of(const round_trip& work, const round_trip& against);
 class ratio_table {
  public:
   void add(const std::string& label, const round_trip& work, const round_trip& against);
+  void add(const std::string& label, speed_ratios ratios, u64 workspace_bytes = 0);
 
   /// Rows come in the order in which they were first added.
-  std::string text() const;
+  std::string text(std::string_view title) const;
 
  private:
   struct row {
@@ -32,4 +33,4 @@ class ratio_table {
   std::vector<row> rows_;
 };
 
-}  // namespace warppack::bench::composed
+}  // namespace warppack::bench
