@@ -13,8 +13,6 @@ namespace {
 
 namespace gpu = engine::cuda;
 
-constexpr u64 peer_chunk_bytes = 64 << 10;
-
 void time_file(const corpus_file& file, const run_options& options, report& results) {
   const auto bytes = repeat_to(file.bytes, options.bytes);
   const std::string card = options.on_gpu ? gpu::device_name() : "";

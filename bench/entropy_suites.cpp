@@ -5,7 +5,6 @@
 namespace warppack::bench {
 namespace {
 
-constexpr u64 peer_chunk_bytes = 64 << 10;
 constexpr u64 matrix_columns = 4096;
 
 /// A way of calling warppack on a file.

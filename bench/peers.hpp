@@ -10,6 +10,8 @@
 
 namespace warppack::bench {
 
+inline constexpr u64 peer_chunk_bytes = 64 << 10;
+
 /// `codec` from each version of nvCOMP that this build has and that offers it.
 std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs(const char* codec);
 

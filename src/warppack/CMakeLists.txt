@@ -73,6 +73,7 @@ if(WARPPACK_HAS_CUDA)
     engine/cuda/kernels/encode.cu
     engine/cuda/kernels/encode_interpreter.cu
     engine/cuda/kernels/encode_light.cu
+    engine/cuda/kernels/encode_matching.cu
     engine/cuda/kernels/encode_survey.cu
     engine/cuda/runtime.cpp
   )

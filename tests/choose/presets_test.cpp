@@ -100,6 +100,22 @@ TEST(presets, small_finds_the_patterns_in_which_a_column_repeats) {
   EXPECT_GT(ratio_under("small", dtype::i64, {values.size()}, bytes_of(values)), 25);
 }
 
+TEST(presets, small_keeps_up_with_auto_on_a_column_of_short_runs) {
+  std::mt19937_64 random(1);
+  std::vector<u32> values;
+  for (u32 turn = 0; values.size() < 300'000; ++turn) {
+    const u64 length = std::mt19937_64(turn % 16)() % 150;
+    values.insert(values.end(), length + random() % 4, turn % 16);
+  }
+  const auto size_under = [&](const char* preset) {
+    return cpu::compress({dtype::i32, {values.size()}, {.pipeline = preset, .column = true}},
+                         {bytes_of(values)})
+        .size();
+  };
+  constexpr u64 longer_header = 256;
+  EXPECT_LE(size_under("small"), size_under("auto") + longer_header);
+}
+
 TEST(presets, take_the_shortest_arrays_and_tiles_of_every_dtype) {
   for (const dtype type : all_dtypes()) {
     for (const u64 length : {0, 1, 256, 257, 4095, 8193}) {

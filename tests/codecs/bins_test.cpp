@@ -68,7 +68,7 @@ TEST_P(bins, gives_common_values_symbols_of_their_own) {
   EXPECT_EQ(head_of(few).commons, 8);
   EXPECT_EQ(head_of(few).words, 0U);
   one_tile many = code(dtype::u64, "bins", words<u64>(5000, one_of(200)));
-  EXPECT_THAT(head_of(many).commons, testing::AllOf(testing::Gt(60), testing::Le(111)));
+  EXPECT_THAT(head_of(many).commons, testing::AllOf(testing::Gt(60), testing::Le(108)));
 }
 
 TEST_P(bins, takes_offsets_of_every_length_at_every_place) {

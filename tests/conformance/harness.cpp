@@ -9,7 +9,7 @@ namespace {
 bool fits(dtype type, const pipeline& tree) {
   try {
     return descriptor(type, {1}, using_tree(tree)).tile_count() == 1 &&
-           descriptor(type, {4096}, using_tree(tree)).tile_count() == 1;
+           descriptor(type, {4096}, using_tree(tree, {4096})).tile_count() == 1;
   } catch (const error&) {
     return false;
   }

@@ -47,6 +47,7 @@ TEST(routes, of_the_default_keep_the_kernels_of_its_fastest_trees) {
       kinds.push_back(tier.kernel.kind);
     return kinds;
   };
+  EXPECT_THAT(tiers_of({dtype::u8, flat}), testing::ElementsAre(hot, matching, interpreted));
   for (const dtype type : {dtype::i8, dtype::u16, dtype::f32, dtype::i64}) {
     const auto of_cube =
         size_of(type) < 4 ? std::vector{hot, interpreted} : std::vector{hot, hot, interpreted};
@@ -61,6 +62,14 @@ TEST(routes, of_the_default_keep_the_kernels_of_its_fastest_trees) {
           << to_string(type) << ' ' << encoding.shape.shared_bytes;
     }
   }
+}
+
+TEST(routes, of_the_default_encode_predicted_words_in_four_blocks_with_no_arena) {
+  const gpu::route predicted = gpu::encode_routes(descriptor(dtype::f32, cube).plan(),
+                                                  {gpu::task::encode}, gpu::reference_device)
+                                   .tiers[1];
+  EXPECT_EQ(predicted.shape.blocks, 4 * gpu::reference_device.multiprocessors);
+  EXPECT_EQ(predicted.arena_bytes, 0U);
 }
 
 TEST(routes, of_every_bounded_preset) {

@@ -13,6 +13,7 @@ namespace {
 constexpr std::array<u8, 7> surcharge_by_pace{0, 2, 12, 14, 30, 30, 44};
 /// Leaving the light kernels costs a frame half its speed or more, whatever its tiles take.
 constexpr u8 hurdle_after_light = 40;
+constexpr u8 hurdle_after_text = 2;
 constexpr u8 hurdle_after_others = 8;
 /// Samples misjudge by about this much.
 constexpr u8 margin_for_size = 24;
@@ -72,6 +73,9 @@ choice choose_among(const candidates& list, goal wanted, subject array, u32 tile
     // These have a kernel of their own for words.
     if (std::popcount(terms.lights) <= 1 && size_of(array.type) >= 4 && !array.is_nullable)
       add_tier(terms, terms.generalists & ~streamed, hurdle_after_others);
+    // And these for text.
+    if (array.is_flat && array.type == dtype::u8 && !array.is_nullable)
+      add_tier(terms, streamed | terms.matching, hurdle_after_text);
   }
   add_tier(terms, all, 0);
   return made;

@@ -115,7 +115,13 @@ shape cubic_tile(const shape& extents, u64 most) {
 }
 
 shape word_tile(const shape& extents, u64 most) {
-  return sector_tile(extents, most, most < 16384 ? 32 : 64, 16);
+  const u64 row_step = most < 16384 ? 32 : 64;
+  const shape aligned = sector_tile(extents, most, row_step, 16);
+  // No cut aligns the rows of such an array, and equal parts leave fewer tiles.
+  const std::vector<std::size_t> axes = long_axes(extents);
+  const bool is_odd =
+      !axes.empty() && extents[axes[0]] % 4 != 0 && aligned[axes[0]] != extents[axes[0]];
+  return is_odd ? sector_tile(extents, most, row_step, 1) : aligned;
 }
 
 shape byte_tile(const shape& extents, u64 most) { return sector_tile(extents, most, 128, 32); }

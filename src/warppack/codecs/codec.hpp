@@ -40,6 +40,7 @@ struct needs {
   bool in_place = false;  ///< Its first port may lie over its input. Its decoder uses the port up.
   bool revisits = false;  ///< It goes over that memory several times, and so wants it shared.
   bool emits_from_streams = false;  ///< `emit` reads its input and its first port.
+  bool packs_in_place = false;      ///< `encode` overwrites its input with what `emit` reads.
   bool takes_boxes = false;      ///< As a root, it can work on a box of the array where that lies.
   bool takes_sink = false;       ///< Its decoder can hand its output to a `quad_sink`, row by row.
   bool moves_last_port = false;  ///< If that is stored, it writes and reads it in the frame.

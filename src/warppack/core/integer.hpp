@@ -74,8 +74,10 @@ WARPPACK_HOST_DEVICE bool is_aligned(const void* address, u32 alignment) {
 }
 
 /// The number of bits up to and including the highest set one; 0 for 0.
-WARPPACK_HOST_DEVICE u32 bit_length(u64 value) {
+template <class Unsigned>
+WARPPACK_HOST_DEVICE u32 bit_length(Unsigned value) {
 #ifdef __CUDA_ARCH__
+  if (sizeof value <= 4) return 32 - __clz(static_cast<int>(value));
   return 64 - __clzll(static_cast<long long>(value));
 #elif defined(__GNUC__)
   return value == 0 ? 0 : 64 - static_cast<u32>(__builtin_clzll(value));

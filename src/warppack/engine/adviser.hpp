@@ -155,6 +155,11 @@ class adviser {
       // The estimates of matching are the roughest.
       if (second.cost() < raised(usual, terms_.margin * (matches ? 3U : 1U)))
         found = 1U << second.number();
+      // Where little is left of a tile, the entropy coders' fixed costs are hard to foresee.
+      constexpr u32 slack_bytes = 256;
+      if (const cheapest light(around, others & terms_.lights);
+          light.cost() < usual + 4 * slack_bytes)
+        found |= 1U << light.number();
     }
     // Where two parts of an array meet, another is far better on a sample nearby.
     WARPPACK_NO_UNROLL

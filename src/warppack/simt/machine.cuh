@@ -191,6 +191,12 @@ WARPPACK_DEVICE void assume_global([[maybe_unused]] const void* pointer) {
 #endif
 }
 
+WARPPACK_DEVICE void assume_shared([[maybe_unused]] const void* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isShared(pointer));
+#endif
+}
+
 WARPPACK_DEVICE bool is_shared(const void* pointer) { return __isShared(pointer) != 0; }
 
 /// A pointer into shared memory, as one that the compiler knows that of.
@@ -307,7 +313,7 @@ WARPPACK_DEVICE u64 atomic_load(const u64* word) {
 }
 
 /// Every turn of a loop that waits for another block must call this.
-WARPPACK_DEVICE void wait_a_moment() { __nanosleep(20); }
+WARPPACK_DEVICE void wait_a_moment(u32 nanoseconds = 20) { __nanosleep(nanoseconds); }
 
 /// Starts copying 16 aligned bytes from global to shared memory. They have arrived for the calling
 /// thread after `wait_for_copies`, and for others after a barrier that follows it.

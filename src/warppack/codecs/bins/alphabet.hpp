@@ -126,6 +126,8 @@ class alphabet {
   WARPPACK_HOST_DEVICE static Word rotate_left(Word word, u32 bits) {
     if constexpr (width == 16) {
       return static_cast<Word>(word * 0x10001U >> (16 - bits));
+    } else if constexpr (width == 32) {
+      return static_cast<Word>((u64{word} << 32 | word) << bits % 32 >> 32);
     } else {
       return word << bits | word >> ((0 - bits) % width);
     }

@@ -29,7 +29,7 @@ struct sampled_bins {
   /// The centre is the sample whose distances to the others are shortest, in bits.
   WARPPACK_VISITOR u32 centre_offer(u32 sample, Word own) const {
     u32 bits = 0;
-    WARPPACK_UNROLL_BY(8)
+    WARPPACK_UNROLL
     for (u32 other = 0; other < bin_samples; ++other) {
       const u32 length = length_of(static_cast<Word>(at(other) - own));
       bits += counts(other) ? length : 0;
@@ -37,22 +37,25 @@ struct sampled_bins {
     return bits * bin_samples + sample;
   }
 
-  /// A sample offers its own low zeros. Those that have as many save them, and the others escape.
-  WARPPACK_VISITOR u32 shift_offer(Word own, Word centre) const {
-    constexpr i32 least_saving = 24;
-    constexpr u32 escape_symbol_bits = 8;
+  /// Each sample proposes its own low zeros as the shift.
+  WARPPACK_VISITOR static u32 shift_of(Word own, Word centre) {
     const auto distance = static_cast<Word>(own - centre);
-    const auto low_bits = static_cast<Word>(distance == 0 ? 0 : ~distance & (distance - 1));
-    const u32 shift = bit_length(low_bits);
-    i32 saved = 0;
-    WARPPACK_UNROLL_BY(8)
-    for (u32 other = 0; other < bin_samples; ++other) {
-      const auto theirs = static_cast<Word>(at(other) - centre);
-      const u32 change =
-          (theirs & low_bits) == 0 ? shift : length_of(theirs) - width - escape_symbol_bits;
-      saved += counts(other) && theirs != 0 ? static_cast<i32>(change) : 0;
-    }
-    return saved < least_saving ? ~0U << 8 : ~static_cast<u32>(saved) << 8 | shift;
+    return bit_length(static_cast<Word>(distance == 0 ? 0 : ~distance & (distance - 1)));
+  }
+
+  /// A sample that has as many low zeros saves them, and any other escapes. Modulo 2^32.
+  WARPPACK_VISITOR u32 saved_by(u32 shift, u32 sample, Word own, Word centre) const {
+    constexpr u32 escape_symbol_bits = 8;
+    if (!counts(sample) || own == centre) return 0;
+    return shift_of(own, centre) >= shift
+               ? shift
+               : length_of(static_cast<Word>(own - centre)) - width - escape_symbol_bits;
+  }
+
+  /// From the sum of those.
+  WARPPACK_VISITOR static u32 shift_offer(u32 shift, u32 saved) {
+    constexpr i32 least_saving = 24;
+    return static_cast<i32>(saved) < least_saving ? ~0U << 8 : ~saved << 8 | shift;
   }
 
   /// No bin need be narrower than the gap between the centre and its nearest neighbour.
@@ -70,12 +73,13 @@ struct sampled_bins {
   WARPPACK_VISITOR bool counts(u32 sample) const { return (repeats >> sample & 1) == 0; }
 
   WARPPACK_VISITOR static u32 length_of(Word distance) {
-    return bit_length(field::fold_sign(distance) >> 1);
+    const auto sign = static_cast<std::make_signed_t<Word>>(distance) >> (width - 1);
+    return bit_length(static_cast<Word>(distance ^ static_cast<Word>(sign)));
   }
 };
 
 /// This leaves integers enough bins for 2^19 grains on each side, and floats for 2^10.
-inline constexpr u32 most_commons = 111;
+inline constexpr u32 most_commons = 108;
 
 /// Common values are found in a hash table. The first sample to reach a slot owns it, and those
 /// that equal it are counted there.

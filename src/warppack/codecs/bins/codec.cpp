@@ -34,13 +34,13 @@ needs needs_of(const stage& self) {
   const u32 width = size_of(self.input.type);
   return {.section = longest_section(self) + coder.input.capacity,
           .staging = staging_layout(width, coder.input.capacity).coder + coding.staging,
-          .encode_scratch = greater<u32>(coding.encode_scratch, sizeof(encode_scratch)),
+          .encode_scratch = greater(coding.encode_scratch, u32{sizeof(tally)} + table_bytes(width)),
           .decode_scratch =
               greater(coding.decode_scratch, u32{sizeof(decode_scratch)} + table_bytes(width)),
           .warp_scratch = coding.warp_scratch,
           .busy_warps = coding.busy_warps,
           .revisits = true,
-          .emits_from_streams = true};
+          .packs_in_place = true};
 }
 
 template <class Word>
@@ -60,9 +60,16 @@ head choose_bins(const Word* values, u32 count, const stage& self) {
   };
   const u32 middle = lowest([&](u32 i) { return sampled.centre_offer(i, at(i)); }) % bin_samples;
   const Word centre = at(middle);
-  return sampled.head_for(
-      centre, lowest([&](u32 i) { return sampled.shift_offer(at(i), centre); }),
-      lowest([&](u32 i) { return sampled.grain_offer(i, at(i), middle, centre); }));
+  const auto shift_offer = [&](u32 proposer) {
+    const u32 shift = sampled.shift_of(at(proposer), centre);
+    u32 saved = 0;
+    for (u32 i = 0; i < bin_samples && shift != 0; ++i)
+      saved += sampled.saved_by(shift, i, at(i), centre);
+    return sampled.shift_offer(shift, saved);
+  };
+  return sampled.head_for(centre, lowest(shift_offer), lowest([&](u32 i) {
+                            return sampled.grain_offer(i, at(i), middle, centre);
+                          }));
 }
 
 /// Enters them in the head and the table, and leaves their symbols in their slots.

@@ -11,7 +11,7 @@ extern const codec definition;
 /// The `ans` stage that codes the symbols.
 WARPPACK_HOST_DEVICE stage coder_of(const stage& self) {
   return {ans::id,
-          {dtype::u8, self.input.capacity / size_of(self.input.type)},
+          {dtype::u8, self.input.capacity >> bit_length(size_of(self.input.type) / 2)},
           {self.settings[0], 0, self.settings[1]}};
 }
 

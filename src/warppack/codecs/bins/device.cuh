@@ -1,55 +1,61 @@
 #pragma once
 
 #include "warppack/codecs/ans/device.cuh"
-#include "warppack/codecs/bins/offsets.cuh"
 #include "warppack/codecs/bins/restore.cuh"
+#include "warppack/codecs/bins/symbols.cuh"
 
 namespace warppack::codecs::bins {
 
 /// Only the mapping chooses by width, so that a kernel has one copy of `ans`. `Known` is the word,
 /// or `void` for any.
-template <class Known>
+template <class Known, field::home Home>
 struct coder {
   static constexpr bool has_rare_ports = true;
 
-  template <class Word, field::home>
-  using typed = coder<Word>;
+  template <class Word, field::home Staging>
+  using typed = coder<Word, Staging>;
 
   WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
     if (work.values.size == 0) return 0;
-    const u32 symbols_at = stage_symbols(block, work, memory).symbols_at();
-    const stage entropy = coder_of(*work.stage);
-    const staging_layout layout = layout_of(work);
-    step coding = step_on(entropy, {memory.staging + layout.symbols, count_of(work)});
-    return symbols_at +
-           ans::device::encode(block, coding,
-                               {memory.scratch, memory.staging + layout.coder, nullptr});
+    if (Home == field::home::shared) simt::assume_shared(memory.staging);
+    constexpr auto space = Home == field::home::shared ? simt::space::shared : simt::space::any;
+    const ans::parameters entropy(coder_of(*work.stage));
+    const ans::byte_source<simt::flat_view> symbols{stage_symbols(block, work, memory)};
+    std::byte* const coded = memory.staging + layout_of(work).coder;
+    static_assert(sizeof(ans::encode_scratch) <= sizeof(tally), "it spares the table");
+    ans::prepare_section(block, entropy, symbols, nullptr, memory.scratch);
+    ans::encode_section<space>(block, entropy, symbols, memory.scratch, coded);
+    const head chosen = stage_offsets<true>(block, work, memory);
+    if (block.thread() == 0) reinterpret_cast<head*>(memory.staging)->words = chosen.words;
+    return chosen.symbols_at() + ans::section_bytes({}, entropy, symbols.symbols, coded);
   }
 
   WARPPACK_DEVICE static size_estimate estimate(simt::block block, const step& work,
                                                 device_memory memory) {
     if (work.values.size == 0) return {};
-    const head chosen = stage_symbols(block, work, memory);
+    const simt::flat_view symbols = stage_symbols(block, work, memory);
+    const head chosen = stage_offsets<false>(block, work, memory);
     const stage entropy = coder_of(*work.stage);
-    const size_estimate coded = ans::device::estimate(
-        block, step_on(entropy, {memory.staging + layout_of(work).symbols, count_of(work)}),
-        memory);
+    const size_estimate coded =
+        ans::device::estimate(block, step_on(entropy, {symbols.data, symbols.size}), memory);
     return {coded.growing + 4 * chosen.words, coded.fixed + chosen.offsets_at()};
   }
 
   WARPPACK_DEVICE static void emit(simt::block block, const step& work, std::byte* staging,
                                    any_writer& writer, section_place section) {
     if (work.values.size == 0) return;
+    if (Home == field::home::shared) simt::assume_shared(staging);
     const head chosen = *reinterpret_cast<const head*>(staging);
     writer.copy(block, section.offset, simt::flat_view{staging, chosen.offsets_at()});
-    with_own_word(*work.stage, [&]<class Word>(Word) {
-      emit_offsets(block, work, staged<Word>(*work.stage, staging), writer,
-                   section.offset + chosen.offsets_at());
-    });
-    const stage entropy = coder_of(*work.stage);
-    ans::device::emit(block, step_on(entropy, {nullptr, count_of(work)}),
-                      staging + layout_of(work).coder, writer,
-                      {section.offset + chosen.symbols_at(), section.size - chosen.symbols_at()});
+    const u32 offsets_at = section.offset + chosen.offsets_at();
+    const u32 before = words_of_warps(work, staging, simt::warp_index(block));
+    const u32 share_at = share_of(block, work).begin * size_of(work.stage->input.type);
+    emit_words({}, field::words_at<u32>(work.values.data + share_at),
+               words_of_warps(work, staging, simt::warp_index(block) + 1) - before, writer,
+               offsets_at + 4 * before);
+    field::pad_section(block, writer, {offsets_at, 4 * chosen.words});
+    ans::emit_section(block, coder_of(*work.stage), count_of(work), staging + layout_of(work).coder,
+                      writer, section.offset + chosen.symbols_at());
   }
 
   WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
@@ -111,13 +117,40 @@ struct coder {
     return {size_of(work.stage->input.type), coder_of(*work.stage).input.capacity};
   }
 
-  WARPPACK_DEVICE static head stage_symbols(simt::block block, const step& work,
+  WARPPACK_DEVICE static group_share share_of(simt::block block, const step& work) {
+    return {block, count_of(work),
+            ans::parameters(coder_of(*work.stage)).stream_count(count_of(work))};
+  }
+
+  /// What the offsets of the first `warps` take.
+  WARPPACK_DEVICE static u32 words_of_warps(const step& work, std::byte* staging, u32 warps) {
+    const simt::warp warp;
+    const u32* const each = field::words_at<u32>(staging + layout_of(work).warp_words);
+    return warp.sum(warp.lane() < warps ? each[warp.lane()] : 0);
+  }
+
+  /// Ends with a barrier.
+  WARPPACK_DEVICE static simt::flat_view stage_symbols(simt::block block, const step& work,
+                                                       device_memory memory) {
+    with_own_word(*work.stage, [&]<class Word>(Word) { find_symbols<Word>(block, work, memory); });
+    block.sync();
+    return {memory.staging + layout_of(work).symbols, count_of(work)};
+  }
+
+  /// Returns the whole head. Ends with a barrier.
+  template <bool Packs>
+  WARPPACK_DEVICE static head stage_offsets(simt::block block, const step& work,
                                             device_memory memory) {
-    return with_own_word(*work.stage,
-                         [&]<class Word>(Word) { return find_symbols<Word>(block, work, memory); });
+    head chosen = *reinterpret_cast<const head*>(memory.staging);
+    with_own_word(*work.stage, [&]<class Word>(Word) {
+      find_offsets<Packs, Word>(block, share_of(block, work), work, memory);
+    });
+    block.sync();
+    chosen.words = words_of_warps(work, memory.staging, simt::warp_count(block));
+    return chosen;
   }
 };
 
-using device = coder<void>;
+using device = coder<void, field::home::any>;
 
 }  // namespace warppack::codecs::bins

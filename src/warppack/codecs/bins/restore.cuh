@@ -2,7 +2,7 @@
 // warp finds its offsets.
 #pragma once
 
-#include "warppack/codecs/bins/symbols.cuh"
+#include "warppack/codecs/bins/offsets.cuh"
 
 namespace warppack::codecs::bins {
 
@@ -139,29 +139,18 @@ class value_restorer {
 
   template <bool IsWhole>
   WARPPACK_DEVICE bool restore(u32 round, u32 start, const quads& symbols) {
-    const simt::warp warp = team_.own_warp();
-    u32 pairs[group_rows / 2] = {};  // The bits of two rows share a word, and so a scan.
+    u32 quad_bits[group_rows] = {};
     WARPPACK_UNROLL
     for (u32 row = 0; row < group_rows; ++row) {
-      u32 bits = 0;
       WARPPACK_UNROLL
       for (u32 k = 0; k < 4; ++k) {
         if (IsWhole || start + row * field::row_elements + k < count())
-          bits += static_cast<u32>(simt::index_by_byte(table(), symbols.at[row], k)->bits);
+          quad_bits[row] +=
+              static_cast<u32>(simt::index_by_byte(table(), symbols.at[row], k)->bits);
       }
-      pairs[row / 2] += bits << 16 * (row % 2);
     }
-    u32 through[] = {pairs[0], pairs[1]};
-    simt::inclusive_sums(warp, through);
-    u32 starts[group_rows];
-    u32 group_bits = 0;
-    WARPPACK_UNROLL
-    for (u32 row = 0; row < group_rows; ++row) {
-      const auto half = [&](u32 pair) { return pair >> 16 * (row % 2) & 0xffff; };
-      starts[row] = group_bits + half(through[row / 2] - pairs[row / 2]);
-      group_bits += half(warp.shuffle(through[row / 2], simt::warp_size - 1));
-    }
-    const u32 first_word = take_words(round, ceil_div(group_bits, 32U));
+    const quad_places places(team_.own_warp(), quad_bits);
+    const u32 first_word = take_words(round, places.words());
     if (first_word == refused) return false;
 
     // Two rows wait for memory together.
@@ -173,8 +162,8 @@ class value_restorer {
       simt::words<sizeof(Word)> made[at_once];
       WARPPACK_UNROLL
       for (u32 k = 0; k < at_once; ++k)
-        made[k] =
-            offsets_.read(32 * first_word + starts[row + k], symbols.at[row + k], table(), bins_);
+        made[k] = offsets_.read(32 * first_word + places.starts[row + k], symbols.at[row + k],
+                                table(), bins_);
       WARPPACK_UNROLL
       for (u32 k = 0; k < at_once; ++k) {
         const u32 at = (i + k * field::row_elements) * u32{sizeof(Word)};

@@ -38,6 +38,7 @@ void launch_encoder(Queue& queue, const route& found, const encode_job& job) {
   const auto launch = [&]<class Coder>(Coder) {
     queue.template launch<typename encoding<Coder>::kernel>(found.shape, job);
   };
+  if (found.kernel.kind == kernel_class::matching) return launch(matching_interpreter{});
   if (found.kernel.kind != kernel_class::light) return with_coder(found.kernel, launch);
   with_word(found.kernel, [&]<class Word>(Word) { launch(segment_coder<light_codecs<Word>>{}); });
 }
@@ -89,7 +90,8 @@ void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers&
   if (found.kernel.kind == kernel_class::mixed) {
     const mixed_job job{found.plan, {found.kinds, shorten(frame)}, buffers, outcome, arena};
     return with_word(found.kernel, [&]<class Word>(Word) {
-      queue.template launch<mixed_kernel<Word, own_tasks>>(found.shape, job);
+      queue.template launch<mixed_kernel<Word, own_tasks>>(
+          mixed_shape(found.shape, greater<u64>(frame.tiling.tile_count, 1)), job);
     });
   }
   const decode_job job{found.plan, buffers, outcome, arena};

@@ -150,6 +150,10 @@ inline void assume_global(const void* pointer) {
   if (!is_global(pointer)) std::abort();
 }
 
+inline void assume_shared(const void* pointer) {
+  if (!is_shared(pointer)) std::abort();
+}
+
 inline std::byte* as_shared(void* pointer) {
   if (!is_shared(pointer)) std::abort();
   return static_cast<std::byte*>(pointer);
@@ -227,7 +231,7 @@ inline void atomic_store(u64* word, u64 value) {
 
 inline u64 atomic_load(const u64* word) { return *word; }
 
-inline void wait_a_moment() { fibers::yield(true); }
+inline void wait_a_moment(u32 /*nanoseconds*/ = 0) { fibers::yield(true); }
 
 inline void copy_16_async(std::byte* shared, const std::byte* global) {
   if (!is_aligned(shared, 16) || !is_aligned(global, 16) || !is_global(global)) std::abort();

@@ -30,11 +30,11 @@ template <u8 Id>
 using device_half = typename listed_codec<Id>::device;
 
 /// No element is wider than `Word`, and those of typed codecs are as wide.
-template <class Word, u8... Ids>
+template <class Word, home Home, u8... Ids>
 struct codecs_among {
   template <class Visit>
   WARPPACK_DEVICE static void with_codec(u32 id, Visit&& visit) {
-    (void)(... || (id == Ids && (visit(codecs::typed<device_half<Ids>, Word, home::any>{}), true)));
+    (void)(... || (id == Ids && (visit(codecs::typed<device_half<Ids>, Word, Home>{}), true)));
   }
 };
 
@@ -121,12 +121,15 @@ struct every_codec : by_plan<every_codec, u64> {
   }
 };
 
-/// The interpreter's decoder with fewer codecs, which compiles sooner.
+/// The interpreter with fewer codecs.
+template <class Trees>
+struct called_codecs;
+
 template <u8... Ids>
-struct called_codecs : by_plan<called_codecs<Ids...>, u64> {
+struct called_codecs<any_tree_of<Ids...>> : by_plan<called_codecs<any_tree_of<Ids...>>, u64> {
   static constexpr home streams = home::any;
   static constexpr known places = known::nothing;
-  static constexpr u32 encoding_blocks = 0;
+  static constexpr u32 encoding_blocks = compiled_tuning.matching_encoder;
   static constexpr u32 decoding_blocks = compiled_tuning.interpreting_decoder;
 
   template <class Visit>
@@ -160,10 +163,21 @@ struct hot_codecs;
 
 template <u8... Ids, class Word>
 struct hot_codecs<any_tree_of<Ids...>, Word> : by_plan<hot_codecs<any_tree_of<Ids...>, Word>, Word>,
-                                               codecs_among<Word, Ids...> {
+                                               codecs_among<Word, home::any, Ids...> {
   static constexpr home streams = home::any;
   static constexpr known places = known::spines;
   static constexpr u32 encoding_blocks = compiled_tuning.tree_encoder.of(sizeof(Word));
+  static constexpr u32 decoding_blocks = compiled_tuning.tree_decoder.of(sizeof(Word));
+};
+
+template <u8... Ids, class Word>
+struct hot_codecs<all_shared<any_tree_of<Ids...>>, Word>
+    : by_plan<hot_codecs<all_shared<any_tree_of<Ids...>>, Word>, Word>,
+      codecs_among<Word, home::shared, Ids...> {
+  static constexpr home streams = home::any;
+  static constexpr known places = known::spines;
+  static constexpr bool copies_roots = true;
+  static constexpr u32 encoding_blocks = compiled_tuning.shared_tree_encoder.of(sizeof(Word));
   static constexpr u32 decoding_blocks = compiled_tuning.tree_decoder.of(sizeof(Word));
 };
 

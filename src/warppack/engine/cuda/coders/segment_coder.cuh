@@ -27,6 +27,10 @@ concept is_surveyed = codecs::has_shared_table<typename Segment::codec>;
 template <class Segment>
 concept is_estimated = codecs::estimates<typename Segment::codec>;
 
+/// Its encoder starts by copying the tile to shared memory, with all of it in flight at once.
+template <class Repertoire>
+concept copies_roots = Repertoire::copies_roots;
+
 /// Why a plan is run.
 enum class purpose : u8 { encoding, survey, trial };
 
@@ -48,7 +52,8 @@ class segment_coder {
   /// Stages the tile with the pipeline that its search ends on.
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
                                     u64 tile) {
-    if (job.next_ticket != nullptr) prefetch_tile(block, job, state.box, tile);
+    if (job.next_ticket != nullptr)
+      prefetch_tile(block, job, state.box, tile, copies_roots<Repertoire>);
     if constexpr (has_one_pipeline) {
       const u32 size = run<purpose::encoding>(block, job, state, 1, false);
       if (block.thread() != 0) return;
@@ -236,5 +241,6 @@ class segment_coder {
 };
 
 using interpreter = segment_coder<every_codec>;
+using matching_interpreter = segment_coder<called_codecs<hot::matching_entry>>;
 
 }  // namespace warppack::engine::cuda

@@ -43,6 +43,28 @@ WARPPACK_DEVICE_COLD void copy_elements(box_view tile, std::byte* stream) {
   });
 }
 
+/// The same into shared memory, for elements that `copy_async` can move. All are in flight at once.
+template <class Element>
+WARPPACK_DEVICE void start_copies(simt::block block, const box_view& tile, std::byte* stream) {
+  const codecs::field::box_offsets offset_of(*tile.box);
+  // As a sum of two parts, it would be added up anew for every element.
+  const auto* const array = reinterpret_cast<const Element*>(
+      simt::shuffle_pointer(simt::warp{}, tile.array + tile.box->origin * sizeof(Element), 0));
+  const auto copy = [&](u32 i) {
+    simt::copy_async(reinterpret_cast<Element*>(stream) + i, array + offset_of(i));
+  };
+  constexpr u32 depth = 8;
+  const u32 count = tile.size / u32{sizeof(Element)};
+  u32 i = block.thread();
+  WARPPACK_NO_UNROLL
+  for (; i + (depth - 1) * block.size() < count; i += depth * block.size()) {
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < depth; ++k) copy(i + k * block.size());
+  }
+  WARPPACK_NO_UNROLL
+  for (; i < count; i += block.size()) copy(i);
+}
+
 /// Calls `move(offset in the tile, place in the array)` for each 16 bytes, of a tile that has
 /// several runs of whole vectors and short offsets.
 template <class Move>
@@ -59,7 +81,11 @@ WARPPACK_DEVICE void for_each_vector(simt::block block, const box_view& tile, Mo
 /// What goes to shared memory has arrived after `wait_for_copies`.
 WARPPACK_DEVICE void load_tile(simt::block block, const tile_plan& frame, const box_view& from,
                                std::byte* to, bool to_shared) {
-  if (frame.has_short_offsets && !has_whole_vectors(from)) return copy_elements<true>(from, to);
+  if (frame.has_short_offsets && !has_whole_vectors(from)) {
+    if (!to_shared || from.element_shift < 2) return copy_elements<true>(from, to);
+    return from.element_shift == 2 ? start_copies<u32>(block, from, to)
+                                   : start_copies<u64>(block, from, to);
+  }
   if (frame.has_short_offsets && from.box->joined_rank > 1 && to_shared) {
     return for_each_vector(block, from, [&](u32 offset, std::byte* place) {
       simt::copy_16_async(to + offset, place);
@@ -95,9 +121,9 @@ WARPPACK_DEVICE void store_tile(simt::block block, const tile_plan& frame, std::
 }
 
 /// Spares a root a wait for memory at each batch of its loads. A run is fetched for the block that
-/// will soon take it; a box, which costs more to find, for this one.
+/// will soon take it; a box, which costs more to find, for this one, if its root reads it in place.
 WARPPACK_DEVICE void prefetch_tile(simt::block block, const encode_job& job,
-                                   const format::tile_box& box, u64 tile) {
+                                   const format::tile_box& box, u64 tile, bool is_copied) {
   constexpr u32 most_bytes = 64 << 10;  // The cache would lose larger ones again.
   const format::tiling& tiling = job.frame.tiling;
   const u32 shift = codecs::light::width_shift(job.frame.type);
@@ -109,7 +135,7 @@ WARPPACK_DEVICE void prefetch_tile(simt::block block, const encode_job& job,
     for (u32 at = 128 * block.thread(); at < run.count << shift; at += 128 * block.size()) {
       simt::prefetch(job.buffers.values + (run.first << shift) + at);
     }
-  } else if (job.frame.has_short_offsets) {
+  } else if (job.frame.has_short_offsets && !is_copied) {
     const codecs::field::box_offsets offset_of(box);
     for (u32 at = 64 * block.thread(); at < box.elements << shift; at += 64 * block.size()) {
       simt::prefetch(job.buffers.values + ((box.origin + offset_of(at >> shift)) << shift));

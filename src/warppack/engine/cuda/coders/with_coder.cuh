@@ -46,17 +46,17 @@ template <class Accesses, u8... Ids, u8 Entropy, class Visit>
 void with_hot_coder(chained<any_of<Ids...>, Entropy>, kernel_choice kernel, Visit&& visit) {
   if constexpr (std::is_same_v<Accesses, array_accesses>) {
     with_word(kernel, [&]<class Word>(Word) {
-      visit(chained_coder<codecs_among<Word, Ids...>, typename device_half<Entropy>::symbol_form,
-                          Word>{});
+      visit(chained_coder<codecs_among<Word, home::any, Ids...>,
+                          typename device_half<Entropy>::symbol_form, Word>{});
     });
   }
 }
 
-template <class Accesses, u8... Ids, class Visit>
-void with_hot_coder(any_tree_of<Ids...> entry, kernel_choice kernel, Visit&& visit) {
+template <class Accesses, class Trees, class Visit>
+  requires(hot_codecs<Trees, u32>::places == known::spines)
+void with_hot_coder(Trees, kernel_choice kernel, Visit&& visit) {
   if constexpr (std::is_same_v<Accesses, array_accesses>) {
-    with_word(kernel,
-              [&]<class Word>(Word) { visit(segment_coder<hot_codecs<decltype(entry), Word>>{}); });
+    with_word(kernel, [&]<class Word>(Word) { visit(segment_coder<hot_codecs<Trees, Word>>{}); });
   }
 }
 

@@ -58,9 +58,29 @@ struct listed_tasks {
 
   WARPPACK_DEVICE static mixed_task at(const frame_list& list, u64 task) {
     const auto job = listed_job<tile_plan>::of(list, task);
-    return {job.frame,   job.operations, *reinterpret_cast<const warp_plan*>(after_plan(job.frame)),
-            job.buffers, job.outcome,    job.arena,
-            job.tile};
+    return {job.frame, job.operations, warps_of(job.frame), job.buffers, job.outcome,
+            job.arena, job.tile};
+  }
+
+  WARPPACK_DEVICE static mixed_task of_lane(const frame_list& list, u64 task) {
+    u32 index = 0;
+    for (u32 count = list.count; count > 1; count -= count / 2) {
+      if (list.first_tasks[index + count / 2] <= task) index += count / 2;
+    }
+    const listed_frame& own = list.frames[index];
+    const auto& frame = *reinterpret_cast<const tile_plan*>(list.memory + own.places.plan_at);
+    return {frame,
+            reinterpret_cast<const operation*>(list.memory + own.places.operations_at),
+            warps_of(frame),
+            own.buffers,
+            list.outcomes + own.number,
+            list.arena,
+            task - list.first_tasks[index]};
+  }
+
+ private:
+  WARPPACK_DEVICE static const warp_plan& warps_of(const tile_plan& listed) {
+    return *reinterpret_cast<const warp_plan*>(after_plan(listed));
   }
 };
 
@@ -109,7 +129,8 @@ void enqueue_batch(Queue& queue, const batch_launches& launches) {
       });
     } else if (each.kernel.kind == kernel_class::mixed) {
       with_word(each.kernel, [&]<class Word>(Word) {
-        queue.template launch<mixed_kernel<Word, listed_tasks>>(each.shape, each.list);
+        queue.template launch<mixed_kernel<Word, listed_tasks>>(
+            mixed_shape(each.shape, each.list.tasks), each.list);
       });
     } else {
       with_coder(each.kernel, [&]<class Coder>(Coder) {

@@ -6,9 +6,11 @@
 
 namespace warppack::engine::cuda {
 
-template <class Job>
+/// A lone warp would come to the later streams only when the cache has lost them again.
+template <bool IsAlone = false, class Job>
 WARPPACK_DEVICE void prefetch_start(simt::warp warp, const Job& job, const index_entry& entry) {
-  if (const u32 early = 256 * warp.lane(); entry.sound && early < entry.size()) {
+  if (const u32 early = 256 * warp.lane();
+      entry.sound && early < entry.size() && (!IsAlone || early < 512)) {
     const std::byte* const tile = job.buffers.frame + entry.place.begin;
     simt::prefetch(tile + early);
     simt::prefetch(tile + lesser(early + 128, entry.size() - 1));
@@ -53,7 +55,7 @@ struct decode_kernel {
   WARPPACK_DEVICE static void restore_tile(Group block, const Job& job, tile_state& state,
                                            u64 tile) {
     // The rest of the block waits for these two, so different warps do them.
-    if (simt::warp_index(block) == 0) open_tile({}, job, state, tile);
+    if (simt::warp_index(block) == 0) open_tile<simt::is_one_warp<Group>>({}, job, state, tile);
     if constexpr (access::needs_box) {
       if (block.thread() + 1 == block.size()) job.frame.tiling.find(tile, state.box);
     }
@@ -72,14 +74,14 @@ struct decode_kernel {
     return u64{halves.at[1]} << 32 | halves.at[0];
   }
 
-  template <class Job>
+  template <bool IsAlone, class Job>
   WARPPACK_DEVICE static void open_tile(simt::warp warp, const Job& job, tile_state& state,
                                         u64 tile) {
     const u64 at = index_entry_at(job.frame, tile);
     const index_entry entry = make_index_entry(job.frame, job.buffers.frame_bytes, tile,
                                                load_word(job, at - format::index_entry_bytes),
                                                load_word(job, at), load_word(job, at + 8));
-    prefetch_start(warp, job, entry);
+    prefetch_start<IsAlone>(warp, job, entry);
     open_directory(warp, job, state, entry);
   }
 

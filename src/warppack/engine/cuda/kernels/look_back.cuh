@@ -19,6 +19,8 @@ inline constexpr u64 holds_end = 2;
 WARPPACK_DEVICE u64 look_back(simt::warp warp, const u64* progress, u64 tile, u64 first_tile_at) {
   constexpr u32 windows = 4;
   u64 offset = 0;
+  u32 pause =
+      0;  // It grows, since a long spin takes its instructions from those that it waits for.
   for (u64 unseen = tile;;) {
     u64 words[windows];
     WARPPACK_UNROLL
@@ -30,7 +32,7 @@ WARPPACK_DEVICE u64 look_back(simt::warp warp, const u64* progress, u64 tile, u6
     WARPPACK_UNROLL
     for (const u64 word : words) {
       if (warp.ballot(word == 0) != 0) {
-        simt::wait_a_moment();
+        simt::wait_a_moment(pause += 20);
         break;
       }
       const u32 ends = warp.ballot((word & holds_end) != 0);

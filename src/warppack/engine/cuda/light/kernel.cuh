@@ -33,6 +33,7 @@ WARPPACK_DEVICE void store_long_rows(simt::warp warp, const light_values<u64>& v
 /// Of elements that have `Width` bytes, at most 4.
 template <u32 Width>
 WARPPACK_DEVICE void store_rows(simt::warp warp, const light_values<u32>& values, std::byte* to) {
+  to += 4 * Width * warp.lane();  // Within the rows' offsets, it would take a register for each.
   WARPPACK_UNROLL
   for (u32 row = 0; row < light_crew::rows; ++row) {
     u32 words[Width] = {};
@@ -41,7 +42,7 @@ WARPPACK_DEVICE void store_rows(simt::warp warp, const light_values<u32>& values
       words[k * Width / 4] |= (values.at[4 * row + k] & ~0U >> (32 - 8 * Width))
                               << 8 * (k * Width % 4);
     }
-    simt::store_streaming<Width>(to + Width * (128 * row + 4 * warp.lane()), words);
+    simt::store_streaming<Width>(to + 128 * Width * row, words);
   }
 }
 
@@ -90,18 +91,17 @@ WARPPACK_DEVICE void store_validity(light_crew crew, u32 valid, std::byte* to, u
 }
 
 template <class T>
-WARPPACK_DEVICE fault restore_plain_groups(light_tile<T> tile, codecs::light::elements to) {
+WARPPACK_DEVICE fault restore_plain_groups(light_tile<T> tile, std::byte* to) {
   // What lived through the calls that opened the tile was spilled, and would be loaded again for
   // each group, mostly from beyond the L1 cache. The shuffles make copies that stay in registers.
   const simt::warp before;
   const simt::warp warp{before.shuffle(before.lane(), before.lane()) % simt::warp_size};
-  to.data = simt::shuffle_pointer(warp, to.data, 0);
-  WARPPACK_NO_UNROLL
-  for (u32 group = 0; group < to.count / group_size; ++group) {
-    light_values<T> values;
-    tile.read_plain(warp, group, values);
-    store_whole_group(warp, values, to.start_of(group), to.width);
-  }
+  std::byte* place = simt::shuffle_pointer(warp, to, 0);
+  tile.read_plain(warp, [&](const light_values<T>& values) {
+    // Nor may a lane's offsets for each width be worked out before the loop.
+    store_whole_group({simt::opaque(warp.lane())}, values, place, tile.width());
+    place += group_size * tile.width();
+  });
   return tile.finish();
 }
 
@@ -148,7 +148,7 @@ WARPPACK_DEVICE void restore_light_tile(const Job& job, u64 number, std::byte* s
   const light_tile<T> tile(frame, stored, number, *reinterpret_cast<light_scratch<T>*>(shared));
   const fault cause =
       tile.is_plain() && to.count % group_size == 0 && is_aligned(to.data, 16)
-          ? restore_plain_groups(tile, to)
+          ? restore_plain_groups(tile, to.data)
           : restore_any_groups(tile, to, frame.nullable ? job.buffers.validity + first : nullptr);
   if (warp.lane() == 0 && job.buffers.tile_faults != nullptr)
     job.buffers.tile_faults[number] = cause;

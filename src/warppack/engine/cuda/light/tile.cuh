@@ -66,6 +66,7 @@ class light_tile {
 
   WARPPACK_DEVICE light_crew crew() const { return scratch_.crew(); }
   WARPPACK_DEVICE u32 elements() const { return facts().elements; }
+  WARPPACK_DEVICE u32 width() const { return sizeof(T) == 8 ? 8 : scratch_.stages[0].values.width; }
   WARPPACK_DEVICE u32 groups() const { return ceil_div(elements(), group_size); }
   WARPPACK_DEVICE u32 count_in(u32 group) const {
     return lesser(elements() - group * group_size, group_size);
@@ -94,19 +95,28 @@ class light_tile {
   /// Whether it opened, has no nulls, and has tables of one page.
   WARPPACK_DEVICE bool is_plain() const { return is_plain_; }
 
-  /// `read` for a plain tile. It makes no call, across which its caller's loop would spill.
-  WARPPACK_DEVICE void read_plain(simt::warp warp, u32 group, light_values<T>& values) {
-    is_sound_ &= run_chain<tables::one_page>(warp, scratch_, 0, group, values);
-    keep_pace(warp, group);
+  /// Hands `take` the groups of a plain tile, all of them whole, up to one that is malformed. The
+  /// loop has no register to spare, so it makes no call and keeps next to nothing between groups.
+  template <class Take>
+  WARPPACK_DEVICE void read_plain(simt::warp warp, Take take) {
+    u32 group = 0;
+    WARPPACK_NO_UNROLL
+    for (; group < elements() / group_size; ++group) {
+      light_values<T> values;
+      if (warp.ballot(!run_chain<tables::one_page>(warp, scratch_, 0, group, values)) != 0) break;
+      prefetch(warp, facts(), group + prefetched_groups);
+      if (group % summed_groups == 0) sum(warp, reach_of(group), reach_of(group + summed_groups));
+      take(values);
+    }
+    is_sound_ = group == elements() / group_size;
+    summed_ = reach_of(align_up<summed_groups>(group));
   }
 
   /// Follows each group. The checksum keeps just ahead of the decoders, so that between them they
   /// read memory once.
   WARPPACK_DEVICE void keep_pace(simt::warp warp, u32 group) {
     prefetch(warp, facts(), group + prefetched_groups);
-    if (group % summed_groups != 0) return;
-    const u32 end = lesser((group + summed_groups) * facts().slice, facts().size);
-    sum_up_to(warp, end / sum_step * sum_step);
+    if (group % summed_groups == 0) sum_up_to(warp, reach_of(group + summed_groups));
   }
 
   /// Verifies the whole tile's checksum, and the form of the groups that were read.
@@ -236,7 +246,17 @@ class light_tile {
       simt::prefetch(tile.bytes + offset);
   }
 
+  /// How far the checksum is to be when so many groups have been read.
+  WARPPACK_DEVICE u32 reach_of(u32 groups) const {
+    return lesser(groups * facts().slice, facts().size) / sum_step * sum_step;
+  }
+
   WARPPACK_DEVICE void sum_up_to(simt::warp warp, u32 end) {
+    sum(warp, summed_, end);
+    summed_ = greater(summed_, end);
+  }
+
+  WARPPACK_DEVICE void sum(simt::warp warp, u32 begin, u32 end) {
     constexpr u32 depth = sizeof(T);
     if (!facts().has_checksum) return;
     const std::byte* const bytes = facts().bytes;
@@ -244,7 +264,7 @@ class light_tile {
     using enum format::checksum_kind;
     format::partial_checksum own{true, facts().is_mixed ? mixed : linear, sum_};
     WARPPACK_NO_UNROLL
-    for (u32 first = summed_ + 16 * scratch_.crew(warp).lane(); first < end;
+    for (u32 first = begin + 16 * scratch_.crew(warp).lane(); first < end;
          first += depth * sum_step) {
       simt::words<4> loaded[depth] = {};
       WARPPACK_UNROLL
@@ -260,7 +280,6 @@ class light_tile {
       }
     }
     sum_ = own.sum;
-    summed_ = greater(summed_, end);
   }
 
   WARPPACK_DEVICE const tile_facts& facts() const { return scratch_.tile; }

@@ -1,8 +1,7 @@
-// The decoding kernel for mixed frames. A block has a share of the tiles. Each warp first decodes
-// those of its own that a warp can, with no barrier, and the block then interprets the rest. So a
-// slow tree on the list costs the tiles that did not take it next to nothing.
-//
-// Each kind of tile has a loop of its own. In a common one, ptxas spills within the decoders.
+// The decoding kernel for mixed frames. Its blocks have two roles. The first few, which have
+// arenas, share out the tiles that need a block and interpret them. All others give each of their
+// warps one tile, as the light kernel does. So a slow tree on the list costs the tiles that did not
+// take it next to nothing.
 #pragma once
 
 #include "warppack/engine/cuda/coders/solo_coder.cuh"
@@ -36,6 +35,11 @@ struct own_tasks {
   WARPPACK_DEVICE static mixed_task at(const mixed_job& job, u64 task) {
     return {job.frame, job.frame.operations, job.warps, job.buffers, job.outcome, job.arena, task};
   }
+
+  /// `at`, for lanes that each ask for another task.
+  WARPPACK_DEVICE static mixed_task of_lane(const mixed_job& job, u64 task) {
+    return at(job, task);
+  }
 };
 
 /// A warp's entropy decoder has its scratch to itself.
@@ -48,28 +52,19 @@ struct for_one_warp : Access {
 template <class Word, class Tasks, class Entry = hot::mixed_entry>
 struct mixed_kernel;
 
-template <class Word, class Tasks, u8 Root, u8 Entropy, u8 Solo, u8... Ids>
-struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, any_tree_of<Ids...>>> {
+template <class Word, class Tasks, u8 Root, u8 Entropy, u8 Solo, class Others>
+struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
   using job_type = typename Tasks::job_type;
   static constexpr u32 max_threads = codecs::max_warps * simt::warp_size;
   static constexpr u32 min_blocks = compiled_tuning.mixed_decoder.of(sizeof(Word));
 
   WARPPACK_DEVICE static void run(const job_type& job) {
     const simt::block block;
-    const u32 kinds = restore_light_tiles(job);
-    restore_streamed<typename entropy::plain>(job, kinds);
-    if constexpr (sizeof(Word) < 8) {
-      restore_streamed<symbol_map<2>>(job, kinds);
-      restore_streamed<symbol_map<4>>(job, kinds);
-    }
-    restore_streamed<symbol_map<8>>(job, kinds);
-    restore_by_warps<solo_coder<device_half<Solo>, pitched_access>>(job, kinds, tile_kind::solo);
-
-    if (block.all(!has(kinds, tile_kind::for_block))) return;
-    for_each_task(job, 0, 1, [&](const mixed_task& own) {
-      if (has_tile(own) && kind_of(own) == tile_kind::for_block)
-        decode_kernel<segment_coder<called_codecs<Ids...>>>::restore_tile(block, own, own.tile);
-    });
+    const u32 interpreters = block.grid_size() - warp_blocks(Tasks::count(job));
+    if (block.index() < interpreters) return interpret_share(block, job, interpreters);
+    const u64 task =
+        u64{block.index() - interpreters} * codecs::max_warps + simt::warp_index(block);
+    if (task < Tasks::count(job)) restore_by_warp(Tasks::at(job, task));
   }
 
  private:
@@ -77,81 +72,76 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, any_tree_of<I
   template <u32 Bytes>
   using symbol_map = typename device_half<Root>::template symbol_map<Bytes>;
 
-  /// Every `step`th of the block's. Where there are enough, four in a row are neighbours.
-  template <class Visit>
-  WARPPACK_DEVICE static void for_each_task(const job_type& job, u32 first, u32 step, Visit visit) {
-    const simt::block block;
-    WARPPACK_NO_UNROLL
-    for (u32 number = first;; number += step) {
-      const u32 shift = Tasks::count(job) >= u64{codecs::max_warps} * block.grid_size() ? 2 : 0;
-      const u64 task = ((u64{number >> shift} * block.grid_size() + block.index()) << shift) +
-                       (number & ((1U << shift) - 1));
-      if (task >= Tasks::count(job)) return;
-      visit(Tasks::at(job, task));
-    }
-  }
-
-  template <class Visit>
-  WARPPACK_DEVICE static void for_each_of_warp(const job_type& job, Visit visit) {
-    for_each_task(job, simt::warp_index(simt::block{}), codecs::max_warps, visit);
-  }
-
   WARPPACK_DEVICE static std::byte* memory_of_warp() {
     const simt::block block;
     return block.shared_memory() + simt::warp_index(block) * mixed_warp_bytes(sizeof(Word));
   }
 
-  WARPPACK_DEVICE static bool has(u32 kinds, tile_kind kind) {
-    return (kinds >> static_cast<u32>(kind) & 1) != 0;
-  }
-
-  WARPPACK_DEVICE static bool has_tile(const mixed_task& own) {
-    return own.tile < own.frame.tiling.tile_count &&
-           own.buffers.frame_bytes >= own.frame.first_tile_at;
-  }
-
   /// Every decoder refuses a pipeline that the frame lacks.
   WARPPACK_DEVICE static tile_kind kind_of(const mixed_task& own) {
     const auto stored = static_cast<u32>(own.buffers.frame[index_entry_at(own.frame, own.tile)]);
-    const u32 pipeline = simt::warp{}.shuffle(lesser(stored, format::max_pipelines), 0);
-    return own.warps.kinds.of_pipeline[pipeline];
+    return own.warps.kinds.of_pipeline[lesser(stored, format::max_pipelines)];
   }
 
-  /// Also checks the header, and returns a bit for each kind of tile that the warp has.
-  WARPPACK_DEVICE static u32 restore_light_tiles(const job_type& job) {
-    u32 kinds = 0;
-    for_each_of_warp(job, [&](const mixed_task& own) {
-      const struct {
-        const light_plan& frame;
-        const decode_buffers& buffers;
-        status* outcome;
-      } light{own.warps.light, own.buffers, own.outcome};
-      if (!begin_light_task(light, own.tile)) return;
-      const tile_kind kind = kind_of(own);
-      kinds |= 1U << static_cast<u32>(kind);
-      if (kind == tile_kind::light) restore_light_tile<Word>(light, own.tile, memory_of_warp());
-    });
-    return simt::warp{}.shuffle(kinds, 0);
+  WARPPACK_DEVICE static bool needs_block(const mixed_task& own) {
+    return own.tile < own.frame.tiling.tile_count &&
+           own.buffers.frame_bytes >= own.frame.first_tile_at &&
+           kind_of(own) == tile_kind::for_block;
   }
 
+  /// The share is every `step`th task. Its lanes look at one each, and all warps find the same.
+  WARPPACK_DEVICE static void interpret_share(simt::block block, const job_type& job, u32 step) {
+    const simt::warp warp;
+    WARPPACK_NO_UNROLL
+    for (u64 first = block.index(); first < Tasks::count(job); first += simt::warp_size * step) {
+      const u64 task = first + warp.lane() * step;
+      u32 found = warp.ballot(task < Tasks::count(job) && needs_block(Tasks::of_lane(job, task)));
+      WARPPACK_NO_UNROLL
+      for (; found != 0; found &= found - 1) {
+        const mixed_task own = Tasks::at(job, first + first_of(found) * step);
+        decode_kernel<segment_coder<called_codecs<Others>>>::restore_tile(block, own, own.tile);
+      }
+    }
+  }
+
+  /// Tile 0's warp also checks the header.
+  WARPPACK_DEVICE static void restore_by_warp(const mixed_task& own) {
+    const struct {
+      const light_plan& frame;
+      const decode_buffers& buffers;
+      status* outcome;
+    } light{own.warps.light, own.buffers, own.outcome};
+    if (!begin_light_task(light, own.tile)) return;
+    const auto kind =
+        static_cast<tile_kind>(simt::warp{}.shuffle(static_cast<u32>(kind_of(own)), 0));
+    if (kind == tile_kind::light)
+      return restore_light_tile<Word>(light, own.tile, memory_of_warp());
+    if (kind == tile_kind::solo) return restore<solo_coder<device_half<Solo>, pitched_access>>(own);
+    if (restore_streamed<typename entropy::plain>(own, kind)) return;
+    if constexpr (sizeof(Word) < 8) {
+      if (restore_streamed<symbol_map<2>>(own, kind)) return;
+      if (restore_streamed<symbol_map<4>>(own, kind)) return;
+    }
+    restore_streamed<symbol_map<8>>(own, kind);
+  }
+
+  /// Tells whether the tile is of that map's kinds.
   template <class Map>
-  WARPPACK_DEVICE static void restore_streamed(const job_type& job, u32 kinds) {
-    restore_by_warps<streamed_coder<Map, entropy, for_one_warp<linear_access>>>(
-        job, kinds, streamed_kind(Map::unit_bytes, access_kind::linear));
-    restore_by_warps<streamed_coder<Map, entropy, for_one_warp<pitched_access>>>(
-        job, kinds, streamed_kind(Map::unit_bytes, access_kind::pitched));
+  WARPPACK_DEVICE static bool restore_streamed(const mixed_task& own, tile_kind kind) {
+    if (kind == streamed_kind(Map::unit_bytes, access_kind::linear)) {
+      restore<streamed_coder<Map, entropy, for_one_warp<linear_access>>>(own);
+    } else if (kind == streamed_kind(Map::unit_bytes, access_kind::pitched)) {
+      restore<streamed_coder<Map, entropy, for_one_warp<pitched_access>>>(own);
+    } else {
+      return false;
+    }
+    return true;
   }
 
   template <class Coder>
-  WARPPACK_DEVICE static void restore_by_warps(const job_type& job, u32 kinds, tile_kind kind) {
-    if (!has(kinds, kind)) return;
-    const simt::team<1, 1, false> team{0, simt::warp{}.lane()};
-    team.sync();  // The memory served another kind.
-    for_each_of_warp(job, [&](const mixed_task& own) {
-      if (!has_tile(own) || kind_of(own) != kind) return;
-      decode_kernel<Coder>::restore_tile(
-          team, own, *reinterpret_cast<tile_state*>(memory_of_warp()), own.tile);
-    });
+  WARPPACK_DEVICE static void restore(const mixed_task& own) {
+    decode_kernel<Coder>::restore_tile(simt::team<1, 1, false>{0, simt::warp{}.lane()}, own,
+                                       *reinterpret_cast<tile_state*>(memory_of_warp()), own.tile);
   }
 };
 

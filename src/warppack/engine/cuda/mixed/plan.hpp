@@ -24,6 +24,16 @@ struct mixed_job {
 
 static_assert(sizeof(mixed_job) <= most_argument_bytes);
 
+/// The blocks that give each warp a task.
+WARPPACK_HOST_DEVICE constexpr u32 warp_blocks(u64 tasks) {
+  return static_cast<u32>(ceil_div<u64>(tasks, codecs::max_warps));
+}
+
+/// A route's shape has only the blocks that interpret.
+constexpr launch_shape mixed_shape(launch_shape routed, u64 tasks) {
+  return {routed.blocks + warp_blocks(tasks), routed.threads, routed.shared_bytes};
+}
+
 /// The most that a warp's entropy decoder may take, with which four blocks fit on Hopper.
 inline constexpr u32 streaming_warp_bytes = 7 << 10;
 

@@ -41,13 +41,7 @@ arena_planner::arena_planner(frame_plan& frame, segment_terms terms)
   cut_into_segments();
 
   const std::span plans(frame.plans, frame.plan_count);
-  const auto is_copied = [&](plan chosen) {
-    constexpr u32 most_shared_tile = 64 << 10;
-    const operation& root = frame.at(chosen, 0);
-    const codecs::needs& needs = needs_[chosen.values_at];
-    return !may_stay_in_array(root) || (terms.tries_one && needs.revisits && !needs.in_place &&
-                                        root.stage.input.capacity <= most_shared_tile);
-  };
+  const auto is_copied = [&](plan chosen) { return !may_stay_in_array(frame.at(chosen, 0)); };
   // An encoder loads a tile once for all the pipelines that it tries.
   const bool copies_all =
       frame.nullable || terms.loads_tiles ||
@@ -80,6 +74,7 @@ void arena_planner::cut_into_segments() {
 bool arena_planner::may_stay_in_array(const operation& root) {
   const auto index = static_cast<std::size_t>(&root - frame_.operations);
   if (root.chain != 0 || needs_[index].takes_boxes) return frame_.has_short_offsets;
+  if (needs_[index].packs_in_place && !terms_.decodes) return false;
   if (terms_.shares_spines) return terms_.decodes && needs_[index].takes_sink;
   // Light encoders read their input's padding.
   const bool may_stay =
@@ -124,8 +119,9 @@ void arena_planner::add_tree(u32 first, u32 count, u16 root, bool is_validity) {
     if (own.input != no_claim) {
       claim& input = claims_[own.input];
       const bool is_emitted =
-          is_stored(step) || needs.emits_from_streams ||
+          is_stored(step) || needs.emits_from_streams || needs.packs_in_place ||
           (needs.moves_last_port && is_stored((&step)[step.ports[step.port_count - 1]]));
+      input.is_overwritten |= needs.packs_in_place;
       input.is_pinned |= is_emitted && !terms_.decodes;
       input.last = input.is_pinned ? emit_time : greater(input.last, time);
       if ((needs.revisits && !is_chained) || (terms_.shares_spines && !is_stored(step))) {

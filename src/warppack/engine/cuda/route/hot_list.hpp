@@ -44,6 +44,10 @@ struct in_passes {};
 template <u8... Ids>
 struct any_tree_of {};
 
+/// Those trees, with their staging in shared memory too.
+template <class Trees>
+struct all_shared {};
+
 /// The decoder of mixed frames. A warp takes a tile that is light, or has `Streamed`, its entropy
 /// coder alone, or `Solo` alone. A block interprets the others; see mixed/kernel.cuh.
 template <class Streamed, u8 Solo, class Others>
@@ -64,7 +68,7 @@ using list = std::tuple<
               spine<narrow::id, zero_runs::id, ans::id>>,
     any_tree_of<store::id, zigzag::id, delta::id, frame_of_reference::id, bitpack::id, quantize::id,
                 lorenzo::id, narrow::id, float_split::id, ans::id, mans::id>,
-    any_tree_of<store::id, lorenzo::id, bins::id>>;
+    all_shared<any_tree_of<store::id, lorenzo::id, bins::id>>>;
 
 /// All that the lossless presets list.
 using mixed_entry =
@@ -73,6 +77,9 @@ using mixed_entry =
                       zero_runs::id, float_split::id, narrow::id, byte_planes::id, bitshuffle::id,
                       lz4::id, bitpack::id, frame_of_reference::id, delta::id, zigzag::id, dict::id,
                       rle::id, constant::id, sequence::id, alp::id, alp_rd::id>>;
+
+/// An interpreting encoder with only these needs fewer registers, and the matcher more warps.
+using matching_entry = any_tree_of<store::id, lz::id, ans::id>;
 
 }  // namespace hot
 

@@ -58,7 +58,8 @@ class router {
     }
     found_.kernel = {kernel_class::light, 0, word_type()};
     if (decodes_ ? decode_by_warps() || take(hot::mixed_entry{}) : encode_light()) return;
-    interpret();
+    interpret(!decodes_ && has_only_codecs_of(hot::matching_entry{}) ? kernel_class::matching
+                                                                     : kernel_class::interpreted);
   }
 
  private:
@@ -132,7 +133,7 @@ class router {
   }
 
   template <u8... Ids>
-  bool take(any_tree_of<Ids...>) {
+  bool suits_compiled_trees() const {
     const std::span stages(frame_.operations, frame_.operation_count);
     const auto suits = [&](const operation& step) {
       // Those that are not light, and pass their elements on or go over them, are compiled for
@@ -143,15 +144,33 @@ class router {
       return is_among<Ids...>(step) &&
              (!needs_words || size_of(step.stage.input.type) == size_of(word_type()));
     };
-    if (has_slots_ || !frame_.has_short_offsets || (frame_.previews && !decodes_) ||
-        std::ranges::none_of(stages, is_heavy) || !std::ranges::all_of(stages, suits)) {
-      return false;
-    }
-    arena_planner interpreted(frame_, segments(false, false));
-    const u32 other_blocks = interpreter_occupancy(interpreted).blocks;
+    return !has_slots_ && frame_.has_short_offsets && (!frame_.previews || decodes_) &&
+           std::ranges::any_of(stages, is_heavy) && std::ranges::all_of(stages, suits);
+  }
+
+  arena_planner planner_with_shared_spines() {
     segment_terms terms = segments(false, true);
     terms.shares_spines = true;
-    arena_planner planner(frame_, terms);
+    return {frame_, terms};
+  }
+
+  template <u8... Ids>
+  bool take(all_shared<any_tree_of<Ids...>>) {
+    if (!suits_compiled_trees<Ids...>()) return false;
+    const arena_size size = planner_with_shared_spines().lay_out(
+        {max_warps, tile_state_bytes(most_stages()), true, all_of_it});
+    if (blocks_that_fit(size.shared_bytes) < tuned_.fewest_blocks) return false;
+    found_.kernel.type = word_type();
+    const blocks_by_width blocks = decodes_ ? tuned_.tree_decoder : tuned_.shared_tree_encoder;
+    return launch(max_warps, size, blocks.of(size_of(frame_.type)));
+  }
+
+  template <u8... Ids>
+  bool take(any_tree_of<Ids...>) {
+    if (!suits_compiled_trees<Ids...>()) return false;
+    arena_planner interpreted(frame_, segments(false, false));
+    const u32 other_blocks = interpreter_occupancy(interpreted).blocks;
+    arena_planner planner = planner_with_shared_spines();
     const blocks_by_width blocks = decodes_ ? tuned_.tree_decoder : tuned_.tree_encoder;
     const occupancy best =
         best_occupancy(planner, tile_state_bytes(most_stages()), blocks.of(size_of(frame_.type)));
@@ -207,13 +226,11 @@ class router {
     }
   }
 
-  template <u8 Root, u8 Entropy, u8 Solo, u8... Ids>
-  bool take(mixed<spine<Root, Entropy>, Solo, any_tree_of<Ids...>>) {
+  template <u8 Root, u8 Entropy, u8 Solo, class Others>
+  bool take(mixed<spine<Root, Entropy>, Solo, Others>) {
     constexpr u32 most_tile_bytes = 64 << 10;  // Larger tiles are too few for a warp each.
     if (has_slots_ || !asked_.frame_is_aligned || frame_.index_at != frame_.header_bytes ||
-        tile_bytes() > most_tile_bytes ||
-        !std::all_of(frame_.operations, frame_.operations + frame_.operation_count,
-                     is_among<Ids...>)) {
+        tile_bytes() > most_tile_bytes || !has_only_codecs_of(Others{})) {
       return false;
     }
     const pipeline_set lights = lights_for_warps();
@@ -248,12 +265,7 @@ class router {
     size.shared_bytes = greater<u64>(size.shared_bytes, warp_bytes);
     found_.kernel = {kernel_class::mixed, 0, word};
     found_.uses_aligned_values = true;
-    if (!launch(max_warps, size, blocks)) return false;
-    // With no arena, there is a block for every eight tiles, so that uneven ones even out.
-    if (size.workspace_bytes == 0 && !asked_.is_in_batch)
-      found_.shape.blocks =
-          static_cast<u32>(std::clamp<u64>(tasks() / max_warps, found_.shape.blocks, max_grid));
-    return true;
+    return launch(max_warps, size, blocks);
   }
 
   /// For an entropy coder's stage. With few tiles a block is sooner done, since it decodes a tile's
@@ -303,8 +315,14 @@ class router {
     return launch(max_warps, size);
   }
 
-  void interpret() {
-    found_.kernel = {};
+  template <u8... Ids>
+  bool has_only_codecs_of(any_tree_of<Ids...>) const {
+    return std::all_of(frame_.operations, frame_.operations + frame_.operation_count,
+                       is_among<Ids...>);
+  }
+
+  void interpret(kernel_class kind = kernel_class::interpreted) {
+    found_.kernel = {kind};
     arena_planner planner(frame_, segments(false, false));
     found_.uses_aligned_values = planner.uses_aligned_values() && !has_slots_;
     const occupancy best =
@@ -319,7 +337,12 @@ class router {
 
   occupancy interpreter_occupancy(arena_planner& planner) const {
     return best_occupancy(planner, interpreter_bytes(most_stages()),
-                          decodes_ ? tuned_.interpreting_decoder : tuned_.interpreting_encoder);
+                          decodes_ ? tuned_.interpreting_decoder : encoding_blocks());
+  }
+
+  u32 encoding_blocks() const {
+    return found_.kernel.kind == kernel_class::matching ? tuned_.matching_encoder
+                                                        : tuned_.interpreting_encoder;
   }
 
   bool chooses_by_sample() const {
@@ -330,8 +353,8 @@ class router {
   /// Most of a preset's trees are rarely taken, and must not cost the others their blocks.
   occupancy sampled_occupancy(arena_planner& planner) const {
     const u32 start = interpreter_bytes(most_stages());
-    const u32 most = tuned_.interpreting_encoder -
-                     (size_of(frame_.type) == 8 && tile_bytes() <= 64 << 10 ? 1 : 0);
+    const u32 most =
+        encoding_blocks() - (size_of(frame_.type) == 8 && tile_bytes() <= 64 << 10 ? 1 : 0);
     const u32 blocks = std::clamp(
         blocks_that_fit(planner.lay_out({max_warps, start, false, 0}).shared_bytes), 1U, most);
     return {{max_warps, start, true, shared_for(blocks), true}, blocks};

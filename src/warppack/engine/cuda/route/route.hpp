@@ -13,6 +13,7 @@ enum class kernel_class : u8 {
   interpreted,  ///< Any plan, segment by segment.
   light,        ///< Only light codecs: a warp to each tile, or for encoding a smaller interpreter.
   mixed,        ///< For decoding: a warp to each tile that allows it, and a block to the others.
+  matching,     ///< For encoding: the interpreter with only what text needs.
   hot,          ///< An entry of the hot list.
 };
 

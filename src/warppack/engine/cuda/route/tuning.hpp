@@ -28,6 +28,7 @@ struct tuning {
   blocks_by_width light_encoder = {3, 2};
 
   u32 interpreting_encoder = 3;
+  u32 matching_encoder = 4;
   u32 interpreting_decoder = 4;
   blocks_by_width mixed_decoder = {4, 2};  ///< As many warps as the light decoder has.
   u32 rewriter = 2;
@@ -40,6 +41,7 @@ struct tuning {
   u32 passes_encoder = 3;
   blocks_by_width passes_decoder = {4, 3};
   blocks_by_width tree_encoder = {3, 3};
+  blocks_by_width shared_tree_encoder = {4, 2};
   blocks_by_width tree_decoder = {4, 3};
 };
 
