@@ -83,12 +83,13 @@ void complain(const std::exception& failure) {
   std::cerr << "warppack: " << failure.what() << '\n';
 }
 
-/// Nothing for what is neither an integer nor an IEEE float.
+/// Nothing for what is no integer, enumeration or IEEE float.
 std::optional<dtype> element_of(const library& hdf5, identifier type) {
   const auto bytes = hdf5.call<std::size_t>("H5Tget_size", type);
   if (!std::has_single_bit(bytes) || bytes > 8) return std::nullopt;
   const int kind = hdf5.call("H5Tget_class", type);
-  if (kind == integer_class) {
+  // h5py's booleans are enumerations, which have a sign as their integers do.
+  if (kind == integer_class || kind == enumeration_class) {
     return parse_dtype(concat(hdf5.call("H5Tget_sign", type) != 0 ? 'i' : 'u', 8 * bytes));
   }
   if (kind != float_class) return std::nullopt;

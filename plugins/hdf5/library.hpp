@@ -16,6 +16,7 @@ using identifier = std::int64_t;
 inline constexpr int integer_class = 0;
 inline constexpr int float_class = 1;
 inline constexpr int compound_class = 6;
+inline constexpr int enumeration_class = 8;
 inline constexpr int sequence_class = 9;
 inline constexpr int array_class = 10;
 inline constexpr int big_endian_order = 1;

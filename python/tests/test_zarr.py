@@ -51,6 +51,13 @@ def test_it_keeps_the_arrays_fill_and_refuses_what_would_drift(tmp_path, field):
         WarppackCodec(abs=-1)
 
 
+def test_numcodecs_takes_dates_as_integers():
+    dates = np.arange("2020-01-01", "2020-01-02", dtype="M8[s]").astype("M8[ns]")
+    frame = Warppack().encode(dates)
+    assert frame == Warppack().encode(dates.view("i8"))
+    assert np.array_equal(Warppack().decode(frame, np.empty_like(dates)), dates)
+
+
 def test_numcodecs_gives_back_memory_as_it_was(field):
     codec = numcodecs.get_codec({"id": "warppack"})
     for x in (field, np.asfortranarray(field), field.astype(">f4"), np.array(["ab", "c"])):

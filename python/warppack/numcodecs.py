@@ -41,6 +41,8 @@ class Warppack(Codec):  # type: ignore[misc]
         """Decoding gives bytes in the order of memory, so only the values' meaning is optional."""
         chunk = ensure_ndarray(buf)
         refuse_variable_length(chunk.dtype)
+        if chunk.dtype.kind in "Mm" and chunk.dtype.isnative:
+            chunk = chunk.view(np.int64)
         if chunk.dtype not in DTYPES.values():
             if self.abs is not None and chunk.dtype.kind == "f":
                 raise UsageError("a bound needs floats in this machine's byte order")

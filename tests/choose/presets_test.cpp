@@ -57,9 +57,33 @@ TEST(the_default, codes_sorted_floats_by_their_runs) {
   std::vector<double> values;
   for (double value = 1; values.size() < 1 << 19; value += 1.5 + bell(random) / 3)
     values.insert(values.end(), 100 + random() % 600, value);
-  EXPECT_GT(ratio_under("auto", dtype::f64, {values.size()}, bytes_of(values)), 120);
+  EXPECT_GT(ratio_under("auto", dtype::f64, {values.size()}, bytes_of(values)), 150);
   const std::vector<float> shorter(values.begin(), values.end());
-  EXPECT_GT(ratio_under("auto", dtype::f32, {values.size()}, bytes_of(shorter)), 80);
+  EXPECT_GT(ratio_under("auto", dtype::f32, {values.size()}, bytes_of(shorter)), 105);
+}
+
+TEST(the_default, is_not_misled_by_runs_that_fit_a_sample_but_no_tile) {
+  std::mt19937_64 random(1);
+  std::vector<u16> rain;
+  while (rain.size() < 1 << 19) {
+    rain.insert(rain.end(), random() % 120, 0x8002);
+    for (u64 wet = random() % 40; wet != 0; --wet)
+      rain.push_back(static_cast<u16>(0x8002 + (random() % 4096 >> random() % 8)));
+  }
+  EXPECT_GT(ratio_under("auto", dtype::i16, {rain.size()}, bytes_of(rain)), 4);
+}
+
+TEST(the_default, finds_the_decimals_of_a_short_matrix) {
+  std::mt19937_64 random(1);
+  std::vector<double> values(64 * 40);
+  for (double& value : values) value = static_cast<double>(random() % 1000) / 10;
+  EXPECT_GT(ratio_under("auto", dtype::f64, {64, 40}, bytes_of(values)), 4);
+}
+
+TEST(the_default, cuts_weights_with_odd_rows_into_aligned_runs) {
+  EXPECT_EQ(descriptor(dtype::bf16, {4096, 571}).tile(), (shape{24, 571}));
+  EXPECT_EQ(descriptor(dtype::i8, {4096, 1000}).tile(), (shape{32, 1000}));
+  EXPECT_EQ(descriptor(dtype::bf16, {4096, 50'257}).tile(), (shape{128, 128}));
 }
 
 TEST(the_default, serves_each_part_of_an_array) {
@@ -98,6 +122,23 @@ TEST(presets, small_finds_the_patterns_in_which_a_column_repeats) {
     }
   }
   EXPECT_GT(ratio_under("small", dtype::i64, {values.size()}, bytes_of(values)), 25);
+}
+
+TEST(presets, small_has_room_for_thousands_of_distinct_values) {
+  std::mt19937_64 random(1);
+  std::vector<u64> keys(1 << 18);
+  for (u64& key : keys) key = std::mt19937_64(random() % 7000)();
+  EXPECT_GT(ratio_under("small", dtype::i64, {keys.size()}, bytes_of(keys)), 3);
+}
+
+TEST(presets, are_in_order_of_size_on_times_and_on_packed_digits) {
+  std::mt19937_64 random(1);
+  std::vector<u64> times{1'577'836'800'000'000'000};
+  while (times.size() < 200'000) times.push_back(times.back() + random() % 99 * 1'000'000'000);
+  expect_presets_in_order(dtype::i64, {times.size()}, bytes_of(times));
+  std::vector<u32> words(200'000);
+  for (u32& word : words) word = static_cast<u32>((random() & 0x77777777) + 0x44444444);
+  expect_presets_in_order(dtype::i32, {words.size()}, bytes_of(words));
 }
 
 TEST(presets, small_keeps_up_with_auto_on_a_column_of_short_runs) {

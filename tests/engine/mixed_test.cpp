@@ -21,7 +21,7 @@ struct mixed_frame {
                                       size_of(type) > 1 ? " | bins" : ""),
                    .tile = tile}) {
     const u32 width = size_of(type);
-    const u64 part = *element_count(tile) * (tile.size() > 1 ? extents[1] / tile[1] : 1);
+    const u64 part = *element_count(tile) * (tile.size() > 1 ? ceil_div(extents[1], tile[1]) : 1);
     std::mt19937_64 random(1);
     for (u64 turn = 0; values.size() < described.uncompressed_size(); ++turn) {
       bytes own = generate(turn % 4 == 3 ? pattern::uniform : pattern::skewed, type, part, turn);
@@ -48,6 +48,7 @@ std::vector<mixed_frame> mixed_frames(bool is_slow) {
     const u64 count = type == dtype::u8 ? tiles : lesser<u64>(tiles, 2000);
     frames.emplace_back(type, shape{count * 1024 - 77}, shape{1024});
     frames.emplace_back(type, shape{lesser<u64>(count, 2000) * 8 + 3, 128}, shape{16, 64});
+    frames.emplace_back(type, shape{lesser<u64>(count, 2000) * 8 + 3, 131}, shape{16, 66});
   }
   return frames;
 }

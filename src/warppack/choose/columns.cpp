@@ -55,7 +55,8 @@ candidates small_column_trees(subject array) {
   const std::string fine = "(prob_bits=12, stream_bits=14)";
   const std::string digits = may_be_decimal(type) ? "alp > " : "";
   const std::string predicted = (size_of(type) == 1 ? "lorenzo8 > ans" : "lorenzo > bins") + fine;
-  const std::string dictionary = concat("dict(limit=4096, values=", digits, "delta > bins) > ");
+  const std::string dictionary = concat("dict(limit=", has_short_tiles ? 4096 : 12288,
+                                        ", values=", digits, "delta > bins) > ");
   candidates all;
   const auto add = [&](pace speed, const auto&... parts) {
     all.push_back({concat(parts...), speed});
@@ -72,12 +73,13 @@ candidates small_column_trees(subject array) {
   if (has_short_tiles || !is_float(type))
     add(pace::light, "rle(ends=delta > bitpack) > ", by_range(type));
   add(pace::binned, size_of(type) == 1 ? "ans" : "bins", "(prob_bits=12, stream_bits=15)");
-  add(pace::predicted, is_float(type) || size_of(type) == 1 ? "" : "for > ", predicted);
+  add(pace::predicted, predicted);
   if (size_of(type) == 1) {
     add(pace::sparse, "lorenzo8 > zero_runs > ans", fine);
     add(pace::matching, lz_then_ans);
   } else {
-    add(pace::special, may_be_decimal(type) ? digits + predicted : "delta > bins" + fine);
+    add(pace::special, may_be_decimal(type) ? digits + predicted : "for > delta > bins" + fine);
+    if (!is_float(type)) add(pace::special, "ans", fine);
     if (is_float(type) || has_short_tiles)
       add(pace::special, "dict(limit=256) > lorenzo8 > ans", fine);
     // A shorter tile has codes of one byte.

@@ -117,14 +117,25 @@ shape cubic_tile(const shape& extents, u64 most) {
 shape word_tile(const shape& extents, u64 most) {
   const u64 row_step = most < 16384 ? 32 : 64;
   const shape aligned = sector_tile(extents, most, row_step, 16);
-  // No cut aligns the rows of such an array, and equal parts leave fewer tiles.
+  // No cut aligns the rows of such an array, and equal parts of short ones leave fewer tiles.
   const std::vector<std::size_t> axes = long_axes(extents);
-  const bool is_odd =
-      !axes.empty() && extents[axes[0]] % 4 != 0 && aligned[axes[0]] != extents[axes[0]];
+  if (axes.empty()) return aligned;
+  const u64 row = extents[axes[0]];
+  const bool is_odd = row % 4 != 0 && aligned[axes[0]] < row && row < 8 * row_step;
   return is_odd ? sector_tile(extents, most, row_step, 1) : aligned;
 }
 
 shape byte_tile(const shape& extents, u64 most) { return sector_tile(extents, most, 128, 32); }
+
+std::optional<shape> aligned_rows(const shape& extents, u64 most, u32 element_bytes) {
+  const std::vector<std::size_t> axes = long_axes(extents);
+  if (axes.size() != 2 || extents[axes[0]] * element_bytes % 32 == 0) return std::nullopt;
+  const u64 row = extents[axes[0]];
+  const u64 multiple = 16 / std::gcd(u64{16}, row * element_bytes);
+  shape tile = extents;
+  tile[axes[1]] = lesser(most / row / multiple * multiple, extents[axes[1]]);
+  return tile[axes[1]] == 0 ? std::nullopt : std::optional(tile);
+}
 
 std::optional<std::string> bounded_line(std::string_view preset, subject array) {
   if (preset == "fast") return "quantize > lorenzo(axes=1) > planes";

@@ -15,6 +15,10 @@ shape cubic_tile(const shape& extents, u64 most);
 shape word_tile(const shape& extents, u64 most);
 shape byte_tile(const shape& extents, u64 most);
 
+/// For a matrix whose rows are no multiple of 32 bytes: whole rows that make an aligned run, if any
+/// fit.
+std::optional<shape> aligned_rows(const shape& extents, u64 most, u32 element_bytes);
+
 /// Nothing unless one of the pipelines predicts or quantises.
 std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype type);
 

@@ -7,10 +7,12 @@
 namespace warppack::choose {
 namespace {
 
+bool is_short_float(dtype type) { return is_float(type) && size_of(type) < 4; }
+
 /// Bytes are more often text than numbers, and short floats are weights. Neither suits light trees.
 bool holds_numbers(subject array) {
-  const bool is_short_float = is_float(array.type) && size_of(array.type) < 4;
-  return array.is_column || (array.is_flat && array.type != dtype::u8 && !is_short_float);
+  return array.is_column ||
+         (array.is_flat && array.type != dtype::u8 && !is_short_float(array.type));
 }
 
 bool may_be_text(subject array) { return array.is_flat && array.type == dtype::u8; }
@@ -42,19 +44,23 @@ candidates generalists(dtype type, goal wanted) {
 }
 
 /// For packed records, few distinct values, decimals, sparse values, flags, and masks and labels.
-candidates specialists(dtype type, goal wanted) {
+/// Each tree lengthens the header, so a short array lists only those that gain most.
+candidates specialists(subject array, goal wanted) {
   const std::string ans = wanted == goal::size ? "ans(prob_bits=12, stream_bits=15)" : "ans";
+  const dtype type = array.type;
   const u32 width = size_of(type);
+  const bool is_long = array.bytes >= 64 << 10;
   candidates all;
-  if (width > 1) {
+  if (is_long && width > 1) {
     all.push_back({concat("byte_planes(byte1=", ans,
                           width > 2 ? concat(", byte2=", ans, ", byte3=", ans) : "",
                           width > 4 ? ", upper=" + ans : "", ") > ", ans),
                    pace::special});
   }
-  if (is_float(type) && width > 1)
+  if (is_float(type) && width > 1 && (is_long || width > 2))
     all.push_back({"dict(limit=256) > lorenzo8 > " + ans, pace::special});
   if (may_be_decimal(type)) all.push_back({"alp > lorenzo > bins(common=no)", pace::special});
+  if (!is_long) return all;
   for (const char* before :
        {"", "bitshuffle > ", width == 1 ? "lorenzo8 > " : "lorenzo > narrow > "})
     all.push_back({concat(before, "zero_runs > ", ans), pace::sparse});
@@ -63,6 +69,13 @@ candidates specialists(dtype type, goal wanted) {
 
 void append(candidates& list, const candidates& more) {
   list.insert(list.end(), more.begin(), more.end());
+}
+
+/// Weights gain nothing from a box, and a GPU is slow on one whose rows are not aligned.
+template <u32 Bytes>
+shape weight_tile(const shape& extents, u64 most) {
+  return aligned_rows(extents, most, Bytes)
+      .value_or((Bytes == 1 ? byte_tile : word_tile)(extents, most));
 }
 
 /// Tables and headers decide here, which estimates miss, and one tile can afford to try all.
@@ -75,16 +88,21 @@ choice for_array(subject array, goal wanted) {
   if (may_be_text(array) && array.bytes < 16 << 10) return for_short_text(array);
   candidates list = generalists(array.type, wanted);
   list.push_back({"constant", pace::light});
-  // Each tree lengthens the header, which a short array would feel.
-  const bool is_short = array.bytes < 64 << 10;
-  if (!is_short) append(list, specialists(array.type, wanted));
-  if (!is_short || !is_float(array.type)) list.push_back({lz_then_ans, pace::matching});
+  if (array.bytes >= 16 << 10) append(list, specialists(array, wanted));
+  if (array.bytes >= 32 << 10 || !is_float(array.type))
+    list.push_back({lz_then_ans, pace::matching});
 
   // Larger tiles spread the cost of tables, and keep the matcher's window full.
   const u32 for_size = may_be_text(array) ? 256 << 10 : 64 << 10;
   choice made =
       choose_among(list, wanted, array, wanted == goal::size ? for_size : usual_tile_bytes(array));
-  if (!array.is_flat) made.cut_tile = size_of(array.type) == 1 ? byte_tile : word_tile;
+  if (array.is_flat) return made;
+  const bool is_byte = size_of(array.type) == 1;
+  if (wanted != goal::size && (is_short_float(array.type) || array.type == dtype::i8)) {
+    made.cut_tile = is_byte ? weight_tile<1> : weight_tile<2>;
+  } else {
+    made.cut_tile = is_byte ? byte_tile : word_tile;
+  }
   return made;
 }
 

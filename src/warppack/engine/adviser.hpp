@@ -112,15 +112,17 @@ class adviser {
     const bool is_light = best == 0 || contains(terms_.lights, best);
     const u32 formulas = is_light || terms_.slice_elements != 0 ? frame_.formulas : 0U;
     const u32 trials = formulas | 1U << best | rivals(at, around, best, allowed);
-    const u32 fallbacks = best == 0 || contains(terms_.generalists, best)
-                              ? 0U
-                              : terms_.generalists | (is_light ? terms_.lights : 0U);
+    const u32 runner_up = cheapest(around, (allowed & ~terms_.matching & ~trials) | 1U).number();
+    const u32 first_fallbacks = is_light ? terms_.lights : 1U << runner_up;
+    const u32 fallbacks =
+        best == 0 || contains(terms_.generalists, best) ? 0U : terms_.generalists | first_fallbacks;
     // On a GPU all later tiles wait for one that falls back, so that is for those of another kind.
-    regions_[at].advised = {
-        static_cast<pipeline_set>(trials & allowed),
-        static_cast<pipeline_set>(fallbacks & allowed & ~trials),
-        contains(frame_.formulas, best) ? 0 : best,
-        greater(3 * regions_[at].costs.of[best], frame_.largest_tile_bytes / 16)};
+    const u32 small_enough = terms_.margin != 0 ? 0 : frame_.largest_tile_bytes / 16;
+    regions_[at].advised = {static_cast<pipeline_set>(trials & allowed),
+                            static_cast<pipeline_set>(fallbacks & allowed & ~trials),
+                            static_cast<pipeline_set>(first_fallbacks),
+                            static_cast<u16>(contains(frame_.formulas, best) ? 0 : best),
+                            greater(3 * regions_[at].costs.of[best], small_enough)};
   }
 
  private:

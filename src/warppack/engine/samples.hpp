@@ -3,6 +3,7 @@
 #pragma once
 
 #include "warppack/codecs/statistics/samples.hpp"
+#include "warppack/engine/tile.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::engine {
@@ -11,7 +12,8 @@ namespace warppack::engine {
 struct advice {
   pipeline_set trials;
   pipeline_set fallbacks;
-  u32 favourite;  ///< The trial that is likeliest to win, or 0.
+  pipeline_set first_fallbacks;
+  u16 favourite;  ///< The trial that is likeliest to win, or 0.
   u32 allowance;  ///< A tile that the trials shrink to this size needs no fallback.
 };
 
@@ -45,7 +47,8 @@ WARPPACK_HOST_DEVICE void find_slices(const frame_plan& frame, u64 region, forma
   const u64 first = region * whole;
   const auto length = static_cast<u32>(lesser(whole, frame.tiling.elements - first));
   // A long stride is no power of two, which data often repeats by.
-  const u32 slices_each = length / sample - (length / sample >= 256 ? length / sample / 15 : 0);
+  const u32 most = length / sample;
+  const u32 slices_each = most - (most >= 256 ? most / 15 : most >= 32 ? 1 : 0);
   box.rank = 1;
   box.elements = box.extents[0] = lesser(length, sample);
   box.origin = first + u64{slices_each / 2} * slice;
@@ -71,20 +74,31 @@ struct trial {
     const sampling_terms& terms = frame.sampling;
     const bool takes_tile = number == 0 || contains(terms.matching, number);
     if (!takes_tile && terms.slice_elements != 0) return find_slices(frame, region, box);
-    const u64 tile =
-        (region << terms.region_shift) +
-        codecs::sample_position(static_cast<u32>(region), tiles_in_region(frame, region));
+    // The array's last tile may be a sliver.
+    const u64 first = region << terms.region_shift;
+    const u64 others = greater<u64>(frame.tiling.tile_count - 1 - first, 1);
+    const auto among = static_cast<u32>(lesser(u64{1} << terms.region_shift, others));
+    const u64 tile = first + codecs::sample_position(static_cast<u32>(region), among);
     frame.tiling.find(tile, box, takes_tile ? nullptr : frame.preview);
   }
 
   /// The size of a whole tile, from that of a sample of `elements`, in which the estimates' `fixed`
   /// parts are not counted. It is never 0.
-  WARPPACK_HOST_DEVICE u32 tile_bytes(const frame_plan& frame, u32 elements, u32 size,
-                                      u32 fixed) const {
-    if (size == codecs::refused) return frame.largest_tile_bytes;
-    const u32 directory = format::directory_bytes(frame.plans[pipeline(frame)].count);
-    const u64 grown = u64{size - directory} * frame.tiling.tile_elements / elements;
-    return static_cast<u32>(lesser<u64>(directory + fixed + grown, frame.largest_tile_bytes));
+  WARPPACK_HOST_DEVICE u32 tile_bytes(const frame_plan& frame, u32 elements, u32 size, u32 fixed,
+                                      const stage_extent* stages) const {
+    const plan tried = frame.plans[pipeline(frame)];
+    const auto grown = [&](u64 bytes) { return bytes * frame.tiling.tile_elements / elements; };
+    // A codec that takes a sample's runs may have no room for a tile's.
+    if (size == codecs::refused ||
+        (tried.count > 1 && grown(stages[1].input_bytes) > frame.at(tried, 1).stage.input.capacity))
+      return frame.largest_tile_bytes;
+    // Nor do a section's own header and padding grow.
+    u32 once = format::directory_bytes(tried.count);
+    WARPPACK_NO_UNROLL
+    for (u32 index = 0; index < tried.count; ++index)
+      once += lesser(format::padded(stages[index].section_bytes), format::padded(1U));
+    return static_cast<u32>(
+        lesser<u64>(once + fixed + grown(size - once), frame.largest_tile_bytes));
   }
 };
 

@@ -27,9 +27,9 @@ class search {
     const advice given = regions[tile >> frame.sampling.region_shift].advised;
     untried_ = given.trials;
     fallbacks_ = given.fallbacks;
-    // Only a GPU's last attempt stays staged, and a formula or a light tree ends a search soonest.
+    // Only a GPU's last attempt stays staged, and a formula ends a search soonest.
     early_trials_ = ~(1U << given.favourite);
-    early_fallbacks_ = frame.sampling.lights;
+    early_fallbacks_ = given.first_fallbacks;
     allowance_ = given.allowance;
   }
 

@@ -1,7 +1,5 @@
 #include "warppack/engine/cpu/tile_encoder.hpp"
 
-#include <array>
-
 #include "warppack/codecs/codec.hpp"
 #include "warppack/engine/cpu/box_copy.hpp"
 #include "warppack/engine/cpu/nulls.hpp"
@@ -33,20 +31,21 @@ void tile_encoder::load() {
 
 template <class EncodeStage>
 u32 tile_encoder::run_stages(plan chosen, EncodeStage encode_stage) {
-  std::array<stage_extent, max_operations> stages{};
-  stages[0].input_bytes = box_.elements * size_of(frame_->type);
-  if (frame_->nullable) stages[chosen.validity_root].input_bytes = box_.elements;
+  stages_ = {};
+  stages_[0].input_bytes = box_.elements * size_of(frame_->type);
+  if (frame_->nullable) stages_[chosen.validity_root].input_bytes = box_.elements;
 
   u32 size = format::directory_bytes(chosen.count);
   for (u32 index = 0; index < chosen.count; ++index) {
     const operation& self = frame_->at(chosen, index);
-    codecs::step work = make_step(*frame_, chosen, index, stages.data(), arena_.get(), values_,
+    codecs::step work = make_step(*frame_, chosen, index, stages_.data(), arena_.get(), values_,
                                   buffers_.frame, box_);
     const u32 section = encode_stage(self, work, size);
     if (section == codecs::refused) return section;
     for (u32 port = 0; port < self.port_count; ++port) {
-      stages[index + self.ports[port]].input_bytes = work.ports[port].size;
+      stages_[index + self.ports[port]].input_bytes = work.ports[port].size;
     }
+    stages_[index].section_bytes = section;
     size += format::padded(section);
   }
   return size;
@@ -91,7 +90,7 @@ u32 tile_encoder::run_trial(trial own) {
         fixed += estimated.fixed;
         return estimated.growing;
       });
-  return own.tile_bytes(*frame_, box_.elements, size, fixed);
+  return own.tile_bytes(*frame_, box_.elements, size, fixed, stages_.data());
 }
 
 encoded_tile tile_encoder::encode(u64 tile, const region* regions, std::byte* out) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "warppack/core/host_bytes.hpp"
@@ -46,6 +47,7 @@ class tile_encoder {
   host_bytes trial_;
   format::tile_box box_{};
   std::byte* values_ = nullptr;
+  std::array<stage_extent, max_operations> stages_{};  ///< Of the last run.
 };
 
 }  // namespace warppack::engine::cpu

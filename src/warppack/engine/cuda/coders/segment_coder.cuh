@@ -95,7 +95,7 @@ class segment_coder {
                                        trial own) {
     if (block.thread() == 0) state.fixed_bytes = 0;
     const u32 size = run<purpose::trial>(block, job, state, own.pipeline(job.frame), false);
-    return own.tile_bytes(job.frame, state.box.elements, size, state.fixed_bytes);
+    return own.tile_bytes(job.frame, state.box.elements, size, state.fixed_bytes, state.stages);
   }
 
   template <class Job>

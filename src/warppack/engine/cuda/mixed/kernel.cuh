@@ -1,7 +1,7 @@
-// The decoding kernel for mixed frames. Its blocks have two roles. The first few, which have
-// arenas, share out the tiles that need a block and interpret them. All others give each of their
-// warps one tile, as the light kernel does. So a slow tree on the list costs the tiles that did not
-// take it next to nothing.
+// The decoding kernel for mixed frames. Its blocks have two roles. The first ones give each of
+// their warps a tile at a time, as the light kernel does. The last ones, which have arenas, share
+// out the tiles that need a block and interpret them. They look for those while the others drain,
+// so a slow tree on the list costs the tiles that did not take it next to nothing.
 #pragma once
 
 #include "warppack/engine/cuda/coders/solo_coder.cuh"
@@ -24,12 +24,26 @@ struct mixed_task {
   u64 tile;
 };
 
+inline constexpr u64 no_task = ~u64{0};
+
 /// The tasks of a single frame: one for each tile, or one if it has none.
 struct own_tasks {
   using job_type = mixed_job;
 
   WARPPACK_DEVICE static u64 count(const mixed_job& job) {
     return greater<u64>(job.frame.tiling.tile_count, 1);
+  }
+
+  WARPPACK_DEVICE static u32 blocks_of_warps(const mixed_job& job) { return job.warp_blocks; }
+
+  /// What a warp does after its first, or `no_task`.
+  WARPPACK_DEVICE static u64 draw(const mixed_job& job) {
+    if (job.next_ticket == nullptr) return no_task;
+    const simt::warp warp;
+    simt::wait_for_copies();  // A damaged tile may have left some on their way.
+    const u64 ticket = warp.lane() == 0 ? simt::atomic_add(job.next_ticket, 1) : 0;
+    warp.sync();
+    return u64{job.warp_blocks} * codecs::max_warps + warp.shuffle(ticket, 0);
   }
 
   WARPPACK_DEVICE static mixed_task at(const mixed_job& job, u64 task) {
@@ -42,9 +56,11 @@ struct own_tasks {
   }
 };
 
-/// A warp's entropy decoder has its scratch to itself.
+/// A warp's entropy decoder has its scratch to itself. A mixed frame is aligned, whatever its
+/// array.
 template <class Access>
 struct for_one_warp : Access {
+  static constexpr auto frame_alignment = simt::alignment::natural;
   static constexpr bool has_own_rings_only = true;
 };
 
@@ -60,11 +76,12 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
 
   WARPPACK_DEVICE static void run(const job_type& job) {
     const simt::block block;
-    const u32 interpreters = block.grid_size() - warp_blocks(Tasks::count(job));
-    if (block.index() < interpreters) return interpret_share(block, job, interpreters);
-    const u64 task =
-        u64{block.index() - interpreters} * codecs::max_warps + simt::warp_index(block);
-    if (task < Tasks::count(job)) restore_by_warp(Tasks::at(job, task));
+    if (block.index() >= Tasks::blocks_of_warps(job)) return interpret_share(block, job);
+    WARPPACK_NO_UNROLL
+    for (u64 task = u64{block.index()} * codecs::max_warps + simt::warp_index(block);
+         task < Tasks::count(job); task = Tasks::draw(job)) {
+      restore_by_warp(Tasks::at(job, task));
+    }
   }
 
  private:
@@ -90,15 +107,19 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
   }
 
   /// The share is every `step`th task. Its lanes look at one each, and all warps find the same.
-  WARPPACK_DEVICE static void interpret_share(simt::block block, const job_type& job, u32 step) {
+  WARPPACK_DEVICE static void interpret_share(simt::block block, const job_type& job) {
     const simt::warp warp;
+    const u32 before = Tasks::blocks_of_warps(job);
+    const u32 step = block.grid_size() - before;
     WARPPACK_NO_UNROLL
-    for (u64 first = block.index(); first < Tasks::count(job); first += simt::warp_size * step) {
+    for (u64 first = block.index() - before; first < Tasks::count(job);
+         first += simt::warp_size * step) {
       const u64 task = first + warp.lane() * step;
       u32 found = warp.ballot(task < Tasks::count(job) && needs_block(Tasks::of_lane(job, task)));
       WARPPACK_NO_UNROLL
       for (; found != 0; found &= found - 1) {
-        const mixed_task own = Tasks::at(job, first + first_of(found) * step);
+        mixed_task own = Tasks::at(job, first + first_of(found) * step);
+        own.arena.workspace -= before * own.arena.bytes;  // A block finds its own by its index.
         decode_kernel<segment_coder<called_codecs<Others>>>::restore_tile(block, own, own.tile);
       }
     }
@@ -132,6 +153,9 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
       restore<streamed_coder<Map, entropy, for_one_warp<linear_access>>>(own);
     } else if (kind == streamed_kind(Map::unit_bytes, access_kind::pitched)) {
       restore<streamed_coder<Map, entropy, for_one_warp<pitched_access>>>(own);
+    } else if constexpr (streams_any_box(sizeof(Word), !std::is_same_v<Tasks, own_tasks>)) {
+      if (kind != streamed_kind(Map::unit_bytes, access_kind::general)) return false;
+      restore<streamed_coder<Map, entropy, for_one_warp<general_access>>>(own);
     } else {
       return false;
     }

@@ -239,17 +239,21 @@ class router {
     const u32 blocks =
         std::min({tuned_.mixed_decoder.of(size_of(word)),
                   tuned_.tree_decoder.of(size_of(frame_.type)), blocks_that_fit(warp_bytes)});
+    const bool is_general = fastest_access() == access_kind::general;
     const auto kind_of = [&](u32 number) {
       if (contains(lights, number)) return tile_kind::light;
       // A raw tile goes with pipeline 1, which is where a streamed coder looks for its stages.
       const plan own = frame_.plans[greater(number, 1U)];
-      const auto suits = [&](u32 stage) { return suits_one_warp(frame_.at(own, stage), blocks); };
+      const auto suits = [&](u32 stage) {
+        return (!is_general || streams_any_box(size_of(word), asked_.is_in_batch)) &&
+               suits_one_warp(frame_.at(own, stage), blocks);
+      };
       if (number <= 1 && consists_of<spine<Entropy>>(frame_, own) && suits(0))
         return streamed_kind(1, fastest_access());
       if (number <= 1 && size_of(frame_.type) > 1 &&
           consists_of<spine<Root, Entropy>>(frame_, own) && suits(1))
         return streamed_kind(size_of(frame_.type), fastest_access());
-      return number != 0 && consists_of<spine<Solo>>(frame_, own) && suits(0)
+      return number != 0 && !is_general && consists_of<spine<Solo>>(frame_, own) && suits(0)
                  ? tile_kind::solo
                  : tile_kind::for_block;
     };
@@ -273,7 +277,7 @@ class router {
   bool suits_one_warp(const operation& step, u32 blocks) const {
     const codecs::needs coding = needs_of(step);
     const u64 few = u64{lesser(coding.busy_warps, max_warps)} * blocks * device_.multiprocessors;
-    return !frame_.nullable && fastest_access() != access_kind::general &&
+    return !frame_.nullable &&
            sizeof(tile_state) + coding.decode_scratch + coding.warp_scratch <=
                streaming_warp_bytes &&
            (asked_.is_in_batch || tasks() > few);

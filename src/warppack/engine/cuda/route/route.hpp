@@ -59,8 +59,8 @@ enum class tile_kind : u8 { for_block, light, solo, streamed };
 /// `unit_bytes` is what the streamed pipeline has for each symbol.
 WARPPACK_HOST_DEVICE constexpr tile_kind streamed_kind(u32 unit_bytes, access_kind access) {
   const u32 of_unit = unit_bytes / 2 - unit_bytes / 8;
-  return static_cast<tile_kind>(static_cast<u32>(tile_kind::streamed) + 2 * of_unit +
-                                (access == access_kind::pitched ? 1 : 0));
+  return static_cast<tile_kind>(static_cast<u32>(tile_kind::streamed) + 3 * of_unit +
+                                static_cast<u32>(access));
 }
 
 struct tile_kinds {
