@@ -10,7 +10,7 @@ namespace warppack::choose {
 namespace {
 
 // All in 256ths of a size.
-constexpr std::array<u8, 7> surcharge_by_pace{0, 2, 12, 14, 30, 30, 44};
+constexpr std::array<u8, 8> surcharge_by_pace{0, 3, 2, 12, 14, 30, 30, 44};
 /// Leaving the light kernels costs a frame half its speed or more, whatever its tiles take.
 constexpr u8 hurdle_after_light = 40;
 constexpr u8 hurdle_after_text = 2;
@@ -56,7 +56,7 @@ choice choose_among(const candidates& list, goal wanted, subject array, u32 tile
 
     const auto number = static_cast<u8>(made.pipelines.size());
     all |= only(number);
-    if (speed == pace::light) terms.lights |= only(number);
+    if (speed <= pace::looked_up) terms.lights |= only(number);
     if (speed == pace::streamed) streamed = only(number);
     if (speed >= pace::streamed && speed <= pace::predicted) terms.generalists |= only(number);
     if (speed == pace::sparse) terms.for_sparse |= only(number);

@@ -9,6 +9,7 @@ namespace warppack::choose {
 /// How long a tree takes, roughly. A slower one must save more to be chosen.
 enum class pace : u8 {
   light,      ///< A warp decodes it in its registers.
+  looked_up,  ///< That too, but the encoder must make a dictionary.
   streamed,   ///< One entropy coder between the array and the frame, as `fast` has. At most one.
   binned,     ///< An entropy coder and one more pass.
   predicted,  ///< That after a predictor.

@@ -41,8 +41,8 @@ candidates light_column_trees(dtype type) {
              {concat("rle(limit=2048, ends=delta > bitpack) > ", by_range(type)), pace::light});
   if (type == dtype::boolean) return all;
   const std::string dictionary = concat("dict(limit=512, values=", by_range(type), ')');
-  all.push_back({dictionary + " > bitpack", pace::light});
-  all.push_back({dictionary + " > delta > zigzag > bitpack", pace::light});
+  all.push_back({dictionary + " > bitpack", pace::looked_up});
+  all.push_back({dictionary + " > delta > zigzag > bitpack", pace::looked_up});
   if (may_be_decimal(type)) all.push_back({"alp_rd > bitpack", pace::light});
   return all;
 }
@@ -55,8 +55,8 @@ candidates small_column_trees(subject array) {
   const std::string fine = "(prob_bits=12, stream_bits=14)";
   const std::string digits = may_be_decimal(type) ? "alp > " : "";
   const std::string predicted = (size_of(type) == 1 ? "lorenzo8 > ans" : "lorenzo > bins") + fine;
-  const std::string dictionary = concat("dict(limit=", has_short_tiles ? 4096 : 12288,
-                                        ", values=", digits, "delta > bins) > ");
+  const std::string dictionary =
+      concat("dict(limit=", has_short_tiles ? 4096 : 8192, ", values=", digits, "delta > bins) > ");
   candidates all;
   const auto add = [&](pace speed, const auto&... parts) {
     all.push_back({concat(parts...), speed});

@@ -119,8 +119,7 @@ shape word_tile(const shape& extents, u64 most) {
   const shape aligned = sector_tile(extents, most, row_step, 16);
   // No cut aligns the rows of such an array, and equal parts of short ones leave fewer tiles.
   const std::vector<std::size_t> axes = long_axes(extents);
-  if (axes.empty()) return aligned;
-  const u64 row = extents[axes[0]];
+  const u64 row = axes.empty() ? 0 : extents[axes[0]];
   const bool is_odd = row % 4 != 0 && aligned[axes[0]] < row && row < 8 * row_step;
   return is_odd ? sector_tile(extents, most, row_step, 1) : aligned;
 }

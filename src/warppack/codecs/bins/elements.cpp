@@ -1,6 +1,7 @@
 // Plain loops, compiled once for each of Highway's targets.
 #include "warppack/codecs/bins/elements.hpp"
 
+#include <array>
 #include <bit>
 #include <span>
 
@@ -58,43 +59,69 @@ HWY_FLATTEN HWY_NOINLINE u32 write_loop(const Word* HWY_RESTRICT values,
   return static_cast<u32>((next - words) / 4);
 }
 
-/// A bin as the loop wants it.
-struct ready_bin {
-  u64 lowest;
-  u64 bits;
+/// Turns symbols and their offsets into elements.
+template <class Word>
+class offset_reader {
+ public:
+  offset_reader(const step& work, const head& stored, const std::byte* section)
+      : words_(section + stored.offsets_at()), shift_(stored.shift) {
+    const alphabet<Word> bins(stored, work.stage->input.type);
+    for (u32 symbol = 0; symbol < 256; ++symbol) {
+      const bin<Word> own = bins.bin_of(symbol, stored, section);
+      lowest_[symbol] = own.lowest;
+      bits_[symbol] = static_cast<u8>(own.bits);
+    }
+  }
+
+  /// Returns the bit after their offsets. A load has 57 bits, so it may serve several.
+  template <u32 Count>
+  HWY_INLINE std::size_t read(const u8* symbols, std::size_t bit, Word* values) const {
+    constexpr u32 each_load = sizeof(Word) == 2 ? 3 : 1;
+    u64 window = 0;
+    HWY_UNROLL(12)
+    for (u32 i = 0; i < Count; ++i) {
+      const u32 symbol = symbols[i];
+      const u32 bits = bits_[symbol];
+      if (i % each_load == 0) window = window_at(bit);
+      const u64 offset = sizeof(Word) == 8 && HWY_UNLIKELY(bits > 56)
+                             ? low(window, 32) | low(window_at(bit + 32), bits - 32) << 32
+                             : low(window, bits);
+      values[i] = static_cast<Word>(lowest_[symbol] + std::rotl(static_cast<Word>(offset), shift_));
+      if (each_load > 1) window >>= bits;
+      bit += bits;
+    }
+    return bit;
+  }
+
+ private:
+  static u64 low(u64 word, u32 bits) { return word & ((u64{1} << bits) - 1); }
+  u64 window_at(std::size_t bit) const { return load_le<u64>(words_ + bit / 8) >> bit % 8; }
+
+  const std::byte* words_;
+  int shift_;
+  std::array<Word, 256> lowest_;
+  std::array<u8, 256> bits_;
 };
 
 /// The symbols lie at the end of the values, where no element overwrites one that is still needed.
 template <class Word>
 HWY_FLATTEN HWY_NOINLINE bool read_loop(const step& work, const head& stored,
                                         const std::byte* section) {
-  const alphabet<Word> bins(stored, work.stage->input.type);
-  std::array<ready_bin, 256> table;
-  for (u32 symbol = 0; symbol < table.size(); ++symbol) {
-    const bin<Word> own = bins.bin_of(symbol, stored, section);
-    table[symbol] = {own.lowest, own.bits};
-  }
+  constexpr u32 stride = 12;
+  const offset_reader<Word> reader(work, stored, section);
   const std::size_t count = work.values.size / sizeof(Word);
   const u8* const symbols = field::words_at<u8>(work.values.data) + work.values.size - count;
   Word* const values = field::words_at<Word>(work.values.data);
-  const std::byte* const words = section + stored.offsets_at();
   const std::size_t end = std::size_t{32} * stored.words;
-  const auto field_at = [words](std::size_t at, u64 bits) {
-    return load_le<u64>(words + at / 8) >> at % 8 & ((u64{1} << bits) - 1);
-  };
   std::size_t bit = 0;
-  for (std::size_t first = 0; first < count; first += group_size) {
-    const std::size_t last = lesser(first + group_size, count);
-    for (std::size_t i = first; i < last; ++i) {
-      const ready_bin own = table[symbols[i]];
-      if (HWY_UNLIKELY(bit > end)) return false;
-      const u64 offset = sizeof(Word) == 8 && own.bits > 56
-                             ? field_at(bit, 32) | field_at(bit + 32, own.bits - 32) << 32
-                             : field_at(bit, own.bits);
-      values[i] = bins.value_in({static_cast<Word>(own.lowest), 0}, static_cast<Word>(offset));
-      bit += own.bits;
+  for (std::size_t i = 0; i < count; bit = align_up<32>(bit)) {
+    const std::size_t last = lesser(i + group_size, count);
+    for (; i + stride <= last && bit + stride * 8 * sizeof(Word) <= end; i += stride)
+      bit = reader.template read<stride>(symbols + i, bit, values + i);
+    for (; i < last; ++i) {
+      if (bit > end) return false;
+      bit = reader.template read<1>(symbols + i, bit, values + i);
     }
-    bit = align_up<32>(bit);
   }
   return bit == end;
 }

@@ -82,8 +82,10 @@ void restore(Word* residuals, field::grid box, model chosen, Word* values) {
   if (chosen.along_x() == 0) {
     for (u32 i = 0; i < count; ++i) values[i] = static_cast<Word>(value + residuals[i]);
   } else if (chosen.along_x() == 1) {
+#pragma GCC unroll 4
     for (u32 i = 0; i < count; ++i) values[i] = value += residuals[i];
   } else {
+#pragma GCC unroll 4
     for (u32 i = 0; i < count; ++i) values[i] = value += slope += residuals[i];
   }
 }

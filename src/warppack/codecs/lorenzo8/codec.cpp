@@ -49,6 +49,20 @@ void predict(const u8* __restrict values, field::grid box, u32 axes, u8* __restr
     field::for_each_slice<true>(out, box.count(), box.x * box.y, box.z, 1, subtract);
 }
 
+/// Of eight bytes that follow `before`. Neighbours share 16 bits, in which a product adds them up.
+u64 running_sums(u64 eight, u8 before, std::plus<>) {
+  constexpr u64 lanes = 0x0001000100010001;
+  constexpr u64 low_bytes = 0xff * lanes;
+  const u64 odd = eight >> 8 & low_bytes;
+  const u64 sums = ((eight & low_bytes) + odd + before) * lanes;
+  return ((sums - odd) & low_bytes) | (sums & low_bytes) << 8;
+}
+
+u64 running_sums(u64 eight, u8 before, std::bit_xor<>) {
+  for (const u32 distance : {8, 16, 32}) eight ^= eight << distance;
+  return eight ^ before * u64{0x0101010101010101};
+}
+
 /// Uses up the residuals.
 template <class Add>
 void restore(u8* residuals, field::grid box, u32 axes, u8* values, Add add) {
@@ -61,7 +75,14 @@ void restore(u8* residuals, field::grid box, u32 axes, u8* values, Add add) {
     return;
   }
   u8 value = 0;
-  for (u32 i = 0; i < count; ++i) values[i] = value = static_cast<u8>(add(value, residuals[i]));
+  std::size_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    const auto eight = load_le<u64>(reinterpret_cast<std::byte*>(residuals + i));
+    store_le(reinterpret_cast<std::byte*>(values + i), running_sums(eight, value, add));
+    // Taken from the line above, it would make each word wait for the one before.
+    value = static_cast<u8>(add(value, running_sums(eight, 0, add) >> 56));
+  }
+  for (; i < count; ++i) values[i] = value = static_cast<u8>(add(value, residuals[i]));
 }
 
 /// Compilers vectorise these, which they would not `byte_arithmetic`.

@@ -75,43 +75,26 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
     launch_encoder(queue, routes.tiers[tier], job_for(routes.tiers[tier], words.next_tile, tier));
 }
 
-/// A block lasts as long as its slowest tile. So if there are more tiles than the device has warps,
-/// those draw tickets, and the last arena makes way for their counter.
-template <class Queue>
-void launch_mixed(Queue& queue, const frame_plan& frame, route& found,
-                  const decode_buffers& buffers, status* outcome, std::byte* workspace) {
-  u32 blocks = warp_blocks(greater<u64>(frame.tiling.tile_count, 1));
-  u64* next_ticket = nullptr;
-  const u32 resident =
-      resident_blocks(blocks, found.shape.threads, found.shape.shared_bytes, queue.limits());
-  if (blocks > resident && found.shape.blocks > 1 && found.arena_bytes != 0) {
-    blocks = resident;
-    --found.shape.blocks;
-    next_ticket = reinterpret_cast<u64*>(workspace + found.workspace_bytes());
-    queue.zero(next_ticket, sizeof *next_ticket);
-  }
-  const mixed_job job{found.plan, {found.kinds, shorten(frame)},  buffers,
-                      outcome,    {workspace, found.arena_bytes}, next_ticket,
-                      blocks};
-  with_word(found.kernel, [&]<class Word>(Word) {
-    queue.template launch<mixed_kernel<Word, own_tasks>>(mixed_shape(found.shape, blocks), job);
-  });
-}
-
 template <class Queue>
 void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers& buffers,
                     status* outcome, std::span<std::byte> workspace) {
   route found = find_route(frame, request_for(task::decode, buffers), queue.limits());
   fit(found, workspace);
   queue.zero(outcome, sizeof *outcome);
-  if (found.kernel.kind == kernel_class::mixed)
-    return launch_mixed(queue, frame, found, buffers, outcome, workspace.data());
   if (found.kernel.kind == kernel_class::light) {
     return with_word(found.kernel, [&]<class Word>(Word) {
       queue.template launch<light_kernel<Word>>(found.shape, {shorten(frame), buffers, outcome});
     });
   }
-  const decode_job job{found.plan, buffers, outcome, {workspace.data(), found.arena_bytes}};
+  const arena_place arena{workspace.data(), found.arena_bytes};
+  if (found.kernel.kind == kernel_class::mixed) {
+    const mixed_job job{found.plan, {found.kinds, shorten(frame)}, buffers, outcome, arena};
+    return with_word(found.kernel, [&]<class Word>(Word) {
+      queue.template launch<mixed_kernel<Word, own_tasks>>(
+          mixed_shape(found.shape, greater<u64>(frame.tiling.tile_count, 1)), job);
+    });
+  }
+  const decode_job job{found.plan, buffers, outcome, arena};
   with_coder(found.kernel, [&]<class Coder>(Coder) {
     queue.template launch<decode_kernel<Coder>>(found.shape, job);
   });

@@ -55,10 +55,6 @@ struct listed_tasks {
   using job_type = frame_list;
 
   WARPPACK_DEVICE static u64 count(const frame_list& list) { return list.tasks; }
-  WARPPACK_DEVICE static u32 blocks_of_warps(const frame_list& list) {
-    return warp_blocks(list.tasks);
-  }
-  WARPPACK_DEVICE static u64 draw(const frame_list&) { return no_task; }
 
   WARPPACK_DEVICE static mixed_task at(const frame_list& list, u64 task) {
     const auto job = listed_job<tile_plan>::of(list, task);
@@ -134,7 +130,7 @@ void enqueue_batch(Queue& queue, const batch_launches& launches) {
     } else if (each.kernel.kind == kernel_class::mixed) {
       with_word(each.kernel, [&]<class Word>(Word) {
         queue.template launch<mixed_kernel<Word, listed_tasks>>(
-            mixed_shape(each.shape, warp_blocks(each.list.tasks)), each.list);
+            mixed_shape(each.shape, each.list.tasks), each.list);
       });
     } else {
       with_coder(each.kernel, [&]<class Coder>(Coder) {

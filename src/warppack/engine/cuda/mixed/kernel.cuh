@@ -1,5 +1,5 @@
 // The decoding kernel for mixed frames. Its blocks have two roles. The first ones give each of
-// their warps a tile at a time, as the light kernel does. The last ones, which have arenas, share
+// their warps one tile, as the light kernel does. The last ones, which have arenas, share
 // out the tiles that need a block and interpret them. They look for those while the others drain,
 // so a slow tree on the list costs the tiles that did not take it next to nothing.
 #pragma once
@@ -24,26 +24,12 @@ struct mixed_task {
   u64 tile;
 };
 
-inline constexpr u64 no_task = ~u64{0};
-
 /// The tasks of a single frame: one for each tile, or one if it has none.
 struct own_tasks {
   using job_type = mixed_job;
 
   WARPPACK_DEVICE static u64 count(const mixed_job& job) {
     return greater<u64>(job.frame.tiling.tile_count, 1);
-  }
-
-  WARPPACK_DEVICE static u32 blocks_of_warps(const mixed_job& job) { return job.warp_blocks; }
-
-  /// What a warp does after its first, or `no_task`.
-  WARPPACK_DEVICE static u64 draw(const mixed_job& job) {
-    if (job.next_ticket == nullptr) return no_task;
-    const simt::warp warp;
-    simt::wait_for_copies();  // A damaged tile may have left some on their way.
-    const u64 ticket = warp.lane() == 0 ? simt::atomic_add(job.next_ticket, 1) : 0;
-    warp.sync();
-    return u64{job.warp_blocks} * codecs::max_warps + warp.shuffle(ticket, 0);
   }
 
   WARPPACK_DEVICE static mixed_task at(const mixed_job& job, u64 task) {
@@ -76,12 +62,9 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
 
   WARPPACK_DEVICE static void run(const job_type& job) {
     const simt::block block;
-    if (block.index() >= Tasks::blocks_of_warps(job)) return interpret_share(block, job);
-    WARPPACK_NO_UNROLL
-    for (u64 task = u64{block.index()} * codecs::max_warps + simt::warp_index(block);
-         task < Tasks::count(job); task = Tasks::draw(job)) {
-      restore_by_warp(Tasks::at(job, task));
-    }
+    if (block.index() >= warp_blocks(Tasks::count(job))) return interpret_share(block, job);
+    const u64 task = u64{block.index()} * codecs::max_warps + simt::warp_index(block);
+    if (task < Tasks::count(job)) restore_by_warp(Tasks::at(job, task));
   }
 
  private:
@@ -109,7 +92,7 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
   /// The share is every `step`th task. Its lanes look at one each, and all warps find the same.
   WARPPACK_DEVICE static void interpret_share(simt::block block, const job_type& job) {
     const simt::warp warp;
-    const u32 before = Tasks::blocks_of_warps(job);
+    const u32 before = warp_blocks(Tasks::count(job));
     const u32 step = block.grid_size() - before;
     WARPPACK_NO_UNROLL
     for (u64 first = block.index() - before; first < Tasks::count(job);

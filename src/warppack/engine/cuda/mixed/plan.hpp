@@ -20,8 +20,6 @@ struct mixed_job {
   decode_buffers buffers;
   status* outcome;  ///< Starts as success.
   arena_place arena;
-  u64* next_ticket;  ///< Starts as 0. Null if there is a warp for each tile.
-  u32 warp_blocks;
 };
 
 static_assert(sizeof(mixed_job) <= most_argument_bytes);
@@ -32,8 +30,8 @@ WARPPACK_HOST_DEVICE constexpr u32 warp_blocks(u64 tasks) {
 }
 
 /// A route's shape has only the blocks that interpret.
-constexpr launch_shape mixed_shape(launch_shape routed, u32 blocks_of_warps) {
-  return {routed.blocks + blocks_of_warps, routed.threads, routed.shared_bytes};
+constexpr launch_shape mixed_shape(launch_shape routed, u64 tasks) {
+  return {routed.blocks + warp_blocks(tasks), routed.threads, routed.shared_bytes};
 }
 
 /// Whether warps also stream tiles that are neither runs nor pitched. That code takes long to
