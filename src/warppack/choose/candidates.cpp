@@ -36,7 +36,7 @@ u8 region_shift_for(const sampling_terms& terms, u64 tiles) {
   const u32 by_root = lesser((bit_length(tiles) + 1) / 2, 8U);
   if (terms.margin != 0) return static_cast<u8>(std::clamp(by_root, 2U, 6U) - 2);
   if (terms.slice_elements == 0 || std::popcount(terms.lights) <= 1)
-    return static_cast<u8>(by_root);
+    return static_cast<u8>(std::clamp(bit_length(tiles / 64), by_root, 9U));
   return static_cast<u8>(std::clamp(bit_length(tiles / 128), 3U, terms.tier_count == 1 ? 6U : 7U));
 }
 

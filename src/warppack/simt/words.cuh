@@ -90,25 +90,9 @@ struct basic_flat_view {
 
 using flat_view = basic_flat_view<alignment::natural>;
 
-/// Whether `run_at(offset)` gives the `first` and the `count` of the bytes that lie together there.
-template <class View>
-concept has_runs = requires(const View view) { view.run_at(u32{}); };
-
-/// Null if the word is in pieces. Finding a byte of such a view takes divisions.
-template <has_runs View>
-WARPPACK_DEVICE std::byte* whole_word_at(const View& view, u32 offset) {
-  if (offset + 4 > view.size) return nullptr;
-  const auto run = view.run_at(offset);
-  return run.count >= 4 ? run.first : nullptr;
-}
-
-/// Gathers a word, byte by byte if need be. Bytes past the view's end read as zero.
+/// Gathers a word byte by byte. Bytes past the view's end read as zero.
 template <class View>
 WARPPACK_DEVICE_COLD u32 gather_word(View view, u32 offset) {
-  if constexpr (has_runs<View>) {
-    if (std::byte* const place = whole_word_at(view, offset))
-      return load<1, alignment::unknown>(place).at[0];
-  }
   u32 word = 0;
   WARPPACK_NO_UNROLL
   for (u32 i = 0; i < 4 && offset + i < view.size; ++i) {
@@ -119,10 +103,6 @@ WARPPACK_DEVICE_COLD u32 gather_word(View view, u32 offset) {
 
 template <class View>
 WARPPACK_DEVICE_COLD void scatter_word(View view, u32 offset, u32 word) {
-  if constexpr (has_runs<View>) {
-    if (std::byte* const place = whole_word_at(view, offset))
-      return store<alignment::unknown>(place, words<1>{{word}});
-  }
   WARPPACK_NO_UNROLL
   for (u32 i = 0; i < 4 && offset + i < view.size; ++i) {
     *view.address(offset + i) = static_cast<std::byte>(word >> 8 * i);

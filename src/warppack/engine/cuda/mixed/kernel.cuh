@@ -1,7 +1,7 @@
-// The decoding kernel for mixed frames. Its blocks have two roles. The first ones give each of
-// their warps one tile, as the light kernel does. The last ones, which have arenas, share
-// out the tiles that need a block and interpret them. They look for those while the others drain,
-// so a slow tree on the list costs the tiles that did not take it next to nothing.
+// The decoding kernel for mixed frames. Its blocks have two roles. The first few, which have
+// arenas, share out the tiles that need a block and interpret them. All others give each of their
+// warps one tile, as the light kernel does. So a slow tree on the list costs the tiles that did not
+// take it next to nothing.
 #pragma once
 
 #include "warppack/engine/cuda/coders/solo_coder.cuh"
@@ -62,8 +62,10 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
 
   WARPPACK_DEVICE static void run(const job_type& job) {
     const simt::block block;
-    if (block.index() >= warp_blocks(Tasks::count(job))) return interpret_share(block, job);
-    const u64 task = u64{block.index()} * codecs::max_warps + simt::warp_index(block);
+    const u32 interpreters = block.grid_size() - warp_blocks(Tasks::count(job));
+    if (block.index() < interpreters) return interpret_share(block, job, interpreters);
+    const u64 task =
+        u64{block.index() - interpreters} * codecs::max_warps + simt::warp_index(block);
     if (task < Tasks::count(job)) restore_by_warp(Tasks::at(job, task));
   }
 
@@ -90,19 +92,15 @@ struct mixed_kernel<Word, Tasks, mixed<spine<Root, Entropy>, Solo, Others>> {
   }
 
   /// The share is every `step`th task. Its lanes look at one each, and all warps find the same.
-  WARPPACK_DEVICE static void interpret_share(simt::block block, const job_type& job) {
+  WARPPACK_DEVICE static void interpret_share(simt::block block, const job_type& job, u32 step) {
     const simt::warp warp;
-    const u32 before = warp_blocks(Tasks::count(job));
-    const u32 step = block.grid_size() - before;
     WARPPACK_NO_UNROLL
-    for (u64 first = block.index() - before; first < Tasks::count(job);
-         first += simt::warp_size * step) {
+    for (u64 first = block.index(); first < Tasks::count(job); first += simt::warp_size * step) {
       const u64 task = first + warp.lane() * step;
       u32 found = warp.ballot(task < Tasks::count(job) && needs_block(Tasks::of_lane(job, task)));
       WARPPACK_NO_UNROLL
       for (; found != 0; found &= found - 1) {
-        mixed_task own = Tasks::at(job, first + first_of(found) * step);
-        own.arena.workspace -= before * own.arena.bytes;  // A block finds its own by its index.
+        const mixed_task own = Tasks::at(job, first + first_of(found) * step);
         decode_kernel<segment_coder<called_codecs<Others>>>::restore_tile(block, own, own.tile);
       }
     }
