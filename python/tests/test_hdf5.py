@@ -92,12 +92,12 @@ def test_h5py_keeps_other_types_exact(h5py, tmp_path):
             assert stored.id.get_chunk_info(0).filter_mask == 0
 
 
-def test_a_mask_is_as_small_as_from_compress(h5py, tmp_path, field):
+def test_an_enumeration_is_coded_as_its_integers(h5py, tmp_path, field):
     mask = field > np.median(field)
     with h5py.File(tmp_path / "f.h5", "w", rdcc_nbytes=0) as file:
         stored = file.create_dataset("x", data=mask, chunks=mask.shape, **warppack.hdf5.options())
         assert np.array_equal(stored[...], mask)
-        assert stored.id.get_storage_size() == warppack.compress(mask).nbytes
+        assert stored.id.get_storage_size() == warppack.compress(mask.view("i1")).nbytes
 
 
 def test_h5py_hears_of_mistakes_and_damage(h5py, tmp_path, field, capfd):
