@@ -37,7 +37,7 @@ void array_request::take_pipeline_file(const options& given) {
   const pipeline_builder builder = load_pipeline_file(given.pipeline);
   if (!given.type) type = builder.type().value_or(dtype::u8);
   take_bounds(given, builder.bound(), given.type || builder.type());
-  coding.pipeline = builder.trees(type);
+  coding.pipeline = builder.trees(type, coding.bound.kind);
   if (!is_lossy()) builder.refuse_lossy_stages();
   coding.tile = builder.array.tile;
   coding.checksums = coding.checksums && builder.array.checksums;

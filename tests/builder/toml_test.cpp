@@ -157,6 +157,14 @@ TEST(toml, takes_windows_line_ends_and_a_byte_order_mark) {
   EXPECT_EQ(builder.trees(dtype::u8), parse_pipelines("ans"));
 }
 
+TEST(toml, takes_any_letter_in_comments_and_quotes) {
+  const pipeline_builder builder =
+      load_toml("# caf\xc3\xa9 \xe2\x86\x92\n" + stage_toml("\xc3\xa9", "delta", "") +
+                stage_toml("\xc3\xa8", "ans", "\"\xc3\xa9\""));
+  EXPECT_EQ(builder.stages().back().name, "\xc3\xa8");
+  EXPECT_EQ(builder.trees(dtype::u8), parse_pipelines("delta > ans"));
+}
+
 TEST(toml, takes_names_in_any_case_and_whole_numbers_for_fractions) {
   const std::string text =
       "[pipeline]\ndtype = 'float32'\ndims = [60, 50]\nfill = -999.0\n" +
@@ -188,7 +196,7 @@ TEST(toml, every_mistake_is_named_with_its_line) {
       {changed("12000", "11996"), "3: an input_size of 11996 bytes cannot hold 50x60 of f32"},
       {changed("PREALLOCATE", "LAZY"), "4: memory_strategy is PREALLOCATE or MINIMAL"},
       {changed("type = \"LorenzoQuant\"", ""), "6: the stage has no type"},
-      {changed("LorenzoQuant", "Huffman"), R"(8: no stage type "Huffman"; the types are)"},
+      {changed("LorenzoQuant", "Golomb"), R"(8: no stage type "Golomb"; the types are)"},
       {changed("float32", "int32"), R"(6: stage "lrz": LorenzoQuant takes f16 bf16 f32 f64)"},
       {changed("uint16", "short"), R"(10: stage "lrz": no dtype "short")"},
       {changed("1e-3", "0.0"), R"(11: stage "lrz": error_bound is a finite number above 0)"},
@@ -200,7 +208,11 @@ TEST(toml, every_mistake_is_named_with_its_line) {
        R"(19: stage "ans": no port "output" on "lrz"; its ports are codes, outliers)"},
       {predictor_toml + stage_toml("ans", "ANS", "'lorenzo'"), R"(19: no stage "lorenzo")"},
       {predictor_toml + stage_toml("lrz", "ANS", codes_port), R"(17: stage "lrz": another stage)"},
-      {predictor_toml + stage_toml("a", "ANS", ""), R"(16: stage "a": it has no input)"},
+      {predictor_toml + stage_toml("a", "GInterp", ""),
+       R"(16: stage "a": a lossy stage must come first)"},
+      {changed("dims", "dim\xc3\xa9s"), "2: "},
+      {changed("\"ABS\"", "\"\"\"\\\n \xc3\xa9\"\"\""), "13: "},
+      {std::string(4001, '.'), "1: the file has over 4000 dots"},
       {predictor_toml + stage_toml("a", "ANS", codes_port, "prob_bits = 13"),
        R"(20: stage "a": prob_bits of ans is 9 to 12)"},
       {predictor_toml + stage_toml("a", "ANS", codes_port, "prob_bits = 10.5"),

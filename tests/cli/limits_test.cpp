@@ -71,7 +71,8 @@ TEST_F(cli_limits, of_options_and_pipelines) {
   refuses("--shape 16777216x16777217", "2^48 elements");
   refuses("--tile 16777217", "to 16 MiB");
   refuses_toml(repeated("[[stage]]\ntype = 'delta'\n", 20'000), "more than 48 stages");
-  refuses_toml(repeated("a.", 400'000) + "a = 1", "over 1000 dots");
+  refuses_toml(repeated("a.", 400'000) + "a = 1", "over 4000 dots");
+  refuses_toml(repeated("a.", 4000) + "a = 1", R"(no key "a")");
   refuses_toml("a = " + repeated("[", 400'000), "depth");
   refuses_toml(repeated("#", (1 << 20) + 1), "too long for a pipeline");
 }

@@ -102,6 +102,15 @@ zigzag_codes = true
 type = "MANS"
 inputs = [{from = "q", port = "codes"}]
 [[stage]]
+type = "Merge"
+segments = ["values", "places"]
+input_port = "q:outlier_errors"
+inputs = [{from = "q", port = "outlier_indices"}]
+[[stage]]
+type = "RRE"
+[[stage]]
+type = "Huffman"
+[[stage]]
 type = "RZE"
 alternative = true
 )";

@@ -1,4 +1,5 @@
-target_sources(warppack PRIVATE builder.cpp compressor.cpp save_toml.cpp stage_types.cpp trees.cpp)
+target_sources(warppack PRIVATE
+  builder.cpp compressor.cpp connections.cpp fitting.cpp save_toml.cpp stage_types.cpp trees.cpp)
 
 if(WARPPACK_TOML)
   # Only toml++'s headers are used, so that neither programs nor the installed package need it.

@@ -30,15 +30,6 @@ void apply_key(built_stage& self, std::string_view key, const key_value& value) 
               join(known, ", "));
 }
 
-/// Nothing if `from` has no such port.
-std::optional<u32> port_number(const built_stage& from, std::string_view port) {
-  if (port == "output" && from.type.has_output()) return 0;
-  const auto ports = from.type.codec->ports;
-  const auto found = std::ranges::find(ports, port);
-  if (found == ports.end()) return std::nullopt;
-  return static_cast<u32>(found - ports.begin());
-}
-
 }  // namespace
 
 const key_value* built_stage::find(std::string_view key) const {
@@ -104,38 +95,6 @@ pipeline_builder& pipeline_builder::set(stage_id which, std::string_view key,
   }
   std::erase_if(self.keys, [&](const auto& given) { return given.first == key; });
   self.keys.emplace_back(key, value);
-  return *this;
-}
-
-pipeline_builder& pipeline_builder::connect(stage_id to, stage_id from, std::string_view port) {
-  stage& self = at(to);
-  const stage& source = at(from);
-  const std::optional<u32> number = port_number(source, port);
-  if (!number) {
-    const auto ports = source.type.codec->ports;
-    self.fail(concat("no port ", quote(port), " on ", quote(source.name), "; ",
-                     ports.empty() ? "it has no ports, so nothing can follow it"
-                                   : "its ports are " + join(ports, ", ")));
-  }
-  if (self.input) self.fail("a stage has one input, and this one's is connected already");
-
-  std::vector<std::string> path{quote(self.name)};
-  for (const stage* above = &source;; above = &at(above->input->from)) {
-    path.insert(path.begin(), quote(above->name));
-    if (above == &self) self.fail("that makes a cycle: " + join(path, " > "));
-    if (!above->input) break;
-  }
-  for (const stage& other : stages_) {
-    if (other.input && other.input->from == from && other.input->port == *number) {
-      self.fail(concat("port ", quote(port), " of ", quote(source.name), " feeds ",
-                       quote(other.name), " already"));
-    }
-  }
-  if (self.type.codec->is_lossy) {
-    self.fail(concat("a lossy stage must come first; after ", quote(source.name),
-                     " its bound would not hold for the array"));
-  }
-  self.input = {from, *number};
   return *this;
 }
 

@@ -30,15 +30,15 @@ class pipeline_builder {
   struct stage {
     struct source {
       stage_id from;
-      u32 port;
+      stage_port port;
     };
 
     std::string name;
     stage_type type;
     pipeline alone;  ///< Its codec with its settings.
     key_list keys = {};
-    std::optional<source> input = {};
-    std::string origin = {};  ///< What its errors start with, such as "pipeline.toml:12: ".
+    std::vector<source> inputs = {};  ///< Only a `Merge` can have several.
+    std::string origin = {};          ///< What its errors start with, such as "pipeline.toml:12: ".
 
     const key_value* find(std::string_view key) const;
     bool is_set(std::string_view flag) const;
@@ -52,7 +52,8 @@ class pipeline_builder {
   /// `type` is a codec or one of FZGPUModules' stages. An empty name is made up from it.
   stage_id add_stage(std::string_view type, std::string_view name = {}, const key_list& keys = {});
   pipeline_builder& set(stage_id which, std::string_view key, const key_value& value);
-  /// Feeds a port of `from` to `to`. A port that feeds nothing is stored.
+  /// Feeds a port of `from` to `to`. A port that feeds nothing is stored, and a stage that only
+  /// empty ports feed is left out of the trees.
   pipeline_builder& connect(stage_id to, stage_id from, std::string_view port = "output");
 
   /// For loaders: what the stage's later errors start with.
@@ -66,8 +67,9 @@ class pipeline_builder {
   error_bound bound() const;
   /// For when no bound is given: throws if a stage needs one.
   void refuse_lossy_stages() const;
-  /// The trees for an array of `type`, whatever its shape and bound.
-  std::vector<pipeline> trees(dtype type) const;
+  /// The trees for an array of `type`, whatever its shape. Give `kind` if the array will have
+  /// another bound than the stages name.
+  std::vector<pipeline> trees(dtype type, std::optional<bound_kind> kind = {}) const;
   /// Empty if `array` has neither extents nor a size.
   std::optional<shape> extents() const;
 

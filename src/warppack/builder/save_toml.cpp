@@ -1,4 +1,5 @@
 // toml++ would sort the keys, and a build may lack it, so this writes the text itself.
+#include <algorithm>
 #include <array>
 
 #include "warppack/builder/toml.hpp"
@@ -30,6 +31,13 @@ std::string toml_float(double value) {
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
+template <class Item, class Print>
+std::string toml_list(const std::vector<Item>& items, const Print& print) {
+  std::vector<std::string> printed(items.size());
+  std::ranges::transform(items, printed.begin(), print);
+  return concat('[', join(printed, ", "), ']');
+}
+
 std::string toml_line(std::string_view key, std::string_view value) {
   return concat(key, " = ", value, '\n');
 }
@@ -44,12 +52,7 @@ std::string pipeline_table(const array_settings& array) {
   if (array.input_size) text += toml_line("input_size", concat(*array.input_size));
   if (!array.tile.empty()) text += toml_line("tile", toml_string(to_string(array.tile)));
   if (!array.checksums) text += toml_line("checksums", "false");
-  if (!array.fills.empty()) {
-    std::vector<std::string> fills;
-    fills.reserve(array.fills.size());
-    for (const double fill : array.fills) fills.push_back(toml_float(fill));
-    text += toml_line("fill", concat('[', join(fills, ", "), ']'));
-  }
+  if (!array.fills.empty()) text += toml_line("fill", toml_list(array.fills, toml_float));
   const bool preallocates = array.memory == memory_strategy::preallocate;
   return text + toml_line("memory_strategy", toml_string(preallocates ? "PREALLOCATE" : "MINIMAL"));
 }
@@ -60,10 +63,15 @@ std::string to_toml(const key_value& value) {
   if (const auto* const flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* const whole = std::get_if<std::int64_t>(&value)) return concat(*whole);
   if (const auto* const number = std::get_if<double>(&value)) return toml_float(*number);
-  return toml_string(std::get<std::string>(value));
+  if (const auto* const text = std::get_if<std::string>(&value)) return toml_string(*text);
+  return toml_list(std::get<std::vector<std::string>>(value), toml_string);
 }
 
 std::string save_toml(const pipeline_builder& builder) {
+  const auto toml_input = [&](const pipeline_builder::stage::source& input) {
+    return concat("{from = ", toml_string(builder.stages()[static_cast<u32>(input.from)].name),
+                  ", port = ", toml_string(input.port.name), '}');
+  };
   std::string text = pipeline_table(builder.array);
   for (const pipeline_builder::stage& self : builder.stages()) {
     text += "\n[[stage]]\n";
@@ -74,11 +82,7 @@ std::string save_toml(const pipeline_builder& builder) {
     if (const auto mode = self.bound_mode(); mode && self.find("error_bound_mode") == nullptr) {
       text += toml_line("error_bound_mode", toml_string(*mode));
     }
-    if (!self.input) continue;
-    const auto& source = builder.stages()[static_cast<u32>(self.input->from)];
-    text +=
-        toml_line("inputs", concat("[{from = ", toml_string(source.name), ", port = ",
-                                   toml_string(source.type.codec->ports[self.input->port]), "}]"));
+    if (!self.inputs.empty()) text += toml_line("inputs", toml_list(self.inputs, toml_input));
   }
   return text;
 }

@@ -1,9 +1,11 @@
 // What a builder's stage can be: any codec, or a stage of FZGPUModules with that library's keys.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <variant>
+#include <vector>
 
 #include "warppack/codecs/codec.hpp"
 #include "warppack/core/bound.hpp"
@@ -11,7 +13,7 @@
 namespace warppack {
 
 /// nvcc 12.1 cannot choose a plain variant's alternative for an `int`, so that is widened first.
-struct key_value : std::variant<bool, std::int64_t, double, std::string> {
+struct key_value : std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>> {
   template <class T, class Wide = std::conditional_t<std::is_same_v<T, int>, std::int64_t, T>>
     requires(!std::is_same_v<T, key_value> && std::is_convertible_v<Wide, variant>)
   key_value(T value) : variant(Wide{std::move(value)}) {}
@@ -26,6 +28,8 @@ struct stage_key {
     limit,       ///< A number above zero, which may be infinite.
     bound,       ///< A finite number above zero.
     bound_mode,  ///< ABS, NOA or REL.
+    text,
+    names,  ///< A list of them, or how many there are.
     input_type,
     other_type,
   };
@@ -37,22 +41,46 @@ struct stage_key {
   void check(const key_value& value) const;
 };
 
+struct stage_port {
+  std::string_view name;
+  /// Which of the codec's ports it is. None for a port of FZGPUModules that is always empty here.
+  std::optional<u32> number;
+
+  bool is_same_as(const stage_port& other) const {
+    return number ? number == other.number : name == other.name;
+  }
+};
+
 struct stage_type {
-  /// What a stage does to its first port's stream before the next stage gets it.
-  enum class codes : u8 { as_they_are, fitted, predicted_and_fitted };
+  /// What a stage of FZGPUModules is for, where one codec does not do that for every stream.
+  enum class job : u8 {
+    of_its_codec,
+    quantize_and_predict,
+    interpolate,
+    code_symbols,
+    pack_blocks,
+    remove_repeats,
+    merge,
+  };
 
   std::string_view name;
+  /// It has this codec's ports and settings, even where another codec takes its place.
   const codecs::codec* codec;
   std::vector<stage_key> keys;
-  codes first_port = codes::as_they_are;
+  job does = job::of_its_codec;
   /// Other lossy stages default to ABS. FZGPUModules has REL for this one, so no default is safe.
   bool needs_bound_mode = false;
+  /// One of FZGPUModules'. From such a stage on, streams are fitted to the stages that they feed.
+  bool is_foreign = false;
 
-  /// Names match in any case. Throws a usage error that lists the types.
+  /// Names match in any case. One that both libraries have is the codec only in lower case. Throws
+  /// a usage error that lists the types.
   static stage_type named(std::string_view name);
 
-  /// Whether "output" stands for the first port. It does where that carries the stage's result on.
-  bool has_output() const;
+  /// The first carries the stage's result on. Empty if nothing can follow the stage.
+  std::vector<stage_port> ports() const;
+  /// Also knows FZGPUModules' names for them.
+  std::optional<stage_port> find_port(std::string_view port) const;
 };
 
 /// Throws a usage error that says what would have been right.
