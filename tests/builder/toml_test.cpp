@@ -157,7 +157,9 @@ TEST(toml, takes_windows_line_ends_and_a_byte_order_mark) {
   EXPECT_EQ(builder.trees(dtype::u8), parse_pipelines("ans"));
 }
 
-TEST(toml, takes_any_letter_in_comments_and_quotes) {
+TEST(toml, takes_any_letter_but_only_in_comments_and_quotes) {
+  EXPECT_THAT([] { load_toml("[[stage]]\ntype =\xc2\xa0'ans'"); },
+              throws_error(error_kind::usage, "use only ASCII letters, spaces"));
   const pipeline_builder builder =
       load_toml("# caf\xc3\xa9 \xe2\x86\x92\n" + stage_toml("\xc3\xa9", "delta", "") +
                 stage_toml("\xc3\xa8", "ans", "\"\xc3\xa9\""));

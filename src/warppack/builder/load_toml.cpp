@@ -20,13 +20,22 @@ namespace {
 /// It asks that outside quotes and comments, where '?' is an error, and at the start of a line,
 /// where DEL always is. So text whose ASCII version parses is safe to parse itself.
 std::string ascii_version(std::string_view text) {
-  std::string ascii(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  std::string ascii(text);
   bool starts_line = true;
   for (char& letter : ascii) {
     if (static_cast<u8>(letter) >= 0x80) letter = starts_line ? '\x7f' : '?';
     if (letter != ' ' && letter != '\t') starts_line = letter == '\n';
   }
   return ascii;
+}
+
+/// Lines count from 1.
+bool is_ascii_line(std::string_view text, u32 line) {
+  for (const char letter : text) {
+    if (letter == '\n') --line;
+    if (line == 1 && static_cast<u8>(letter) >= 0x80) return false;
+  }
+  return true;
 }
 
 class toml_loader {
@@ -78,6 +87,8 @@ class toml_loader {
   }
 
   toml::table parse(std::string_view text) const {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     // Each dot can nest a table, and so take some of the stack.
     constexpr int most_dots = 4000;
     if (std::ranges::count(text, '.') > most_dots) {
@@ -91,6 +102,9 @@ class toml_loader {
       // It repeats what it read.
       std::string why(failure.description());
       std::ranges::replace_if(why, [](u8 code) { return code < 0x20 || code >= 0x7f; }, '?');
+      if (!is_ascii_line(text, failure.source().begin.line)) {
+        why += "; outside quotes and comments, use only ASCII letters, spaces and quotation marks";
+      }
       throw error(error_kind::usage, place_of(failure.source()), why);
     }
   }
