@@ -10,35 +10,37 @@ namespace flows = warppack::cuda;
 constexpr int width = 1000;
 constexpr int height = 700;
 constexpr int side = 48;
-constexpr int halo_side = side + 2;
+constexpr int margin = 4;  // One column would do, but with four the rows move as whole vectors.
+constexpr int halo_width = side + 2 * margin;
+constexpr int halo_height = side + 2;
 constexpr int tiles_across = (width + side - 1) / side;
 constexpr int tile_count = tiles_across * ((height + side - 1) / side);
 
 __global__ void laplacian(const __grid_constant__ flows::flow_ref<int> input,
                           const __grid_constant__ flows::flow_ref<int> output,
                           flows::flow_outcome* failure) {
-  __shared__ int halos[2][halo_side * halo_side];
-  __shared__ int result[side * side];
-  flows::flow_handle<int> in(input, halos[0], halo_side * halo_side);
+  alignas(16) __shared__ int halos[2][halo_width * halo_height];
+  alignas(16) __shared__ int result[side * side];
+  flows::flow_handle<int> in(input, halos[0], halo_width * halo_height);
   flows::flow_handle<int> out(output, result, side * side);
-  const auto transfer = [](flows::flow_handle<int>& flow, int tile, int margin) {
-    const flows::flow_tile place{tile % tiles_across * side - margin,
-                                 tile / tiles_across * side - margin};
+  const auto transfer = [](flows::flow_handle<int>& flow, int tile, int left, int above) {
+    const flows::flow_tile place{tile % tiles_across * side - left,
+                                 tile / tiles_across * side - above};
     flow.update_tiles(&place, 1);
     flow.trigger();
   };
 
-  transfer(in, blockIdx.x, 1);
+  transfer(in, blockIdx.x, margin, 1);
   for (int tile = blockIdx.x, turn = 0; tile < tile_count; tile += gridDim.x, turn ^= 1) {
     in.sync();
     in.switch_buffer(halos[turn ^ 1]);
-    if (tile + gridDim.x < tile_count) transfer(in, tile + gridDim.x, 1);
+    if (tile + gridDim.x < tile_count) transfer(in, tile + gridDim.x, margin, 1);
 
     for (int i = threadIdx.x; i < side * side; i += blockDim.x) {
-      const int* const centre = &halos[turn][(i / side + 1) * halo_side + i % side + 1];
-      result[i] = centre[-1] + centre[1] + centre[-halo_side] + centre[halo_side] - 4 * centre[0];
+      const int* const centre = &halos[turn][(i / side + 1) * halo_width + i % side + margin];
+      result[i] = centre[-1] + centre[1] + centre[-halo_width] + centre[halo_width] - 4 * centre[0];
     }
-    transfer(out, tile, 0);
+    transfer(out, tile, 0, 0);
   }
   if (const auto outcome = in.close(); !outcome.ok()) *failure = outcome;
   if (const auto outcome = out.close(); !outcome.ok()) *failure = outcome;
@@ -54,7 +56,7 @@ int main() {
 
   flows::data_flow<int> input;
   input.source(source.data(), {.width = width, .height = height})
-      .tile(halo_side, halo_side)
+      .tile(halo_width, halo_height)
       .pad(warppack::padding::edge());
   flows::data_flow<int> output;
   output.destination(destination.data(), {.width = width, .height = height}).tile(side, side);

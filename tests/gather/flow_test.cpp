@@ -110,6 +110,22 @@ TEST_P(flows, ferry_tiles_between_pitched_buffers) {
   });
 }
 
+TEST_P(flows, ferry_long_rows_at_every_alignment_inside_and_over_an_edge) {
+  for_each_pixel_and_seed(4, [&]<class Pixel>(Pixel, dice& roll) {
+    const cuda::pitched_geometry geometry{1104, 6, 1120, 3};
+    const canvas source = canvas::of(geometry, sizeof(Pixel), roll);
+    ferry_plan plan(source, roll);
+    plan.size = {0, 0, 0, 528, 2, static_cast<u32>(1 + roll.below(2))};
+    plan.per_round = 1;
+    plan.from = {{0}, {1, 1}, {2, 2, 1}, {4, 3}, {8, 4, 1}, {576, 4, 1}, {-16, -1}, {577, 5, 2}};
+    plan.to.clear();
+    for (coordinate i = 0; i < 8; ++i) plan.to.push_back({i * 528, i % 2});
+    expect_ferry<Pixel>(
+        {.in = plan.flow<Pixel>().source(place<Pixel>(source.pixels), geometry).ref()}, plan,
+        source, roll);
+  });
+}
+
 TEST_P(flows, ferry_tiles_between_planes_of_their_own_sizes_and_pitches) {
   for_each_pixel_and_seed(15, [&]<class Pixel>(Pixel, dice& roll) {
     const cuda::planar_geometry from = random_planes(50, 20, 1 + roll.below(6), roll);
@@ -194,6 +210,31 @@ TEST_P(flows, take_their_base_and_geometry_from_the_kernel) {
                      .resets = reset_kind::surface,
                      .surface = make_surface(dense, simt::surface_layout::volume)},
                     plan, dense, roll);
+}
+
+TEST_P(flows, forget_their_first_geometry_at_a_reset) {
+  dice roll(5);
+  const cuda::pitched_geometry first{64, 64, 0, 3};
+  const cuda::pitched_geometry pitched{40, 20, 44, 3};
+  const cuda::planar_geometry planar = random_planes(40, 20, 3, roll);
+  const canvas volume = canvas::of(pitched, 4, roll);
+  const canvas planes = canvas_of(planar, 4, roll);
+  ferry_plan plan(volume, roll);
+  plan.size = {0, 0, 0, 8, 4, 2};
+  plan.from = {{4, 2}, {9, 1, 1}, {36, 18}};
+  plan.to = {{0}, {8}, {16}};
+  const auto in = plan.flow<u32>()
+                      .buffer_type(cuda::buffer_kind::raw, true)
+                      .source(place<u32>(canvas::of(first, 4, roll).pixels), first)
+                      .ref();
+  expect_ferry<u32>({.in = in,
+                     .resets = reset_kind::pitched,
+                     .base = place<u32>(volume.pixels),
+                     .pitched = pitched},
+                    plan, volume, roll);
+  expect_ferry<u32>(
+      {.in = in, .resets = reset_kind::planar, .base = place<u32>(planes.pixels), .planar = planar},
+      plan, planes, roll);
 }
 
 TEST_P(flows, report_misuse_in_a_kernel) {

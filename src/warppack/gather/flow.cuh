@@ -3,8 +3,8 @@
 #pragma once
 
 #include "warppack/gather/flow.hpp"
-#include "warppack/gather/flows/tile_buffer.cuh"
-#include "warppack/simt/surface.cuh"
+#include "warppack/gather/flows/raw_tiles.cuh"
+#include "warppack/gather/flows/surface_tiles.cuh"
 
 namespace warppack::cuda {
 
@@ -21,6 +21,7 @@ class flow_handle : public detail::tile_buffer<Pixel> {
   WARPPACK_DEVICE flow_handle(const flow_ref<Pixel>& flow, Pixel* buffer, u32 pixels)
       : base(flow.tiles, buffer, pixels),
         external_(&flow.external),
+        usual_(flow.usual),
         base_(flow.external.base),
         pitched_(flow.external.pitched),
         planar_(flow.external.planar.count != 0 ? &flow.external.planar : nullptr),
@@ -31,28 +32,19 @@ class flow_handle : public detail::tile_buffer<Pixel> {
   WARPPACK_DEVICE void trigger() {
     this->require(base_ != nullptr || surface_.object != 0, flow_misuse::no_base);
     this->for_each_due([&](u32, const detail::due_tile& tile) {
-      if (external_->kind == buffer_kind::surface) return move_surface(tile);
-      // A planar buffer is taken a plane at a time, and a pitched one at once.
-      const padding how = this->pad();
-      const windowing::share z =
-          tile.share_of_whole(2, planar_ ? planar_->count : pitched_.depth, how);
-      WARPPACK_NO_UNROLL
-      for (u32 slice = 0; slice < (planar_ ? tile.at.depth : 1); ++slice) {
-        windowing::share own = z;
-        pitched_geometry geometry = pitched_;
-        u64 first = 0;
-        if (planar_) {
-          const bool exists = how.repeats_edge || z.taken.has(slice);
-          const plane& chosen = planar_->planes[exists ? z.in_part + z.taken.nearest(slice) : 0];
-          geometry = chosen.geometry();
-          first = chosen.offset;
-          own.in_window = slice;
-          own.in_part = 0;
-          own.taken = {1, 0, exists ? 1U : 0};
-        }
-        move_raw(make_transfer({first, geometry.line_step(), geometry.slice_step()}, tile.in_buffer,
-                               tile.share_of_whole(0, geometry.width, how),
-                               tile.share_of_whole(1, geometry.height, how), own));
+      const bool scatters = external_->scatters;
+      std::byte* const inner = this->bytes();
+      if (tile.has_usual_size && usual_.fits_at(tile.at.x, tile.at.y, tile.at.z)) {
+        const u64 start = usual_.start_of_row(tile.at.y, tile.at.z) + tile.at.x * sizeof(Pixel);
+        std::byte* const first = inner + tile.in_buffer.first * sizeof(Pixel);
+        if (detail::try_move_usual<bits>(usual_, base_ + start, first, scatters)) return;
+      }
+      if (external_->kind == buffer_kind::surface) {
+        detail::move_surface<bits>(surface_, tile, inner, scatters, this->pad());
+      } else if (planar_ != nullptr) {
+        detail::move_planar<bits>(base_, planar_, tile, inner, scatters, this->pad());
+      } else {
+        detail::move_pitched<bits>(base_, pitched_, tile, inner, scatters, this->pad());
       }
     });
   }
@@ -80,6 +72,7 @@ class flow_handle : public detail::tile_buffer<Pixel> {
   WARPPACK_DEVICE void reset(const Pixel* pointer, const pitched_geometry& geometry) {
     pitched_ = geometry;
     planar_ = nullptr;
+    usual_ = {this->usual_size(), sizeof(Pixel), geometry};
     reset(pointer);
   }
 
@@ -87,6 +80,7 @@ class flow_handle : public detail::tile_buffer<Pixel> {
   WARPPACK_DEVICE void reset(const Pixel* pointer, const planar_geometry* geometry) {
     if (!this->require(geometry != nullptr, flow_misuse::bad_geometry)) return;
     planar_ = geometry;
+    usual_ = {};
     reset(pointer);
   }
 
@@ -104,43 +98,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
   }
 
  private:
-  WARPPACK_DEVICE void move_raw(const windowing::transfer& inward) const {
-    const auto threads = windowing::movers::of({});
-    if (external_->scatters) {
-      return windowing::move(threads, inward.reversed(), this->bytes(), base_, sizeof(Pixel));
-    }
-    windowing::move<windowing::way::asynchronous>(threads, inward, base_, this->bytes(),
-                                                  sizeof(Pixel), this->pad());
-  }
-
-  WARPPACK_DEVICE void move_surface(const detail::due_tile& tile) const {
-    const padding how = this->pad();
-    const windowing::share x = tile.share_of_whole(0, surface_.width, how);
-    const windowing::share y = tile.share_of_whole(1, surface_.height, how);
-    const windowing::share z = tile.share_of_whole(2, surface_.depth, how);
-    const windowing::transfer job = make_transfer({}, tile.in_buffer, x, y, z);
-    const windowing::box_walk walk(tile.at.width, tile.at.height);
-    bits* const pixels = reinterpret_cast<bits*>(this->bytes()) + job.to.first;
-    const simt::block block;
-    for (u32 number = block.thread(); number < job.elements(); number += block.size()) {
-      const windowing::position at = walk(number);
-      if (!how.repeats_edge && !job.has(at)) {
-        if (!external_->scatters) pixels[number] = static_cast<bits>(how.bits);
-        continue;
-      }
-      const windowing::position near = job.nearest(at);
-      const simt::triple place{static_cast<u32>(x.in_part) + near.x,
-                               static_cast<u32>(y.in_part) + near.y,
-                               static_cast<u32>(z.in_part) + near.z};
-      if (external_->scatters) {
-        simt::write_surface(surface_.object, surface_.arranged, place, pixels[number]);
-      } else {
-        pixels[number] = simt::read_surface<bits>(surface_.object, surface_.arranged, place);
-      }
-    }
-  }
-
   const detail::external_terms* external_;
+  detail::usual_tile usual_;
   std::byte* base_;
   pitched_geometry pitched_;
   const planar_geometry* planar_;

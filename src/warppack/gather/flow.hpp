@@ -37,6 +37,7 @@ class flow_setup {
 
   tile_terms tiles() const;
   external_terms external() const;
+  usual_tile usual() const;
   frame_view frame() const;
 
  private:
@@ -166,7 +167,7 @@ class data_flow {
   }
 
   /// These check the whole setup, and give a kernel's argument.
-  flow_ref<Pixel> ref() const { return {setup_.tiles(), setup_.external()}; }
+  flow_ref<Pixel> ref() const { return {setup_.tiles(), setup_.external(), setup_.usual()}; }
   frame_flow_ref<Pixel> frame_ref() const { return {setup_.tiles(), setup_.frame()}; }
 
  private:

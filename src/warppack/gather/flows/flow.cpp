@@ -174,6 +174,13 @@ external_terms flow_setup::external() const {
   return made;
 }
 
+usual_tile flow_setup::usual() const {
+  const buffer_kind kind = declared_kind_.value_or(external_.kind);
+  if (kind != buffer_kind::raw || external_.planar.count != 0) return {};
+  const tile_terms sizes = tiles();
+  return {{sizes.width, sizes.height, sizes.depth}, pixel_bytes_, external_.pitched};
+}
+
 frame_view flow_setup::frame() const {
   if (!frame_) refuse_flow("the flow's source is no frame");
   check_holds_tile(frame_->extents[0], frame_->extents[1], frame_->extents[2]);

@@ -3,6 +3,7 @@
 
 #include "warppack/core/status.hpp"
 #include "warppack/gather/flows/external.hpp"
+#include "warppack/gather/flows/usual_tile.hpp"
 #include "warppack/gather/frame_source.hpp"
 #include "warppack/gather/padding.hpp"
 
@@ -68,6 +69,7 @@ template <class Pixel>
 struct flow_ref {
   detail::tile_terms tiles;
   detail::external_terms external;
+  detail::usual_tile usual;
 };
 
 template <class Pixel>

@@ -10,6 +10,7 @@ namespace warppack::cuda::detail {
 struct due_tile {
   flow_tile at;
   windowing::placement in_buffer;
+  bool has_usual_size;
 
   WARPPACK_DEVICE windowing::interval along(u32 axis, u64 extent) const {
     const coordinate origin = axis == 0 ? at.x : axis == 1 ? at.y : at.z;
@@ -80,7 +81,9 @@ class tile_buffer {
     WARPPACK_NO_UNROLL
     for (u32 i = 0; is_usable() && i < count_; ++i) {
       const flow_tile own = sized(i);
-      visit(i, due_tile{own, {first, own.width, own.width * own.height}});
+      const bool is_usual =
+          own.width == terms_.width && own.height == terms_.height && own.depth == terms_.depth;
+      visit(i, due_tile{own, {first, own.width, own.width * own.height}, is_usual});
       first += own.width * own.height * own.depth;
     }
     block.sync();
@@ -96,6 +99,9 @@ class tile_buffer {
   }
 
   WARPPACK_DEVICE bool is_usable() const { return outcome_.misuse == flow_misuse::none; }
+  WARPPACK_DEVICE windowing::position usual_size() const {
+    return {terms_.width, terms_.height, terms_.depth};
+  }
   WARPPACK_DEVICE padding pad() const { return terms_.pad; }
   WARPPACK_DEVICE std::byte* bytes() const { return simt::as_shared(buffer_); }
 
