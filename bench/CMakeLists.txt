@@ -38,9 +38,10 @@ target_link_libraries(warppack-bench PRIVATE
 warppack_set_flags(warppack-bench)
 
 if(WARPPACK_HAS_CUDA)
-  target_sources(warppack-bench PRIVATE chained.cu)
+  target_sources(warppack-bench PRIVATE chained.cu flows/kernels.cu flows/suite.cpp)
   target_link_libraries(warppack-bench PRIVATE CUDA::cudart_static)
-  set_property(SOURCE columns_suite.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_CUDA)
+  set_property(SOURCE columns_suite.cpp main.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS WARPPACK_HAS_CUDA)
 endif()
 
 add_executable(warppack-bench-calls python/calls.cpp)

@@ -18,6 +18,9 @@ int run(int argc, char** argv) {
       {"device", run_device_suite},
 #endif
       {"everyday", run_everyday_suite}, {"fields", run_fields_suite},
+#ifdef WARPPACK_HAS_CUDA
+      {"flows", run_flows_suite},
+#endif
       {"floats", run_floats_suite},     {"gather", run_gather_suite},
       {"lz4", run_lz4_suite},           {"lz4-small", run_lz4_small_suite},
       {"sizes", run_sizes_suite}};

@@ -35,6 +35,9 @@ void run_everyday_suite(const run_options& options, report& results);
 /// The presets on fields/, at a thousandth of each field's range.
 void run_fields_suite(const run_options& options, report& results);
 
+/// A tiled stencil through data flows, against hand-written loads. Only in a build with CUDA.
+void run_flows_suite(const run_options& options, report& results);
+
 /// Windows of fields/ and columns/ and rows of tensors/, plain and from frames. Only on a GPU.
 void run_gather_suite(const run_options& options, report& results);
 
