@@ -52,4 +52,23 @@ std::vector<std::byte> repeat_to(std::span<const std::byte> bytes, u64 size) {
   return repeated;
 }
 
+std::vector<std::byte> tiled_to(const corpus_file& file, const shape& extents) {
+  const shape own = shape_in_name(file);
+  const u64 width = size_of(file.type);
+  const u64 row_bytes = extents.back() * width;
+  std::vector<std::byte> values(*element_count(extents) * width);
+  for (u64 row = 0; row * row_bytes < values.size(); ++row) {
+    u64 first = 0;
+    for (u64 axis = own.size() - 1, rest = row, pitch = own.back(); axis-- > 0;
+         pitch *= own[axis]) {
+      first += rest % extents[axis] % own[axis] * pitch;
+      rest /= extents[axis];
+    }
+    std::ranges::copy(
+        repeat_to(std::span(file.bytes).subspan(first * width, own.back() * width), row_bytes),
+        &values[row * row_bytes]);
+  }
+  return values;
+}
+
 }  // namespace warppack::bench

@@ -25,4 +25,7 @@ shape shape_in_name(const corpus_file& file);
 /// `bytes` end to end, cut to `size`.
 std::vector<std::byte> repeat_to(std::span<const std::byte> bytes, u64 size);
 
+/// A file that has its shape in its name, laid side by side until it fills `extents`.
+std::vector<std::byte> tiled_to(const corpus_file& file, const shape& extents);
+
 }  // namespace warppack::bench

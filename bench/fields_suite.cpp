@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "bench/peers.hpp"
@@ -64,6 +65,26 @@ void time_field(const timed_field& field, std::span<const std::byte> repeated,
   results.add(what, repeated.size(), measure_on_gpu(described, repeated), file_ratio);
 }
 
+/// Each fill takes the last value before it, or else the first, as it does in a codec's codes.
+corpus_file without_fills(const timed_field& field) {
+  corpus_file plain = field.file;
+  const std::size_t width = size_of(plain.type);
+  const auto element = [&](std::size_t at) { return std::span(plain.bytes).subspan(at, width); };
+  const auto is_data = [&](std::size_t at) {
+    return compare(plain.type, element(at), element(at), {field.bound.kind}).compared != 0;
+  };
+  std::size_t source = 0;
+  while (source + width < plain.bytes.size() && !is_data(source)) source += width;
+  for (std::size_t at = 0; at < plain.bytes.size(); at += width) {
+    if (is_data(at)) {
+      source = at;
+    } else if (at != source) {
+      std::ranges::copy(element(source), element(at).begin());
+    }
+  }
+  return plain;
+}
+
 }  // namespace
 
 void run_fields_suite(const run_options& options, report& results) {
@@ -80,6 +101,12 @@ void run_fields_suite(const run_options& options, report& results) {
       time_field(field, repeated, "auto [relative]",
                  {.bound = error_bound::relative(timed_fraction)}, options, results);
       time_field(field, repeated, "auto [lossless]", {}, options, results);
+    }
+    if (field.has_fills && options.pipeline.empty()) {
+      const corpus_file plain = without_fills(field);
+      const timed_field same(plain, options.bytes);
+      time_field(same, repeat_to(plain.bytes, repeated.size()), "fast [without fills]",
+                 {.pipeline = "fast", .bound = field.bound}, options, results);
     }
     if (options.on_gpu && options.with_peers) time_lossy_peers(field, repeated, results);
   }

@@ -67,25 +67,6 @@ struct random_windows {
   }
 };
 
-/// A corpus file of `own` shape, laid side by side until it fills `extents`.
-std::vector<std::byte> tiled_to(const corpus_file& file, const shape& own, const shape& extents) {
-  const u64 width = size_of(file.type);
-  const u64 row_bytes = extents.back() * width;
-  std::vector<std::byte> values(*element_count(extents) * width);
-  for (u64 row = 0; row * row_bytes < values.size(); ++row) {
-    u64 first = 0;
-    for (u64 axis = own.size() - 1, rest = row, pitch = own.back(); axis-- > 0;
-         pitch *= own[axis]) {
-      first += rest % extents[axis] % own[axis] * pitch;
-      rest /= extents[axis];
-    }
-    std::ranges::copy(
-        repeat_to(std::span(file.bytes).subspan(first * width, own.back() * width), row_bytes),
-        &values[row * row_bytes]);
-  }
-  return values;
-}
-
 /// One array, plain and as frames, on the GPU.
 class gather_rig {
  public:
@@ -217,7 +198,7 @@ void time_field_windows(const corpus_file& file, u64 bytes, report& results) {
   const bool is_volume = own.size() == 3;
   shape extents = is_volume ? shape{0, 512, 512} : shape{0, 8192};
   extents.front() = greater<u64>(bytes / sizeof(float) / (is_volume ? 512 * 512 : 8192), 64);
-  gather_rig rig(file, extents, tiled_to(file, own, extents), results);
+  gather_rig rig(file, extents, tiled_to(file, extents), results);
   const error_bound bound = error_bound::relative(1e-3);
   const shape window = is_volume ? shape{32, 32, 32} : shape{64, 64};
   if (!is_volume) rig.time_plain(rig.pick(window, 1));
@@ -239,7 +220,9 @@ void time_field_windows(const corpus_file& file, u64 bytes, report& results) {
 
 void time_column_windows(const corpus_file& file, u64 bytes, report& results) {
   gather_rig rig(file, {bytes / size_of(file.type)}, repeat_to(file.bytes, bytes), results);
-  rig.time_frame(rig.pick({4096}, 0.1), "auto", {});
+  const random_windows runs = rig.pick({4096}, 0.1);
+  rig.time_frame(runs, "auto", {});
+  rig.time_frame(runs, "auto [column]", {.column = true});
 }
 
 void time_table_rows(const corpus_file& file, u64 bytes, report& results) {

@@ -57,6 +57,7 @@ sanitized() {
     'bins.*' 'byte_codecs.*' 'mixed.frames_decode_in*' 'mixed_gather.*' 'choosing.*'
     'families.*' 'block_float.*' 'lz4_blocks.each_kind*' 'lz4_blocks.we_read*' 'chunks.damaged*'
     'chunks.of_floats*' 'frame_gather.takes*' 'frame_gather.fails*' 'frame_scatter.takes*'
+    'touch_kernels.a_warp_reads*' 'touch_kernels.tiles_of*' 'round_trip.too_small*'
     'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*' "$@")
   printf '%s/gpu:' "${names[@]}"
 }

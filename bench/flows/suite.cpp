@@ -17,17 +17,6 @@ constexpr u64 line_bytes = image_width * sizeof(float);
 constexpr int label_width = 56;
 constexpr int cell_width = 16;
 
-/// A field of two axes, laid side by side until it fills `height` lines.
-std::vector<std::byte> image_of(const corpus_file& file, u32 height) {
-  const u64 own_line_bytes = shape_in_name(file).back() * sizeof(float);
-  std::vector<std::byte> strip;
-  for (u64 first = 0; first + own_line_bytes <= file.bytes.size(); first += own_line_bytes) {
-    const auto line = repeat_to(std::span(file.bytes).subspan(first, own_line_bytes), line_bytes);
-    strip.insert(strip.end(), line.begin(), line.end());
-  }
-  return repeat_to(strip, height * line_bytes);
-}
-
 const char* name_of(schedule order) {
   return order == schedule::block_per_tile ? "a block for each tile" : "double-buffered";
 }
@@ -38,7 +27,7 @@ class stencil_rig {
   stencil_rig(const corpus_file& file, u32 height)
       : name_(file.name),
         height_(height),
-        image_(image_of(file, height)),
+        image_(tiled_to(file, {height, image_width})),
         input_(upload(image_, stream_.get())),
         output_(image_.size(), stream_.get(), cuda::device_memory()),
         failure_(upload(std::vector<std::byte>(sizeof(cuda::flow_outcome)), stream_.get())) {}

@@ -19,9 +19,12 @@ add_library(warppack
   engine/cuda/light/frame.cpp
   engine/cuda/route/arena.cpp
   engine/cuda/route/frame_batch.cpp
+  engine/cuda/route/hot_router.cpp
   engine/cuda/route/route.cpp
+  engine/cuda/route/router.cpp
   engine/cuda/route/subset.cpp
   engine/cuda/route/traits.cpp
+  engine/cuda/route/warp_router.cpp
   engine/cuda/route/workspace.cpp
   choose/candidates.cpp
   choose/columns.cpp

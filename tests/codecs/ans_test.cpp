@@ -16,12 +16,13 @@ TEST(ans, the_devices_step_equals_the_division_for_every_frequency) {
   for (u32 bits = 9; bits <= 12; ++bits) {
     const u32 slots = 1U << bits;
     for (u32 frequency = 1; frequency < slots; ++frequency) {
-      const u32 start = slots - frequency;
+      const u32 start = frequency % 2 == 0 ? slots - frequency : (slots - frequency) * 5 / 7;
       const auto symbol = ans::encoding::of(start, frequency, bits);
       const u32 limit = frequency << (31 - bits);
       ASSERT_TRUE(symbol.overflows(limit, bits) && !symbol.overflows(limit - 1, bits));
       for (const u32 state : {limit >> 16, limit - frequency - 1, limit - frequency, limit - 1}) {
-        const u32 pushed = symbol.push(state, bits);
+        const u32 pushed = ans::encoding::spreads(bits) ? symbol.push<true>(state, bits)
+                                                        : symbol.push<false>(state, bits);
         ASSERT_EQ(pushed, state / frequency * slots + state % frequency + start);
         ASSERT_EQ(ans::pop(pushed, ans::slot_entry(255, frequency, pushed % slots - start), bits),
                   state);

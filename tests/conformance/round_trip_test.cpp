@@ -224,14 +224,25 @@ TEST_P(round_trip, without_checksums) {
 }
 
 TEST_P(round_trip, too_small_a_buffer_reports_the_size_needed) {
-  const descriptor described(dtype::u8, {5000}, {.pipeline = "ans", .tile = {1000}});
-  const bytes values = generate(pattern::skewed, dtype::u8, 5000);
-  const u64 needed = encode_on(target(), described, values).size();
-  for (const u64 capacity : {needed / 2, needed - 1, needed}) {
-    const compress_result result =
-        target().compress(described, {target().place(values, 0)}, target().place_poison(capacity));
-    EXPECT_EQ(result.frame_bytes, needed);
-    EXPECT_EQ(result.status.cause(), capacity == needed ? fault::none : fault::output_too_small);
+  // Blocks have several tiles each, so some wait for their places when the room runs out.
+  const u64 elements = is_slow() ? 20'000 : 2'000'000;
+  const bytes values = generate(pattern::walk, dtype::f32, elements);
+  const error_bound bound = error_bound::relative(1e-3);
+  for (compress_options options : {compress_options{.pipeline = "ans"},
+                                   {.pipeline = "delta > zigzag > bitpack"},
+                                   {.pipeline = "fast", .bound = bound},
+                                   {.pipeline = "auto", .bound = bound}}) {
+    options.tile = {1000};
+    const descriptor described(dtype::f32, {elements}, options);
+    SCOPED_TRACE(to_string(described.pipelines().back()));
+    const u64 needed = encode_on(target(), described, values).size();
+    for (const u64 capacity : {needed / 2, needed - 1, needed}) {
+      const compress_result result = target().compress(described, {target().place(values, 0)},
+                                                       target().place_poison(capacity));
+      EXPECT_EQ(result.frame_bytes, needed);
+      EXPECT_EQ(result.status.cause(), capacity == needed ? fault::none : fault::output_too_small);
+    }
+    target().release();
   }
 }
 

@@ -93,9 +93,29 @@ TEST(routes, of_presets_that_promise_it_need_no_arena_wherever_the_buffers_lie) 
         descriptor(dtype::f32, cube, {.pipeline = "fast", .bound = bound}),
         descriptor(dtype::f64, cube, {.bound = bound})}) {
     EXPECT_EQ(decode_workspace_bytes(described.plan(), gpu::reference_device), 0U);
-    EXPECT_LT(encode_workspace_bytes(described.plan(), gpu::reference_device),
-              9 * described.tile_count() + 256);
+    gpu::encode_routes routes(described.plan(), {gpu::task::encode}, gpu::reference_device);
+    const u32 blocks = routes.tiers.front().shape.blocks;
+    const u64 promised = 9 * described.tile_count() + 256;
+    routes.shrink_to(promised);
+    EXPECT_LT(routes.workspace_bytes(), promised);
+    EXPECT_EQ(routes.tiers.front().shape.blocks, blocks);
   }
+}
+
+TEST(routes, park_tiles_only_if_blocks_have_several) {
+  const auto parking_for = [](u64 elements) {
+    const descriptor described(dtype::i32, {elements}, {.pipeline = "for > bitpack"});
+    return find_route(described.plan(), {gpu::task::encode}, gpu::reference_device).parking_bytes;
+  };
+  EXPECT_EQ(parking_for(1 << 20), 0U);
+  EXPECT_GT(parking_for(1 << 27), 8192 * 4U);
+}
+
+TEST(routes, of_the_bounded_default_decode_in_five_blocks) {
+  const descriptor described(dtype::f32, {10'880 * 1000}, {.bound = error_bound::absolute(1)});
+  const gpu::route found = find_route(described.plan(), {gpu::task::decode}, gpu::reference_device);
+  EXPECT_LE(5 * (found.shape.shared_bytes + 1024), gpu::reference_device.shared_bytes + 1024);
+  EXPECT_LE(5 * found.shape.threads, 1024U);
 }
 
 u64 most_workspace(const descriptor& described, gpu::device_limits card) {

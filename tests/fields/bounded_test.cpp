@@ -149,7 +149,7 @@ TEST_P(bounded, large_tiles_choose_by_their_middle) {
 }
 
 TEST_P(bounded, fast_tiles_of_all_kinds_follow_each_other) {
-  // Smooth tiles wait for their place. Wide ones, raw ones and those with a NaN cannot.
+  // Smooth tiles wait for their place. Wide ones and raw ones cannot.
   std::mt19937_64 random(17);
   std::vector<u64> kinds(is_slow() ? 60 : 6000);
   for (u64& kind : kinds) kind = random() % 6;
@@ -161,6 +161,31 @@ TEST_P(bounded, fast_tiles_of_all_kinds_follow_each_other) {
   });
   expect_bounded(target(), dtype::f32, {kinds.size() * 512}, values,
                  {.pipeline = "fast", .tile = {512}, .bound = error_bound::absolute(0.1)});
+}
+
+TEST_P(bounded, exceptions_cross_runs_and_warps) {
+  std::mt19937_64 random(19);
+  for (const dtype type : wide_floats) {
+    // Stretches of one fill, of ever new ones and of values, from one element to several spans
+    // long.
+    u64 left = 0;
+    u64 kind = 0;
+    const u64 elements = 8192 * (is_slow() ? 5 : 700) + 77;
+    const bytes values = field_of(type, elements, [&](u64 i) -> double {
+      if (left == 0) {
+        left = 1 + random() % (u64{1} << random() % 13);
+        kind = random() % 7;
+      }
+      --left;
+      if (kind < 3) return kind == 0 ? NAN : 1e30;
+      if (kind == 3 && left < 40) return 1e25 * static_cast<double>(1 + random() % 3);
+      return 20 * std::sin(static_cast<double>(i) / 50);
+    });
+    for (const char* preset : {"fast", "auto"}) {
+      expect_bounded(target(), type, {elements}, values,
+                     {.pipeline = preset, .bound = error_bound::absolute(0.01)});
+    }
+  }
 }
 
 TEST_P(bounded, any_tile_at_any_alignment) {

@@ -158,7 +158,7 @@ std::optional<choice> field_choice(const std::vector<pipeline>& pipelines, dtype
   }
   // A group for each thread of a block.
   if (uses_codec(pipelines, codecs::planes::id)) return tiles_of(8192, long_row_tile);
-  // A Hopper multiprocessor's shared memory holds three encoders, and four decoders of `f32`.
+  // A Hopper multiprocessor's shared memory holds three encoders, and five decoders of `f32`.
   if (uses_codec(pipelines, codecs::quantize::id)) {
     const bool is_wide = size_of(type) == 8;
     if (uses_codec(pipelines, codecs::narrow::id))

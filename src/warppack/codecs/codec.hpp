@@ -38,6 +38,7 @@ struct needs {
   u32 warp_stride = 0;  ///< For an entropy coder: the input that it gives to a warp at a time.
 
   bool in_place = false;  ///< Its first port may lie over its input. Its decoder uses the port up.
+  bool expands_in_place = false;  ///< The same for decoding only, of a port that is much shorter.
   bool revisits = false;  ///< It goes over that memory several times, and so wants it shared.
   bool emits_from_streams = false;  ///< `emit` reads its input and its first port.
   bool packs_in_place = false;      ///< `encode` overwrites its input with what `emit` reads.

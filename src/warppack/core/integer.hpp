@@ -107,6 +107,17 @@ WARPPACK_HOST_DEVICE u32 blend_bits(u32 mask, u32 where_set, u32 elsewhere) {
 #endif
 }
 
+/// `sum` plus each byte of `quad` times the same byte of `factors`, which are signed.
+WARPPACK_HOST_DEVICE u32 add_dot_product(u32 sum, u32 quad, u32 factors) {
+#ifdef __CUDA_ARCH__
+  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(quad), "r"(factors));
+#else
+  for (u32 bit = 0; bit < 32; bit += 8)
+    sum += (quad >> bit & 0xff) * (((factors >> bit & 0xff) ^ 0x80) - 0x80);
+#endif
+  return sum;
+}
+
 /// Reads a little-endian value from an address of any alignment.
 template <class T>
 WARPPACK_HOST_DEVICE T load_le(const std::byte* from) {

@@ -54,9 +54,10 @@ WARPPACK_HOST_DEVICE void find_slices(const frame_plan& frame, u64 region, forma
   box.origin = first + u64{slices_each / 2} * slice;
   box.joined_rank = slices_each > 1 ? 2 : 1;
   const u32 run = slices_each > 1 ? slice : box.elements;
-  box.joined[0] = {run, divider::by(greater(run, 2U)), 1};
-  box.joined[1] = {sampling_terms::slices, divider::by(sampling_terms::slices),
-                   u64{slices_each} * slice};
+  box.joined[0] = {run, divider::by(greater(run, 2U))};
+  box.joined[1] = {sampling_terms::slices, divider::by(sampling_terms::slices)};
+  box.strides[0] = 1;
+  box.strides[1] = u64{slices_each} * slice;
 }
 
 /// A region has a *trial* of each pipeline. Matches lie far apart, so a pipeline that looks for

@@ -54,6 +54,11 @@ tiling make_tiling(dtype type, const shape& extents, const shape& tile) {
     grid.tile[axis] = static_cast<u32>(tile[axis]);
     grid.tile_count *= ceil_div(extents[axis], tile[axis]);
   }
+  for (u32 axis = 0; axis < grid.rank && grid.tile_count != 0 && grid.tile_count >> 31 == 0;
+       ++axis) {
+    grid.along[axis] = static_cast<u32>(ceil_div(extents[axis], tile[axis]));
+    grid.by_along[axis] = divider::by(greater(grid.along[axis], 2U));
+  }
   return grid;
 }
 

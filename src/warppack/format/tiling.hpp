@@ -23,11 +23,16 @@ struct tile_box {
   /// first can have an extent of 1.
   struct joined_axis {
     u32 extent;
-    divider by_extent;
-    u64 stride;
+    divider by_extent;  ///< The last axis's gives 0, as is right for all that lies in the box.
   };
   u32 joined_rank;
   joined_axis joined[max_rank];
+  u64 strides[max_rank];  ///< Of the joined axes.
+
+  /// The elements of the array that are skipped where a joined axis, not the first, steps on.
+  WARPPACK_HOST_DEVICE u64 gap_before(u32 axis) const {
+    return strides[axis] - joined[axis - 1].extent * strides[axis - 1];
+  }
 
   /// The longest run that starts at the tile's element `element`.
   WARPPACK_HOST_DEVICE element_run run_at(u32 element) const {
@@ -37,7 +42,7 @@ struct tile_box {
     WARPPACK_NO_UNROLL
     for (u32 axis = 1; axis < joined_rank; ++axis) {
       const u32 next = joined[axis].by_extent.divide(outer);
-      first += (outer - next * joined[axis].extent) * joined[axis].stride;
+      first += (outer - next * joined[axis].extent) * strides[axis];
       outer = next;
     }
     return {first, joined[0].extent - column};
@@ -52,6 +57,10 @@ struct tiling {
   u64 elements;
   u32 tile_elements;  ///< Of a tile that no edge clips.
   u64 tile_count;
+  /// The tiles along each axis, if there are under 2^31 in all. A block waits for `find`, and
+  /// divisions would take most of that time.
+  u32 along[max_rank];
+  divider by_along[max_rank];
   bool linear;  ///< Tile i is the elements from i * tile_elements on, as in a flat array.
 
   /// Only for a linear tiling.
@@ -69,18 +78,13 @@ struct tiling {
     u32 joined_extent = 1;
     u64 joined_stride = 1;
     const auto close_joined = [&] {
-      box.joined[joined_rank++] = {joined_extent, divider::by(greater(joined_extent, 2U)),
-                                   joined_stride};
+      box.joined[joined_rank] = {joined_extent, {}};
+      box.strides[joined_rank++] = joined_stride;
     };
     u64 stride = 1;
     WARPPACK_NO_UNROLL
     for (u32 axis = rank; axis-- > 0; stride *= extents[axis]) {
-      u64 start = number * tile[axis];
-      if (axis != 0) {
-        const u64 tiles_along = ceil_div<u64>(extents[axis], tile[axis]);
-        number /= tiles_along;
-        start -= number * tiles_along * tile[axis];
-      }
+      u64 start = (axis == 0 ? number : take_digit(number, axis)) * tile[axis];
       auto extent = static_cast<u32>(lesser<u64>(tile[axis], extents[axis] - start));
       if (middle != nullptr && extent > middle[axis]) {
         start += (extent - middle[axis]) / 2;
@@ -98,10 +102,25 @@ struct tiling {
       }
     }
     close_joined();
+    WARPPACK_NO_UNROLL
+    for (u32 axis = 0; axis + 1 < joined_rank; ++axis)
+      box.joined[axis].by_extent = divider::by(greater(box.joined[axis].extent, 2U));
     box.rank = rank;
     box.elements = count;
     box.origin = origin;
     box.joined_rank = joined_rank;
+  }
+
+  /// A tile's place along an axis. `number` is left counting along the slower ones.
+  WARPPACK_HOST_DEVICE u64 take_digit(u64& number, u32 axis) const {
+    const u64 whole = number;
+    if (tile_count >> 31 != 0) {
+      const u64 tiles = ceil_div<u64>(extents[axis], tile[axis]);
+      number /= tiles;
+      return whole - number * tiles;
+    }
+    if (along[axis] > 1) number = by_along[axis].divide(static_cast<u32>(number));
+    return static_cast<u32>(whole) - static_cast<u32>(number) * along[axis];
   }
 };
 

@@ -79,6 +79,7 @@ WARPPACK_DEVICE prefix exclusive_sum(Group group, u32* storage, u32 value) {
   const warp own = group.own_warp();
   const u32 index = group.thread() / warp_size;
   const u32 in_warp = exclusive_sum(own, value);
+  if (is_one_warp<Group>) return {in_warp, own.sum(value)};
   if (own.lane() == warp_size - 1) storage[index] = in_warp + value;
   group.sync();
   const u32 of_warp = own.lane() < warp_count(group) ? storage[own.lane()] : 0;

@@ -169,6 +169,13 @@ WARPPACK_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return __byte_perm(low, high, selector);
 }
 
+/// Byte `index` of `quad`, with its sign.
+WARPPACK_DEVICE i32 signed_byte(u32 quad, u32 index) {
+  i32 extended;
+  asm("prmt.b32 %0, %1, 0, %2;" : "=r"(extended) : "r"(quad), "r"(0x8880 + 0x1111 * index));
+  return extended;
+}
+
 /// `table` plus byte `index` of `quad`, for a table in shared memory. A dot product extracts,
 /// scales and adds in one instruction.
 template <class T>
@@ -211,18 +218,6 @@ enum class space : u8 { shared, any };
 // For a branch the compiler computes its condition a second time, inverted. In loops of under
 // twenty instructions that matters, so these predicate the access instead.
 
-/// `if (condition) next[rank] = value; next += total`, in shared memory.
-WARPPACK_DEVICE void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
-  auto address = static_cast<u32>(__cvta_generic_to_shared(next));
-  asm volatile(
-      "{ .reg .pred p; .reg .u32 own; setp.ne.u32 p, %1, 0; mad.lo.u32 own, %2, 2, %0;"
-      "  @p st.shared.u16 [own], %4; mad.lo.u32 %0, %3, 2, %0; }"
-      : "+r"(address)
-      : "r"(u32{condition}), "r"(rank), "r"(total), "r"(value)
-      : "memory");
-  next = static_cast<u16*>(__cvta_shared_to_generic(address));
-}
-
 /// `if (condition) words[index] = value`, in any memory.
 WARPPACK_DEVICE void store_if(bool condition, u16* words, u32 index, u32 value) {
   asm volatile(
@@ -257,6 +252,14 @@ WARPPACK_DEVICE u32 look_up(shared_address table, u32 index) {
                : "r"(index), "r"(table)
                : "memory");
   return word;
+}
+
+/// `if (condition) *to = value`, of 16 bits.
+WARPPACK_DEVICE void store_if(bool condition, shared_address to, u32 value) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u16 [%1], %2; }" ::"r"(u32{condition}),
+      "r"(to), "r"(value)
+      : "memory");
 }
 
 /// `if (condition) value = value << 16 | *from`, of 16 bits.

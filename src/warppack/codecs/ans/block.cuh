@@ -181,9 +181,15 @@ WARPPACK_DEVICE u32 section_bytes(simt::warp warp, parameters settings, u32 symb
 template <class Writer>
 WARPPACK_DEVICE void emit_stream(simt::warp warp, const std::byte* slot, u32 size, Writer& writer,
                                  u32 offset) {
-  for (u32 at = 16 * warp.lane(); at < size; at += 16 * lanes) {
-    writer.write(offset + at, simt::load<4>(slot + at));
+  constexpr u32 step = 16 * lanes;
+  u32 at = 16 * warp.lane();
+  WARPPACK_NO_UNROLL
+  for (; at + step < size; at += 2 * step) {
+    const simt::words<4> loaded[] = {simt::load<4>(slot + at), simt::load<4>(slot + at + step)};
+    writer.write(offset + at, loaded[0]);
+    writer.write(offset + at + step, loaded[1]);
   }
+  if (at < size) writer.write(offset + at, simt::load<4>(slot + at));
 }
 
 /// Writes what `encode_section` staged, closing the gaps between the streams.

@@ -78,19 +78,28 @@ WARPPACK_HOST_DEVICE u32 carried_symbols(u32 state) { return (state - lowest_sta
 WARPPACK_HOST_DEVICE bool is_state(u32 state) { return state >= lowest_state && state >> 31 == 0; }
 
 /// All that an encoder needs of a symbol, in one 8-byte load.
+///
+/// From the top, `fields` has a clear bit, the `others` in `prob_bits` bits, the start, and in 5
+/// bits the divider's shift. The others are the slots that the symbol lacks.
+///
+/// The start is in 13 bits from bit 5. At the default precision it is instead *spread*, so that one
+/// dot product of the bytes adds it to a state: it is `127 * (byte 2 - byte 0) + byte 1`.
 struct alignas(8) encoding {
   u32 multiplier;
-  /// From the top: a clear bit; slots - frequency in prob_bits bits; from bit 5, the start in 13
-  /// bits; the divider's shift.
   u32 fields;
+
+  WARPPACK_HOST_DEVICE static bool spreads(u32 prob_bits) { return prob_bits == default_prob_bits; }
 
   WARPPACK_HOST_DEVICE static encoding of(u32 start, u32 frequency, u32 prob_bits) {
     const u32 slots = 1U << prob_bits;
     // No 32-bit multiplier divides by one. The largest gives state - 1, and the start makes up.
     const divider by = frequency > 1 ? divider::by(frequency) : divider{~0U, 0};
     if (frequency <= 1) start += slots - 1;
-    const u32 others = slots - greater(frequency, 1U);
-    return {by.multiplier, others << (31 - prob_bits) | start << 5 | by.shift};
+    const u32 top = (slots - greater(frequency, 1U)) << (31 - prob_bits);
+    if (!spreads(prob_bits)) return {by.multiplier, top | start << 5 | by.shift};
+    // Byte 0 cancels what byte 2 has of the others, and byte 2 the shift in byte 0.
+    const u32 lowest = (top >> 16 & 0xe0) | by.shift;
+    return {by.multiplier, top | (start / 127 + by.shift) << 16 | start % 127 << 8 | lowest};
   }
 
   /// Whether `state` must give up its low 16 bits before it takes this symbol.
@@ -99,10 +108,12 @@ struct alignas(8) encoding {
   }
 
   /// (state / frequency) * slots + state % frequency + start.
+  template <bool IsSpread>
   WARPPACK_HOST_DEVICE u32 push(u32 state, u32 prob_bits) const {
     const u32 quotient = multiply_high(state, multiplier) >> (fields & 31);
-    // `fields >> 5` brings `others` along with the start, and the smaller quotient takes it back.
     const u32 others = fields >> (31 - prob_bits);
+    if constexpr (IsSpread) return quotient * others + add_dot_product(state, fields, 0x007f0181);
+    // `fields >> 5` brings `others` along with the start, and the smaller quotient takes it back.
     return (quotient - (1U << (26 - prob_bits))) * others + (state + (fields >> 5));
   }
 };

@@ -78,11 +78,17 @@ struct coder {
   template <class, field::home Home>
   using typed = coder<Home == field::home::shared ? simt::space::shared : simt::space::any>;
 
-  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory) {
+  /// `encode` can take a function, which each warp calls when it has no stream left.
+  static constexpr bool leaves_warps_idle = true;
+
+  template <class... Idle>
+  WARPPACK_DEVICE static u32 encode(simt::block block, step& work, device_memory memory,
+                                    Idle... when_idle) {
     const parameters settings(*work.stage);
     const byte_source<simt::flat_view> source{view_of(work.values)};
     prepare_section(block, settings, source, work.table, memory.scratch);
     encode_section<Staging>(block, settings, source, memory.scratch, memory.staging);
+    (when_idle(), ...);
     block.sync();
     return section_bytes({}, settings, source.symbols, memory.staging);
   }

@@ -93,7 +93,7 @@ class word_feed {
 };
 
 /// Enough to cover the wait for memory. From much further ahead, the cache would lose it again.
-inline constexpr u32 prefetch_symbols = 768;
+inline constexpr u32 prefetch_symbols = 640;
 
 /// Of the decoding loop. More share their addressing, which pays only in a kernel that does little
 /// else.
@@ -134,36 +134,33 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
   static_assert(word_feed<Reader>::steps_per_refill == 8, "two rows go between refills");
   std::size_t position = first + 4 * warp.lane();
   const u32 full_rows = last_row_of(length) / row_symbols;
-  // What the sink needs is fetched a turn ahead. Within one turn the compiler would move the loads
-  // down to their use.
-  decltype(sink.fetch(0)) rests[2] = {};
-  const auto fetch_rests = [&] {
-    rests[0] = sink.fetch(position);
-    rests[1] = sink.fetch(position + row_symbols);
-  };
+  // What the sink needs is fetched a whole turn ahead, or the compiler would start on it at once.
+  constexpr u32 turn = 2 * row_symbols;
   u32 pairs = full_rows / 2;
-  if (pairs != 0) fetch_rests();
+  decltype(sink.fetch(0)) ahead[2] = {};
+  const auto fetch_turn = [&](std::size_t at) {
+    ahead[0] = sink.fetch(at);
+    ahead[1] = sink.fetch(at + row_symbols);
+  };
+  if (pairs != 0) fetch_turn(position);
   WARPPACK_UNROLL_BY(unrolled_turns<Sink>)
-  while (pairs != 0) {
+  for (; pairs != 0; --pairs) {
+    const decltype(sink.fetch(0)) rests[] = {ahead[0], ahead[1]};
+    if (pairs != 1) fetch_turn(position + turn);
+    if (pairs > prefetch_symbols / turn + 1) {
+      // At fixed distances from what was just fetched, these need no addresses of their own.
+      sink.prefetch(position + prefetch_symbols);
+      sink.prefetch(position + prefetch_symbols + row_symbols);
+    }
     const u32 upper = decode_quad();
     const u32 lower = decode_quad();
     sink.put(position, rests[0], upper);
     sink.put(position + row_symbols, rests[1], lower);
-    position += 2 * row_symbols;
+    position += turn;
     words.refill();
-    --pairs;
     if constexpr (works_in_pieces<Sink>) {
       const u32 done = warp.shuffle(static_cast<u32>(position), 0);
       if (done % Sink::piece_symbols == 0) sink.finish(done - 1);
-    }
-    if constexpr (!__is_empty(decltype(sink.fetch(0)))) {
-      if (pairs == 0) break;
-      fetch_rests();
-      if (pairs >= prefetch_symbols / (2 * row_symbols)) {
-        // At fixed distances from what was just fetched, these need no addresses of their own.
-        sink.prefetch(position + prefetch_symbols - 2 * row_symbols);
-        sink.prefetch(position + prefetch_symbols - row_symbols);
-      }
     }
   }
   if (full_rows % 2 != 0) {

@@ -20,7 +20,7 @@ struct quad_encodings {
   }
 };
 
-template <simt::space Staging>
+template <simt::space Staging, bool IsSpread>
 class warp_encoder {
  public:
   WARPPACK_DEVICE warp_encoder(simt::warp warp, u32 prob_bits, std::byte* out, u32 state)
@@ -28,11 +28,13 @@ class warp_encoder {
         ranker_(warp),
         prob_bits_(prob_bits),
         words_(reinterpret_cast<u16*>(out)),
-        next_word_(words_),
+        start_(Staging == simt::space::shared ? simt::address_in_shared(out)
+                                              : simt::shared_address{}),
+        next_(start_),
         state_(state) {}
 
   WARPPACK_DEVICE u32 word_count() const {
-    return Staging == simt::space::shared ? static_cast<u32>(next_word_ - words_) : count_;
+    return Staging == simt::space::shared ? static_cast<u32>(next_ - start_) / 2 : count_;
   }
 
   /// Encodes a symbol in the lanes that are `active`.
@@ -65,7 +67,8 @@ class warp_encoder {
   WARPPACK_DEVICE spill advance(encoding symbol, bool active) {
     const bool overflows = active && symbol.overflows(state_, prob_bits_);
     const spill spilled{overflows, warp_.ballot(overflows), state_};
-    if (active) state_ = symbol.push(overflows ? state_ >> 16 : state_, prob_bits_);
+    if (active)
+      state_ = symbol.template push<IsSpread>(overflows ? state_ >> 16 : state_, prob_bits_);
     return spilled;
   }
 
@@ -73,7 +76,8 @@ class warp_encoder {
     const u32 rank = ranker_.rank(spilled.lanes);
     const u32 total = simt::popcount(spilled.lanes);
     if constexpr (Staging == simt::space::shared) {
-      simt::append_if(spilled.happens, next_word_, rank, total, spilled.word);
+      simt::store_if(spilled.happens, next_ + 2 * rank, spilled.word);
+      next_ += 2 * total;
     } else {
       simt::store_if(spilled.happens, words_, count_ + rank, spilled.word);
       count_ += total;
@@ -84,8 +88,10 @@ class warp_encoder {
   simt::lane_ranker ranker_;
   u32 prob_bits_;
   u16* words_;
-  u16* next_word_;  ///< Moves in shared memory. A 64-bit address would take two additions.
-  u32 count_ = 0;   ///< Moves elsewhere.
+  simt::shared_address start_;
+  simt::shared_address
+      next_;       ///< Moves in shared memory. A 64-bit address would take two additions.
+  u32 count_ = 0;  ///< Moves elsewhere.
   u32 state_;
 };
 
@@ -101,11 +107,15 @@ WARPPACK_DEVICE void copy_stream(simt::warp warp, const Source& source, u32 firs
   }
 }
 
-/// Encodes `length` symbols, from `first` on, into a staging slot. Returns the word count, or
-/// `raw_stream`. rANS is a stack, so this runs from the last symbol to the first.
-template <simt::space Staging, symbol_source Source>
-WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
-                                  const Source& source, u32 first, u32 length, std::byte* out) {
+/// Of the encoding loop. Two spare it copying what it has fetched ahead.
+template <class Source>
+inline constexpr u32 unrolled_bursts = 1;
+
+/// rANS is a stack, so this runs from the last symbol to the first. It may give up on a stream
+/// that `is_futile`, and otherwise finishes it. Returns the word count.
+template <simt::space Staging, bool IsSpread, symbol_source Source>
+WARPPACK_DEVICE u32 push_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
+                                const Source& source, u32 first, u32 length, std::byte* out) {
   constexpr u32 rows_per_burst = 4;
   constexpr u32 burst_symbols = rows_per_burst * row_symbols;
   const u32 own = first + 4 * warp.lane();
@@ -142,7 +152,7 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
 
   const u32 last_quad = own + last_row < first + length ? source.take(own + last_row, last) : 0;
   const auto last_symbols = quad_encodings::look_up(encodings, last_quad);
-  warp_encoder<Staging> encoder(warp, prob_bits, out, first_state(last_quad));
+  warp_encoder<Staging, IsSpread> encoder(warp, prob_bits, out, first_state(last_quad));
   encoder.push(last_symbols.of[1], own + last_row + 1 < first + length);
   encoder.push(last_symbols.of[0], own + last_row < first + length);
   WARPPACK_NO_UNROLL
@@ -153,7 +163,7 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
   }
 
   // A burst runs with no test, so it needs room for a word from every symbol.
-  WARPPACK_NO_UNROLL
+  WARPPACK_UNROLL_BY(IsSpread ? unrolled_bursts<Source> : 1)
   for (; bursts != 0 && 2 * (encoder.word_count() + burst_symbols) <= length; --bursts) {
     take_quads(static_cast<u32>(burst_end), rows_per_burst);
     auto symbols = quad_encodings::look_up(encodings, quads[0]);
@@ -176,13 +186,24 @@ WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u3
         quad_encodings::look_up(encodings, source.take(own + row, source.fetch(own + row))));
   }
 
-  if (is_futile(encoder.word_count(), length)) {
-    warp.sync();  // Other lanes' words are about to be overwritten.
-    copy_stream(warp, source, first, length, out);
-    return raw_stream;
-  }
-  encoder.finish();
+  if (!is_futile(encoder.word_count(), length)) encoder.finish();
   return encoder.word_count();
+}
+
+/// Encodes `length` symbols, from `first` on, into a staging slot. Returns the word count, or
+/// `raw_stream`.
+template <simt::space Staging, symbol_source Source>
+WARPPACK_DEVICE u32 encode_stream(simt::warp warp, const encoding* encodings, u32 prob_bits,
+                                  const Source& source, u32 first, u32 length, std::byte* out) {
+  // As a constant, `prob_bits` would cost an instruction a symbol.
+  const u32 word_count =
+      encoding::spreads(prob_bits)
+          ? push_stream<Staging, true>(warp, encodings, prob_bits, source, first, length, out)
+          : push_stream<Staging, false>(warp, encodings, prob_bits, source, first, length, out);
+  if (!is_futile(word_count, length)) return word_count;
+  warp.sync();  // Other lanes' words are about to be overwritten.
+  copy_stream(warp, source, first, length, out);
+  return raw_stream;
 }
 
 }  // namespace warppack::codecs::ans

@@ -71,6 +71,16 @@ struct coder {
   WARPPACK_DEVICE static bool decode_view(Group team, const stage& self, Reader& reader,
                                           section_place section, std::byte* scratch,
                                           const View& values) {
+    View symbols = values;
+    symbols.size >>= light::width_shift(self.input.type);
+    return decode_through(team, self, reader, section, scratch, symbols, values);
+  }
+
+  /// The same, with a view for the symbols, which may be the start of the values'.
+  template <class Group, class Reader, class Symbols, class View>
+  WARPPACK_DEVICE static bool decode_through(Group team, const stage& self, Reader& reader,
+                                             section_place section, std::byte* scratch,
+                                             const Symbols& symbols, const View& values) {
     if (section.size < sizeof(head)) return false;
     const simt::warp warp = team.own_warp();
     const auto read_head = [&] {
@@ -80,9 +90,7 @@ struct coder {
     const u32 symbols_at = warp.shuffle(read_head().symbols_at(), 0);
 
     const ans::parameters entropy(coder_of(self));
-    View symbols = values;
-    symbols.size >>= light::width_shift(self.input.type);
-    ans::byte_sink<View> sink{symbols};
+    ans::byte_sink<Symbols> sink{symbols};
     // A sound section of symbols also keeps reads that pass the offsets' end inside the tile.
     if (!team.all(ans::decode_section(
             team, entropy, reader, section.offset + symbols_at, section.size - symbols_at, nullptr,
@@ -97,8 +105,8 @@ struct coder {
         reader.template read<4>(section.offset + at);
     }
     return with_own_word(self, [&]<class Word>(Word) {
-      return value_restorer<Word, Group, View>(team, values, self.input.type, read_head(), bytes,
-                                               scratch)
+      return value_restorer<Word, Group, Symbols, View>(team, symbols, values, self.input.type,
+                                                        read_head(), bytes, scratch)
           .run();
     });
   }

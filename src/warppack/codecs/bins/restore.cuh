@@ -56,15 +56,16 @@ class stored_offsets {
   const u32* words_;
 };
 
-/// Replaces the symbols at the start of a view with the elements. Each round gives a warp a group,
-/// and they go from the last to the first, so that none overwrites a later round's symbols.
-template <class Word, class Group, class View>
+/// Makes elements of symbols, which may lie at their start. So each round gives a warp a group, and
+/// they go from the last to the first. A view that has `keeps_any` is spared the groups it drops.
+template <class Word, class Group, class Symbols, class View>
 class value_restorer {
  public:
   /// Has a barrier.
-  WARPPACK_DEVICE value_restorer(Group team, const View& values, dtype type, const head& stored,
-                                 const std::byte* section, std::byte* scratch)
+  WARPPACK_DEVICE value_restorer(Group team, const Symbols& symbols, const View& values, dtype type,
+                                 const head& stored, const std::byte* section, std::byte* scratch)
       : team_(team),
+        symbols_(symbols),
         values_(values),
         bins_(stored, type),
         offsets_(section + stored.offsets_at()),
@@ -104,7 +105,7 @@ class value_restorer {
   /// Zeros follow the last symbol.
   template <bool IsWhole>
   WARPPACK_DEVICE quads load(u32 start) const {
-    View symbols = values_;
+    Symbols symbols = symbols_;
     symbols.size = count();
     quads loaded;
     WARPPACK_UNROLL
@@ -152,6 +153,9 @@ class value_restorer {
     const quad_places places(team_.own_warp(), quad_bits);
     const u32 first_word = take_words(round, places.words());
     if (first_word == refused) return false;
+    if constexpr (requires { values_.keeps_any(start, group_size); }) {
+      if (!values_.keeps_any(start - start % group_size, group_size)) return true;
+    }
 
     // Two rows wait for memory together.
     constexpr u32 at_once = IsWhole && sizeof(Word) < 8 ? 2 : 1;
@@ -174,6 +178,7 @@ class value_restorer {
   }
 
   Group team_;
+  Symbols symbols_;
   View values_;
   alphabet<Word> bins_;
   stored_offsets offsets_;

@@ -108,11 +108,13 @@ struct coder {
     }
     u32 highest = 0;
     for_each_held(crew, [&](u32 i) {
-      const u32 code = static_cast<u32>(values.at[i]) & mask;
-      highest = greater(highest, code);
-      values.at[i] = pages.values()[code % light::group_size];
+      values.at[i] = static_cast<u32>(values.at[i]) & mask;
+      highest = greater(highest, static_cast<u32>(values.at[i]));
     });
-    return highest < entries;
+    if (highest >= entries) return false;
+    for_each_held(crew,
+                  [&](u32 i) { values.at[i] = pages.values()[static_cast<u32>(values.at[i])]; });
+    return true;
   }
 
   template <class Crew, class Pages>

@@ -17,13 +17,12 @@ class box_offsets {
   WARPPACK_DEVICE explicit box_offsets(const format::tile_box& box) {
     // Only the first axis can have an extent of 1.
     const u32 first = box.joined[0].extent == 1 && box.joined_rank > 1 ? 1 : 0;
-    stride_ = static_cast<u32>(box.joined[first].stride);
+    stride_ = static_cast<u32>(box.strides[first]);
     WARPPACK_UNROLL
     for (u32 i = 0; i < 2; ++i) {
       if (first + i + 1 >= box.joined_rank) break;
-      const auto& inner = box.joined[first + i];
-      dividers_[i] = inner.by_extent;
-      gaps_[i] = static_cast<u32>(box.joined[first + i + 1].stride - inner.extent * inner.stride);
+      dividers_[i] = box.joined[first + i].by_extent;
+      gaps_[i] = static_cast<u32>(box.gap_before(first + i + 1));
     }
   }
 
@@ -55,7 +54,7 @@ WARPPACK_DEVICE box_offsets offsets_of(const step& work) {
 WARPPACK_DEVICE bool has_whole_quads(const format::tile_box& box) {
   u64 all = box.joined[0].extent;
   WARPPACK_NO_UNROLL
-  for (u32 axis = 1; axis < box.joined_rank; ++axis) all |= box.joined[axis].stride;
+  for (u32 axis = 1; axis < box.joined_rank; ++axis) all |= box.strides[axis];
   return all % 4 == 0;
 }
 

@@ -124,6 +124,19 @@ struct share {
   }
 };
 
+/// Has the block call `visit(i)` for each i below `count`, with neighbours in neighbouring lanes.
+template <u32 Depth, class Visit>
+WARPPACK_DEVICE void for_each_index(simt::block block, u32 count, Visit&& visit) {
+  u32 i = block.thread();
+  WARPPACK_NO_UNROLL
+  for (; i + (Depth - 1) * block.size() < count; i += Depth * block.size()) {
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < Depth; ++k) visit(i + k * block.size());
+  }
+  WARPPACK_NO_UNROLL
+  for (; i < count; i += block.size()) visit(i);
+}
+
 /// The sum in every lane.
 template <class Sum>
 WARPPACK_DEVICE Sum sum_of_lanes(simt::warp warp, Sum value) {
@@ -155,6 +168,16 @@ WARPPACK_DEVICE void sums_before(simt::block block, std::byte* scratch, Sum (&va
         sum_of_lanes(warp, warp.lane() < index ? totals[i * simt::warp_size + warp.lane()] : 0);
   }
 }
+
+/// `sums_before` as a *scan*: what a codec calls, where a warp may also stand in for a block.
+struct block_scan {
+  std::byte* scratch;
+
+  template <class Sum, u32 Count>
+  WARPPACK_DEVICE void operator()(Sum (&values)[Count]) const {
+    sums_before(simt::block{}, scratch, values);
+  }
+};
 
 /// Has the block write zeros from the end of a section of whole words to the end of its padding.
 template <class Writer>

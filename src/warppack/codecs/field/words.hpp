@@ -32,6 +32,12 @@ WARPPACK_HOST_DEVICE Word fold_sign(Word word) {
   return static_cast<Word>(word << 1 ^ static_cast<Word>(sign));
 }
 
+/// Has the length of `fold_sign(word)`, and takes an instruction less.
+template <class Word>
+WARPPACK_HOST_DEVICE Word as_long_as_folded(Word word) {
+  return static_cast<Word>(word ^ word << 1);
+}
+
 template <class Word>
 WARPPACK_HOST_DEVICE Word unfold_sign(Word word) {
   return static_cast<Word>(word >> 1 ^ (0 - (word & 1)));

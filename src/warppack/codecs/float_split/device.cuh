@@ -1,6 +1,7 @@
 #pragma once
 
 #include "warppack/codecs/ans/warp_decode.cuh"
+#include "warppack/codecs/ans/warp_encode.cuh"
 #include "warppack/codecs/device.cuh"
 #include "warppack/codecs/float_split/codec.hpp"
 #include "warppack/codecs/float_split/exponents.cuh"
@@ -11,6 +12,11 @@ template <class View, class Reader>
   requires View::is_whole_run
 inline constexpr u32
     unrolled_turns<float_split::exponent_sink<float_split::wide_float<2>, View, Reader>> = 2;
+
+template <class Unit, class View>
+  requires View::is_whole_run
+inline constexpr u32 unrolled_bursts<float_split::exponent_source<Unit, View>> =
+    Unit::bytes < 8 ? 2 : 1;
 
 }  // namespace warppack::codecs::ans
 

@@ -83,25 +83,37 @@ WARPPACK_DEVICE Word ones_if(bool condition) {
 }
 
 /// Takes differences, or with `Sums` undoes them, along an axis of `length` whose elements are
-/// `stride` apart. Ends with a barrier, if it does anything.
-template <bool Sums, field::home Home, class Word>
-WARPPACK_DEVICE void along_axis(simt::block block, Word* words, u32 lines, u32 stride, u32 length,
-                                u32 order) {
+/// `stride` apart. A thread has `Width` neighbouring lines, in which unit `lines` and `stride`
+/// count.
+template <bool Sums, field::home Home, u32 Width, class Word>
+WARPPACK_DEVICE void along_lines(simt::block block, Word* first, u32 lines, u32 stride, u32 length,
+                                 u32 order) {
+  struct alignas(Width * sizeof(Word)) piece {
+    Word at[Width];
+  };
   // Loads run ahead, since the compiler may not move them past the stores.
-  constexpr u32 depth = sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
-  if (order == 0) return;
+  constexpr u32 depth = Width > 1 ? 4 : sizeof(Word) == 8 ? 8 : field::depth_for(Home, 8);
+  auto* const pieces = reinterpret_cast<piece*>(first);
   WARPPACK_NO_UNROLL
   for (u32 line = block.thread(); line < lines; line += block.size()) {
     u32 at = line + line / stride * stride * (length - 1);
-    line_state<Word> state{words[at], 0, ones_if<Word>(order == 2)};
+    const piece start = pieces[at];
+    line_state<Word> states[Width];
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < Width; ++k) states[k] = {start.at[k], 0, ones_if<Word>(order == 2)};
     const auto change = [&](u32 count) {
-      Word loaded[depth];
+      piece loaded[depth];
       WARPPACK_UNROLL
-      for (u32 i = 0; i < depth; ++i) loaded[i] = i < count ? words[at + (i + 1) * stride] : 0;
+      for (u32 i = 0; i < depth; ++i)
+        loaded[i] = i < count ? pieces[at + (i + 1) * stride] : piece{};
       WARPPACK_UNROLL
       for (u32 i = 0; i < depth; ++i) {
-        const Word changed = Sums ? state.add(loaded[i]) : state.subtract(loaded[i]);
-        if (i < count) words[at + (i + 1) * stride] = changed;
+        WARPPACK_UNROLL
+        for (u32 k = 0; k < Width; ++k) {
+          Word& word = loaded[i].at[k];
+          word = Sums ? states[k].add(word) : states[k].subtract(word);
+        }
+        if (i < count) pieces[at + (i + 1) * stride] = loaded[i];
       }
       at += depth * stride;
     };
@@ -110,10 +122,24 @@ WARPPACK_DEVICE void along_axis(simt::block block, Word* words, u32 lines, u32 s
     for (; left >= depth; left -= depth) {
       // Neighbouring lanes have neighbouring lines, so each can fetch another row for all.
       const u32 ahead = depth + 1 + block.thread() % depth;
-      field::look_ahead<Home>(words, at + ahead * stride, at + left * stride + 1);
+      field::look_ahead<Home>(pieces, at + ahead * stride, at + left * stride + 1);
       change(depth);
     }
     if (left != 0) change(left);
+  }
+}
+
+/// Ends with a barrier, if it does anything.
+template <bool Sums, field::home Home, class Word>
+WARPPACK_DEVICE void along_axis(simt::block block, Word* words, u32 lines, u32 stride, u32 length,
+                                u32 order) {
+  constexpr u32 widest = Home == field::home::shared && sizeof(Word) == 4 ? 4 : 1;
+  if (order == 0) return;
+  // Wide lines take fewer instructions, but not if they leave most threads without one.
+  if (widest > 1 && stride % widest == 0 && 3 * lines >= widest * block.size()) {
+    along_lines<Sums, Home, widest>(block, words, lines / widest, stride / widest, length, order);
+  } else {
+    along_lines<Sums, Home, 1>(block, words, lines, stride, length, order);
   }
   block.sync();
 }
@@ -158,18 +184,17 @@ struct running_state {
   Sum value;
   Sum slope = 0;
 
-  /// A barrier must come before `scratch` is used again.
-  WARPPACK_DEVICE running_state(simt::block block, std::byte* scratch, model chosen, u32 begin,
-                                u32 end, Sum once, Sum twice)
+  template <class Scan>
+  WARPPACK_DEVICE running_state(Scan&& scan, model chosen, u32 begin, u32 end, Sum once, Sum twice)
       : value(static_cast<Sum>(chosen.anchor)) {
     if (chosen.along_x() == 1) {
       Sum sums[] = {once};
-      field::sums_before(block, scratch, sums);
+      scan(sums);
       value += sums[0];
     } else if (chosen.along_x() == 2) {
       // A lower thread adds `twice`, and `once` for each element from its end to this beginning.
       Sum sums[] = {once, twice - end * once};
-      field::sums_before(block, scratch, sums);
+      scan(sums);
       slope = sums[0];
       value += sums[1] + begin * slope;
     }
@@ -217,7 +242,8 @@ WARPPACK_DEVICE void restore(simt::block block, Word* words, field::grid box, mo
       twice += (sum{own.end} - i - 4) * through;
     });
   }
-  const running_state<sum> start(block, scratch, chosen, own.begin, own.end, once, twice);
+  const running_state<sum> start(field::block_scan{scratch}, chosen, own.begin, own.end, once,
+                                 twice);
   sum value = warp.shuffle(start.value, 0);
   sum slope = warp.shuffle(start.slope, 0);
   sink.with_put([&](auto put) {
@@ -288,7 +314,7 @@ class along_runs {
   }
 
   template <u32 Length>
-  WARPPACK_DEVICE static void restore(simt::block block, const simt::words<4>& section, u32 first,
+  WARPPACK_DEVICE static void restore(simt::block, const simt::words<4>& section, u32 first,
                                       Word (&run)[Length], std::byte* scratch) {
     const model chosen = model_of(section);
     const u32 order = chosen.along_x();
@@ -298,10 +324,44 @@ class along_runs {
       WARPPACK_UNROLL
       for (const Word residual : run) twice += once += residual;
     } else if (order == 1) {
-      WARPPACK_UNROLL
-      for (Word& word : run) word = once += word;
+      once = accumulate(run);
     }
-    running_state<Word> start(block, scratch, chosen, first, first + Length, once, twice);
+    finish(order, {field::block_scan{scratch}, chosen, first, first + Length, once, twice}, run);
+  }
+
+  // For a reader that passes over most runs.
+
+  using run_start = running_state<Word>;
+
+  /// What precedes a stored run, from the sums of its residuals.
+  template <u32 Length, class Stored, class Reader, class Scan>
+  WARPPACK_DEVICE static run_start pass_over(const simt::words<4>& section, u32 first,
+                                             const Stored& run, const Reader& reader, Scan& scan) {
+    const model chosen = model_of(section);
+    const auto [once, twice] = run.sum(reader);
+    return {scan, chosen, first, first + Length, once, twice};
+  }
+
+  template <u32 Length>
+  WARPPACK_DEVICE static void restore_from(const simt::words<4>& section, run_start start,
+                                           Word (&run)[Length]) {
+    const u32 order = model_of(section).along_x();
+    if (order == 1) accumulate(run);
+    finish(order, start, run);
+  }
+
+ private:
+  template <u32 Length>
+  WARPPACK_DEVICE static Word accumulate(Word (&run)[Length]) {
+    Word sum = 0;
+    WARPPACK_UNROLL
+    for (Word& word : run) word = sum += word;
+    return sum;
+  }
+
+  /// With order 1, the run has been accumulated.
+  template <u32 Length>
+  WARPPACK_DEVICE static void finish(u32 order, run_start start, Word (&run)[Length]) {
     if (order == 2) {
       Word sum = 0;
       WARPPACK_UNROLL
@@ -311,7 +371,6 @@ class along_runs {
     for (Word& word : run) word += start.value;
   }
 
- private:
   Word anchor_;
   Word before_;  ///< The word before the run, and how much that rose.
   Word slope_;

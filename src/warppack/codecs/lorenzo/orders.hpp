@@ -28,7 +28,7 @@ WARPPACK_HOST_DEVICE u32 orders_of(u32 rank) { return rank & 31; }
 
 template <class Word>
 WARPPACK_HOST_DEVICE u32 cost_of(Word residual) {
-  return bit_length(field::fold_sign(residual));
+  return bit_length(field::as_long_as_folded(residual));
 }
 
 /// The residuals of each order along x, at element `i` of `at(i)`.

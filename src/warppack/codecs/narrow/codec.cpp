@@ -16,6 +16,7 @@ needs needs_of(const stage& self) {
           .staging = most_warps * sizeof(u32),
           .encode_scratch = field::scratch_bytes,
           .decode_scratch = field::scratch_bytes,
+          .expands_in_place = true,
           .emits_from_streams = true};
 }
 

@@ -125,46 +125,135 @@ WARPPACK_DEVICE simt::prefix split(simt::block block, const Word* residuals, u32
   return place_tails(block, bytes, scratch);
 }
 
-/// Returns false, in all threads, if the tails are not `tail_bytes` long. A barrier must come
-/// before `scratch` is used again.
-template <field::home Home, class Word>
-WARPPACK_DEVICE bool join(simt::block block, u8* symbols, u32 count, const std::byte* tails,
-                          u32 tail_bytes, Word* residuals, std::byte* scratch) {
-  const field::share own(block, count);
-  // Whole words around a tail lie inside the frame only if that is aligned.
-  const bool has_words = is_aligned(tails, 4);
-  const auto* const words = reinterpret_cast<const u32*>(tails);
-  const bool joins_all = simt::warp{}.ballot(has_words && are_tails_common(tail_bytes, count)) != 0;
-  const auto store = [&](u32 i, u32 four, auto folded_of) {
+/// Turns symbols back into residuals, which may lie over them. So it goes from the end in rounds,
+/// and in each the block reads all symbols before it writes a residual.
+template <class Word>
+class joiner {
+ public:
+  WARPPACK_DEVICE joiner(stored_section tails, Word* residuals, u32 count)
+      : tails_(tails), residuals_(residuals), count_(count) {}
+
+  /// Returns false, in all threads, if the symbols' tails do not fill the section.
+  WARPPACK_DEVICE bool run(simt::block block, const u8* symbols, std::byte* scratch) const {
+    const simt::warp warp;
+    const u32 round_size = simt::warp_count(block) * rows_held * field::row_elements;
+    u32 tails_left = tails_.size;
+    WARPPACK_NO_UNROLL
+    for (u32 round = ceil_div(count_, round_size); round-- > 0;) {
+      const field::share own(block, lesser(count_ - round * round_size, round_size));
+      const u32 end = round * round_size + own.end;
+      u32 first = round * round_size + own.begin;
+      u32 fours[rows_held];
+      const u32 bytes = load_rows(symbols, first + 4 * warp.lane(), end, fours);
+      const simt::prefix placed =
+          place_tails(block, bytes, scratch + round % 2 * field::scratch_bytes / 2);
+      if (placed.total > tails_left) return false;
+      tails_left -= placed.total;
+      u32 tail = tails_left + placed.before;
+      WARPPACK_NO_UNROLL
+      for (; first < end; first += rows_at_once * field::row_elements) {
+        join_rows(first, end, fours, tail);
+        WARPPACK_UNROLL
+        for (u32 row = rows_at_once; row < rows_held; ++row) fours[row - rows_at_once] = fours[row];
+      }
+    }
+    return tails_left == 0;
+  }
+
+ private:
+  static constexpr u32 rows_held = 16;
+  static constexpr u32 rows_at_once = 4;
+
+  /// Gives zeros from `end` on, and returns the length of the tails. Streams are padded.
+  WARPPACK_DEVICE static u32 load_rows(const u8* symbols, u32 i, u32 end, u32 (&fours)[rows_held]) {
+    u32 all = 0;
+    WARPPACK_UNROLL
+    for (u32 row = 0; row < rows_held; ++row) {
+      const u32 ahead = row * field::row_elements;
+      fours[row] = i + ahead < end ? *reinterpret_cast<const u32*>(symbols + i + ahead) : 0;
+    }
+    if (end % 4 != 0) {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows_held; ++row) {
+        if (i + row * field::row_elements == end / 4 * 4) fours[row] &= ~(~0U << end % 4 * 8);
+      }
+    }
+    WARPPACK_UNROLL
+    for (const u32 four : fours) all |= four;
+    u32 bytes = 0;
+    if ((all & long_bits) == 0) return bytes;
+    WARPPACK_UNROLL
+    for (const u32 four : fours) bytes += tail_bytes_in(four);
+    return bytes;
+  }
+
+  /// The first few of `fours`, from element `first` on. `tail` moves past their tails.
+  WARPPACK_DEVICE void join_rows(u32 first, u32 end, const u32* fours, u32& tail) const {
+    const simt::warp warp;
+    const u32 i = first + 4 * warp.lane();
+    u32 all = 0;
+    if (first + rows_at_once * field::row_elements <= end) {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows_at_once; ++row)
+        reinterpret_cast<field::quad<Word>*>(residuals_ + i)[row * simt::warp_size] =
+            as_short(fours[row]);
+    } else {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows_at_once; ++row)
+        field::store_quad(residuals_, i + row * field::row_elements, end, as_short(fours[row]));
+    }
+    WARPPACK_UNROLL
+    for (u32 row = 0; row < rows_at_once; ++row) all |= fours[row];
+    if (warp.ballot((all & long_bits) != 0) == 0) return;
+    WARPPACK_NO_UNROLL
+    for (u32 row = 0; row < rows_at_once; ++row) {
+      const u32 four =
+          row < 2 ? (row == 0 ? fours[0] : fours[1]) : (row == 2 ? fours[2] : fours[3]);
+      if (warp.ballot((four & long_bits) != 0) == 0) continue;
+      const u32 through = simt::inclusive_sum(warp, tail_bytes_in(four));
+      join_long(i + row * field::row_elements, four, tail + through - tail_bytes_in(four));
+      tail += warp.shuffle(through, simt::warp_size - 1);
+    }
+  }
+
+  /// Unfolds all four in one word.
+  WARPPACK_DEVICE static field::quad<Word> as_short(u32 four) {
+    const u32 unfolded = (four >> 1 & 0x7f7f7f7f) ^ (four & 0x01010101) * 0xff;
     field::quad<Word> made;
     WARPPACK_UNROLL
-    for (u32 k = 0; k < 4; ++k) made.at[k] = field::unfold_sign(folded_of(four >> 8 * k & 0xff));
-    field::store_quad(residuals, i, own.end, made);
-  };
-  u32 bytes = 0;
-  own.for_each_quad<Home>(symbols, [&](u32 i, const field::quad<u8>& seen) {
-    const auto four = field::bits_as<u32>(seen);
-    if (!joins_all) store(i, four, [](u32 symbol) { return static_cast<Word>(symbol); });
-    bytes += tail_bytes_in(four);
-  });
-  const simt::prefix placed = place_tails(block, bytes, scratch);
-  if (placed.total != tail_bytes) return false;
-  if (joins_all) {
-    for_each_four(own, symbols, placed.before, [&](u32 i, u32 four, u32 at) {
-      store(i, four, [&](u32 symbol) {
-        const Word folded = load_folded<Word>(symbol, words, at);
-        at += tail_bytes_of(symbol);
-        return folded;
-      });
-    });
-  } else if (tail_bytes != 0) {
-    for_each_rare_long(own, symbols, placed.before, [&](u32 i, u32 symbol, u32 at) {
-      residuals[i] = field::unfold_sign(has_words ? load_folded<Word>(symbol, words, at)
-                                                  : join_tail<Word>(symbol, tails + at));
-    });
+    for (u32 k = 0; k < 4; ++k) made.at[k] = static_cast<Word>(simt::signed_byte(unfolded, k));
+    return made;
   }
-  return true;
-}
+
+  /// Corrects the long ones of the four at `i`, whose tails start at `at`.
+  WARPPACK_DEVICE void join_long(u32 i, u32 four, u32 at) const {
+    // Whole words around a tail lie inside the frame only if that is aligned.
+    const bool has_words = is_aligned(tails_.data, 4);
+    const auto* const words = reinterpret_cast<const u32*>(tails_.data);
+    if (has_words && are_tails_common(tails_.size, count_)) {
+      field::quad<Word> made;
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < 4; ++k) {
+        const u32 symbol = four >> 8 * k & 0xff;
+        made.at[k] = field::unfold_sign(load_folded<Word>(symbol, words, at));
+        at += tail_bytes_of(symbol);
+      }
+      return field::store_quad(residuals_, i, count_, made);
+    }
+    WARPPACK_NO_UNROLL
+    for (u32 left = four & long_bits; left != 0; left &= left - 1) {
+      const u32 k = simt::lowest_bit(left) / 8;
+      const u32 symbol = four >> 8 * k & 0xff;
+      residuals_[i + k] = field::unfold_sign(has_words ? load_folded<Word>(symbol, words, at)
+                                                       : join_tail<Word>(symbol, tails_.data + at));
+      at += tail_bytes_of(symbol);
+    }
+  }
+
+  stored_section tails_;
+  Word* residuals_;
+  u32 count_;
+};
 
 /// The tails go straight from the residuals to the tile. Staging has where each warp's start.
 template <class Word, field::home Home>
@@ -214,8 +303,8 @@ struct coder {
   WARPPACK_DEVICE static bool decode(simt::block block, const step& work, stored_section section,
                                      std::byte* scratch) {
     return work.ports[0].size == work.values.size / sizeof(Word) &&
-           join<Home>(block, field::words_at<u8>(work.ports[0].data), work.ports[0].size,
-                      section.data, section.size, field::words_at<Word>(work.values.data), scratch);
+           joiner<Word>(section, field::words_at<Word>(work.values.data), work.ports[0].size)
+               .run(block, field::words_at<u8>(work.ports[0].data), scratch);
   }
 };
 

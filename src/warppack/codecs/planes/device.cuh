@@ -5,6 +5,23 @@
 
 namespace warppack::codecs::planes {
 
+/// A group in its tile.
+template <class Word>
+struct stored_run {
+  u32 offset;
+  u32 width;
+
+  template <class Reader>
+  WARPPACK_DEVICE void unpack(Reader& reader, Word (&run)[group_elements]) const {
+    unpack_group(plane_source(reader, offset, width), run);
+  }
+
+  template <class Reader>
+  WARPPACK_DEVICE group_sums<Word> sum(Reader reader) const {
+    return sum_group<Word>(plane_source(reader, offset, width));
+  }
+};
+
 /// The codec as a `run_packer`. Its runs are the groups.
 template <class Word>
 class run_coder {
@@ -16,8 +33,8 @@ class run_coder {
 
   WARPPACK_DEVICE u32 section_bytes() const { return width_bytes(count_) + 4 * planes_; }
 
-  WARPPACK_DEVICE void measure(simt::block block, Word (&run)[length], std::byte* scratch) {
-    width_ = fold_group(run);
+  WARPPACK_DEVICE void measure(simt::block block, const Word (&run)[length], std::byte* scratch) {
+    width_ = width_of(run);
     place(block, width_, scratch);
   }
 
@@ -31,7 +48,8 @@ class run_coder {
     width_ = number * length < count_ ? static_cast<u32>(section[number]) : 0;
   }
 
-  WARPPACK_DEVICE void locate(simt::block block, std::byte* scratch) {
+  template <class Group>
+  WARPPACK_DEVICE void locate(Group block, std::byte* scratch) {
     // An impossible width outweighs any other in its round, and overflows no sum.
     constexpr u32 impossible = 1 << 20;
     const u32 earlier = planes_;
@@ -39,15 +57,14 @@ class run_coder {
     if (planes_ - earlier >= impossible) planes_ = 1 << 29;  // No section is as long.
   }
 
-  template <class Reader>
-  WARPPACK_DEVICE void unpack(simt::block block, Reader& reader, u32 section,
-                              Word (&run)[length]) const {
-    reader.cover(block, section, section + width_bytes(count_));
-    unpack_group(reader, section + width_bytes(count_) + 4 * before_, width_, run);
+  /// The thread's, once it is located.
+  WARPPACK_DEVICE stored_run<Word> run_in(u32 section) const {
+    return {section + width_bytes(count_) + 4 * before_, width_};
   }
 
  private:
-  WARPPACK_DEVICE void place(simt::block block, u32 planes, std::byte* scratch) {
+  template <class Group>
+  WARPPACK_DEVICE void place(Group block, u32 planes, std::byte* scratch) {
     const simt::prefix placed = simt::exclusive_sum(block, field::words_at<u32>(scratch), planes);
     before_ = planes_ + placed.before;
     planes_ += placed.total;
@@ -98,7 +115,7 @@ struct coder {
       packer.locate(block, scratch + turn);
       if (packer.section_bytes() > section.size) return false;
       held run[group_elements];
-      packer.unpack(block, reader, 0, run);
+      packer.run_in(0).unpack(reader, run);
       WARPPACK_UNROLL
       for (u32 i = 0; i < group_elements; i += 4) {
         field::quad<Word> own;

@@ -2,8 +2,8 @@
 
 #include "warppack/codecs/field/box_offsets.cuh"
 #include "warppack/codecs/quantize/codec.hpp"
-#include "warppack/codecs/quantize/exceptions.cuh"
 #include "warppack/codecs/quantize/quantizer.hpp"
+#include "warppack/codecs/quantize/run_exceptions.cuh"
 
 namespace warppack::codecs::quantize {
 
@@ -146,28 +146,19 @@ class decoder {
   format::bound_table table_;
 };
 
-template <class Levels, class Slots>
-WARPPACK_DEVICE_COLD bool encode_slots(Levels levels, masks marked, Slots slots) {
-  const bool any = find_any_codes<4>({}, levels, marked, slots, slots);
-  if (any) settle_exceptions<typename Levels::word, true>({}, marked, slots);
-  return any;
-}
-
 /// The codec as a `run_map`, for even levels of `f32` or `f64`.
 template <class Word>
 class even_map {
  public:
+  using marker = run_marker<Word>;
+  using patcher = run_patcher<Word>;
+
   WARPPACK_DEVICE explicit even_map(const std::byte* table) : levels_(field::bound_at(table)) {}
 
   template <class Visit>
   WARPPACK_DEVICE bool with_encoder(Visit&& visit) const {
     if (levels_.has_small_fills()) return visit([&](Word bits) { return levels_.encode(bits); });
     return visit([&](Word bits) { return levels_.template encode<false>(bits); });
-  }
-
-  template <class Slots>
-  WARPPACK_DEVICE bool encode_all(Slots slots, u32 count, std::byte* staging) const {
-    return encode_slots(levels_, {staging, count}, slots);
   }
 
   WARPPACK_DEVICE Word decode(Word code) const { return levels_.decode(code); }

@@ -6,6 +6,7 @@
 #include "warppack/engine/cuda/coders/with_coder.cuh"
 #include "warppack/engine/cuda/kernels/bound_kernels.cuh"
 #include "warppack/engine/cuda/kernels/decode_kernel.cuh"
+#include "warppack/engine/cuda/kernels/encode_kernel.cuh"
 #include "warppack/engine/cuda/kernels/image_kernel.cuh"
 #include "warppack/engine/cuda/kernels/survey_kernel.cuh"
 #include "warppack/engine/cuda/mixed/kernel.cuh"
@@ -55,10 +56,17 @@ void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers&
   u64* const counters = progress + frame.tiling.tile_count;
   std::byte* const arenas = workspace.data() + routes.zeroed_bytes;
   const auto job_for = [&](const route& found, u64& next_ticket, u32 tier) {
-    return encode_job{
-        found.plan,   buffers,  result,   {arenas, found.arena_bytes},
-        &next_ticket, progress, counters, region_count(frame) != 0 ? regions : nullptr,
-        &words.tier,  tier};
+    return encode_job{found.plan,
+                      buffers,
+                      result,
+                      {arenas, found.arena_bytes},
+                      &next_ticket,
+                      progress,
+                      counters,
+                      region_count(frame) != 0 ? regions : nullptr,
+                      &words.tier,
+                      tier,
+                      found.parking_bytes};
   };
   queue.zero(workspace.data(), routes.zeroed_bytes);
   if (frame.has_bound)

@@ -99,9 +99,9 @@ WARPPACK_DEVICE void move_box(windowing::position size, windowing::side outer,
   const windowing::side from = scatters ? inner : outer;
   const windowing::side to = scatters ? outer : inner;
   if (sizeof(Bits) == 2 || low_bits % 2 == 0) {
-    return windowing::move_units<u16, windowing::way::registers>(threads, units_of(2), from, to);
+    return windowing::move_units<u16>(threads, units_of(2), from, to);
   }
-  windowing::move_units<u8, windowing::way::registers>(threads, size, from, to);
+  windowing::move_units<u8>(threads, size, from, to);
 }
 
 /// Fills the pixels of `job` that have no source of their own. They are three boxes, each in two

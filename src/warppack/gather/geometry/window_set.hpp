@@ -113,7 +113,8 @@ struct tile_grid {
     box.elements = elements;
     box.origin = origin;
     box.joined_rank = 1;
-    box.joined[0] = {elements, {}, 1};  // This divider gives 0, as is right for all of one run.
+    box.joined[0] = {elements, {}};
+    box.strides[0] = 1;
   }
 
   WARPPACK_HOST_DEVICE void locate(const format::tiling& tiling, u32 number, u64 origin,
@@ -137,6 +138,16 @@ struct touch_table {
 
   WARPPACK_HOST_DEVICE u32 window_of(u32 touch) const { return touch / per_window; }
 
+  /// Along one axis, the place of a window's tile number `digit`, or `no_tile` or `outside`.
+  WARPPACK_HOST_DEVICE u32 index_along(const window_set& set, interval window, u32 axis,
+                                       u32 digit) const {
+    const interval array = interval::of(0, set.array.extents[axis]);
+    if (!set.pad.repeats_edge && !window.meets(array)) return outside;
+    const coordinate index = array.nearest(window.begin) / grid.tile[axis] + digit;
+    return index * grid.tile[axis] > array.nearest(window.end - 1) ? no_tile
+                                                                   : static_cast<u32>(index);
+  }
+
   WARPPACK_HOST_DEVICE u32 tile_of(const window_set& set, u32 touch) const {
     if (set.elements == 0) return no_tile;
     const u32 window = window_of(touch);
@@ -144,13 +155,10 @@ struct touch_table {
     u32 number = 0;
     WARPPACK_NO_UNROLL
     for (u32 axis = 0, rest = choice, pitch = 1; axis < set.rank; pitch *= grid.along[axis++]) {
-      const interval own = set.along(window, axis);
-      const interval array = interval::of(0, set.array.extents[axis]);
-      if (!set.pad.repeats_edge && !own.meets(array)) return choice == 0 ? outside : no_tile;
-      const coordinate index = array.nearest(own.begin) / grid.tile[axis] + rest % most_along[axis];
-      if (index * grid.tile[axis] > array.nearest(own.end - 1)) return no_tile;
+      const u32 index = index_along(set, set.along(window, axis), axis, rest % most_along[axis]);
+      if (index >= outside) return index == outside && choice == 0 ? outside : no_tile;
       rest /= most_along[axis];
-      number += static_cast<u32>(index) * pitch;
+      number += index * pitch;
     }
     return number;
   }

@@ -5,6 +5,8 @@
 #include "warppack/engine/cuda/coders/with_coder.cuh"
 #include "warppack/gather/kernels/gather_steps.cuh"
 #include "warppack/gather/kernels/light_gather.cuh"
+#include "warppack/gather/kernels/run_gather.cuh"
+#include "warppack/gather/kernels/solo_gather.cuh"
 
 namespace warppack::windowing {
 
@@ -21,7 +23,6 @@ struct trimmed_view : simt::flat_view {
 /// For a `streamed_coder`: a tile is an aligned run wherever its box says, in an aligned frame.
 struct slot_access {
   static constexpr bool needs_box = true;
-  static constexpr bool has_own_rings_only = true;
   static constexpr auto frame_alignment = simt::alignment::natural;
 
   WARPPACK_DEVICE static trimmed_view view(const format::tiling& tiling, u64,
@@ -103,7 +104,7 @@ inline gather_job make_gather_job(const gather_call& call, const engine::cuda::r
           batch,
           data_or_null(call.output.validity),
           data_or_null(call.output.window_faults),
-          found.lights};
+          static_cast<pipeline_set>(found.lights | found.solo.pipelines)};
 }
 
 template <class Queue>
@@ -116,6 +117,12 @@ void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
     clear_faults(queue, call, outcome);
     return enqueue_light_gather(queue, call, 0, outcome);
   }
+  if (found.reads_by_warps) {
+    return with_coder<slot_accesses>(found.kernel, [&]<class Coder>(Coder) {
+      if constexpr (requires { run_reader<Coder>::warps; })
+        enqueue_run_gather<Coder>(queue, call, found.plan, outcome);
+    });
+  }
   const frame_launch launch = plan_gather(found, call.where, workspace);
   const gather_job job = make_gather_job(call, found, launch, outcome);
   if (launch.skips_lists) {
@@ -126,7 +133,8 @@ void enqueue_gather(Queue& queue, const gather_call& call, status* outcome,
   with_coder<slot_accesses>(found.kernel, [&]<class Coder>(Coder) {
     queue.template launch<gather_kernel<Coder>>(launch.shape, job);
   });
-  if (job.skipped != 0) enqueue_light_gather(queue, call, job.skipped, outcome);
+  if (found.solo.pipelines != 0) enqueue_solo_gather(queue, call, found.solo, outcome);
+  if (found.lights != 0) enqueue_light_gather(queue, call, found.lights, outcome);
 }
 
 }  // namespace warppack::windowing

@@ -21,7 +21,7 @@ struct gather_job {
   std::byte* batch;
   std::byte* batch_validity;
   fault* window_faults;
-  pipeline_set skipped;  ///< A light gather follows for the tiles that have these.
+  pipeline_set skipped;  ///< Other launches follow for the tiles that have these.
 };
 
 WARPPACK_DEVICE gather_state& own_gather_state() {

@@ -4,7 +4,7 @@
 
 #include "warppack/engine/cuda/light/kernel.cuh"
 #include "warppack/engine/cuda/route/route.hpp"
-#include "warppack/gather/kernels/faults.cuh"
+#include "warppack/gather/kernels/touch.cuh"
 
 namespace warppack::windowing {
 
@@ -44,14 +44,13 @@ struct light_gather_kernel {
       return;
 
     const u32 window = job.where.touches.window_of(touch);
-    const share part(
-        set.along(window, 0),
-        is_outside ? interval::of(0, job.frame.elements)
-                   : interval::of(u64{tile} * job.frame.tile_elements, job.frame.elements_in(tile)),
-        job.frame.elements, set.pad);
-    const u64 first = window * set.elements + part.in_window + part.taken.before;
+    const transfer whole = flat_share(set, window,
+                                      is_outside ? interval::of(0, job.frame.elements)
+                                                 : interval::of(u64{tile} * job.frame.tile_elements,
+                                                                job.frame.elements_in(tile)));
+    const u64 first = whole.to.first + whole.x.before;
     const u32 width = sizeof(T) == 8 ? 8 : set.element_bytes;
-    const elements values{job.batch + first * width, part.taken.count, width};
+    const elements values{job.batch + first * width, whole.x.count, width};
     std::byte* const validity =
         job.batch_validity != nullptr ? job.batch_validity + first : nullptr;
 
@@ -59,37 +58,44 @@ struct light_gather_kernel {
         is_outside ? fault::none
                    : decode({job.frame, job.frame, tile,
                              *reinterpret_cast<engine::cuda::light_scratch<T>*>(own.memory)},
-                            static_cast<u32>(part.in_part), values, validity);
-    if (cause != fault::none && warp.lane() == 0) {
-      simt::atomic_max(&job.outcome->word, status::of_tile(cause, tile).word);
-      if (job.window_faults != nullptr) job.window_faults[window] = cause;
-    }
-    if (cause == fault::none && part.taken.count == part.taken.extent) return;
-    complete(values, part.taken, cause != fault::none, set.pad);
+                            static_cast<u32>(whole.from.first), values, validity);
+    if (cause != fault::none) report_touch(job.outcome, job.window_faults, window, tile, cause);
+    if (cause == fault::none && !whole.is_padded()) return;
+    complete_share(whole, job.batch, width, cause != fault::none, set.pad);
     if (validity != nullptr) {
-      complete({validity, values.count, 1}, part.taken, cause != fault::none,
-               {set.pad.repeats_edge, 0, 0});
+      complete_share(whole, job.batch_validity, 1, cause != fault::none,
+                     {set.pad.repeats_edge, 0, 0});
     }
   }
 
   /// Fills `to` with the tile's elements from `begin` on.
   WARPPACK_DEVICE static fault decode(engine::cuda::light_tile<T> tile, u32 begin, elements to,
                                       std::byte* validity) {
+    if (!tile.is_plain()) return decode_any(tile, begin, to, validity);
+    // Checking first brings the groups into the cache, and leaves the loop its registers.
+    if (const fault cause = tile.finish(); cause != fault::none) return cause;
+    const simt::warp warp;
+    const elements kept{simt::shuffle_pointer(warp, to.data, 0), warp.shuffle(to.count, 0),
+                        to.width};
+    begin = warp.shuffle(begin, 0);
+    WARPPACK_NO_UNROLL
+    for (u32 group = begin / group_size; group * group_size < begin + kept.count; ++group) {
+      engine::cuda::light_values<T> values;
+      if (!tile.read_plain_group(warp, group, values)) return fault::tile_malformed;
+      put(tile.crew(), values, group * group_size - begin, kept);
+    }
+    return fault::none;
+  }
+
+  WARPPACK_DEVICE_COLD static fault decode_any(engine::cuda::light_tile<T> tile, u32 begin,
+                                               elements to, std::byte* validity) {
     const engine::cuda::light_crew crew = tile.crew();
     WARPPACK_NO_UNROLL
     for (u32 group = begin / group_size; group * group_size < begin + to.count; ++group) {
       engine::cuda::light_values<T> values;
       const u32 valid = tile.read(group, values);
-      const u32 start = group * group_size - begin;  // It wraps for what precedes the window.
-      // Through shared memory, so that neighbouring lanes store neighbouring elements.
-      crew.store(values, {crew.buffer, group_size, sizeof(T)}, 0);
-      crew.warp.sync();
-      WARPPACK_UNROLL
-      for (u32 i = 0; i < engine::cuda::light_crew::share; ++i) {
-        const u32 index = i * simt::warp_size + crew.lane();
-        if (start + index < to.count)
-          to.set(start + index, reinterpret_cast<const T*>(crew.buffer)[index]);
-      }
+      const u32 start = group * group_size - begin;
+      put(crew, values, start, to);
       WARPPACK_NO_UNROLL
       for (u32 i = 0; validity != nullptr && i < engine::cuda::light_crew::share; ++i) {
         const u32 index = start + crew.position(i);
@@ -99,20 +105,27 @@ struct light_gather_kernel {
     return tile.finish();
   }
 
-  /// Clears a run whose tile has failed, and pads it on both sides.
-  WARPPACK_DEVICE_COLD static void complete(elements run, reach taken, bool has_failed,
-                                            padding pad) {
-    const simt::warp warp;
-    warp.sync();  // Lanes now read and overwrite what others wrote.
-    std::byte* const first = run.data - u64{taken.before} * run.width;
-    for (u64 at = warp.lane(); at < taken.extent; at += simt::warp_size) {
-      const auto index = static_cast<u32>(at);
-      if (taken.has(index) && !has_failed) continue;
-      T value = static_cast<T>(pad.bits);
-      if (taken.has(index) || pad.repeats_edge)
-        value = has_failed ? 0 : run.at<T>(taken.nearest(index));
-      elements{first + at * run.width, 1, run.width}.set(0, value);
-    }
+  /// Writes what `to` has of a group that begins at its element `start`, which wraps for a group
+  /// that begins before it. Through shared memory, so that neighbouring lanes store neighbours.
+  WARPPACK_DEVICE static void put(engine::cuda::light_crew crew,
+                                  const engine::cuda::light_values<T>& values, u32 start,
+                                  elements to) {
+    crew.store(values, {crew.buffer, group_size, sizeof(T)}, 0);
+    crew.warp.sync();
+    simt::assume_global(to.data);
+    const T* const own = reinterpret_cast<const T*>(crew.buffer) + crew.lane();
+    start += crew.lane();
+    codecs::light::with_width<T>(sizeof(T) == 8 ? 8 : to.width, [&]<class Element>(Element) {
+      const auto first = reinterpret_cast<std::uintptr_t>(to.data) +
+                         static_cast<i32>(start) * std::ptrdiff_t{sizeof(Element)};
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < group_size; i += simt::warp_size) {
+        if (start + i < to.count) {
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): `first` may lie before the batch.
+          *reinterpret_cast<Element*>(first + i * sizeof(Element)) = static_cast<Element>(own[i]);
+        }
+      }
+    });
   }
 };
 

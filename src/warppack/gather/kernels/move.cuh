@@ -48,13 +48,6 @@ class box_walk {
   radix height_;
 };
 
-enum class way : u8 {
-  registers,
-  /// From global to shared memory, arriving by `simt::wait_for_copies`. Units of under four bytes
-  /// have no such instruction, and arrive at once.
-  asynchronous,
-};
-
 /// Rows of bytes.
 struct side {
   std::byte* first;
@@ -102,43 +95,23 @@ WARPPACK_DEVICE void for_own_positions(movers threads, position size, Fetch fetc
   }
 }
 
-template <class Unit, way Way>
-inline constexpr bool goes_asynchronously = Way == way::asynchronous && sizeof(Unit) >= 4;
-
-template <class Unit, way Way>
+template <class Unit>
 WARPPACK_DEVICE void move_padded(movers threads, const transfer& job, side from, side to,
                                  padding pad) {
   const position size{job.x.extent, job.y.extent, job.z.extent};
-  const auto source = [&](position at) {
-    return pad.repeats_edge || job.has(at) ? from.at<Unit>(job.nearest(at)) : nullptr;
+  const auto fetch = [&](position at) {
+    return pad.repeats_edge || job.has(at) ? *from.at<Unit>(job.nearest(at))
+                                           : static_cast<Unit>(pad.bits);
   };
-  const auto constant = static_cast<Unit>(pad.bits);
-  if constexpr (goes_asynchronously<Unit, Way>) {
-    for_own_positions<1>(threads, size, source, [&](position at, const Unit* found) {
-      if (found != nullptr) return simt::copy_async(to.at<Unit>(at), found);
-      *to.at<Unit>(at) = constant;
-    });
-  } else {
-    const auto fetch = [&](position at) {
-      const Unit* const found = source(at);
-      return found != nullptr ? *found : constant;
-    };
-    for_own_positions<4>(threads, size, fetch,
-                         [&](position at, Unit held) { *to.at<Unit>(at) = held; });
-  }
+  for_own_positions<4>(threads, size, fetch,
+                       [&](position at, Unit held) { *to.at<Unit>(at) = held; });
 }
 
-template <class Unit, way Way>
+template <class Unit>
 WARPPACK_DEVICE void move_units(movers threads, position size, side from, side to) {
-  if constexpr (goes_asynchronously<Unit, Way>) {
-    for_own_positions<1>(
-        threads, size, [&](position at) { return from.at<Unit>(at); },
-        [&](position at, const Unit* found) { simt::copy_async(to.at<Unit>(at), found); });
-  } else {
-    for_own_positions<sizeof(Unit) < 8 ? 8 : 4>(
-        threads, size, [&](position at) { return *from.at<Unit>(at); },
-        [&](position at, const Unit& held) { *to.at<Unit>(at) = held; });
-  }
+  for_own_positions<sizeof(Unit) < 8 ? 8 : 4>(
+      threads, size, [&](position at) { return *from.at<Unit>(at); },
+      [&](position at, const Unit& held) { *to.at<Unit>(at) = held; });
 }
 
 /// Stores whole vectors, and loads them as `Piece`s.
@@ -160,18 +133,16 @@ WARPPACK_DEVICE void move_into_vectors(movers threads, position size, side from,
 }
 
 /// Moves a box of elements of `width` bytes, in the widest units that all its rows allow.
-template <way Way = way::registers>
 WARPPACK_DEVICE void move_box(movers threads, position size, side from, side to, u32 width) {
   const u32 shift = simt::lowest_bit(from.low_bits(size) | to.low_bits(size) | size.x * width | 16);
   size.x >>= shift - simt::lowest_bit(width);
-  if (shift == 0) return move_units<u8, Way>(threads, size, from, to);
-  if (shift == 1) return move_units<u16, Way>(threads, size, from, to);
-  if (shift == 2) return move_units<u32, Way>(threads, size, from, to);
-  if (shift == 3) return move_units<u64, Way>(threads, size, from, to);
-  move_units<simt::words<4>, Way>(threads, size, from, to);
+  if (shift == 0) return move_units<u8>(threads, size, from, to);
+  if (shift == 1) return move_units<u16>(threads, size, from, to);
+  if (shift == 2) return move_units<u32>(threads, size, from, to);
+  if (shift == 3) return move_units<u64>(threads, size, from, to);
+  move_units<simt::words<4>>(threads, size, from, to);
 }
 
-template <way Way = way::registers>
 WARPPACK_DEVICE void move(movers threads, transfer job, const std::byte* source, std::byte* target,
                           u32 width, padding pad = {}) {
   if (job.elements() == 0) return;
@@ -179,32 +150,30 @@ WARPPACK_DEVICE void move(movers threads, transfer job, const std::byte* source,
   const side from(source, job.from, width);
   const side to(target, job.to, width);
   if (job.is_padded()) {
-    if (width == 1) return move_padded<u8, Way>(threads, job, from, to, pad);
-    if (width == 2) return move_padded<u16, Way>(threads, job, from, to, pad);
-    if (width == 4) return move_padded<u32, Way>(threads, job, from, to, pad);
-    return move_padded<u64, Way>(threads, job, from, to, pad);
+    if (width == 1) return move_padded<u8>(threads, job, from, to, pad);
+    if (width == 2) return move_padded<u16>(threads, job, from, to, pad);
+    if (width == 4) return move_padded<u32>(threads, job, from, to, pad);
+    return move_padded<u64>(threads, job, from, to, pad);
   }
   const position size{job.x.extent, job.y.extent, job.z.extent};
-  if constexpr (Way == way::registers) {
-    const u32 from_bits = from.low_bits(size);
-    if (from_bits % 16 != 0 && (to.low_bits(size) | size.x * width) % 16 == 0) {
-      const position vectors{size.x / (16 / width), size.y, size.z};
-      if (from_bits % 4 == 0) return move_into_vectors<u32>(threads, vectors, from, to);
-      if (from_bits % 2 == 0) return move_into_vectors<u16>(threads, vectors, from, to);
-      return move_into_vectors<u8>(threads, vectors, from, to);
-    }
-    // Memory takes only whole sectors, so those at a row's ends must be read before they are
-    // written.
-    if (to.low_bits(size) % 16 != 0) {
-      for_own_positions<1>(
-          threads, {2, size.y, size.z},
-          [&](position at) {
-            return to.at<std::byte>({0, at.y, at.z}) + at.x * (u64{size.x} * width - 1);
-          },
-          [](position, const std::byte* end) { simt::prefetch(end); });
-    }
+  const u32 from_bits = from.low_bits(size);
+  if (from_bits % 16 != 0 && (to.low_bits(size) | size.x * width) % 16 == 0) {
+    const position vectors{size.x / (16 / width), size.y, size.z};
+    if (from_bits % 4 == 0) return move_into_vectors<u32>(threads, vectors, from, to);
+    if (from_bits % 2 == 0) return move_into_vectors<u16>(threads, vectors, from, to);
+    return move_into_vectors<u8>(threads, vectors, from, to);
   }
-  move_box<Way>(threads, size, from, to, width);
+  // Memory takes only whole sectors, so those at a row's ends must be read before they are
+  // written.
+  if (to.low_bits(size) % 16 != 0) {
+    for_own_positions<1>(
+        threads, {2, size.y, size.z},
+        [&](position at) {
+          return to.at<std::byte>({0, at.y, at.z}) + at.x * (u64{size.x} * width - 1);
+        },
+        [](position, const std::byte* end) { simt::prefetch(end); });
+  }
+  move_box(threads, size, from, to, width);
 }
 
 }  // namespace warppack::windowing

@@ -1,6 +1,7 @@
 #include "warppack/gather/kernels/workspace.hpp"
 
 #include "warppack/core/error.hpp"
+#include "warppack/engine/cuda/coders/layouts.hpp"
 
 namespace warppack::windowing {
 namespace {
@@ -12,6 +13,29 @@ using engine::cuda::task;
 /// A window that is outside takes a visit too.
 u64 most_visits(const frame_plan& frame, const frame_windows& where) {
   return lesser<u64>(where.touches.count, frame.tiling.tile_count + where.set.count);
+}
+
+/// A tile's touches can each decode it for less than one block takes, if they are few.
+bool are_touches_apart(const frame_plan& frame, const frame_windows& where) {
+  constexpr double most_for_a_tile = 1.5;
+  const window_set& set = where.set;
+  auto expected = static_cast<double>(set.count);
+  for (u32 axis = 0; axis < set.rank; ++axis) {
+    const u32 side = where.touches.grid.tile[axis];
+    expected *= lesser<double>(static_cast<double>(set.extents[axis] + side - 1) / side,
+                               where.touches.most_along[axis]);
+  }
+  return expected <= most_for_a_tile * static_cast<double>(frame.tiling.tile_count);
+}
+
+/// 0 unless every touch's share, without its padding, is a `piece`.
+u64 most_runs_of_touch(const frame_windows& where) {
+  const window_set& set = where.set;
+  if (set.rank > 3 || set.elements == 0 || set.elements * set.element_bytes >> 32 != 0) return 0;
+  const auto along = [&](u32 axis) {
+    return lesser<u64>(set.extents[axis], where.touches.grid.tile[axis]);
+  };
+  return along(2) * along(1) * (ceil_div<u64>(along(0) - 1, engine::cuda::run_length) + 1);
 }
 
 frame_launch lay_out(const frame_plan& frame, const frame_windows& where, launch_shape shape,
@@ -85,7 +109,9 @@ engine::cuda::route route_gather(const frame_plan& frame, const frame_windows& w
                     {.what = task::gather,
                      .frame_is_aligned = frame_is_aligned,
                      .touches = where.touches.count,
-                     .other_shared = sizeof(gather_state)},
+                     .other_shared = sizeof(gather_state),
+                     .are_touches_apart = are_touches_apart(frame, where),
+                     .touch_runs = most_runs_of_touch(where)},
                     device);
 }
 
@@ -99,7 +125,7 @@ u64 gather_workspace_bytes(const frame_plan& frame, const frame_windows& where,
   u64 most = 0;
   for (const bool frame_is_aligned : {true, false}) {
     const auto found = route_gather(frame, where, frame_is_aligned, device);
-    if (found.kernel.kind == engine::cuda::kernel_class::light) continue;
+    if (found.kernel.kind == engine::cuda::kernel_class::light || found.reads_by_warps) continue;
     most = greater(most, plan_gather(found, where).workspace_bytes);
   }
   return most;

@@ -161,11 +161,6 @@ inline std::byte* as_shared(void* pointer) {
 
 enum class space : u8 { shared, any };
 
-inline void append_if(bool condition, u16*& next, u32 rank, u32 total, u32 value) {
-  if (condition) next[rank] = static_cast<u16>(value);
-  next += total;
-}
-
 inline void store_if(bool condition, u16* words, u32 index, u32 value) {
   if (condition) words[index] = static_cast<u16>(value);
 }
@@ -181,8 +176,14 @@ inline shared_address address_in_shared(const void* pointer) {
   return static_cast<shared_address>(pointer);
 }
 
+inline i32 signed_byte(u32 quad, u32 index) { return static_cast<std::int8_t>(quad >> 8 * index); }
+
 inline u32 look_up(shared_address table, u32 index) {
   return reinterpret_cast<const u32*>(table)[index];
+}
+
+inline void store_if(bool condition, shared_address to, u32 value) {
+  if (condition) *reinterpret_cast<u16*>(const_cast<std::byte*>(to)) = static_cast<u16>(value);
 }
 
 inline void shift_in_if(bool condition, u32& value, shared_address from) {

@@ -29,13 +29,28 @@ class array_rows {
     return own;
   }
 
+  /// Whether each quad is an aligned piece of the array.
+  WARPPACK_DEVICE bool keeps_quads() const { return keeps_quads_; }
+
+  /// Only if it does.
+  WARPPACK_DEVICE void store_quad(u32 i, const quad& own) const {
+    if (i < count_) *reinterpret_cast<quad*>(first_ + offset_of_(i)) = own;
+  }
+
+  /// Has the block store `element_at(i)` for the whole tile.
+  template <class ElementAt>
+  WARPPACK_DEVICE void store_all(simt::block block, ElementAt element_at) const {
+    Element* const first = codecs::field::words_at<Element>(
+        simt::shuffle_pointer({}, reinterpret_cast<std::byte*>(first_), 0));
+    simt::assume_global(first);
+    codecs::field::for_each_index<4>(block, count_,
+                                     [&](u32 i) { first[offset_of_(i)] = element_at(i); });
+  }
+
   /// Where quads cannot be stored as they are, the row passes through the warp's `buffer`, so that
   /// neighbouring lanes store neighbouring elements.
   WARPPACK_DEVICE void store(u32 i, const quad& own, std::byte* buffer) const {
-    if (keeps_quads_) {
-      if (i < count_) *reinterpret_cast<quad*>(first_ + offset_of_(i)) = own;
-      return;
-    }
+    if (keeps_quads_) return store_quad(i, own);
     const simt::warp warp;
     const u32 row = i - 4 * warp.lane();
     warp.sync();

@@ -17,7 +17,7 @@ struct alignas(16) tile_memory {
 };
 
 /// The part of a `tile_state` that plans of so many stages use.
-constexpr u32 tile_state_bytes(u32 stages) {
+WARPPACK_HOST_DEVICE constexpr u32 tile_state_bytes(u32 stages) {
   return format::padded(u32{offsetof(tile_state, stages)} + stages * u32{sizeof(stage_extent)});
 }
 
@@ -45,19 +45,17 @@ struct chain_layout {
 };
 
 inline constexpr u32 run_length = 32;
-
-/// A `run_coder`'s tile has four stages, and then its predictor's section.
-inline constexpr u32 run_head_bytes = format::directory_bytes(4) + 16;
+/// What a `run_reader` can queue.
+inline constexpr u32 most_read_runs = 64;
 
 struct alignas(16) run_state {
   tile_state tile;
   /// Taken in turns, so that a call needs no barrier before the next.
   alignas(16) std::byte scratch[2][codecs::field::scratch_bytes];
-  // The head of the tile that an encoder has staged, if that has no exceptions.
-  alignas(16) format::directory_entry directory[4];
-  std::byte model[16];
-  bool has_exceptions;
-  u64 waiting_begin;
+  alignas(16) std::byte map_scratch[128];
+  alignas(16) std::byte map[64];  ///< An encoder makes it once, since that takes a division.
+  bool had_exceptions;            ///< The tile that an encoder staged last.
+  u64 placed_at;
 };
 
 /// Offsets from the end of a `run_state`, where each thread has a padded run.

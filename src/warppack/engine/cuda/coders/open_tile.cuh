@@ -21,6 +21,8 @@ template <home Home, known Places>
 struct open_tile : tile_memory {
   static constexpr bool is_fixed = Places == known::all;
 
+  static constexpr bool is_all_shared = is_fixed && Home == home::shared;
+
   tile_state& state;
   const operation* operations;
 

@@ -2,19 +2,24 @@
 // and a packer. A thread takes a *run* of 32 values through all of them in its registers.
 #pragma once
 
+#include <new>
+
 #include "warppack/codecs/field/share.cuh"
 #include "warppack/engine/cuda/coders/coder.cuh"
 #include "warppack/engine/cuda/coders/run_slots.cuh"
 
 namespace warppack::engine::cuda {
 
-/// `with_encoder(visit)` returns `visit(function from bits to {code, holds})`. If any does not
-/// hold, `encode_all` codes the whole tile in its slots, and tells whether there is an exception.
+/// `with_encoder(visit)` returns `visit(function from bits to {code, holds})`. What does not hold
+/// is an exception. A `marker` finds and writes those, and a `patcher` puts them back.
 template <class Map, class Word>
-concept run_map = requires(const Map map, run_slots<Word> slots, std::byte* staging) {
+concept run_map = requires(const Map map, typename Map::marker marker) {
   map.with_encoder(codecs::field::any_visitor{});
-  { map.encode_all(slots, u32{}, staging) } -> std::same_as<bool>;
   { map.decode(Word{}) } -> std::same_as<Word>;
+  requires Map::marker::scratch_bytes <= sizeof(run_state::map_scratch);
+  { marker.section_bytes() } -> std::same_as<u32>;
+  { marker.outlier_bytes() } -> std::same_as<u32>;
+  requires std::default_initializable<typename Map::patcher>;
 };
 
 /// `look` may read any code, and comes a barrier before `predict`, which returns the section.
@@ -29,7 +34,8 @@ concept run_predictor = requires(Predictor predictor, Word (&run)[run_length], s
 };
 
 /// `measure` and `locate` place the block's runs, with a barrier, and add them to `section_bytes`,
-/// which is whole words. `unpack` sums what it reads.
+/// which is whole words. `unpack` sums what it reads, which is none of what was counted before
+/// them.
 template <class Packer, class Word>
 concept run_packer =
     Packer::length == run_length &&
@@ -39,24 +45,22 @@ concept run_packer =
       packer.pack(u32{}, run, memory);
       packer.request(u32{}, memory);
       packer.locate(simt::block{}, memory);
-      packer.unpack(simt::block{}, reader, u32{}, run);
+      packer.run_in(u32{}).unpack(reader, run);
     };
 
-/// `Root` is the map's codec, which stores its exceptions. `image_kernel` encodes with this.
-template <class Word, class Root, run_predictor<Word> Predictor, run_packer<Word> Packer>
-  requires run_map<typename Root::run_form, Word>
+/// `image_kernel` encodes with this.
+template <class Word, run_map<Word> Map, run_predictor<Word> Predictor, run_packer<Word> Packer>
 class run_coder {
-  using map_type = typename Root::run_form;
   using slots_type = run_slots<Word>;
 
+ public:
   // The stages of pipeline 1, after the root.
   static constexpr u32 predictor_stage = 1;
   static constexpr u32 packer_stage = 2;
   static constexpr u32 exception_stage = 3;
+  static constexpr u32 stages = 4;
 
- public:
   using access = general_access;
-  static constexpr bool prepares_ahead = false;
   static constexpr u32 warps = codecs::max_warps;
   static constexpr u32 encoding_blocks = compiled_tuning.runs.of(sizeof(Word));
   static constexpr u32 decoding_blocks = encoding_blocks;
@@ -65,7 +69,7 @@ class run_coder {
     return reinterpret_cast<run_state&>(state);
   }
 
-  /// The slots, where a staged tile has the packer's section.
+  /// The slots, and then the staged tile.
   WARPPACK_DEVICE static std::byte* memory_of(tile_state& state) {
     return reinterpret_cast<std::byte*>(&own_state(state) + 1);
   }
@@ -74,51 +78,36 @@ class run_coder {
     return {job.frame.tiling.tile_elements, sizeof(Word)};
   }
 
-  /// Starts copying the next box's values into the slots.
-  WARPPACK_DEVICE static void request(simt::block block, const encode_job& job, tile_state& state) {
-    const slots_type slots = slots_of(state);
-    const u32 count = state.next_box.elements;
-    slots.for_each_own(block, state.next_box, array_of(job),
-                       [](auto* slot, auto* element) { simt::copy_async(slot, element); });
-    if (const u32 i = count + block.thread(); i < align_up<run_length>(count)) slots(i) = 0;
+  /// For one thread of an encoder, before its first barrier.
+  WARPPACK_DEVICE static void begin(const encode_job& job, tile_state& state) {
+    static_assert(sizeof(Map) <= sizeof own_state(state).map);
+    new (own_state(state).map) Map(job.buffers.frame + job.frame.header_bytes);
+    own_state(state).had_exceptions = false;
   }
 
-  /// Codes the `count` values that were requested. Every thread calls `announce(size)` as soon as
-  /// that is known, with 0 if there are exceptions. The state's head is then the start of the tile.
+  /// Starts copying the box's values into the slots.
+  WARPPACK_DEVICE static void request(simt::block block, const encode_job& job, tile_state& state,
+                                      const format::tile_box& box) {
+    const slots_type slots = slots_of(state);
+    slots.for_each_own(block, box, array_of(job),
+                       [](auto* slot, auto* element) { simt::copy_async(slot, element); });
+    if (const u32 i = box.elements + block.thread(); i < align_up<run_length>(box.elements))
+      slots(i) = 0;
+  }
+
+  /// Codes the values that were requested. Every thread calls `announce(size, shrinks)` as soon as
+  /// that is known. If it shrinks, the whole tile is in the slots once a barrier has followed.
   template <class Announce>
   WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
-                                    u32 count, Announce&& announce) {
+                                    const format::tile_box& box, Announce&& announce) {
     run_state& staged = own_state(state);
-    const slots_type slots = slots_of(state);
+    const u32 count = simt::warp{}.shuffle(box.elements, 0);
     const u32 first = block.thread() * run_length;
-    const map_type map(job.buffers.frame + job.frame.header_bytes);
-    simt::wait_for_copies();
-    block.sync();
-
     Word run[run_length];
     Predictor predictor;
-    const auto take_codes = [&](auto code_of) {
-      predictor.look(
-          block, [&](u32 i) { return code_of(slots(i)).code; }, count, first, staged.scratch[0]);
-      bool holds = true;
-      WARPPACK_UNROLL
-      for (u32 i = 0; i < run_length; i += slots_type::per_vector) {
-        const auto loaded = slots.vectors_of(block.thread())[i / slots_type::per_vector];
-        WARPPACK_UNROLL
-        for (u32 k = 0; k < slots_type::per_vector; ++k) {
-          const auto coded = code_of(loaded.at[k]);
-          run[i + k] = coded.code;
-          holds &= coded.holds;
-        }
-      }
-      return holds;
-    };
-    bool has_exceptions = false;
-    if (!block.all(map.with_encoder(take_codes) || first >= count)) {
-      has_exceptions = map.encode_all(slots, count, staging_of(job, state));
-      take_codes([](Word code) { return ready_code{code}; });
-      block.sync();
-    }
+    typename Map::marker marker(count, memory_of(state) + layout_of(job).staging,
+                                staged.map_scratch);
+    take_codes(block, state, count, run, predictor, marker);
     const simt::words<4> model = predictor.predict(block, run, staged.scratch[0]);
     if (first + run_length > count) {
       WARPPACK_UNROLL
@@ -127,57 +116,29 @@ class run_coder {
 
     Packer packer(count);
     packer.measure(block, run, staged.scratch[1]);
-    const u32 packed_bytes = packer.section_bytes();
-    announce(has_exceptions ? 0 : run_head_bytes + format::padded(packed_bytes));
-    if (block.thread() == 0) {
-      const u32 bytes = count * u32{sizeof(Word)};
-      staged.directory[0] = {bytes, 0};
-      staged.directory[predictor_stage] = {bytes, Predictor::section_size};
-      staged.directory[packer_stage] = {bytes, packed_bytes};
-      staged.directory[exception_stage] = {};
-      simt::store(staged.model, model);
-      staged.has_exceptions = has_exceptions;
-    }
-    if (block.thread() < 3)
-      simt::store(memory_of(state) + packed_bytes + 4 * block.thread(), simt::words<1>{});
-    packer.pack(block.thread(), run, memory_of(state));
-  }
+    const codecs::section_place marks{format::directory_bytes(stages), marker.section_bytes()};
+    const codecs::section_place packed{end_of(marks) + u32{sizeof model}, packer.section_bytes()};
+    const codecs::section_place outliers{end_of(packed), marker.outlier_bytes()};
+    const u32 bytes = count * u32{sizeof(Word)};
+    const u32 raw_bytes = end_of({format::directory_bytes(1), bytes});
+    announce(lesser(end_of(outliers), raw_bytes), end_of(outliers) < raw_bytes);
+    if (block.thread() == 0) staged.had_exceptions = marks.size != 0;
+    if (end_of(outliers) >= raw_bytes) return;
 
-  WARPPACK_DEVICE static void conclude(simt::warp warp, const encode_job& job, tile_state& state,
-                                       u64 /*tile*/) {
-    const run_state& staged = own_state(state);
-    codecs::step root = root_of(job, state, {});
-    const u32 root_bytes = Root::measure(root, staging_of(job, state), staged.has_exceptions);
-    if (warp.lane() != 0) return;
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < exception_stage; ++i) {
-      state.stages[i] = {staged.directory[i].input_bytes, staged.directory[i].section_bytes, 0};
-    }
-    state.stages[0].section_bytes = root_bytes;
-    state.stages[exception_stage] = {root.ports[1].size, root.ports[1].size, 0};
-    const bool shrinks =
-        place_sections(state.stages, 4) < job.frame.raw_tile_bytes(state.box.elements);
-    state.entry.place.pipeline = shrinks ? 1 : 0;
-    if (!shrinks) state.stages[0].section_bytes = root.values.size;
-  }
-
-  WARPPACK_DEVICE static void emit(simt::block block, const encode_job& job, tile_state& state,
-                                   u64 /*tile*/, u32 pipeline, codecs::any_writer& writer) {
-    if (pipeline == 0) {
-      return writer.copy(block, state.stages[0].section_at,
-                         box_view(job.buffers.values, state.box, sizeof(Word)));
+    std::byte* const tile = memory_of(state);
+    if (marks.size != 0) {
+      marker.write(block, tile + marks.offset, tile + outliers.offset,
+                   [&](u32 i) { return array_of(job)[box.run_at(i).first]; });
+      pad(block, tile, marks);
+      pad(block, tile, outliers);
     }
     if (block.thread() == 0) {
-      writer.write(state.stages[predictor_stage].section_at, simt::load<4>(own_state(state).model));
+      simt::store(tile, simt::words<4>{bytes, marks.size, bytes, Predictor::section_size});
+      simt::store(tile + 16, simt::words<4>{bytes, packed.size, outliers.size, outliers.size});
+      simt::store(tile + end_of(marks), model);
     }
-    const codecs::step root = root_of(job, state, {});
-    Root::emit(block, root, staging_of(job, state), writer, section_of(state, 0));
-    Root::emit_port(root, staging_of(job, state), writer, section_of(state, exception_stage));
-    const stage_extent packed = state.stages[packer_stage];
-    WARPPACK_NO_UNROLL
-    for (u32 at = 16 * block.thread(); at < packed.section_bytes; at += 16 * block.size()) {
-      writer.write(packed.section_at + at, simt::load<4>(memory_of(state) + at));
-    }
+    pad(block, tile, packed);
+    packer.pack(block.thread(), run, tile + packed.offset);
   }
 
   template <class Job>
@@ -200,78 +161,32 @@ class run_coder {
     }
     const simt::words<4> model = reader.fetch<4>(packed.offset - 16);
     if (block.thread() == 0) reader.checksum.add(packed.offset - 16, model);
+    const u32 runs_at = packed.offset + packer.section_bytes();
     packer.locate(block, scratch[0]);
     if (packer.section_bytes() != packed.size || !Predictor::is_sound(model)) return false;
+    reader.cover(block, packed.offset, runs_at);
     reader.cover(block, end, format::padded(end));
+    const bool has_marks = simt::warp{}.ballot(state.stages[0].section_bytes != 0) != 0;
+    if (has_marks) {
+      // Early, so that they are in the nearest cache when they are wanted.
+      codecs::field::cover_section(block, reader, section_of(state, 0));
+      codecs::field::cover_section(block, reader, section_of(state, exception_stage));
+    }
 
     Word run[run_length];
-    packer.unpack(block, reader, packed.offset, run);
+    packer.run_in(packed.offset).unpack(reader, run);
     Predictor::restore(block, model, block.thread() * run_length, run, scratch[1]);
-    write_run(block, job, state, run);
-
-    const codecs::section_place marks = section_of(state, 0);
-    const codecs::section_place exceptions = section_of(state, exception_stage);
-    if (marks.size == 0) return exceptions.size == 0;
-    codecs::field::cover_section(block, reader, marks);
-    codecs::field::cover_section(block, reader, exceptions);
-    return Root::patch(
-        root_of(job, state,
-                {const_cast<std::byte*>(reader.tile) + exceptions.offset, exceptions.size}),
-        {reader.tile + marks.offset, marks.size});
-  }
-
- private:
-  struct ready_code {
-    Word code;
-    bool holds = true;
-  };
-
-  WARPPACK_DEVICE static slots_type slots_of(tile_state& state) {
-    return {codecs::field::words_at<Word>(memory_of(state))};
-  }
-
-  WARPPACK_DEVICE static std::byte* staging_of(const encode_job& job, tile_state& state) {
-    return memory_of(state) + layout_of(job).staging;
-  }
-
-  template <class Job>
-  WARPPACK_DEVICE static Word* array_of(const Job& job) {
-    return codecs::field::words_at<Word>(const_cast<std::byte*>(job.buffers.values));
-  }
-
-  template <class Job>
-  WARPPACK_DEVICE static codecs::step root_of(const Job& job, const tile_state& state,
-                                              codecs::stream exceptions) {
-    return {.stage = &operations_of(job)[1].stage,
-            .values = {reinterpret_cast<std::byte*>(array_of(job) + state.box.origin),
-                       state.box.elements * u32{sizeof(Word)}},
-            .ports = {{}, exceptions},
-            .table = nullptr,
-            .box = &state.box,
-            .validity = nullptr,
-            .is_in_array = true};
-  }
-
-  WARPPACK_DEVICE static bool sizes_agree(const tile_state& state) {
-    const stage_extent* const stages = state.stages;
-    return simt::warp{}.ballot(stages[predictor_stage].input_bytes == stages[0].input_bytes &&
-                               stages[predictor_stage].section_bytes == Predictor::section_size &&
-                               stages[packer_stage].input_bytes == stages[0].input_bytes &&
-                               stages[exception_stage].input_bytes ==
-                                   stages[exception_stage].section_bytes) != 0;
-  }
-
-  template <class Job>
-  WARPPACK_DEVICE static void write_run(simt::block block, const Job& job, tile_state& state,
-                                        const Word (&codes)[run_length]) {
-    const map_type map(job.buffers.frame + job.frame.header_bytes);
+    const Map map(job.buffers.frame + job.frame.header_bytes);
     const slots_type slots = slots_of(state);
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < run_length; i += slots_type::per_vector) {
-      typename slots_type::vector values;
-      WARPPACK_UNROLL
-      for (u32 k = 0; k < slots_type::per_vector; ++k) values.at[k] = map.decode(codes[i + k]);
-      slots.vectors_of(block.thread())[i / slots_type::per_vector] = values;
+    typename Map::patcher patcher;
+    bool sound = true;
+    if (has_marks) {
+      sound = patcher.read(reader, section_of(state, 0), section_of(state, exception_stage),
+                           simt::warp{}.shuffle(state.box.elements, 0), block.thread(),
+                           codecs::field::block_scan{own_state(state).map_scratch});
+      put_run(map, patcher, reader, run, slots, block.thread());
+    } else {
+      put_run(map, {}, reader, run, slots, block.thread());
     }
     simt::warp{}.sync();
     slots.for_each_own(
@@ -280,6 +195,95 @@ class run_coder {
           simt::store_streaming<words>(reinterpret_cast<std::byte*>(element),
                                        simt::load<words>(reinterpret_cast<std::byte*>(slot)).at);
         });
+    return sound;
+  }
+
+  // A `run_reader` needs these too.
+
+  WARPPACK_DEVICE static bool sizes_agree(const tile_state& state) {
+    const stage_extent* const all = state.stages;
+    const stage_extent outliers = all[exception_stage];
+    return simt::warp{}.ballot(all[predictor_stage].input_bytes == all[0].input_bytes &&
+                               all[predictor_stage].section_bytes == Predictor::section_size &&
+                               all[packer_stage].input_bytes == all[0].input_bytes &&
+                               outliers.input_bytes == outliers.section_bytes &&
+                               (all[0].section_bytes != 0 || outliers.section_bytes == 0)) != 0;
+  }
+
+  /// Puts the values of a run of codes in the slots of run `number`.
+  template <class Reader>
+  WARPPACK_DEVICE static void put_run(const Map& map, const typename Map::patcher& patcher,
+                                      const Reader& reader, Word (&run)[run_length],
+                                      slots_type slots, u32 number) {
+    WARPPACK_UNROLL
+    for (Word& word : run) word = map.decode(word);
+    patcher.patch_alike(reader, run);
+    slots.store_run(number, run);
+    patcher.patch_earlier(reader, &slots(number * run_length));
+  }
+
+ private:
+  /// Waits for the requested values, fills `run` with codes, and has the predictor look at them.
+  /// Ends with a barrier.
+  WARPPACK_DEVICE static void take_codes(simt::block block, tile_state& state, u32 count,
+                                         Word (&run)[run_length], Predictor& predictor,
+                                         typename Map::marker& marker) {
+    run_state& staged = own_state(state);
+    const slots_type slots = slots_of(state);
+    const u32 first = block.thread() * run_length;
+    const Map map = *reinterpret_cast<const Map*>(staged.map);
+    simt::wait_for_copies();
+    block.sync();
+
+    const auto take = [&](auto code_of) {
+      predictor.look(
+          block, [&](u32 i) { return code_of(slots(i)).code; }, count, first, staged.scratch[0]);
+      slots.load_run(block.thread(), run);
+      bool holds = true;
+      WARPPACK_UNROLL
+      for (Word& word : run) {
+        const auto coded = code_of(word);
+        word = coded.code;
+        holds &= coded.holds;
+      }
+      return holds;
+    };
+    // A field that has exceptions mostly has them in all its tiles.
+    if (simt::warp{}.ballot(staged.had_exceptions) == 0 &&
+        block.all(map.with_encoder(take) || first >= count)) {
+      return;
+    }
+    map.with_encoder([&](auto code_of) {
+      marker.mark(block, code_of, slots);
+      return true;
+    });
+    block.sync();
+    take([](Word code) { return ready_code{code}; });
+    block.sync();
+  }
+
+  struct ready_code {
+    Word code;
+    bool holds = true;
+  };
+
+  WARPPACK_DEVICE static u32 end_of(codecs::section_place section) {
+    return section.offset + format::padded(section.size);
+  }
+
+  WARPPACK_DEVICE static void pad(simt::block block, std::byte* tile,
+                                  codecs::section_place section) {
+    if (const u32 at = section.offset + section.size + 4 * block.thread(); at < end_of(section))
+      simt::store(tile + at, simt::words<1>{});
+  }
+
+  WARPPACK_DEVICE static slots_type slots_of(tile_state& state) {
+    return {codecs::field::words_at<Word>(memory_of(state))};
+  }
+
+  template <class Job>
+  WARPPACK_DEVICE static Word* array_of(const Job& job) {
+    return codecs::field::words_at<Word>(const_cast<std::byte*>(job.buffers.values));
   }
 };
 

@@ -23,8 +23,23 @@ struct run_slots {
 
   WARPPACK_DEVICE Word& operator()(u32 i) const { return words[i + i / size * (pitch - size)]; }
 
-  WARPPACK_DEVICE vector* vectors_of(u32 number) const {
-    return reinterpret_cast<vector*>(words + number * pitch);
+  WARPPACK_DEVICE void load_run(u32 number, Word (&run)[size]) const {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < size; i += per_vector) {
+      const vector loaded = *reinterpret_cast<vector*>(words + number * pitch + i);
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < per_vector; ++k) run[i + k] = loaded.at[k];
+    }
+  }
+
+  WARPPACK_DEVICE void store_run(u32 number, const Word (&run)[size]) const {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < size; i += per_vector) {
+      vector stored;
+      WARPPACK_UNROLL
+      for (u32 k = 0; k < per_vector; ++k) stored.at[k] = run[i + k];
+      *reinterpret_cast<vector*>(words + number * pitch + i) = stored;
+    }
   }
 
   /// Calls `move(slot, element of the array)` for the elements of the caller's warp's runs, with

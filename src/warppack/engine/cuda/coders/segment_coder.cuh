@@ -27,6 +27,9 @@ concept is_surveyed = codecs::has_shared_table<typename Segment::codec>;
 template <class Segment>
 concept is_estimated = codecs::estimates<typename Segment::codec>;
 
+template <class Segment>
+concept leaves_warps_idle = Segment::codec::leaves_warps_idle;
+
 /// Its encoder starts by copying the tile to shared memory, with all of it in flight at once.
 template <class Repertoire>
 concept copies_roots = Repertoire::copies_roots;
@@ -45,6 +48,9 @@ class segment_coder {
  public:
   using access = general_access;
   static constexpr bool prepares_ahead = false;
+  /// That encoder has no registers to spare, and gains nothing by it.
+  static constexpr bool parks = !copies_roots<Repertoire>;
+  static constexpr bool has_idle_warps = has_one_pipeline;
   static constexpr u32 warps = Repertoire::warps;
   static constexpr u32 encoding_blocks = Repertoire::encoding_blocks;
   static constexpr u32 decoding_blocks = Repertoire::decoding_blocks;
@@ -54,22 +60,26 @@ class segment_coder {
                                     u64 tile) {
     if (job.next_ticket != nullptr)
       prefetch_tile(block, job, state.box, tile, copies_roots<Repertoire>);
-    if constexpr (has_one_pipeline) {
-      const u32 size = run<purpose::encoding>(block, job, state, 1, false);
-      if (block.thread() != 0) return;
-      const bool shrinks = size < job.frame.raw_tile_bytes(state.box.elements);
-      state.entry.place.pipeline = shrinks ? 1 : 0;
-      if (!shrinks) state.stages[0].section_bytes = state.stages[0].input_bytes;
-    } else {
-      bool is_loaded = false;
-      const auto attempt = [&](u32 pipeline, bool is_new_box) __attribute__((always_inline)) {
-        const u32 size =
-            run<purpose::encoding>(block, job, state, pipeline, is_loaded && !is_new_box);
-        is_loaded = (job.frame.keeps_roots >> pipeline & 1) != 0;
-        return size;
-      };
-      stage_best<previews>(block, job, state, tile, attempt);
-    }
+    bool is_loaded = false;
+    const auto attempt = [&](u32 pipeline, bool is_new_box) __attribute__((always_inline)) {
+      const u32 size =
+          run<purpose::encoding>(block, job, state, pipeline, is_loaded && !is_new_box);
+      is_loaded = (job.frame.keeps_roots >> pipeline & 1) != 0;
+      return size;
+    };
+    stage_best<previews>(block, job, state, tile, attempt);
+  }
+
+  /// Stages it with the only one. All warps call `when_idle` beside its entropy coder's streams.
+  template <class Idle>
+    requires has_one_pipeline
+  WARPPACK_DEVICE static void stage(simt::block block, const encode_job& job, tile_state& state,
+                                    u64 /*tile*/, Idle when_idle) {
+    const u32 size = run<purpose::encoding>(block, job, state, 1, false, when_idle);
+    if (block.thread() != 0) return;
+    const bool shrinks = size < job.frame.raw_tile_bytes(state.box.elements);
+    state.entry.place.pipeline = shrinks ? 1 : 0;
+    if (!shrinks) state.stages[0].section_bytes = state.stages[0].input_bytes;
   }
 
   WARPPACK_DEVICE static void conclude(simt::warp, const encode_job&, tile_state&, u64 /*tile*/) {}
@@ -192,9 +202,9 @@ class segment_coder {
   }
 
   /// Runs a plan forwards, and returns the tile's size or `refused`. Ends with a barrier.
-  template <purpose Purpose>
+  template <purpose Purpose, class Idle = std::nullptr_t>
   WARPPACK_DEVICE static u32 run(simt::block block, const encode_job& job, tile_state& state,
-                                 u32 pipeline, bool is_loaded) {
+                                 u32 pipeline, bool is_loaded, Idle when_idle = nullptr) {
     const auto tile = tile_type::of(job, state, pipeline);
     if (block.thread() == 0) {
       const u32 elements = state.box.elements;
@@ -223,6 +233,8 @@ class segment_coder {
             return block.all(true);
           } else if constexpr (makes_calls) {
             return block.all(call_segment<Segment, false>(&state, index));
+          } else if constexpr (has_one_pipeline && leaves_warps_idle<Segment>) {
+            return block.all(Segment::encode(block, tile, index, when_idle));
           } else {
             return block.all(Segment::encode(block, tile, index));
           }

@@ -25,10 +25,11 @@ template <class Codec>
 struct stream_segment {
   using codec = Codec;
 
-  template <class Tile>
-  WARPPACK_DEVICE static bool encode(simt::block block, const Tile& tile, u32 index) {
+  template <class Tile, class... Idle>
+  WARPPACK_DEVICE static bool encode(simt::block block, const Tile& tile, u32 index,
+                                     Idle... when_idle) {
     codecs::step work = tile.template step_of<Codec, false>(index);
-    const u32 section_bytes = Codec::encode(block, work, tile.memory_of(index));
+    const u32 section_bytes = Codec::encode(block, work, tile.memory_of(index), when_idle...);
     if (block.thread() == 0) record_sizes(tile, index, work, section_bytes);
     return section_bytes != codecs::refused;
   }
@@ -59,22 +60,30 @@ template <class Map>
 concept value_map = requires(const Map map) { map.with_function(codecs::field::any_visitor{}); };
 
 /// The `quad_sink` that takes a root's codes to the array.
-template <value_map Map, class Word>
+template <value_map Map, class Word, bool HasStream = false>
 struct mapping_sink {
   Map map;
   const codecs::step& root;
-  std::byte* buffer;
+  std::byte*
+      buffer;  ///< A row for the warp; or if `HasStream`, the stream that the codes come from.
 
   template <class Visit>
   WARPPACK_DEVICE void with_put(Visit&& visit) const {
     map.with_function([&](auto decode) {
       using element = decltype(decode(Word{}));
       const array_rows<element> rows(root.values.data, *root.box);
+      if (HasStream && !rows.keeps_quads()) {
+        codecs::field::stream_sink<Word>{{buffer, root.box->elements * u32{sizeof(Word)}}}.with_put(
+            visit);
+        simt::block{}.sync();
+        return rows.store_all(
+            {}, [&](u32 i) { return decode(codecs::field::words_at<Word>(buffer)[i]); });
+      }
       visit([&](u32 first, const codecs::field::quad<Word>& codes) {
         codecs::field::quad<element> own;
         WARPPACK_UNROLL
         for (u32 k = 0; k < 4; ++k) own.at[k] = decode(codes.at[k]);
-        rows.store(first, own, buffer);
+        HasStream ? rows.store_quad(first, own) : rows.store(first, own, buffer);
       });
     });
   }
@@ -102,10 +111,12 @@ struct sunk_segment {
     const codecs::step work = tile.template step_of<Codec, true>(1);
     if (work.values.size != codecs::count_of(root) * sizeof(Word)) return false;
     const chain_layout layout(1, sizeof(Word), false);
-    const mapping_sink<typename Root::map_form, Word> sink{
+    const mapping_sink<typename Root::map_form, Word, Tile::is_all_shared> sink{
         {*root.stage, root.table},
         root,
-        tile.scratch(0) + layout.buffers + simt::warp_index(block) * layout.warp_bytes};
+        Tile::is_all_shared
+            ? work.ports[0].data
+            : tile.scratch(0) + layout.buffers + simt::warp_index(block) * layout.warp_bytes};
     return Codec::decode_into(block, work, tile.stored_section_of(1), tile.scratch(1), sink) &&
            Root::patch(root, tile.stored_section_of(0));
   }

@@ -32,10 +32,6 @@ concept symbol_coder = requires(const codecs::stage self, std::byte* memory, con
   Coder::emit(simt::block{}, self, u32{}, memory, writer, u32{});
 };
 
-/// Whether the decoder's scratch is sized for the block's warps, rather than for a full block's.
-template <class Access>
-concept has_own_rings_only = Access::has_own_rings_only;
-
 template <symbol_map Map, symbol_coder Entropy, class Access>
 class streamed_coder {
   // The stages of pipeline 1.
@@ -112,9 +108,9 @@ class streamed_coder {
                                         warp.shuffle(state.stages[entropy_stage].section_bytes, 0)};
     const operation& entropy = entropy_of(job);
     const auto decode_into = [&](auto sink) {
-      const u32 rings = has_own_rings_only<Access> ? simt::warp_count(block) : warps;
       return Entropy::decode(block, entropy.stage, reader, section,
-                             job.buffers.frame + entropy.table_at, scratch_of(state), rings, sink);
+                             job.buffers.frame + entropy.table_at, scratch_of(state),
+                             simt::warp_count(block), sink);
     };
     if constexpr (Map::is_stage) {
       const u32 symbols = Map::symbols_in(values.size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "warppack/codecs/field/box_offsets.cuh"
+#include "warppack/codecs/field/share.cuh"
 #include "warppack/codecs/light/group.hpp"
 #include "warppack/engine/cuda/coders/tile_view.cuh"
 #include "warppack/engine/cuda/kernels/kernel_job.hpp"
@@ -12,7 +13,7 @@ namespace warppack::engine::cuda {
 WARPPACK_DEVICE bool has_whole_vectors(const box_view& tile) {
   u64 all = tile.box->joined_rank > 1 ? tile.box->joined[0].extent : 0;
   WARPPACK_NO_UNROLL
-  for (u32 axis = 1; axis < tile.box->joined_rank; ++axis) all |= tile.box->joined[axis].stride;
+  for (u32 axis = 1; axis < tile.box->joined_rank; ++axis) all |= tile.box->strides[axis];
   return (all << tile.element_shift) % 16 == 0 && is_aligned(tile.address(0), 16);
 }
 
@@ -50,19 +51,9 @@ WARPPACK_DEVICE void start_copies(simt::block block, const box_view& tile, std::
   // As a sum of two parts, it would be added up anew for every element.
   const auto* const array = reinterpret_cast<const Element*>(
       simt::shuffle_pointer(simt::warp{}, tile.array + tile.box->origin * sizeof(Element), 0));
-  const auto copy = [&](u32 i) {
+  codecs::field::for_each_index<8>(block, tile.size / u32{sizeof(Element)}, [&](u32 i) {
     simt::copy_async(reinterpret_cast<Element*>(stream) + i, array + offset_of(i));
-  };
-  constexpr u32 depth = 8;
-  const u32 count = tile.size / u32{sizeof(Element)};
-  u32 i = block.thread();
-  WARPPACK_NO_UNROLL
-  for (; i + (depth - 1) * block.size() < count; i += depth * block.size()) {
-    WARPPACK_UNROLL
-    for (u32 k = 0; k < depth; ++k) copy(i + k * block.size());
-  }
-  WARPPACK_NO_UNROLL
-  for (; i < count; i += block.size()) copy(i);
+  });
 }
 
 /// Calls `move(offset in the tile, place in the array)` for each 16 bytes, of a tile that has
@@ -120,6 +111,17 @@ WARPPACK_DEVICE void store_tile(simt::block block, const tile_plan& frame, std::
   }
 }
 
+/// The frame must have short offsets.
+template <class Group>
+WARPPACK_DEVICE void prefetch_box(Group group, const encode_job& job, const format::tile_box& box) {
+  const u32 shift = codecs::light::width_shift(job.frame.type);
+  const codecs::field::box_offsets offset_of(box);
+  WARPPACK_UNROLL_BY(2)
+  for (u32 at = 64 * group.thread(); at < box.elements << shift; at += 64 * group.size()) {
+    simt::prefetch(job.buffers.values + ((box.origin + offset_of(at >> shift)) << shift));
+  }
+}
+
 /// Spares a root a wait for memory at each batch of its loads. A run is fetched for the block that
 /// will soon take it; a box, which costs more to find, for this one, if its root reads it in place.
 WARPPACK_DEVICE void prefetch_tile(simt::block block, const encode_job& job,
@@ -136,10 +138,7 @@ WARPPACK_DEVICE void prefetch_tile(simt::block block, const encode_job& job,
       simt::prefetch(job.buffers.values + (run.first << shift) + at);
     }
   } else if (job.frame.has_short_offsets && !is_copied) {
-    const codecs::field::box_offsets offset_of(box);
-    for (u32 at = 64 * block.thread(); at < box.elements << shift; at += 64 * block.size()) {
-      simt::prefetch(job.buffers.values + ((box.origin + offset_of(at >> shift)) << shift));
-    }
+    prefetch_box(block, job, box);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "warppack/format/tiling.hpp"
+#include "warppack/simt/collectives.cuh"
 #include "warppack/simt/words.cuh"
 
 namespace warppack::engine::cuda {
@@ -75,9 +76,7 @@ struct pitched_view {
         by_slab(box.joined[box.joined_rank > 1 ? 1 : 0].by_extent) {
     by_row.shift += simt::popcount(element_bytes - 1);
     const auto gap_before = [&](u32 axis) {
-      const auto& inner = box.joined[axis - 1];
-      return static_cast<u32>(box.joined[axis].stride - inner.extent * inner.stride) *
-             element_bytes;
+      return static_cast<u32>(box.gap_before(axis)) * element_bytes;
     };
     if (box.joined_rank > 1) row_gap = gap_before(1);
     if (box.joined_rank > 2) slab_gap = gap_before(2);
@@ -146,8 +145,11 @@ struct linear_access {
                                        const format::tile_box&, const std::byte* values,
                                        u32 element_bytes) {
     const format::element_run run = tiling.linear_run(tile);
-    return {
-        {const_cast<std::byte*>(values) + run.first * element_bytes, run.count * element_bytes}};
+    // As a sum of two parts, the loops would add it up anew for every access.
+    std::byte* const first =
+        simt::shuffle_pointer({}, const_cast<std::byte*>(values) + run.first * element_bytes, 0);
+    simt::assume_global(first);
+    return {{first, run.count * element_bytes}};
   }
 };
 

@@ -61,14 +61,13 @@ void with_hot_coder(Trees, kernel_choice kernel, Visit&& visit) {
 }
 
 template <u8 Id, class Word>
-using in_registers = codecs::typed<device_half<Id>, Word, home::any>;
+using in_registers = typename codecs::typed<device_half<Id>, Word, home::any>::run_form;
 
 template <class Accesses, u8 Root, u8 Predictor, u8 Packer, class Visit>
 void with_hot_coder(in_runs<spine<Root, Predictor, Packer>>, kernel_choice kernel, Visit&& visit) {
   with_word(kernel, [&]<class Word>(Word) {
-    visit(
-        run_coder<Word, in_registers<Root, Word>, typename in_registers<Predictor, Word>::run_form,
-                  typename in_registers<Packer, Word>::run_form>{});
+    visit(run_coder<Word, in_registers<Root, Word>, in_registers<Predictor, Word>,
+                    in_registers<Packer, Word>>{});
   });
 }
 

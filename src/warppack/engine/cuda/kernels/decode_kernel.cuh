@@ -27,7 +27,8 @@ struct decode_kernel {
 
   WARPPACK_DEVICE static void run(const decode_job& job) {
     const simt::block block;
-    if (block.index() == 0) report_header(block, job, job.frame.header);
+    // The last block has the fewest tiles, or none.
+    if (block.index() + 1 == block.grid_size()) report_header(block, job, job.frame.header);
     if (job.buffers.frame_bytes < job.frame.first_tile_at) return;
     for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
       restore_tile(block, job, tile);

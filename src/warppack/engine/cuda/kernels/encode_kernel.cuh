@@ -1,15 +1,23 @@
 // The encoding kernel: take a tile, have a coder stage it, learn its place, write it.
 //
-// A tile's place is known only when all tiles before it are staged. So that a block need not idle
-// until then, it prepares its next tile in between. A coder that cannot takes no ticket
-// before it can work on it, or every later tile would inherit its wait.
+// A tile's place is known only when all tiles before it are staged, and a block should not idle
+// until then. So it prepares its next tile in between, if its coder can, and otherwise most park
+// the tile. A block that has to wait takes no ticket before it can work on it, or every later tile
+// would inherit its wait.
 #pragma once
 
 #include "warppack/engine/cuda/coders/coder.cuh"
-#include "warppack/engine/cuda/kernels/frame_header.cuh"
-#include "warppack/engine/cuda/kernels/look_back.cuh"
+#include "warppack/engine/cuda/coders/tile_copy.cuh"
+#include "warppack/engine/cuda/kernels/parking.cuh"
 
 namespace warppack::engine::cuda {
+
+template <class Coder>
+concept has_parking = Coder::parks;
+
+/// Its `stage` takes a function, which all warps call where the last two are likely to idle.
+template <class Coder>
+concept has_idle_warps = Coder::has_idle_warps;
 
 template <tile_encoder Coder>
 struct encode_kernel {
@@ -22,47 +30,130 @@ struct encode_kernel {
   WARPPACK_DEVICE static void run(const encode_job& job) {
     const simt::block block;
     auto& state = *reinterpret_cast<tile_state*>(block.shared_memory());
-    const u64 tiles = job.frame.tiling.tile_count;
     if (job.regions != nullptr && *job.chosen_tier != job.own_tier) return;
-    u64 tile = take_ticket(block, job, state);
-    const auto prepare = [&]([[maybe_unused]] u64 taken) {
-      if constexpr (Coder::prepares_ahead) {
-        if (taken < tiles) Coder::prepare(block, job, state, taken);
-      }
-    };
-    prepare(tile);
+    if constexpr (Coder::prepares_ahead) {
+      finish_frame(block, job, encode_preparing(block, job, state));
+    } else if constexpr (has_parking<Coder>) {
+      finish_frame(block, job, encode_parking(block, job, state));
+    } else {
+      finish_frame(block, job, encode_waiting(block, job, state));
+    }
+  }
+
+ private:
+  /// Idle warps have cleared a lone space before the next tile needs it.
+  using parking_type = parking<has_idle_warps<Coder> ? 1 : 2, access::frame_alignment>;
+
+  // These three return the ticket that ended them.
+
+  WARPPACK_DEVICE static u64 encode_preparing(simt::block block, const encode_job& job,
+                                              tile_state& state) {
+    const u64 tiles = job.frame.tiling.tile_count;
+    u64 tile = take_next(block, job, state);
+    if (tile < tiles) Coder::prepare(block, job, state, tile);
     while (tile < tiles) {
-      if constexpr (access::needs_box) {
-        if (block.thread() == 0) state.box = state.next_box;
-        block.sync();
-      }
+      take_box(block, state);
       Coder::stage(block, job, state, tile);
-      if constexpr (!Coder::prepares_ahead) block.sync();
-      const u64 next = Coder::prepares_ahead ? take_ticket(block, job, state) : tiles;
+      const u64 next = take_next(block, job, state);
       const u32 size = conclude(block, job, state, tile);
-      prepare(next);
-      write_tile(block, job, state, tile, size);
-      tile = Coder::prepares_ahead ? next : take_ticket(block, job, state);
+      if (next < tiles) Coder::prepare(block, job, state, next);
+      if (simt::warp_index(block) == 0) place({}, job, state, tile, size);
+      block.sync();
+      write_tile(block, job, state, tile);
+      tile = next;
     }
-    // One ticket more than there are tiles goes to the header.
-    if (tile == tiles && simt::warp_index(block) == 0) finish_frame(simt::warp{}, job);
+    return tile;
   }
 
-  /// For one thread.
-  WARPPACK_DEVICE static void draw_ticket(const encode_job& job, tile_state& state) {
-    const u64 ticket = simt::atomic_add(job.next_ticket, 1);
-    state.ticket = ticket;
-    if constexpr (access::needs_box) {
-      if (ticket < job.frame.tiling.tile_count) job.frame.tiling.find(ticket, state.next_box);
+  WARPPACK_DEVICE static u64 encode_waiting(simt::block block, const encode_job& job,
+                                            tile_state& state) {
+    u64 tile = take_next(block, job, state);
+    for (; tile < job.frame.tiling.tile_count; tile = take_next(block, job, state)) {
+      take_box(block, state);
+      Coder::stage(block, job, state, tile);
+      block.sync();
+      const u32 size = conclude(block, job, state, tile);
+      if (simt::warp_index(block) == 0) place({}, job, state, tile, size);
+      block.sync();
+      write_tile(block, job, state, tile);
     }
+    return tile;
   }
 
-  /// Also a barrier.
-  WARPPACK_DEVICE static u64 take_ticket(simt::block block, const encode_job& job,
-                                         tile_state& state) {
-    if (block.thread() == 0) draw_ticket(job, state);
+  WARPPACK_DEVICE static u64 encode_parking(simt::block block, const encode_job& job,
+                                            tile_state& state) {
+    const simt::warp warp;
+    const parking_type room(job, state);
+    if (block.thread() == 0) state.parked = {};
+    u64 tile = take_next(block, job, state);
+    while (tile < job.frame.tiling.tile_count) {
+      take_box(block, state);
+      if constexpr (has_idle_warps<Coder>) {
+        Coder::stage(block, job, state, tile, [&] { use_idle_time(block, job, state); });
+      } else {
+        Coder::stage(block, job, state, tile);
+      }
+      block.sync();
+      if (simt::warp_index(block) == 0) {
+        const u32 size = warp.shuffle(conclude(block, job, state, tile), 0);
+        if (!room.has_room_for(size)) {
+          place(warp, job, state, tile, size);
+        } else if (warp.lane() == 0) {
+          state.entry.place = {0, size, state.entry.place.pipeline};
+        }
+      }
+      if (!has_idle_warps<Coder> && simt::warp_index(block) + 1 == simt::warp_count(block))
+        room.place(warp);
+      block.sync();
+      if constexpr (!has_idle_warps<Coder>) {
+        // All waiting is over, and the last thread has the least to write.
+        if (block.thread() + 1 == block.size()) draw_ticket<true>(job, state, state.next_box);
+        warp.sync();
+        room.template move_out<2>(block);
+      }
+      write_tile(block, job, state, tile);
+      tile = warp.shuffle(state.ticket, 0);
+    }
+    if (simt::warp_index(block) == 0) {
+      warp.sync();  // Its first lane has just recorded the tile.
+      room.place(warp);
+    }
     block.sync();
-    return simt::warp{}.shuffle(state.ticket, 0);
+    room.template move_out<2>(block);
+    return tile;
+  }
+
+  WARPPACK_DEVICE static void use_idle_time(simt::block block, const encode_job& job,
+                                            tile_state& state) {
+    const simt::warp warp;
+    const u32 from_last = simt::warp_count(block) - 1 - simt::warp_index(block);
+    if (from_last == 1) parking_type(job, state).clear(warp);
+    if (from_last != 0) return;
+    if (warp.lane() == 0) draw_ticket<true>(job, state, state.next_box);
+    warp.sync();
+    if (state.ticket < job.frame.tiling.tile_count)
+      prefetch_box(simt::team<1, 1, false>{0, warp.lane()}, job, state.next_box);
+  }
+
+  /// No tile begins where the header is.
+  WARPPACK_DEVICE static bool parks(const tile_state& state) {
+    return has_parking<Coder> && state.entry.place.begin == 0;
+  }
+
+  WARPPACK_DEVICE static u64 take_next(simt::block block, const encode_job& job,
+                                       tile_state& state) {
+    return take_ticket<access::needs_box>(block, job, state, state.next_box);
+  }
+
+  WARPPACK_DEVICE static void take_box(simt::block block, tile_state& state) {
+    if constexpr (access::needs_box) {
+      if (const u32 at = 8 * block.thread(); at < sizeof state.box) {
+        simt::store(reinterpret_cast<std::byte*>(&state.box) + at,
+                    simt::load<2>(reinterpret_cast<std::byte*>(&state.next_box) + at));
+      }
+      static_assert(sizeof state.box <= 8 * simt::warp_size);
+      block.sync();
+    }
   }
 
   /// Publishes the staged tile's size, and returns it to thread 0.
@@ -76,54 +167,36 @@ struct encode_kernel {
     return size;
   }
 
-  /// Only thread 0 knows `size`. Ends with a barrier.
+  /// Only the first lane need know `size`.
+  WARPPACK_DEVICE static void place(simt::warp warp, const encode_job& job, tile_state& state,
+                                    u64 tile, u32 size) {
+    const u64 begin = find_begin(warp, job, tile, size);
+    if (warp.lane() == 0) state.entry.place = {begin, begin + size, state.entry.place.pipeline};
+  }
+
+  /// To its place, or to the parking. Has a barrier.
   WARPPACK_DEVICE static void write_tile(simt::block block, const encode_job& job,
-                                         tile_state& state, u64 tile, u32 size) {
+                                         tile_state& state, u64 tile) {
     const frame_plan& frame = job.frame;
-
-    if (const simt::warp warp; simt::warp_index(block) == 0) {
-      const u64 begin = place_tile(warp, job.progress, tile, size, frame.first_tile_at);
-      if (warp.lane() == 0) state.entry.place = {begin, begin + size, state.entry.place.pipeline};
-    }
-    block.sync();
-
+    const parking_type room(job, state);
     const format::tile_place place = state.entry.place;
     const u32 stages = frame.plans[place.pipeline].count;
-    if (place.end > job.buffers.capacity) return block.sync();
-    writer out{job.buffers.frame + place.begin, {frame.checksums, frame.tile_checksum}};
-    for (u32 i = block.thread(); 8 * i < format::directory_bytes(stages); i += block.size()) {
-      const stage_extent extent = i < stages ? state.stages[i] : stage_extent{};
-      out.write(8 * i, simt::words<2>{extent.input_bytes, extent.section_bytes});
+    writer out{parks(state) ? room.free_space() : job.buffers.frame + place.begin,
+               {frame.checksums, frame.tile_checksum}};
+    // What parks ends before its place would.
+    if (place.end <= job.buffers.capacity) {
+      for (u32 i = block.thread(); 8 * i < format::directory_bytes(stages); i += block.size()) {
+        const stage_extent extent = i < stages ? state.stages[i] : stage_extent{};
+        out.write(8 * i, simt::words<2>{extent.input_bytes, extent.section_bytes});
+      }
+      Coder::emit(block, job, state, tile, place.pipeline, out);
     }
-    Coder::emit(block, job, state, tile, place.pipeline, out);
-    enter_in_index(block, job, state, tile, place, out.checksum.sum);
-  }
-
-  /// `terms` are the thread's of the checksum. Has a barrier.
-  WARPPACK_DEVICE static void enter_in_index(simt::block block, const encode_job& job,
-                                             tile_state& state, u64 tile, format::tile_place place,
-                                             u64 terms) {
-    const frame_plan& frame = job.frame;
-    const u64 sum = simt::wide_sum(block, state.sums, terms);
-    if (block.thread() == 0) {
-      const u64 word = place.index_word();
-      const u64 checksum =
-          frame.checksums ? sum + place.checksum_seed(tile, frame.tile_checksum) : 0;
-      simt::store<access::frame_alignment>(
-          job.buffers.frame + index_entry_at(frame, tile),
-          simt::words<4>{static_cast<u32>(word), static_cast<u32>(word >> 32),
-                         static_cast<u32>(checksum), static_cast<u32>(checksum >> 32)});
-    }
-  }
-
-  WARPPACK_DEVICE static void finish_frame(simt::warp warp, const encode_job& job) {
-    const frame_plan& frame = job.frame;
-    const u64 size = look_back(warp, job.progress, frame.tiling.tile_count, frame.first_tile_at);
-    const bool fits = size <= job.buffers.capacity;
-    if (fits) write_header(warp, frame, job.buffers.frame, size);
-    if (warp.lane() == 0) {
-      *job.result = {size, fits ? status{} : status::of_frame(fault::output_too_small)};
-    }
+    const u64 sum = simt::wide_sum(block, state.sums, out.checksum.sum);
+    if (block.thread() != 0) return;
+    if constexpr (has_parking<Coder>)
+      room.record(tile, parks(state) ? static_cast<u32>(place.end) : 0, place.pipeline, sum);
+    if (!parks(state) && place.end <= job.buffers.capacity)
+      enter_in_index<access::frame_alignment>(job, tile, place, sum);
   }
 };
 

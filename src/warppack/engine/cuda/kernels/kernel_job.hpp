@@ -24,7 +24,8 @@ struct encode_job {
   u64* counters;
   region* regions;  ///< Null if the frame does not choose by sample.
   u64* chosen_tier;
-  u32 own_tier;  ///< Each has a launch, and all but the chosen one end at once.
+  u32 own_tier;       ///< Each has a launch, and all but the chosen one end at once.
+  u32 parking_bytes;  ///< The end of a block's arena; see parking.cuh.
 };
 
 struct decode_job {
@@ -48,11 +49,22 @@ inline constexpr u32 most_argument_bytes = 4096;  ///< More would need driver 53
 static_assert(sizeof(encode_job) <= most_argument_bytes &&
               sizeof(decode_job) <= most_argument_bytes);
 
+/// A tile that waits in the workspace for its place.
+struct parked_tile {
+  u64 number;
+  u64 begin;
+  u64 sum;
+  u32 size;  ///< 0 if there is none.
+  u16 pipeline;
+  u16 turn;  ///< Which of two spaces it has.
+};
+
 /// What a block knows of its current tile. The coder's memory follows it.
 struct alignas(16) tile_state {
   u64 sums[codecs::most_warps];
   u64 ticket;
   index_entry entry;
+  parked_tile parked;
   bool directory_sound;
   u32 fixed_bytes;  ///< Of the estimates in a trial.
   format::tile_box box;

@@ -95,6 +95,11 @@ class light_tile {
   /// Whether it opened, has no nulls, and has tables of one page.
   WARPPACK_DEVICE bool is_plain() const { return is_plain_; }
 
+  /// Any group of a plain tile. Tells all lanes whether it is well formed.
+  WARPPACK_DEVICE bool read_plain_group(simt::warp warp, u32 group, light_values<T>& values) {
+    return warp.ballot(!run_chain<tables::one_page>(warp, scratch_, 0, group, values)) == 0;
+  }
+
   /// Hands `take` the groups of a plain tile, all of them whole, up to one that is malformed. The
   /// loop has no register to spare, so it makes no call and keeps next to nothing between groups.
   template <class Take>
@@ -103,7 +108,7 @@ class light_tile {
     WARPPACK_NO_UNROLL
     for (; group < elements() / group_size; ++group) {
       light_values<T> values;
-      if (warp.ballot(!run_chain<tables::one_page>(warp, scratch_, 0, group, values)) != 0) break;
+      if (!read_plain_group(warp, group, values)) break;
       prefetch(warp, facts(), group + prefetched_groups);
       if (group % summed_groups == 0) sum(warp, reach_of(group), reach_of(group + summed_groups));
       take(values);

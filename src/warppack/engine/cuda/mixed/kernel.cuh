@@ -42,12 +42,10 @@ struct own_tasks {
   }
 };
 
-/// A warp's entropy decoder has its scratch to itself. A mixed frame is aligned, whatever its
-/// array.
+/// A mixed frame is aligned, whatever its array.
 template <class Access>
 struct for_one_warp : Access {
   static constexpr auto frame_alignment = simt::alignment::natural;
-  static constexpr bool has_own_rings_only = true;
 };
 
 /// `Word` is that of the light tiles.

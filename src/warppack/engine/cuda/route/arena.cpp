@@ -150,6 +150,7 @@ void arena_planner::add_tree(u32 first, u32 count, u16 root, bool is_validity) {
       scratch.bytes = layout.buffers;
       scratch.warp_bytes = terms_.decodes ? layout.warp_bytes : 0;
       if (terms_.fuses_root && index == first) ++scratch.last;
+      if (terms_.sinks_in_place && index == first) scratch.warp_bytes = 0;
     } else if (terms_.shares_spines && needs.takes_sink && own.input == no_claim) {
       scratch.warp_bytes += array_row_bytes(width_of(step));
     }
@@ -169,10 +170,11 @@ void arena_planner::add_port(u32 index, u32 head, u32 port, u8 time, rank order)
   if (taker.input.in() == memory::registers) return;
 
   const bool is_chained = frame_.operations[head].chain != 0;
+  const bool expands = needs.expands_in_place && terms_.decodes;
   const bool may_overlay =
       port == 0 && (is_chained ? takes_group(*codecs_[index]) &&
                                      width_of(taker) == width_of(frame_.operations[head])
-                               : needs.in_place);
+                               : needs.in_place || expands);
   const bool is_moved = needs.moves_last_port && port + 1 == step.port_count;
   const bool is_shared = terms_.shares_spines && port == 0 && !is_chained && !needs.has_rare_ports;
   const bool is_read_there =
@@ -185,8 +187,12 @@ void arena_planner::add_port(u32 index, u32 head, u32 port, u8 time, rank order)
   u16& number = claimed_[next].input;
   const u16 under = claimed_[head].input;
   if (may_overlay && under != no_claim && !claims_[under].is_pinned) {
-    claims_[under].is_overwritten = true;
-    claims_[under].bytes = greater(claims_[under].bytes, taker.stage.input.capacity);
+    claim& shared = claims_[under];
+    shared.is_overwritten = true;
+    shared.bytes = greater(shared.bytes, taker.stage.input.capacity);
+    if (expands) shared.last_whole = lesser(shared.last_whole, time);
+    if (time >= shared.last_whole)
+      shared.later_bytes = greater(shared.later_bytes, taker.stage.input.capacity);
     number = under;
     return;
   }
@@ -207,8 +213,11 @@ void arena_planner::grant(std::span<claim> claims, arena_terms terms, arena_size
     for (const claim* other : std::span(granted).first(count)) {
       const bool meets =
           other->in == in && other->first <= wanted.last && wanted.first <= other->last;
+      const u64 end = wanted.first > other->last_whole
+                          ? other->begin + align_up<128>(other->later_bytes)
+                          : other->end;
       if (meets && other->begin < wanted.begin + bytes)
-        wanted.begin = greater(wanted.begin, other->end);
+        wanted.begin = greater(wanted.begin, lesser(end, other->end));
     }
     wanted.end = wanted.begin + bytes;
   };

@@ -18,6 +18,7 @@ struct segment_terms {
   bool fuses_root;        ///< A root's chain runs within the segment before it, as its sink.
   /// Inputs and first ports count as revisited, as `known::spines` has it.
   bool shares_spines = false;
+  bool sinks_in_place = false;  ///< A fused root needs no rows, since its codes are shared.
   bool tries_one = false;  ///< An encoder's tiles mostly do, so each pipeline loads as suits it.
 };
 
@@ -62,6 +63,8 @@ class arena_planner {
     bool is_scratch = false;
     bool is_pinned = false;       ///< It must last until the tile is written.
     bool is_overwritten = false;  ///< A later stream lies in it too.
+    u8 last_whole = 255;          ///< Later segments need only its first `later_bytes`.
+    u32 later_bytes = 0;
     memory in = memory::arena;
     u64 begin = 0;
     u64 end = 0;

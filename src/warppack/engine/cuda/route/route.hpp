@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
 #include "warppack/engine/cuda/route/tuning.hpp"
 #include "warppack/pipeline/plan.hpp"
@@ -51,6 +52,8 @@ struct request {
   u32 shared_budget = 0;  ///< For an embedded coder. Only its scratch may pass this.
   pipeline_set pipelines = all_pipelines;  ///< Those that tiles may have.
   bool is_in_batch = false;
+  bool are_touches_apart = false;  ///< So few share a tile that each may decode it.
+  u64 touch_runs = 0;  ///< The most runs of a `run_coder` that one wants, if it is a `piece`.
 };
 
 /// What decodes a tile of a mixed frame. The streamed kinds come last.
@@ -72,20 +75,33 @@ request request_for(task what, const Buffers& buffers) {
   return {what, is_aligned(buffers.frame, 16), is_aligned(buffers.values, 16)};
 }
 
+/// A gather's launch for the tiles that have only the mixed decoder's solo codec.
+struct solo_route {
+  pipeline_set pipelines;
+  u32 threads;
+  u32 symbols_at;  ///< In shared memory, after the state and the codec's scratch.
+  u32 shared_bytes;
+};
+
 struct route {
   kernel_choice kernel;
   launch_shape shape;
-  u32 most_blocks;  ///< What `shape` would have for any number of tiles.
-  u64 arena_bytes;  ///< Each block's part of the workspace.
+  u32 most_blocks;    ///< What `shape` would have for any number of tiles.
+  u64 arena_bytes;    ///< Each block's part of the workspace.
+  u32 parking_bytes;  ///< The end of an encoder's arena; see parking.cuh.
   bool uses_aligned_values;
+  bool reads_by_warps;  ///< A gather gives each touch to a `run_reader`, and needs no workspace.
   tile_kinds kinds;     ///< Of a mixed frame.
   pipeline_set lights;  ///< Those that a gather leaves to a launch of their own.
-  frame_plan plan;      ///< With its streams placed.
+  solo_route solo;
+  frame_plan plan;  ///< With its streams placed.
 
   u64 workspace_bytes() const { return shape.blocks * arena_bytes; }
 
-  /// Uses fewer blocks, but one at least, if their arenas would take more than `bytes`.
+  /// If the arenas would take more than `bytes`, it does without parking, and then with fewer
+  /// blocks, but one at least.
   void shrink_to(u64 bytes) {
+    if (workspace_bytes() > bytes) arena_bytes -= std::exchange(parking_bytes, 0);
     if (workspace_bytes() > bytes) {
       shape.blocks = static_cast<u32>(greater<u64>(bytes / arena_bytes, 1));
     }

@@ -24,7 +24,7 @@ struct tuning {
   /// The same everywhere, since host and device must agree on it.
   static constexpr u32 light_warps = 4;
   blocks_by_width light_decoder = {8, 4};
-  blocks_by_width light_gatherer = {6, 4};
+  blocks_by_width light_gatherer = {8, 4};
   blocks_by_width light_encoder = {3, 2};
 
   u32 interpreting_encoder = 3;
@@ -38,8 +38,11 @@ struct tuning {
   blocks_by_width chained_encoder = {3, 2};
   blocks_by_width chained_decoder = {4, 3};
   blocks_by_width runs = {4, 2};
+  blocks_by_width run_gatherer = {28, 16};  ///< Of one warp.
   u32 passes_encoder = 3;
   blocks_by_width passes_decoder = {4, 3};
+  /// Half of them have a stream of entropy. With so few, registers allow another block.
+  u32 passes_decoder_warps = 6;
   blocks_by_width tree_encoder = {3, 3};
   blocks_by_width shared_tree_encoder = {4, 2};
   blocks_by_width tree_decoder = {4, 3};
