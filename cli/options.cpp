@@ -8,10 +8,9 @@
 namespace warppack::cli {
 namespace {
 
-bool names_a_file(std::string_view pipeline) {
-  constexpr std::string_view extension = ".toml";
-  return pipeline.size() >= extension.size() &&
-         equal_in_any_case(pipeline.substr(pipeline.size() - extension.size()), extension);
+bool has_extension(std::string_view path, std::string_view extension) {
+  return path.size() >= extension.size() &&
+         equal_in_any_case(path.substr(path.size() - extension.size()), extension);
 }
 
 pipeline_builder load_pipeline_file(const std::string& path) {
@@ -20,6 +19,16 @@ pipeline_builder load_pipeline_file(const std::string& path) {
   const auto text = file.peek(most_bytes + 1);
   if (text.size() > most_bytes) throw error(error_kind::usage, path, ": too long for a pipeline");
   return load_toml({reinterpret_cast<const char*>(text.data()), text.size()}, path);
+}
+
+/// Under a bound, values of another type than the pipeline's would be ruined.
+void refuse_other_floats(const options& given, dtype taken) {
+  for (const dtype named : {dtype::f16, dtype::bf16, dtype::f32, dtype::f64}) {
+    if (named == taken || !has_extension(given.input, concat('.', to_string(named)))) continue;
+    throw error(error_kind::usage, given.pipeline, " is for ", to_string(taken),
+                ", and the input's name says ", to_string(named), "; change its input_type, or ",
+                "give --dtype ", to_string(taken), " if the name is wrong");
+  }
 }
 
 }  // namespace
@@ -39,6 +48,7 @@ void array_request::take_pipeline_file(const options& given) {
   take_bounds(given, builder.bound(), given.type || builder.type());
   coding.pipeline = builder.trees(type, coding.bound.kind);
   if (!is_lossy()) builder.refuse_lossy_stages();
+  if (is_lossy() && !given.type) refuse_other_floats(given, type);
   coding.tile = builder.array.tile;
   coding.checksums = coding.checksums && builder.array.checksums;
   extents = builder.array.extents;
@@ -52,7 +62,7 @@ array_request::array_request(const options& given, const io::array_info* found)
     type = stored.type;
     big_endian = stored.big_endian;
   }
-  if (names_a_file(given.pipeline)) {
+  if (has_extension(given.pipeline, ".toml")) {
     take_pipeline_file(given);
   } else {
     take_bounds(given, {}, given.type.has_value());

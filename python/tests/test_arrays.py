@@ -3,6 +3,7 @@ import subprocess
 import sys
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -134,6 +135,9 @@ def test_mistakes_are_named(field):
         (field, {"abs": 0}, "positive"),
         (field.astype("i4"), {"abs": 1}, "f16"),
         (field, {"pipeline": "zip"}, "zip"),
+        (field, {"pipeline": "cusz.toml"}, "TOML is for"),
+        (field, {"pipeline": Path("cusz.toml")}, "TOML is for"),
+        (field, {"pipeline": "[[stage]]\ntype = 'ANS'"}, "TOML is for"),
         (field.astype(object), {}, "object"),
         (np.ma.masked_less(field, 0), {}, "mask"),
     ]:
@@ -143,6 +147,10 @@ def test_mistakes_are_named(field):
         warppack.compress(field, relative=1)
     with pytest.raises(warppack.DataError):
         warppack.decompress(bytes(warppack.compress(field))[:-1])
+
+
+def test_no_tile_means_the_default(field):
+    assert warppack.compress(field, tile=None).tile == warppack.compress(field).tile
 
 
 def test_threads_share_a_frame(field):

@@ -25,7 +25,7 @@ class Options(TypedDict, total=False):
     pointwise: float | None
     fill: complex | Sequence[complex]
     huge: float
-    tile: Sequence[int]
+    tile: Sequence[int] | None
     checksums: bool
 
 
@@ -56,9 +56,16 @@ class Request(NamedTuple):
         if given.dtype.kind == "c":  # Zeros stay in any case.
             given = np.setdiff1d([given.real, given.imag], [0])
         fills = given.astype(float).tolist()
+        pipeline = options.get("pipeline", "auto")
+        if not isinstance(pipeline, str) or pipeline.lower().endswith(".toml") or "[[" in pipeline:
+            raise UsageError(
+                "pipeline is a preset or a line such as 'float_split > ans'; TOML is for the "
+                "command line and C++, and `warppack inspect` shows the line that it becomes"
+            )
+        tile = options.get("tile")
         return cls(
-            options.get("pipeline", "auto"),
-            tuple(options.get("tile", ())),
+            pipeline,
+            () if tile is None else tuple(tile),
             bool(options.get("checksums", True)),
             kind,
             float(amount),

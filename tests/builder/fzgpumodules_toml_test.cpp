@@ -176,6 +176,9 @@ TEST(fzgpumodules, codes_are_fitted_to_each_stage_that_they_reach) {
        "quantize > delta > narrow > ans", 5},
       {file_of({bounded_quantizer, "Huffman; bklen = 1024; encode_mode = 'Fine'"}),
        "quantize > bins", 3},
+      {file_of({bounded_quantizer, "ANS"}), "quantize > bins", 3},
+      {file_of({bounded_quantizer, "RLE"}), "quantize > delta > narrow > zero_runs", 3},
+      {file_of({bounded_predictor, "RLE"}), "quantize > lorenzo > narrow > zero_runs", 3},
       {file_of({bounded_quantizer, "AdaptiveBitpack"}), "quantize > for > bitpack", 3},
       {file_of({bounded_quantizer, "Bitshuffle", "RZE"}), "quantize > for > bitshuffle > zero_runs",
        3},
@@ -206,6 +209,23 @@ TEST(fzgpumodules, codes_are_fitted_to_each_stage_that_they_reach) {
       }
     }
   }
+}
+
+TEST(fzgpumodules, rle_stays_where_its_ports_are_used_or_it_is_the_codec) {
+  EXPECT_EQ(tree_from(file_of({bounded_predictor, "rle"})), "quantize > lorenzo > rle > narrow");
+  EXPECT_EQ(tree_from(file_of({bounded_predictor, "RLE", "ANS"})),
+            "quantize > lorenzo > rle > narrow > ans");
+  EXPECT_EQ(tree_from(file_of({bounded_predictor, "RLE", "Bitpack; input_port = 'RLE:ends'"})),
+            "quantize > lorenzo > rle(ends=bitpack) > narrow");
+  EXPECT_EQ(tree_from(file_of({"RLE"}), dtype::i32), "rle");
+}
+
+TEST(fzgpumodules, a_file_without_dims_takes_its_shape_from_the_caller) {
+  pipeline_builder builder = load_toml(tiled_preset);
+  EXPECT_THAT([&] { builder.describe(); },
+              testing::ThrowsMessage<error>(testing::HasSubstr("array.extents")));
+  builder.array.extents = shape{20, 50, 70};
+  EXPECT_EQ(builder.describe().uncompressed_size(), 4 * 20 * 50 * 70);
 }
 
 TEST(fzgpumodules, ginterp_gives_way_where_interpolation_cannot_serve) {

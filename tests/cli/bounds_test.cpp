@@ -211,6 +211,9 @@ inputs = [{from = "lrz", port = "codes"}]
   is_refused(compress + "port.toml", 2, R"(port.toml:11: stage "MANS": no port "output" on "lrz")");
   is_refused(compress + "free.toml", 2, R"(free.toml:3: stage "lrz": it needs an error_bound)");
   is_refused(compress + "p.toml --dtype f64", 2, R"(p.toml:3: stage "lrz": its input is f64)");
+  succeeds("cp t.f32 t.f64");
+  is_refused("warppack compress t.f64 --pipeline p.toml", 2, "the input's name says f64");
+  succeeds("warppack compress t.f64 --pipeline p.toml --dtype f32");
   is_refused(compress + "absent.toml", 1, "absent.toml: cannot open");
   is_refused("warppack compress p.toml --pipeline p.toml", 1, "is not p.toml's shape 20x30x40");
 }

@@ -152,7 +152,8 @@ std::optional<shape> pipeline_builder::extents() const {
 
 shape pipeline_builder::required_extents() const {
   if (const auto known = extents()) return *known;
-  throw error(error_kind::usage, "the pipeline needs its array's extents (dims) or input_size");
+  throw error(error_kind::usage, "the pipeline needs its array's shape; set the builder's ",
+              "array.extents or array.input_size, or dims or input_size in [pipeline]");
 }
 
 void pipeline_builder::refuse_lossy_stages() const {

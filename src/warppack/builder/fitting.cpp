@@ -43,6 +43,9 @@ std::vector<pipeline> with_adapters(const pipeline& codec, const stream& input) 
   const pipeline zigzag("zigzag");
   const pipeline narrow("narrow");
 
+  // A byte holds only values near zero, and the rest of others would be stored as it is.
+  if (is_one_of(codec, {"ans"}) && input.holds == content::levels)
+    return {in_place_of(codec, "bins")};
   // A lossless tree that ends in light codecs must stay light, for those who read it as a column.
   const bool wants_bytes =
       is_one_of(codec, {"ans", "zero_runs"}) || (is_one_of(codec, {"store"}) && input.is_lossy);
@@ -85,6 +88,14 @@ std::vector<pipeline> to_remove_repeats(const pipeline& zero_runs, const stream&
   return chain;
 }
 
+/// The runs of a field's codes are mostly short, and `rle` gains on those only if more follows.
+std::vector<pipeline> to_count_runs(const pipeline& rle, const stream& input, bool is_followed) {
+  if (is_followed || !input.is_lossy || !input.has_signed_codes()) return with_adapters(rle, input);
+  const pipeline zero_runs("zero_runs");
+  return input.holds == content::residuals ? with_adapters(zero_runs, input)
+                                           : to_remove_repeats(zero_runs, input);
+}
+
 }  // namespace
 
 stream output_of(const pipeline& codec, const stream& input, u32 port) {
@@ -105,6 +116,9 @@ std::vector<pipeline> codecs_for(const pipeline_builder::stage& self, const stre
     case job::code_symbols: return to_code_symbols(self.alone, input);
     case job::pack_blocks: return to_pack_blocks(self.alone, input, is_followed);
     case job::remove_repeats: return to_remove_repeats(self.alone, input);
+    case job::count_runs:
+      if (self.type.is_foreign) return to_count_runs(self.alone, input, is_followed);
+      return with_adapters(self.alone, input);
     case job::interpolate:
       if (bound != bound_kind::pointwise && takes("interpolate", input)) return {self.alone};
       return {pipeline("quantize")};

@@ -35,7 +35,8 @@ struct stream {
 /// What leaves a port of `codec`.
 stream output_of(const pipeline& codec, const stream& input, u32 port = 0);
 
-/// Single codecs, of which each feeds the next from its first port. The last has the stage's ports.
+/// Single codecs, of which each feeds the next from its first port. The last has the stage's ports,
+/// if any of them `is_followed`.
 std::vector<pipeline> codecs_for(const pipeline_builder::stage& self, const stream& input,
                                  bound_kind bound, bool is_followed);
 

@@ -47,7 +47,7 @@ std::vector<foreign_type> foreign_types() {
       {"Bitshuffle", "bitshuffle", {count("block_size"), count("element_width")}},
       {"RZE", "zero_runs", {count("chunk_size"), count("levels"), count("word_size")}},
       {"RRE", "zero_runs", {count("word_size")}, job::remove_repeats},
-      {"RLE", "rle", {data}},
+      {"RLE", "rle", {data}, job::count_runs},
       {"Bitpack", "bitpack", {count("nbits"), flag("auto_detect")}},
       {"AdaptiveBitpack", "bitpack", {count("block_size")}, job::pack_blocks},
       {"Huffman", "ans", {count("bklen"), {"encode_mode", key_kind::text}}, job::code_symbols},

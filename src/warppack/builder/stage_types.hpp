@@ -60,6 +60,7 @@ struct stage_type {
     code_symbols,
     pack_blocks,
     remove_repeats,
+    count_runs,
     merge,
   };
 

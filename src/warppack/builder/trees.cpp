@@ -57,7 +57,8 @@ class tree_maker {
       if (input.awaits_folding) return tree_of(next, input);
     }
 
-    std::vector<pipeline> chain = fitting::codecs_for(*self, input, bound_, next != nullptr);
+    const bool is_followed = next != nullptr || fed_by(*self, 1) != nullptr;
+    std::vector<pipeline> chain = fitting::codecs_for(*self, input, bound_, is_followed);
     for (std::size_t i = 0; i + 1 < chain.size(); ++i) input = output_of(chain[i], input);
     pipeline& last = chain.back();
     check_accepted(*self, last.codec(), input.type);
