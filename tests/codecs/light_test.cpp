@@ -99,6 +99,26 @@ TEST_P(light, outliers_cost_patches_and_not_width) {
   EXPECT_LT(expect_coded(dtype::u64, "bitpack", values), 4.5);
 }
 
+TEST_P(light, a_short_last_group_at_each_way_of_packing) {
+  std::mt19937_64 random(3);
+  for (const u32 width : {1, 7, 8, 9, 16, 17, 31, 32, 33, 56}) {
+    for (const u32 count : {513, 643, 1023}) {
+      expect_coded(dtype::u64, "bitpack",
+                   column_of<u64>(count, [&](u32) { return random() >> (64 - width); }));
+    }
+  }
+}
+
+TEST_P(light, patches_in_clusters_and_of_every_length) {
+  // Each group has its own length. A run crosses two rows, and one lane has all of its values.
+  const auto clustered = [](u32 i) {
+    const u32 at = i % 512;
+    const bool is_patched = (at >= 110 && at < 145) || at % 128 / 4 == 31;
+    return is_patched ? ~u64{at} >> i / 512 : 0;
+  };
+  EXPECT_LT(expect_coded(dtype::u64, "bitpack", column_of<u64>(64 * 512, clustered)), 4.5);
+}
+
 TEST_P(light, a_common_divisor_costs_no_bits) {
   std::mt19937_64 random(2);
   const auto minutes = [&](u32) { return 1'700'000'000'000'017 + 60'000'000 * (random() % 256); };
@@ -118,6 +138,18 @@ TEST_P(light, constants_and_sequences_take_a_few_bytes) {
                column_of<u64>(700, [](u32 i) { return u64{i} << 57; }));
   expect_coded(dtype::i32, "rle(ends=sequence) > sequence",
                column_of<u32>(8000, [](u32 i) { return i / 4; }));
+}
+
+TEST_P(light, a_formula_is_found_for_just_the_tiles_that_it_gives) {
+  constexpr u32 tile = 1024;
+  // A sequence that wraps, a constant, and a sequence with its second or its last element off.
+  const auto values = column_of<u16>(4 * tile, [](u32 i) {
+    if (i / tile == 1) return 40000U;
+    return 9 - 701 * i + (i == 2 * tile + 1 || i == 4 * tile - 1 ? 1 : 0);
+  });
+  const double bits = expect_coded(dtype::i16, "sequence | constant", values, {tile});
+  EXPECT_GT(bits, 8);
+  EXPECT_LT(bits, 8.8);
 }
 
 TEST_P(light, what_a_codec_cannot_take_is_stored_raw) {

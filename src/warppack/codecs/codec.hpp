@@ -71,7 +71,7 @@ struct codec {
   bool refuses_pointwise = false;
   /// It honours `error_bound::keeps_range`.
   bool keeps_range = false;
-  /// It refuses nearly every tile at once, and nothing beats it on the others.
+  /// It refuses all but arithmetic progressions, and nothing beats it on those.
   bool is_formula = false;
   role kind = role::heavy;
   /// On the device it works on one group at a time, and so joins a chain; see device.cuh.

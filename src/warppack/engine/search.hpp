@@ -33,6 +33,12 @@ class search {
     allowance_ = given.allowance;
   }
 
+  /// For pipelines that would refuse the tile, before any is tried.
+  WARPPACK_HOST_DEVICE void rule_out(u32 pipelines) {
+    untried_ &= ~pipelines;
+    fallbacks_ &= ~pipelines;
+  }
+
   /// Whether `next()` is to be tried on the tile's middle.
   WARPPACK_HOST_DEVICE bool is_preview() const { return previews_; }
 

@@ -2,6 +2,7 @@
 // nothing for a compiler to contract. Encoding is compiled with contraction off.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 
 #include "warppack/codecs/light/group.hpp"
@@ -35,7 +36,7 @@ class decimal_scale {
     constexpr double limit = sizeof(T) == 8 ? 0x1p51 : 0x1p31 - 1;
     constexpr double rounder = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
     const double scaled = double{with_bits_of<real>(value)} * by_power_.divisor;
-    const bool fits = scaled > -limit && scaled < limit;  // A NaN does not.
+    const bool fits = fabs(scaled) < limit;  // A NaN does not.
     return fits ? static_cast<T>(with_bits_of<u64>(scaled + rounder) - with_bits_of<u64>(rounder))
                 : no_digits;
   }

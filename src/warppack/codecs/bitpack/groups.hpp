@@ -22,17 +22,19 @@ WARPPACK_TEAM packing choose_packing(Crew crew, const held<T, Crew>& values, u32
   T all_bits = 0;
   for_each_held(crew, [&](u32 i) { all_bits |= values.at[i]; });
   const u32 longest = crew.max(light::length_of(all_bits));
+  if (longest == 0) return {};
 
-  // From the top: the group's size in bits, the bits of a patch, and the number of patches.
-  u64 best = u64{count * longest} << 32;
+  // From the top: the group's size in bits, 7 bits for those of a patch, and 9 for their number.
+  u32 best = count * longest << 16;
   crew.for_each_narrower(values, longest, [&](u32 width, u32 too_long) {
     const light::patch_shape patches{too_long, longest - width};
     const u32 bits = count * width + 32 * patches.words() + price_of_patching;
     if (patches.words() <= most_words)
-      best = lesser(best, u64{bits} << 32 | patches.bits << 16 | too_long);
+      best = lesser(best, bits << 16 | patches.bits << 9 | too_long);
   });
-  const auto shape = static_cast<u32>(crew.min(best));
-  return {longest - (shape >> 16), {shape & 0xffff, shape >> 16}};
+  best = crew.min(best);
+  const light::patch_shape patches{best & 0x1ff, best >> 9 & 0x7f};
+  return {longest - patches.bits, patches};
 }
 
 struct coder {

@@ -46,17 +46,19 @@ WARPPACK_TEAM T common_divisor(T a, T b) {
   return a;
 }
 
-/// The greatest common divisor of `divisor` and a group's offsets. It takes in only the least
-/// offset that is no multiple yet, so Euclid's algorithm runs a few times and on small numbers.
-template <class Crew, class T>
+/// The greatest common divisor of `divisor` and each lane's first `Count` offsets. It takes in only
+/// the least offset that is no multiple yet, so Euclid's algorithm runs a few times and on small
+/// numbers.
+template <u32 Count, class Crew, class T>
 WARPPACK_TEAM T refine_divisor(Crew crew, T divisor, const held<T, Crew>& offsets) {
   WARPPACK_NO_UNROLL
   while (divisor != 1) {
     const exact_divisor<T> exact(divisor);
     T below_least = ~T{0};
-    for_each_held(crew, [&](u32 i) {
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < Count; ++i) {
       if (!exact.divides(offsets.at[i])) below_least = lesser<T>(below_least, offsets.at[i] - 1);
-    });
+    }
     const T least = crew.min(below_least) + 1;
     if (least == 0) break;
     divisor = common_divisor(least, divisor);
@@ -89,9 +91,16 @@ struct coder {
       for_each_held(crew, [&](u32 i) { values.at[i] -= least; });
       crew.store(values, offsets, group);
       if (crew.lane() == 0) work.set_number<T>(1 + group, least ^ sign);
-      divisor = refine_divisor(crew, divisor, values);
+      // A few offsets mostly settle it, and then all need one look at most.
+      if (divisor == 0)
+        divisor = refine_divisor<Team::crew_type::share / 16>(crew, divisor, values);
+      divisor = refine_divisor<Team::crew_type::share>(crew, divisor, values);
     });
-    divisor = greater<T>(team.fold(divisor, [](T a, T b) { return common_divisor(a, b); }), 1);
+    if (team.all(divisor != 1)) {
+      divisor = greater<T>(team.fold(divisor, [](T a, T b) { return common_divisor(a, b); }), 1);
+    } else {
+      divisor = 1;
+    }
 
     if (divisor != 1) {
       const exact_divisor<T> exact(divisor);

@@ -168,8 +168,12 @@ struct warp_crew {
                                          Visit&& visit) const {
     u32* const of_length = reinterpret_cast<u32*>(buffer);
     zero_words(buffer, longest + 1);
-    WARPPACK_UNROLL
-    for (const T value : values.at) simt::atomic_increment(of_length + length_of(value));
+    const auto count_as = [&]<class Word>(Word) {
+      WARPPACK_UNROLL
+      for (const T value : values.at)
+        simt::atomic_increment(of_length + length_of(static_cast<Word>(value)));
+    };
+    sizeof(T) == 4 || longest <= 32 ? count_as(u32{}) : count_as(T{});
     warp.sync();
     u32 longer = 0;
     WARPPACK_NO_UNROLL
@@ -181,22 +185,37 @@ struct warp_crew {
   }
 
   /// Calls `visit(position, rank)` for each marked element. Its rank counts those before it in the
-  /// group.
+  /// group. Marks come in clusters, so a lane takes a rank and searches for its position.
   template <class Visit>
   WARPPACK_DEVICE void for_each_marked(marks marked, Visit&& visit) const {
-    const u32 chosen = marked.bits;
-    const u32 pairs = chosen - (chosen >> 1 & 0x05050505);
+    // These four have a byte for each row.
+    const u32 pairs = marked.bits - (marked.bits >> 1 & 0x05050505);
     const u32 in_lane = (pairs & 0x03030303) + (pairs >> 2 & 0x03030303);
     const u32 before_lane = simt::exclusive_sum(warp, in_lane);
     const u32 in_row = warp.shuffle(before_lane + in_lane, lanes - 1);
+    const u32 total = warp.sum(marked.count());
     WARPPACK_NO_UNROLL
-    for (u32 left = chosen; left != 0; left &= left - 1) {
-      const u32 bit = simt::lowest_bit(left);
-      const u32 row_shift = bit & 24;
-      const u32 earlier_rows = in_row & ((1U << row_shift) - 1);
-      visit(16 * row_shift + 4 * lane() + bit % 8,
-            (earlier_rows & 0xff) + (earlier_rows >> 8 & 0xff) + (earlier_rows >> 16) +
-                (before_lane >> row_shift & 0xff) + simt::popcount((chosen ^ left) >> row_shift));
+    for (u32 first = 0; first < total; first += lanes) {
+      u32 row = 0;
+      u32 earlier = first + lane();  // Marks in its row, and then in its lane.
+      WARPPACK_UNROLL
+      for (u32 passed = 0; passed + 1 < rows; ++passed) {
+        const u32 its_marks = byte_of(in_row, passed);
+        if (row == passed && earlier >= its_marks) earlier -= its_marks, ++row;
+      }
+      u32 owner = 0;
+      WARPPACK_UNROLL
+      for (u32 step = lanes / 2; step > 0; step /= 2) {
+        if (byte_of(warp.shuffle(before_lane, owner + step), row) <= earlier) owner += step;
+      }
+      earlier -= byte_of(warp.shuffle(before_lane, owner), row);
+      u32 four = byte_of(warp.shuffle(marked.bits, owner), row);
+      WARPPACK_UNROLL
+      for (u32 dropped = 0; dropped + 1 < consecutive; ++dropped) {
+        if (dropped < earlier) four &= four - 1;
+      }
+      if (first + lane() < total)
+        visit(128 * row + consecutive * owner + simt::lowest_bit(four), first + lane());
     }
   }
 
@@ -223,17 +242,24 @@ struct warp_crew {
     });
   }
 
-  /// Writes the lowest `width` bits of `count` values, in whole words. The other values are zeros.
+  /// Writes the lowest `width` bits of `count` values, and zeros up to a multiple of 16 bytes.
+  /// The other values are zeros.
   template <class T>
   WARPPACK_DEVICE void pack(const values_of<T>& values, u32 count, u32 width, std::byte* to) const {
-    if (width == 0) return;
-    zero_words(to, ceil_div(count * width, 32U));
-    if (width <= 16) {
-      pack_joined<4>(values, width, to);
+    const u32 bytes = 4 * ceil_div(count * width, 32U);
+    if (bytes == 0) return;
+    WARPPACK_NO_UNROLL
+    for (u32 offset = 16 * lane(); offset < bytes; offset += 16 * lanes)
+      simt::store(to + offset, simt::words<4>{});
+    warp.sync();
+    if (width <= 8) {
+      pack_joined<4, u32>(values, width, to, bytes);
+    } else if (width <= 16) {
+      pack_joined<4, u64>(values, width, to, bytes);
     } else if (sizeof(T) == 4 || width <= 32) {
-      pack_joined<2>(values, width, to);
-    } else {
-      pack_joined<1>(values, width, to);
+      pack_joined<2, u64>(values, width, to, bytes);
+    } else if constexpr (sizeof(T) == 8) {
+      pack_joined<1, u64>(values, width, to, bytes);
     }
   }
 
@@ -294,16 +320,42 @@ struct warp_crew {
     for_each_access_as<u8>(start, visit);
   }
 
-  /// `Joined` values together have at most 64 bits.
-  template <u32 Joined, class T>
-  WARPPACK_DEVICE void pack_joined(const values_of<T>& values, u32 width, std::byte* to) const {
-    const T mask = low_bits<T>(width);
+  WARPPACK_DEVICE static u32 byte_of(u32 quad, u32 index) {
+    return simt::permute_bytes(quad, 0, 0x4440 + index);
+  }
+
+  /// The lowest `width` bits of `Count` values, the first lowest.
+  template <u32 Count, class Run, class T>
+  WARPPACK_DEVICE static Run join(const T* values, u32 width) {
+    if constexpr (Count == 1) {
+      return static_cast<Run>(*values) & low_bits<Run>(width);
+    } else {
+      const u32 low = join<Count / 2, u32>(values, width);
+      const u32 high = join<Count / 2, u32>(values + Count / 2, width);
+      return low + high * (Run{1} << Count / 2 * width);
+    }
+  }
+
+  /// `Joined` values fit in a `Run`. Every word that one may reach gets an atomic, since a test
+  /// would cost more. Past the end they are zeros, and go to the last word.
+  template <u32 Joined, class Run, class T>
+  WARPPACK_DEVICE void pack_joined(const values_of<T>& values, u32 width, std::byte* to,
+                                   u32 bytes) const {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < share; i += Joined) {
-      u64 joined = 0;
+    for (u32 column = 0; column < consecutive; column += Joined) {
+      const u32 first = position(column) * width;
+      u32 offset = first / 32 * 4;
       WARPPACK_UNROLL
-      for (u32 k = 0; k < Joined; ++k) joined |= u64{values.at[i + k] & mask} << k * width;
-      put_bits<warp_crew>(to, position(i) * width, joined);
+      for (u32 row = 0; row < rows; ++row, offset += 16 * width) {
+        const u64 run = join<Joined, Run>(values.at + consecutive * row + column, width);
+        const auto put = [&](u32 word, u64 pair) {
+          set_bits(to + lesser(offset + 4 * word, bytes - 4),
+                   static_cast<u32>(pair << first % 32 >> 32));
+        };
+        put(0, run << 32);
+        put(1, run);
+        if constexpr (sizeof(Run) == 8) put(2, run >> 32);
+      }
     }
   }
 

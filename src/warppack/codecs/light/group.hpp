@@ -220,7 +220,11 @@ WARPPACK_TEAM T sign_bit(const stage_view& work) {
 template <class T>
 WARPPACK_TEAM u32 length_of(T value) {
 #ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) == 4) return 32 - __clz(static_cast<int>(value));
+  if constexpr (sizeof(T) == 4) {
+    u32 highest;  // -1 for 0. The compiler would count zeros, and subtract twice.
+    asm("bfind.u32 %0, %1;" : "=r"(highest) : "r"(value));
+    return highest + 1;
+  }
 #endif
   return bit_length(value);
 }

@@ -80,8 +80,10 @@ struct patch_table {
     std::byte* const words = data + 8 * groups + 4 * first_word;
     crew.zero_words(words, shape.words());
     crew.for_each_marked(mark_patched(), [&](u32 position, u32 rank) {
-      put_bits<Crew>(words, rank * shape.bits_each(), position);
-      put_bits<Crew>(words, rank * shape.bits_each() + position_bits, flips_at(position));
+      const u64 flips = flips_at(position);
+      put_bits<Crew>(words, rank * shape.bits_each(), flips << position_bits | position);
+      if (const u64 rest = flips >> (64 - position_bits); rest != 0)
+        put_bits<Crew>(words, rank * shape.bits_each() + 64, rest);
     });
   }
 

@@ -38,16 +38,15 @@ class block_team {
   }
 
   /// Returns `total` plus the sizes of the lower crews, and adds all sizes to it. A size is two
-  /// numbers, in its halves, of which neither sum overflows.
+  /// numbers below 2^13, in its halves.
   WARPPACK_DEVICE u64 place(u64 size, u64& total) {
+    static_assert(max_warps <= 8, "both sums share a word");
     const simt::warp warp;
-    const u64* const posted = post(size);
-    const auto sum_below = [&](u32 end) {
-      const u64 own = warp.lane() < end ? posted[warp.lane()] : 0;
-      return u64{warp.sum(static_cast<u32>(own >> 32))} << 32 | warp.sum(static_cast<u32>(own));
-    };
-    const u64 start = total + sum_below(index_);
-    total += sum_below(crews());
+    const u64* const posted = post(static_cast<u32>(size >> 16 | size));
+    const auto own = static_cast<u32>(warp.lane() < crews() ? posted[warp.lane()] : 0);
+    const auto spread = [](u32 sums) { return u64{sums >> 16} << 32 | (sums & 0xffff); };
+    const u64 start = total + spread(warp.sum(warp.lane() < index_ ? own : 0));
+    total += spread(warp.sum(own));
     return start;
   }
 
