@@ -16,6 +16,10 @@ concept symbol_source = requires(const Source source, u32 position) {
   source.take(position, source.fetch_clipped(position));
 };
 
+/// Its `prefetch` hints that the 16 symbols from there on will be fetched soon.
+template <class Source>
+concept prefetches = requires(const Source source, u32 position) { source.prefetch(position); };
+
 /// `prefetch` hints that `fetch` will get there in a while, which starts loading whatever else the
 /// quad needs. `put` takes its symbols, and `put_clipped` may pass the end.
 template <class Sink>

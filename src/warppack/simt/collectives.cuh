@@ -42,6 +42,14 @@ class lane_ranker {
   u32 shifter_;
 };
 
+/// `Value`, in a form that even ptxas cannot see through. So a product with it goes to the
+/// multiplier too.
+template <u32 Value>
+  requires(Value <= 16)
+WARPPACK_DEVICE u32 hidden_factor(warp group) {
+  return opaque(popcount(((1U << Value) - 1) << group.lane() % 16));
+}
+
 /// The sum of the values up to the caller's: 3 1 4 1 gives 3 4 8 9.
 template <class T>
 WARPPACK_DEVICE T inclusive_sum(warp group, T value) {

@@ -7,7 +7,8 @@
 #include "warppack/core/integer.hpp"
 
 #define WARPPACK_DEVICE __device__ __forceinline__
-/// For rare paths whose inlined code would crowd a hot loop.
+/// For rare paths whose inlined code would crowd a hot loop. A warp's lanes must all make the call:
+/// ptxas 13.0 lets the callee overwrite uniform registers that lanes on another branch still read.
 #define WARPPACK_DEVICE_COLD __device__ __noinline__
 
 // Up to 12.4 at least, ptxas can lose a `redux` that becomes the high half of a 64-bit number.
@@ -244,12 +245,12 @@ WARPPACK_DEVICE shared_address address_in_shared(const void* pointer) {
   return opaque(static_cast<u32>(__cvta_generic_to_shared(pointer)));
 }
 
-/// Word `index` of a table.
-WARPPACK_DEVICE u32 look_up(shared_address table, u32 index) {
+/// Word `index` of a table, whose entries are `stride` bytes apart.
+WARPPACK_DEVICE u32 look_up(shared_address table, u32 index, u32 stride) {
   u32 word;
-  asm volatile("{ .reg .u32 own; mad.lo.u32 own, %1, 4, %2; ld.shared.u32 %0, [own]; }"
+  asm volatile("{ .reg .u32 own; mad.lo.u32 own, %1, %2, %3; ld.shared.u32 %0, [own]; }"
                : "=r"(word)
-               : "r"(index), "r"(table)
+               : "r"(index), "r"(stride), "r"(table)
                : "memory");
   return word;
 }
@@ -364,6 +365,11 @@ WARPPACK_DEVICE void wait_for_copies() {
 /// Starts bringing the line around `address` into the L2 cache, if it is in global memory.
 WARPPACK_DEVICE void prefetch(const std::byte* address) {
   asm volatile("prefetch.L2 [%0];" ::"l"(address));
+}
+
+/// The same for the 32 bytes around it, and into the L1 cache.
+WARPPACK_DEVICE void prefetch_near(const std::byte* address) {
+  asm volatile("prefetch.L1 [%0];" ::"l"(address));
 }
 
 // Accesses to `Count` (1, 2 or 4) aligned words of global memory that this kernel will not touch

@@ -90,37 +90,31 @@ struct basic_flat_view {
 
 using flat_view = basic_flat_view<alignment::natural>;
 
-/// Gathers a word byte by byte. Bytes past the view's end read as zero.
-template <class View>
-WARPPACK_DEVICE_COLD u32 gather_word(View view, u32 offset) {
-  u32 word = 0;
-  WARPPACK_NO_UNROLL
-  for (u32 i = 0; i < 4 && offset + i < view.size; ++i) {
-    word |= static_cast<u32>(*view.address(offset + i)) << 8 * i;
-  }
-  return word;
-}
+// These two go byte by byte. Lanes take them alone, so they must not be calls.
 
-template <class View>
-WARPPACK_DEVICE_COLD void scatter_word(View view, u32 offset, u32 word) {
-  WARPPACK_NO_UNROLL
-  for (u32 i = 0; i < 4 && offset + i < view.size; ++i) {
-    *view.address(offset + i) = static_cast<std::byte>(word >> 8 * i);
-  }
-}
-
+/// Bytes past the view's end read as zero.
 template <u32 Count, class View>
 WARPPACK_DEVICE words<Count> gather(const View& view, u32 offset) {
-  words<Count> value;
-  WARPPACK_UNROLL
-  for (u32 i = 0; i < Count; ++i) value.at[i] = gather_word(view, offset + 4 * i);
+  words<Count> value{};
+  WARPPACK_NO_UNROLL
+  for (u32 end = lesser(offset + 4 * Count, view.size); end > offset; --end) {
+    WARPPACK_UNROLL
+    for (u32 i = Count - 1; i > 0; --i)
+      value.at[i] = funnel_shift(value.at[i - 1], value.at[i], 24);
+    value.at[0] = value.at[0] << 8 | static_cast<u32>(*view.address(end - 1));
+  }
   return value;
 }
 
 template <class View, u32 Count>
-WARPPACK_DEVICE void scatter(const View& view, u32 offset, const words<Count>& value) {
-  WARPPACK_UNROLL
-  for (u32 i = 0; i < Count; ++i) scatter_word(view, offset + 4 * i, value.at[i]);
+WARPPACK_DEVICE void scatter(const View& view, u32 offset, words<Count> value) {
+  WARPPACK_NO_UNROLL
+  for (const u32 end = lesser(offset + 4 * Count, view.size); offset < end; ++offset) {
+    *view.address(offset) = static_cast<std::byte>(value.at[0]);
+    WARPPACK_UNROLL
+    for (u32 i = 0; i + 1 < Count; ++i) value.at[i] = funnel_shift(value.at[i], value.at[i + 1], 8);
+    value.at[Count - 1] >>= 8;
+  }
 }
 
 /// Like `view.load`, but the words may pass the view's end, where they read as zero.

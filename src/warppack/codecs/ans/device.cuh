@@ -11,7 +11,7 @@ namespace warppack::codecs::ans {
 
 template <class View>
   requires View::is_whole_run
-inline constexpr u32 unrolled_turns<byte_sink<View>> = 2;
+inline constexpr bool is_lean<byte_sink<View>> = true;
 
 /// The `symbol_map` of a tree that starts with `ans`.
 struct plain_bytes {

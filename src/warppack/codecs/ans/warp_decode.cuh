@@ -38,10 +38,11 @@ class word_feed {
   }
 
   /// Shifts a word into `state` in the lanes that are `hungry`; higher lanes get later words.
-  WARPPACK_DEVICE void feed(u32& state, bool hungry) {
+  /// `word_bytes` is 2, in whatever form the caller multiplies fastest.
+  WARPPACK_DEVICE void feed(u32& state, bool hungry, u32 word_bytes) {
     const u32 fed = warp_.ballot(hungry);
     cursor_ -= 2 * simt::popcount(fed);
-    simt::shift_in_if(hungry, state, cursor_ + 2 * ranker_.rank(fed));
+    simt::shift_in_if(hungry, state, cursor_ + word_bytes * ranker_.rank(fed));
   }
 
   WARPPACK_DEVICE void refill() {
@@ -95,10 +96,10 @@ class word_feed {
 /// Enough to cover the wait for memory. From much further ahead, the cache would lose it again.
 inline constexpr u32 prefetch_symbols = 640;
 
-/// Of the decoding loop. More share their addressing, which pays only in a kernel that does little
-/// else.
+/// Whether the sink's kernel does little else, and so has registers to spare. Two turns of the loop
+/// then share their addressing, and the multiplier scales indices for the busier logic unit.
 template <class Sink>
-inline constexpr u32 unrolled_turns = 1;
+inline constexpr bool is_lean = false;
 
 /// Decodes the stream at `offset` into the sink's `length` symbols from `first` on. Returns false,
 /// in at least one lane, if it is malformed.
@@ -118,10 +119,12 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
 
   const u32 slot_mask = (1U << prob_bits) - 1;
   const simt::shared_address table = simt::address_in_shared(entries);
+  const u32 word_bytes = is_lean<Sink> ? simt::hidden_factor<2>(warp) : 2;
+  const u32 entry_bytes = is_lean<Sink> ? simt::hidden_factor<4>(warp) : 4;
   const auto decode_symbol = [&](bool active = true) {
-    const u32 entry = simt::look_up(table, state & slot_mask);
+    const u32 entry = simt::look_up(table, state & slot_mask, entry_bytes);
     if (active) state = pop(state, entry, prob_bits);
-    words.feed(state, active && state < lowest_state);
+    words.feed(state, active && state < lowest_state, word_bytes);
     return entry;
   };
   const auto decode_quad = [&] {
@@ -143,7 +146,7 @@ WARPPACK_DEVICE bool decode_stream(simt::warp warp, const u32* entries, u32 prob
     ahead[1] = sink.fetch(at + row_symbols);
   };
   if (pairs != 0) fetch_turn(position);
-  WARPPACK_UNROLL_BY(unrolled_turns<Sink>)
+  WARPPACK_UNROLL_BY(is_lean<Sink> ? 2 : 1)
   for (; pairs != 0; --pairs) {
     const decltype(sink.fetch(0)) rests[] = {ahead[0], ahead[1]};
     if (pairs != 1) fetch_turn(position + turn);

@@ -169,6 +169,10 @@ WARPPACK_DEVICE u32 push_stream(simt::warp warp, const encoding* encodings, u32 
     auto symbols = quad_encodings::look_up(encodings, quads[0]);
     burst_end -= burst_symbols;
     if (bursts != 1) fetch_burst(bursts - 2);
+    if constexpr (prefetches<Source>) {
+      // A burst takes less time than the L2 cache does under load.
+      if (bursts > 2) source.prefetch(burst_end - 2 * burst_symbols + (16 - 4) * warp.lane());
+    }
     WARPPACK_UNROLL
     for (u32 i = 0; i < rows_per_burst; ++i) {
       // The compiler may not move a lookup above a store, so the next quad's come first.

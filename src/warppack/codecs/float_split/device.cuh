@@ -10,8 +10,8 @@ namespace warppack::codecs::ans {
 
 template <class View, class Reader>
   requires View::is_whole_run
-inline constexpr u32
-    unrolled_turns<float_split::exponent_sink<float_split::wide_float<2>, View, Reader>> = 2;
+inline constexpr bool
+    is_lean<float_split::exponent_sink<float_split::wide_float<2>, View, Reader>> = true;
 
 template <class Unit, class View>
   requires View::is_whole_run

@@ -78,6 +78,13 @@ struct exponent_source {
   std::byte* mantissas;
   u32 symbols = ceil_div(view.size, Unit::bytes);
 
+  WARPPACK_DEVICE void prefetch(std::size_t position) const
+    requires(View::is_whole_run && Unit::bytes == 4)
+  {
+    WARPPACK_UNROLL
+    for (u32 offset = 0; offset < 16 * Unit::bytes; offset += 32)
+      simt::prefetch_near(view.data + position * Unit::bytes + offset);
+  }
   WARPPACK_DEVICE units fetch(std::size_t position) const {
     return view.template load_last<Unit::bytes>(position * Unit::bytes);
   }

@@ -191,7 +191,29 @@ class joiner {
   WARPPACK_DEVICE void join_rows(u32 first, u32 end, const u32* fours, u32& tail) const {
     const simt::warp warp;
     const u32 i = first + 4 * warp.lane();
-    u32 all = 0;
+    if (!joins_all()) {
+      store_as_short(first, end, fours);
+      u32 all = 0;
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows_at_once; ++row) all |= fours[row];
+      if (warp.ballot((all & long_bits) != 0) == 0) return;
+    }
+    WARPPACK_NO_UNROLL
+    for (u32 row = 0; row < rows_at_once; ++row) {
+      const u32 four =
+          row < 2 ? (row == 0 ? fours[0] : fours[1]) : (row == 2 ? fours[2] : fours[3]);
+      if (!joins_all() && warp.ballot((four & long_bits) != 0) == 0) continue;
+      const u32 through = simt::inclusive_sum(warp, tail_bytes_in(four));
+      const u32 own = i + row * field::row_elements;
+      const u32 at = tail + through - tail_bytes_in(four);
+      joins_all() ? field::store_quad(residuals_, own, end, as_any(four, at))
+                  : correct_long(own, four, at);
+      tail += warp.shuffle(through, simt::warp_size - 1);
+    }
+  }
+
+  WARPPACK_DEVICE void store_as_short(u32 first, u32 end, const u32* fours) const {
+    const u32 i = first + 4 * simt::warp{}.lane();
     if (first + rows_at_once * field::row_elements <= end) {
       WARPPACK_UNROLL
       for (u32 row = 0; row < rows_at_once; ++row)
@@ -201,18 +223,6 @@ class joiner {
       WARPPACK_UNROLL
       for (u32 row = 0; row < rows_at_once; ++row)
         field::store_quad(residuals_, i + row * field::row_elements, end, as_short(fours[row]));
-    }
-    WARPPACK_UNROLL
-    for (u32 row = 0; row < rows_at_once; ++row) all |= fours[row];
-    if (warp.ballot((all & long_bits) != 0) == 0) return;
-    WARPPACK_NO_UNROLL
-    for (u32 row = 0; row < rows_at_once; ++row) {
-      const u32 four =
-          row < 2 ? (row == 0 ? fours[0] : fours[1]) : (row == 2 ? fours[2] : fours[3]);
-      if (warp.ballot((four & long_bits) != 0) == 0) continue;
-      const u32 through = simt::inclusive_sum(warp, tail_bytes_in(four));
-      join_long(i + row * field::row_elements, four, tail + through - tail_bytes_in(four));
-      tail += warp.shuffle(through, simt::warp_size - 1);
     }
   }
 
@@ -225,30 +235,37 @@ class joiner {
     return made;
   }
 
-  /// Corrects the long ones of the four at `i`, whose tails start at `at`.
-  WARPPACK_DEVICE void join_long(u32 i, u32 four, u32 at) const {
-    // Whole words around a tail lie inside the frame only if that is aligned.
-    const bool has_words = is_aligned(tails_.data, 4);
-    const auto* const words = reinterpret_cast<const u32*>(tails_.data);
-    if (has_words && are_tails_common(tails_.size, count_)) {
-      field::quad<Word> made;
-      WARPPACK_UNROLL
-      for (u32 k = 0; k < 4; ++k) {
-        const u32 symbol = four >> 8 * k & 0xff;
-        made.at[k] = field::unfold_sign(load_folded<Word>(symbol, words, at));
-        at += tail_bytes_of(symbol);
-      }
-      return field::store_quad(residuals_, i, count_, made);
+  /// Their tails start at `at`.
+  WARPPACK_DEVICE field::quad<Word> as_any(u32 four, u32 at) const {
+    field::quad<Word> made;
+    WARPPACK_UNROLL
+    for (u32 k = 0; k < 4; ++k) {
+      const u32 symbol = four >> 8 * k & 0xff;
+      made.at[k] = field::unfold_sign(load_folded<Word>(symbol, words(), at));
+      at += tail_bytes_of(symbol);
     }
+    return made;
+  }
+
+  /// Of the four at `i`, whose tails start at `at`.
+  WARPPACK_DEVICE void correct_long(u32 i, u32 four, u32 at) const {
     WARPPACK_NO_UNROLL
     for (u32 left = four & long_bits; left != 0; left &= left - 1) {
       const u32 k = simt::lowest_bit(left) / 8;
       const u32 symbol = four >> 8 * k & 0xff;
-      residuals_[i + k] = field::unfold_sign(has_words ? load_folded<Word>(symbol, words, at)
-                                                       : join_tail<Word>(symbol, tails_.data + at));
+      residuals_[i + k] =
+          field::unfold_sign(has_words() ? load_folded<Word>(symbol, words(), at)
+                                         : join_tail<Word>(symbol, tails_.data + at));
       at += tail_bytes_of(symbol);
     }
   }
+
+  /// Whole words around a tail lie inside the frame only if that is aligned.
+  WARPPACK_DEVICE bool has_words() const { return is_aligned(tails_.data, 4); }
+  WARPPACK_DEVICE bool joins_all() const {
+    return has_words() && are_tails_common(tails_.size, count_);
+  }
+  WARPPACK_DEVICE const u32* words() const { return reinterpret_cast<const u32*>(tails_.data); }
 
   stored_section tails_;
   Word* residuals_;

@@ -178,8 +178,8 @@ inline shared_address address_in_shared(const void* pointer) {
 
 inline i32 signed_byte(u32 quad, u32 index) { return static_cast<std::int8_t>(quad >> 8 * index); }
 
-inline u32 look_up(shared_address table, u32 index) {
-  return reinterpret_cast<const u32*>(table)[index];
+inline u32 look_up(shared_address table, u32 index, u32 stride) {
+  return *reinterpret_cast<const u32*>(table + std::size_t{index} * stride);
 }
 
 inline void store_if(bool condition, shared_address to, u32 value) {
@@ -254,6 +254,7 @@ inline void copy_16_from_anywhere(std::byte* shared, const std::byte* from) {
 inline void wait_for_copies() { fibers::complete_copies(); }
 
 inline void prefetch(const std::byte*) {}
+inline void prefetch_near(const std::byte*) {}
 
 template <u32 Count>
 void load_streaming(const std::byte* from, u32* to) {

@@ -4,6 +4,7 @@
 
 #include "warppack/codecs/symbols.cuh"
 #include "warppack/engine/cuda/coders/coder.cuh"
+#include "warppack/engine/cuda/coders/tile_copy.cuh"
 
 namespace warppack::engine::cuda {
 
@@ -47,12 +48,17 @@ class streamed_coder {
   static constexpr u32 warps = codecs::max_warps;
   static constexpr u32 encoding_blocks = compiled_tuning.streamed_encoder;
   static constexpr u32 decoding_blocks =
-      compiled_tuning.streamed_decoder - (is_roomy                             ? 2
-                                          : Map::is_stage || Access::needs_box ? 1
-                                                                               : 0);
+      compiled_tuning.streamed_decoder - (is_roomy               ? 2
+                                          : Map::unit_bytes == 4 ? 1
+                                                                 : 0);
 
   WARPPACK_DEVICE static void prepare(simt::block block, const encode_job& job, tile_state& state,
                                       u64 tile) {
+    // Only just ahead, and not for larger units: the cache must also keep each block's tile until
+    // it is read a second time. The first tiles all start at once.
+    if constexpr (Map::unit_bytes == 2 && !Access::needs_box) {
+      if (tile >= block.grid_size()) prefetch_run(block, job, tile + block.grid_size() / 16);
+    }
     const operation& entropy = entropy_of(job);
     const auto values = Access::view(job.frame.tiling, tile, state.next_box, job.buffers.values,
                                      size_of(job.frame.type));

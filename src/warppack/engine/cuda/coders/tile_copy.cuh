@@ -84,7 +84,15 @@ WARPPACK_DEVICE void load_tile(simt::block block, const tile_plan& frame, const 
   }
   u32 offset = 16 * block.thread();
   if (const box_view::byte_run run = from.run_at(0); to_shared && is_aligned(run.first, 16)) {
-    for (; offset + 16 <= run.count; offset += 16 * block.size())
+    const u32 step = 16 * block.size();
+    WARPPACK_NO_UNROLL
+    for (; offset + 3 * step + 16 <= run.count; offset += 4 * step) {
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < 4; ++i)
+        simt::copy_16_async(to + offset + i * step, run.first + offset + i * step);
+    }
+    WARPPACK_NO_UNROLL
+    for (; offset + 16 <= run.count; offset += step)
       simt::copy_16_async(to + offset, run.first + offset);
   }
   for (; offset < from.size; offset += 16 * block.size()) {
@@ -122,24 +130,28 @@ WARPPACK_DEVICE void prefetch_box(Group group, const encode_job& job, const form
   }
 }
 
-/// Spares a root a wait for memory at each batch of its loads. A run is fetched for the block that
-/// will soon take it; a box, which costs more to find, for this one, if its root reads it in place.
+/// The cache would lose larger ones again.
+WARPPACK_DEVICE bool has_tiles_to_prefetch(const tile_plan& frame) {
+  return frame.tiling.tile_elements << codecs::light::width_shift(frame.type) <= 64 << 10;
+}
+
+/// A tile that is a run, if there is one of that number, for the block that will soon take it.
+WARPPACK_DEVICE void prefetch_run(simt::block block, const encode_job& job, u64 tile) {
+  if (tile >= job.frame.tiling.tile_count || !has_tiles_to_prefetch(job.frame)) return;
+  const u32 shift = codecs::light::width_shift(job.frame.type);
+  const format::element_run run = job.frame.tiling.linear_run(tile);
+  for (u32 at = 128 * block.thread(); at < run.count << shift; at += 128 * block.size()) {
+    simt::prefetch(job.buffers.values + (run.first << shift) + at);
+  }
+}
+
+/// Spares a root a wait for memory at each batch of its loads. A box costs more to find than a run,
+/// and so is fetched for this block, if its root reads it in place.
 WARPPACK_DEVICE void prefetch_tile(simt::block block, const encode_job& job,
                                    const format::tile_box& box, u64 tile, bool is_copied) {
-  constexpr u32 most_bytes = 64 << 10;  // The cache would lose larger ones again.
-  const format::tiling& tiling = job.frame.tiling;
-  const u32 shift = codecs::light::width_shift(job.frame.type);
-  if (tiling.tile_elements << shift > most_bytes) return;
-  if (tiling.linear) {
-    const u64 later = tile + block.grid_size() / 4;
-    if (later >= tiling.tile_count) return;
-    const format::element_run run = tiling.linear_run(later);
-    for (u32 at = 128 * block.thread(); at < run.count << shift; at += 128 * block.size()) {
-      simt::prefetch(job.buffers.values + (run.first << shift) + at);
-    }
-  } else if (job.frame.has_short_offsets && !is_copied) {
+  if (job.frame.tiling.linear) return prefetch_run(block, job, tile + block.grid_size() / 4);
+  if (job.frame.has_short_offsets && !is_copied && has_tiles_to_prefetch(job.frame))
     prefetch_box(block, job, box);
-  }
 }
 
 }  // namespace warppack::engine::cuda

@@ -156,7 +156,7 @@ struct linear_access {
 template <class View, class Group>
 WARPPACK_DEVICE_COLD void clear(Group block, View view) {
   for (u32 offset = 4 * block.thread(); offset < view.size; offset += 4 * block.size()) {
-    simt::scatter_word(view, offset, 0);
+    simt::scatter(view, offset, simt::words<1>{});
   }
 }
 

@@ -33,18 +33,17 @@ struct encode_kernel {
     if (job.regions != nullptr && *job.chosen_tier != job.own_tier) return;
     if constexpr (Coder::prepares_ahead) {
       finish_frame(block, job, encode_preparing(block, job, state));
-    } else if constexpr (has_parking<Coder>) {
-      finish_frame(block, job, encode_parking(block, job, state));
     } else {
-      finish_frame(block, job, encode_waiting(block, job, state));
+      finish_frame(block, job, encode_parking(block, job, state));
     }
   }
 
  private:
   /// Idle warps have cleared a lone space before the next tile needs it.
-  using parking_type = parking<has_idle_warps<Coder> ? 1 : 2, access::frame_alignment>;
+  static constexpr u32 spaces = !has_parking<Coder> ? 0 : has_idle_warps<Coder> ? 1 : 2;
+  using parking_type = parking<spaces, access::frame_alignment>;
 
-  // These three return the ticket that ended them.
+  // These two return the ticket that ended them.
 
   WARPPACK_DEVICE static u64 encode_preparing(simt::block block, const encode_job& job,
                                               tile_state& state) {
@@ -61,21 +60,6 @@ struct encode_kernel {
       block.sync();
       write_tile(block, job, state, tile);
       tile = next;
-    }
-    return tile;
-  }
-
-  WARPPACK_DEVICE static u64 encode_waiting(simt::block block, const encode_job& job,
-                                            tile_state& state) {
-    u64 tile = take_next(block, job, state);
-    for (; tile < job.frame.tiling.tile_count; tile = take_next(block, job, state)) {
-      take_box(block, state);
-      Coder::stage(block, job, state, tile);
-      block.sync();
-      const u32 size = conclude(block, job, state, tile);
-      if (simt::warp_index(block) == 0) place({}, job, state, tile, size);
-      block.sync();
-      write_tile(block, job, state, tile);
     }
     return tile;
   }
@@ -105,14 +89,17 @@ struct encode_kernel {
       if (!has_idle_warps<Coder> && simt::warp_index(block) + 1 == simt::warp_count(block))
         room.place(warp);
       block.sync();
+      // Tiles that wait are long in writing, and a ticket drawn before would hold up later ones.
+      const bool draws_early = has_idle_warps<Coder> || warp.ballot(parks(state)) != 0;
       if constexpr (!has_idle_warps<Coder>) {
-        // All waiting is over, and the last thread has the least to write.
-        if (block.thread() + 1 == block.size()) draw_ticket<true>(job, state, state.next_box);
+        // The last thread has the least to write.
+        if (draws_early && block.thread() + 1 == block.size())
+          draw_ticket<true>(job, state, state.next_box);
         warp.sync();
         room.template move_out<2>(block);
       }
       write_tile(block, job, state, tile);
-      tile = warp.shuffle(state.ticket, 0);
+      tile = draws_early ? warp.shuffle(state.ticket, 0) : take_next(block, job, state);
     }
     if (simt::warp_index(block) == 0) {
       warp.sync();  // Its first lane has just recorded the tile.
@@ -193,8 +180,7 @@ struct encode_kernel {
     }
     const u64 sum = simt::wide_sum(block, state.sums, out.checksum.sum);
     if (block.thread() != 0) return;
-    if constexpr (has_parking<Coder>)
-      room.record(tile, parks(state) ? static_cast<u32>(place.end) : 0, place.pipeline, sum);
+    room.record(tile, parks(state) ? static_cast<u32>(place.end) : 0, place.pipeline, sum);
     if (!parks(state) && place.end <= job.buffers.capacity)
       enter_in_index<access::frame_alignment>(job, tile, place, sum);
   }

@@ -95,10 +95,11 @@ class image_kernel {
     enter(block, job, state, waiting.number, {begin, begin + written, 1}, out.checksum.sum);
   }
 
-  /// Writes the staged tile, or else a `raw` box. A barrier must follow.
-  WARPPACK_DEVICE static void write_at_once(simt::block block, const encode_job& job,
-                                            tile_state& state, coded_tile own,
-                                            const format::tile_box* raw) {
+  /// Writes the staged tile, or else a `raw` box. A barrier must follow. Inline, it would make
+  /// the usual path spill.
+  WARPPACK_DEVICE_COLD static void write_at_once(simt::block block, const encode_job& job,
+                                                 tile_state& state, coded_tile own,
+                                                 const format::tile_box* raw) {
     const u64 begin = begin_of(block, job, state, own);
     if (begin + own.size > job.buffers.capacity) return;
     codecs::any_writer out = writer_at(job, begin);

@@ -48,6 +48,15 @@ struct for_one_warp : Access {
   static constexpr auto frame_alignment = simt::alignment::natural;
 };
 
+/// A `run_view` would ask for loops that need more registers than this kernel can spare.
+template <>
+struct for_one_warp<linear_access> : linear_access {
+  template <class... Place>
+  WARPPACK_DEVICE static simt::flat_view view(const Place&... place) {
+    return linear_access::view(place...);
+  }
+};
+
 /// `Word` is that of the light tiles.
 template <class Word, class Tasks, class Entry = hot::mixed_entry>
 struct mixed_kernel;

@@ -170,7 +170,8 @@ void arena_planner::add_port(u32 index, u32 head, u32 port, u8 time, rank order)
   if (taker.input.in() == memory::registers) return;
 
   const bool is_chained = frame_.operations[head].chain != 0;
-  const bool expands = needs.expands_in_place && terms_.decodes;
+  // A stored port takes no room if it is read where it lies.
+  const bool expands = needs.expands_in_place && terms_.decodes && !is_stored(taker);
   const bool may_overlay =
       port == 0 && (is_chained ? takes_group(*codecs_[index]) &&
                                      width_of(taker) == width_of(frame_.operations[head])

@@ -38,7 +38,8 @@ class plan_router : router {
     const occupancy best = chooses_by_sample()          ? sampled_occupancy(planner)
                            : found_.solo.pipelines != 0 ? remainder_occupancy()
                                                         : interpreter_occupancy(planner);
-    launch_parking(2, best.terms.warps, planner.lay_out(best.terms), best.blocks);
+    // Blocks that drift apart share less of this long code in the cache, so only small tiles park.
+    launch_parking(0.5, best.terms.warps, planner.lay_out(best.terms), best.blocks);
   }
 
   /// Most of a preset's trees are rarely taken, and must not cost the others their blocks.

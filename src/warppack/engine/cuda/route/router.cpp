@@ -56,12 +56,12 @@ router::occupancy router::best_occupancy(arena_planner& planner, u32 shared_star
   return best;
 }
 
-bool router::launch_parking(u32 raw_tiles, u32 warps, arena_size size, u32 most_each) {
+bool router::launch_parking(double raw_tiles, u32 warps, arena_size size, u32 most_each) {
   if (!launch(warps, size, most_each)) return false;
   // A block that has one tile has nothing to do while that waits.
   if (asked_.what != task::encode || tile_bytes() > 64 << 10 || tasks() <= found_.most_blocks)
     return true;
-  const u32 parking_bytes = raw_tiles * align_up<256>(frame_.largest_tile_bytes);
+  const u32 parking_bytes = align_up<512>(static_cast<u32>(raw_tiles * frame_.largest_tile_bytes));
   if (affordable(size.workspace_bytes + parking_bytes) < found_.shape.blocks) return true;
   found_.parking_bytes = parking_bytes;
   found_.arena_bytes += parking_bytes;

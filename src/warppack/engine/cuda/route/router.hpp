@@ -51,7 +51,7 @@ class router {
   bool launch(u32 warps, arena_size size, u32 most_each = all_of_it);
 
   /// The same for a coder that parks, whose encoder gets room for `raw_tiles` unless they are huge.
-  bool launch_parking(u32 raw_tiles, u32 warps, arena_size size, u32 most_each = all_of_it);
+  bool launch_parking(double raw_tiles, u32 warps, arena_size size, u32 most_each = all_of_it);
 
   u64 tasks() const;
 

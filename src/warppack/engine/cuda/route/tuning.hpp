@@ -25,7 +25,7 @@ struct tuning {
   static constexpr u32 light_warps = 4;
   blocks_by_width light_decoder = {8, 4};
   blocks_by_width light_gatherer = {8, 4};
-  blocks_by_width light_encoder = {3, 2};
+  blocks_by_width light_encoder = {4, 2};
 
   u32 interpreting_encoder = 3;
   u32 matching_encoder = 4;
@@ -34,7 +34,9 @@ struct tuning {
   u32 rewriter = 2;
 
   u32 streamed_encoder = 3;
-  u32 streamed_decoder = 6;  ///< One less with a map or boxes, and two with much to address.
+  /// One less for 4-byte units, and two with much to address. With registers to spare, ptxas would
+  /// keep a stream's cursor out of the uniform ones, which is slower.
+  u32 streamed_decoder = 6;
   blocks_by_width chained_encoder = {3, 2};
   blocks_by_width chained_decoder = {4, 3};
   blocks_by_width runs = {4, 2};
