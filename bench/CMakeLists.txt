@@ -1,10 +1,4 @@
-add_library(warppack-measure STATIC measure.cpp)
-target_include_directories(warppack-measure PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(warppack-measure PUBLIC warppack)
-warppack_set_flags(warppack-measure)
-if(NOT WARPPACK_BENCH)
-  return()
-endif()
+include_directories(${PROJECT_SOURCE_DIR})
 
 add_executable(warppack-bench
   array_rig.cpp
@@ -24,6 +18,8 @@ add_executable(warppack-bench
   entropy_suites.cpp
   everyday_suite.cpp
   fields_suite.cpp
+  files/link.cpp
+  files/suite.cpp
   gather_suite.cpp
   lz4_suites.cpp
   main.cpp
@@ -34,7 +30,7 @@ add_executable(warppack-bench
   timed_field.cpp
 )
 target_link_libraries(warppack-bench PRIVATE
-  warppack-measure CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  warppack CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 warppack_set_flags(warppack-bench)
 
 if(WARPPACK_HAS_CUDA)
@@ -45,8 +41,11 @@ if(WARPPACK_HAS_CUDA)
 endif()
 
 add_executable(warppack-bench-calls python/calls.cpp)
-target_link_libraries(warppack-bench-calls PRIVATE warppack-measure)
+target_link_libraries(warppack-bench-calls PRIVATE warppack)
 warppack_set_flags(warppack-bench-calls)
+add_executable(warppack-bench-link python/link.cpp files/link.cpp)
+target_link_libraries(warppack-bench-link PRIVATE warppack)
+warppack_set_flags(warppack-bench-link)
 
 if(WARPPACK_HAS_CODEGEN)
   warppack_embed_headers(${WARPPACK_GENERATED_DIR}/bench_kernels.inc
@@ -62,7 +61,7 @@ if(WARPPACK_HAS_MPI)
   if(WARPPACK_HAS_NCCL)
     target_sources(warppack-bench-ranks PRIVATE comm/kernels.cpp)
   endif()
-  target_link_libraries(warppack-bench-ranks PRIVATE warppack-measure warppack::comm)
+  target_link_libraries(warppack-bench-ranks PRIVATE warppack warppack::comm)
   warppack_set_flags(warppack-bench-ranks)
   add_dependencies(warppack-bench warppack-bench-ranks)
   target_sources(warppack-bench PRIVATE comm/suite.cpp)

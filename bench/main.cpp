@@ -18,6 +18,7 @@ int run(int argc, char** argv) {
       {"device", run_device_suite},
 #endif
       {"everyday", run_everyday_suite}, {"fields", run_fields_suite},
+      {"files", run_files_suite},
 #ifdef WARPPACK_HAS_CUDA
       {"flows", run_flows_suite},
 #endif

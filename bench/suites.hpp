@@ -35,6 +35,10 @@ void run_everyday_suite(const run_options& options, report& results);
 /// The presets on fields/, at a thousandth of each field's range.
 void run_fields_suite(const run_options& options, report& results);
 
+/// A checkpoint of tensors/ at eight times the usual size, and a table of columns/ at four times,
+/// between /dev/shm and the GPU, against moving their bytes alone; and random rows to the host.
+void run_files_suite(const run_options& options, report& results);
+
 /// A tiled stencil through data flows, against hand-written loads. Only in a build with CUDA.
 void run_flows_suite(const run_options& options, report& results);
 

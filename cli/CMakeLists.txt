@@ -2,12 +2,15 @@
 add_library(warppack-commands STATIC
   bench.cpp
   bounds.cpp
+  chunks.cpp
   comparison.cpp
   compress.cpp
   container_headers.cpp
   decompress.cpp
+  device.cpp
+  estimate.cpp
   file_kinds.cpp
-  in_order.cpp
+  inputs.cpp
   inspect.cpp
   lz4_files.cpp
   named_output.cpp
@@ -18,13 +21,12 @@ add_library(warppack-commands STATIC
   restore.cpp
   shards.cpp
   verify.cpp
-  workbench.cpp
 )
-target_link_libraries(warppack-commands
-  PUBLIC warppack-measure PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(warppack-commands PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(warppack-commands PUBLIC warppack PRIVATE nlohmann_json::nlohmann_json)
 warppack_set_flags(warppack-commands)
 
-add_executable(warppack-cli main.cpp)
+add_executable(warppack-cli command_line.cpp main.cpp)
 set_target_properties(warppack-cli PROPERTIES OUTPUT_NAME warppack)
 target_compile_definitions(warppack-cli PRIVATE WARPPACK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warppack-cli PRIVATE warppack-commands CLI11::CLI11)

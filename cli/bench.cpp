@@ -4,14 +4,14 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "bench/measure.hpp"
 #include "cli/bounds.hpp"
+#include "cli/device.hpp"
 #include "cli/parts.hpp"
 #include "cli/progress.hpp"
-#include "cli/workbench.hpp"
 #include "warppack/core/host_bytes.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
+#include "warppack/timing/timing.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -37,26 +37,25 @@ struct measurement {
   recorded_bound bound = {};
   distortion found = {};
 
-  double ratio() const { return bench::ratio(bytes, compressed_bytes); }
+  double ratio() const { return timing::ratio(bytes, compressed_bytes); }
 };
 
 measurement measure(const descriptor& described, std::span<const std::byte> values,
                     const device& chosen) {
-  const auto trip = chosen.is_gpu() ? bench::measure_on_gpu(described, values)
-                                    : bench::measure_on_cpu(described, values, chosen.threads());
+  const auto trip = chosen.is_gpu() ? timing::measure_on_gpu(described, values)
+                                    : timing::measure_on_cpu(described, values, chosen.threads());
   measurement made{values.size(), trip.compressed_bytes,
-                   8 / bench::ratio(described.elements(), trip.compressed_bytes),
-                   bench::gb_per_s(values.size(), trip.encode_seconds),
-                   bench::gb_per_s(values.size(), trip.decode_seconds)};
+                   8 / timing::ratio(described.elements(), trip.compressed_bytes),
+                   timing::gb_per_s(values.size(), trip.encode_seconds),
+                   timing::gb_per_s(values.size(), trip.decode_seconds)};
   if (described.bound() == bound_kind::none) return made;
 
-  const auto coder = chosen.make_workbench();
-  const auto coded = coder->compress(described, values);
-  const std::vector frame(coded.begin(), coded.end());  // The next call takes its place.
-  const decoded_piece restored = coder->decompress(described, frame);
-  check(restored.outcome);
-  made.bound = read_bound(frame);
-  made.found = compare(described.type(), values, restored.values, made.bound);
+  executor& on = chosen.on();
+  const held_bytes frame = on.encode(described, {on.place(values).span()});
+  const held<std::byte> restored = on.allocate_bytes(values.size());
+  check(on.try_decode({described, frame.span(), {restored.span()}}));
+  made.bound = read_bound(on.to_host(frame).span());
+  made.found = compare(described.type(), values, on.to_host(restored).span(), made.bound);
   return made;
 }
 
@@ -128,7 +127,8 @@ exit_status benchmark(const options& given, io::input_file& input) {
     return std::tuple(own.request.is_lossy(), !own.array.is_framing, own.array.bytes());
   });
   const array_request& request = timed.request;
-  const device chosen(given);
+  device chosen(given);
+  chosen.take_any_gpu();
   const host_bytes sample = make_host_bytes(most_sample_bytes);
   u64 before = 0;
   for (const part* own = layout.parts.data(); own != &timed; ++own) {

@@ -1,8 +1,8 @@
-#include <array>
 #include <utility>
 
 #include "cli/bounds.hpp"
-#include "cli/in_order.hpp"
+#include "cli/estimate.hpp"
+#include "cli/inputs.hpp"
 #include "cli/lz4_files.hpp"
 #include "cli/named_output.hpp"
 #include "cli/parts.hpp"
@@ -13,27 +13,25 @@
 namespace warppack::cli {
 namespace {
 
-struct piece {
-  std::unique_ptr<workbench> bench;
+struct input_piece {
   const part* of = nullptr;
   bool is_first = false;  ///< Of its part. An empty part has one piece, with no values.
   bool is_last = false;
-  std::optional<value_range> whole_range;
-  shape extents;
-  std::span<std::byte> values;
+  u64 bytes = 0;
   u64 input_end = 0;
+  held<std::byte> values;  ///< A file's are read later, beside those of other pieces.
   std::optional<descriptor> described;
-  std::span<const std::byte> frame;
+  held_bytes frame;
   value_range range;
 };
 
-/// Reads the input piece by piece, and checks that it is as long as it should be.
+/// Cuts the input into pieces, and checks that it is as long as it should be.
 class piece_reader {
  public:
   piece_reader(io::input_file& input, const input_parts& layout, u32 threads)
       : input_(&input), layout_(&layout), threads_(threads) {}
 
-  bool read(piece& next) {
+  bool read(input_piece& next, const executor& on) {
     if (number_ == layout_->parts.size()) return false;
     const part& own = layout_->parts[number_];
     const io::array_info& array = own.array;
@@ -43,18 +41,25 @@ class piece_reader {
                                   own.request.tile, own.piece_bytes());
     next.of = &own;
     next.is_first = taken == 0;
-    next.extents = cutter.piece_at(taken / element_bytes);
-    if (next.is_first) find_whole_range(own, next.extents);
-    next.whole_range = whole_range_;
+    shape extents = cutter.piece_at(taken / element_bytes);
+    if (next.is_first) find_whole_range(own, extents);
 
-    const u64 wanted = element_count(next.extents).value_or(0) * element_bytes;
-    const auto room =
-        input_->peek(1).empty() ? std::span<std::byte>() : next.bench->input.room(wanted);
-    next.values = room.first(input_->read(room));
+    const u64 wanted = element_count(extents).value_or(0) * element_bytes;
+    if (input_->size()) {
+      next.bytes = input_->skip(wanted);
+    } else if (!input_->peek(1).empty()) {
+      next.values = on.allocate_on_host(wanted);
+      next.bytes = input_->read(next.values.span());
+    }
     next.input_end = input_->position();
-    if (next.values.size() < wanted) next.extents = {next.values.size() / element_bytes};
-    next.is_last = next.input_end - start_ == array.bytes() || input_->peek(1).empty();
+    if (next.bytes < wanted) extents = {next.bytes / element_bytes};
+    next.is_last =
+        next.input_end - start_ == array.bytes() || next.bytes < wanted || input_->peek(1).empty();
     if (next.is_last) end_part(own);
+    if (next.bytes == 0) return true;
+    compress_options coding = own.request.coding;
+    coding.bound.range = whole_range_;
+    next.described.emplace(array.type, extents, coding);
     return true;
   }
 
@@ -102,44 +107,54 @@ std::string output_path(const options& given) {
   return given.input == "-" ? "-" : concat(given.input, '.', given.format.value_or("wpk"));
 }
 
-void code_piece(piece& own, bool finds_range) {
-  own.described.reset();
-  own.range = {};
-  if (own.values.empty()) return;
+void code_piece(input_piece& own, const io::input_file& input, bool finds_range, executor& on) {
+  if (!own.described) return;
+  const held<std::byte> room =
+      own.values.empty() ? on.allocate_on_host(own.bytes) : std::exchange(own.values, {});
+  const std::span values = room.span().first(own.bytes);
+  if (input.size() && input.read_at(own.input_end - own.bytes, values) != own.bytes) {
+    throw error(error_kind::bad_data, "the file changed size while it was read");
+  }
   const io::array_info& array = own.of->array;
-  if (array.big_endian) io::swap_bytes(array.type, own.values);
-  compress_options coding = own.of->request.coding;
-  coding.bound.range = own.whole_range;
-  own.frame =
-      own.bench->compress(own.described.emplace(array.type, own.extents, coding), own.values);
+  if (array.big_endian) io::swap_bytes(array.type, values);
+  const held_bytes placed = on.place(std::span<const std::byte>(values));
+  own.frame = on.to_host(on.encode_in_room(*own.described, {placed.span()}));
   if (!finds_range || !own.of->request.is_lossy()) return;
-  own.range = coding.bound.kind == bound_kind::relative
-                  ? read_bound(own.frame).range
-                  : find_range(array.type, {own.values}, coding.bound, 1);
+  const error_bound& bound = own.of->request.coding.bound;
+  own.range = bound.kind == bound_kind::relative
+                  ? read_bound(own.frame.span()).range
+                  : find_range(array.type, {values}, bound, on.threads());
 }
 
 void compress_wpk(const options& given, const input_parts& layout, io::input_file& input,
-                  io::output_file& output, const device& chosen, progress& shown) {
+                  io::output_file& output, device& chosen, progress& shown) {
+  choose_for_encoding(chosen, layout, input);
   piece_reader reader(input, layout, chosen.threads());
-  std::array<piece, slot_count> pieces;
-  for (piece& slot : pieces) slot.bench = chosen.make_workbench();
   io::wpk_writer writer(output, input.size().value_or(0));
   value_range range;
-  const auto write = [&](const piece& own) {
+  const auto write = [&](const input_piece& own) {
     const io::array_info& array = own.of->array;
     if (own.is_first && (own.described || !array.is_framing)) writer.begin_array(array);
     if (own.is_first) range = {};
     if (!own.described) return;
-    writer.add_frame(*own.described, own.frame);
+    writer.add_frame(*own.described, own.frame.span());
     shown.advance_to(own.input_end);
     range.include(own.range);
     if (!own.is_last || own.described->bound() == bound_kind::none) return;
     shown.note(concat(layout.is_raw ? input.name() : quote(array.name), ": ",
-                      describe(read_bound(own.frame), range)));
+                      describe(read_bound(own.frame.span()), range)));
   };
-  run_in_order({.read = [&](u32 slot) { return reader.read(pieces[slot]); },
-                .code = [&](u32 slot) { code_piece(pieces[slot], !given.quiet); },
-                .write = [&](u32 slot) { write(pieces[slot]); }});
+  chosen.convey(input, [&]() -> std::optional<file_piece> {
+    const auto own = std::make_shared<input_piece>();
+    if (!reader.read(*own, chosen.on())) return std::nullopt;
+    const std::optional<descriptor>& described = own->described;
+    return file_piece{
+        own->bytes,
+        {described ? own->bytes + described->max_compressed_size() + scratch_on_host(*described)
+                   : 0,
+         [&, own](executor& lane) { code_piece(*own, input, !given.quiet, lane); },
+         [&, own] { write(*own); }}};
+  });
   writer.finish();
 }
 
@@ -156,6 +171,7 @@ exit_status compress(const options& as_typed, io::input_file& input) {
   if (as_lz4 && (given.absolute || given.relative || given.pointwise)) {
     throw error(error_kind::usage, "--format lz4 loses nothing, so it takes no bound");
   }
+  if (given.level) given.pipeline = preset_of_level(*given.level);
   const input_parts layout(given, input);
   for (const part& own : layout.parts) {
     if (own.request.bounds.size() > 1) {
@@ -163,7 +179,7 @@ exit_status compress(const options& as_typed, io::input_file& input) {
     }
     if (own.request.coding.bound.kind == bound_kind::relative) require_known_range(input);
   }
-  const device chosen(given);
+  device chosen(given);
   io::output_file output(output_path(given), given.force, &input);
   if (output.is_terminal() && !given.force) {
     throw error(error_kind::usage,
@@ -178,6 +194,7 @@ exit_status compress(const options& as_typed, io::input_file& input) {
   }
   output.commit();
   shown.finish(output.name(), input.position(), output.position(), true, chosen.name());
+  if (given.remove_input) remove_input(given, input, output, shown);
   return done;
 }
 

@@ -1,8 +1,11 @@
 #include <filesystem>
 
+#include "cli/inputs.hpp"
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
 #include "cli/shards.hpp"
+#include "warppack/io/lz4_frame.hpp"
+#include "warppack/io/wpk_catalog.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -25,12 +28,32 @@ void refuse_sharded(const io::input_file& input, std::span<const std::byte> mani
   }
 }
 
+/// A raw file cannot tell where one array ends and the next begins.
+void refuse_to_drop_names(const io::input_file& input) {
+  io::input_file file = input.from_start();
+  if (!file.size() || io::starts_as_lz4(file)) return;
+  const io::record_reader records(file);
+  const io::wpk_catalog catalog(records);
+  const auto arrays = catalog.arrays();
+  if (catalog.metadata(records).empty() && (arrays.size() < 2 || arrays[0]->info.is_framing))
+    return;
+  throw error(error_kind::io, input.name(),
+              ": it is kept, since the output may lack its names or metadata");
+}
+
 }  // namespace
 
 exit_status decompress(const options& given, io::input_file& input) {
-  const device chosen(given);
+  if (given.remove_input && (given.name || given.region || given.salvage)) {
+    throw error(error_kind::usage, "--rm needs all of the input restored, so it does not go with ",
+                "--name, --region or --salvage");
+  }
+  device chosen(given);
   io::output_file output(restored_path(given), given.force, &input);
   progress shown(given, input);
+  if (const auto tail = given.salvage ? std::nullopt : pass_over_open_append(input)) {
+    shown.note(concat(input.name(), ": ", *tail));
+  }
   named_output formatted(given, input, output);
   bool is_manifest = false;
   const value_sink sink{
@@ -61,6 +84,10 @@ exit_status decompress(const options& given, io::input_file& input) {
   const bool whole = shown.complaints() == 0;
   shown.finish(concat(output.name(), whole ? "" : " (salvaged, with the damage above)"),
                output.position(), bytes_read, false, chosen.name());
+  if (given.remove_input) {
+    refuse_to_drop_names(input);
+    remove_input(given, input, output, shown);
+  }
   return whole ? done : failed;
 }
 

@@ -6,11 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "bench/measure.hpp"
 #include "cli/bounds.hpp"
 #include "cli/lz4_files.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_reader.hpp"
+#include "warppack/timing/timing.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -31,7 +31,7 @@ struct array_summary {
   recorded_bound bound = {};  ///< The loosest of its frames'.
 
   shape extents() const { return info.extents.value_or(shape{bytes / size_of(info.type)}); }
-  double ratio() const { return stored_bytes == 0 ? 1 : bench::ratio(bytes, stored_bytes); }
+  double ratio() const { return stored_bytes == 0 ? 1 : timing::ratio(bytes, stored_bytes); }
 
   void add(const descriptor& described, std::span<const std::byte> frame) {
     if (frames++ == 0) {
@@ -240,6 +240,22 @@ void print(const table_summary& summary) {
   }
 }
 
+json merged(std::span<const std::string> metadata, progress& shown) {
+  const auto is_shallow = [](int depth, json::parse_event_t /*event*/, const json& /*value*/) {
+    return depth <= 256;
+  };
+  json all = json::object();
+  for (const std::string& text : metadata) {
+    const json own = json::parse(text, is_shallow, false);
+    if (own.is_object()) {
+      all.update(own);
+    } else {
+      shown.complain("its metadata is no JSON object");
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 exit_status inspect(const options& given, io::input_file& input) {
@@ -250,6 +266,7 @@ exit_status inspect(const options& given, io::input_file& input) {
   options without_bar = given;
   without_bar.quiet = true;
   progress shown(without_bar, input);
+  if (const auto tail = pass_over_open_append(input)) shown.complain(*tail);
   io::wpk_reader reader(input, damage_handler(true, shown));
   std::vector<array_summary> arrays;
   std::vector<table_summary> tables;
@@ -275,6 +292,7 @@ exit_status inspect(const options& given, io::input_file& input) {
     }
   }
 
+  const json metadata = merged(reader.metadata(), shown);
   if (given.json) {
     json all{{"format_version", format::version},
              {"file_bytes", input.position()},
@@ -282,11 +300,16 @@ exit_status inspect(const options& given, io::input_file& input) {
              {"tables", json::array()}};
     for (const array_summary& array : arrays) all["arrays"].push_back(to_json(array));
     for (const table_summary& summary : tables) all["tables"].push_back(to_json(summary));
+    if (!metadata.empty()) all["metadata"] = metadata;
     std::cout << all.dump(2, ' ', true, json::error_handler_t::replace) << '\n';
   } else {
     std::cout << input.name() << ": format " << format::version << ", " << input.position()
               << " bytes, " << count_of(arrays.size(), "array")
               << (tables.empty() ? "" : ", " + count_of(tables.size(), "table")) << '\n';
+    if (!metadata.empty()) {
+      std::cout << "metadata: " << metadata.dump(-1, ' ', true, json::error_handler_t::replace)
+                << '\n';
+    }
     for (const array_summary& array : arrays) print('\n' + quote(array.info.name), array);
     for (const table_summary& summary : tables) print(summary);
   }

@@ -1,11 +1,10 @@
 #include "cli/lz4_files.hpp"
 
-#include <array>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "cli/in_order.hpp"
+#include "cli/chunks.hpp"
 #include "warppack/codecs/lz4/codec.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/pieces.hpp"
@@ -14,19 +13,11 @@ namespace warppack::cli {
 namespace {
 
 struct block_run {
-  std::unique_ptr<workbench> bench;
-  std::span<const std::byte> values;
+  held<std::byte> input;
   io::lz4_run run;
   std::vector<std::span<const std::byte>> chunks;
-  std::vector<coded_chunk> coded;
-  u64 input_end = 0;
+  coded_chunks coded;
 };
-
-std::array<block_run, slot_count> make_pieces(const device& chosen) {
-  std::array<block_run, slot_count> pieces;
-  for (block_run& slot : pieces) slot.bench = chosen.make_workbench();
-  return pieces;
-}
 
 /// Takes a file's blocks in order, decodes the linked ones, and checks each frame's content.
 class content_checker {
@@ -37,7 +28,7 @@ class content_checker {
   void take(const block_run& own) {
     const io::lz4_run& run = own.run;
     has_block_checksums_ = run.frame.block_checksums;
-    auto coded = own.coded.begin();
+    auto coded = own.coded.each.begin();
     for (std::size_t i = 0; i < run.blocks.size(); ++i) {
       const io::lz4_block& block = run.blocks[i];
       coded_chunk made{batch::chunk_status::ok, run.bytes.subspan(block.offset, block.size)};
@@ -130,76 +121,69 @@ class content_checker {
 
 }  // namespace
 
-void compress_lz4(io::input_file& input, io::output_file& output, u32 element_bytes,
-                  const device& chosen, progress& shown) {
+void compress_lz4(io::input_file& input, io::output_file& output, u32 element_bytes, device& chosen,
+                  progress& shown) {
   constexpr u32 block_bytes = io::lz4_writer::block_bytes;
-  auto pieces = make_pieces(chosen);
   io::lz4_writer writer(output, input.size());
-  const auto read = [&](u32 slot) {
-    block_run& own = pieces[slot];
-    if (input.peek(1).empty()) return false;
-    const auto room = own.bench->input.room(
+  chosen.convey(input, [&]() -> std::optional<file_piece> {
+    if (input.peek(1).empty()) return std::nullopt;
+    const auto own = std::make_shared<block_run>();
+    own->input = chosen.on().allocate_on_host(
         std::min(io::default_piece_bytes, input.size().value_or(~u64{0} / 2) + block_bytes));
-    own.values = room.first(input.read(room));
-    own.input_end = input.position();
-    return true;
-  };
-  const auto code = [&](u32 slot) {
-    block_run& own = pieces[slot];
-    own.chunks.clear();
-    for (std::size_t at = 0; at < own.values.size(); at += block_bytes) {
-      own.chunks.push_back(
-          own.values.subspan(at, std::min<std::size_t>(block_bytes, own.values.size() - at)));
+    const auto values = own->input.span().first(input.read(own->input.span()));
+    for (std::size_t at = 0; at < values.size(); at += block_bytes) {
+      own->chunks.push_back(
+          values.subspan(at, std::min<std::size_t>(block_bytes, values.size() - at)));
     }
     // A block that does not fit its own size is stored instead.
-    own.coded =
-        own.bench->code_chunks(batch::chunk_task::compress, {.element_bytes = element_bytes},
-                               own.values, own.chunks, block_bytes);
-  };
-  const auto write = [&](u32 slot) {
-    const block_run& own = pieces[slot];
-    for (std::size_t i = 0; i < own.chunks.size(); ++i)
-      writer.add_block(own.chunks[i], own.coded[i].bytes);
-    shown.advance_to(own.input_end);
-  };
-  run_in_order({read, code, write});
+    const auto code = [=](executor& lane) {
+      own->coded = code_chunks(batch::chunk_task::compress, {.element_bytes = element_bytes},
+                               values, own->chunks, block_bytes, lane);
+    };
+    const auto write = [&, own, end = input.position()] {
+      for (std::size_t i = 0; i < own->chunks.size(); ++i) {
+        writer.add_block(own->chunks[i], own->coded.each[i].bytes);
+      }
+      shown.advance_to(end);
+    };
+    return file_piece{values.size(), {2 * own->input.size(), code, write}};
+  });
   if (input.size().value_or(input.position()) != input.position()) {
     throw error(error_kind::bad_data, "the file changed size while it was read");
   }
   writer.finish();
 }
 
-void restore_lz4(io::input_file& input, const device& chosen, bool salvage, progress& shown,
+void restore_lz4(io::input_file& input, device& chosen, bool salvage, progress& shown,
                  const value_sink& sink) {
   const auto on_damage = damage_handler(salvage, shown);
-  auto pieces = make_pieces(chosen);
   io::lz4_reader reader(input);
   content_checker checker(on_damage, sink);
-  const auto read = [&](u32 slot) {
-    block_run& own = pieces[slot];
-    auto run = reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); });
-    if (run) own.run = std::move(*run);
-    own.input_end = input.position();
-    return run.has_value();
-  };
-  const auto code = [&](u32 slot) {
-    block_run& own = pieces[slot];
-    const io::lz4_frame_info& frame = own.run.frame;
-    own.chunks.clear();
-    for (const io::lz4_block& block : own.run.blocks) {
-      if (!block.stored && !frame.linked)
-        own.chunks.push_back(own.run.bytes.subspan(block.offset, block.size));
+  const auto next = [&]() -> std::optional<file_piece> {
+    const auto own = std::make_shared<block_run>();
+    auto run = reader.next([&](std::size_t bytes) {
+      return (own->input = chosen.on().allocate_on_host(bytes)).span();
+    });
+    if (!run) return std::nullopt;
+    own->run = std::move(*run);
+    for (const io::lz4_block& block : own->run.blocks) {
+      if (block.stored || own->run.frame.linked) continue;
+      own->chunks.push_back(own->run.bytes.subspan(block.offset, block.size));
     }
-    own.coded = own.bench->code_chunks(batch::chunk_task::decompress,
-                                       {.typical_chunk_bytes = frame.block_bytes}, own.run.bytes,
-                                       own.chunks, frame.block_bytes);
-  };
-  const auto write = [&](u32 slot) {
-    checker.take(pieces[slot]);
-    shown.advance_to(pieces[slot].input_end);
+    const u32 block_bytes = own->run.frame.block_bytes;
+    const auto code = [=](executor& lane) {
+      own->coded = code_chunks(batch::chunk_task::decompress, {.typical_chunk_bytes = block_bytes},
+                               own->run.bytes, own->chunks, block_bytes, lane);
+    };
+    const auto write = [&, own, end = input.position()] {
+      checker.take(*own);
+      shown.advance_to(end);
+    };
+    const u64 bytes = own->chunks.size() * block_bytes;
+    return file_piece{bytes, {own->input.size() + bytes, code, write}};
   };
   try {
-    run_in_order({read, code, write});
+    chosen.convey(input, next);
   } catch (const error& failure) {
     if (failure.kind() != error_kind::bad_data) throw;
     on_damage(failure.what());

@@ -5,12 +5,12 @@
 
 namespace warppack::cli {
 
-void compress_lz4(io::input_file& input, io::output_file& output, u32 element_bytes,
-                  const device& chosen, progress& shown);
+void compress_lz4(io::input_file& input, io::output_file& output, u32 element_bytes, device& chosen,
+                  progress& shown);
 
 /// As `restore`, except that a checksum of a frame's whole content can only be judged after the
 /// sink has had that content.
-void restore_lz4(io::input_file& input, const device& chosen, bool salvage, progress& shown,
+void restore_lz4(io::input_file& input, device& chosen, bool salvage, progress& shown,
                  const value_sink& sink);
 
 void inspect_lz4(io::input_file& input, bool as_json);

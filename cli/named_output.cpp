@@ -33,11 +33,10 @@ bool starts_as(std::string_view extension, std::span<const std::byte> bytes) {
 
 std::string read_source_header(io::record_reader& records, const io::stored_array& header) {
   std::string text;
-  std::vector<std::byte> frame;
   for (const io::directory::entry& listed : header.frames) {
     if (text.size() > io::max_container_header_bytes) break;
-    const io::frame_start start = records.read_frame_start(listed, header.info, text.size(), frame);
-    frame.resize(listed.body_bytes());
+    const io::frame_start start = records.read_frame_start(listed, header.info, text.size());
+    std::vector<std::byte> frame(listed.body_bytes());
     records.read_at(listed.body_offset(), frame);
     text.resize(text.size() + listed.detail);
     const auto room = std::as_writable_bytes(std::span(text)).last(listed.detail);

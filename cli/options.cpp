@@ -33,6 +33,11 @@ void refuse_other_floats(const options& given, dtype taken) {
 
 }  // namespace
 
+const char* preset_of_level(u32 level) {
+  if (level == 1 || level == 2) return "fast";
+  return level < 10 ? "auto" : "small";
+}
+
 void array_request::take_bounds(const options& given, const error_bound& otherwise, bool is_typed) {
   bounds = bounds_from(given, otherwise);
   coding.bound = bounds.front();

@@ -18,12 +18,14 @@ struct options {
   bool force = false;
   bool quiet = false;
   bool json = false;
+  bool remove_input = false;
 
   std::optional<std::string> format;
   std::optional<std::string> type;
   std::optional<std::string> extents;
   std::optional<std::string> tile;
   std::string pipeline = "auto";
+  std::optional<u32> level;  ///< As zstd counts them.
   bool no_checksums = false;
 
   // Each is a number, or for `bench` a list of them.
@@ -64,6 +66,8 @@ struct array_request {
   void take_pipeline_file(const options& given);
   void take_bounds(const options& given, const error_bound& otherwise, bool is_typed);
 };
+
+const char* preset_of_level(u32 level);
 
 enum exit_status : u8 { done = 0, failed = 1, bad_usage = 2 };
 

@@ -4,7 +4,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include "bench/measure.hpp"
+#include "warppack/timing/timing.hpp"
 
 namespace warppack::cli {
 
@@ -74,7 +74,7 @@ void progress::finish(const std::string& subject, u64 uncompressed, u64 compress
       std::max(std::chrono::duration<double>(clock::now() - start_).count(), 1e-6);
   std::cerr << concat(subject, ": ", format_size(compressing ? uncompressed : compressed), " -> ",
                       format_size(compressing ? compressed : uncompressed), ", ratio ",
-                      format_fixed(bench::ratio(uncompressed, std::max<u64>(compressed, 1)), 3),
+                      format_fixed(timing::ratio(uncompressed, std::max<u64>(compressed, 1)), 3),
                       ", ",
                       format_size(static_cast<u64>(static_cast<double>(uncompressed) / seconds)),
                       "/s on ", device, '\n');

@@ -5,7 +5,7 @@
 namespace warppack::cli {
 
 /// `restore` for only the options' region. Returns how many bytes of the input that took.
-u64 restore_region(const options& given, io::input_file& input, const device& chosen,
-                   progress& shown, const value_sink& sink);
+u64 restore_region(const options& given, io::input_file& input, device& chosen, progress& shown,
+                   const value_sink& sink);
 
 }  // namespace warppack::cli

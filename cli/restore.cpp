@@ -1,8 +1,5 @@
 #include "cli/restore.hpp"
 
-#include <array>
-
-#include "cli/in_order.hpp"
 #include "cli/lz4_files.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/lz4_frame.hpp"
@@ -14,10 +11,11 @@ namespace {
 using item_kind = io::wpk_item::kind;
 
 struct stored_piece {
-  std::unique_ptr<workbench> bench;
+  held<std::byte> frame;
   io::wpk_item item;
-  u64 input_end = 0;
-  decoded_piece decoded;
+  status outcome;
+  held_bytes values;  ///< Nulls read as zeros.
+  held_bytes tile_faults;
   u64 column_bytes = 0;
   std::string column_damage;
 };
@@ -35,11 +33,18 @@ void refuse_unless_raw(const io::input_file& input, const io::wpk_item& item) {
               ", which a raw file cannot hold; read it with the library");
 }
 
-void decode_column(stored_piece& own) {
-  const table::compressed_column& stored = own.item.column.value();
-  table::executor& on = own.bench->executor();
-  own.column_bytes = 0;
-  own.column_damage.clear();
+void decode_frame(stored_piece& own, const descriptor& described, executor& on) {
+  const held_bytes frame = on.place(own.item.frame);
+  const auto values = on.allocate_bytes(described.uncompressed_size());
+  const auto validity = on.allocate_bytes(described.nullable() ? described.elements() : 0);
+  const auto faults = on.allocate<fault>(described.tile_count());
+  own.outcome =
+      on.try_decode({described, frame.span(), {values.span(), validity.span(), faults.span()}});
+  own.values = on.to_host(values);
+  if (!own.outcome.ok()) own.tile_faults = on.to_host(faults);
+}
+
+void decode_column(stored_piece& own, const table::compressed_column& stored, executor& on) {
   try {
     const table::compressed_batch batch{stored.rows, {stored}};
     decompress(copy_to(on.memory(), batch, on), on, {.keep_dictionaries = true});
@@ -65,7 +70,7 @@ void write_piece(const stored_piece& own, const std::function<void(const std::st
   if (item.frame.size() < item.described->plan().first_tile_at)
     return sink.take_lost(item.values_bytes);
 
-  const status outcome = own.decoded.outcome;
+  const status outcome = own.outcome;
   const bool is_cut = outcome.cause() == fault::truncated;
   if (outcome.ok() ? item.is_in_doubt : !outcome.names_tile() && !is_cut) {
     on_damage(concat("bytes ", item.first_byte, " to ", item.first_byte + item.values_bytes, " of ",
@@ -73,20 +78,46 @@ void write_piece(const stored_piece& own, const std::function<void(const std::st
                      outcome.ok() ? "is not the one that was written" : explain(outcome.cause())));
     return sink.take_lost(item.values_bytes);
   }
-  for (u64 tile = 0; !outcome.ok() && tile < own.decoded.tile_faults.size(); ++tile) {
-    const fault cause = own.decoded.tile_faults[tile];
+  for (u64 tile = 0; tile < own.tile_faults.size(); ++tile) {
+    const auto cause = static_cast<fault>(own.tile_faults.span()[tile]);
     if (cause == fault::none) continue;
     on_damage(
         describe_tile(item, tile, is_cut && cause == fault::tile_index ? fault::truncated : cause));
   }
   if (sink.begin_frame) sink.begin_frame(item);
-  if (!item.array.big_endian) return sink.take(own.decoded.values);
-  std::vector swapped(own.decoded.values.begin(), own.decoded.values.end());
+  if (!item.array.big_endian) return sink.take(own.values.span());
+  std::vector swapped(own.values.data(), own.values.data() + own.values.size());
   io::swap_bytes(item.array.type, swapped);
   sink.take(swapped);
 }
 
+/// Without its steps.
+file_piece sizes_of(const io::wpk_item& item) {
+  file_piece sized{};
+  const auto add = [&](const descriptor& described, u64 frame_bytes) {
+    sized.values_bytes += described.uncompressed_size();
+    sized.steps.host_bytes += frame_bytes + described.uncompressed_size() +
+                              scratch_on_host(described) +
+                              (described.nullable() ? described.elements() : 0);
+  };
+  if (item.described) add(*item.described, item.frame.size());
+  for (std::size_t i = 0; item.column && i < item.column->frames.size(); ++i) {
+    add(item.column->frames[i].described, item.column->frames[i].bytes.size());
+  }
+  return sized;
+}
+
 }  // namespace
+
+std::optional<std::string> pass_over_open_append(io::input_file& input) {
+  const u64 size = input.size().value_or(0);
+  if (size == 0 || io::starts_as_lz4(input)) return std::nullopt;
+  const u64 whole = io::whole_bytes(input);
+  if (whole == size) return std::nullopt;
+  input.end_at(whole);
+  return concat("the ", size - whole, " bytes after byte ", whole, " are of an append that is ",
+                "unfinished or cut short; readers pass over them, and the next append drops them");
+}
 
 std::function<void(const std::string&)> damage_handler(bool salvage, progress& shown) {
   return [salvage, &shown](const std::string& damage) {
@@ -95,7 +126,7 @@ std::function<void(const std::string&)> damage_handler(bool salvage, progress& s
   };
 }
 
-void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,
+void restore(const options& given, io::input_file& input, device& chosen, bool salvage,
              progress& shown, const value_sink& sink) {
   if (io::starts_as_lz4(input)) {
     if (given.name) throw error(error_kind::usage, input.name(), ": an .lz4 file has no names");
@@ -103,34 +134,31 @@ void restore(const options& given, io::input_file& input, const device& chosen, 
   }
   const auto on_damage = damage_handler(salvage, shown);
   io::wpk_reader reader(input, salvage ? on_damage : nullptr, given.name);
-  std::array<stored_piece, slot_count> pieces;
-  for (stored_piece& slot : pieces) slot.bench = chosen.make_workbench();
-
-  const auto read = [&](u32 slot) {
-    stored_piece& own = pieces[slot];
-    while (auto item =
-               reader.next([&](std::size_t bytes) { return own.bench->input.room(bytes); })) {
+  chosen.convey(input, [&]() -> std::optional<file_piece> {
+    const auto own = std::make_shared<stored_piece>();
+    const auto room = [&](std::size_t bytes) {
+      return (own->frame = chosen.on().allocate_on_host(bytes)).span();
+    };
+    while (auto item = reader.next(room)) {
       if (!sink.take_column) refuse_unless_raw(input, *item);
       if (item->what == item_kind::array_start || item->what == item_kind::table_start) {
         if (sink.begin_array) sink.begin_array(item->array);
         continue;
       }
-      own.item = std::move(*item);
-      own.input_end = input.position();
-      return true;
+      file_piece made = sizes_of(*item);
+      own->item = std::move(*item);
+      made.steps.code = [own](executor& lane) {
+        if (own->item.column) decode_column(*own, *own->item.column, lane);
+        if (own->item.described) decode_frame(*own, *own->item.described, lane);
+      };
+      made.steps.deliver = [&, own, end = input.position()] {
+        write_piece(*own, on_damage, sink);
+        shown.advance_to(end);
+      };
+      return made;
     }
-    return false;
-  };
-  const auto code = [&](u32 slot) {
-    stored_piece& own = pieces[slot];
-    if (own.item.column) decode_column(own);
-    if (own.item.described)
-      own.decoded = own.bench->decompress(*own.item.described, own.item.frame);
-  };
-  run_in_order({read, code, [&](u32 slot) {
-                  write_piece(pieces[slot], on_damage, sink);
-                  shown.advance_to(pieces[slot].input_end);
-                }});
+    return std::nullopt;
+  });
 }
 
 }  // namespace warppack::cli

@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "cli/device.hpp"
 #include "cli/progress.hpp"
-#include "cli/workbench.hpp"
 #include "warppack/io/wpk_reader.hpp"
 
 namespace warppack::cli {
@@ -25,9 +25,12 @@ struct value_sink {
 /// Complains if `salvage`, and throws if not.
 std::function<void(const std::string&)> damage_handler(bool salvage, progress& shown);
 
+/// Makes a .wpk file end before an append that was not finished, and returns a sentence on that.
+std::optional<std::string> pass_over_open_append(io::input_file& input);
+
 /// With `salvage`, all damage goes to `shown`, and bad tiles reach the sink as zeros. Without it,
 /// the first damage throws.
-void restore(const options& given, io::input_file& input, const device& chosen, bool salvage,
+void restore(const options& given, io::input_file& input, device& chosen, bool salvage,
              progress& shown, const value_sink& sink);
 
 }  // namespace warppack::cli

@@ -14,7 +14,7 @@ struct verified_file {
   std::vector<std::byte> manifest;
 };
 
-verified_file verify_file(const options& given, io::input_file& input, const device& chosen,
+verified_file verify_file(const options& given, io::input_file& input, device& chosen,
                           progress& shown, comparison* original) {
   verified_file found;
   bool is_manifest = false;
@@ -38,6 +38,7 @@ verified_file verify_file(const options& given, io::input_file& input, const dev
           },
       .begin_array = [&](const io::array_info& array) { found.names.insert(array.name); }};
   if (original == nullptr) sink.take_column = sink.take_lost;
+  if (const auto tail = pass_over_open_append(input)) shown.complain(*tail);
   restore(given, input, chosen, true, shown, sink);
   return found;
 }
@@ -47,8 +48,8 @@ std::string count_faults(u64 faults) {
 }
 
 /// Returns the names in it.
-std::set<std::string> verify_shard(const options& given, const listed_shard& shard,
-                                   const device& chosen, progress& head) {
+std::set<std::string> verify_shard(const options& given, const listed_shard& shard, device& chosen,
+                                   progress& head) {
   const std::filesystem::path path = find_shard(given.input, shard.name);
   const std::string subject = "the shard " + quote(path.filename().string());
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
@@ -73,8 +74,7 @@ std::set<std::string> verify_shard(const options& given, const listed_shard& sha
 }
 
 /// Returns how many shards the checkpoint has.
-u64 verify_checkpoint(const options& given, verified_file& head, const device& chosen,
-                      progress& shown) {
+u64 verify_checkpoint(const options& given, verified_file& head, device& chosen, progress& shown) {
   const auto manifest = checkpoint_manifest::parse(head.manifest);
   if (!manifest) {
     shown.complain("its list of tensors and shards is malformed");
@@ -101,7 +101,7 @@ exit_status verify(const options& given, io::input_file& input) {
   if (given.input == "-" && given.against == "-") {
     throw error(error_kind::usage, "the file and its original cannot both be the standard input");
   }
-  const device chosen(given);
+  device chosen(given);
   progress shown(given, input);
   std::optional<comparison> original;
   if (given.against) original.emplace(*given.against, shown);

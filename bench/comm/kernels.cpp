@@ -29,7 +29,7 @@ void time_fold_kernels(const corpus_file& file, u64 bytes) {
                 op, moved, seconds, wire_ratio(wire));
     };
     time("encode", bytes + narrow, {values.data(), wire_type::f32, messages.data(), wire, count});
-    worker->copy(messages.data() + bytes, messages.data(), bytes);
+    worker->on().copy(messages.data() + bytes, messages.data(), bytes);
     time("reduce", 3 * narrow, {messages.data(), wire, total.data(), wire, count, 2, bytes});
     time("decode", narrow + bytes, {total.data(), wire, restored.data(), wire_type::f32, count});
     require_near(download(restored.span().first(4 * doubled.size()), stream), doubled, wire);

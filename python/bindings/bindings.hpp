@@ -8,13 +8,33 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "warppack/backend/executor.hpp"
+#include "warppack/core/watch.hpp"
 #include "warppack/io/file.hpp"
 #include "warppack/warppack.hpp"
 
 namespace warppack::python {
 
 namespace nb = nanobind;
-using without_gil = nb::call_guard<nb::gil_scoped_release>;
+
+/// Only that one handles signals.
+bool is_main_thread();
+/// Takes the GIL, and throws what a handler raises.
+void handle_signals();
+
+/// Lets Ctrl-C stop the calls in its scope.
+class interruptible {
+ public:
+  interruptible() {
+    if (watch::of_thread() != nullptr || !is_main_thread()) return;
+    watch_.emplace([](u64 /*bytes*/) { handle_signals(); });
+  }
+
+ private:
+  std::optional<watch> watch_;
+};
+
+using without_gil = nb::call_guard<interruptible, nb::gil_scoped_release>;
 
 /// An address and a size in bytes.
 using extent = std::pair<std::uintptr_t, u64>;
@@ -39,6 +59,11 @@ class entered {
   u32 threads() const { return static_cast<u32>(where_.second); }
   cuda_stream stream() const {
     return reinterpret_cast<cuda_stream>(where_.second);  // NOLINT(*-no-int-to-ptr)
+  }
+
+  std::unique_ptr<executor> make_executor() const {
+    if (is_gpu()) return std::make_unique<cuda_executor>(stream());
+    return std::make_unique<cpu_executor>(threads());
   }
 
  private:
@@ -72,6 +97,7 @@ void bind_frames(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_loading(nb::module_& module);
+void bind_progress(nb::module_& module);
 void bind_batches(nb::module_& module);
 void bind_ranks(nb::module_& module);
 void bind_tables(nb::module_& module);

@@ -1,51 +1,66 @@
-// Writing the arrays of .wpk files, frame by frame.
+// Writing the arrays of .wpk files.
 #include "files.hpp"
 
 #include "bindings.hpp"
-#include "warppack/io/pieces.hpp"
 
 namespace warppack::python {
 namespace {
 
-/// The shapes of the frames that an array is cut into, in order.
-std::vector<shape> pieces_of(const std::string& type, const shape& extents, const shape& tile) {
-  const std::optional<u64> count = element_count(extents);
-  if (!count) throw error(error_kind::usage, "an array has at most ", max_rank, " axes");
-  const io::piece_cutter cutter(parse_dtype(type), extents, tile);
-  std::vector<shape> pieces;
-  for (u64 first = 0; first < *count; first += element_count(pieces.back()).value_or(0)) {
-    pieces.push_back(cutter.piece_at(first));
+/// A name, a dtype, a shape, an element type, the values, and how to compress them.
+using given_array =
+    std::tuple<std::string, std::string, shape, std::string, extent, compress_options>;
+
+void add_arrays(file_writer& to, const std::vector<given_array>& arrays, place where) {
+  std::vector<io::array_source> sources;
+  sources.reserve(arrays.size());
+  for (const auto& [name, type, extents, element, values, options] : arrays) {
+    sources.push_back(
+        {{.name = name, .type = parse_dtype(type), .extents = extents, .element = element},
+         span_of(values),
+         options});
   }
-  return pieces;
+  const entered on(where);
+  to.writer().add_arrays(sources, to.executor_at(where));
 }
 
 }  // namespace
 
+file_writer::file_writer(const file_path& path, bool appends) {
+  if (appends) {
+    file_ = std::make_unique<io::output_file>(path.text, io::output_file::in_place{});
+    writer_ = io::wpk_writer::appending(*file_);
+  } else {
+    file_.reset(new io::output_file(open_output(path)));  // NOLINT(*-make-unique): it cannot move.
+    writer_.emplace(*file_);
+  }
+}
+
+executor& file_writer::executor_at(place where) {
+  if (!executor_ || place_ != where) executor_ = entered(where).make_executor();
+  place_ = where;
+  return *executor_;
+}
+
+void file_writer::finish() {
+  writer().finish();
+  file_->commit();
+}
+
+void file_writer::close() {
+  executor_.reset();
+  writer_.reset();
+  file_.reset();
+}
+
 void bind_files(nb::module_& module) {
   bind_paths(module);
   nb::class_<file_writer>(module, "Writer")
-      .def(nb::init<const file_path&>(), without_gil())
-      .def("begin_array",
-           [](file_writer& self, const std::string& name, const std::string& type,
-              const shape& extents, const std::string& element) {
-             self.writer.begin_array(
-                 {.name = name, .type = parse_dtype(type), .extents = extents, .element = element});
-           })
-      .def(
-          "add_frame",
-          [](file_writer& self, const descriptor& described, extent frame) {
-            self.writer.add_frame(described, span_of(frame));
-          },
-          without_gil())
-      .def(
-          "finish",
-          [](file_writer& self) {
-            self.writer.finish();
-            self.file.commit();
-          },
-          without_gil());
-
-  module.def("pieces_of", pieces_of);
+      .def(nb::init<const file_path&, bool>(), without_gil())
+      .def("add_metadata",
+           [](file_writer& self, const std::string& json) { self.writer().add_metadata(json); })
+      .def("add_arrays", add_arrays, without_gil())
+      .def("finish", &file_writer::finish, without_gil())
+      .def("close", &file_writer::close, without_gil());
 }
 
 }  // namespace warppack::python

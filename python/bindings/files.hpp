@@ -16,12 +16,22 @@ inline io::output_file open_output(const file_path& path) {
   return {path.text, true};
 }
 
-/// The file appears at `finish`, and not at all if this is dropped before.
-struct file_writer {
-  io::output_file file;
-  io::wpk_writer writer{file};
+/// What it writes appears at `finish`, and not at all if it is closed before.
+class file_writer {
+ public:
+  file_writer(const file_path& path, bool appends);
 
-  explicit file_writer(const file_path& path) : file(open_output(path)) {}
+  io::wpk_writer& writer() { return writer_.value(); }
+  /// It is kept from call to call, with its streams and its memory.
+  executor& executor_at(place where);
+  void finish();
+  void close();
+
+ private:
+  std::unique_ptr<io::output_file> file_;
+  std::optional<io::wpk_writer> writer_;
+  place place_;
+  std::unique_ptr<executor> executor_;
 };
 
 void bind_paths(nb::module_& module);

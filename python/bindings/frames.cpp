@@ -10,14 +10,12 @@ namespace warppack::python {
 namespace {
 
 compress_options make_options(const std::string& pipeline, const shape& tile, bool checksums,
-                              u8 kind, double amount, const std::vector<double>& fills, double huge,
-                              std::optional<std::pair<double, double>> range) {
-  compress_options options{.pipeline = pipeline,
-                           .tile = tile,
-                           .checksums = checksums,
-                           .bound = {static_cast<bound_kind>(kind), amount, fills, huge}};
-  if (range) options.bound.range = {range->first, range->second};
-  return options;
+                              u8 kind, double amount, const std::vector<double>& fills,
+                              double huge) {
+  return {.pipeline = pipeline,
+          .tile = tile,
+          .checksums = checksums,
+          .bound = {static_cast<bound_kind>(kind), amount, fills, huge}};
 }
 
 descriptor make_descriptor(const std::string& type, const shape& extents, compress_options options,
@@ -46,6 +44,7 @@ nb::bytes compress_chunk(const std::string& type, const shape& extents, extent v
   const dtype element = parse_dtype(type);
   std::vector<std::byte> frame;
   {
+    const interruptible stops;
     const nb::gil_scoped_release released;
     frame = interop::compress_chunk(element, extents,
                                     interop::chunk_store_options(element, pipeline, bound, fills),
@@ -144,9 +143,7 @@ u64 scatter(const descriptor& described, extent frame, const windows& chosen, ex
 }  // namespace
 
 void bind_frames(nb::module_& module) {
-  nb::class_<compress_options>(module, "Options")
-      .def(nb::new_(&make_options), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg().none());
+  nb::class_<compress_options>(module, "Options").def(nb::new_(&make_options));
   module.def("compress_chunk", compress_chunk);
 
   nb::class_<descriptor>(module, "Descriptor")
@@ -170,20 +167,12 @@ void bind_frames(nb::module_& module) {
       .def("scatter", scatter, without_gil());
 
   nb::class_<windows>(module, "Windows")
-      .def_static("at", windows_at, nb::arg(), nb::arg(), nb::arg().none())
-      .def_static("region", windows::region);
+      .def_static("at", windows_at, nb::arg(), nb::arg(), nb::arg().none());
 
   module.def("resolved_bound", [](extent start) {
     const recorded_bound bound = read_bound(span_of(start));
     return std::pair(static_cast<u8>(bound.kind), bound.resolved);
   });
-  module.def(
-      "find_range",
-      [](const std::string& type, extent values, const compress_options& options) {
-        const value_range range = find_range(parse_dtype(type), {span_of(values)}, options.bound);
-        return std::pair(range.lowest, range.highest);
-      },
-      without_gil());
 }
 
 }  // namespace warppack::python

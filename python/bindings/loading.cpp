@@ -1,101 +1,21 @@
-// Reading the arrays of a .wpk file straight to where they are wanted, several frames at once.
-#include <atomic>
-#include <mutex>
-
+// Reading the arrays of a .wpk file, and parts of those and of frames.
 #include "files.hpp"
-#include "warppack/core/threads.hpp"
-#include "warppack/io/wpk_catalog.hpp"
+#include "warppack/io/array_file.hpp"
 #include "warppack/io/wpk_fingerprint.hpp"
+#include "warppack/slice/frame_slicer.hpp"
 
 namespace warppack::python {
 namespace {
 
-using needed_names = std::optional<std::vector<nb::bytes>>;
-
-std::vector<io::stored_array> arrays_in(io::record_reader& records, const needed_names& needed) {
-  const io::wpk_catalog catalog(records);
-  if (!needed) catalog.require_sound();
-  if (catalog.arrays().empty() && catalog.has_tables()) {
-    throw error(error_kind::usage, records.name(), ": it holds a table, and no array; use scan");
+/// By doubling what is filled.
+void fill_with(std::span<const std::byte> element, std::span<std::byte> result, executor& on) {
+  if (element.empty() || result.empty()) return on.fill(result.data(), 0, result.size());
+  on.copy(result.data(), element.data(), lesser(element.size(), result.size()));
+  for (u64 filled = element.size(); filled < result.size(); filled *= 2) {
+    on.copy(&result[filled], result.data(), lesser<u64>(filled, result.size() - filled));
   }
-  for (std::size_t i = 0; needed && i < needed->size(); ++i) {
-    catalog.array(std::string((*needed)[i].c_str(), (*needed)[i].size()));
-  }
-  std::vector<io::stored_array> arrays;
-  for (const io::stored_array* own : catalog.arrays()) arrays.push_back(*own);
-  return arrays;
 }
 
-struct frame_task {
-  const io::array_info* array;
-  io::directory::entry listed;
-  u64 first_byte;
-  std::span<std::byte> values;
-};
-
-/// Carries frames to a GPU through a little page-locked memory, and decodes them there.
-class device_lane {
- public:
-  explicit device_lane(u64 largest_frame)
-      : frame_(largest_frame, stream_.get(), cuda::device_memory()) {}
-
-  void decode(io::record_reader& records, const frame_task& task, const descriptor& described) {
-    const auto frame = frame_.span().first(task.listed.body_bytes());
-    for (u64 at = 0; at < frame.size(); at += stage_bytes) {
-      const auto part = stage_.span().first(lesser(stage_bytes, frame.size() - at));
-      records.read_at(task.listed.body_offset() + at, part);
-      engine::cuda::copy_async(&frame[at], part.data(), part.size(), stream_.get());
-      engine::cuda::synchronize(stream_.get());
-    }
-    if (const u64 needed = cuda::decompress_workspace_size(described); needed > workspace_.size()) {
-      workspace_ = buffer(needed, stream_.get(), cuda::device_memory());
-    }
-    auto* const outcome = reinterpret_cast<status*>(stage_.data());
-    cuda::decompress_async(described, frame, {task.values}, outcome, workspace_.span(),
-                           stream_.get());
-    engine::cuda::synchronize(stream_.get());
-    check(*outcome);
-  }
-
- private:
-  /// Locking pages takes longer than filling them, and this much stays in a core's cache.
-  static constexpr u64 stage_bytes = 1 << 20;
-
-  engine::cuda::owned_stream stream_;
-  buffer stage_{stage_bytes, nullptr, engine::cuda::pinned_memory()};
-  buffer frame_;
-  buffer workspace_;
-};
-
-/// What one thread needs.
-class frame_loader {
- public:
-  frame_loader(io::record_reader records, u64 largest_frame)
-      : records_(std::move(records)), largest_frame_(largest_frame) {}
-
-  void load(const frame_task& task, place where) {
-    const io::frame_start start =
-        records_.read_frame_start(task.listed, *task.array, task.first_byte, frame_);
-    if (!start.index_is_sound) io::refuse_record(task.listed.offset);
-    const entered on(where);
-    if (on.is_gpu()) {
-      if (!lane_) lane_ = std::make_unique<device_lane>(largest_frame_);
-      return lane_->decode(records_, task, start.described);
-    }
-    frame_.resize(greater<u64>(frame_.size(), task.listed.body_bytes()));
-    const auto frame = std::span(frame_).first(task.listed.body_bytes());
-    records_.read_at(task.listed.body_offset() + start.bytes_read, frame.subspan(start.bytes_read));
-    check(cpu::try_decompress(start.described, frame, {task.values}, on.threads()));
-  }
-
- private:
-  io::record_reader records_;
-  u64 largest_frame_;
-  std::vector<std::byte> frame_;
-  std::unique_ptr<device_lane> lane_;
-};
-
-/// Serves one thread at a time.
 class file_reader {
  public:
   /// A name, a dtype, a shape, an element type, whether the source had it in Fortran order, and
@@ -105,25 +25,21 @@ class file_reader {
   using target = std::pair<std::size_t, extent>;
 
   /// Throws unless the arrays in `needed`, or else all, are there and have sound records.
-  file_reader(const file_path& path, int device, const needed_names& needed)
-      : file_(path.text), device_(device) {
-    io::record_reader records = io::within(path.text, [&] { return io::record_reader(file_); });
-    arrays_ = io::within(path.text, [&] { return arrays_in(records, needed); });
-    u64 largest_frame = 0;
-    for (const io::stored_array& array : arrays_) {
-      for (const auto& listed : array.frames) largest_frame = greater(largest_frame, listed.bytes);
+  file_reader(const file_path& path, const std::optional<std::vector<nb::bytes>>& needed)
+      : file_(path.text), arrays_(file_.catalog().arrays()) {
+    if (!needed) io::within(path.text, [&] { file_.catalog().require_sound(); });
+    if (arrays_.empty() && file_.catalog().has_tables()) {
+      throw error(error_kind::usage, path.text, ": it holds a table, and no array; use scan");
     }
-    for (u32 i = 0; i < most_loaders; ++i) loaders_.emplace_back(records, largest_frame);
+    for (std::size_t i = 0; needed && i < needed->size(); ++i) {
+      file_.array(std::string((*needed)[i].c_str(), (*needed)[i].size()));
+    }
   }
-
-  file_reader(const file_reader&) = delete;
-  file_reader& operator=(const file_reader&) = delete;
-  ~file_reader() = default;
 
   std::vector<listing> arrays() const {
     std::vector<listing> all;
-    for (const io::stored_array& array : arrays_) {
-      const io::array_info& info = array.info;
+    for (const io::stored_array* array : arrays_) {
+      const io::array_info& info = array->info;
       all.emplace_back(nb::bytes(info.name.data(), info.name.size()), to_string(info.type),
                        info.extents.value_or(shape{}), info.element, info.is_transposed,
                        info.is_framing);
@@ -131,72 +47,92 @@ class file_reader {
     return all;
   }
 
-  std::optional<std::string> fingerprint() const { return io::fingerprint_of(file_); }
-
-  /// On a GPU, it first waits for `stream`, which may still be using the targets.
-  void read(const std::vector<target>& targets, std::uintptr_t stream) {
-    const std::vector<frame_task> tasks = tasks_for(targets);
-    const entered on({device_, stream});
-    if (on.is_gpu()) engine::cuda::synchronize(on.stream());
-    const u32 workers = thread_count(0, lesser<u64>(tasks.size(), most_loaders));
-    const place where(device_, on.is_gpu() ? 0 : thread_count(0, ~u32{0}) / workers);
-    std::atomic<std::size_t> next = 0;
-    std::exception_ptr failure;
-    std::once_flag first_failure;
-    run_workers(workers, [&](u32 worker) {
-      try {
-        for (std::size_t task = next++; task < tasks.size(); task = next++) {
-          load(loaders_[worker], tasks[task], where);
-        }
-      } catch (...) {
-        next = tasks.size();
-        std::call_once(first_failure, [&] { failure = std::current_exception(); });
+  std::vector<nb::bytes> metadata() const {
+    std::vector<nb::bytes> all;
+    io::within(file_.records().name(), [&] {
+      for (const std::string& text : file_.catalog().metadata(file_.records())) {
+        all.emplace_back(text.data(), text.size());
       }
     });
-    if (failure) std::rethrow_exception(failure);
+    return all;
+  }
+
+  std::optional<std::string> fingerprint() const {
+    return io::fingerprint_of(file_.records().file());
+  }
+  u64 bytes_read() const { return file_.records().bytes_read(); }
+
+  void read(const std::vector<target>& targets, place where) const {
+    std::vector<io::array_file::target> placed;
+    placed.reserve(targets.size());
+    for (const auto& [number, values] : targets)
+      placed.push_back({arrays_.at(number), span_of(values)});
+    const entered on(where);
+    file_.read(placed, *on.make_executor());
+  }
+
+  /// `pad` is an element for the selection's gaps, or empty for zeros.
+  void select(const target& part, const selection& chosen, extent pad, place where) const {
+    const entered on(where);
+    const auto worker = on.make_executor();
+    if (chosen.leaves_gaps()) {
+      fill_with(span_of(pad), span_of(part.second), *worker);
+    }
+    file_.read(*arrays_.at(part.first), chosen, span_of(part.second), *worker);
+    worker->wait();
   }
 
  private:
-  /// One thread copies out of the page cache at about a tenth of what PCIe carries.
-  static constexpr u32 most_loaders = 8;
-
-  std::vector<frame_task> tasks_for(const std::vector<target>& targets) const {
-    std::vector<frame_task> tasks;
-    for (const auto& [number, values] : targets) {
-      const io::array_info& info = arrays_.at(number).info;
-      io::within(file_.name(), [&] { arrays_[number].require_type(); });
-      if (info.nullable || info.bytes() != values.second) {
-        throw error(error_kind::usage, quote(info.name), " has nulls, or does not fit its target");
-      }
-      u64 first = 0;
-      for (const io::directory::entry& listed : arrays_[number].frames) {
-        tasks.push_back({&info, listed, first, span_of(values).subspan(first, listed.detail)});
-        first += listed.detail;
-      }
-    }
-    return tasks;
-  }
-
-  void load(frame_loader& loader, const frame_task& task, place where) const {
-    io::within(concat(file_.name(), ": ", quote(task.array->name)),
-               [&] { loader.load(task, where); });
-  }
-
-  io::input_file file_;
-  int device_;
-  std::vector<io::stored_array> arrays_;
-  std::vector<frame_loader> loaders_;
+  io::array_file file_;
+  std::vector<const io::stored_array*> arrays_;
 };
+
+template <class T>
+std::span<const T> numbers_in(extent bytes) {
+  return {reinterpret_cast<const T*>(span_of(bytes).data()), bytes.second / sizeof(T)};
+}
+
+/// The range along `listed_axis`, if that is one, gives way to the list.
+selection select_along(const shape& array,
+                       const std::vector<std::tuple<u64, u64, coordinate>>& ranges,
+                       std::size_t listed_axis, extent list) {
+  std::vector<selection::axis> axes;
+  axes.reserve(ranges.size());
+  for (const auto& [first, count, step] : ranges)
+    axes.emplace_back(index_range{first, count, step});
+  const auto indices = numbers_in<u64>(list);
+  if (listed_axis < axes.size()) axes[listed_axis] = std::vector(indices.begin(), indices.end());
+  return selection::of(array, axes);
+}
 
 }  // namespace
 
 void bind_loading(nb::module_& module) {
+  nb::class_<selection>(module, "Selection")
+      .def_static("along", select_along)
+      .def_static("windows",
+                  [](const shape& array, extent origins, const shape& extents, bool repeats_edge) {
+                    return selection::of_windows(array, numbers_in<coordinate>(origins), extents,
+                                                 repeats_edge);
+                  })
+      .def(
+          "decode",
+          [](const selection& self, const descriptor& described, extent frame, extent result,
+             place where) {
+            const entered on(where);
+            warppack::decompress(described, span_of(frame), self, span_of(result),
+                                 *on.make_executor());
+          },
+          without_gil());
   nb::class_<file_reader>(module, "Reader")
-      .def(nb::init<const file_path&, int, const needed_names&>(), nb::arg(), nb::arg(),
+      .def(nb::init<const file_path&, const std::optional<std::vector<nb::bytes>>&>(), nb::arg(),
            nb::arg().none() = nb::none(), without_gil())
       .def("arrays", &file_reader::arrays)
+      .def("metadata", &file_reader::metadata)
       .def("fingerprint", &file_reader::fingerprint, without_gil())
-      .def("read", &file_reader::read, without_gil());
+      .def_prop_ro("bytes_read", &file_reader::bytes_read)
+      .def("read", &file_reader::read, without_gil())
+      .def("select", &file_reader::select, without_gil());
 }
 
 }  // namespace warppack::python

@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_memory(module);
   bind_files(module);
   bind_loading(module);
+  bind_progress(module);
   bind_batches(module);
   bind_ranks(module);
   bind_tables(module);

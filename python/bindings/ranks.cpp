@@ -21,7 +21,7 @@ class borrowed_transport final : public comm::transport {
                 std::span<const comm::message> receives, std::optional<u32> /*tag*/) override {
     // A framework that gives up on a transfer may let the stream run on, and tells us nothing.
     for (const comm::message& awaited : receives) {
-      worker_->fill({awaited.data, awaited.bytes}, comm::nan_byte);
+      worker_->on().fill(awaited.data, static_cast<u8>(comm::nan_byte), awaited.bytes);
     }
     const nb::gil_scoped_acquire held;
     for (const nb::handle transfer : start_(listed(sends), listed(receives))) {
@@ -31,7 +31,7 @@ class borrowed_transport final : public comm::transport {
 
   void allgather(u32 lane, const std::byte* from, std::byte* to, u64 bytes) override {
     std::byte* const own = to + rank_ * bytes;
-    if (own != from) worker_->copy(own, from, bytes);
+    if (own != from) worker_->on().copy(own, from, bytes);
     std::vector<comm::message> sends;
     std::vector<comm::message> receives;
     for (u32 peer = 0; peer < size_ && bytes != 0; ++peer) {
@@ -53,9 +53,7 @@ class borrowed_transport final : public comm::transport {
 
   u32 match(u32 /*peer*/, u32 tag) override { return tag; }
 
-  void wait() override {
-    if (const auto stream = worker_->stream()) engine::cuda::synchronize(*stream);
-  }
+  void wait() override { worker_->on().wait(); }
 
   /// Nothing tells when the framework has stopped writing to the buffers.
   void abort(std::shared_ptr<void> buffers) noexcept override {
@@ -82,7 +80,7 @@ std::unique_ptr<comm::processor> processor_for([[maybe_unused]] const entered& o
 #ifdef WARPPACK_HAS_CUDA
   if (on.is_gpu()) return comm::make_cuda_processor(on.stream(), cuda::device_memory());
 #endif
-  return std::make_unique<comm::cpu_processor>();
+  return std::make_unique<comm::processor>();
 }
 
 comm::communicator communicator_over(nb::callable start, u32 rank, u32 size, place where) {

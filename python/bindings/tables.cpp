@@ -47,11 +47,6 @@ std::pair<nb::capsule, Struct*> make_capsule(const char* name) {
       made};
 }
 
-std::unique_ptr<table::executor> executor_for(const entered& on) {
-  if (on.is_gpu()) return std::make_unique<table::cuda_executor>(on.stream());
-  return std::make_unique<table::cpu_executor>(on.threads());
-}
-
 /// An array of no rows, which gives a stream without batches its fields.
 struct empty_array : ArrowArray {
   std::array<const void*, 3> no_buffers{};
@@ -77,11 +72,11 @@ struct empty_array : ArrowArray {
 
 void write_table(file_writer& to, const std::string& name, const nb::capsule& from,
                  const std::string& preset, const std::map<std::string, std::string>& pipelines,
-                 u64 group_rows, place where) {
+                 u64 group_rows, const nb::callable& report_rows, place where) {
   auto& stream = *static_cast<ArrowArrayStream*>(from.data("arrow_array_stream"));
+  const interruptible stops;
   const nb::gil_scoped_release released;
   const entered on(where);
-  const auto executor = executor_for(on);
   const auto require = [&](int code) {
     if (code == 0) return;
     const char* const why = stream.get_last_error(&stream);
@@ -91,16 +86,33 @@ void write_table(file_writer& to, const std::string& name, const nb::capsule& fr
   owned<ArrowSchema> schema;
   require(stream.get_schema(&stream, &schema));
   empty_array no_rows(schema);
-  to.writer.begin_table(io::table_info::of(name, interop::import_batch(schema, no_rows)));
+  to.writer().begin_table(io::table_info::of(name, interop::import_batch(schema, no_rows)));
+
+  // Only this thread asks the source, which may be tied to it. All threads code what it has given.
+  constexpr u64 most_waiting_bytes = 256 << 20;
+  constexpr std::size_t most_waiting_groups = 256;
+  std::vector<table::record_batch> waiting;
+  u64 waiting_bytes = 0;
+  u64 rows = 0;
+  const auto write_waiting = [&] {
+    to.writer().add_rows(std::exchange(waiting, {}), to.executor_at(where),
+                         {.preset = preset, .pipelines = pipelines}, group_rows);
+    waiting_bytes = 0;
+    const nb::gil_scoped_acquire held;
+    report_rows(rows);
+  };
   for (;;) {
+    watch::check();
     owned<ArrowArray> array;
     require(stream.get_next(&stream, &array));
-    if (array.release == nullptr) return;
+    if (array.release == nullptr) return write_waiting();
     const table::record_batch batch = interop::import_batch(schema, array);
     for (u64 first = 0; first < batch.rows; first += greater<u64>(group_rows, 1)) {
-      const auto group = slice(batch, first, lesser(group_rows, batch.rows - first));
-      to.writer.add_rows(copy_to(executor->memory(), group, *executor), *executor,
-                         {.preset = preset, .pipelines = pipelines}, group_rows);
+      waiting.push_back(slice(batch, first, lesser(group_rows, batch.rows - first)));
+      rows += waiting.back().rows;
+      waiting_bytes += bytes_of(waiting.back());
+      if (waiting_bytes >= most_waiting_bytes || waiting.size() == most_waiting_groups)
+        write_waiting();
     }
   }
 }
@@ -113,8 +125,7 @@ struct placed_batch {
     const entered on(where);
     const auto [schema_capsule, schema] = make_capsule<ArrowSchema>("arrow_schema");
     const auto [array_capsule, array] = make_capsule<ArrowArray>("arrow_array");
-    interop::export_batch(copy_to(table::memory_kind::host, batch, *executor_for(on)), *schema,
-                          *array);
+    interop::export_batch(copy_to(memory_kind::host, batch, *on.make_executor()), *schema, *array);
     return nb::make_tuple(schema_capsule, array_capsule);
   }
 
@@ -122,7 +133,7 @@ struct placed_batch {
     const entered on(where);
     const auto [schema_capsule, schema] = make_capsule<ArrowSchema>("arrow_schema");
     const auto [array_capsule, array] = make_capsule<ArrowDeviceArray>("arrow_device_array");
-    interop::export_batch(batch, *schema, *array, *executor_for(on));
+    interop::export_batch(batch, *schema, *array, *on.make_executor());
     return nb::make_tuple(schema_capsule, array_capsule);
   }
 };
@@ -130,14 +141,14 @@ struct placed_batch {
 struct placed_scan {
   io::table_scan scan;
   place where;
-  std::unique_ptr<table::executor> executor;
+  std::unique_ptr<executor> worker;
 
   placed_scan(io::table_scan opened, place at)
-      : scan(std::move(opened)), where(at), executor(executor_for(entered(at))) {}
+      : scan(std::move(opened)), where(at), worker(entered(at).make_executor()) {}
 
   std::optional<placed_batch> next() {
     const entered on(where);
-    auto batch = scan.next(*executor);
+    auto batch = scan.next(*worker);
     return batch ? std::optional(placed_batch{*std::move(batch), where}) : std::nullopt;
   }
 
@@ -155,7 +166,21 @@ struct placed_scan {
 /// What an exported stream owns. Its batches are in host memory.
 struct streamed_scan {
   std::unique_ptr<placed_scan> source;
+  nb::object report_rows;  ///< Null if nobody asked, so that the GIL is not needed.
+  u64 rows = 0;
+  std::chrono::steady_clock::time_point signals_due = {};
   std::string failure = {};
+
+  /// The caller is another library's loop, which handles no signal itself.
+  void hear_from_python() {
+    if (const auto now = std::chrono::steady_clock::now(); now >= signals_due && is_main_thread()) {
+      signals_due = now + watch::interval;
+      handle_signals();
+    }
+    if (!report_rows) return;
+    const nb::gil_scoped_acquire held;
+    report_rows(rows);
+  }
 
   static streamed_scan& of(ArrowArrayStream* stream) {
     return *static_cast<streamed_scan*>(stream->private_data);
@@ -165,6 +190,12 @@ struct streamed_scan {
   static int attempt(ArrowArrayStream* stream, const Call& call) try {
     call(*of(stream).source);
     return 0;
+  } catch (const nb::python_error& failure) {
+    // No exception can pass through Arrow, so Ctrl-C is pressed again for the caller.
+    const nb::gil_scoped_acquire held;
+    of(stream).failure = failure.what();
+    if (failure.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    return EINTR;
   } catch (const std::exception& failure) {
     of(stream).failure = failure.what();
     return EIO;
@@ -180,21 +211,30 @@ struct streamed_scan {
     *array = {};
     owned<ArrowSchema> unused;
     return attempt(stream, [&](placed_scan& scan) {
-      if (const auto next = scan.next()) interop::export_batch(next->batch, unused, *array);
+      const interruptible stops;
+      const auto next = scan.next();
+      if (next) of(stream).rows += next->batch.rows;
+      of(stream).hear_from_python();
+      if (next) interop::export_batch(next->batch, unused, *array);
     });
   }
 };
 
-nb::capsule stream_table(const io::table_scan& opened) {
+nb::capsule stream_table(const io::table_scan& opened, const nb::object& report_rows) {
   auto source = std::make_unique<placed_scan>(opened, place(-1, 0));
   const auto [capsule, stream] = make_capsule<ArrowArrayStream>("arrow_array_stream");
-  *stream = {streamed_scan::get_schema, streamed_scan::get_next,
-             [](ArrowArrayStream* self) { return streamed_scan::of(self).failure.c_str(); },
-             [](ArrowArrayStream* self) {
-               delete &streamed_scan::of(self);
-               self->release = nullptr;
-             },
-             new streamed_scan{std::move(source)}};
+  *stream = {
+      streamed_scan::get_schema, streamed_scan::get_next,
+      [](ArrowArrayStream* self) { return streamed_scan::of(self).failure.c_str(); },
+      [](ArrowArrayStream* self) {
+        if (nb::object& report = streamed_scan::of(self).report_rows; report) {
+          const nb::gil_scoped_acquire held;
+          report.reset();
+        }
+        delete &streamed_scan::of(self);
+        self->release = nullptr;
+      },
+      new streamed_scan{std::move(source), report_rows.is_none() ? nb::object() : report_rows}};
   return capsule;
 }
 
@@ -211,7 +251,7 @@ void bind_tables(nb::module_& module) {
           },
           nb::arg(), nb::arg().none(), nb::arg(), without_gil())
       .def_prop_ro("rows", &io::table_scan::rows)
-      .def("stream", stream_table);
+      .def("stream", stream_table, nb::arg().none());
   nb::class_<placed_batch>(module, "Batch")
       .def_prop_ro("rows", [](const placed_batch& self) { return self.batch.rows; })
       .def("on_host", &placed_batch::on_host)

@@ -88,8 +88,8 @@ def test_slices_are_numpys(field):
         index[5:5],
     ]:
         assert np.array_equal(frame[key], field[key]), key
-    for key in [20, (0, 0, 0, 0), None, [1, 2]]:
-        with pytest.raises((IndexError, TypeError)):
+    for key in [20, (0, 0, 0, 0)]:
+        with pytest.raises(IndexError):
             frame[key]
 
 

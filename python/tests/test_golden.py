@@ -87,6 +87,15 @@ def test_a_checkpoint_with_metadata_opens():
     assert state._metadata == {"": {"version": 2}}
 
 
+def test_appends_open_without_the_last_which_is_unfinished():
+    with warppack.open(GOLDEN / "appended.wpk") as file:
+        assert (list(file), file.metadata) == (
+            ["counts", "heights"],
+            {"step": 2, "place": "Tromsø"},
+        )
+        check(file["counts"], file["heights"])
+
+
 def test_a_pickled_frame_opens():
     frame = pickle.loads((GOLDEN / "1.pickle").read_bytes())
     check(COUNTS, warppack.decompress(frame))

@@ -4,6 +4,7 @@ from warppack import batch
 from warppack._calls import compress, decompress, decompress_many
 from warppack._files import load, load_each, save
 from warppack._frame import Frame
+from warppack._lazy import File, LazyArray, open
 from warppack._tables import Batch, Scan, scan, write_table
 from warppack._views import DeviceArray, why_no_gpu
 from warppack.errors import DataError, DeviceError, Error, FileError, UnsupportedError, UsageError
@@ -14,8 +15,10 @@ __all__ = [
     "DeviceArray",
     "DeviceError",
     "Error",
+    "File",
     "FileError",
     "Frame",
+    "LazyArray",
     "Scan",
     "UnsupportedError",
     "UsageError",
@@ -25,6 +28,7 @@ __all__ = [
     "decompress_many",
     "load",
     "load_each",
+    "open",
     "save",
     "scan",
     "why_no_gpu",

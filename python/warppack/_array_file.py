@@ -1,6 +1,8 @@
 """Reading the arrays of a .wpk file, each as what it was."""
 
 import contextlib
+import copy
+import json
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +14,8 @@ from warppack import _core
 from warppack._containers import NPY_MAGIC, npy_array, tensors_in
 from warppack._elements import DTYPES, MAX_RANK, element_named, name_of, stored_element
 from warppack._frame import PathLike
-from warppack._views import HOST, NUMPY, Array, DeviceArray, Framework, View
+from warppack._indexing import permuted
+from warppack._views import HOST, NUMPY, Array, Framework, View
 from warppack.errors import DataError, Error, UnsupportedError, UsageError
 
 
@@ -38,6 +41,7 @@ class Stored(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
     is_transposed: bool
+    layout: tuple[str, tuple[int, ...]]  # The dtype and the shape of its frames together.
     # From an .npy header: NumPy's dtype, and the array's size if the program took it as bytes.
     source: np.dtype[Any] | None = None
     raw_size: int | None = None
@@ -47,11 +51,12 @@ class Stored(NamedTuple):
     def of(
         cls, number: int, storage: str, shape: list[int], name: str, is_transposed: bool
     ) -> "Stored":
+        layout = storage, tuple(shape)
         try:
             element = stored_element(name, storage, shape)
         except (DataError, UnsupportedError) as cause:
-            return cls(number, storage, tuple(shape), is_transposed, refusal=cause)
-        return cls(number, element.name, element.shape_of(shape), is_transposed)
+            return cls(number, storage, tuple(shape), is_transposed, layout, refusal=cause)
+        return cls(number, element.name, element.shape_of(shape), is_transposed, layout)
 
     @property
     def size(self) -> int:
@@ -60,6 +65,12 @@ class Stored(NamedTuple):
     @property
     def is_bytes(self) -> bool:
         return self.dtype == "u8" and len(self.shape) == 1
+
+    def in_byte_order(self, array: Array) -> Array:
+        """Gives NumPy's arrays that of their source, in place."""
+        if isinstance(array, np.ndarray) and not (self.source is None or self.source.isnative):
+            return array.byteswap(inplace=True).view(self.source)
+        return array
 
     def as_in_npy(self, header: bytes) -> "Stored":
         source, shape, is_fortran = npy_array(header)
@@ -95,18 +106,40 @@ class ArrayFile:
             if names is None
             else [checked_name(own).encode(errors="surrogateescape") for own in names]
         )
-        self._reader = _core.Reader(self.path, device, encoded)
+        self.reader = _core.Reader(self.path, encoded)
         self.arrays: dict[str, Stored] = {}
-        header = None
-        for number, listed in enumerate(self._reader.arrays()):
+        self._header: Stored | None = None
+        for number, listed in enumerate(self.reader.arrays()):
             name, storage, shape, element, is_transposed, is_framing = listed
             stored = Stored.of(number, storage, shape, element, is_transposed)
             if not is_framing:
                 self.arrays[name.decode(errors="surrogateescape")] = stored
             elif name == b"(header)":
-                header = stored
-        if header is not None:
-            self._follow(header)
+                self._header = stored
+        if self._header is not None:
+            self._follow(self._header)
+
+    def on(self, device: int) -> "ArrayFile":
+        """The same open file, to be decoded there."""
+        other = copy.copy(self)
+        other.device = device
+        return other
+
+    def metadata(self) -> dict[str, Any]:
+        """What `save` was given, or what a .safetensors file had."""
+        texts = self.reader.metadata()
+        header = b"" if self._header is None else self._bytes_of(self._header)
+        try:
+            if header and not header.startswith(NPY_MAGIC):
+                return {**(json.loads(header[8:]).get("__metadata__") or {})}
+            return {key: own for text in texts for key, own in json.loads(text).items()}
+        except (AttributeError, RecursionError, TypeError, ValueError) as cause:
+            raise DataError(f"{self.path}: its metadata is no JSON object") from cause
+
+    def _bytes_of(self, framing: Stored) -> bytes:
+        room = NUMPY.empty(framing.shape, framing.dtype, HOST)
+        self.reader.read([(framing.number, room.extent)], room.place())
+        return bytes(room.owner)
 
     def _follow(self, header: Stored) -> None:
         """Corrects the arrays that a source's header may know more of than their records do."""
@@ -117,9 +150,7 @@ class ArrayFile:
         if not doubtful:
             return
         try:
-            room = NUMPY.empty(header.shape, header.dtype, self.device)
-            self._reader.read([(header.number, room.extent)], 0)
-            text = room.on_host().tobytes()
+            text = self._bytes_of(header)
             if text.startswith(NPY_MAGIC):
                 self.arrays |= {name: own.as_in_npy(text) for name, own in doubtful.items()}
             else:
@@ -144,26 +175,26 @@ class ArrayFile:
 
     def fingerprint(self) -> str | None:
         """It differs between files that differ. Those of 0.1.0 have none."""
-        return self._reader.fingerprint()
+        return self.reader.fingerprint()
 
     def read_into(self, targets: Mapping[str, View]) -> None:
-        extents = [(self._readable(name).number, view.extent) for name, view in targets.items()]
+        extents = [(self.readable(name).number, view.extent) for name, view in targets.items()]
         if extents:
-            self._reader.read(extents, next(iter(targets.values())).place()[1])
+            self.reader.read(extents, next(iter(targets.values())).place())
 
     def read(self, names: Iterable[str], framework: Framework) -> dict[str, Array]:
         targets = {name: self._room_for(name, framework) for name in names}
         self.read_into(targets)
-        return {name: self._finished(name, view) for name, view in targets.items()}
+        return {name: self.finished(name, view) for name, view in targets.items()}
 
-    def _readable(self, name: str) -> Stored:
+    def readable(self, name: str) -> Stored:
         stored = self.arrays[name]
         if stored.refusal is not None:
             raise type(stored.refusal)(f'{self.path}: "{name}": {stored.refusal}')
         return stored
 
     def _room_for(self, name: str, framework: Framework) -> View:
-        stored = self._readable(name)
+        stored = self.readable(name)
         with naming(name):
             if stored.raw_size is None:
                 return framework.empty(stored.shape, stored.dtype, self.device)
@@ -171,17 +202,13 @@ class ArrayFile:
                 raise UsageError(f"an .npy file of {stored.source} loads only as NumPy's")
             return NUMPY.empty((stored.raw_size,), "u8", HOST)
 
-    def _finished(self, name: str, view: View) -> Array:
-        stored, array = self.arrays[name], view.result()
-        if stored.raw_size is not None:
-            array = np.ndarray(stored.shape, stored.source, array)
-        elif isinstance(array, np.ndarray) and not (
-            stored.source is None or stored.source.isnative
-        ):
-            array = array.byteswap(inplace=True).view(stored.source)
+    def finished(self, name: str, view: View) -> Array:
+        stored = self.arrays[name]
+        if stored.raw_size is None:
+            array = stored.in_byte_order(view.result())
+        else:
+            array = np.ndarray(stored.shape, stored.source, view.result())
         if not stored.is_transposed:
             return array
-        if isinstance(array, DeviceArray):
-            raise UsageError(f'"{name}" is in Fortran order, so on a GPU it needs a framework')
-        axes = tuple(reversed(range(len(stored.shape))))
-        return array.permute(axes) if view.framework.name == "torch" else array.transpose(axes)
+        with naming(name):
+            return permuted(array, tuple(reversed(range(len(stored.shape)))))

@@ -11,6 +11,7 @@ from warppack import _core
 from warppack._elements import Element, element_named, shown
 from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, POINTWISE, Frame
 from warppack._frameworks import view_of
+from warppack._progress import Progress, watching
 from warppack._views import Array, View
 from warppack.errors import UsageError
 
@@ -39,7 +40,6 @@ class Request(NamedTuple):
     amount: float
     fills: tuple[float, ...]
     huge: float
-    value_range: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, options: Options) -> "Request":
@@ -109,15 +109,24 @@ def encode(described: _core.Descriptor, values: View, threads: int) -> View:
     return room.part(0, [described.compress(values.extent, frame, workspace, place)])
 
 
-def compress(array: Array, *, threads: int = 0, **options: Unpack[Options]) -> Frame:
+def compress(
+    array: Array, *, threads: int = 0, progress: Progress = None, **options: Unpack[Options]
+) -> Frame:
     """Compresses an array of NumPy, PyTorch, CuPy, JAX or Arrow where it lies.
 
     With `abs`, `rel` (to the range) or `pointwise`, floats and complex numbers may change by so
     much and no more; NaN, infinities, `fill` values and magnitudes from `huge` on stay exact.
     `pipeline` is "fast", "auto", "small" or a line. `threads` limits the CPU's, and 0 means one for
-    each core.
+    each core. `progress` is True for a bar, or a function of the bytes that are done and of all.
     """
     values = view_of(array)
+    if progress is not None:
+        with watching(progress, lambda: values.extent[1]):
+            return compress_view(values, threads, options)
+    return compress_view(values, threads, options)
+
+
+def compress_view(values: View, threads: int, options: Options) -> Frame:
     described = describe(values.dtype, values.shape, Request.of(options) if options else DEFAULTS)
     has_long_name = len(values.dtype) > LONGEST_NAME_IN_HEADER
     tail = bytes(compress(values.dtype.encode(), threads=1)) if has_long_name else b""
@@ -125,11 +134,20 @@ def compress(array: Array, *, threads: int = 0, **options: Unpack[Options]) -> F
 
 
 def decompress(
-    frame: Frame | Array, *, out: Array = None, device: object = None, threads: int = 0
+    frame: Frame | Array,
+    *,
+    out: Array = None,
+    device: object = None,
+    threads: int = 0,
+    progress: Progress = None,
 ) -> Array:
     """Restores a frame, or the bytes of one, where it lies or else on `device` or in `out`."""
     own = frame if isinstance(frame, Frame) else Frame(frame)
-    return (own if device is None else own.to(device)).decompress(out, threads)
+    placed = own if device is None else own.to(device)
+    if progress is not None:
+        with watching(progress, lambda: own._described.uncompressed_size):
+            return placed.decompress(out, threads)
+    return placed.decompress(out, threads)
 
 
 def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0) -> _core.FrameSet:
@@ -141,10 +159,13 @@ def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0
     return _core.FrameSet(tasks, targets[0].place(threads))
 
 
-def decompress_many(frames: Iterable[Frame | Array], *, threads: int = 0) -> list[Array]:
+def decompress_many(
+    frames: Iterable[Frame | Array], *, threads: int = 0, progress: Progress = None
+) -> list[Array]:
     """Restores frames of any dtypes and pipelines, all on one device, in one or two launches."""
     given = [own if isinstance(own, Frame) else Frame(own) for own in frames]
     targets = [frame._new(frame.shape) for frame in given]
-    if targets:
-        frame_set(given, targets, threads).decompress(targets[0].place(threads), True)
+    with watching(progress, lambda: sum(target.extent[1] for target in targets)):
+        if targets:
+            frame_set(given, targets, threads).decompress(targets[0].place(threads), True)
     return [target.result() for target in targets]

@@ -67,12 +67,13 @@ class Checkpoint:
 
     def __init__(self, head: ArrayFile) -> None:
         self.path = Path(head.path)
+        self._head = head
         self.names = {name: name for name in head.arrays}
         self.shards: list[Shard] = []
         self.metadata: Metadata | None = None
         if MANIFEST not in head.arrays:
             return
-        text = head.read([MANIFEST], NUMPY)[MANIFEST].tobytes()
+        text = head.on(HOST).read([MANIFEST], NUMPY)[MANIFEST].tobytes()
         try:
             self._follow(json.loads(text), head.arrays)
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as cause:
@@ -95,8 +96,10 @@ class Checkpoint:
             self.metadata = {module: {**own} for module, own in manifest["metadata"].items()}
 
     def files(self, device: int) -> Iterator[ArrayFile]:
-        """One at a time, so that shards do not add up their buffers."""
-        return (own.open(device) for own in self.shards or [Shard(self.path, None)])
+        """One at a time, since there may be more shards than a process can have open."""
+        if not self.shards:
+            yield self._head.on(device)
+        yield from (own.open(device) for own in self.shards)
 
     def stored(self) -> dict[str, Stored]:
         """It opens every shard, so a lost one shows before any is read."""
@@ -135,14 +138,12 @@ def checkpoint_in(head: ArrayFile) -> Checkpoint | None:
 
 
 def find_arrays(
-    path: PathLike, names: Iterable[str] | None, device: int
+    head: ArrayFile, wanted: list[str] | None
 ) -> Iterator[tuple[ArrayFile, dict[str, str]]]:
     """Runs of a file's arrays, with a checkpoint's ties and shards.
 
     Each is the file that holds them, and for each name the one that it is stored under.
     """
-    wanted = None if names is None else [names] if isinstance(names, str) else list(names)
-    head = ArrayFile(path, device, None if wanted is None else [])
     sources = {name: name for name in head.arrays}
     shards: dict[str, Shard] = {}
     if (wanted is None or set(wanted) - sources.keys()) and (checkpoint := checkpoint_in(head)):
@@ -153,10 +154,10 @@ def find_arrays(
         if elsewhere := needed - head.arrays.keys():
             shards = checkpoint.shards_with(elsewhere, needs_all_sound=wanted is None)
     if absent := [name for name in wanted or () if name not in sources]:
-        ArrayFile(path, HOST, absent)  # It says whether they are damaged or were never there.
+        ArrayFile(head.path, HOST, absent)  # It says whether they are damaged or were never there.
     chosen = sources if wanted is None else wanted
     for shard, run in itertools.groupby(chosen, lambda name: shards.get(sources[name])):
-        yield shard.open(device, []) if shard else head, {name: sources[name] for name in run}
+        yield shard.open(head.device, []) if shard else head, {name: sources[name] for name in run}
 
 
 def shards_listed_by(path: Path) -> set[str] | None:

@@ -1,7 +1,6 @@
 """A compressed array."""
 
 import math
-import operator
 import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -11,6 +10,7 @@ import numpy as np
 from warppack import _core
 from warppack._elements import MAX_NAME_BYTES, Element, numpy_dtype, shown, stored_element
 from warppack._frameworks import framework_named, view_of
+from warppack._indexing import Index, pad_bytes, selection_of, stored_origins
 from warppack._views import HOST, NUMPY, Array, View, device_name, device_number
 from warppack.errors import DataError, UsageError
 
@@ -168,19 +168,12 @@ class Frame:
         return out
 
     def __getitem__(self, key: object) -> Array:
-        """Takes integers, slices and `...`, and decodes only the tiles in the box around them."""
-        picks = _picks_of(key, self.shape)
-        ranges = [range(pick, pick + 1) if isinstance(pick, int) else pick for pick in picks]
-        start = [min(own[0], own[-1]) if own else 0 for own in ranges]
-        extents = [abs(own[-1] - own[0]) + 1 if own else 0 for own in ranges]
-        kept = [axis for axis, pick in enumerate(picks) if isinstance(pick, range)]
-        if not picks:
-            return self.decompress()
-        shape = [extents[axis] for axis in kept]
-        region = _core.Windows.region(self._corner(start), self._element.stored_shape(extents))
-        box = self._gather(region, shape).result()
-        steps = [ranges[axis].step for axis in kept]
-        return box if set(steps) <= {1} else self._bytes.framework.stepped(box, steps)
+        """Indexes as NumPy does, with one list at most, and decodes only the touched tiles."""
+        index = Index.of(key, self.shape)
+        part = self._new(index.shape)
+        chosen = selection_of(index.axes, self._described.shape)
+        chosen.decode(self._described, self._bytes.extent, part.extent, part.place())
+        return index.ordered(part.result())
 
     def gather(self, origins: Array, shape: Sequence[int], pad: object = 0) -> Array:
         """A window of `shape` at each row of `origins`, which may lie outside the array.
@@ -188,12 +181,14 @@ class Frame:
         There it has the value `pad`, or with "edge" that of the nearest element.
         """
         placed = self._origins(origins)
-        outside = self._pad_bytes(pad)
+        outside = pad_bytes(pad, self._element)
         is_wide = bool(outside) and self._element.words > 1  # Kernels pad with one word.
         chosen = _core.Windows.at(
             placed.extent, self._element.stored_shape(shape), b"" if is_wide else outside
         )
-        batch = self._gather(chosen, [placed.shape[0], *shape])
+        batch = self._new([placed.shape[0], *shape])
+        if math.prod(batch.shape):
+            self._described.gather(self._bytes.extent, chosen, batch.extent, batch.place())
         if is_wide:
             windows = batch.on_host()
             _pad(windows, placed.on_host(), self.shape, np.array(pad, self.dtype))
@@ -224,55 +219,13 @@ class Frame:
             frame = frame.moved(target.framework, target.device)
         decode_into(self._described, frame, target, threads)
 
-    def _corner(self, start: Sequence[int]) -> list[int]:
-        return [*start] if self._element.words == 1 else [*start, 0]
-
-    def _pad_bytes(self, pad: object) -> bytes | None:
-        """None for the edge, and none for zeros, which every element type has."""
-        if isinstance(pad, str) and pad == "edge":
-            return None
-        if isinstance(pad, int) and pad == 0:
-            return b""
-        value = np.array(pad, self.dtype)
-        if value.dtype.kind in "biu" and value.item() != pad:
-            raise UsageError(f"{value.dtype} cannot hold the pad {pad!r}")
-        return value.tobytes()
-
     def _origins(self, origins: Array) -> View:
-        given = view_of(origins)
-        if numpy_dtype(given.dtype).kind not in "iu" or given.shape[1:] != (len(self.shape),):
-            raise UsageError(f"origins are integers, in rows of {len(self.shape)}")
-        if given.dtype != "i64" or self._element.words > 1:
-            stored = np.zeros((given.shape[0], len(self._described.shape)), np.int64)
-            stored[:, : len(self.shape)] = given.on_host()
-            given = NUMPY.view(stored)
-        return given.moved(self._bytes.framework, self._bytes.device)
-
-    def _gather(self, chosen: _core.Windows, shape: Sequence[int]) -> View:
-        batch = self._new(shape)
-        if math.prod(shape):
-            self._described.gather(self._bytes.extent, chosen, batch.extent, batch.place())
-        return batch
+        stored = stored_origins(origins, len(self.shape), self._element)
+        return stored.moved(self._bytes.framework, self._bytes.device)
 
 
 def _unpickle(data: bytes, framework: str) -> Frame:
     return Frame(data).to(framework=framework)
-
-
-def _picks_of(key: object, shape: Sequence[int]) -> list[int | range]:
-    given: list[Any] = list(key) if isinstance(key, tuple) else [key]
-    gap = next((i for i, item in enumerate(given) if item is Ellipsis), len(given))
-    before, after = given[:gap], given[gap + 1 :]
-    if len(before) + len(after) > len(shape):
-        raise IndexError(f"too many indices for {len(shape)} axes")
-    whole = [slice(None)] * (len(shape) - len(before) - len(after))
-    picks: list[int | range] = []
-    for item, extent in zip(before + whole + after, shape, strict=True):
-        if isinstance(item, bool) or not (isinstance(item, slice) or hasattr(item, "__index__")):
-            raise IndexError("a frame takes integers, slices and ...; see gather for windows")
-        axis = range(extent)
-        picks.append(axis[item] if isinstance(item, slice) else axis[operator.index(item)])
-    return picks
 
 
 def _pad(windows: Array, origins: Array, shape: Sequence[int], value: Array) -> None:

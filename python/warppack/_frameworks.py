@@ -83,11 +83,6 @@ class Torch(Framework):
             _core.wait(view.place())
         return None
 
-    def stepped(self, array: Array, steps: Sequence[int]) -> Array:
-        backwards = [axis for axis, step in enumerate(steps) if step < 0]  # It has no such steps.
-        flipped = self._movable(array).flip(backwards).view(array.dtype)
-        return super().stepped(flipped, [abs(step) for step in steps])
-
     def _movable(self, array: Array) -> Array:
         """As integers of the same width, since PyTorch has few operators for its newer types."""
         width = f"i{8 * array.itemsize}"

@@ -174,9 +174,6 @@ class Framework:
         block = _core.DeviceBlock(math.prod(shape) * element_named(dtype).size, device)
         return View(self, block, block.address, dtype, shape, device)
 
-    def stepped(self, array: Array, steps: Sequence[int]) -> Array:
-        return array[tuple(slice(None, None, step) for step in steps)]
-
     def finish(self, view: View) -> Array:
         return view.owner if view.device == HOST else DeviceArray(view)
 

@@ -1,9 +1,11 @@
 add_library(warppack
   core/dtype.cpp
   core/instruction_sets.cpp
+  core/job_board.cpp
   core/shape.cpp
   core/status.cpp
   core/threads.cpp
+  core/watch.cpp
   format/checksum.cpp
   format/header.cpp
   format/tiling.cpp
@@ -41,8 +43,12 @@ add_library(warppack
   array/reader.cpp
   batch/chunks.cpp
   batch/cpu.cpp
+  slice/frame_slicer.cpp
+  slice/selection.cpp
+  timing/timing.cpp
 )
 add_library(warppack::warppack ALIAS warppack)
+add_subdirectory(backend)
 add_subdirectory(builder)
 add_subdirectory(codecs)
 add_subdirectory(gather)
@@ -103,6 +109,8 @@ if(BUILD_SHARED_LIBS)
   target_compile_options(warppack PRIVATE
     $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:-fno-semantic-interposition>)
   target_link_options(warppack PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
+  # The pool's threads outlive a dlclose.
+  target_link_options(warppack PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 endif()
 
 # Two kinds of source are never joined: kernels, which are apart in order to compile side by side,

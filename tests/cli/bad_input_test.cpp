@@ -32,7 +32,7 @@ class cli_bad_input : public in_shell {
 };
 
 TEST_F(cli_bad_input, usage_errors_have_status_2) {
-  is_refused("warppack", 2, "compress");
+  is_refused("script -qec warppack /dev/null >&2", 2, "compress");
   is_refused("warppack squeeze in", 2, "squeeze");
   is_refused("warppack compress", 2, "IN is required");
   is_refused("warppack compress in --dtype f33", 2, "no dtype \"f33\"; the dtypes are u8");

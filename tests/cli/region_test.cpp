@@ -44,9 +44,10 @@ TEST_F(cli_region, spans_frames_with_and_without_a_shape) {
 TEST_F(cli_region, reads_only_the_tiles_that_it_needs) {
   io::input_file file(folder / "field.wpk");
   io::region_reader reader(file, {});
+  cpu_executor host;
   u64 pieces = 0;
-  reader.read(io::parse_region("6:9,11:19,40:50", layout.extents), [&](const auto&) { ++pieces; },
-              {});
+  reader.read(io::parse_region("6:9,11:19,40:50", layout.extents), host,
+              [&](const auto&) { ++pieces; }, {});
   EXPECT_EQ(pieces, 1U);
   EXPECT_LT(reader.bytes_read(), 2000 + field.size() / 40);
 }

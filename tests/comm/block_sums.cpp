@@ -44,7 +44,7 @@ TEST_P(ranks, sums_of_mxfp4_are_those_of_a_cpu) {
       bytes expected(message_bytes);
       comm::fold_job job{messages.data(), wire_type::mxfp4, expected.data(), wire_type::mxfp4,
                          summed,          operands,         message_bytes,   op};
-      comm::cpu_processor().fold(job);
+      comm::processor().fold(job);
       const placed result = blank(dtype::u8, message_bytes);
       job.from = place(dtype::u8, messages).data;
       job.to = result.data;

@@ -14,7 +14,7 @@
 namespace warppack::test {
 namespace {
 
-class fiber_processor final : public comm::cpu_processor {
+class fiber_processor final : public comm::processor {
  public:
   void fold(const comm::fold_job& job) override { comm::enqueue_fold(queue_, job); }
   void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) override {

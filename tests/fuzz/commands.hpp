@@ -60,7 +60,7 @@ inline bool command_succeeds(program::exit_status (*command)(const program::opti
 inline std::optional<bytes> restored_by_program(program::options given) {
   given.quiet = true;
   io::input_file input(given.input);
-  const program::device chosen(given);
+  program::device chosen(given);
   program::progress shown(given, input);
   bytes values;
   const program::value_sink sink{

@@ -29,12 +29,14 @@ u64 mend_records(std::span<std::byte> file) {
   constexpr u32 body_checksum_at = 32;
   constexpr u32 checksum_at = 40;
   io::directory seen;
+  bool has_seals = false;
   u64 claimed = 0;
   for (u64 at = 0; at + record_header::sealed_bytes <= file.size(); at += 16) {
     const auto kind = load_le<record_kind>(&file[at]);
     const bool is_plain = kind == record_kind::seal || kind == record_kind::directory;
-    if (!io::is_content(kind) && kind != record_kind::sums && !is_plain) continue;
-    const bool is_sealed = seen.is_sealed() && !is_plain;
+    if (!io::is_known(kind)) continue;
+    has_seals = has_seals || kind == record_kind::seal || kind == record_kind::more;
+    const bool is_sealed = has_seals && !is_plain;
     if (is_sealed) mend_checksum(&file[at + record_header::plain_bytes], seen.last_checksum());
     const record_header record = unchecked_record(&file[at], is_sealed);
     auto body = file.subspan(at + record.stored_bytes());
@@ -45,9 +47,9 @@ u64 mend_records(std::span<std::byte> file) {
         body = body.first(described->plan().first_tile_at);
       }
     }
-    for (u64 i = 0; kind == record_kind::sums && i < lesser(seen.entries.size(), body.size() / 8);
+    for (u64 i = 0; kind == record_kind::sums && i < lesser(seen.section().size(), body.size() / 8);
          ++i) {
-      mend_checksum(&body[8 * i], seen.entries[i].checksum);
+      mend_checksum(&body[8 * i], seen.section()[i].checksum);
     }
     mend_checksum(&file[at + body_checksum_at], record.checksum_of(body));
     seen.add(unchecked_record(&file[at], is_sealed), at);

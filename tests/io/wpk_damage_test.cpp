@@ -93,12 +93,11 @@ class wpk_damage : public testing::Test {
     io::input_file input(path);
     io::region_reader reader(input, name);
     bytes held;
+    cpu_executor host(1);
     reader.read(
-        io::parse_region(":", reader.array().extents.value()),
+        io::parse_region(":", reader.array().extents.value()), host,
         [&](const io::region_piece& piece) {
-          bytes more(piece.values_bytes);
-          check(cpu::try_decompress(piece.described.value(), piece.frame, {more}, 1));
-          std::ranges::copy(more, std::back_inserter(held));
+          std::ranges::copy(piece.values.span(), std::back_inserter(held));
         },
         [](const std::string& damage) { throw error(error_kind::bad_data, damage); });
     return held;

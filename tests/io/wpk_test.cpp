@@ -250,7 +250,8 @@ class wpk_table : public testing::Test {
                reader.next([&](std::size_t size) { return std::span(room = bytes(size)); })) {
       try {
         if (item->column)
-          columns += decompress({item->column->rows, {*item->column}}, host).columns.size();
+          columns += decompress(table::compressed_batch{item->column->rows, {*item->column}}, host)
+                         .columns.size();
       } catch (const error& failure) {
         if (!on_damage) throw;
         on_damage(failure.what());

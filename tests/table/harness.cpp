@@ -5,8 +5,8 @@
 #include <set>
 
 #include "fibers/queue.hpp"
+#include "warppack/backend/step_kernels.cuh"
 #include "warppack/core/error.hpp"
-#include "warppack/table/kernels.cuh"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -55,14 +55,16 @@ class strict_executor final : public fiber_executor {
     on_device([&] { arriving_.emplace_back(to, bytes(source.begin(), source.end())); });
   }
 
-  table::held_bytes receive(u64 size,
-                            const std::function<void(std::span<std::byte>)>& produce) override {
-    return upload(host_.receive(size, produce));
+  held_bytes receive(u64 size, const producer& produce) override {
+    const held_bytes from = host_.receive(size, produce);
+    const auto made = allocate_bytes(size);
+    copy(made.data(), from.data(), size);
+    return made;
   }
 
-  void run(const table::step& work, u64 items, u64* sum) override {
+  void run(const steps::step& work, u64 items, u64* sum) override {
     if (sum != nullptr) require_own(std::as_bytes(std::span(sum, 1)));
-    on_device([&] { table::enqueue_step(queue_, work, items, sum); });
+    on_device([&] { steps::enqueue_step(queue_, work, items, sum); });
   }
 
   void wait() override {
@@ -70,15 +72,33 @@ class strict_executor final : public fiber_executor {
       host_.copy(to, from.data(), from.size());
   }
 
-  table::held_bytes encode(const descriptor& described, array_input input) override {
+  void encode_async(const descriptor& described, array_input input, std::span<std::byte> frame,
+                    compress_result* result, held<std::byte>& workspace) override {
     require_own(input.values);
     require_own(input.validity);
-    table::held_bytes frame;
-    on_device([&] { frame = host_.encode(described, input); });
-    return upload(frame);
+    require_own(frame);
+    on_device([&] { host_.encode_async(described, input, frame, result, workspace); });
   }
 
-  void decode(const decode_task& task) override { decode_all({&task, 1}); }
+  void decode_async(const decode_task& task, status* outcome, held<std::byte>& workspace) override {
+    require_own(task.frame);
+    require_own(task.output.values);
+    on_device([&] { host_.decode_async(task, outcome, workspace); });
+  }
+
+  void gather_async(const descriptor& described, std::span<const std::byte> frame,
+                    const windows& chosen, std::span<std::byte> batch, status* outcome,
+                    held<std::byte>& workspace) override {
+    require_own(frame);
+    require_own(std::as_bytes(chosen.origins()));
+    require_own(batch);
+    on_device([&] { host_.gather_async(described, frame, chosen, batch, outcome, workspace); });
+  }
+
+  void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
+                   const batch::chunk_arrays& chunks) override {
+    on_device([&] { host_.code_chunks(task, options, chunks); });
+  }
 
   void decode_all(std::span<const decode_task> tasks) override {
     ++decode_calls;
@@ -87,7 +107,7 @@ class strict_executor final : public fiber_executor {
       require_own(task.output.values);
       require_own(task.output.validity);
     }
-    on_device([&] { tasks.size() == 1 ? host_.decode(tasks[0]) : host_.decode_all(tasks); });
+    on_device([&] { host_.decode_all(tasks); });
   }
 
   std::shared_ptr<cuda_event> record_event() override {
@@ -97,12 +117,6 @@ class strict_executor final : public fiber_executor {
   void follow(cuda_event event) override { followed.push_back(event); }
 
  private:
-  table::held_bytes upload(const table::held_bytes& from) {
-    const auto made = allocate_bytes(from.size());
-    copy(made.data(), from.data(), from.size());
-    return made;
-  }
-
   bool is_own(std::span<const std::byte> memory) const {
     return memory.empty() || std::ranges::any_of(allocations_, [&](const auto& weak) {
              const auto own = weak.lock();

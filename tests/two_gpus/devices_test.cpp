@@ -50,6 +50,13 @@ TEST_F(two_gpus, what_belongs_to_one_is_freed_there_while_the_other_is_current) 
   EXPECT_EQ(current_device(), 0);
 }
 
+TEST_F(two_gpus, each_pool_keeps_a_sixteenth_or_what_it_kept_before) {
+  resources_on(0);
+  resources_on(1);
+  EXPECT_EQ(release_threshold(0), ~u64{0});
+  EXPECT_EQ(release_threshold(1), u64{1} << 30);
+}
+
 TEST_F(two_gpus, scopes_nest_and_a_missing_gpu_changes_nothing) {
   const device_scope outer(1);
   {

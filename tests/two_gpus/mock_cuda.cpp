@@ -12,6 +12,11 @@ warppack::test::mock_gpus& warppack::test::mock() {
   return state;
 }
 
+std::uint64_t& warppack::test::release_threshold(int gpu) {
+  static std::array<std::uint64_t, 2> thresholds{~std::uint64_t{0}, 0};
+  return thresholds.at(static_cast<std::size_t>(gpu));
+}
+
 namespace {
 
 using warppack::test::mock;
@@ -126,7 +131,23 @@ cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VER
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 2); }
 cudaError_t cudaGetDevice(int* number) { return give(number, current_gpu()); }
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) { return give(value, 9); }
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
+  properties->totalGlobalMem = std::size_t{16} << 30;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int number) {
+  *pool = reinterpret_cast<cudaMemPool_t>(&warppack::test::release_threshold(number));
+  return cudaSuccess;
+}
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr, void* value) {
+  *static_cast<std::uint64_t*>(value) = *reinterpret_cast<std::uint64_t*>(pool);
+  return cudaSuccess;
+}
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr, void* value) {
+  *reinterpret_cast<std::uint64_t*>(pool) = *static_cast<std::uint64_t*>(value);
+  return cudaSuccess;
+}
 
 cudaError_t cudaMalloc(void** memory, size_t) { return make(memory, "allocate"); }
 cudaError_t cudaMallocHost(void** memory, size_t) { return make(memory, "lock"); }

@@ -2,6 +2,7 @@
 // needs a context makes one on GPU 0 if the thread has none.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -18,5 +19,8 @@ struct mock_gpus {
 };
 
 mock_gpus& mock();
+
+/// It lasts from test to test. Another library has set that of GPU 0 to the most.
+std::uint64_t& release_threshold(int gpu);
 
 }  // namespace warppack::test

@@ -9,6 +9,7 @@ import torch
 from warppack._array_file import ArrayFile, Stored, naming
 from warppack._checkpoints import Checkpoint
 from warppack._frame import PathLike
+from warppack._progress import Progress, watching
 from warppack._views import HOST, View, device_number
 from warppack.errors import UsageError
 from warppack.torch._hooks import has_post_hooks, prefixes_with_own_loading
@@ -19,14 +20,18 @@ from warppack.torch._tensors import TORCH, grouped, identity
 Targets: TypeAlias = dict[str, dict[str, torch.Tensor]]
 
 
-def load_state_dict(path: PathLike, *, device: object = "cpu") -> dict[str, torch.Tensor]:
+def load_state_dict(
+    path: PathLike, *, device: object = "cpu", progress: Progress = None
+) -> dict[str, torch.Tensor]:
     """Decodes a checkpoint on `device`. Tied names get one tensor.
 
     It also reads what the program made of a .safetensors file.
     """
     checkpoint = Checkpoint(ArrayFile(path, HOST))
-    checkpoint.stored()  # A lost shard shows before any is decoded.
-    return with_metadata(checkpoint, decoded(checkpoint, checkpoint.names, device_number(device)))
+    stored = checkpoint.stored()  # A lost shard shows before any is decoded.
+    with watching(progress, lambda: sum(own.size for own in stored.values())):
+        tensors = decoded(checkpoint, checkpoint.names, device_number(device))
+    return with_metadata(checkpoint, tensors)
 
 
 def decoded(checkpoint: Checkpoint, names: Collection[str], device: int) -> dict[str, torch.Tensor]:
@@ -45,7 +50,7 @@ def with_metadata(checkpoint: Checkpoint, tensors: Tensors) -> dict[str, torch.T
 
 
 def load_model(
-    path: PathLike, model: torch.nn.Module, *, strict: bool = True
+    path: PathLike, model: torch.nn.Module, *, strict: bool = True, progress: Progress = None
 ) -> tuple[list[str], list[str]]:
     """Decodes a checkpoint into a model's own tensors, wherever each lies, with no second copy.
 
@@ -81,18 +86,20 @@ def load_model(
         for group in overlapping(tensors):
             require_agreement(checkpoint, group)
             shared.update(checkpoint.names[name] for name in group)
-    for device, tensors in by_device.items():
-        for file, targets in targets_by_file(checkpoint, tensors, device):
-            rehearse(file, targets)
-
     prefixes = prefixes_with_own_loading(model)
-    passed = decoded(
-        checkpoint, [own for own in checkpoint.names if own.startswith(prefixes)], HOST
-    )
-    for device, tensors in by_device.items():
-        direct = {name: tensor for name, tensor in tensors.items() if name not in passed}
-        for file, targets in targets_by_file(checkpoint, direct, device):
-            fill(file, targets, shared)
+    needed = {checkpoint.names[name] for tensors in by_device.values() for name in tensors}
+    with watching(progress, lambda: 2 * sum(stored[name].size for name in needed)):
+        for device, tensors in by_device.items():
+            for file, targets in targets_by_file(checkpoint, tensors, device):
+                rehearse(file, targets)
+
+        passed = decoded(
+            checkpoint, [own for own in checkpoint.names if own.startswith(prefixes)], HOST
+        )
+        for device, tensors in by_device.items():
+            direct = {name: tensor for name, tensor in tensors.items() if name not in passed}
+            for file, targets in targets_by_file(checkpoint, direct, device):
+                fill(file, targets, shared)
     if prefixes or has_post_hooks(model):
         # Copying a tensor onto itself costs nothing, and hooks do not take it for missing.
         filled = {name: state[name] for name in checkpoint.names if name in state}

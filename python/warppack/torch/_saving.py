@@ -1,19 +1,18 @@
 """Writing a state dict."""
 
 import contextlib
-import itertools
 import json
 import os
 import shutil
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
 import torch
 
+from warppack import _core
 from warppack._array_file import ArrayFile, naming
-from warppack._calls import Request
+from warppack._calls import DEFAULTS, Request
 from warppack._checkpoints import (
     MANIFEST,
     Metadata,
@@ -23,9 +22,10 @@ from warppack._checkpoints import (
     remove_unlisted,
     shards_listed_by,
 )
-from warppack._files import require_storable, write_arrays
 from warppack._frame import PathLike
-from warppack._views import HOST, Array
+from warppack._progress import Progress, watching
+from warppack._views import HOST
+from warppack._writing import holds_its_values, stored_size, write_arrays, writing
 from warppack.errors import UsageError
 from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity
 
@@ -34,7 +34,7 @@ State: TypeAlias = Mapping[str, torch.Tensor]
 
 def is_tied(state: State, earlier: str, tensor: torch.Tensor) -> bool:
     """Of a tensor that lies where the one called `earlier` did."""
-    if type(state) in (dict, OrderedDict):
+    if holds_its_values(state):
         return True
     # Any other mapping may make its tensors on access, in memory that it has freed or fills again.
     view = TORCH.view(tensor)
@@ -61,10 +61,10 @@ def survey(state: State) -> tuple[dict[str, str], dict[str, int]]:
         tensor = state[name]
         with naming(name):
             require_tensor(tensor)
-            require_storable(tensor)
+            size = stored_size(tensor)
             place = identity(tensor)
             if place not in seen or not is_tied(state, seen[place], tensor):
-                seen[place], sizes[name] = name, tensor.numel() * tensor.itemsize
+                seen[place], sizes[name] = name, size
         names[name] = seen[place]
     return names, sizes
 
@@ -82,7 +82,12 @@ def metadata_of(state: State) -> Metadata | None:
 
 
 def save_state_dict(
-    path: PathLike, state: State, *, max_shard_bytes: int | None = None, pipeline: str | None = None
+    path: PathLike,
+    state: State,
+    *,
+    max_shard_bytes: int | None = None,
+    pipeline: str | None = None,
+    progress: Progress = None,
 ) -> None:
     """Compresses each tensor where it lies, losslessly, and tied ones once.
 
@@ -90,9 +95,10 @@ def save_state_dict(
     bytes at most, or with one tensor. An earlier checkpoint stays whole until this one is.
     """
 
-    def entries(chosen: list[str]) -> Iterator[tuple[str, Array, Request]]:
-        for name in chosen:
-            yield name, state[name], Request.of({"pipeline": pipeline or "auto"})
+    request, are_held = Request.of({"pipeline": pipeline or "auto"}), holds_its_values(state)
+
+    def write(writer: _core.Writer, chosen: Iterable[str]) -> None:
+        write_arrays(writer, ((name, state[name], request) for name in chosen), are_held=are_held)
 
     names, sizes = survey(state)
     groups = [] if max_shard_bytes is None else grouped(sizes, max_shard_bytes)
@@ -106,13 +112,17 @@ def save_state_dict(
     metadata, written = metadata_of(state), []
     obsolete = shards_listed_by(head) or set()
     try:
-        for shard, group in zip(shards, groups, strict=True):
-            write_arrays(shard, entries(group))
-            written.append(Shard(shard, ArrayFile(shard, HOST, []).fingerprint()))
-            with contextlib.suppress(OSError):  # A private checkpoint stays so.
-                shutil.copymode(head, shard)
-        manifest = MANIFEST, manifest_of(names, written, metadata), Request.of({})
-        write_arrays(path, itertools.chain([manifest], entries([] if shards else list(sizes))))
+        with watching(progress, lambda: sum(sizes.values())):
+            for shard, group in zip(shards, groups, strict=True):
+                with writing(shard) as writer:
+                    write(writer, group)
+                written.append(Shard(shard, ArrayFile(shard, HOST, []).fingerprint()))
+                with contextlib.suppress(OSError):  # A private checkpoint stays so.
+                    shutil.copymode(head, shard)
+            manifest = MANIFEST, manifest_of(names, written, metadata), DEFAULTS
+            with writing(path) as writer:
+                write_arrays(writer, [manifest], are_held=True)
+                write(writer, [] if shards else sizes)
     except BaseException:
         # They are spared if the new head took its place just before an interrupt.
         obsolete = {shard.name for shard in shards}

@@ -1,7 +1,5 @@
 #include "warppack/array/many.hpp"
 
-#include <atomic>
-
 #include "warppack/core/error.hpp"
 #include "warppack/core/threads.hpp"
 #include "warppack/engine/cpu/engine.hpp"
@@ -43,12 +41,9 @@ void cpu::decompress(std::span<const decode_task> tasks, u32 threads) {
   const u32 wanted = thread_count(threads, bytes >> 18);
   const u32 workers = tasks.size() >= std::size_t{2} * wanted ? wanted : 1;
   std::vector<status> outcomes(tasks.size());
-  std::atomic<std::size_t> next = 0;
-  run_workers(workers, [&](u32) {
-    for (std::size_t task = next++; task < tasks.size(); task = next++) {
-      outcomes[task] =
-          engine::cpu::decode(tasks[task].described.plan(), buffers[task], wanted / workers);
-    }
+  for_each_task(tasks.size(), workers, [&](u64 task) {
+    outcomes[task] =
+        engine::cpu::decode(tasks[task].described.plan(), buffers[task], wanted / workers);
   });
   check(outcomes);
 }

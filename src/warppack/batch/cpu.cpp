@@ -7,6 +7,7 @@
 #include "warppack/codecs/lz4/block_format.hpp"
 #include "warppack/codecs/lz4/codec.hpp"
 #include "warppack/core/threads.hpp"
+#include "warppack/core/watch.hpp"
 
 namespace warppack::batch::cpu {
 namespace {
@@ -38,6 +39,7 @@ void run(const chunk_options& options, const chunk_arrays& chunks, chunk_task ta
   std::atomic<u64> next = 0;
   run_workers(workers, [&](u32 worker) {
     for (u64 index = next++; index < chunks.count; index = next++) {
+      watch::check();
       const chunk one(chunks, index, task);
       one.report(chunks, index, task, code(one, options.codec, task, coders[worker]));
     }

@@ -9,15 +9,15 @@ add_library(warppack-comm STATIC
   algorithm/signature.cpp
   arithmetic.cpp
   communicator.cpp
-  processors/processor.cpp
 )
 add_library(warppack::comm ALIAS warppack-comm)
 set_target_properties(warppack-comm PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME comm)
 target_link_libraries(warppack-comm PUBLIC warppack PRIVATE Threads::Threads)
 warppack_set_flags(warppack-comm)
 
+# With the other kernels. They need neither MPI nor NCCL.
+target_sources(warppack PRIVATE processors/processor.cpp)
 if(WARPPACK_HAS_CUDA)
-  # With the other kernels. They need neither MPI nor NCCL.
   target_sources(warppack PRIVATE processors/cuda_processor.cu)
   target_link_libraries(warppack-comm PUBLIC CUDA::cudart_static)
 endif()

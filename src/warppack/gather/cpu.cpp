@@ -1,8 +1,6 @@
 // Windows of plain arrays.
 #include "warppack/gather/cpu.hpp"
 
-#include <atomic>
-
 #include "warppack/core/threads.hpp"
 #include "warppack/gather/geometry/calls.hpp"
 #include "warppack/gather/host/move.hpp"
@@ -10,19 +8,15 @@
 namespace warppack::cpu {
 namespace {
 
-/// Less than this is not worth starting a thread for.
+/// Less than this is not worth waking a thread for.
 constexpr u64 batch_bytes_per_thread = 256 << 10;
 
 /// Runs `work(begin, end)` on ranges that make up `count` items.
 template <class Work>
 void in_ranges(u64 count, u64 bytes, u32 threads, const Work& work) {
   const u32 ranges = thread_count(threads, lesser(count, bytes / batch_bytes_per_thread));
-  std::atomic<u64> next = 0;
-  run_workers(ranges, [&](u32) {
-    for (u64 range = next++; range < ranges; range = next++) {
-      work(count * range / ranges, count * (range + 1) / ranges);
-    }
-  });
+  for_each_task(ranges, ranges,
+                [&](u64 range) { work(count * range / ranges, count * (range + 1) / ranges); });
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 // since Arrow has a bit where warppack has a byte. Every call waits.
 #pragma once
 
+#include "warppack/backend/executor.hpp"
 #include "warppack/table/column.hpp"
-#include "warppack/table/executor.hpp"
 
 // Defined by arrow_abi.hpp, or by any Arrow library.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -21,13 +21,11 @@ namespace warppack::interop {
 // executor's kind, and the executor follows its `sync_event`.
 
 table::column import_column(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
-table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array,
-                            table::executor& on);
+table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on);
 
 /// A record batch is a struct array with no null rows.
 table::record_batch import_batch(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
-table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array,
-                                 table::executor& on);
+table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on);
 
 // An export fills both structs, or if it throws neither. They keep the columns' memory alive until
 // the consumer releases them. From a GPU, `sync_event` points to a recorded `cudaEvent_t`.
@@ -35,11 +33,11 @@ table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& ar
 void export_column(const table::column& column, ArrowSchema& schema, ArrowArray& array,
                    u32 threads = 0);
 void export_column(const table::column& column, ArrowSchema& schema, ArrowDeviceArray& array,
-                   table::executor& on);
+                   executor& on);
 
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowArray& array,
                   u32 threads = 0);
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,
-                  table::executor& on);
+                  executor& on);
 
 }  // namespace warppack::interop

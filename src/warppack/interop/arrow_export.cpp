@@ -7,7 +7,6 @@ namespace warppack::interop {
 namespace {
 
 using table::column_type;
-using table::held_bytes;
 using table::logical_type;
 
 /// What an exported struct owns. Each child has its own, since a consumer may move it out.
@@ -135,10 +134,10 @@ struct bitmap {
 };
 
 /// Padded to 64 bytes, as cuDF reads whole blocks of a mask.
-bitmap bitmap_of(const held_bytes& bytes, table::executor& on) {
+bitmap bitmap_of(const held_bytes& bytes, executor& on) {
   if (bytes.empty()) return {};
   const auto bits = on.allocate_bytes(align_up<64>(ceil_div<u64>(bytes.size(), 8)));
-  const u64 ones = on.count(table::pack_bits{bytes.data(), bytes.size(), bits.data()}, bits.size());
+  const u64 ones = on.count(steps::pack_bits{bytes.data(), bytes.size(), bits.data()}, bits.size());
   return {bits, bytes.size() - ones};
 }
 
@@ -148,7 +147,7 @@ std::unique_ptr<array_parts> parts_with(std::vector<held_bytes> buffers) {
   return parts;
 }
 
-ArrowArray array_of(const table::column& own, table::executor& on) {
+ArrowArray array_of(const table::column& own, executor& on) {
   const column_type& type = own.field.type;
   if (type.kind == logical_type::null) return make_array(parts_with({}), own.rows, own.rows);
 
@@ -167,7 +166,7 @@ ArrowArray array_of(const table::column& own, table::executor& on) {
   return make_array(std::move(parts), own.rows, validity.zeros);
 }
 
-ArrowArray array_of(const table::record_batch& batch, table::executor& on) {
+ArrowArray array_of(const table::record_batch& batch, executor& on) {
   auto parts = parts_with({held_bytes{}});
   parts->children.reserve(batch.columns.size());
   for (const table::column& own : batch.columns) parts->children.push_back(array_of(own, on));
@@ -176,14 +175,13 @@ ArrowArray array_of(const table::record_batch& batch, table::executor& on) {
 
 template <class Described, class Source>
 void export_to(const Described& described, const Source& source, ArrowSchema& schema,
-               ArrowDeviceArray& array, table::executor& on) {
+               ArrowDeviceArray& array, executor& on) {
   ArrowSchema made_schema = schema_of(described);
   ArrowDeviceArray made{};
   try {
     made.array = array_of(source, on);
     made.device_id = on.device();
-    made.device_type =
-        on.memory() == table::memory_kind::host ? ARROW_DEVICE_CPU : ARROW_DEVICE_CUDA;
+    made.device_type = on.memory() == memory_kind::host ? ARROW_DEVICE_CPU : ARROW_DEVICE_CUDA;
     auto& event = static_cast<array_parts*>(made.array.private_data)->event;
     event = on.record_event();
     made.sync_event = static_cast<void*>(event.get());
@@ -199,20 +197,20 @@ void export_to(const Described& described, const Source& source, ArrowSchema& sc
 }  // namespace
 
 void export_column(const table::column& column, ArrowSchema& schema, ArrowDeviceArray& array,
-                   table::executor& on) {
+                   executor& on) {
   check_column(column, column.rows, on.memory());
   export_to(column.field, column, schema, array, on);
 }
 
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,
-                  table::executor& on) {
+                  executor& on) {
   for (const table::column& own : batch.columns) check_column(own, batch.rows, on.memory());
   export_to(batch, batch, schema, array, on);
 }
 
 void export_column(const table::column& column, ArrowSchema& schema, ArrowArray& array,
                    u32 threads) {
-  table::cpu_executor host(threads);
+  cpu_executor host(threads);
   ArrowDeviceArray made{};
   export_column(column, schema, made, host);
   array = made.array;
@@ -220,7 +218,7 @@ void export_column(const table::column& column, ArrowSchema& schema, ArrowArray&
 
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowArray& array,
                   u32 threads) {
-  table::cpu_executor host(threads);
+  cpu_executor host(threads);
   ArrowDeviceArray made{};
   export_batch(batch, schema, made, host);
   array = made.array;

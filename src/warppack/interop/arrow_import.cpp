@@ -11,7 +11,6 @@ namespace warppack::interop {
 namespace {
 
 using table::column_type;
-using table::held_bytes;
 using table::logical_type;
 
 void require(bool holds, const char* otherwise) {
@@ -144,7 +143,7 @@ struct window {
 /// as soon as an import throws.
 class importer {
  public:
-  importer(ArrowDeviceArray& source, table::executor& on) : source_(&source.array), on_(&on) {
+  importer(ArrowDeviceArray& source, executor& on) : source_(&source.array), on_(&on) {
     require(source.array.release != nullptr, "the Arrow array is released");
     check_device(source);
     if (source.sync_event != nullptr) on.follow(*static_cast<cuda_event*>(source.sync_event));
@@ -188,7 +187,7 @@ class importer {
       throw error(error_kind::unsupported, "Arrow's device type ", type,
                   " is not supported; those of the CPU and CUDA are");
     }
-    if (on_host != (on_->memory() == table::memory_kind::host)) {
+    if (on_host != (on_->memory() == memory_kind::host)) {
       throw error(error_kind::usage, "the Arrow array is in ", on_host ? "host" : "device",
                   " memory, so it needs a ", on_host ? "cpu_executor" : "cuda_executor");
     }
@@ -263,7 +262,7 @@ class importer {
     made.values = share(part, 1, part.rows, width);
     if (width == size_of(codes)) return;
     const auto wide = on_->allocate<i32>(part.rows);
-    on_->run(table::widen_codes{{made.values.data(), width}, wide.data()}, part.rows);
+    on_->run(steps::widen_codes{{made.values.data(), width}, wide.data()}, part.rows);
     on_->wait();
     made.values = wide;
   }
@@ -300,7 +299,7 @@ class importer {
   held_bytes unpack(const window& part, u32 index) {
     if (part.rows == 0) return {};
     const auto bytes = on_->allocate_bytes(part.rows);
-    on_->run(table::unpack_bits{part.buffer(index), part.first, bytes.data()}, part.rows);
+    on_->run(steps::unpack_bits{part.buffer(index), part.first, bytes.data()}, part.rows);
     on_->wait();
     return bytes;
   }
@@ -308,13 +307,13 @@ class importer {
   void refuse_nulls(const window& part, const char* what) {
     if (!part.may_have_nulls() || part.rows == 0) return;
     const auto bytes = on_->allocate_bytes(part.rows);
-    if (on_->count(table::unpack_bits{part.buffer(0), part.first, bytes.data()}, part.rows) != 0) {
+    if (on_->count(steps::unpack_bits{part.buffer(0), part.first, bytes.data()}, part.rows) != 0) {
       throw error(error_kind::unsupported, what, " is not supported");
     }
   }
 
   ArrowArray* source_;
-  table::executor* on_;
+  executor* on_;
   /// Empty until the import has succeeded.
   std::shared_ptr<ArrowArray> owner_{new ArrowArray{}, [](ArrowArray* own) {
                                        if (own->release != nullptr) own->release(own);
@@ -325,7 +324,7 @@ class importer {
 template <class Result>
 Result import_from_host(Result (importer::*take)(const ArrowSchema&), const ArrowSchema& schema,
                         ArrowArray& array, u32 threads) {
-  table::cpu_executor host(threads);
+  cpu_executor host(threads);
   ArrowDeviceArray wrapped{array, -1, ARROW_DEVICE_CPU, nullptr, {}};
   Result result = (importer(wrapped, host).*take)(schema);
   array.release = nullptr;
@@ -338,8 +337,7 @@ table::column import_column(const ArrowSchema& schema, ArrowArray& array, u32 th
   return import_from_host(&importer::take_column, schema, array, threads);
 }
 
-table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array,
-                            table::executor& on) {
+table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on) {
   return importer(array, on).take_column(schema);
 }
 
@@ -347,8 +345,7 @@ table::record_batch import_batch(const ArrowSchema& schema, ArrowArray& array, u
   return import_from_host(&importer::take_batch, schema, array, threads);
 }
 
-table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array,
-                                 table::executor& on) {
+table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on) {
   return importer(array, on).take_batch(schema);
 }
 

@@ -32,9 +32,9 @@ std::span<const std::byte> viewed_text(const ArrowArray& array, u64 row) {
 
 }  // namespace
 
-void flatten_views(const ArrowArray& array, u64 first, u64 rows, table::executor& on,
+void flatten_views(const ArrowArray& array, u64 first, u64 rows, executor& on,
                    table::column& made) {
-  if (on.memory() != table::memory_kind::host) {
+  if (on.memory() != memory_kind::host) {
     throw error(error_kind::unsupported,
                 "Arrow's string_view and binary_view are not supported in ", "device memory");
   }

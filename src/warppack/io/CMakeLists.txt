@@ -1,5 +1,8 @@
 target_sources(warppack PRIVATE
+  array_file.cpp
   containers.cpp
+  extend_file.cpp
+  fetch.cpp
   file.cpp
   lz4_frame.cpp
   moved_records.cpp
@@ -12,6 +15,7 @@ target_sources(warppack PRIVATE
   safetensors.cpp
   table_scan.cpp
   wpk_catalog.cpp
+  wpk_compressing.cpp
   wpk_directory.cpp
   wpk_fingerprint.cpp
   wpk_reader.cpp

@@ -1,8 +1,9 @@
 // Files, pipes and devices. The path "-" is the standard input or output. Failures throw an I/O
-// error that starts with the file's name. Only file.cpp and output_file.cpp need POSIX.
+// error that starts with the file's name.
 #pragma once
 
 #include <cstdio>
+#include <ctime>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,7 +43,8 @@ class input_file {
   /// Fills `to` unless the input ends first. Returns how much was read.
   std::size_t read(std::span<std::byte> to);
 
-  /// The same at `offset`, for a file that has a size. It does not affect `read`.
+  /// The same at `offset`, for a file that has a size. It does not affect `read`, and threads may
+  /// call it at once. Several threads share a large read.
   std::size_t read_at(u64 offset, std::span<std::byte> to) const;
 
   /// Passes over `count` bytes unless the input ends first. Returns how many.
@@ -50,6 +52,12 @@ class input_file {
 
   /// Makes `read` go on from there, in a file that has a size.
   void seek(u64 offset);
+
+  /// Takes a file that has a size to end there, whatever it has or gains after that.
+  void end_at(u64 size) { size_ = end_ = size; }
+
+  /// Whether `path` names this file, with the size and the time that it had when it was opened.
+  bool is_unchanged_at(const std::string& path) const;
 
   /// The next bytes, up to `count`, which `read` will still return.
   std::span<const std::byte> peek(std::size_t count);
@@ -61,6 +69,8 @@ class input_file {
 
  private:
   friend class output_file;
+  input_file(std::string name, std::FILE* opened);
+  std::size_t read_part_at(u64 offset, std::span<std::byte> to) const;
   std::size_t read_after_peeked(std::size_t peeked, std::span<std::byte> to);
 
   std::string name_;
@@ -68,6 +78,8 @@ class input_file {
   bool moves_stream_ = true;  ///< Only the reader that opened the file does.
   std::string peeked_;
   std::optional<u64> size_;
+  u64 end_ = ~u64{0};
+  std::timespec changed_at_{};
   u64 origin_ = 0;  ///< A redirected standard input may start anywhere in its file.
   u64 position_ = 0;
 };
@@ -81,6 +93,10 @@ class output_file {
   /// is replaced hands on its permissions, owner and group. `source` hands on its times, and to a
   /// new file its permissions and group; what is private in it stays private in either case.
   output_file(const std::string& path, bool overwrite, const input_file* source = nullptr);
+  /// Opens or makes a regular file, to add to it in place, and waits until nobody else does. What
+  /// is added stays only if `commit` comes, or the process is killed.
+  struct in_place {};
+  output_file(const std::string& path, in_place /*tag*/);
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
   ~output_file();
@@ -88,8 +104,15 @@ class output_file {
   void write(std::span<const std::byte> bytes);
   /// In a file they are a hole, which takes no time and no space.
   void write_zeros(u64 count);
+  /// Returns once all that was written is on the disk.
+  void sync();
   /// Syncs the data, gives it its name, and syncs the folder.
   void commit();
+
+  // Only in place.
+  input_file contents() const;
+  /// Drops what follows the first `bytes`, and goes on from there. Those stay in any case.
+  void keep_first(u64 bytes);
 
   const std::string& name() const { return name_; }
   u64 position() const { return position_; }

@@ -24,6 +24,7 @@ std::optional<moved_records> moved_records::in(const input_file& file) {
     auto listed = directory::parse_record(stored, *written);
     if (!listed) continue;
     if (size - bytes == *written) break;
+    listed->add_earlier_sections(file, *written - (size - bytes));
     return moved_records(std::move(*listed), record_header::parse(stored, *written).value(),
                          *written);
   }

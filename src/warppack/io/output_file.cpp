@@ -1,5 +1,6 @@
 // The one way in which the library, the program and Python write a file.
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -12,9 +13,12 @@
 #include <csignal>
 #include <filesystem>
 #include <random>
+#include <thread>
 #include <utility>
 #include <vector>
 
+#include "warppack/core/watch.hpp"
+#include "warppack/io/extend_file.hpp"
 #include "warppack/io/file.hpp"
 
 namespace warppack::io {
@@ -92,7 +96,7 @@ std::string path_of(int descriptor) { return concat("/proc/self/fd/", descriptor
 /// Negative unless the system can make such a file, and give it a name later.
 int open_unnamed([[maybe_unused]] int folder, [[maybe_unused]] mode_t mode) {
 #ifdef O_TMPFILE
-  const int descriptor = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  const int descriptor = openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
   if (descriptor < 0 || access(path_of(descriptor).c_str(), F_OK) == 0) return descriptor;
   close(descriptor);
 #endif
@@ -136,11 +140,17 @@ struct output_file::target {
   std::string final_name;
   bool overwrite = false;
   file_status source;
+  /// Only in place: the size that the file goes back to, unless it is committed.
+  std::optional<u64> kept_bytes;
 
   target() = default;
   target(const target&) = delete;
   target& operator=(const target&) = delete;
   ~target() {
+    if (kept_bytes && file.is_open()) {
+      std::ignore = ftruncate(file.get(), static_cast<off_t>(*kept_bytes));
+      flock(file.get(), LOCK_UN);
+    }
     if (has_temporary_name) temporary.remove();
     const folder_entry* own = &temporary;
     unfinished.compare_exchange_strong(own, nullptr);
@@ -148,7 +158,7 @@ struct output_file::target {
 
   int folder() const { return temporary.folder.get(); }
 
-  bool create(const std::filesystem::path& path, mode_t mode) {
+  bool open_folder_of(const std::filesystem::path& path) {
 #ifdef O_PATH
     constexpr int folder_access = O_PATH;
 #else
@@ -157,14 +167,18 @@ struct output_file::target {
     final_name = path.filename();
     temporary.folder.reset(
         open((path.parent_path() / ".").c_str(), folder_access | O_DIRECTORY | O_CLOEXEC));
-    if (!temporary.folder.is_open()) return false;
+    return temporary.folder.is_open();
+  }
+
+  bool create(const std::filesystem::path& path, mode_t mode) {
+    if (!open_folder_of(path)) return false;
     std::random_device random;
     temporary.name = concat(".warppack-", random(), random(), ".partial");
     unfinished = &temporary;
     file.reset(open_unnamed(folder(), mode));
     if (file.is_open()) return true;
     file.reset(
-        openat(folder(), temporary.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        openat(folder(), temporary.name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     has_temporary_name = file.is_open();
     return file.is_open();
   }
@@ -199,7 +213,7 @@ struct output_file::target {
   bool sync_folder() const {
     const open_descriptor readable(openat(folder(), ".", O_RDONLY | O_CLOEXEC));
     if (readable.is_open()) return sync_to_disk(readable.get());
-    sync();  // A folder that may be written but not listed cannot be synced alone.
+    ::sync();  // A folder that may be written but not listed cannot be synced alone.
     return true;
   }
 };
@@ -240,10 +254,51 @@ output_file::output_file(const std::string& path, bool overwrite, const input_fi
   }
 }
 
+output_file::output_file(const std::string& path, in_place /*tag*/)
+    : name_(checked_path(path)), target_(std::make_unique<target>()) {
+  target& to = *target_;
+  if (const file_status found = status_of(path); found && !S_ISREG(found->st_mode)) {
+    if (S_ISDIR(found->st_mode)) throw file_error(name_, EISDIR, "is a directory");
+    throw error(error_kind::usage, name_, ": only a regular file can be added to");
+  }
+  if (to.open_folder_of(past_links(path))) {
+    to.file.reset(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  }
+  if (!to.file.is_open()) throw file_error::cannot("open", name_);
+  while (flock(to.file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) throw file_error::cannot("lock", name_);
+    watch::check();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  const file_status locked = status_of(to.file.get());
+  if (!locked) throw file_error::cannot("open", name_);
+  to.kept_bytes = position_ = static_cast<u64>(locked->st_size);
+}
+
 output_file::~output_file() = default;
 
+input_file output_file::contents() const {
+  const int copy = fcntl(target_->file.get(), F_DUPFD_CLOEXEC, 0);
+  std::FILE* const opened = copy < 0 ? nullptr : fdopen(copy, "rb");
+  if (opened == nullptr) throw file_error::cannot("read", name_);
+  return input_file(name_, opened).from_start();
+}
+
+void output_file::keep_first(u64 bytes) {
+  if (!target_->kept_bytes) throw error(error_kind::usage, name_, ": it is not open in place");
+  if (ftruncate(target_->file.get(), static_cast<off_t>(bytes)) != 0) {
+    throw file_error::cannot("write", name_);
+  }
+  target_->kept_bytes = position_ = bytes;
+}
+
 void output_file::write(std::span<const std::byte> bytes) {
-  position_ += bytes.size();
+  const u64 offset = std::exchange(position_, position_ + bytes.size());
+  if (!is_direct()) {
+    errno = extend_file(target_->file.get(), offset, bytes);
+    if (errno != 0) throw file_error::cannot("write", name_);
+    return;
+  }
   while (!bytes.empty()) {
     const ssize_t written = ::write(target_->file.get(), bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) throw file_error::cannot("write", name_);
@@ -254,9 +309,7 @@ void output_file::write(std::span<const std::byte> bytes) {
 void output_file::write_zeros(u64 count) {
   if (!is_direct()) {
     position_ += count;
-    const auto end = static_cast<off_t>(position_);
-    const int file = target_->file.get();
-    if (ftruncate(file, end) != 0 || lseek(file, end, SEEK_SET) != end) {
+    if (ftruncate(target_->file.get(), static_cast<off_t>(position_)) != 0) {
       throw file_error::cannot("write", name_);
     }
     return;
@@ -267,17 +320,23 @@ void output_file::write_zeros(u64 count) {
   }
 }
 
+void output_file::sync() {
+  if (!sync_to_disk(target_->file.get())) throw file_error::cannot("write", name_);
+}
+
 void output_file::commit() {
   target& to = *target_;
   if (to.source && !is_direct()) {
     const std::array times{to.source->st_atim, to.source->st_mtim};
     futimens(to.file.get(), times.data());
   }
-  if (!sync_to_disk(to.file.get())) throw file_error::cannot("write", name_);
+  sync();
   if (!is_direct()) {
-    if (!to.take_final_name(name_)) throw file_error::cannot("create", name_);
+    if (!to.kept_bytes && !to.take_final_name(name_)) throw file_error::cannot("create", name_);
     if (!to.sync_folder()) throw file_error::cannot("sync its folder", name_);
   }
+  // Closing would not do, if a forked child has the file too.
+  if (to.kept_bytes) flock(to.file.get(), LOCK_UN);
   if (!to.file.reset(-1)) throw file_error::cannot("write", name_);
 }
 

@@ -129,6 +129,12 @@ void record_stream::check_link(const record_header& record) {
   if (record.seal ? record.seal->previous != last.checksum : needs_seal) {
     report_splice(seen_.entries.size());
   }
+  // What `DIRS` holds does not depend on the values.
+  if (record.kind != record_kind::more || seen_.entries.size() < 2) return;
+  const directory::entry& sums = seen_.entries.end()[-2];
+  if (sums.kind == record_kind::sums && sums.checksum != record.earlier_sums()) {
+    report_splice(seen_.entries.size());
+  }
 }
 
 std::optional<record_header> record_stream::next() {
@@ -139,25 +145,40 @@ std::optional<record_header> record_stream::next() {
     if (!record) break;
     if (record->kind == record_kind::directory) {
       read_directory(*record);
-      break;
+      continue;
     }
     if (record->kind == record_kind::sums) read_sums(*record);
-    seen_.add(*record, offset_, shift_);
-    values_before_.push_back(
-        (record->seal ? record->seal->array_start : 0) +
-        (record->kind == record_kind::frame ? record->first_byte + record->values_bytes : 0));
+    add_to_seen(*record);
     if (is_content(record->kind)) {
       arrays_ = record->array + 1;
       return record;
     }
-    if (record->kind == record_kind::seal && record->first_byte != 0) {
-      total_bytes_ = record->first_byte;
-    }
-    if (record->kind != record_kind::sums) read_checked_body(*record);
+    if (record->kind != record_kind::sums) read_other(*record);
   }
   ended_ = true;
   follows_gap_ = follows_gap_ || (is_cut_ && !array_count_);
   return std::nullopt;
+}
+
+void record_stream::add_to_seen(const record_header& record) {
+  seen_.add(record, offset_, shift_);
+  const u64 before = values_before_.empty() ? 0 : values_before_.back();
+  values_before_.push_back(
+      record.kind == record_kind::directory
+          ? before
+          : (record.seal ? record.seal->array_start : 0) +
+                (record.kind == record_kind::frame ? record.first_byte + record.values_bytes : 0));
+}
+
+void record_stream::read_other(const record_header& record) {
+  if (record.kind == record_kind::seal && record.first_byte != 0) total_bytes_ = record.first_byte;
+  if (record.kind == record_kind::more) {
+    open_append_ = offset_;
+    total_bytes_.reset();
+    array_count_.reset();
+  }
+  const auto body = read_checked_body(record);
+  if (body && record.kind == record_kind::metadata) metadata_.push_back(parse_metadata(*body));
 }
 
 std::size_t record_stream::read_body(std::span<std::byte> to) {
@@ -186,19 +207,30 @@ void record_stream::read_sums(const record_header& record) {
   for (std::size_t at = 0; at < body->size(); at += sizeof(u64)) {
     listed.insert(load_le<u64>(&(*body)[at]));
   }
+  const std::size_t first = seen_.entries.size() - seen_.section(record.section_offset()).size();
   std::size_t others = seen_.entries.size();
-  while (others > 0 && listed.contains(seen_.entries[others - 1].checksum)) --others;
-  if (others > 0) report_splice(others);
+  while (others > first && listed.contains(seen_.entries[others - 1].checksum)) --others;
+  if (others > first) report_splice(others);
 }
 
 void record_stream::read_directory(const record_header& record) {
   array_count_ = record.array;
   const auto body = read_checked_body(record);
   if (std::exchange(ended_, true)) return;
+  open_append_.reset();
   if (body && !damaged_ && (record.array != arrays_ || *body != seen_.serialize(offset_))) {
     report("the directory does not match the file");
   }
-  if (const auto listed = body ? directory::parse(*body, offset_ + shift_) : std::nullopt) {
+  if (is_append_next()) {
+    add_to_seen(record);
+    open_append_ = file_->position();
+    total_bytes_.reset();
+    array_count_.reset();
+    ended_ = false;
+    return;
+  }
+  const auto listed = body ? directory::parse(*body, offset_ + shift_) : std::nullopt;
+  if (listed && (listed->entries.empty() || listed->entries[0].kind != record_kind::more)) {
     total_bytes_ = listed->array_starts().back();
   }
   if (const auto rest = file_->peek(sizeof wpk_magic); !rest.empty()) {
@@ -207,6 +239,24 @@ void record_stream::read_directory(const record_header& record) {
     report(concat("other bytes follow the file's end at byte ", file_->position()),
            is_file ? damage_reach::file : damage_reach::end);
   }
+}
+
+/// Whether a `MORE` comes next: a whole one, the start of one, or one that the directories list.
+bool record_stream::is_append_next() {
+  const auto next = file_->peek(record_header::sealed_bytes);
+  if (next.empty()) return false;
+  const u64 written = file_->position() + shift_;
+  if (const auto record = record_header::parse(next, written))
+    return record->kind == record_kind::more;
+  const record_kind kind = record_kind::more;
+  if (next.size() < record_header::sealed_bytes) {
+    return std::memcmp(next.data(), &kind, lesser(next.size(), sizeof kind)) == 0;
+  }
+  const directory listed =
+      moved() ? moved().value().listed() : directory::read(*file_).value_or(directory{});
+  return std::ranges::any_of(listed.entries, [&](const directory::entry& own) {
+    return own.offset == written && own.kind == kind;
+  });
 }
 
 std::optional<u64> record_stream::array_start(const record_header& record) {
@@ -219,6 +269,24 @@ std::optional<u64> record_stream::array_start(const record_header& record) {
   }
   if (record.array >= listed_starts_->size()) return std::nullopt;
   return (*listed_starts_)[record.array];
+}
+
+u64 whole_bytes(const input_file& file) {
+  const u64 size = file.size().value_or(0);
+  try {
+    if (directory::read_last(file)) return size;
+    input_file own = file.from_start();
+    own.end_at(size);
+    record_stream stream(own, [](const std::string& /*damage*/, damage_reach /*reach*/) {});
+    while (stream.next()) {
+    }
+    // A file that ends as a directory does was finished, however damaged that is.
+    const u64 start = stream.open_append().value_or(size);
+    return directory::offset_in(file) > start ? size : start;
+  } catch (const error& failure) {
+    if (failure.kind() == error_kind::io) throw;
+    return size;  // Its reader will say what is wrong.
+  }
 }
 
 }  // namespace warppack::io

@@ -42,6 +42,11 @@ class record_stream {
   std::optional<u64> total_bytes() const { return total_bytes_; }
   std::optional<u32> array_count() const { return array_count_; }
 
+  /// Where an append begins whose end it has not met.
+  std::optional<u64> open_append() const { return open_append_; }
+  /// The JSON of each `meta` record so far.
+  const std::vector<std::string>& metadata() const { return metadata_; }
+
   /// All records so far.
   const directory& seen() const { return seen_; }
 
@@ -53,6 +58,9 @@ class record_stream {
   void check_link(const record_header& record);
   void read_sums(const record_header& record);
   void read_directory(const record_header& record);
+  bool is_append_next();
+  void add_to_seen(const record_header& record);
+  void read_other(const record_header& record);
   void report_cut();
   void report_splice(std::size_t first_records);
   void report(const std::string& damage, damage_reach reach = damage_reach::local);
@@ -73,8 +81,13 @@ class record_stream {
   std::optional<u64> total_bytes_;
   std::optional<u32> array_count_;
   std::optional<std::vector<u64>> listed_starts_;
+  std::optional<u64> open_append_;
+  std::vector<std::string> metadata_;
   bool has_sought_moved_ = false;
   std::optional<moved_records> moved_;
 };
+
+/// The size of a .wpk file that can seek, less an append that was not finished.
+u64 whole_bytes(const input_file& file);
 
 }  // namespace warppack::io

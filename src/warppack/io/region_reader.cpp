@@ -3,33 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "warppack/core/error.hpp"
-#include "warppack/engine/tile.hpp"
+#include "warppack/backend/conveyor.hpp"
 #include "warppack/gather/geometry/calls.hpp"
+#include "warppack/io/fetch.hpp"
+#include "warppack/slice/frame_slicer.hpp"
 
 namespace warppack::io {
 namespace {
 
-struct array_box {
-  shape start;
-  shape extents;
-};
-
-/// The box that the `count` elements from `first` on make, if they make one.
-std::optional<array_box> box_of_run(const shape& array, u64 first, u64 count) {
-  array_box box{array, array};
-  u64 last = first + count - 1;
-  for (std::size_t axis = array.size(); axis-- > 0; first /= array[axis], last /= array[axis]) {
-    box.start[axis] = first % array[axis];
-    if (last % array[axis] < box.start[axis]) return std::nullopt;
-    box.extents[axis] = last % array[axis] - box.start[axis] + 1;
-  }
-  if (element_count(box.extents) != count) return std::nullopt;
-  return box;
-}
-
 /// What `region` has of `box`, counted from the box's start.
-windows part_within(const windows& region, const array_box& box) {
+array_box part_within(const windows& region, const array_box& box) {
   array_box part = box;
   for (std::size_t axis = 0; axis < box.start.size(); ++axis) {
     const auto inside = [&](u64 position) {
@@ -38,7 +21,7 @@ windows part_within(const windows& region, const array_box& box) {
     part.start[axis] = inside(region.start()[axis]);
     part.extents[axis] = inside(region.start()[axis] + region.extents()[axis]) - part.start[axis];
   }
-  return windows::region(part.start, part.extents);
+  return part;
 }
 
 }  // namespace
@@ -72,74 +55,66 @@ windows parse_region(std::string_view text, const shape& extents) {
 region_reader::region_reader(input_file& file, const std::optional<std::string>& name)
     : records_(file), stored_(wpk_catalog(records_).array(name)) {}
 
-void region_reader::read(const windows& region,
+void region_reader::read(const windows& region, executor& on,
                          const std::function<void(const region_piece&)>& take,
                          const damage_handler& on_damage) {
-  const shape& extents = array().extents.value();
-  const u32 width = size_of(array().type);
-  windowing::check_region(extents, region);
-  u64 next_byte = 0;
+  windowing::check_region(array().extents.value(), region);
+  std::size_t next_frame = 0;
   u64 taken = 0;
-  for (const directory::entry& listed : stored_.frames) {
-    const u64 first_byte = std::exchange(next_byte, next_byte + listed.detail);
-    if (listed.detail == 0) continue;
-    if (listed.detail % width != 0) refuse_record(listed.offset);
-    const auto box = box_of_run(extents, first_byte / width, listed.detail / width);
-    if (!box) throw error(error_kind::unsupported, "a frame is no box of ", quote(array().name));
-    region_piece piece{.part = part_within(region, *box)};
-    piece.values_bytes = element_count(piece.part->extents()).value() * width;
-    if (piece.values_bytes == 0) continue;
-    read_frame(listed, first_byte, box->extents, piece, on_damage);
-    const u64 begin = std::exchange(taken, taken + piece.values_bytes);
-    if (piece.is_in_doubt) {
-      on_damage(concat("the index of the frame at byte ", listed.offset, " fails its checksum, so ",
-                       "bytes ", begin, " to ", taken, " of the region may be wrong"));
+  convey(on, [&]() -> std::optional<piece> {
+    while (next_frame < stored_.frames.size()) {
+      const std::size_t frame = next_frame++;
+      if (stored_.frames[frame].detail == 0) continue;
+      const array_box part = part_within(region, stored_.box_of(frame));
+      const u64 bytes = element_count(part.extents).value() * size_of(array().type);
+      if (bytes == 0) continue;
+      const u64 first_byte = std::exchange(taken, taken + bytes);
+      const auto made = std::make_shared<decoded_part>(decoded_part{{bytes}});
+      return piece{bytes + stored_.frames[frame].bytes,
+                   [=, this](executor& lane) { decode(frame, part, first_byte, *made, lane); },
+                   [&, made] {
+                     for (const std::string& damage : made->damage) on_damage(damage);
+                     take(made->piece);
+                   }};
     }
-    take(piece);
-  }
+    return std::nullopt;
+  });
 }
 
-void region_reader::read_frame(const directory::entry& listed, u64 first_byte, const shape& extents,
-                               region_piece& piece, const damage_handler& on_damage) {
-  frame_.assign(listed.body_bytes(), {});
-  try {
-    const frame_start start = records_.read_frame_start(listed, array(), first_byte, frame_);
-    if (start.described.extents() != extents) {
-      throw error(error_kind::bad_data, "the frame does not match its record");
-    }
-    piece.is_in_doubt = !start.index_is_sound;
-    piece.described = start.described;
-    piece.first_tile = start.record.first_tile;
-  } catch (const error& failure) {
-    if (failure.kind() != error_kind::bad_data) throw;
-    return on_damage(concat("at byte ", listed.offset, ", ", failure.what()));
+/// `part` is counted from the frame's start, and `first_byte` from the region's.
+void region_reader::decode(std::size_t frame, const array_box& part, u64 first_byte,
+                           decoded_part& made, executor& on) const try {
+  const u64 bytes = made.piece.values_bytes;
+  const frame_start start =
+      records_.read_frame_start(stored_.frames[frame], array(), stored_.first_bytes[frame]);
+  if (start.described.extents() != stored_.box_of(frame).extents) {
+    throw error(error_kind::bad_data, "the frame does not match its record");
   }
-  piece.frame = frame_;
-  read_touched_tiles(listed, piece);
-}
-
-void region_reader::read_touched_tiles(const directory::entry& listed, const region_piece& piece) {
-  const auto where =
-      windowing::frame_windows::to_gather(piece.described.value(), piece.part.value());
-  // Neighbours are read together.
-  u64 begin = 0;
-  u64 end = 0;
-  const auto read_run = [&] {
-    records_.read_at(listed.body_offset() + begin, std::span(frame_).subspan(begin, end - begin));
-  };
-  for (u32 touch = 0; touch < where.touches.count; ++touch) {
-    const u32 tile = where.touches.tile_of(where.set, touch);
-    if (tile == windowing::touch_table::no_tile) continue;
-    const engine::index_entry entry =
-        engine::read_index_entry(piece.described->plan(), frame_.data(), frame_.size(), tile);
-    if (!entry.sound) continue;
-    if (entry.place.begin != end) {
-      read_run();
-      begin = entry.place.begin;
-    }
-    end = entry.place.end;
+  if (!start.index_is_sound) {
+    made.damage.push_back(concat("the index of the frame at byte ", start.listed.offset,
+                                 " fails its checksum, so bytes ", first_byte, " to ",
+                                 first_byte + bytes, " of the region may be wrong"));
   }
-  read_run();
+  std::vector<selection::axis> axes;
+  for (std::size_t axis = 0; axis < part.start.size(); ++axis) {
+    axes.emplace_back(index_range{part.start[axis], part.extents[axis]});
+  }
+  const selection chosen = selection::of(start.described.extents(), axes);
+  const std::array<std::size_t, 1> only_block{};
+  const frame_slicer slicer(chosen, only_block, start.described, shape(axes.size()));
+  const held<std::byte> values = on.allocate_bytes(bytes);
+  const status outcome =
+      slicer.take(fetch_tiles(records_, start, slicer.tiles(), on).span(), values.span(), on);
+  if (!outcome.ok()) {
+    made.damage.push_back(concat(outcome.names_tile()
+                                     ? concat("tile ", start.record.first_tile + outcome.tile())
+                                     : "a frame",
+                                 " of ", quote(array().name), ' ', explain(outcome.cause())));
+  }
+  if (outcome.ok() || outcome.names_tile()) made.piece.values = on.to_host(values);
+} catch (const error& failure) {
+  if (failure.kind() != error_kind::bad_data) throw;
+  made.damage.push_back(concat("at byte ", stored_.frames[frame].offset, ", ", failure.what()));
 }
 
 }  // namespace warppack::io

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "warppack/io/record_reader.hpp"
 #include "warppack/io/wpk_tables.hpp"
 #include "warppack/table/table.hpp"
@@ -29,11 +31,11 @@ class table_scan {
   u64 bytes_read() const { return records_.bytes_read(); }
 
   /// A row group's frames in the executor's memory, for kernels that read them in place.
-  table::compressed_batch read_frames(u64 group, table::executor& on);
+  table::compressed_batch read_frames(u64 group, executor& on);
 
-  /// The next row group, decoded with one call; nothing at the end. After it throws for damage, it
-  /// goes on with the following group.
-  std::optional<table::record_batch> next(table::executor& on);
+  /// The next row group, decoded; nothing at the end. After it throws for damage, it goes on with
+  /// the following group. When it has none ready, it decodes many side by side.
+  std::optional<table::record_batch> next(executor& on);
 
  private:
   struct row_group {
@@ -42,6 +44,17 @@ class table_scan {
     std::vector<std::vector<directory::entry>> records;  ///< Of each chosen column.
   };
 
+  /// It holds the memory's stream, so it needs nothing of the caller's.
+  struct ready_batch {
+    table::record_batch batch;
+    int device;
+  };
+
+  std::vector<table::compressed_batch> read_frames(u64 first_group, u64 count, executor& on) const;
+  u64 stored_bytes(u64 group) const;
+  u64 likely_bytes(u64 group) const;
+  void decode_ahead(u64 first_group, executor& on);
+  void note_size(u64 group, const table::record_batch& batch);
   void choose_columns(const std::vector<std::string>& names);
   void list_groups(std::span<const directory::entry> entries, std::size_t column_count);
 
@@ -52,6 +65,10 @@ class table_scan {
   std::vector<row_group> groups_;
   u64 rows_ = 0;
   u64 next_group_ = 0;
+  std::map<u64, ready_batch> ready_;
+  u64 end_of_ahead_ = 0;  ///< The first group that `decode_ahead` has not tried.
+  /// The most that a group's strings have come to, for each of its rows and its stored bytes.
+  std::optional<std::pair<double, double>> text_per_row_and_byte_;
 };
 
 }  // namespace warppack::io

@@ -1,6 +1,7 @@
 #include "warppack/io/wpk_catalog.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "warppack/io/record_stream.hpp"
 #include "warppack/io/wpk_tables.hpp"
@@ -11,13 +12,31 @@ namespace {
 /// In a list of records, stands for a stretch of the file in which none was found.
 constexpr record_kind gap_kind{};
 
-void take_sums(record_reader& records, std::vector<directory::entry>& entries) {
-  const directory::entry& last = entries.back();
+/// Gives a section's entries their checksums, and returns that of its `SUMS`.
+u64 take_sums(const record_reader& records, std::span<directory::entry> section) {
+  const directory::entry& last = section.back();
   if (last.kind != record_kind::sums) refuse_record(last.offset);
   const std::vector<std::byte> sums = records.read_body(last);
-  if (sums.size() / sizeof(u64) + 1 < entries.size()) refuse_record(last.offset);
-  for (std::size_t i = 0; i + 1 < entries.size(); ++i) {
-    entries[i].checksum = load_le<u64>(&sums[i * sizeof(u64)]);
+  if (sums.size() / sizeof(u64) + 1 < section.size()) refuse_record(last.offset);
+  for (std::size_t i = 0; i + 1 < section.size(); ++i) {
+    section[i].checksum = load_le<u64>(&sums[i * sizeof(u64)]);
+  }
+  return records.read_header(last).checksum(last.offset);
+}
+
+/// The same for each section that is sealed, which must follow from the one before.
+void take_all_sums(const record_reader& records, std::span<directory::entry> rest) {
+  for (u64 earlier_sums = 0; !rest.empty();) {
+    const auto end = std::ranges::find(rest, record_kind::directory, &directory::entry::kind);
+    const std::span section(rest.begin(), end);
+    rest = rest.subspan(lesser(section.size() + 1, rest.size()));
+    const record_kind first = section.empty() ? gap_kind : section.front().kind;
+    if (first != record_kind::seal && first != record_kind::more) continue;
+    const u64 expected = std::exchange(earlier_sums, take_sums(records, section));
+    if (first == record_kind::more &&
+        records.read_header(section.front()).earlier_sums() != expected) {
+      refuse_record(section.front().offset);
+    }
   }
 }
 
@@ -29,9 +48,26 @@ void stored_array::require_type() const {
               " is lost; decompress --name still gives its bytes");
 }
 
-wpk_catalog::wpk_catalog(record_reader& records) : file_name_(records.name()) {
+array_box stored_array::box_of(std::size_t frame) const {
+  const shape& array = info.extents.value();
+  const u32 width = size_of(info.type);
+  const u32 bytes = frames[frame].detail;
+  if (bytes == 0 || bytes % width != 0) refuse_record(frames[frame].offset);
+  array_box box{array, array};
+  u64 first = first_bytes[frame] / width;
+  u64 last = first + bytes / width - 1;
+  for (std::size_t axis = array.size(); axis-- > 0; first /= array[axis], last /= array[axis]) {
+    box.start[axis] = first % array[axis];
+    box.extents[axis] = greater(last % array[axis] + 1, box.start[axis]) - box.start[axis];
+  }
+  if (element_count(box.extents) == bytes / width) return box;
+  throw error(error_kind::unsupported, "a frame is no box of ", quote(info.name));
+}
+
+wpk_catalog::wpk_catalog(const record_reader& records) : file_name_(records.name()) {
   record_kind open = gap_kind;
   for (const directory::entry& listed : list_records(records)) {
+    if (listed.kind == record_kind::metadata) metadata_.push_back(listed);
     if (listed.kind != gap_kind && !is_content(listed.kind)) continue;
     if (listed.kind == record_kind::frame && open == record_kind::array) {
       items_.back().array.frames.push_back(listed);
@@ -51,25 +87,26 @@ void wpk_catalog::note(const error& fault) {
   if (!first_fault_) first_fault_ = fault;
 }
 
-std::vector<directory::entry> wpk_catalog::list_records(record_reader& records) {
+std::vector<directory::entry> wpk_catalog::list_records(const record_reader& records) {
   const input_file& file = records.file();
   if (!is_wpk_signature(file.from_start().peek(wpk_signature_bytes))) {
     note(error(error_kind::bad_data, "the file's signature is damaged"));
   }
   std::optional<directory> listed = directory::read(file);
   if (!listed) return find_records(file, std::nullopt);
-  records.bytes_read_ +=
-      wpk_signature_bytes + record_header::plain_bytes + 16 * (listed->entries.size() + 1);
-  if (!listed->is_sealed()) return listed->entries;
+  records.count_as_read(wpk_signature_bytes + record_header::plain_bytes +
+                        16 * (listed->entries.size() + 1));
   try {
-    records.read_body(listed->entries.front());
+    if (!listed->entries.empty() && listed->entries.front().kind == record_kind::seal) {
+      records.read_body(listed->entries.front());
+    }
   } catch (const file_error&) {
     throw;
   } catch (const error& failure) {
     note(failure);
   }
   try {
-    take_sums(records, listed->entries);
+    take_all_sums(records, listed->entries);
     return listed->entries;
   } catch (const file_error&) {
     throw;
@@ -105,7 +142,7 @@ std::vector<directory::entry> wpk_catalog::find_records(const input_file& file,
   return listed->entries;
 }
 
-void wpk_catalog::begin_item(record_reader& records, const directory::entry& listed) {
+void wpk_catalog::begin_item(const record_reader& records, const directory::entry& listed) {
   item& own = items_.emplace_back();
   try {
     if (listed.kind != record_kind::array && listed.kind != record_kind::table) {
@@ -136,7 +173,9 @@ void wpk_catalog::end_item(bool may_lack_its_end) {
   if (own.fault) return;
   array_info& info = own.array.info;
   u64 bytes = 0;
-  for (const directory::entry& listed : own.array.frames) bytes += listed.detail;
+  for (const directory::entry& listed : own.array.frames) {
+    own.array.first_bytes.push_back(std::exchange(bytes, bytes + listed.detail));
+  }
   // Only an .npy file gives bytes of no stated length after another array.
   const item& first = items_.front();
   own.array.lacks_its_type =
@@ -182,6 +221,23 @@ std::vector<const stored_array*> wpk_catalog::arrays() const {
 
 bool wpk_catalog::has_tables() const {
   return std::ranges::count(items_, record_kind::table, &item::kind) != 0;
+}
+
+std::vector<std::string> wpk_catalog::names() const {
+  std::vector<std::string> all;
+  for (const item& own : items_) {
+    if (own.name) all.push_back(*own.name);
+  }
+  return all;
+}
+
+std::vector<std::string> wpk_catalog::metadata(const record_reader& records) const {
+  std::vector<std::string> texts;
+  texts.reserve(metadata_.size());
+  for (const directory::entry& listed : metadata_) {
+    texts.push_back(parse_metadata(records.read_body(listed)));
+  }
+  return texts;
 }
 
 std::vector<const wpk_catalog::item*> wpk_catalog::candidates(record_kind kind) const {

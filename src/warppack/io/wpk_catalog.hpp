@@ -4,16 +4,20 @@
 #include <unordered_map>
 
 #include "warppack/io/record_reader.hpp"
+#include "warppack/slice/selection.hpp"
 
 namespace warppack::io {
 
 struct stored_array {
   array_info info;  ///< It has extents.
   std::vector<directory::entry> frames = {};
+  std::vector<u64> first_bytes = {};  ///< Of each frame's values, in the array.
   /// It is bytes, and what they stand for was in its source's header, which is lost.
   bool lacks_its_type = false;
 
   void require_type() const;
+  /// What a frame holds. Throws if it is empty, or no box.
+  array_box box_of(std::size_t frame) const;
 };
 
 struct stored_table {
@@ -27,7 +31,7 @@ struct stored_table {
 class wpk_catalog {
  public:
   /// Throws if the file is foreign, too new or made of two.
-  explicit wpk_catalog(record_reader& records);
+  explicit wpk_catalog(const record_reader& records);
 
   /// Throws if anything but frames has a fault, so that the file may hold more than is listed.
   void require_sound() const;
@@ -38,6 +42,10 @@ class wpk_catalog {
   /// Those that can be read, in order and with framing.
   std::vector<const stored_array*> arrays() const;
   bool has_tables() const;
+  /// Of arrays and tables, in order.
+  std::vector<std::string> names() const;
+  /// The JSON of each `meta` record. Later keys replace earlier ones. Throws if one is damaged.
+  std::vector<std::string> metadata(const record_reader& records) const;
 
   /// The array of that name, or else the only one. Throws if it is not there or cannot be read.
   const stored_array& array(const std::optional<std::string>& name) const;
@@ -53,10 +61,10 @@ class wpk_catalog {
     std::optional<error> fault = {};
   };
 
-  std::vector<directory::entry> list_records(record_reader& records);
+  std::vector<directory::entry> list_records(const record_reader& records);
   std::vector<directory::entry> find_records(const input_file& file,
                                              std::optional<directory> listed);
-  void begin_item(record_reader& records, const directory::entry& listed);
+  void begin_item(const record_reader& records, const directory::entry& listed);
   void end_item(bool may_lack_its_end);
   void require_end() const;
   void note(const error& fault);
@@ -67,6 +75,7 @@ class wpk_catalog {
   std::string file_name_;
   std::vector<item> items_;
   std::unordered_map<std::string, std::size_t> array_numbers_;
+  std::vector<directory::entry> metadata_;
   std::optional<error> first_fault_;
   std::optional<error> fault_at_end_;
   bool has_sound_item_ = false;

@@ -6,7 +6,9 @@
 
 namespace warppack::io {
 
-/// Writers and readers both build it as records go by.
+/// Writers and readers both build it as records go by. A file has a *section* for its first writing
+/// and one for each append, and each has its own `SUMS` and `DIRS`. All `DIRS` but the last are
+/// entries too.
 struct directory {
   struct entry {
     u64 offset = 0;
@@ -30,7 +32,8 @@ struct directory {
 
   void add(const record_header& record, u64 offset, u64 shift = 0);
   u64 last_checksum() const { return entries.empty() ? 0 : entries.back().checksum; }
-  bool is_sealed() const { return !entries.empty() && entries[0].kind == record_kind::seal; }
+  /// The entries of the section that was written at `offset` or later, or else of the last one.
+  std::span<const entry> section(std::optional<u64> offset = {}) const;
 
   /// For each array or table, and then for the end, the bytes of all arrays before it.
   std::vector<u64> array_starts() const;
@@ -39,16 +42,22 @@ struct directory {
   std::vector<std::byte> serialize_sums() const;
   /// The body of the `DIRS` record at `offset`.
   std::vector<std::byte> serialize(u64 offset) const;
-  /// Nothing if the entries do not fill the file up to `offset`.
+  /// Of one section. Nothing if the entries do not fill it up to `offset`.
   static std::optional<directory> parse(std::span<const std::byte> body, u64 offset);
   /// The same from a whole `DIRS` record. Nothing if it is damaged.
   static std::optional<directory> parse_record(std::span<const std::byte> stored, u64 offset);
+
+  /// Puts all earlier sections before a last one, which lies `shift` bytes before where it was
+  /// written. False if one of their directories is damaged.
+  bool add_earlier_sections(const input_file& file, u64 shift = 0);
 
   /// Where a file's last bytes say that its `DIRS` is. Nothing for a pipe.
   static std::optional<u64> stated_offset(const input_file& file);
   /// The same, if it can be there.
   static std::optional<u64> offset_in(const input_file& file);
   /// What that record lists. Nothing if it is damaged, or if the file is a pipe.
+  static std::optional<directory> read_last(const input_file& file);
+  /// The same with all earlier sections.
   static std::optional<directory> read(const input_file& file);
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 /// The last record before `DIRS`. If that is damaged or not at the end, it goes through the file.
 std::optional<directory::entry> last_record(const input_file& file) {
-  std::optional<directory> listed = directory::read(file);
+  std::optional<directory> listed = directory::read_last(file);
   if (!listed) {
     input_file own = file.from_start();
     record_stream stream(own, [](const std::string& /*damage*/, damage_reach /*reach*/) {});

@@ -56,6 +56,9 @@ class wpk_reader {
   /// Nothing at the end. An array's frame is read into what `room(size)` returns.
   std::optional<wpk_item> next(const room_provider& room);
 
+  /// The JSON of each `meta` record so far.
+  const std::vector<std::string>& metadata() const { return records_.metadata(); }
+
  private:
   /// The array or table that is being read.
   struct current_array {

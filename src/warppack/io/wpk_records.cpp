@@ -57,13 +57,33 @@ bool is_content(record_kind kind) {
 
 bool is_known(record_kind kind) {
   return is_content(kind) || kind == record_kind::seal || kind == record_kind::sums ||
-         kind == record_kind::directory;
+         kind == record_kind::directory || kind == record_kind::more ||
+         kind == record_kind::metadata;
 }
 
 void require_known_or_optional(record_kind kind) {
   constexpr u32 starts_in_lower_case = 0x20;
   if (is_known(kind) || (static_cast<u32>(kind) & starts_in_lower_case) != 0) return;
   throw error(error_kind::unsupported, "the file has a kind of record that needs a newer warppack");
+}
+
+std::vector<std::byte> serialize_metadata(std::string_view json) {
+  if (json.size() > max_metadata_bytes) {
+    throw error(error_kind::usage, "metadata has at most ", max_metadata_bytes, " bytes of JSON");
+  }
+  std::vector<std::byte> body;
+  append(body, static_cast<u32>(json.size()));
+  for (const char letter : json) append(body, letter);
+  body.resize(format::padded(body.size()));
+  return body;
+}
+
+std::string parse_metadata(std::span<const std::byte> body) {
+  format::byte_reader reader(body, "the metadata's record");
+  const auto text = reader.take(reader.read<u32>());
+  if (text.size() > max_metadata_bytes)
+    throw error(error_kind::bad_data, "the metadata is too long");
+  return {reinterpret_cast<const char*>(text.data()), text.size()};
 }
 
 std::array<std::byte, wpk_signature_bytes> wpk_signature() {

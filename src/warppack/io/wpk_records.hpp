@@ -19,6 +19,7 @@ inline constexpr u32 wpk_signature_bytes = 16;
 inline constexpr u32 max_frame_values_bytes = 64 << 20;
 inline constexpr u32 max_record_body_bytes = 96 << 20;
 inline constexpr u32 max_name_bytes = 4096;
+inline constexpr u32 max_metadata_bytes = 16 << 20;
 
 enum class record_kind : u32 {
   array = 0x59525241,      // "ARRY"
@@ -29,6 +30,8 @@ enum class record_kind : u32 {
   seal = 0x4c414553,       // "SEAL"
   sums = 0x534d5553,       // "SUMS"
   directory = 0x53524944,  // "DIRS"
+  more = 0x45524f4d,       // "MORE"
+  metadata = 0x6174656d,   // "meta"
 };
 
 /// Whether it is a part of an array or a table.
@@ -63,6 +66,11 @@ struct record_header {
   u32 column() const { return values_bytes; }
   u64 first_row() const { return first_byte; }
   u64 frame_role() const { return first_tile; }
+
+  /// In `MORE`, the checksum of the `SUMS` before it, or 0.
+  u64 earlier_sums() const { return first_tile; }
+  /// In `SUMS`, the offset of its section's `MORE`, or 0.
+  u64 section_offset() const { return first_byte; }
 
   u32 stored_bytes() const { return seal ? sealed_bytes : plain_bytes; }
   /// What `body_checksum` must be.
@@ -105,6 +113,10 @@ struct array_info {
 
   bool operator==(const array_info&) const = default;
 };
+
+/// The body of a `meta` record, and the reverse. The text is a JSON object.
+std::vector<std::byte> serialize_metadata(std::string_view json);
+std::string parse_metadata(std::span<const std::byte> body);
 
 std::array<std::byte, wpk_signature_bytes> wpk_signature();
 

@@ -114,10 +114,15 @@ table_info table_info::parse(std::span<const std::byte> body, std::span<const st
   return info;
 }
 
-table::column_frame read_column_frame(const record_header& record, const table::held_bytes& frame) {
+table::frame_role role_of(const record_header& record) {
   if (record.frame_role() > static_cast<u64>(table::frame_role::text)) {
     throw error(error_kind::unsupported, "a column has a frame that needs a newer warppack");
   }
+  return static_cast<table::frame_role>(record.frame_role());
+}
+
+table::column_frame read_column_frame(const record_header& record, const held_bytes& frame) {
+  const table::frame_role role = role_of(record);
   const descriptor described = descriptor::read(frame.span());
   if (load_le<u64>(frame.data() + format::field::frame_bytes) != frame.size() ||
       described.uncompressed_size() > max_frame_values_bytes) {
@@ -127,7 +132,7 @@ table::column_frame read_column_frame(const record_header& record, const table::
       record.body_checksum) {
     throw error(error_kind::bad_data, "the frame's index fails its checksum");
   }
-  return {static_cast<table::frame_role>(record.frame_role()), described, frame};
+  return {role, described, frame};
 }
 
 }  // namespace warppack::io

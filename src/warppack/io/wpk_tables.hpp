@@ -31,6 +31,9 @@ struct table_info {
   bool operator==(const table_info&) const = default;
 };
 
+/// Throws for a role that needs a newer warppack.
+table::frame_role role_of(const record_header& record);
+
 /// Checks all of a column's record but the tiles. `frame` is its body, in host memory.
 table::column_frame read_column_frame(const record_header& record, const table::held_bytes& frame);
 

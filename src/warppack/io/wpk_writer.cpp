@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "warppack/core/error.hpp"
+#include "warppack/io/wpk_catalog.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::io {
@@ -12,8 +13,54 @@ wpk_writer::wpk_writer(output_file& file, u64 total_bytes) : file_(&file) {
   write_record({.kind = record_kind::seal, .first_byte = total_bytes}, {});
 }
 
-void wpk_writer::begin_array(const array_info& info) {
+wpk_writer wpk_writer::appending(output_file& file) {
+  if (file.position() == 0) wpk_writer(file).finish();
+  return within(file.name(), [&] { return wpk_writer(file, record_reader(file.contents())); });
+}
+
+wpk_writer::wpk_writer(output_file& file, const record_reader& earlier) : file_(&file) {
+  const wpk_catalog catalog(earlier);
+  catalog.require_sound();
+  for (const stored_array* array : catalog.arrays()) {
+    if (array->info.is_framing) {
+      throw error(error_kind::usage, file.name(), ": it was made of an .npy or .safetensors file, ",
+                  "which would no longer come back; load its arrays, and save them anew");
+    }
+    array_start_ += array->info.bytes().value_or(0);
+  }
+  const std::vector<std::string> names = catalog.names();
+  earlier_names_.insert(names.begin(), names.end());
+  arrays_ = static_cast<u32>(names.size());
+
+  section_offset_ = earlier.file().size().value();
+  const u64 last_offset = directory::offset_in(earlier.file()).value();
+  std::array<std::byte, record_header::plain_bytes> last{};
+  earlier.read_at(last_offset, last);
+  directory_.add(record_header::parse(last, last_offset).value(), last_offset);
+  u64 sums = 0;
+  if (const auto listed = directory::read_last(earlier.file()).value().entries;
+      !listed.empty() && listed.back().kind == record_kind::sums) {
+    sums = earlier.read_header(listed.back()).checksum(listed.back().offset);
+  }
+  file.keep_first(section_offset_);
+  write_record({.kind = record_kind::more, .array = arrays_, .first_tile = sums}, {});
+  file.sync();  // Whatever a crash leaves of the rest is then known to be an append.
+}
+
+void wpk_writer::add_metadata(std::string_view json) {
+  write_record({.kind = record_kind::metadata}, serialize_metadata(json));
+}
+
+void wpk_writer::begin_item(const std::string& name) {
+  if (earlier_names_.contains(name)) {
+    throw error(error_kind::usage, file_->name(), ": it has ", quote(name), " already");
+  }
   end_array();
+  has_item_ = true;
+}
+
+void wpk_writer::begin_array(const array_info& info) {
+  begin_item(info.name);
   write_record({.kind = record_kind::array, .array = arrays_}, info.serialize());
   current_ = info;
   table_.reset();
@@ -22,7 +69,7 @@ void wpk_writer::begin_array(const array_info& info) {
 }
 
 void wpk_writer::add_frame(const descriptor& described, std::span<const std::byte> frame) {
-  if (arrays_ == 0 || table_ || described.type() != current_.type ||
+  if (!has_item_ || table_ || described.type() != current_.type ||
       described.nullable() != current_.nullable) {
     throw error(error_kind::usage,
                 "a frame must follow its array, have its dtype, and be nullable if it is");
@@ -41,7 +88,7 @@ void wpk_writer::add_frame(const descriptor& described, std::span<const std::byt
 }
 
 void wpk_writer::begin_table(const table_info& info) {
-  end_array();
+  begin_item(info.name);
   write_record({.kind = record_kind::table, .array = arrays_}, info.serialize());
   table_ = info;
   ++arrays_;
@@ -80,20 +127,12 @@ void wpk_writer::add_rows(const table::compressed_batch& batch) {
   rows_ += batch.rows;
 }
 
-void wpk_writer::add_rows(const table::record_batch& batch, table::executor& on,
-                          const table::encode_options& options, u64 group_rows) {
-  if (group_rows == 0 || group_rows > max_group_rows) {
-    throw error(error_kind::usage, "a row group has from 1 to ", max_group_rows, " rows");
-  }
-  for (u64 first = 0; first < batch.rows; first += group_rows) {
-    const table::record_batch group = slice(batch, first, lesser(group_rows, batch.rows - first));
-    add_rows(copy_to(table::memory_kind::host, compress(group, on, options), on));
-  }
-}
-
 void wpk_writer::finish() {
   end_array();
-  write_record({.kind = record_kind::sums, .array = arrays_}, directory_.serialize_sums());
+  // An appended directory must not reach the disk before what it lists.
+  if (section_offset_ != 0) file_->sync();
+  write_record({.kind = record_kind::sums, .array = arrays_, .first_byte = section_offset_},
+               directory_.serialize_sums());
   write_record({.kind = record_kind::directory, .array = arrays_},
                directory_.serialize(file_->position()));
 }

@@ -1,17 +1,38 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "warppack/array/descriptor.hpp"
-#include "warppack/io/wpk_directory.hpp"
+#include "warppack/io/record_reader.hpp"
 #include "warppack/io/wpk_tables.hpp"
 #include "warppack/table/table.hpp"
 
 namespace warppack::io {
+
+/// A whole array, and how to compress it.
+struct array_source {
+  array_info info;  ///< It has extents.
+  std::span<const std::byte> values;
+  compress_options options = {};
+};
 
 /// Writes a .wpk file from front to back, without seeking.
 class wpk_writer {
  public:
   /// `total_bytes` is that of all arrays, if known. A cut file is then salvaged to its full length.
   explicit wpk_writer(output_file& file, u64 total_bytes = 0);
+
+  /// Adds to a file that is open in place, and drops an earlier append that was not finished.
+  /// Throws if the file is damaged, or stands for an .npy or .safetensors file. Its names cannot be
+  /// reused.
+  static wpk_writer appending(output_file& file);
+
+  /// `json` is an object. Its keys replace the same ones of earlier metadata.
+  void add_metadata(std::string_view json);
+
+  /// Compresses arrays in the executor's memory, and adds them. Giving all in one call keeps the
+  /// file busy between them.
+  void add_arrays(std::span<const array_source> arrays, executor& on);
 
   void begin_array(const array_info& info);
   /// Adds the next consecutive piece of the current array. `piece_cutter` makes such pieces.
@@ -21,14 +42,20 @@ class wpk_writer {
   /// Adds one row group to the current table. The batch is in host memory, has the table's fields,
   /// and has at most `max_group_rows` rows.
   void add_rows(const table::compressed_batch& batch);
-  /// Compresses a batch in the executor's memory as row groups of `group_rows` rows, and adds them.
-  void add_rows(const table::record_batch& batch, table::executor& on,
+  /// Compresses a batch, in the host's or the executor's memory, as row groups of `group_rows`
+  /// rows, and adds them.
+  void add_rows(const table::record_batch& batch, executor& on,
+                const table::encode_options& options = {}, u64 group_rows = default_group_rows);
+  void add_rows(std::span<const table::record_batch> batches, executor& on,
                 const table::encode_options& options = {}, u64 group_rows = default_group_rows);
 
   /// Writes the directory. Without it, readers take the file to be cut.
   void finish();
 
  private:
+  wpk_writer(output_file& file, const record_reader& earlier);
+
+  void begin_item(const std::string& name);
   void end_array();
   void check_rows(const table::compressed_batch& batch) const;
   /// `described` is the body's descriptor, if it is a frame.
@@ -39,7 +66,10 @@ class wpk_writer {
   directory directory_;
   array_info current_;
   std::optional<table_info> table_;  ///< In the place of `current_`.
+  std::unordered_set<std::string> earlier_names_;
+  u64 section_offset_ = 0;  ///< Of an append.
   u32 arrays_ = 0;
+  bool has_item_ = false;
   u64 array_start_ = 0;
   u64 bytes_ = 0;
   u64 tiles_ = 0;

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "warppack/backend/executor.hpp"
 #include "warppack/core/error.hpp"
-#include "warppack/table/executor.hpp"
 
 namespace warppack::table {
 namespace {
@@ -77,10 +77,6 @@ bool frames_suit_type(const compressed_column& given) {
   return starts_well && frames.rest.empty();
 }
 
-std::vector<held_bytes*> buffers_of(column& own) {
-  return {&own.values, &own.validity, &own.offsets, &own.text};
-}
-
 std::vector<held_bytes*> buffers_of(compressed_column& own) {
   std::vector<held_bytes*> buffers;
   buffers.reserve(own.frames.size());
@@ -90,8 +86,6 @@ std::vector<held_bytes*> buffers_of(compressed_column& own) {
 
 template <class Batch>
 Batch copy_batch(memory_kind memory, const Batch& batch, executor& on) {
-  cpu_executor host;
-  executor& target = memory == memory_kind::host ? host : on;
   Batch copied = batch;
   for (auto& own : copied.columns) {
     if (own.memory == memory) continue;
@@ -100,9 +94,7 @@ Batch copy_batch(memory_kind memory, const Batch& batch, executor& on) {
     }
     own.memory = memory;
     for (held_bytes* buffer : buffers_of(own)) {
-      const held<std::byte> made = target.allocate_bytes(buffer->size());
-      on.copy(made.data(), buffer->data(), made.size());
-      *buffer = made;
+      *buffer = memory == memory_kind::host ? on.to_host(*buffer) : on.place(*buffer);
     }
   }
   on.wait();
@@ -226,6 +218,25 @@ record_batch slice(const record_batch& whole, u64 first, u64 rows) {
     part.columns.push_back(slice(own, first, rows));
   }
   return part;
+}
+
+u64 bytes_of(const record_batch& batch) {
+  u64 bytes = 0;
+  for (const column& own : batch.columns) {
+    const u32 width = size_of(own.field.type.storage);
+    u64 text = own.text.size();
+    if (own.memory == memory_kind::host && own.offsets.size() >= width &&
+        is_aligned(own.offsets.data(), width)) {
+      const steps::integers offsets{own.offsets.data(), width};
+      text = lesser(text, offsets[own.offsets.size() / width - 1] - offsets[0]);
+    }
+    bytes += own.values.size() + own.validity.size() + own.offsets.size() + text;
+  }
+  return bytes;
+}
+
+std::array<held_bytes*, 4> buffers_of(column& own) {
+  return {&own.values, &own.validity, &own.offsets, &own.text};
 }
 
 record_batch copy_to(memory_kind memory, const record_batch& batch, executor& on) {

@@ -2,12 +2,17 @@
 #pragma once
 
 #include "warppack/array/descriptor.hpp"
+#include "warppack/backend/executor.hpp"
 #include "warppack/table/field.hpp"
-#include "warppack/table/held.hpp"
 
 namespace warppack::table {
 
-class executor;
+using warppack::cpu_executor;
+using warppack::cuda_executor;
+using warppack::executor;
+using warppack::held;
+using warppack::held_bytes;
+using warppack::memory_kind;
 
 /// A row's number fits 32 bits, and so does a string's length.
 inline constexpr u64 max_batch_rows = ~u32{0};
@@ -70,6 +75,12 @@ record_batch slice(const record_batch& whole, u64 first, u64 rows);
 /// Copies the columns that are not in `memory` yet, for which `on` must be a GPU's executor. Waits.
 record_batch copy_to(memory_kind memory, const record_batch& batch, executor& on);
 compressed_batch copy_to(memory_kind memory, const compressed_batch& batch, executor& on);
+
+/// What its rows take. Of a slice of strings on a GPU, that counts all of the text.
+u64 bytes_of(const record_batch& batch);
+
+/// Every buffer of a column, empty ones too.
+std::array<held_bytes*, 4> buffers_of(column& own);
 
 /// Throws a usage error unless it has `rows` rows, lies in `memory`, and its buffers suit its type.
 void check_column(const column& given, u64 rows, memory_kind memory);

@@ -17,7 +17,7 @@ struct dictionary {
 };
 
 /// Nothing if over half of the rows are distinct.
-std::optional<dictionary> find_dictionary(const string_rows& rows, const held<u32>& lengths,
+std::optional<dictionary> find_dictionary(const steps::string_rows& rows, const held<u32>& lengths,
                                           executor& on) {
   // Five rounds are usual. The limit is for strings that were made to collide.
   constexpr u32 most_rounds = 16;
@@ -27,23 +27,23 @@ std::optional<dictionary> find_dictionary(const string_rows& rows, const held<u3
   const auto scratch = on.allocate<u32>(count);
   const auto leaders = on.allocate<u32>(count);
   on.fill(leaders.data(), 0xff, count * sizeof(u32));
-  leader_search search{rows,         lengths.data(), static_cast<u32>(count), 0,
-                       slots.data(), scratch.data(), leaders.data()};
+  steps::leader_search search{rows,         lengths.data(), static_cast<u32>(count), 0,
+                              slots.data(), scratch.data(), leaders.data()};
   u64 entries = 0;
   for (u32 open = 1; open != 0; ++search.round) {
     on.fill(slots.data(), 0, count * sizeof(u64));
-    on.run(claim_slots{search}, count);
-    const u64 counts = on.count(follow_leaders{search}, count);
+    on.run(steps::claim_slots{search}, count);
+    const u64 counts = on.count(steps::follow_leaders{search}, count);
     entries += counts >> 32;
     open = static_cast<u32>(counts);
     if (2 * entries > count || search.round == most_rounds) return std::nullopt;
   }
 
-  on.run(mark_leaders{leaders.data(), scratch.data()}, count);
+  on.run(steps::mark_leaders{leaders.data(), scratch.data()}, count);
   const string_places ranks(scratch, sizeof(i32), on);
   dictionary found{on.allocate<i32>(count), on.allocate<i32>(entries)};
-  on.run(assign_codes{leaders.data(), reinterpret_cast<const i32*>(ranks.offsets.data()),
-                      found.codes.data(), found.entry_rows.data()},
+  on.run(steps::assign_codes{leaders.data(), reinterpret_cast<const i32*>(ranks.offsets.data()),
+                             found.codes.data(), found.entry_rows.data()},
          count);
   return found;
 }
@@ -69,7 +69,7 @@ class column_encoder {
 
  private:
   struct measured {
-    string_rows rows;
+    steps::string_rows rows;
     held<u32> lengths;
     string_places places;
   };
@@ -94,16 +94,16 @@ class column_encoder {
     const auto* values = reinterpret_cast<const u64*>(source_->values.data());
     for (u32 word = 0; word < words; ++word) {
       if (!plane.empty()) {
-        on_->run(take_word{values + word, words, validity_of(*source_), plane.data()},
+        on_->run(steps::take_word{values + word, words, validity_of(*source_), plane.data()},
                  plane.size());
       }
       add_rows(frame_role::values, dtype::i64, plane);
     }
   }
 
-  measured measure(const string_rows& rows, u64 count) const {
+  measured measure(const steps::string_rows& rows, u64 count) const {
     const auto lengths = on_->allocate<u32>(count);
-    if (on_->count(measure_strings{rows, lengths.data()}, count) != 0) {
+    if (on_->count(steps::measure_strings{rows, lengths.data()}, count) != 0) {
       throw error(error_kind::bad_data,
                   "offsets go backwards, pass the end of the text, or are 4 GiB apart");
     }
@@ -128,7 +128,7 @@ class column_encoder {
 
   void add_given_dictionary() {
     const dtype code_type = source_->field.type.codes.value();
-    const string_list list = list_of(*source_);
+    const steps::string_list list = list_of(*source_);
     const measured entries = measure({list}, list.count);
     measure_codes(*source_, nullptr, *on_);
     add_dictionary(code_type, source_->values, entries);

@@ -4,13 +4,44 @@
 namespace warppack::table {
 namespace {
 
+/// One allocation for all that a batch's columns keep just as it is decoded. On a GPU, allocating a
+/// column takes longer than decoding it.
+class batch_memory {
+ public:
+  batch_memory(const compressed_batch& batch, executor& on) {
+    u64 bytes = 0;
+    for (const compressed_column& own : batch.columns) {
+      const descriptor& first = own.frames.front().described;
+      bytes += room_for(first.nullable() ? own.rows : 0) +
+               room_for(keeps_values(own) ? first.uncompressed_size() : 0);
+    }
+    rest_ = on.allocate_bytes(bytes);
+  }
+
+  static bool keeps_values(const compressed_column& own) {
+    return !own.field.type.has_text() && own.field.type.words == 1;
+  }
+
+  held<std::byte> take(u64 bytes) {
+    if (bytes == 0) return {};
+    return std::exchange(rest_, rest_.part(room_for(bytes), rest_.size() - room_for(bytes)))
+        .part(0, bytes);
+  }
+
+ private:
+  static u64 room_for(u64 bytes) { return align_up<256>(bytes); }
+
+  held<std::byte> rest_;
+};
+
 /// Gives a column's frames their outputs, and once they are decoded makes the column of them.
 class column_decoder {
  public:
-  column_decoder(const compressed_column& source, executor& on, std::vector<decode_task>& tasks)
+  column_decoder(const compressed_column& source, batch_memory& kept, executor& on,
+                 std::vector<decode_task>& tasks)
       : source_(&source), on_(&on), made_{source.field, source.rows, source.memory} {
     const column_frame& first = source.frames.front();
-    const held<std::byte> validity = on.allocate_bytes(first.described.nullable() ? made_.rows : 0);
+    const held<std::byte> validity = kept.take(first.described.nullable() ? made_.rows : 0);
     made_.validity = validity;
 
     u64 text_bytes = 0;
@@ -22,7 +53,9 @@ class column_decoder {
     // Planes start at multiples of 16, where the decoders are fastest.
     plane_bytes_ =
         first.role == frame_role::lengths ? 0 : align_up<16>(first.described.uncompressed_size());
-    const held<std::byte> planes = on.allocate_bytes(made_.field.type.words * plane_bytes_);
+    const held<std::byte> planes = batch_memory::keeps_values(source)
+                                       ? kept.take(plane_bytes_)
+                                       : on.allocate_bytes(made_.field.type.words * plane_bytes_);
     made_.values = planes;
 
     std::span<std::byte> text_left = text.span();
@@ -63,8 +96,8 @@ class column_decoder {
   void join_planes() {
     const u32 words = made_.field.type.words;
     const auto joined = on_->allocate<u64>(made_.rows * words);
-    on_->run(join_words{reinterpret_cast<const u64*>(made_.values.data()),
-                        plane_bytes_ / sizeof(u64), words, joined.data()},
+    on_->run(steps::join_words{reinterpret_cast<const u64*>(made_.values.data()),
+                               plane_bytes_ / sizeof(u64), words, joined.data()},
              joined.size());
     made_.values = joined;
   }
@@ -89,7 +122,7 @@ class column_decoder {
 
   void expand_dictionary() {
     const auto lengths = on_->allocate<u32>(made_.rows);
-    const string_rows rows = measure_codes(made_, lengths.data(), *on_);
+    const steps::string_rows rows = measure_codes(made_, lengths.data(), *on_);
     const string_places places = places_for(lengths);
     made_.text = places.gather(rows, *on_);
     made_.offsets = places.offsets;
@@ -105,15 +138,16 @@ class column_decoder {
 };
 
 /// Decodes frame after frame, to throw the first fault in the table's own terms.
-void name_fault(const compressed_batch& batch, std::span<const decode_task> tasks, executor& on) {
-  const decode_task* task = tasks.data();
-  for (const compressed_column& own : batch.columns) {
-    for (const column_frame& frame : own.frames) {
-      try {
-        on.decode(*task++);
-      } catch (const error& failure) {
-        throw error(failure.kind(), "the ", to_string(frame.role), " of column ",
-                    quote(own.field.name), ": ", failure.what());
+void name_fault(std::span<const compressed_batch> batches, const decode_task* task, executor& on) {
+  for (const compressed_batch& batch : batches) {
+    for (const compressed_column& own : batch.columns) {
+      for (const column_frame& frame : own.frames) {
+        try {
+          check(on.try_decode(*task++));
+        } catch (const error& failure) {
+          throw error(failure.kind(), "the ", to_string(frame.role), " of column ",
+                      quote(own.field.name), ": ", failure.what());
+        }
       }
     }
   }
@@ -121,32 +155,41 @@ void name_fault(const compressed_batch& batch, std::span<const decode_task> task
 
 }  // namespace
 
-record_batch decompress(const compressed_batch& batch, executor& on,
-                        const decode_options& options) {
+std::vector<record_batch> decompress(std::span<const compressed_batch> batches, executor& on,
+                                     const decode_options& options) {
   std::vector<decode_task> tasks;
   std::vector<column_decoder> decoders;
-  for (const compressed_column& own : batch.columns) {
-    check_column(own, batch.rows, on.memory());
-    decoders.emplace_back(own, on, tasks);
+  for (const compressed_batch& batch : batches) {
+    for (const compressed_column& own : batch.columns) check_column(own, batch.rows, on.memory());
+    batch_memory kept(batch, on);
+    for (const compressed_column& own : batch.columns) decoders.emplace_back(own, kept, on, tasks);
   }
   try {
     if (!tasks.empty()) on.decode_all(tasks);
   } catch (const error& failure) {
-    if (failure.kind() == error_kind::bad_data) name_fault(batch, tasks, on);
+    if (failure.kind() == error_kind::bad_data) name_fault(batches, tasks.data(), on);
     throw;
   }
 
-  record_batch result{batch.rows, {}, batch.metadata};
-  for (std::size_t index = 0; index < decoders.size(); ++index) {
-    try {
-      result.columns.push_back(std::move(decoders[index]).finish(options));
-    } catch (const error& failure) {
-      throw error(failure.kind(), "column ", quote(batch.columns[index].field.name), ": ",
-                  failure.what());
+  std::vector<record_batch> results;
+  auto decoder = decoders.begin();
+  for (const compressed_batch& batch : batches) {
+    results.push_back({batch.rows, {}, batch.metadata});
+    for (const compressed_column& own : batch.columns) {
+      try {
+        results.back().columns.push_back(std::move(*decoder++).finish(options));
+      } catch (const error& failure) {
+        throw error(failure.kind(), "column ", quote(own.field.name), ": ", failure.what());
+      }
     }
   }
   on.wait();
-  return result;
+  return results;
+}
+
+record_batch decompress(const compressed_batch& batch, executor& on,
+                        const decode_options& options) {
+  return std::move(decompress(std::span(&batch, 1), on, options).front());
 }
 
 }  // namespace warppack::table

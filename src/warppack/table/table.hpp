@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "warppack/backend/executor.hpp"
 #include "warppack/table/column.hpp"
-#include "warppack/table/executor.hpp"
 
 namespace warppack::table {
 
@@ -30,5 +30,8 @@ compressed_batch compress(const record_batch& batch, executor& on,
 /// Decodes all frames in one call. What lies under a null comes back as zero or an empty string.
 record_batch decompress(const compressed_batch& batch, executor& on,
                         const decode_options& options = {});
+/// The same for the frames of several batches.
+std::vector<record_batch> decompress(std::span<const compressed_batch> batches, executor& on,
+                                     const decode_options& options = {});
 
 }  // namespace warppack::table

@@ -94,7 +94,7 @@ void coder::encode(input values, u64 count, std::byte* message, std::byte* spare
                           .feedback = lost});
   }
   if (!frames_ && compress_ == nullptr) {
-    return worker_->copy(message, from, count * size_of(values.type));
+    return worker_->on().copy(message, from, count * size_of(values.type));
   }
   if (values.type != type_) {
     worker_->convert(values, {spare, type_}, count);
@@ -118,7 +118,7 @@ void coder::decode(std::span<const std::byte> message, output values, u64 count,
                           .saturates = saturates(values.type)});
   }
   if (!frames_ && decompress_ == nullptr) {
-    return worker_->copy(to, message.data(), count * size_of(values.type));
+    return worker_->on().copy(to, message.data(), count * size_of(values.type));
   }
   std::byte* const own = values.type == type_ ? to : spare;
   if (frames_) {

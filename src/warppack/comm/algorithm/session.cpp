@@ -38,7 +38,8 @@ session::session(std::unique_ptr<processor> worker, std::unique_ptr<transport> l
   if (options_.workspace_bytes < least_workspace) {
     throw error(error_kind::usage, "a workspace has at least ", least_workspace, " bytes");
   }
-  memory_ = worker_->allocate(letter_bytes() + options_.workspace_bytes);
+  const held<std::byte> zeros = worker_->on().zeros(letter_bytes() + options_.workspace_bytes);
+  memory_ = {zeros.owner(), zeros.data()};
 }
 
 session::~session() {
@@ -157,7 +158,7 @@ void session::blank_if_aborted(const call& asked, void* residual) {
     const std::span bytes(static_cast<std::byte*>(values.data),
                           parts * asked.count * size_of(values.type));
     if (bytes.empty()) return;
-    if (failure_) return worker_->fill(bytes, with);
+    if (failure_) return worker_->on().fill(bytes.data(), static_cast<u8>(with), bytes.size());
     if (const u32* const flag = link_->abort_flag()) worker_->fill_if(flag, bytes, with);
   };
   const route way = route::of(asked.what, asked.peer, link_->rank(), link_->size());

@@ -1,4 +1,3 @@
-#include "warppack/array/cuda.hpp"
 #include "warppack/comm/fold/kernel.cuh"
 #include "warppack/comm/processors/fill_kernel.cuh"
 #include "warppack/comm/processors/processor.hpp"
@@ -9,11 +8,11 @@ namespace {
 
 namespace gpu = engine::cuda;
 
-/// What kernels report, in page-locked memory, so that reading it takes no copy.
-struct reports {
-  comm::receipts receipts;
-  status fault;
-};
+/// Page-locked, so that reading them takes no copy.
+std::shared_ptr<reports> make_reports() {
+  const auto memory = std::make_shared<buffer>(sizeof(reports), nullptr, gpu::pinned_memory());
+  return {memory, new (memory->data()) reports{}};
+}
 
 __global__ void write_signature(signature* to, signature value) { *to = value; }
 
@@ -21,19 +20,16 @@ __global__ void note_signature(reports* to, u32 peer, const signature* theirs, s
   to->receipts.note(peer, *theirs, own);
 }
 
-__global__ void note_fault(reports* to, const status* outcome) {
+__global__ void keep_first_fault(reports* to, const status* outcome) {
   if (!outcome->ok() && to->fault.ok()) to->fault = *outcome;
 }
 
 class cuda_processor final : public processor {
  public:
   cuda_processor(cuda_stream stream, memory_resource& resource)
-      : stream_(stream),
-        resource_(&resource),
-        queue_(stream),
-        pinned_(sizeof(reports), stream, gpu::pinned_memory()),
-        reports_(new(pinned_.data()) reports{}),
-        outcome_(sizeof(status), stream, resource) {
+      : processor(std::make_unique<cuda_executor>(stream, resource), make_reports()),
+        stream_(stream),
+        queue_(stream) {
     load_kernels<float>();
     load_kernels<double>();
     load_kernels<i64>();
@@ -44,63 +40,28 @@ class cuda_processor final : public processor {
     load(gpu::entry<fill_kernel>);
     load(write_signature);
     load(note_signature);
-    load(note_fault);
-  }
-
-  std::optional<cuda_stream> stream() const override { return stream_; }
-
-  std::shared_ptr<std::byte[]> allocate(u64 bytes) override {
-    const auto owner = std::make_shared<buffer>(bytes, stream_, *resource_);
-    gpu::fill_async(owner->data(), 0, bytes, stream_);
-    return {owner, owner->data()};
-  }
-
-  void copy(std::byte* to, const std::byte* from, u64 bytes) override {
-    gpu::copy_async(to, from, bytes, stream_);
-  }
-
-  void fill(std::span<std::byte> to, std::byte value) override {
-    gpu::fill_async(to.data(), static_cast<u8>(value), to.size(), stream_);
+    load(keep_first_fault);
   }
 
   void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) override {
     fill_kernel::enqueue(queue_, {condition, to.data(), to.size(), value});
   }
 
-  void fetch(void* to, const std::byte* from, u64 bytes) override {
-    gpu::copy_async(to, from, bytes, stream_);
-    gpu::synchronize(stream_);
-  }
-
   void fold(const fold_job& job) override { enqueue_fold(queue_, job); }
-
-  void compress(const descriptor& described, const std::byte* values, std::span<std::byte> frame,
-                compress_result* result) override {
-    cuda::compress_async(described, {{values, described.uncompressed_size()}}, frame, result,
-                         workspace(cuda::compress_workspace_size(described)), stream_);
-  }
-
-  void decompress(const descriptor& described, std::span<const std::byte> frame,
-                  std::byte* values) override {
-    auto* const outcome = reinterpret_cast<status*>(outcome_.data());
-    cuda::decompress_async(described, frame, {{values, described.uncompressed_size()}}, outcome,
-                           workspace(cuda::decompress_workspace_size(described)), stream_);
-    launch_alone(note_fault, reports_, outcome);
-  }
-
-  status take_fault() override { return std::exchange(reports_->fault, {}); }
 
   void write(signature* to, const signature& value) override {
     launch_alone(write_signature, to, value);
   }
 
   void note_receipt(u32 peer, const signature* theirs, const signature& own) override {
-    launch_alone(note_signature, reports_, peer, theirs, own);
+    launch_alone(note_signature, noted(), peer, theirs, own);
   }
 
-  comm::receipts& receipts() override { return reports_->receipts; }
-
  private:
+  void note_fault(const status* outcome) override {
+    launch_alone(keep_first_fault, noted(), outcome);
+  }
+
   /// CUDA loads a kernel at its first launch, and may then wait for a transfer that has stalled.
   template <class Kernel>
   static void load(Kernel* kernel) {
@@ -121,18 +82,8 @@ class cuda_processor final : public processor {
                "launching a kernel");
   }
 
-  std::span<std::byte> workspace(u64 bytes) {
-    if (bytes > workspace_.size()) workspace_ = buffer(bytes, stream_, *resource_);
-    return workspace_.span();
-  }
-
   cuda_stream stream_;
-  memory_resource* resource_;
   gpu::stream_queue queue_;
-  buffer pinned_;
-  reports* reports_;
-  buffer outcome_;
-  buffer workspace_;  ///< The engine's, for pipelines.
 };
 
 }  // namespace

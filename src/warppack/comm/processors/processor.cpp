@@ -1,8 +1,5 @@
 #include "warppack/comm/processors/processor.hpp"
 
-#include <algorithm>
-
-#include "warppack/array/cpu.hpp"
 #include "warppack/comm/fold/fold.hpp"
 #include "warppack/core/rounding.hpp"
 
@@ -50,53 +47,53 @@ void fold_on_thread(const fold_job& job) {
 
 }  // namespace
 
+processor::processor()
+    : processor(std::make_unique<cpu_executor>(1), std::make_shared<reports>()) {}
+
+processor::processor(std::unique_ptr<executor> on, std::shared_ptr<reports> place)
+    : on_(std::move(on)), noted_(std::move(place)), outcome_(on_->allocate<status>(1)) {}
+
 void processor::convert(input from, output to, u64 count) {
   const auto* const source = static_cast<const std::byte*>(from.data);
   auto* const result = static_cast<std::byte*>(to.data);
   if (from.type != to.type) {
     fold({source, wire_of(from.type), result, wire_of(to.type), count});
   } else if (source != result && count != 0) {
-    copy(result, source, count * size_of(to.type));
+    on_->copy(result, source, count * size_of(to.type));
   }
 }
 
-std::shared_ptr<std::byte[]> cpu_processor::allocate(u64 bytes) {
-  return std::make_unique<std::byte[]>(bytes);
+void processor::fill_if(const u32* condition, std::span<std::byte> to, std::byte value) {
+  if (*condition != 0) on_->fill(to.data(), static_cast<u8>(value), to.size());
 }
 
-void cpu_processor::copy(std::byte* to, const std::byte* from, u64 bytes) {
-  std::memcpy(to, from, bytes);
+void processor::fetch(void* to, const std::byte* from, u64 bytes) const {
+  on_->copy(to, from, bytes);
+  on_->wait();
 }
 
-void cpu_processor::fill(std::span<std::byte> to, std::byte value) { std::ranges::fill(to, value); }
-
-void cpu_processor::fill_if(const u32* condition, std::span<std::byte> to, std::byte value) {
-  if (*condition != 0) fill(to, value);
-}
-
-void cpu_processor::fetch(void* to, const std::byte* from, u64 bytes) {
-  std::memcpy(to, from, bytes);
-}
-
-void cpu_processor::fold(const fold_job& job) {
+void processor::fold(const fold_job& job) {
   const rounding_to_nearest rounding;
   if (is_integer(job.from_type)) return fold_on_thread<i64>(job);
   if (job.works_in_double()) return fold_on_thread<double>(job);
   fold_on_thread<float>(job);
 }
 
-// A rank has one core, as is usual under MPI.
-
-void cpu_processor::compress(const descriptor& described, const std::byte* values,
-                             std::span<std::byte> frame, compress_result* result) {
-  *result = {cpu::compress(described, {{values, described.uncompressed_size()}}, frame, 1), {}};
+void processor::compress(const descriptor& described, const std::byte* values,
+                         std::span<std::byte> frame, compress_result* result) {
+  on_->encode_async(described, {{values, described.uncompressed_size()}}, frame, result,
+                    workspace_);
 }
 
-void cpu_processor::decompress(const descriptor& described, std::span<const std::byte> frame,
-                               std::byte* values) {
-  const status outcome =
-      cpu::try_decompress(described, frame, {{values, described.uncompressed_size()}}, 1);
-  if (fault_.ok()) fault_ = outcome;
+void processor::decompress(const descriptor& described, std::span<const std::byte> frame,
+                           std::byte* values) {
+  on_->decode_async({described, frame, {{values, described.uncompressed_size()}}}, outcome_.data(),
+                    workspace_);
+  note_fault(outcome_.data());
+}
+
+void processor::note_fault(const status* outcome) {
+  if (noted_->fault.ok()) noted_->fault = *outcome;
 }
 
 }  // namespace warppack::comm

@@ -1,46 +1,51 @@
-// Where a rank's memory lies and its coding runs: the calling thread, or a stream of a GPU.
+// What the collectives add to an executor: folding, signatures, and faults that nobody waits for.
 #pragma once
 
-#include "warppack/array/descriptor.hpp"
+#include "warppack/backend/executor.hpp"
 #include "warppack/comm/algorithm/signature.hpp"
 #include "warppack/comm/arithmetic.hpp"
 #include "warppack/comm/fold/job.hpp"
 #include "warppack/core/error.hpp"
-#include "warppack/core/status.hpp"
 
 namespace warppack::comm {
 
-/// Work is done in order, and is known to be done only after the transport's `wait`.
+struct reports {
+  comm::receipts receipts;
+  status fault;  ///< The first.
+};
+
+/// Work is done in the executor's order, and is known to be done only after the transport's `wait`.
+/// The virtual functions are loops on the host, and kernels on a GPU.
 class processor {
  public:
-  processor() = default;
+  /// On the calling thread: a rank has one core, as is usual under MPI.
+  processor();
   processor(const processor&) = delete;
   processor& operator=(const processor&) = delete;
   virtual ~processor() = default;
 
+  executor& on() const { return *on_; }
   /// Nothing on the host.
-  virtual std::optional<cuda_stream> stream() const = 0;
-  /// Zeros, aligned to 16.
-  virtual std::shared_ptr<std::byte[]> allocate(u64 bytes) = 0;
-  virtual void copy(std::byte* to, const std::byte* from, u64 bytes) = 0;
-  virtual void fill(std::span<std::byte> to, std::byte value) = 0;
-  /// Reads `condition`, which is in page-locked host memory, only when its turn comes.
-  virtual void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) = 0;
+  std::optional<cuda_stream> stream() const { return on_->stream(); }
   /// To the host. Only after a `wait`.
-  virtual void fetch(void* to, const std::byte* from, u64 bytes) = 0;
+  void fetch(void* to, const std::byte* from, u64 bytes) const;
 
-  virtual void fold(const fold_job& job) = 0;
-  virtual void compress(const descriptor& described, const std::byte* values,
-                        std::span<std::byte> frame, compress_result* result) = 0;
-  virtual void decompress(const descriptor& described, std::span<const std::byte> frame,
-                          std::byte* values) = 0;
+  /// Reads `condition`, which is in page-locked host memory, only when its turn comes.
+  virtual void fill_if(const u32* condition, std::span<std::byte> to, std::byte value);
+  virtual void fold(const fold_job& job);
+
+  void compress(const descriptor& described, const std::byte* values, std::span<std::byte> frame,
+                compress_result* result);
+  void decompress(const descriptor& described, std::span<const std::byte> frame, std::byte* values);
   /// The first fault of `decompress` since this was last asked. Only after a `wait`.
-  virtual status take_fault() = 0;
+  status take_fault() { return std::exchange(noted()->fault, {}); }
 
-  virtual void write(signature* to, const signature& value) = 0;
-  virtual void note_receipt(u32 peer, const signature* theirs, const signature& own) = 0;
+  virtual void write(signature* to, const signature& value) { *to = value; }
+  virtual void note_receipt(u32 peer, const signature* theirs, const signature& own) {
+    receipts().note(peer, *theirs, own);
+  }
   /// Only after a `wait`.
-  virtual comm::receipts& receipts() = 0;
+  comm::receipts& receipts() { return noted()->receipts; }
 
   /// Throws unless `function` has the form that runs here.
   template <class... Arguments>
@@ -60,31 +65,19 @@ class processor {
 
   /// Equal dtypes keep their bits.
   void convert(input from, output to, u64 count);
-};
 
-class cpu_processor : public processor {
- public:
-  std::optional<cuda_stream> stream() const override { return std::nullopt; }
-  std::shared_ptr<std::byte[]> allocate(u64 bytes) override;
-  void copy(std::byte* to, const std::byte* from, u64 bytes) override;
-  void fill(std::span<std::byte> to, std::byte value) override;
-  void fill_if(const u32* condition, std::span<std::byte> to, std::byte value) override;
-  void fetch(void* to, const std::byte* from, u64 bytes) override;
-  void fold(const fold_job& job) override;
-  void compress(const descriptor& described, const std::byte* values, std::span<std::byte> frame,
-                compress_result* result) override;
-  void decompress(const descriptor& described, std::span<const std::byte> frame,
-                  std::byte* values) override;
-  status take_fault() override { return std::exchange(fault_, {}); }
-  void write(signature* to, const signature& value) override { *to = value; }
-  void note_receipt(u32 peer, const signature* theirs, const signature& own) override {
-    receipts_.note(peer, *theirs, own);
-  }
-  comm::receipts& receipts() override { return receipts_; }
+ protected:
+  /// `place` is host memory that the executor's work can write to.
+  processor(std::unique_ptr<executor> on, std::shared_ptr<reports> place);
+
+  reports* noted() const { return noted_.get(); }
+  virtual void note_fault(const status* outcome);
 
  private:
-  status fault_;
-  comm::receipts receipts_;
+  std::unique_ptr<executor> on_;
+  std::shared_ptr<reports> noted_;
+  held<status> outcome_;
+  held<std::byte> workspace_;
 };
 
 /// Only in a build with CUDA. The stream and the resource must outlive it.

@@ -177,7 +177,7 @@ communicator over_mpi(MPI_Comm ranks, const communicator_options& options) {
   if (options.workspace_bytes > INT_MAX) {
     throw error(error_kind::usage, "a workspace for MPI has less than 2 GiB");
   }
-  return {std::make_unique<cpu_processor>(), make_mpi_transport(ranks, options.timeout), options};
+  return {std::make_unique<processor>(), make_mpi_transport(ranks, options.timeout), options};
 }
 
 }  // namespace warppack::comm

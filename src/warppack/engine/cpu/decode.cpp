@@ -175,6 +175,7 @@ status decode(const frame_plan& frame, const decode_buffers& buffers, u32 thread
     while (const auto tiles = queue.take()) {
       const status outcome = decode_run(frame, buffers, *tiles, arena);
       if (outcome.word > outcomes[worker]) outcomes[worker] = outcome.word;
+      count_done(frame, *tiles);
     }
     finish_streaming();
   });

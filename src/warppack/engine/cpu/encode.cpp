@@ -85,6 +85,7 @@ std::vector<region> advise_regions(const frame_plan& frame, std::vector<worker>&
   std::atomic<u64> next = 0;
   run_workers(static_cast<u32>(lesser(workers.size(), regions.size())), [&](u32 index) {
     for (u64 at = next++; at < regions.size(); at = next++) {
+      watch::check();
       trial_sizes sizes{};
       for (const bool is_later : {false, true}) {
         for_each_pipeline([&](u32 number) {
@@ -152,8 +153,10 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
   const std::vector<region> regions = advise_regions(frame, workers);
   placer places(frame.first_tile_at);
   run_workers(count, [&](u32 index) {
-    while (const auto tiles = queue.take())
+    while (const auto tiles = queue.take()) {
       encode_run(frame, buffers, *tiles, regions, workers[index], places);
+      count_done(frame, *tiles);
+    }
   });
   if (places.end() > buffers.capacity) {
     return {places.end(), status::of_frame(fault::output_too_small)};

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "warppack/core/threads.hpp"
+#include "warppack/core/watch.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::engine::cpu {
@@ -13,6 +14,12 @@ struct tile_run {
   u64 begin;
   u64 end;
 };
+
+/// Tells the watch of a run that is done, as its share of the array.
+inline void count_done(const frame_plan& frame, tile_run tiles) {
+  const u64 bytes = frame.tiling.elements * size_of(frame.type);
+  watch::count(bytes / frame.tiling.tile_count * (tiles.end - tiles.begin));
+}
 
 class run_queue {
  public:
@@ -28,8 +35,9 @@ class run_queue {
         requested, lesser(ceil_div<u64>(tiles_, run_tiles_), memory_for_all_workers / bytes_each));
   }
 
-  /// Runs go out in order.
+  /// Runs go out in order. Throws if the call is to stop.
   std::optional<tile_run> take() {
+    watch::check();
     const u64 begin = next_.fetch_add(run_tiles_, std::memory_order_relaxed);
     if (begin >= tiles_) return std::nullopt;
     return tile_run{begin, lesser(begin + run_tiles_, tiles_)};

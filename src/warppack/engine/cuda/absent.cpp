@@ -2,6 +2,7 @@
 #include "warppack/core/error.hpp"
 #include "warppack/engine/cuda/engine.hpp"
 #include "warppack/engine/cuda/runtime.hpp"
+#include "warppack/engine/cuda/stream_mark.hpp"
 
 namespace warppack::engine::cuda {
 namespace {
@@ -24,6 +25,7 @@ void fill_async(void*, u8, std::size_t, cuda_stream) { refuse(); }
 std::vector<double> time_runs(cuda_stream, u32, const std::function<void()>&) { refuse(); }
 void synchronize(cuda_stream) { refuse(); }
 std::shared_ptr<cuda_event> record_event(cuda_stream) { refuse(); }
+void stream_mark::set(cuda_stream) { device_ = current_device(); }
 void wait_on_stream(cuda_event, cuda_stream) { refuse(); }
 void wait_on_host(cuda_event) { refuse(); }
 device_scope::device_scope(int) { refuse(); }

@@ -3,8 +3,11 @@
 #include <cuda.h>
 
 #include <memory>
+#include <mutex>
+#include <set>
 
 #include "warppack/engine/cuda/check.hpp"
+#include "warppack/engine/cuda/stream_mark.hpp"
 
 namespace warppack::engine::cuda {
 namespace {
@@ -61,8 +64,10 @@ class pool_resource final : public memory_resource {
  public:
   void* allocate(std::size_t bytes, cuda_stream stream) override {
     void* memory = nullptr;
+    const bool has_pools = attribute(cudaDevAttrMemoryPoolsSupported) != 0;
+    if (has_pools) keep_freed_memory(current_device());
     const cudaError_t result =
-        has_pools() ? cudaMallocAsync(&memory, bytes, stream) : cudaMalloc(&memory, bytes);
+        has_pools ? cudaMallocAsync(&memory, bytes, stream) : cudaMalloc(&memory, bytes);
     if (result == cudaErrorMemoryAllocation) {
       cudaGetLastError();
       throw error(error_kind::device, "too little free GPU memory: ", bytes,
@@ -82,7 +87,24 @@ class pool_resource final : public memory_resource {
   }
 
  private:
-  static bool has_pools() { return attribute(cudaDevAttrMemoryPoolsSupported) != 0; }
+  /// A pool gives back all that is free at every wait, and getting it again takes longer than
+  /// filling it. The driver still takes it back when the process runs out.
+  void keep_freed_memory(int device) {
+    const std::scoped_lock lock(mutex_);
+    if (!prepared_.insert(device).second) return;
+    cudaDeviceProp properties{};
+    cudaMemPool_t pool = nullptr;
+    u64 kept = 0;
+    const char* const doing = "preparing the GPU's memory pool";
+    check(cudaGetDeviceProperties(&properties, device), doing);
+    check(cudaDeviceGetMemPool(&pool, device), doing);
+    check(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), doing);
+    kept = greater<u64>(kept, properties.totalGlobalMem / 16);
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), doing);
+  }
+
+  std::mutex mutex_;
+  std::set<int> prepared_;
 };
 
 class pinned_resource final : public memory_resource {
@@ -174,8 +196,8 @@ device_limits current_limits() {
 }
 
 memory_resource& device_memory() {
-  static pool_resource resource;
-  return resource;
+  static auto* const resource = new pool_resource;  // Other statics may hold its memory.
+  return *resource;
 }
 
 memory_resource& pinned_memory() {
@@ -223,6 +245,13 @@ std::shared_ptr<cuda_event> record_event(cuda_stream stream) {
   check(cudaEventCreateWithFlags(event.get(), cudaEventDisableTiming), "making an event");
   check(cudaEventRecord(*event, stream), "recording an event");
   return event;
+}
+
+void stream_mark::set(cuda_stream stream) {
+  const int device = current_device();
+  if (device == device_) return check(cudaEventRecord(*event_, stream), "recording an event");
+  event_ = record_event(stream);
+  device_ = device;
 }
 
 void wait_on_stream(cuda_event event, cuda_stream stream) {

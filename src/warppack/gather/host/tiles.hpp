@@ -7,6 +7,7 @@
 #include "warppack/core/host_bytes.hpp"
 #include "warppack/core/rounding.hpp"
 #include "warppack/core/threads.hpp"
+#include "warppack/core/watch.hpp"
 #include "warppack/engine/cpu/engine.hpp"
 #include "warppack/gather/geometry/calls.hpp"
 
@@ -74,7 +75,10 @@ void for_each_visit(const frame_plan& frame, u64 count, u32 threads, const Make&
   std::atomic<u64> next = 0;
   run_workers(static_cast<u32>(workers.size()), [&](u32 worker) {
     const rounding_to_nearest rounding;
-    for (u64 index = next++; index < count; index = next++) work(*workers[worker], index);
+    for (u64 index = next++; index < count; index = next++) {
+      watch::check();
+      work(*workers[worker], index);
+    }
   });
 }
 

@@ -1,11 +1,11 @@
 // The kernels that run the steps.
 #pragma once
 
+#include "warppack/backend/steps.hpp"
 #include "warppack/engine/cuda/route/route.hpp"
 #include "warppack/simt/collectives.cuh"
-#include "warppack/table/steps.hpp"
 
-namespace warppack::table {
+namespace warppack::steps {
 
 inline constexpr u32 step_threads = 256;
 
@@ -122,4 +122,4 @@ void enqueue_step(Queue& queue, const step& work, u64 items, u64* sum) {
       work);
 }
 
-}  // namespace warppack::table
+}  // namespace warppack::steps

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "warppack/backend/steps.hpp"
 #include "warppack/core/memory_resource.hpp"
-#include "warppack/table/steps.hpp"
 
-namespace warppack::table {
+namespace warppack::steps {
 
 /// Runs a step on the GPU, and adds to `*sum` in device memory unless that is null.
 void launch_async(const step& work, u64 items, u64* sum, cuda_stream stream);
 
-}  // namespace warppack::table
+}  // namespace warppack::steps

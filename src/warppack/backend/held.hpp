@@ -5,7 +5,7 @@
 
 #include "warppack/core/integer.hpp"
 
-namespace warppack::table {
+namespace warppack {
 
 enum class memory_kind : u8 { host, device };
 
@@ -37,4 +37,4 @@ class held {
 
 using held_bytes = held<const std::byte>;
 
-}  // namespace warppack::table
+}  // namespace warppack

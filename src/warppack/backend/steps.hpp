@@ -1,13 +1,14 @@
-// The work on columns besides coding frames, written once for the CPU and the GPU.
+// The work on columns and slices besides coding frames, written once for the CPU and the GPU.
 //
 // A step is a function of an item's number. Items run in any order, and what they return is summed.
 #pragma once
 
 #include <variant>
 
+#include "warppack/backend/cuts.hpp"
 #include "warppack/core/integer.hpp"
 
-namespace warppack::table {
+namespace warppack::steps {
 
 /// Signed integers whose width is known only at run time. Negative ones read as 2^63 or more.
 struct integers {
@@ -294,6 +295,6 @@ struct sum_lengths {
 
 using step = std::variant<unpack_bits, pack_bits, widen_codes, take_word, join_words,
                           measure_strings, copy_strings, claim_slots, follow_leaders, mark_leaders,
-                          assign_codes, sum_lengths>;
+                          assign_codes, sum_lengths, copy_cuts>;
 
-}  // namespace warppack::table
+}  // namespace warppack::steps

@@ -1,4 +1,4 @@
-#include "bench/measure.hpp"
+#include "warppack/timing/timing.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -7,7 +7,7 @@
 #include "warppack/core/threads.hpp"
 #include "warppack/pipeline/plan.hpp"
 
-namespace warppack::bench {
+namespace warppack::timing {
 namespace {
 
 namespace gpu = engine::cuda;
@@ -66,14 +66,11 @@ void require_equal(std::span<const std::byte> original, std::span<const std::byt
 u64 count_outside(dtype type, std::span<const std::byte> original,
                   std::span<const std::byte> restored, const recorded_bound& bound) {
   constexpr u64 part_bytes = 1 << 20;
-  std::atomic<u64> next = 0;
   std::atomic<u64> outside = 0;
-  run_workers(thread_count(0, original.size() / part_bytes), [&](u32) {
-    for (u64 at = part_bytes * next++; at < original.size(); at = part_bytes * next++) {
-      const u64 size = lesser(part_bytes, original.size() - at);
-      outside +=
-          compare(type, original.subspan(at, size), restored.subspan(at, size), bound).outside;
-    }
+  for_each_task(ceil_div<u64>(original.size(), part_bytes), 0, [&](u64 part) {
+    const u64 at = part * part_bytes;
+    const u64 size = lesser(part_bytes, original.size() - at);
+    outside += compare(type, original.subspan(at, size), restored.subspan(at, size), bound).outside;
   });
   return outside;
 }
@@ -146,4 +143,4 @@ round_trip measure_on_gpu(const descriptor& described, std::span<const std::byte
   return trip;
 }
 
-}  // namespace warppack::bench
+}  // namespace warppack::timing

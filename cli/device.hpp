@@ -1,0 +1,45 @@
+// Where a command's pieces are coded.
+#pragma once
+
+#include "cli/options.hpp"
+#include "warppack/backend/conveyor.hpp"
+
+namespace warppack::cli {
+
+/// Coding so many bytes of values takes CPU threads so long together.
+struct workload {
+  double values_bytes = 0;
+  double core_seconds = 0;
+};
+
+struct file_piece {
+  u64 values_bytes = 0;
+  piece steps;
+};
+
+/// Under `auto` it begins as the CPU, and becomes the GPU once that would finish first.
+class device {
+ public:
+  /// Throws if the options ask for a GPU and none can be used.
+  explicit device(const options& given);
+
+  executor& on() const { return *on_; }
+  bool is_gpu() const { return on_->memory() == memory_kind::device; }
+  u32 threads() const { return threads_; }
+  std::string name() const;
+
+  /// Under `auto`, takes the GPU if there is one with memory to spare.
+  void take_any_gpu();
+  /// Whether it is still to be chosen, and a GPU would finish this much work first.
+  bool would_change_for(workload work) const;
+  /// Runs the pieces that `next` reads from `input`, and judges by their time what is to come.
+  void convey(const io::input_file& input, const std::function<std::optional<file_piece>()>& next);
+
+ private:
+  u32 threads_;
+  bool may_change_;
+  bool quiet_;
+  std::unique_ptr<executor> on_;
+};
+
+}  // namespace warppack::cli

@@ -1,0 +1,213 @@
+"""Files whose arrays are read only as far as they are indexed."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warppack import _core
+from warppack._array_file import ArrayFile, Stored, naming
+from warppack._calls import compress
+from warppack._checkpoints import find_arrays
+from warppack._elements import element_named, numpy_dtype
+from warppack._frame import PathLike
+from warppack._frameworks import framework_named
+from warppack._indexing import Index, pad_bytes, permuted, selection_of, stored_origins
+from warppack._views import HOST, NUMPY, Array, device_name, device_number
+from warppack.errors import UsageError
+
+
+class File(Mapping[str, "LazyArray"]):
+    """The arrays of a file, by name, as they were when it was opened. It pickles as its path."""
+
+    def __init__(self, path: PathLike, device: object = "cpu", framework: str = NUMPY.name) -> None:
+        self.path = os.path.join(os.getcwd(), os.fsdecode(path))
+        self._device = device_number(device)
+        self._framework = framework_named(framework)
+        head = ArrayFile(path, self._device)
+        self._contents: tuple[ArrayFile, dict[str, tuple[ArrayFile, str]]] | None = (
+            head,
+            {
+                name: (file, stored)
+                for file, sources in find_arrays(head, None)
+                for name, stored in sources.items()
+            },
+        )
+
+    def _open(self) -> tuple[ArrayFile, dict[str, tuple[ArrayFile, str]]]:
+        """The head, and for each name the file that has it and the name that it has there."""
+        if self._contents is None:
+            raise UsageError(f"{self.path}: the file is closed")
+        return self._contents
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What `save` was given, or what a .safetensors file had."""
+        return self._open()[0].metadata()
+
+    @property
+    def bytes_read(self) -> int:
+        """From the file and its shards, so far."""
+        readers = {file.reader for file, _ in self._open()[1].values()}
+        return sum(reader.bytes_read for reader in readers)
+
+    def close(self) -> None:
+        self._contents = None
+
+    def __enter__(self) -> "File":
+        return self
+
+    def __exit__(self, *_failure: object) -> None:
+        self.close()
+
+    def __getitem__(self, name: str) -> "LazyArray":
+        return LazyArray(self, name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._open()[1]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._open()[1])
+
+    def __len__(self) -> int:
+        return len(self._open()[1])
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return File, (self.path, device_name(self._device), self._framework.name)
+
+    def __repr__(self) -> str:
+        state = "closed" if self._contents is None else f"{len(self)} arrays"
+        return f"<warppack.File {self.path!r}, {state}>"
+
+
+class LazyArray:
+    """An array of a `File`. Indexing it reads and decodes only the tiles that are touched."""
+
+    def __init__(self, file: File, name: str) -> None:
+        self.file, self.name = file, name
+        holder, stored_name = self._source()
+        stored = self._stored = holder.readable(stored_name)
+        self.shape = stored.shape[::-1] if stored.is_transposed else stored.shape
+        keeps_source = stored.raw_size is not None or (file._framework, file._device) == (
+            NUMPY,
+            HOST,
+        )
+        self.dtype: np.dtype[Any] = (
+            stored.source
+            if keeps_source and stored.source is not None
+            else numpy_dtype(stored.dtype)
+        )
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
+        self.nbytes = self.size * self.dtype.itemsize
+
+    def _source(self) -> tuple[ArrayFile, str]:
+        return self.file._open()[1][self.name]
+
+    def __getitem__(self, key: object) -> Array:
+        """Indexes as NumPy does, with one list at most."""
+        if not has_its_shape(self._stored):
+            return self._whole()[key]
+        index = Index.of(key, self.shape)
+        if self._stored.is_transposed:
+            axes = index.axes[::-1]
+            part = self._read(
+                selection_of(axes, self._stored.layout[1]), [len(own) for own in axes]
+            )
+            result = permuted(part, tuple(reversed(range(self.ndim)))).reshape(index.shape)
+        else:
+            result = self._read(selection_of(index.axes, self._stored.layout[1]), index.shape)
+        is_scalar = isinstance(result, np.ndarray) and not index.shape and key is not Ellipsis
+        return result[()] if is_scalar else index.ordered(result)
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Array]:
+        """A DataLoader then reads each batch in one call."""
+        if self.file._device == HOST or self.file._framework is not NUMPY:
+            return list(self[indices if isinstance(indices, list) else list(indices)])
+        return [self[index] for index in indices]
+
+    def gather(self, origins: Array, shape: Sequence[int], pad: object = 0) -> Array:
+        """A window of `shape` at each row of `origins`, as `Frame.gather` gives it."""
+        if not has_its_shape(self._stored):
+            return compress(self._whole(), pipeline="fast").gather(origins, shape, pad)
+        element = element_named(self._stored.dtype)
+        corners = stored_origins(origins, self.ndim, element).on_host()
+        extents = tuple(shape)
+        if len(extents) != self.ndim or min(extents, default=0) < 0:
+            raise UsageError(f"a window has {self.ndim} extents, none of them negative")
+        if self._stored.is_transposed:
+            extents, corners[:, : self.ndim] = extents[::-1], corners[:, self.ndim - 1 :: -1].copy()
+        outside = pad_bytes(pad, element)
+        chosen = _core.Selection.windows(
+            self._stored.layout[1],
+            NUMPY.view(corners).extent,
+            element.stored_shape(extents),
+            outside is None,
+        )
+        batch = self._read(chosen, (len(corners), *extents), outside or b"")
+        return (
+            permuted(batch, (0, *range(self.ndim, 0, -1))) if self._stored.is_transposed else batch
+        )
+
+    def _read(self, chosen: _core.Selection, shape: Sequence[int], pad: bytes = b"") -> Array:
+        reader, stored = self._source()[0].reader, self._stored
+        with naming(self.name):
+            part = self.file._framework.empty(tuple(shape), stored.dtype, self.file._device)
+        padding = NUMPY.view(pad).extent if pad else (0, 0)
+        reader.select((stored.number, part.extent), chosen, padding, part.place())
+        return stored.in_byte_order(part.result())
+
+    def _whole(self) -> Array:
+        holder, stored_name = self._source()
+        return holder.read([stored_name], self.file._framework)[stored_name]
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> NDArray[Any]:
+        """All of it, on the host."""
+        if copy is False:
+            raise UsageError("a compressed array can only be copied")
+        holder, stored_name = self._source()
+        whole: NDArray[Any] = holder.on(HOST).read([stored_name], NUMPY)[stored_name]
+        wanted: Any = whole.dtype if dtype is None else dtype
+        return whole.astype(wanted, copy=False)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        """Reads many rows at a time, since a tile may hold parts of hundreds."""
+        rows = len(self)
+        step = max((32 << 20) * rows // max(self.nbytes, 1), 1)
+        if self.file._device != HOST and self.file._framework is NUMPY:
+            return (self[row] for row in range(rows))
+        return (row for first in range(0, rows, step) for row in self[first : first + step])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LazyArray, (self.file, self.name)
+
+    def __dask_tokenize__(self) -> object:
+        """Another file at the same path must not pass for this one in Dask's caches."""
+        return self.file.__reduce__()[1], self.name, self._source()[0].fingerprint()
+
+    def __repr__(self) -> str:
+        return f"<warppack.LazyArray {self.name!r}: {self.shape} of {self.dtype}>"
+
+
+def has_its_shape(stored: Stored) -> bool:
+    """The program stores some arrays of .npy and .safetensors files as flat bytes or words."""
+    if stored.raw_size is not None:
+        return False
+    element = element_named(stored.dtype)
+    words = (element.words,) if element.words > 1 else ()
+    return stored.layout == (element.storage, (*stored.shape, *words))
+
+
+def open(path: PathLike, *, device: object = "cpu", framework: str = NUMPY.name) -> File:
+    """A read-only mapping of a file's arrays, whose parts are decoded on `device`."""
+    return File(path, device, framework)

@@ -1,0 +1,154 @@
+#include "warppack/backend/conveyor.hpp"
+
+#include <deque>
+#include <numeric>
+
+#include "warppack/core/job_board.hpp"
+#include "warppack/core/threads.hpp"
+#include "warppack/core/watch.hpp"
+#include "warppack/pipeline/plan.hpp"
+
+namespace warppack {
+namespace {
+
+/// No thread belongs to a piece. Each does whichever step can be done, the latest first.
+class conveyor {
+ public:
+  conveyor(executor& on, const std::function<std::optional<piece>()>& next)
+      : on_(&on), next_(&next), free_lanes_(on.lane_count()) {
+    std::iota(free_lanes_.rbegin(), free_lanes_.rend(), 0);
+  }
+
+  void work() {
+    std::optional<engine::cuda::device_scope> entered;
+    if (device_ >= 0) entered.emplace(device_);
+    const job_board::member joined(board_);
+    for (auto lock = board_.lock(); !has_ended_ || !in_flight_.empty();) {
+      if (!deliver(lock) && !code(lock) && !take(lock)) board_.help_or_wait(lock);
+    }
+  }
+
+  void finish() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  using held_lock = job_board::held_lock;
+  enum class stage : u8 { taking, taken, coding, coded, delivering };
+
+  struct item {
+    u64 number;
+    u32 lane;
+    stage now = stage::taking;
+    piece steps = {};
+  };
+
+  bool take(held_lock& lock) {
+    if (has_ended_ || free_lanes_.empty()) return false;
+    if (!in_flight_.empty() && in_flight_.back().now <= stage::taken) return false;
+    item& own = in_flight_.emplace_back(item{taken_++, free_lanes_.back()});
+    free_lanes_.pop_back();
+    attempt(lock, own, [&] { own.steps = (*next_)().value_or(piece{}); });
+    has_ended_ = has_ended_ || !own.steps.code;
+    own.now = stage::taken;
+    return true;
+  }
+
+  bool code(held_lock& lock) {
+    if (in_flight_.empty() || in_flight_.back().now != stage::taken) return false;
+    item& own = in_flight_.back();
+    if (host_bytes_ != 0 && host_bytes_ + own.steps.host_bytes > conveyor_host_bytes) return false;
+    host_bytes_ += own.steps.host_bytes;
+    own.now = stage::coding;
+    board_.wake();
+    if (own.steps.code) attempt(lock, own, [&] { code_on_lane(own); });
+    if (!own.steps.deliver) host_bytes_ -= std::exchange(own.steps.host_bytes, 0);
+    own.now = stage::coded;
+    return true;
+  }
+
+  void code_on_lane(const item& own) const {
+    executor& lane = on_->lane_count() == 1 ? *on_ : on_->lane(own.lane);
+    try {
+      own.steps.code(lane);
+    } catch (...) {
+      lane.wait();  // The caller may free what the lane is still writing to.
+      throw;
+    }
+  }
+
+  bool deliver(held_lock& lock) {
+    if (in_flight_.empty() || in_flight_.front().now != stage::coded) return false;
+    item& own = in_flight_.front();
+    own.now = stage::delivering;
+    const u64 bytes = own.steps.host_bytes;
+    if (own.steps.deliver) attempt(lock, own, [&] { std::exchange(own.steps, {}).deliver(); });
+    host_bytes_ -= bytes;
+    free_lanes_.push_back(own.lane);
+    in_flight_.pop_front();
+    board_.wake();
+    return true;
+  }
+
+  /// Runs `step` without the lock, unless this piece or an earlier one has failed.
+  template <class Step>
+  void attempt(held_lock& lock, const item& own, const Step& step) {
+    if (own.number >= first_failed_) return;
+    std::exception_ptr failure;
+    lock.unlock();
+    try {
+      watch::check();
+      step();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (!failure || own.number >= first_failed_) return;
+    failure_ = failure;
+    first_failed_ = own.number;
+    has_ended_ = true;
+  }
+
+  executor* on_;
+  const std::function<std::optional<piece>()>* next_;
+  int device_ = on_->stream() ? on_->device() : -1;
+  job_board board_;
+  std::vector<u32> free_lanes_;
+  std::deque<item> in_flight_;
+  u64 taken_ = 0;
+  u64 host_bytes_ = 0;
+  bool has_ended_ = false;
+  u64 first_failed_ = ~u64{0};
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void convey(executor& on, const std::function<std::optional<piece>()>& next) {
+  on.wait();
+  conveyor pieces(on, next);
+  run_workers(thread_count(on.threads(), 4096), [&](u32) { pieces.work(); });
+  pieces.finish();
+}
+
+void convey(executor& on, u64 count, const std::function<piece(u64)>& piece_at) {
+  u64 taken = 0;
+  if (count > 1 && on.lane_count() > 1) {
+    return convey(on,
+                  [&] { return taken < count ? std::optional(piece_at(taken++)) : std::nullopt; });
+  }
+  for (; taken < count; ++taken) {
+    watch::check();
+    const piece alone = piece_at(taken);
+    alone.code(on);
+    if (alone.deliver) alone.deliver();
+  }
+}
+
+u64 scratch_on_host(const descriptor& described) {
+  const frame_plan& plan = described.plan();
+  const u64 each = u64{plan.stream_arena} + 3 * u64{plan.tile_room};
+  return each * lesser<u64>(described.tile_count(), 4);
+}
+
+}  // namespace warppack

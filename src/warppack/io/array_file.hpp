@@ -1,0 +1,70 @@
+// Reading the arrays of a .wpk file, whole or in part, to the host or a GPU.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "warppack/backend/executor.hpp"
+#include "warppack/io/wpk_catalog.hpp"
+
+namespace warppack::io {
+
+/// It keeps the file open, and sees it as it was then. Threads may share it, each with an executor
+/// of its own, and so may forked processes. Results are in the executor's memory. Calls wait, and
+/// throw on any fault.
+class array_file {
+ public:
+  struct target {
+    const stored_array* array;
+    std::span<std::byte> values;
+  };
+
+  /// Reads the directory and the arrays' records. The file cannot be a pipe.
+  explicit array_file(const std::string& path);
+
+  const wpk_catalog& catalog() const { return catalog_; }
+  const record_reader& records() const { return records_; }
+  /// Throws if it is not there or cannot be read.
+  const stored_array& array(const std::string& name) const;
+
+  /// Whole arrays. Giving all in one call keeps the link busy between them.
+  void read(std::span<const target> targets, executor& on) const;
+  /// Reads only the tiles that the selection touches and, once, the indexes of their frames.
+  void read(const stored_array& array, const selection& chosen, std::span<std::byte> result,
+            executor& on) const;
+
+ private:
+  struct frame_task {
+    target of;
+    std::size_t frame;
+
+    const directory::entry& listed() const { return of.array->frames[frame]; }
+  };
+
+  struct met_frame {
+    array_box box;
+    std::vector<std::size_t> blocks = {};  ///< Of a selection.
+  };
+  /// By their number.
+  using frames_met = std::map<std::size_t, met_frame>;
+
+  static frames_met meet(const stored_array& array, const selection& chosen);
+  template <class Work>
+  auto within_array(const stored_array& array, const Work& work) const;
+  void require_plain(const stored_array& array) const;
+  frame_start read_start(const stored_array& array, std::size_t frame) const;
+  frame_start checked_start(const stored_array& array, std::size_t frame) const;
+  void read_tiles(const stored_array& array, const selection& chosen, const frames_met& met,
+                  std::span<std::byte> result, executor& on) const;
+  bool is_quicker_on_host(const stored_array& array, const selection& chosen,
+                          const frames_met& met) const;
+  void read_frames(std::span<const frame_task> frames, executor& on) const;
+
+  record_reader records_;
+  wpk_catalog catalog_;
+  /// By their offset, frames whose index has been checked. They keep no index.
+  mutable std::unordered_map<u64, frame_start> checked_;
+  mutable std::mutex checked_mutex_;
+};
+
+}  // namespace warppack::io

@@ -1,0 +1,119 @@
+// The writer's calls that compress, piece by piece.
+#include <mutex>
+
+#include "warppack/array/bound.hpp"
+#include "warppack/backend/conveyor.hpp"
+#include "warppack/io/pieces.hpp"
+#include "warppack/io/wpk_writer.hpp"
+
+namespace warppack::io {
+namespace {
+
+struct array_piece {
+  std::size_t array;
+  u64 first_byte;
+  std::optional<descriptor> described = {};  ///< Nothing if the array is empty.
+  held_bytes frame = {};
+};
+
+value_range range_of(const array_source& source, executor& on) {
+  const auto values = source.values;
+  value_range range;
+  std::mutex guard;
+  convey(on, ceil_div<u64>(values.size(), default_piece_bytes), [&](u64 number) {
+    const auto rest = values.subspan(number * default_piece_bytes);
+    const auto part = rest.first(lesser<u64>(rest.size(), default_piece_bytes));
+    return piece{part.size(), [&, part](executor& lane) {
+                   const value_range own = find_range(source.info.type, {lane.to_host(part).span()},
+                                                      source.options.bound, lane.threads());
+                   const std::scoped_lock lock(guard);
+                   range.include(own);
+                 }};
+  });
+  return range;
+}
+
+void add_pieces(const array_source& source, std::size_t number, executor& on,
+                std::vector<array_piece>& pieces) {
+  const array_info& info = source.info;
+  if (!info.extents || !element_count(*info.extents) || info.bytes() != source.values.size()) {
+    throw error(error_kind::usage, "its shape has at most ", max_rank, " axes, and must fit its ",
+                source.values.size(), " bytes");
+  }
+  if (source.values.empty()) return pieces.push_back({number, 0});
+  const piece_cutter cutter(info.type, *info.extents, source.options.tile);
+  compress_options options = source.options;
+  // A frame finds its own range where it is coded, but several must all be told their array's.
+  error_bound& bound = options.bound;
+  if (bound.kind == bound_kind::relative && !bound.range && cutter.piece_at(0) != info.extents) {
+    bound.range = range_of(source, on);
+  }
+  std::optional<descriptor> described;
+  for (u64 at = 0; at < source.values.size(); at += described->uncompressed_size()) {
+    const shape extents = cutter.piece_at(at / size_of(info.type));
+    if (!described || described->extents() != extents)
+      described.emplace(info.type, extents, options);
+    pieces.push_back({number, at, described});
+  }
+}
+
+}  // namespace
+
+void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) {
+  std::vector<array_piece> pieces;
+  for (std::size_t number = 0; number < arrays.size(); ++number) {
+    try {
+      add_pieces(arrays[number], number, on, pieces);
+    } catch (const error& failure) {
+      if (failure.kind() != error_kind::usage) throw;
+      throw error(error_kind::usage, quote(arrays[number].info.name), ": ", failure.what());
+    }
+  }
+  const auto code = [&](array_piece& own, executor& lane) {
+    if (!own.described) return;
+    const auto values =
+        arrays[own.array].values.subspan(own.first_byte, own.described->uncompressed_size());
+    own.frame = lane.to_host(lane.encode_in_room(*own.described, {values}));
+  };
+  const auto deliver = [&](array_piece& own) {
+    if (own.first_byte == 0) begin_array(arrays[own.array].info);
+    if (own.described) add_frame(*own.described, std::exchange(own.frame, {}).span());
+  };
+  convey(on, pieces.size(), [&](u64 number) {
+    array_piece& own = pieces[number];
+    return piece{
+        own.described ? own.described->max_compressed_size() + scratch_on_host(*own.described) : 0,
+        [&](executor& lane) { code(own, lane); }, [&] { deliver(own); }};
+  });
+}
+
+void wpk_writer::add_rows(const table::record_batch& batch, executor& on,
+                          const table::encode_options& options, u64 group_rows) {
+  add_rows(std::span(&batch, 1), on, options, group_rows);
+}
+
+void wpk_writer::add_rows(std::span<const table::record_batch> batches, executor& on,
+                          const table::encode_options& options, u64 group_rows) {
+  if (group_rows == 0 || group_rows > max_group_rows) {
+    throw error(error_kind::usage, "a row group has from 1 to ", max_group_rows, " rows");
+  }
+  std::vector<std::pair<const table::record_batch*, u64>> groups;  // Each with its first row.
+  for (const table::record_batch& batch : batches) {
+    for (u64 first = 0; first < batch.rows; first += group_rows) groups.emplace_back(&batch, first);
+  }
+  convey(on, groups.size(), [&](u64 number) {
+    const auto [whole, first] = groups[number];
+    const table::record_batch group = slice(*whole, first, lesser(group_rows, whole->rows - first));
+    const auto packed = std::make_shared<table::compressed_batch>();
+    // Its frames, and a copy of its strings on the way to those.
+    return piece{2 * bytes_of(group),
+                 [&, group, packed](executor& lane) {
+                   *packed =
+                       copy_to(memory_kind::host,
+                               compress(copy_to(lane.memory(), group, lane), lane, options), lane);
+                 },
+                 [this, packed] { add_rows(*packed); }};
+  });
+}
+
+}  // namespace warppack::io
