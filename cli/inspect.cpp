@@ -240,20 +240,14 @@ void print(const table_summary& summary) {
   }
 }
 
-json merged(std::span<const std::string> metadata, progress& shown) {
+void merge_metadata(const std::string& text, json& all, progress& shown) {
+  // Printing recurses, so what is nested deeper is left out.
   const auto is_shallow = [](int depth, json::parse_event_t /*event*/, const json& /*value*/) {
     return depth <= 256;
   };
-  json all = json::object();
-  for (const std::string& text : metadata) {
-    const json own = json::parse(text, is_shallow, false);
-    if (own.is_object()) {
-      all.update(own);
-    } else {
-      shown.complain("its metadata is no JSON object");
-    }
-  }
-  return all;
+  const json own = json::parse(text, is_shallow, false);
+  if (!own.is_object()) return shown.complain("its metadata is no JSON object");
+  all.update(own);
 }
 
 }  // namespace
@@ -268,6 +262,8 @@ exit_status inspect(const options& given, io::input_file& input) {
   progress shown(without_bar, input);
   if (const auto tail = pass_over_open_append(input)) shown.complain(*tail);
   io::wpk_reader reader(input, damage_handler(true, shown));
+  json metadata = json::object();
+  reader.on_metadata([&](const std::string& text) { merge_metadata(text, metadata, shown); });
   std::vector<array_summary> arrays;
   std::vector<table_summary> tables;
   std::vector<std::byte> frame;
@@ -292,7 +288,6 @@ exit_status inspect(const options& given, io::input_file& input) {
     }
   }
 
-  const json metadata = merged(reader.metadata(), shown);
   if (given.json) {
     json all{{"format_version", format::version},
              {"file_bytes", input.position()},

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -100,7 +101,8 @@ class Suite:
             "scan", median(lambda: list(warppack.scan(self.path, device="cuda"))), "read"
         )
         for batch in warppack.scan(self.path, device="cuda"):
-            assert pa.table(pa.record_batch(batch)).equals(group)
+            on_host = SimpleNamespace(__arrow_c_array__=batch.__arrow_c_array__)
+            assert pa.table(pa.record_batch(on_host)).equals(group)
 
     def rows(self) -> None:
         table = self.repeated(int(self.scale * 2**20) * 2048).view(-1, 2048)
@@ -132,7 +134,7 @@ class Suite:
             [np.fromfile(own, "u1") for own in sorted((self.corpus / "bytes").iterdir())]
         )
         for mebibytes, kind in (
-            (size, kind) for size in (1, 32, 256, 2048) for kind in ("weights", "bytes")
+            (size, kind) for size in (1, 32, 256, 512, 2048) for kind in ("weights", "bytes")
         ):
             if kind == "weights":
                 safetensors.torch.save_file(self.state(mebibytes << 20), plain)
@@ -143,8 +145,8 @@ class Suite:
                 ("decompress", ["-d", self.path], restored),
             ):
                 times: dict[str, list[float]] = {"cuda": [], "cpu": [], "auto": []}
-                for turn in range(5 if mebibytes > 32 else 15):
-                    for device in list(times)[turn >= 5 :]:
+                for turn in range(5 if mebibytes > 256 else 11):
+                    for device in list(times)[turn >= 3 :]:
                         call = self.command(*source, "-o", output, "--device", device)
                         times[device].append(seconds_of(call, output))
                 cuda, cpu, auto = map(statistics.median, times.values())
@@ -163,9 +165,8 @@ class Suite:
             )
             ours = self.command("-T16", "--device", "cpu", plain, "-o", self.path)
             zstd, own = median(theirs, self.path), median(ours, self.path)
-            print(
-                f"{plain.stat().st_size / 1e6:.0f} MB on 16 cores: {own:.3f} s, {zstd / own:.2f} times zstd's speed"
-            )
+            megabytes = plain.stat().st_size / 1e6
+            print(f"{megabytes:.0f} MB on 16 cores: {own:.3f} s, zstd {zstd:.3f} s, {zstd / own:.2f}")
 
     def memory(self) -> None:
         """At ten times the sizes, in MB. The ring of page-locked buffers counts only once."""
@@ -201,7 +202,10 @@ class Suite:
 
     def peak_of(self, *words: object) -> float:
         """A small process starts the program, since a child begins with its parent's peak."""
-        script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        script = (
+            "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+            "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         command = [sys.executable, "-c", script, self.programs / "warppack", "-q", *map(str, words)]
         return int(subprocess.check_output(command)) * 1.024e-3
 

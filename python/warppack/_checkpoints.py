@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from warppack._array_file import ArrayFile, Stored
-from warppack._frame import PathLike
 from warppack._views import HOST, NUMPY
 from warppack.errors import DataError, Error, UsageError
 

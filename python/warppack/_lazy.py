@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class File(Mapping[str, "LazyArray"]):
     """The arrays of a file, by name, as they were when it was opened. It pickles as its path."""
 
     def __init__(self, path: PathLike, device: object = "cpu", framework: str = NUMPY.name) -> None:
-        self.path = os.path.join(os.getcwd(), os.fsdecode(path))
+        self.path = str(Path(os.fsdecode(path)).absolute())
         self._device = device_number(device)
         self._framework = framework_named(framework)
         head = ArrayFile(path, self._device)

@@ -76,7 +76,7 @@ def source_of(name: str, whole: View, request: Request) -> "_core.Source":
 def write_arrays(
     writer: _core.Writer, arrays: Iterable[tuple[str, Array, Request]], *, are_held: bool
 ) -> None:
-    """If they `are_held`, many go in one call. Otherwise each is written before the next is made."""
+    """If they `are_held`, many go in one call. If not, each is written before the next is made."""
     waiting: list[tuple[_core.Source, View]] = []
     copied = 0
 

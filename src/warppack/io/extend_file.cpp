@@ -1,5 +1,6 @@
 #include "warppack/io/extend_file.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -75,8 +76,12 @@ int write_side_by_side(int file, u64 offset, std::span<const std::byte> bytes) {
 
 int extend_file(int file, u64 offset, std::span<const std::byte> bytes) {
 #if defined(__linux__) && defined(MADV_POPULATE_WRITE)
-  if (bytes.size() >= 4 * mapped_part_bytes && is_in_memory(file)) {
-    return write_side_by_side(file, offset, bytes);
+  if (bytes.size() >= (1 << 20)) {
+    if (is_in_memory(file)) return write_side_by_side(file, offset, bytes);
+    const int code = write_at(file, offset, bytes);
+    // The disk then works beside the coding, and the last sync, which nothing can stop, is short.
+    sync_file_range(file, static_cast<off_t>(offset), std::ssize(bytes), SYNC_FILE_RANGE_WRITE);
+    return code;
   }
 #endif
   return write_at(file, offset, bytes);

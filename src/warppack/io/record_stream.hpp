@@ -18,6 +18,7 @@ class record_stream {
  public:
   /// It may throw.
   using damage_handler = std::function<void(const std::string&, damage_reach)>;
+  using metadata_handler = std::function<void(const std::string&)>;
 
   /// Throws if the file is foreign or too new.
   record_stream(input_file& file, damage_handler on_damage);
@@ -44,8 +45,8 @@ class record_stream {
 
   /// Where an append begins whose end it has not met.
   std::optional<u64> open_append() const { return open_append_; }
-  /// The JSON of each `meta` record so far.
-  const std::vector<std::string>& metadata() const { return metadata_; }
+  /// From now on, `take` gets the JSON of each `meta` record.
+  void on_metadata(metadata_handler take) { on_metadata_ = std::move(take); }
 
   /// All records so far.
   const directory& seen() const { return seen_; }
@@ -82,7 +83,7 @@ class record_stream {
   std::optional<u32> array_count_;
   std::optional<std::vector<u64>> listed_starts_;
   std::optional<u64> open_append_;
-  std::vector<std::string> metadata_;
+  metadata_handler on_metadata_;
   bool has_sought_moved_ = false;
   std::optional<moved_records> moved_;
 };

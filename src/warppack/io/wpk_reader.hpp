@@ -56,8 +56,8 @@ class wpk_reader {
   /// Nothing at the end. An array's frame is read into what `room(size)` returns.
   std::optional<wpk_item> next(const room_provider& room);
 
-  /// The JSON of each `meta` record so far.
-  const std::vector<std::string>& metadata() const { return records_.metadata(); }
+  /// From now on, `take` gets the JSON of each `meta` record.
+  void on_metadata(record_stream::metadata_handler take) { records_.on_metadata(std::move(take)); }
 
  private:
   /// The array or table that is being read.
