@@ -63,7 +63,9 @@ void grammar::add_common_options(CLI::App& app) {
       ->check(CLI::Range(0, 4096));
   app.add_flag("-r,--recursive", asked_.is_recursive, "Take the files in folders, at any depth");
   app.add_flag("-f,--force", given_.force, "Overwrite the output");
-  app.add_flag("-q,--quiet", given_.quiet, "No progress bar and no summary");
+  app.add_flag("-q,--quiet,--no-progress", given_.quiet, "No progress bar and no summary");
+  // These of zstd's ask for what is done anyway.
+  app.add_flag("-v,--verbose,--ultra,--long,--check")->group("");
 }
 
 void grammar::add_output_options(CLI::App& app, const char* help) {
@@ -126,6 +128,7 @@ grammar::grammar() {
   // tar gives -d after the options that it compresses with.
   add_common_options(short_form_);
   add_compress_options(short_form_);
+  short_form_.add_flag("-z,--compress", "Compress, which is the default");
   short_form_.add_flag_callback("-d,--decompress", [this] { asked_.run = decompress; }, "Restore");
   short_form_.add_flag_callback("-t,--test", [this] { asked_.run = verify; }, "Verify");
   short_form_.add_flag_callback("-l,--list", [this] { asked_.run = inspect; }, "Inspect");
@@ -149,8 +152,8 @@ std::vector<std::string> grammar::take_inputs(const CLI::App& app,
       asked_.inputs.push_back(word);
     } else if (word == "--") {
       are_inputs = true;
-    } else if (word == "--fast" || word == "--best") {
-      kept.emplace_back(word == "--fast" ? "--level=1" : "--level=19");
+    } else if (word == "--fast" || word.starts_with("--fast=") || word == "--best") {
+      kept.emplace_back(word == "--best" ? "--level=19" : "--level=1");
     } else if (word[1] == '-') {
       is_value = takes_value(kept.emplace_back(word));
     } else {
@@ -185,7 +188,10 @@ void grammar::settle_short_form() {
   const std::string& first = asked_.inputs.front();
   if (std::error_code unknown; asked_.run == compress && first != "-" &&
                                !std::filesystem::exists(first, unknown) && !unknown) {
-    throw error(error_kind::usage, first, ": no such command or file; see warppack --help");
+    throw error(error_kind::usage, first,
+                commands_.contains(first) ? ": a command comes before its options"
+                                          : ": no such command or file",
+                "; see warppack --help");
   }
   const bool is_filter = to_stdout_ || (first == "-" && given_.output.empty());
   given_.quiet = given_.quiet || (is_filter && asked_.run != verify);

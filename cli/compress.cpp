@@ -102,11 +102,6 @@ class piece_reader {
   std::optional<value_range> whole_range_;
 };
 
-std::string output_path(const options& given) {
-  if (!given.output.empty()) return given.output;
-  return given.input == "-" ? "-" : concat(given.input, '.', given.format.value_or("wpk"));
-}
-
 void code_piece(input_piece& own, const io::input_file& input, bool finds_range, executor& on) {
   if (!own.described) return;
   const held<std::byte> room =
@@ -180,7 +175,7 @@ exit_status compress(const options& as_typed, io::input_file& input) {
     if (own.request.coding.bound.kind == bound_kind::relative) require_known_range(input);
   }
   device chosen(given);
-  io::output_file output(output_path(given), given.force, &input);
+  io::output_file output(output_path(given, true), given.force, &input);
   if (output.is_terminal() && !given.force) {
     throw error(error_kind::usage,
                 "compressed bytes do not go to a terminal; use -o, a pipe, or -f");

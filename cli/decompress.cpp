@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include "cli/inputs.hpp"
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
@@ -9,17 +7,6 @@
 
 namespace warppack::cli {
 namespace {
-
-std::string restored_path(const options& given) {
-  if (!given.output.empty()) return given.output;
-  if (given.input == "-") return "-";
-  std::filesystem::path path(given.input);
-  if (path.extension() != ".wpk" && path.extension() != ".lz4") {
-    throw error(error_kind::usage, given.input,
-                " does not end in .wpk or .lz4, so name the output with -o");
-  }
-  return path.replace_extension().string();
-}
 
 void refuse_sharded(const io::input_file& input, std::span<const std::byte> manifest) {
   if (const auto listed = checkpoint_manifest::parse(manifest); listed && !listed->shards.empty()) {
@@ -49,11 +36,12 @@ exit_status decompress(const options& given, io::input_file& input) {
                 "--name, --region or --salvage");
   }
   device chosen(given);
-  io::output_file output(restored_path(given), given.force, &input);
+  io::output_file output(output_path(given, false), given.force, &input);
   progress shown(given, input);
-  if (const auto tail = given.salvage ? std::nullopt : pass_over_open_append(input)) {
-    shown.note(concat(input.name(), ": ", *tail));
-  }
+  const auto tail = given.salvage ? std::nullopt : pass_over_open_append(input);
+  if (tail && given.remove_input)
+    throw error(error_kind::bad_data, *tail, "; --rm would lose them");
+  if (tail) shown.note(concat(input.name(), ": ", *tail));
   named_output formatted(given, input, output);
   bool is_manifest = false;
   const value_sink sink{

@@ -2,15 +2,22 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 namespace warppack::cli {
+namespace {
+
+bool is_named_as_compressed(const std::filesystem::path& path) {
+  return path.extension() == ".wpk" || path.extension() == ".lz4";
+}
+
+}  // namespace
 
 std::vector<std::string> files_under(const std::string& folder, bool compressed) try {
   std::vector<std::string> found;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    const std::filesystem::path extension = entry.path().extension();
     if (is_regular_file(entry.symlink_status()) &&
-        (extension == ".wpk" || extension == ".lz4") == compressed) {
+        is_named_as_compressed(entry.path()) == compressed) {
       found.push_back(entry.path());
     }
   }
@@ -21,6 +28,36 @@ std::vector<std::string> files_under(const std::string& folder, bool compressed)
                        "cannot list all of it: " + failure.code().message());
 }
 
+std::string output_path(const options& given, bool compresses) {
+  if (!given.output.empty()) return given.output;
+  if (given.input == "-") return "-";
+  if (compresses) return concat(given.input, '.', given.format.value_or("wpk"));
+  if (!is_named_as_compressed(given.input)) {
+    throw error(error_kind::usage, given.input,
+                " does not end in .wpk or .lz4, so name the output with -o");
+  }
+  return std::filesystem::path(given.input).replace_extension();
+}
+
+void refuse_clashing_outputs(options given, std::span<const std::string> inputs, bool compresses) {
+  const auto place_of = [](const std::string& path) {
+    std::error_code unknown;
+    const auto place =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, unknown), unknown);
+    return unknown ? path : place.string();
+  };
+  std::set<std::string> taken;
+  for (const std::string& input : inputs) taken.insert(place_of(input));
+  for (const std::string& input : inputs) {
+    if (!compresses && !is_named_as_compressed(input)) continue;
+    given.input = input;
+    const std::string output = output_path(given, compresses);
+    if (output == "-" || taken.insert(place_of(output)).second) continue;
+    throw error(error_kind::usage, input, ": its output ", output,
+                " is also an input, or another's output; nothing was done");
+  }
+}
+
 void remove_input(const options& given, const io::input_file& input, const io::output_file& output,
                   progress& shown) {
   if (given.input == "-") return;
@@ -29,7 +66,7 @@ void remove_input(const options& given, const io::input_file& input, const io::o
   }
   if (!input.is_unchanged_at(given.input)) {
     throw error(error_kind::io, input.name(),
-                ": it is kept, since it has changed or is no regular file");
+                ": it is kept, since it has changed, or is a link or a device");
   }
   if (std::remove(given.input.c_str()) != 0) throw io::file_error::cannot("remove", given.input);
 }

@@ -1,4 +1,4 @@
-// Finding a command's inputs, and removing them.
+// Finding a command's inputs, naming their outputs, and removing them.
 #pragma once
 
 #include "cli/progress.hpp"
@@ -8,6 +8,11 @@ namespace warppack::cli {
 /// The regular files under a folder, in order: those that are named as compressed ones, or all
 /// others. Links are not followed.
 std::vector<std::string> files_under(const std::string& folder, bool compressed);
+
+/// Of `compress`, or else of `decompress`.
+std::string output_path(const options& given, bool compresses);
+/// Throws a usage error if one input's output would replace another input, or its output.
+void refuse_clashing_outputs(options given, std::span<const std::string> inputs, bool compresses);
 
 /// For `--rm`, once the output is committed. Throws if the input has changed since it was opened.
 void remove_input(const options& given, const io::input_file& input, const io::output_file& output,

@@ -49,10 +49,11 @@ std::vector<std::string> files_of(const invocation& asked) {
   return files;
 }
 
-void refuse_one_for_several(const invocation& asked) {
+void refuse_one_for_several(const invocation& asked, std::span<const std::string> files) {
   const options& given = asked.given;
   if (given.against) throw error(error_kind::usage, "--against goes with one input");
-  if (given.output.empty()) return;
+  if (asked.run != compress && asked.run != decompress) return;
+  if (given.output.empty()) return refuse_clashing_outputs(given, files, asked.run == compress);
   if (given.output != "-") {
     throw error(error_kind::usage, "-o names one output, and there are several inputs");
   }
@@ -66,7 +67,7 @@ exit_status run(std::vector<std::string> words) {
   const std::optional<invocation> asked = read_command_line(std::move(words));
   if (!asked) return done;
   const std::vector<std::string> files = files_of(*asked);
-  if (files.size() > 1) refuse_one_for_several(*asked);
+  if (files.size() > 1) refuse_one_for_several(*asked, files);
   io::install_signal_handlers();
   options given = asked->given;
   exit_status worst = done;

@@ -166,7 +166,9 @@ class Suite:
             ours = self.command("-T16", "--device", "cpu", plain, "-o", self.path)
             zstd, own = median(theirs, self.path), median(ours, self.path)
             megabytes = plain.stat().st_size / 1e6
-            print(f"{megabytes:.0f} MB on 16 cores: {own:.3f} s, zstd {zstd:.3f} s, {zstd / own:.2f}")
+            print(
+                f"{megabytes:.0f} MB on 16 cores: {own:.3f} s, zstd {zstd:.3f} s, {zstd / own:.2f}"
+            )
 
     def memory(self) -> None:
         """At ten times the sizes, in MB. The ring of page-locked buffers counts only once."""

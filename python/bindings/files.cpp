@@ -25,14 +25,15 @@ void add_arrays(file_writer& to, const std::vector<given_array>& arrays, place w
 
 }  // namespace
 
-file_writer::file_writer(const file_path& path, bool appends) {
-  if (appends) {
+file_writer::file_writer(const file_path& path, write_mode mode) {
+  if (mode == write_mode::append) {
     file_ = std::make_unique<io::output_file>(path.text, io::output_file::in_place{});
     writer_ = io::wpk_writer::appending(*file_);
-  } else {
-    file_.reset(new io::output_file(open_output(path)));  // NOLINT(*-make-unique): it cannot move.
-    writer_.emplace(*file_);
+    return;
   }
+  io::require_writable(path.text);
+  file_ = std::make_unique<io::output_file>(path.text, mode == write_mode::replace);
+  writer_.emplace(*file_);
 }
 
 executor& file_writer::executor_at(place where) {
@@ -54,8 +55,14 @@ void file_writer::close() {
 
 void bind_files(nb::module_& module) {
   bind_paths(module);
+  nb::enum_<write_mode>(module, "WriteMode")
+      .value("REPLACE", write_mode::replace)
+      .value("CREATE", write_mode::create)
+      .value("APPEND", write_mode::append);
   nb::class_<file_writer>(module, "Writer")
-      .def(nb::init<const file_path&, bool>(), without_gil())
+      .def(nb::init<const file_path&, write_mode>(), without_gil())
+      .def("had",
+           [](file_writer& self, const std::string& name) { return self.writer().had(name); })
       .def("add_metadata",
            [](file_writer& self, const std::string& json) { self.writer().add_metadata(json); })
       .def("add_arrays", add_arrays, without_gil())

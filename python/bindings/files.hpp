@@ -10,16 +10,13 @@ struct file_path {
   std::string text;
 };
 
-/// Replaces a file only if `open` could write to it.
-inline io::output_file open_output(const file_path& path) {
-  io::require_writable(path.text);
-  return {path.text, true};
-}
+/// A file is replaced only if `open` could write to it.
+enum class write_mode : u8 { replace, create, append };
 
 /// What it writes appears at `finish`, and not at all if it is closed before.
 class file_writer {
  public:
-  file_writer(const file_path& path, bool appends);
+  file_writer(const file_path& path, write_mode mode);
 
   io::wpk_writer& writer() { return writer_.value(); }
   /// It is kept from call to call, with its streams and its memory.

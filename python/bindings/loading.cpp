@@ -60,6 +60,11 @@ class file_reader {
   std::optional<std::string> fingerprint() const {
     return io::fingerprint_of(file_.records().file());
   }
+  /// Records are linked, so the checksum of an array's last depends on all its values.
+  u64 checksum_of(std::size_t number) const {
+    const auto& frames = arrays_.at(number)->frames;
+    return frames.empty() ? 0 : frames.back().checksum;
+  }
   u64 bytes_read() const { return file_.records().bytes_read(); }
 
   void read(const std::vector<target>& targets, place where) const {
@@ -130,6 +135,7 @@ void bind_loading(nb::module_& module) {
       .def("arrays", &file_reader::arrays)
       .def("metadata", &file_reader::metadata)
       .def("fingerprint", &file_reader::fingerprint, without_gil())
+      .def("checksum_of", &file_reader::checksum_of)
       .def_prop_ro("bytes_read", &file_reader::bytes_read)
       .def("read", &file_reader::read, without_gil())
       .def("select", &file_reader::select, without_gil());

@@ -5,7 +5,8 @@ namespace warppack::python {
 namespace {
 
 void write_file(const file_path& path, extent contents) {
-  io::output_file file = open_output(path);
+  io::require_writable(path.text);
+  io::output_file file(path.text, true);
   file.write(span_of(contents));
   file.commit();
 }

@@ -72,7 +72,7 @@ struct empty_array : ArrowArray {
 
 void write_table(file_writer& to, const std::string& name, const nb::capsule& from,
                  const std::string& preset, const std::map<std::string, std::string>& pipelines,
-                 u64 group_rows, const nb::callable& report_rows, place where) {
+                 u64 group_rows, const nb::object& report_rows, place where) {
   auto& stream = *static_cast<ArrowArrayStream*>(from.data("arrow_array_stream"));
   const interruptible stops;
   const nb::gil_scoped_release released;
@@ -93,13 +93,24 @@ void write_table(file_writer& to, const std::string& name, const nb::capsule& fr
   constexpr std::size_t most_waiting_groups = 256;
   std::vector<table::record_batch> waiting;
   u64 waiting_bytes = 0;
-  u64 rows = 0;
+  u64 written_rows = 0;
+  u64 waiting_rows = 0;
+  const auto report = [&](u64 coded_bytes) {
+    const nb::gil_scoped_acquire held;
+    handle_signals();
+    // Strings may be coded as far fewer bytes, so this is an estimate until all are written.
+    const u64 bytes_per_row =
+        ceil_div(greater<u64>(waiting_bytes, 1), greater<u64>(waiting_rows, 1));
+    report_rows(written_rows + lesser(coded_bytes / bytes_per_row, waiting_rows));
+  };
   const auto write_waiting = [&] {
+    std::optional<watch> reporting;
+    if (!report_rows.is_none()) reporting.emplace(report);
     to.writer().add_rows(std::exchange(waiting, {}), to.executor_at(where),
                          {.preset = preset, .pipelines = pipelines}, group_rows);
+    written_rows += std::exchange(waiting_rows, 0);
     waiting_bytes = 0;
-    const nb::gil_scoped_acquire held;
-    report_rows(rows);
+    if (reporting) report(0);
   };
   for (;;) {
     watch::check();
@@ -109,7 +120,7 @@ void write_table(file_writer& to, const std::string& name, const nb::capsule& fr
     const table::record_batch batch = interop::import_batch(schema, array);
     for (u64 first = 0; first < batch.rows; first += greater<u64>(group_rows, 1)) {
       waiting.push_back(slice(batch, first, lesser(group_rows, batch.rows - first)));
-      rows += waiting.back().rows;
+      waiting_rows += waiting.back().rows;
       waiting_bytes += bytes_of(waiting.back());
       if (waiting_bytes >= most_waiting_bytes || waiting.size() == most_waiting_groups)
         write_waiting();
@@ -241,7 +252,8 @@ nb::capsule stream_table(const io::table_scan& opened, const nb::object& report_
 }  // namespace
 
 void bind_tables(nb::module_& module) {
-  module.def("write_table", write_table);
+  module.def("write_table", write_table, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none(), nb::arg());
   nb::class_<io::table_scan>(module, "OpenTable")
       .def(
           "__init__",

@@ -167,7 +167,10 @@ def test_a_strange_element_type_costs_only_its_array(name, kind, tmp_path):
     frame = _calls.encode(described, values, 1)
     with pytest.raises(kind):
         warppack.Frame(frame.on_host())
-    writer, options = _core.Writer(tmp_path / "a.wpk", False), _calls.DEFAULTS.core_options()
+    writer, options = (
+        _core.Writer(tmp_path / "a.wpk", _core.WriteMode.REPLACE),
+        _calls.DEFAULTS.core_options(),
+    )
     for own in (name, ""):
         writer.add_arrays([(own or "plain", "u8", [8], own, values.extent, options)], (-1, 1))
     writer.finish()

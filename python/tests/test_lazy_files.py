@@ -163,6 +163,8 @@ def test_a_file_is_a_mapping_that_closes(field):
         assert_same(np.asarray(lazy, "f8"), field.astype("f8"))
         with pytest.raises(TypeError):
             lazy[0] = 1
+        with pytest.raises(TypeError):
+            np.where(lazy != 0, 1, 2)
     assert len(list(Path("/proc/self/fd").iterdir())) == descriptors
     with pytest.raises(warppack.UsageError, match="closed"):
         lazy[0]
@@ -171,9 +173,15 @@ def test_a_file_is_a_mapping_that_closes(field):
 def test_an_array_pickles_as_its_path(field, monkeypatch):
     warppack.save("run.wpk", {"x": field})
     pickled = pickle.dumps(warppack.open("run.wpk")["x"])
+    path = Path("run.wpk").absolute()
     monkeypatch.chdir("/")
     assert len(pickled) < 500
+    warppack.save(path, {"y": field}, append=True)
     assert_same(pickle.loads(pickled)[3], field[3])
+    field[-1, -1, -1] += 1
+    warppack.save(path, {"x": field})
+    with pytest.raises(warppack.DataError, match="has changed"):
+        pickle.loads(pickled)
 
 
 def test_dask_takes_an_array(field):
@@ -211,5 +219,6 @@ def test_a_checkpoint_opens_with_its_ties_and_shards():
     with warppack.open("model.wpk", framework="torch") as file:
         assert torch.equal(file["c"][torch.tensor([4, 2])], first[[4, 2]])
         assert torch.equal(file["b"][7], second[7])
-    with pytest.raises(warppack.UsageError, match="shard"):
-        warppack.save(next(Path().glob("*1-of-2.wpk")), {"x": first}, append=True)
+    for path in Path().iterdir():
+        with pytest.raises(warppack.UsageError, match="checkpoint"):
+            warppack.save(path, {"c": second}, append=True)

@@ -41,7 +41,7 @@ def test_an_arrays_options_take_the_place_of_the_common_ones():
 def test_metadata_comes_back_and_later_keys_win():
     first = {"step": 1, "note": "på 日本", "nested": {"rates": [0.1, None, True, 2**70]}}
     warppack.save("run.wpk", {"x": X}, metadata=first)
-    warppack.save("run.wpk", {}, metadata={"step": 2}, append=True)
+    warppack.save("run.wpk", {}, metadata={"step": np.int64(2)}, append=True)
     assert warppack.open("run.wpk").metadata == first | {"step": 2}
     assert list(warppack.load("run.wpk")) == ["x"]
     assert program("inspect", "run.wpk").returncode == 0
@@ -70,6 +70,15 @@ def test_an_append_that_fails_leaves_the_file_as_it_was():
     with pytest.raises(warppack.UsageError, match='has "x" already'):
         warppack.save("run.wpk", {"y": X, "x": X}, append=True)
     assert Path("run.wpk").read_bytes() == before
+
+
+def test_a_first_append_makes_an_ordinary_file_or_none():
+    with pytest.raises(warppack.UsageError):
+        warppack.save("run.wpk", {"x": X}, pipeline="unknown", append=True)
+    assert not list(Path().iterdir())
+    warppack.save("run.wpk", {"x": X}, append=True)
+    warppack.save("plain.wpk", {"x": X})
+    assert Path("run.wpk").read_bytes() == Path("plain.wpk").read_bytes()
 
 
 def test_appends_take_turns():

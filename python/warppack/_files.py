@@ -1,21 +1,24 @@
 """Named arrays in .wpk files, in bounded host memory."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from typing_extensions import Unpack
 
+from warppack import _core
 from warppack._array_file import ArrayFile, naming
 from warppack._calls import Options, Request
-from warppack._checkpoints import SHARD_NAME, find_arrays
+from warppack._checkpoints import MANIFEST, SHARD_NAME, find_arrays
 from warppack._frame import PathLike
 from warppack._frameworks import framework_named
 from warppack._progress import Meter, Progress, watching
 from warppack._views import HOST, NUMPY, Array, device_number
 from warppack._writing import holds_its_values, json_of, stored_size, write_arrays, writing
-from warppack.errors import UsageError
+from warppack.errors import FileError, UsageError
 
 
 def request_over(common: Options, own: Options) -> Request:
@@ -58,14 +61,23 @@ def save(
     for name, array in arrays.items() if are_held else ():
         with naming(name):
             total += stored_size(array)
-    entries = ((name, array, requests.get(name, default)) for name, array in arrays.items())
-    with (
-        writing(path, append=append) as writer,
-        watching(progress, lambda: total if are_held else None),
-    ):
-        if text is not None:
-            writer.add_metadata(text)
-        write_arrays(writer, entries, are_held=are_held)
+
+    def write(mode: _core.WriteMode) -> None:
+        entries = ((name, array, requests.get(name, default)) for name, array in arrays.items())
+        with writing(path, mode) as writer, watching(progress, lambda: total if are_held else None):
+            if writer.had(MANIFEST):
+                raise UsageError(f"{os.fsdecode(path)}: a checkpoint takes no append; save it anew")
+            if text is not None:
+                writer.add_metadata(text)
+            write_arrays(writer, entries, are_held=are_held)
+
+    if append and not Path(os.fsdecode(path)).exists():
+        try:
+            return write(_core.WriteMode.CREATE)
+        except FileError as failure:
+            if failure.errno != errno.EEXIST:  # Or else another process was quicker.
+                raise
+    return write(_core.WriteMode.APPEND if append else _core.WriteMode.REPLACE)
 
 
 def listed(names: Iterable[str] | None) -> list[str] | None:

@@ -22,6 +22,7 @@ class Index(NamedTuple):
     axes: list[Indices]
     shape: tuple[int, ...]  # Of the result, before `order`.
     order: tuple[int, ...] | None  # NumPy puts a list first if a slice parts it from an integer.
+    has_ellipsis: bool
 
     @classmethod
     def of(cls, key: object, extents: Sequence[int]) -> "Index":
@@ -53,9 +54,9 @@ class Index(NamedTuple):
                 axes.append(indices)
                 shape += own
         if listed is None or listed.start == 0 or picking[-1] - picking[0] < len(picking):
-            return cls(axes, tuple(shape), None)
+            return cls(axes, tuple(shape), None, gaps != 0)
         others = (axis for axis in range(len(shape)) if axis not in listed)
-        return cls(axes, tuple(shape), (*listed, *others))
+        return cls(axes, tuple(shape), (*listed, *others), gaps != 0)
 
     def ordered(self, result: Array) -> Array:
         return result if self.order is None else permuted(result, self.order)

@@ -1,6 +1,7 @@
 """Files whose arrays are read only as far as they are indexed."""
 
 import math
+import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from warppack._frame import PathLike
 from warppack._frameworks import framework_named
 from warppack._indexing import Index, pad_bytes, permuted, selection_of, stored_origins
 from warppack._views import HOST, NUMPY, Array, device_name, device_number
-from warppack.errors import UsageError
+from warppack.errors import DataError, UsageError
 
 
 class File(Mapping[str, "LazyArray"]):
@@ -104,6 +105,7 @@ class LazyArray:
             if keeps_source and stored.source is not None
             else numpy_dtype(stored.dtype)
         )
+        self._version = holder.reader.checksum_of(stored.number), stored.shape, stored.dtype
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self.nbytes = self.size * self.dtype.itemsize
 
@@ -123,7 +125,7 @@ class LazyArray:
             result = permuted(part, tuple(reversed(range(self.ndim)))).reshape(index.shape)
         else:
             result = self._read(selection_of(index.axes, self._stored.layout[1]), index.shape)
-        is_scalar = isinstance(result, np.ndarray) and not index.shape and key is not Ellipsis
+        is_scalar = isinstance(result, np.ndarray) and not (index.shape or index.has_ellipsis)
         return result[()] if is_scalar else index.ordered(result)
 
     def __getitems__(self, indices: Sequence[int]) -> list[Array]:
@@ -189,15 +191,27 @@ class LazyArray:
             return (self[row] for row in range(rows))
         return (row for first in range(0, rows, step) for row in self[first : first + step])
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number | np.generic):
+            raise TypeError("to compare the values, read them with an index or np.asarray")
+        return self is other
+
+    __hash__ = object.__hash__
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return LazyArray, (self.file, self.name)
+        return _reopen, (self.file, self.name, self._version)
 
     def __dask_tokenize__(self) -> object:
-        """Another file at the same path must not pass for this one in Dask's caches."""
-        return self.file.__reduce__()[1], self.name, self._source()[0].fingerprint()
+        return self.file.__reduce__()[1], self.name, self._version
 
     def __repr__(self) -> str:
         return f"<warppack.LazyArray {self.name!r}: {self.shape} of {self.dtype}>"
+
+
+def _reopen(file: File, name: str, version: object) -> LazyArray:
+    if name not in file or (array := file[name])._version != version:
+        raise DataError(f'{file.path}: "{name}" has changed since it was pickled; open it again')
+    return array
 
 
 def has_its_shape(stored: Stored) -> bool:

@@ -44,7 +44,9 @@ def write_table(
     with contextlib.closing(Meter(progress, rows, "row")) as meter, writing(path) as writer:
         meter(0)
         try:
-            _core.write_table(writer, name, stream, preset, lines, group_rows, meter, place)
+            _core.write_table(
+                writer, name, stream, preset, lines, group_rows, meter if progress else None, place
+            )
         except FileError as failure:
             # Of what a source in Python raises, Arrow passes on only the text.
             if re.search(r"source failed: .*\bKeyboardInterrupt\b", str(failure), re.DOTALL):

@@ -25,9 +25,11 @@ MOST_ARRAYS_AT_ONCE = 1024
 
 
 @contextlib.contextmanager
-def writing(path: PathLike, *, append: bool = False) -> Iterator[_core.Writer]:
+def writing(
+    path: PathLike, mode: _core.WriteMode = _core.WriteMode.REPLACE
+) -> Iterator[_core.Writer]:
     """All that is written appears at the end, or nothing does."""
-    with contextlib.closing(_core.Writer(os.fspath(path), append)) as writer:
+    with contextlib.closing(_core.Writer(os.fspath(path), mode)) as writer:
         yield writer
         writer.finish()
 
@@ -46,20 +48,28 @@ def stored_size(array: Array) -> int:
     return view_of(array).words().extent[1]
 
 
+def plain_number(value: object) -> object:
+    if isinstance(value, np.bool_ | np.integer | np.floating) and value.itemsize <= 8:
+        return value.item()
+    raise TypeError(value)
+
+
 def json_of(metadata: Mapping[str, Any]) -> str:
     """Refuses what would not come back equal."""
     if not isinstance(metadata, Mapping):
         raise UsageError(f"metadata is a dict, not a {type(metadata).__name__}")
     for key, value in metadata.items():
         with contextlib.suppress(RecursionError, TypeError, ValueError):
-            text = json.dumps({key: value}, allow_nan=False, ensure_ascii=False).encode()
+            text = json.dumps(
+                {key: value}, allow_nan=False, ensure_ascii=False, default=plain_number
+            ).encode()
             if json.loads(text) == {key: value}:
                 continue
         raise UsageError(
             f"metadata[{key!r}] would not come back as it is; use str keys, and values of Unicode, "
             "int, finite float, bool, None, list and dict"
         )
-    return json.dumps(dict(metadata))
+    return json.dumps(dict(metadata), default=plain_number)
 
 
 def source_of(name: str, whole: View, request: Request) -> "_core.Source":

@@ -25,6 +25,7 @@ TEST_F(cli_habits, take_several_inputs_and_go_on_after_one_that_fails) {
       "warppack -t ./*.wpk && warppack -dc -- a.wpk '[b,c].wpk' -a.wpk | cmp - <(cat a '[b,c]' a)");
   is_refused("warppack -f a ./-a -o both", 2, "several inputs");
   is_refused("warppack -c a ./-a", 2, "cannot be joined");
+  is_refused("warppack -T2 verify a.wpk", 2, "comes before its options");
   is_refused("warppack compres a", 2, "no such command or file");
 }
 
@@ -48,12 +49,22 @@ TEST_F(cli_habits, remove_an_input_only_when_its_output_is_safe) {
   EXPECT_THAT(folder.names(), UnorderedElementsAre("a", "a.wpk", "b.wpk", "cut.wpk"));
 }
 
+TEST_F(cli_habits, let_no_output_replace_an_input_or_another_output) {
+  succeeds("warppack a -o x.wpk && warppack b -o x.lz4 && cp b a.wpk && ln -s a link");
+  is_refused("warppack -df --rm x.wpk ./x.lz4", 2, "another's output");
+  is_refused("warppack -f --rm a a.wpk", 2, "also an input");
+  EXPECT_THAT(run("warppack --rm link").err, HasSubstr("it is kept"));
+  succeeds("test -L link && cmp a.wpk b");
+}
+
 TEST_F(cli_habits, levels_are_presets) {
   for (const auto& [level, preset] : {std::pair{"-1", "fast"},
                                       {"--fast", "fast"},
                                       {"-3 -T2", "auto"},
                                       {"-k19T0", "small"},
-                                      {"-1 --best", "small"}}) {
+                                      {"-1 --best", "small"},
+                                      {"-zv --ultra -22 --long=27", "small"},
+                                      {"--fast=3", "fast"}}) {
     succeeds(concat("cmp <(warppack -c ", level, " a) <(warppack compress a -o - --pipeline ",
                     preset, ")"));
   }
@@ -86,6 +97,7 @@ TEST_F(cli_habits, pass_over_an_unfinished_append_that_verify_reports) {
   EXPECT_THAT(succeeds("warppack -l a.wpk").out, HasSubstr(R"(metadata: {"step":2})"));
   EXPECT_THAT(run("warppack -d --rm a.wpk -o both").err, HasSubstr("it is kept"));
   succeeds("truncate -s -20 a.wpk && warppack -dc a.wpk | cmp - a");
+  is_refused("warppack -df --rm a.wpk", 1, "--rm would lose");
   is_refused("warppack verify a.wpk", 1, "of an append that is unfinished");
   succeeds("(warppack decompress --salvage -c a.wpk || true) | cmp - both");
 }

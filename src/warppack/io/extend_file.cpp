@@ -46,9 +46,9 @@ bool write_mapped(std::byte* pages, u64 skipped, std::span<const std::byte> byte
 }
 
 /// Writes to one file take turns, and for a file in memory, getting its pages is most of their
-/// time. So while one thread writes, a few others fill pages through a mapping.
+/// time. So while one thread writes, others fill pages through a mapping.
 int write_side_by_side(int file, u64 offset, std::span<const std::byte> bytes) {
-  constexpr u32 useful_threads = 4;
+  constexpr u32 useful_threads = 12;
   const u64 start = offset - offset % mapped_part_bytes;
   const u64 end = offset + bytes.size();
   if (ftruncate(file, static_cast<off_t>(end)) != 0) return errno;

@@ -142,7 +142,7 @@ std::span<const std::byte> input_file::peek(std::size_t count) {
 bool input_file::is_unchanged_at(const std::string& path) const {
   struct stat own{};
   struct stat named{};
-  return fstat(fileno(file_.get()), &own) == 0 && stat(path.c_str(), &named) == 0 &&
+  return fstat(fileno(file_.get()), &own) == 0 && lstat(path.c_str(), &named) == 0 &&
          S_ISREG(own.st_mode) && own.st_dev == named.st_dev && own.st_ino == named.st_ino &&
          static_cast<u64>(own.st_size) == size_.value_or(0) &&
          own.st_mtim.tv_sec == changed_at_.tv_sec && own.st_mtim.tv_nsec == changed_at_.tv_nsec;

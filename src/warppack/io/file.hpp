@@ -56,7 +56,8 @@ class input_file {
   /// Takes a file that has a size to end there, whatever it has or gains after that.
   void end_at(u64 size) { size_ = end_ = size; }
 
-  /// Whether `path` names this file, with the size and the time that it had when it was opened.
+  /// Whether `path` is this file and no link, with the size and the time that it had when it was
+  /// opened.
   bool is_unchanged_at(const std::string& path) const;
 
   /// The next bytes, up to `count`, which `read` will still return.

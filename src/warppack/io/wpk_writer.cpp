@@ -52,7 +52,7 @@ void wpk_writer::add_metadata(std::string_view json) {
 }
 
 void wpk_writer::begin_item(const std::string& name) {
-  if (earlier_names_.contains(name)) {
+  if (had(name)) {
     throw error(error_kind::usage, file_->name(), ": it has ", quote(name), " already");
   }
   end_array();

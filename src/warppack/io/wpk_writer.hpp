@@ -27,6 +27,9 @@ class wpk_writer {
   /// reused.
   static wpk_writer appending(output_file& file);
 
+  /// Whether the file had an array or a table of that name before this append.
+  bool had(const std::string& name) const { return earlier_names_.contains(name); }
+
   /// `json` is an object. Its keys replace the same ones of earlier metadata.
   void add_metadata(std::string_view json);
 
