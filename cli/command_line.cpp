@@ -128,7 +128,7 @@ grammar::grammar() {
   // tar gives -d after the options that it compresses with.
   add_common_options(short_form_);
   add_compress_options(short_form_);
-  short_form_.add_flag("-z,--compress", "Compress, which is the default");
+  short_form_.add_flag("-z,--compress")->description("Compress, which is the default");
   short_form_.add_flag_callback("-d,--decompress", [this] { asked_.run = decompress; }, "Restore");
   short_form_.add_flag_callback("-t,--test", [this] { asked_.run = verify; }, "Verify");
   short_form_.add_flag_callback("-l,--list", [this] { asked_.run = inspect; }, "Inspect");

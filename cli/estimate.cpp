@@ -57,17 +57,17 @@ double mean_seconds(const input_parts& layout, const io::input_file& input, u32 
 /// So it can rule the GPU out, and if it does not, one of about ten milliseconds decides.
 void choose_for_encoding(device& chosen, const input_parts& layout, const io::input_file& input) {
   constexpr double slowest_seconds_per_byte = 50e-9;
-  constexpr double least_sample_bytes = 256 << 10;
-  constexpr double most_sample_bytes = 4 << 20;
+  constexpr double smallest_sample = 256 << 10;
+  constexpr double largest_sample = 4 << 20;
   const auto size = static_cast<double>(input.size().value_or(0));
   const auto at = [&](double seconds_per_byte) { return workload{size, seconds_per_byte * size}; };
   const auto sampled = [&](double bytes) {
     return mean_seconds(layout, input, chosen.threads(), static_cast<u64>(bytes));
   };
   if (!chosen.would_change_for(at(slowest_seconds_per_byte))) return;
-  const double rough = sampled(least_sample_bytes);
+  const double rough = sampled(smallest_sample);
   if (!chosen.would_change_for(at(rough))) return;
-  const double fine = sampled(std::clamp(0.015 / rough, least_sample_bytes, most_sample_bytes));
+  const double fine = sampled(std::clamp(0.015 / rough, smallest_sample, largest_sample));
   if (chosen.would_change_for(at(fine))) chosen.take_any_gpu();
 }
 

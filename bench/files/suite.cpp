@@ -81,7 +81,7 @@ class file_rig {
                       [&] {
                         scanned.clear();
                         for (io::table_scan scan(path_); auto next = scan.next(*gpu);)
-                          scanned.push_back(*std::move(next));
+                          scanned.push_back(*next);
                       });
     for (const table::record_batch& own : scanned) {
       for (std::size_t i = 0; i < columns.size(); ++i) {

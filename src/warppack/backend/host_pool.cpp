@@ -11,25 +11,33 @@
 
 namespace warppack {
 
+/// Straight from the system. The C library would keep freed blocks, for each thread apart.
 class large_block {
  public:
-  explicit large_block(u64 bytes) : size_(bytes), data_(::operator new(bytes, alignment)) {
+  explicit large_block(u64 bytes)
+      : size_(bytes),
+        mapped_(mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (mapped_ == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-    madvise(data_, bytes, MADV_HUGEPAGE);
+    madvise(data(), bytes, MADV_HUGEPAGE);
 #endif
   }
   large_block(const large_block&) = delete;
   large_block& operator=(const large_block&) = delete;
-  ~large_block() { ::operator delete(data_, alignment); }
+  ~large_block() { munmap(mapped_, size_ + alignment); }
 
   u64 size() const { return size_; }
-  std::byte* data() const { return static_cast<std::byte*>(data_); }
+  std::byte* data() const {
+    return static_cast<std::byte*>(mapped_) +
+           -reinterpret_cast<std::uintptr_t>(mapped_) % alignment;
+  }
 
  private:
-  static constexpr std::align_val_t alignment{host_pool::huge_page_bytes};
+  static constexpr u64 alignment = host_pool::huge_page_bytes;
 
   u64 size_;
-  void* data_;
+  void* mapped_;
 };
 
 /// Blocks move between lists with no allocation, and are freed outside the lock.

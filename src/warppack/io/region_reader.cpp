@@ -96,6 +96,7 @@ void region_reader::decode(std::size_t frame, const array_box& part, u64 first_b
                                  first_byte + bytes, " of the region may be wrong"));
   }
   std::vector<selection::axis> axes;
+  axes.reserve(part.start.size());
   for (std::size_t axis = 0; axis < part.start.size(); ++axis) {
     axes.emplace_back(index_range{part.start[axis], part.extents[axis]});
   }

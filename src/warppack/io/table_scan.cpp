@@ -145,7 +145,8 @@ void table_scan::decode_ahead(u64 first_group, executor& on) {
   u64 stored = batch_bytes;
   u64 decoded = 0;
   for (u64 group = first_group, total = 0; group < groups_.size(); ++group) {
-    if ((total += likely_bytes(group)) > most_bytes) break;
+    total += likely_bytes(group);
+    if (total > most_bytes) break;
     if (stored >= batch_bytes || decoded >= most_bytes / 16) {
       ends.push_back(group);
       stored = decoded = 0;
