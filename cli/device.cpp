@@ -10,7 +10,7 @@ namespace warppack::cli {
 namespace {
 
 /// To load the driver and the kernels, and to let go of them at the end.
-constexpr double gpu_start_seconds = 0.35;
+constexpr double gpu_start_seconds = 0.25;
 /// With the copies there and back.
 constexpr double gpu_bytes_per_second = 8e9;
 
