@@ -133,9 +133,10 @@ def test_only_the_touched_tiles_are_read():
             (np.s_[1, [0, 1499], :9], 2),
         ]:
             before = file.bytes_read, read_so_far()
-            assert_same(file["x"][key], array[key])
+            part = file["x"][key]
             assert tile / 4 < file.bytes_read - before[0] <= tiles * tile
             assert read_so_far() - before[1] <= tiles * tile
+            assert_same(part, array[key])
 
 
 def test_a_step_neither_decodes_nor_keeps_the_span():

@@ -112,6 +112,20 @@ TEST(conveying, threads_without_a_piece_help_with_that_of_another) {
   EXPECT_EQ(delivered, 3);
 }
 
+TEST(conveying, a_piece_finishes_beside_those_delivered_after_it) {
+  cpu_executor on(3);
+  std::latch all(3);
+  std::atomic<u32> finished = 0;
+  convey(on, 3, [&](u64) {
+    return piece{0, [](executor&) {}, [] {},
+                 [&](executor&) {
+                   all.arrive_and_wait();
+                   ++finished;
+                 }};
+  });
+  EXPECT_EQ(finished, 3);
+}
+
 TEST(conveying, stops_at_the_earliest_failure_of_any_step) {
   cpu_executor on(4);
   for (const std::string failing : {"take", "code", "deliver"}) {

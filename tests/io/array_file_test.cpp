@@ -223,7 +223,7 @@ TEST_P(array_files, never_give_wrong_values_for_a_changed_byte) {
 
 TEST_P(array_files, take_many_arrays_in_one_call_each_way) {
   // More than a frame, and than the ring of page-locked buffers, except where that would be slow.
-  const u64 largest = GetParam() == "gpu" ? 100 << 20 : 3 << 20;
+  const u64 largest = GetParam() == "gpu" ? 100 << 20 : 9 << 20;
   const bytes pattern_bytes = generate(pattern::patchy, dtype::u8, (1 << 20) + 77);
   bytes all(largest);
   for (u64 at = 0; at < all.size(); ++at) all[at] = pattern_bytes[at % pattern_bytes.size()];
@@ -235,11 +235,17 @@ TEST_P(array_files, take_many_arrays_in_one_call_each_way) {
                        placed.span().subspan(number, size),
                        {.pipeline = "ans"}});
   }
-  io::output_file output(path, false);
-  io::wpk_writer writer(output);
-  writer.add_arrays(sources, on());
-  writer.finish();
-  output.commit();
+  // A file in memory is written out of order, and must come out the same.
+  const std::string in_memory = concat("/dev/shm/warppack-test-", std::random_device()());
+  for (const std::string& own : {path, in_memory}) {
+    io::output_file output(own, false);
+    io::wpk_writer writer(output);
+    writer.add_arrays(sources, on());
+    writer.finish();
+    output.commit();
+  }
+  EXPECT_TRUE(same_bytes(read_file(in_memory), read_file(path)));
+  std::filesystem::remove(in_memory);
 
   const io::array_file file(path);
   std::vector<held<std::byte>> results;

@@ -23,7 +23,7 @@ class conveyor {
     std::optional<engine::cuda::device_scope> entered;
     if (device_ >= 0) entered.emplace(device_);
     const job_board::member joined(board_);
-    for (auto lock = board_.lock(); !has_ended_ || !in_flight_.empty();) {
+    for (auto lock = board_.lock(); !has_ended_ || !in_flight_.empty() || finishing_ != 0;) {
       if (!deliver(lock) && !code(lock) && !take(lock)) board_.help_or_wait(lock);
     }
   }
@@ -61,16 +61,17 @@ class conveyor {
     host_bytes_ += own.steps.host_bytes;
     own.now = stage::coding;
     board_.wake();
-    if (own.steps.code) attempt(lock, own, [&] { code_on_lane(own); });
-    if (!own.steps.deliver) host_bytes_ -= std::exchange(own.steps.host_bytes, 0);
+    if (own.steps.code) attempt(lock, own, [&] { on_lane(own, own.steps.code); });
+    if (!own.steps.deliver && !own.steps.finish)
+      host_bytes_ -= std::exchange(own.steps.host_bytes, 0);
     own.now = stage::coded;
     return true;
   }
 
-  void code_on_lane(const item& own) const {
+  void on_lane(const item& own, const std::function<void(executor&)>& step) const {
     executor& lane = on_->lane_count() == 1 ? *on_ : on_->lane(own.lane);
     try {
-      own.steps.code(lane);
+      step(lane);
     } catch (...) {
       lane.wait();  // The caller may free what the lane is still writing to.
       throw;
@@ -79,13 +80,21 @@ class conveyor {
 
   bool deliver(held_lock& lock) {
     if (in_flight_.empty() || in_flight_.front().now != stage::coded) return false;
-    item& own = in_flight_.front();
-    own.now = stage::delivering;
-    const u64 bytes = own.steps.host_bytes;
-    if (own.steps.deliver) attempt(lock, own, [&] { std::exchange(own.steps, {}).deliver(); });
-    host_bytes_ -= bytes;
-    free_lanes_.push_back(own.lane);
+    in_flight_.front().now = stage::delivering;
+    item own = std::move(in_flight_.front());
+    if (own.steps.deliver) attempt(lock, own, [&] { std::exchange(own.steps.deliver, {})(); });
     in_flight_.pop_front();
+    ++finishing_;
+    if (own.steps.finish) {
+      board_.wake();
+      attempt(lock, own, [&] { on_lane(own, std::exchange(own.steps.finish, {})); });
+    }
+    lock.unlock();
+    own.steps.code = {};  // It may hold the piece's memory.
+    lock.lock();
+    --finishing_;
+    host_bytes_ -= own.steps.host_bytes;
+    free_lanes_.push_back(own.lane);
     board_.wake();
     return true;
   }
@@ -115,6 +124,7 @@ class conveyor {
   job_board board_;
   std::vector<u32> free_lanes_;
   std::deque<item> in_flight_;
+  u32 finishing_ = 0;  ///< These have left `in_flight_`.
   u64 taken_ = 0;
   u64 host_bytes_ = 0;
   bool has_ended_ = false;
@@ -142,6 +152,7 @@ void convey(executor& on, u64 count, const std::function<piece(u64)>& piece_at) 
     const piece alone = piece_at(taken);
     alone.code(on);
     if (alone.deliver) alone.deliver();
+    if (alone.finish) alone.finish(on);
   }
 }
 

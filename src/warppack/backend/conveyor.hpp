@@ -6,12 +6,14 @@
 namespace warppack {
 
 struct piece {
-  /// What it holds on the host, from its coding until its delivery.
+  /// What it holds on the host, from its coding until its last step.
   u64 host_bytes = 0;
   /// Runs beside that of other pieces, with a lane to itself. It must wait for the lane's work.
   std::function<void(executor& lane)> code;
   /// Optional. Runs for one piece at a time, in order.
   std::function<void()> deliver = {};
+  /// Optional. Follows the delivery, beside the steps of other pieces, as `code` does.
+  std::function<void(executor& lane)> finish = {};
 };
 
 /// Pieces in flight hold no more than this together, unless one does alone.
@@ -21,8 +23,8 @@ inline constexpr u64 conveyor_host_bytes = 384 << 20;
 /// now. Any step may run on any of the executor's threads, and those that have no piece help with
 /// the reading, coding and writing of others.
 ///
-/// If a step throws, all pieces before its own are still delivered, none after it are, and its
-/// exception is thrown from here.
+/// If a step throws, all pieces before its own are still delivered, none after it are from then on,
+/// and its exception is thrown from here.
 void convey(executor& on, const std::function<std::optional<piece>()>& next);
 
 /// The same for `count` pieces. One alone is coded by `on` itself.

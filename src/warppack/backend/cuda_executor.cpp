@@ -100,11 +100,17 @@ held_bytes cuda_executor::receive(u64 bytes, const producer& produce) {
   return made;
 }
 
-held_bytes cuda_executor::to_host(const held_bytes& own) {
-  const held<std::byte> made = allocate_on_host(own.size());
+void cuda_executor::send(const held_bytes& own, const consumer& consume) {
   through_ring(own.size(), threads(), [&](u64 offset, auto& staging, std::span<std::byte> part) {
     staging.copy_async(part.data(), own.data() + offset, part.size(), stream_);
-    std::copy_n(staging.room().data(), part.size(), made.data() + offset);
+    consume(offset, staging.room().first(part.size()));
+  });
+}
+
+held_bytes cuda_executor::to_host(const held_bytes& own) {
+  const held<std::byte> made = allocate_on_host(own.size());
+  send(own, [&](u64 offset, std::span<const std::byte> part) {
+    std::ranges::copy(part, made.data() + offset);
   });
   return made;
 }

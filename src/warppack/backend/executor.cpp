@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "warppack/core/threads.hpp"
+
 namespace warppack {
 
 /// Runs `enqueue(place for a Result, workspace)`, and waits for the result.
@@ -34,6 +36,14 @@ held_bytes executor::to_host(const held_bytes& own) {
   copy(made.data(), own.data(), own.size());
   wait();
   return made;
+}
+
+void executor::send(const held_bytes& own, const consumer& consume) {
+  constexpr u64 each = host_pool::huge_page_bytes;
+  const held_bytes all = to_host(own);
+  for_each_task(ceil_div(all.size(), each), threads(), [&](u64 part) {
+    consume(part * each, all.span().subspan(part * each, lesser(each, all.size() - part * each)));
+  });
 }
 
 held_bytes executor::encode_in_room(const descriptor& described, array_input input) {

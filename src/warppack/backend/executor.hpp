@@ -21,6 +21,7 @@ class executor {
  public:
   /// Writes the bytes from `offset` on. Several threads call it at once, each for its own part.
   using producer = std::function<void(u64 offset, std::span<std::byte> part)>;
+  using consumer = std::function<void(u64 offset, std::span<const std::byte> part)>;
 
   /// `threads` is an upper limit on those of the host, and 0 means one for each core.
   explicit executor(u32 threads = 0) : threads_(threads) {}
@@ -49,6 +50,8 @@ class executor {
   held_bytes place(const held_bytes& on_host);
   /// The reverse. Waits.
   virtual held_bytes to_host(const held_bytes& own);
+  /// Shows its own memory on the host, a part at a time, to several threads at once. Waits.
+  virtual void send(const held_bytes& own, const consumer& consume);
 
   // Coding. Results and faults land in this executor's memory, and `workspace` grows as needed.
 
@@ -160,6 +163,7 @@ class cuda_executor : public executor {
   void copy(void* to, const void* from, u64 bytes) override;
   held_bytes receive(u64 bytes, const producer& produce) override;
   held_bytes to_host(const held_bytes& own) override;
+  void send(const held_bytes& own, const consumer& consume) override;
   void encode_async(const descriptor& described, array_input input, std::span<std::byte> frame,
                     compress_result* result, held<std::byte>& workspace) override;
   void decode_async(const decode_task& task, status* outcome, held<std::byte>& workspace) override;

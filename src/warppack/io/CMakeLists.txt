@@ -1,7 +1,6 @@
 target_sources(warppack PRIVATE
   array_file.cpp
   containers.cpp
-  extend_file.cpp
   fetch.cpp
   file.cpp
   lz4_frame.cpp
@@ -9,6 +8,7 @@ target_sources(warppack PRIVATE
   npy.cpp
   output_file.cpp
   pieces.cpp
+  positioned_writer.cpp
   record_reader.cpp
   record_stream.cpp
   region_reader.cpp

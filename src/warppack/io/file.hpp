@@ -105,6 +105,9 @@ class output_file {
   void write(std::span<const std::byte> bytes);
   /// In a file they are a hole, which takes no time and no space.
   void write_zeros(u64 count);
+  /// Over such zeros, unless the file is direct. Threads may call it at once, and beside `write`.
+  void write_at(u64 offset, std::span<const std::byte> bytes);
+  bool gains_from_threads() const;
   /// Returns once all that was written is on the disk.
   void sync();
   /// Syncs the data, gives it its name, and syncs the folder.

@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "warppack/core/watch.hpp"
-#include "warppack/io/extend_file.hpp"
 #include "warppack/io/file.hpp"
+#include "warppack/io/positioned_writer.hpp"
 
 namespace warppack::io {
 
@@ -135,6 +135,7 @@ void set_group_and_mode(int file, gid_t group, mode_t mode) {
 
 struct output_file::target {
   open_descriptor file;
+  std::optional<positioned_writer> positioned;  ///< Unless it is written directly.
   folder_entry temporary;  ///< Its folder is not open if the file is written directly.
   bool has_temporary_name = false;
   std::string final_name;
@@ -247,6 +248,7 @@ output_file::output_file(const std::string& path, bool overwrite, const input_fi
 
   const mode_t mode = found ? 0600 : to.source ? to.source->st_mode & 0777 : 0666;
   if (!to.create(place, mode)) throw file_error::cannot("create", name_);
+  to.positioned.emplace(to.file.get());
   if (found) {
     to.take_rights_of(place, *found);
   } else if (const file_status made = status_of(to.file.get()); made && to.source) {
@@ -272,6 +274,7 @@ output_file::output_file(const std::string& path, in_place /*tag*/)
   }
   const file_status locked = status_of(to.file.get());
   if (!locked) throw file_error::cannot("open", name_);
+  to.positioned.emplace(to.file.get());
   to.kept_bytes = position_ = static_cast<u64>(locked->st_size);
 }
 
@@ -294,8 +297,8 @@ void output_file::keep_first(u64 bytes) {
 
 void output_file::write(std::span<const std::byte> bytes) {
   const u64 offset = std::exchange(position_, position_ + bytes.size());
-  if (!is_direct()) {
-    errno = extend_file(target_->file.get(), offset, bytes);
+  if (auto& positioned = target_->positioned) {
+    errno = positioned->extend(offset, bytes);
     if (errno != 0) throw file_error::cannot("write", name_);
     return;
   }
@@ -318,6 +321,17 @@ void output_file::write_zeros(u64 count) {
   for (const u64 end = position_ + count; position_ < end;) {
     write(std::span(zeros).first(std::min<u64>(zeros.size(), end - position_)));
   }
+}
+
+bool output_file::gains_from_threads() const {
+  const auto& positioned = target_->positioned;
+  return positioned && positioned->gains_from_threads();
+}
+
+void output_file::write_at(u64 offset, std::span<const std::byte> bytes) {
+  auto& positioned = target_->positioned;
+  errno = positioned ? positioned->write_at(offset, bytes) : ESPIPE;
+  if (errno != 0) throw file_error::cannot("write", name_);
 }
 
 void output_file::sync() {

@@ -5,6 +5,7 @@
 #include "warppack/backend/conveyor.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/wpk_writer.hpp"
+#include "warppack/pipeline/plan.hpp"
 
 namespace warppack::io {
 namespace {
@@ -13,7 +14,9 @@ struct array_piece {
   std::size_t array;
   u64 first_byte;
   std::optional<descriptor> described = {};  ///< Nothing if the array is empty.
-  held_bytes frame = {};
+  held_bytes start = {};                     ///< Of its frame, on the host.
+  held_bytes rest = {};                      ///< In the executor's memory.
+  u64 rest_offset = 0;                       ///< In the file.
 };
 
 value_range range_of(const array_source& source, executor& on) {
@@ -73,17 +76,32 @@ void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) 
     if (!own.described) return;
     const auto values =
         arrays[own.array].values.subspan(own.first_byte, own.described->uncompressed_size());
-    own.frame = lane.to_host(lane.encode_in_room(*own.described, {values}));
+    const held_bytes frame = lane.encode_in_room(*own.described, {values});
+    // The tiles then go straight from where they lie, once the frame has its place.
+    const bool splits =
+        file_->gains_from_threads() && own.described->has_checksums() && frame.size() >= (1 << 20);
+    const u64 start_bytes = splits ? own.described->plan().first_tile_at : frame.size();
+    own.start = lane.to_host(frame.part(0, start_bytes));
+    if (splits) own.rest = frame.part(start_bytes, frame.size() - start_bytes);
   };
   const auto deliver = [&](array_piece& own) {
     if (own.first_byte == 0) begin_array(arrays[own.array].info);
-    if (own.described) add_frame(*own.described, std::exchange(own.frame, {}).span());
+    if (!own.described) return;
+    const held_bytes start = std::exchange(own.start, {});
+    add_frame_start(*own.described, start.span(), start.size() + own.rest.size());
+    own.rest_offset = file_->position() - own.rest.size();
+  };
+  const auto finish = [&](array_piece& own, executor& lane) {
+    lane.send(std::exchange(own.rest, {}), [&](u64 offset, std::span<const std::byte> part) {
+      file_->write_at(own.rest_offset + offset, part);
+    });
   };
   convey(on, pieces.size(), [&](u64 number) {
     array_piece& own = pieces[number];
-    return piece{
-        own.described ? own.described->max_compressed_size() + scratch_on_host(*own.described) : 0,
-        [&](executor& lane) { code(own, lane); }, [&] { deliver(own); }};
+    const u64 host_bytes =
+        own.described ? own.described->max_compressed_size() + scratch_on_host(*own.described) : 0;
+    return piece{host_bytes, [&](executor& lane) { code(own, lane); }, [&] { deliver(own); },
+                 [&](executor& lane) { finish(own, lane); }};
   });
 }
 

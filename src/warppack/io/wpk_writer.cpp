@@ -69,6 +69,11 @@ void wpk_writer::begin_array(const array_info& info) {
 }
 
 void wpk_writer::add_frame(const descriptor& described, std::span<const std::byte> frame) {
+  add_frame_start(described, frame, frame.size());
+}
+
+void wpk_writer::add_frame_start(const descriptor& described, std::span<const std::byte> start,
+                                 u64 frame_bytes) {
   if (!has_item_ || table_ || described.type() != current_.type ||
       described.nullable() != current_.nullable) {
     throw error(error_kind::usage,
@@ -82,7 +87,7 @@ void wpk_writer::add_frame(const descriptor& described, std::span<const std::byt
                 .values_bytes = static_cast<u32>(described.uncompressed_size()),
                 .first_byte = bytes_,
                 .first_tile = tiles_},
-               frame, &described);
+               start, &described, frame_bytes);
   bytes_ += described.uncompressed_size();
   tiles_ += described.tile_count();
 }
@@ -147,10 +152,11 @@ void wpk_writer::end_array() {
 }
 
 void wpk_writer::write_record(record_header record, std::span<const std::byte> body,
-                              const descriptor* described) {
-  if (body.size() > max_record_body_bytes || body.size() % 16 != 0 ||
+                              const descriptor* described, u64 body_bytes) {
+  body_bytes = greater<u64>(body_bytes, body.size());
+  if (body_bytes > max_record_body_bytes || body_bytes % 16 != 0 ||
       (described != nullptr && body.size() < described->plan().first_tile_at)) {
-    throw error(error_kind::usage, "a record of ", body.size(), " bytes cannot go in a file");
+    throw error(error_kind::usage, "a record of ", body_bytes, " bytes cannot go in a file");
   }
   // The first and the last stay plain, so that a reader that knows no seals says so.
   if (record.kind != record_kind::seal && record.kind != record_kind::directory) {
@@ -161,13 +167,14 @@ void wpk_writer::write_record(record_header record, std::span<const std::byte> b
       record.seal->tiles_hash = record.checksum_of(body.subspan(described->plan().first_tile_at));
     }
   }
-  record.body_bytes = static_cast<u32>(body.size());
+  record.body_bytes = static_cast<u32>(body_bytes);
   record.body_checksum =
       record.checksum_of(described != nullptr ? body.first(described->plan().first_tile_at) : body);
   const u64 offset = file_->position();
   directory_.add(record, offset);
   file_->write(record.serialize(offset));
   file_->write(body);
+  if (body_bytes > body.size()) file_->write_zeros(body_bytes - body.size());
 }
 
 }  // namespace warppack::io

@@ -58,12 +58,17 @@ class wpk_writer {
  private:
   wpk_writer(output_file& file, const record_reader& earlier);
 
+  /// Of a frame with checksums, `start` may be only what comes before its tiles. The rest is left
+  /// as zeros, to be written later.
+  void add_frame_start(const descriptor& described, std::span<const std::byte> start,
+                       u64 frame_bytes);
   void begin_item(const std::string& name);
   void end_array();
   void check_rows(const table::compressed_batch& batch) const;
-  /// `described` is the body's descriptor, if it is a frame.
+  /// `described` is the body's descriptor, if it is a frame. Zeros follow the body up to
+  /// `body_bytes`.
   void write_record(record_header record, std::span<const std::byte> body,
-                    const descriptor* described = nullptr);
+                    const descriptor* described = nullptr, u64 body_bytes = 0);
 
   output_file* file_;
   directory directory_;
