@@ -1,3 +1,4 @@
+#include <mutex>
 #include <utility>
 
 #include "cli/bounds.hpp"
@@ -21,7 +22,7 @@ struct input_piece {
   u64 input_end = 0;
   held<std::byte> values;  ///< A file's are read later, beside those of other pieces.
   std::optional<descriptor> described;
-  held_bytes frame;
+  std::optional<io::outgoing_frame> frame;
   value_range range;
 };
 
@@ -102,23 +103,30 @@ class piece_reader {
   std::optional<value_range> whole_range_;
 };
 
-void code_piece(input_piece& own, const io::input_file& input, bool finds_range, executor& on) {
-  if (!own.described) return;
-  const held<std::byte> room =
-      own.values.empty() ? on.allocate_on_host(own.bytes) : std::exchange(own.values, {});
-  const std::span values = room.span().first(own.bytes);
-  if (input.size() && input.read_at(own.input_end - own.bytes, values) != own.bytes) {
-    throw error(error_kind::bad_data, "the file changed size while it was read");
-  }
+/// Brings a piece's values to the executor, and takes in their range on the way if asked.
+held_bytes load_piece(input_piece& own, const io::input_file& input, bool finds_range,
+                      executor& on) {
   const io::array_info& array = own.of->array;
-  if (array.big_endian) io::swap_bytes(array.type, values);
-  const held_bytes placed = on.place(std::span<const std::byte>(values));
-  own.frame = on.to_host(on.encode_in_room(*own.described, {placed.span()}));
-  if (!finds_range || !own.of->request.is_lossy()) return;
-  const error_bound& bound = own.of->request.coding.bound;
-  own.range = bound.kind == bound_kind::relative
-                  ? read_bound(own.frame.span()).range
-                  : find_range(array.type, {values}, bound, on.threads());
+  std::mutex guard;
+  const auto prepare = [&](std::span<std::byte> values) {
+    if (array.big_endian) io::swap_bytes(array.type, values);
+    if (!finds_range) return;
+    const value_range range =
+        find_range(array.type, {values}, own.of->request.coding.bound, on.threads());
+    const std::scoped_lock lock(guard);
+    own.range.include(range);
+  };
+  if (!input.size()) {
+    const held<std::byte> values = std::exchange(own.values, {}).part(0, own.bytes);
+    prepare(values.span());
+    return on.place(values);
+  }
+  return on.receive(own.bytes, [&](u64 offset, std::span<std::byte> values) {
+    if (input.read_at(own.input_end - own.bytes + offset, values) != values.size()) {
+      throw error(error_kind::bad_data, "the file changed size while it was read");
+    }
+    prepare(values);
+  });
 }
 
 void compress_wpk(const options& given, const input_parts& layout, io::input_file& input,
@@ -127,17 +135,29 @@ void compress_wpk(const options& given, const input_parts& layout, io::input_fil
   piece_reader reader(input, layout, chosen.threads());
   io::wpk_writer writer(output, input.size().value_or(0));
   value_range range;
-  const auto write = [&](const input_piece& own) {
+  const auto code = [&](input_piece& own, executor& lane) {
+    if (!own.described) return;
+    const bool is_relative = own.of->request.coding.bound.kind == bound_kind::relative;
+    const bool finds_range = !given.quiet && own.of->request.is_lossy() && !is_relative;
+    const held_bytes values = load_piece(own, input, finds_range, lane);
+    own.frame = writer.encode_frame(*own.described, {values.span()}, lane);
+  };
+  const auto deliver = [&](input_piece& own) {
     const io::array_info& array = own.of->array;
     if (own.is_first && (own.described || !array.is_framing)) writer.begin_array(array);
     if (own.is_first) range = {};
-    if (!own.described) return;
-    writer.add_frame(*own.described, own.frame.span());
+    if (!own.frame) return;
+    const bool is_lossy = own.described->bound() != bound_kind::none;
+    const recorded_bound bound = is_lossy ? read_bound(own.frame->start.span()) : recorded_bound{};
+    writer.place_frame(*own.frame);
     shown.advance_to(own.input_end);
-    range.include(own.range);
-    if (!own.is_last || own.described->bound() == bound_kind::none) return;
-    shown.note(concat(layout.is_raw ? input.name() : quote(array.name), ": ",
-                      describe(read_bound(own.frame.span()), range)));
+    range.include(bound.kind == bound_kind::relative ? bound.range : own.range);
+    if (!own.is_last || !is_lossy) return;
+    shown.note(
+        concat(layout.is_raw ? input.name() : quote(array.name), ": ", describe(bound, range)));
+  };
+  const auto finish = [&](input_piece& own, executor& lane) {
+    if (own.frame) writer.finish_frame(*own.frame, lane);
   };
   chosen.convey(input, [&]() -> std::optional<file_piece> {
     const auto own = std::make_shared<input_piece>();
@@ -147,8 +167,8 @@ void compress_wpk(const options& given, const input_parts& layout, io::input_fil
         own->bytes,
         {described ? own->bytes + described->max_compressed_size() + scratch_on_host(*described)
                    : 0,
-         [&, own](executor& lane) { code_piece(*own, input, !given.quiet, lane); },
-         [&, own] { write(*own); }}};
+         [&, own](executor& lane) { code(*own, lane); }, [&, own] { deliver(*own); },
+         [&, own](executor& lane) { finish(*own, lane); }}};
   });
   writer.finish();
 }

@@ -152,7 +152,7 @@ class Suite:
                 cuda, cpu, auto = map(statistics.median, times.values())
                 print(
                     f"{verb} {mebibytes} MiB of {kind}: cpu {cpu:.4f} s, cuda {cuda:.3f} s, "
-                    f"auto {auto:.4f} s, {min(cpu, cuda) / auto:.2f} of the better"
+                    f"auto {auto:.4f} s, {min(cpu, cuda) / auto:.3f} of the better"
                 )
             assert filecmp.cmp(plain, restored, shallow=False)
 

@@ -111,5 +111,22 @@ TEST_F(cli_habits, write_the_same_to_memory_on_any_number_of_threads) {
       "warppack -d -T5 $m/x.wpk && cmp large $m/x");
 }
 
+TEST_F(cli_habits, write_the_same_to_memory_within_a_bound) {
+  if (!std::filesystem::is_directory("/dev/shm")) GTEST_SKIP() << "no /dev/shm";
+  // The ends of the range lie in parts that different threads read.
+  std::vector<float> values(3'000'000);
+  for (u32 i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * 2654435761U >> 22);
+  values[5] = -7;
+  values[2'999'990] = 2000;
+  put("large", bytes_of(values));
+  for (const char* bound : {"--abs 0.1", "--rel 1e-4"}) {
+    const auto made = succeeds(concat(
+        "m=$(mktemp -d -p /dev/shm) && trap 'rm -r $m' EXIT && w='warppack large --dtype f32 ",
+        bound, "' && $w -qf -T1 && $w -T5 -o $m/x.wpk && cmp large.wpk $m/x.wpk && ",
+        "warppack verify -q $m/x.wpk --against large"));
+    EXPECT_THAT(made.err, testing::HasSubstr("range -7 to 2000"));
+  }
+}
+
 }  // namespace
 }  // namespace warppack::test

@@ -14,9 +14,7 @@ struct array_piece {
   std::size_t array;
   u64 first_byte;
   std::optional<descriptor> described = {};  ///< Nothing if the array is empty.
-  held_bytes start = {};                     ///< Of its frame, on the host.
-  held_bytes rest = {};                      ///< In the executor's memory.
-  u64 rest_offset = 0;                       ///< In the file.
+  std::optional<outgoing_frame> frame = {};
 };
 
 value_range range_of(const array_source& source, executor& on) {
@@ -62,6 +60,29 @@ void add_pieces(const array_source& source, std::size_t number, executor& on,
 
 }  // namespace
 
+outgoing_frame wpk_writer::encode_frame(const descriptor& described, array_input input,
+                                        executor& lane) const {
+  const held_bytes frame = lane.encode_in_room(described, input);
+  if (!file_->gains_from_threads() || !described.has_checksums() || frame.size() < (1 << 20)) {
+    return {described, lane.to_host(frame)};
+  }
+  const u64 tiles_at = described.plan().first_tile_at;
+  return {described, lane.to_host(frame.part(0, tiles_at)),
+          frame.part(tiles_at, frame.size() - tiles_at)};
+}
+
+void wpk_writer::place_frame(outgoing_frame& frame) {
+  const held_bytes start = std::exchange(frame.start, {});
+  add_frame_start(frame.described, start.span(), start.size() + frame.rest.size());
+  frame.rest_offset = file_->position() - frame.rest.size();
+}
+
+void wpk_writer::finish_frame(outgoing_frame& frame, executor& lane) const {
+  lane.send(std::exchange(frame.rest, {}), [&](u64 offset, std::span<const std::byte> part) {
+    file_->write_at(frame.rest_offset + offset, part);
+  });
+}
+
 void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) {
   std::vector<array_piece> pieces;
   for (std::size_t number = 0; number < arrays.size(); ++number) {
@@ -76,25 +97,14 @@ void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) 
     if (!own.described) return;
     const auto values =
         arrays[own.array].values.subspan(own.first_byte, own.described->uncompressed_size());
-    const held_bytes frame = lane.encode_in_room(*own.described, {values});
-    // The tiles then go straight from where they lie, once the frame has its place.
-    const bool splits =
-        file_->gains_from_threads() && own.described->has_checksums() && frame.size() >= (1 << 20);
-    const u64 start_bytes = splits ? own.described->plan().first_tile_at : frame.size();
-    own.start = lane.to_host(frame.part(0, start_bytes));
-    if (splits) own.rest = frame.part(start_bytes, frame.size() - start_bytes);
+    own.frame = encode_frame(*own.described, {values}, lane);
   };
   const auto deliver = [&](array_piece& own) {
     if (own.first_byte == 0) begin_array(arrays[own.array].info);
-    if (!own.described) return;
-    const held_bytes start = std::exchange(own.start, {});
-    add_frame_start(*own.described, start.span(), start.size() + own.rest.size());
-    own.rest_offset = file_->position() - own.rest.size();
+    if (own.frame) place_frame(*own.frame);
   };
   const auto finish = [&](array_piece& own, executor& lane) {
-    lane.send(std::exchange(own.rest, {}), [&](u64 offset, std::span<const std::byte> part) {
-      file_->write_at(own.rest_offset + offset, part);
-    });
+    if (own.frame) finish_frame(*own.frame, lane);
   };
   convey(on, pieces.size(), [&](u64 number) {
     array_piece& own = pieces[number];

@@ -16,7 +16,15 @@ struct array_source {
   compress_options options = {};
 };
 
-/// Writes a .wpk file from front to back, without seeking.
+/// A frame on its way from an executor into a file.
+struct outgoing_frame {
+  descriptor described;
+  held_bytes start;      ///< On the host. It has at least all that comes before the tiles.
+  held_bytes rest = {};  ///< In the executor's memory.
+  u64 rest_offset = 0;   ///< In the file.
+};
+
+/// Writes a .wpk file's records from front to back.
 class wpk_writer {
  public:
   /// `total_bytes` is that of all arrays, if known. A cut file is then salvaged to its full length.
@@ -40,6 +48,12 @@ class wpk_writer {
   void begin_array(const array_info& info);
   /// Adds the next consecutive piece of the current array. `piece_cutter` makes such pieces.
   void add_frame(const descriptor& described, std::span<const std::byte> frame);
+
+  // The same as the three steps of a `piece`. Where the file gains from it, the tiles go straight
+  // from the lane's memory once the frame has its place, beside those of other frames.
+  outgoing_frame encode_frame(const descriptor& described, array_input input, executor& lane) const;
+  void place_frame(outgoing_frame& frame);
+  void finish_frame(outgoing_frame& frame, executor& lane) const;
 
   void begin_table(const table_info& info);
   /// Adds one row group to the current table. The batch is in host memory, has the table's fields,
