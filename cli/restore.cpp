@@ -96,9 +96,8 @@ file_piece sizes_of(const io::wpk_item& item) {
   file_piece sized{};
   const auto add = [&](const descriptor& described, u64 frame_bytes) {
     sized.values_bytes += described.uncompressed_size();
-    sized.steps.host_bytes += frame_bytes + described.uncompressed_size() +
-                              scratch_on_host(described) +
-                              (described.nullable() ? described.elements() : 0);
+    sized.steps.bytes += frame_bytes + described.uncompressed_size() + scratch_on_host(described) +
+                         (described.nullable() ? described.elements() : 0);
   };
   if (item.described) add(*item.described, item.frame.size());
   for (std::size_t i = 0; item.column && i < item.column->frames.size(); ++i) {

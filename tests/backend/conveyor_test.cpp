@@ -82,7 +82,7 @@ TEST(conveying, delivers_in_order_within_its_threads_and_its_memory) {
   gauge memory;
   std::vector<u64> delivered;
   convey(on, 60, [&](u64 number) {
-    const u64 bytes = conveyor_host_bytes / (2 + number % 5);
+    const u64 bytes = conveyor_bytes / (2 + number % 5);
     const auto code = [&, number, bytes](executor& /*lane*/) {
       memory.add(bytes);
       for_each_task(number % 7, 16, [&](u64) {
@@ -100,14 +100,14 @@ TEST(conveying, delivers_in_order_within_its_threads_and_its_memory) {
   std::iota(expected.begin(), expected.end(), 0);
   EXPECT_EQ(delivered, expected);
   EXPECT_LE(threads.most, 3);
-  EXPECT_LE(memory.most, conveyor_host_bytes);
+  EXPECT_LE(memory.most, conveyor_bytes);
 }
 
 TEST(conveying, threads_without_a_piece_help_with_that_of_another) {
   cpu_executor on(4);
   u32 delivered = 0;
   convey(on, 3, [&](u64) {
-    return piece{2 * conveyor_host_bytes, [](executor&) { meet(4); }, [&] { ++delivered; }};
+    return piece{2 * conveyor_bytes, [](executor&) { meet(4); }, [&] { ++delivered; }};
   });
   EXPECT_EQ(delivered, 3);
 }
@@ -124,6 +124,39 @@ TEST(conveying, a_piece_finishes_beside_those_delivered_after_it) {
                  }};
   });
   EXPECT_EQ(finished, 3);
+}
+
+/// Has two lanes and one thread, and writes down its waits.
+struct queueing_executor : cpu_executor {
+  queueing_executor() : cpu_executor(1) {}
+  std::optional<cuda_stream> stream() const override { return cuda_stream{}; }
+  void wait() override { log += "wait "; }
+
+  void convey_queued(u64 count, u64 failing) {
+    convey(*this, count, [&](u64 number) {
+      return queued_piece(*this, 0, [=, this](executor&) {
+        log += concat("queue", number, ' ');
+        return [=, this] {
+          log += concat("check", number, ' ');
+          if (number == failing) throw error(error_kind::bad_data, "damaged");
+        };
+      });
+    });
+  }
+
+  std::string log;
+};
+
+TEST(conveying, queued_work_is_awaited_only_when_no_lane_is_free) {
+  queueing_executor on;
+  on.convey_queued(3, 3);
+  EXPECT_EQ(on.log, "wait queue0 queue1 check0 queue2 check1 check2 ");
+}
+
+TEST(conveying, a_failure_leaves_no_work_on_any_lane) {
+  queueing_executor on;
+  EXPECT_THAT([&] { on.convey_queued(9, 0); }, throws_error(error_kind::bad_data, "damaged"));
+  EXPECT_EQ(on.log, "wait queue0 queue1 check0 wait wait ");
 }
 
 TEST(conveying, stops_at_the_earliest_failure_of_any_step) {

@@ -100,14 +100,16 @@ class strict_executor final : public fiber_executor {
     on_device([&] { host_.code_chunks(task, options, chunks); });
   }
 
-  void decode_all(std::span<const decode_task> tasks) override {
+  held<const status> decode_all_async(std::span<const decode_task> tasks) override {
     ++decode_calls;
     for (const decode_task& task : tasks) {
       require_own(task.frame);
       require_own(task.output.values);
       require_own(task.output.validity);
     }
-    on_device([&] { host_.decode_all(tasks); });
+    const held<status> outcomes = allocate<status>(tasks.size());
+    on_device([&] { std::ranges::copy(host_.decode_all_async(tasks).span(), outcomes.data()); });
+    return {outcomes.span(), outcomes.owner()};
   }
 
   std::shared_ptr<cuda_event> record_event() override {

@@ -30,7 +30,7 @@ void check(std::span<const status> outcomes) {
     naming_task(task, [&] { check(outcomes[task]); });
 }
 
-void cpu::decompress(std::span<const decode_task> tasks, u32 threads) {
+std::vector<status> cpu::try_decompress(std::span<const decode_task> tasks, u32 threads) {
   std::vector<engine::decode_buffers> buffers;
   u64 bytes = 0;
   for (std::size_t task = 0; task < tasks.size(); ++task) {
@@ -45,7 +45,11 @@ void cpu::decompress(std::span<const decode_task> tasks, u32 threads) {
     outcomes[task] =
         engine::cpu::decode(tasks[task].described.plan(), buffers[task], wanted / workers);
   });
-  check(outcomes);
+  return outcomes;
+}
+
+void cpu::decompress(std::span<const decode_task> tasks, u32 threads) {
+  check(try_decompress(tasks, threads));
 }
 
 cuda::decode_batch::decode_batch(std::span<const decode_task> tasks, cuda_stream stream,

@@ -20,6 +20,9 @@ namespace cpu {
 
 /// Decodes every frame, and then throws for the first fault, naming its task by number.
 void decompress(std::span<const decode_task> tasks, u32 threads = 0);
+/// The same, but gives each task's status.
+[[nodiscard]] std::vector<status> try_decompress(std::span<const decode_task> tasks,
+                                                 u32 threads = 0);
 
 }  // namespace cpu
 

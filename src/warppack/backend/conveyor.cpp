@@ -24,7 +24,8 @@ class conveyor {
     if (device_ >= 0) entered.emplace(device_);
     const job_board::member joined(board_);
     for (auto lock = board_.lock(); !has_ended_ || !in_flight_.empty() || finishing_ != 0;) {
-      if (!deliver(lock) && !code(lock) && !take(lock)) board_.help_or_wait(lock);
+      if (!next_would_only_wait() && deliver(lock)) continue;
+      if (!code(lock) && !take(lock) && !deliver(lock)) board_.help_or_wait(lock);
     }
   }
 
@@ -43,6 +44,12 @@ class conveyor {
     piece steps = {};
   };
 
+  /// The later a `queued_piece` is finished, the likelier its lane is to be done.
+  bool next_would_only_wait() const {
+    if (in_flight_.empty() || in_flight_.front().now != stage::coded) return false;
+    return !in_flight_.front().steps.deliver && in_flight_.front().steps.finish;
+  }
+
   bool take(held_lock& lock) {
     if (has_ended_ || free_lanes_.empty()) return false;
     if (!in_flight_.empty() && in_flight_.back().now <= stage::taken) return false;
@@ -57,25 +64,24 @@ class conveyor {
   bool code(held_lock& lock) {
     if (in_flight_.empty() || in_flight_.back().now != stage::taken) return false;
     item& own = in_flight_.back();
-    if (host_bytes_ != 0 && host_bytes_ + own.steps.host_bytes > conveyor_host_bytes) return false;
-    host_bytes_ += own.steps.host_bytes;
+    if (bytes_ != 0 && bytes_ + own.steps.bytes > conveyor_bytes) return false;
+    bytes_ += own.steps.bytes;
     own.now = stage::coding;
     board_.wake();
-    if (own.steps.code) attempt(lock, own, [&] { on_lane(own, own.steps.code); });
-    if (!own.steps.deliver && !own.steps.finish)
-      host_bytes_ -= std::exchange(own.steps.host_bytes, 0);
+    if (own.steps.code) attempt(lock, own, [&] { own.steps.code(lane_of(own)); });
+    if (!own.steps.deliver && !own.steps.finish) bytes_ -= std::exchange(own.steps.bytes, 0);
     own.now = stage::coded;
     return true;
   }
 
-  void on_lane(const item& own, const std::function<void(executor&)>& step) const {
-    executor& lane = on_->lane_count() == 1 ? *on_ : on_->lane(own.lane);
-    try {
-      step(lane);
-    } catch (...) {
-      lane.wait();  // The caller may free what the lane is still writing to.
-      throw;
-    }
+  executor& lane_of(const item& own) const {
+    return on_->lane_count() == 1 ? *on_ : on_->lane(own.lane);
+  }
+
+  /// The caller may free what the lane is still writing to.
+  void drain(const item& own) const try {
+    lane_of(own).wait();
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to tell.
   }
 
   bool deliver(held_lock& lock) {
@@ -87,13 +93,15 @@ class conveyor {
     ++finishing_;
     if (own.steps.finish) {
       board_.wake();
-      attempt(lock, own, [&] { on_lane(own, std::exchange(own.steps.finish, {})); });
+      attempt(lock, own, [&] { own.steps.finish(lane_of(own)); });
     }
+    const bool was_cut_short = own.number >= first_failed_;
     lock.unlock();
-    own.steps.code = {};  // It may hold the piece's memory.
+    if (was_cut_short) drain(own);
+    own.steps = {own.steps.bytes, {}};  // They may hold the piece's memory.
     lock.lock();
     --finishing_;
-    host_bytes_ -= own.steps.host_bytes;
+    bytes_ -= own.steps.bytes;
     free_lanes_.push_back(own.lane);
     board_.wake();
     return true;
@@ -126,13 +134,22 @@ class conveyor {
   std::deque<item> in_flight_;
   u32 finishing_ = 0;  ///< These have left `in_flight_`.
   u64 taken_ = 0;
-  u64 host_bytes_ = 0;
+  u64 bytes_ = 0;
   bool has_ended_ = false;
   u64 first_failed_ = ~u64{0};
   std::exception_ptr failure_;
 };
 
 }  // namespace
+
+piece queued_piece(const executor& on, u64 bytes, const queued_work& queue) {
+  if (!on.stream()) return {bytes, [queue](executor& lane) { queue(lane)(); }};
+  const auto wait = std::make_shared<std::function<void()>>();
+  return {bytes,
+          [queue, wait](executor& lane) { *wait = queue(lane); },
+          {},
+          [wait](executor& /*lane*/) { (*wait)(); }};
+}
 
 void convey(executor& on, const std::function<std::optional<piece>()>& next) {
   on.wait();

@@ -6,9 +6,10 @@
 namespace warppack {
 
 struct piece {
-  /// What it holds on the host, from its coding until its last step.
-  u64 host_bytes = 0;
-  /// Runs beside that of other pieces, with a lane to itself. It must wait for the lane's work.
+  /// What it holds on the host, or queues on a GPU, from its coding until its last step.
+  u64 bytes = 0;
+  /// Runs beside that of other pieces, with a lane to itself. It or `finish` must wait for the
+  /// lane's work.
   std::function<void(executor& lane)> code;
   /// Optional. Runs for one piece at a time, in order.
   std::function<void()> deliver = {};
@@ -16,8 +17,14 @@ struct piece {
   std::function<void(executor& lane)> finish = {};
 };
 
+/// Queues work on a lane, and gives the call that waits for it and checks it.
+using queued_work = std::function<std::function<void()>(executor& lane)>;
+
+/// A piece with nothing to deliver. While a GPU does its work, its thread goes on to other pieces.
+piece queued_piece(const executor& on, u64 bytes, const queued_work& queue);
+
 /// Pieces in flight hold no more than this together, unless one does alone.
-inline constexpr u64 conveyor_host_bytes = 384 << 20;
+inline constexpr u64 conveyor_bytes = 384 << 20;
 
 /// Takes pieces from `next`, one at a time, until it has none. They follow the work that `on` has
 /// now. Any step may run on any of the executor's threads, and those that have no piece help with

@@ -109,8 +109,10 @@ void cpu_executor::run(const steps::step& work, u64 items, u64* sum) {
   if (sum != nullptr) *sum += total;
 }
 
-void cpu_executor::decode_all(std::span<const decode_task> tasks) {
-  cpu::decompress(tasks, threads());
+held<const status> cpu_executor::decode_all_async(std::span<const decode_task> tasks) {
+  const auto outcomes =
+      std::make_shared<std::vector<status>>(cpu::try_decompress(tasks, threads()));
+  return {*outcomes, outcomes};
 }
 
 void cpu_executor::follow(cuda_event event) { engine::cuda::wait_on_host(event); }

@@ -154,9 +154,11 @@ void cuda_executor::run(const steps::step& work, u64 items, u64* sum) {
   steps::launch_async(work, items, sum, stream_);
 }
 
-void cuda_executor::decode_all(std::span<const decode_task> tasks) {
-  cuda::decompress(tasks, stream_, *resource_);
+held<const status> cuda_executor::decode_all_async(std::span<const decode_task> tasks) {
+  const auto batch = std::make_shared<cuda::decode_batch>(tasks, stream_, *resource_);
+  batch->decompress_async(stream_);
   for (const decode_task& task : tasks) watch::count(task.output.values.size());
+  return {batch->outcomes(), batch};
 }
 
 void cuda_executor::wait() { gpu::synchronize(stream_); }

@@ -68,6 +68,13 @@ status executor::try_decode(const decode_task& task) {
       [&](status* place, auto& workspace) { decode_async(task, place, workspace); });
 }
 
+std::vector<status> executor::read_outcomes(const held<const status>& own) {
+  std::vector<status> on_host(own.size());
+  copy(on_host.data(), own.data(), own.span().size_bytes());
+  wait();
+  return on_host;
+}
+
 status executor::try_gather(const descriptor& described, std::span<const std::byte> frame,
                             const windows& chosen, std::span<std::byte> batch) {
   return await<status>([&](status* place, auto& workspace) {

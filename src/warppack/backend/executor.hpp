@@ -60,6 +60,8 @@ class executor {
                             held<std::byte>& workspace) = 0;
   virtual void decode_async(const decode_task& task, status* outcome,
                             held<std::byte>& workspace) = 0;
+  /// Gives an outcome for each task.
+  virtual held<const status> decode_all_async(std::span<const decode_task> tasks) = 0;
   virtual void gather_async(const descriptor& described, std::span<const std::byte> frame,
                             const windows& chosen, std::span<std::byte> batch, status* outcome,
                             held<std::byte>& workspace) = 0;
@@ -76,8 +78,7 @@ class executor {
   held_bytes encode_in_room(const descriptor& described, array_input input);
   held_bytes encode(const descriptor& described, array_input input);
   [[nodiscard]] status try_decode(const decode_task& task);
-  /// Throws for the first fault, naming its task by number.
-  virtual void decode_all(std::span<const decode_task> tasks) = 0;
+  std::vector<status> read_outcomes(const held<const status>& own);
   [[nodiscard]] status try_gather(const descriptor& described, std::span<const std::byte> frame,
                                   const windows& chosen, std::span<std::byte> batch);
   /// The sum of what the items return.
@@ -137,7 +138,7 @@ class cpu_executor : public executor {
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                    const batch::chunk_arrays& chunks) override;
   void run(const steps::step& work, u64 items, u64* sum) override;
-  void decode_all(std::span<const decode_task> tasks) override;
+  held<const status> decode_all_async(std::span<const decode_task> tasks) override;
   void wait() override {}
   std::shared_ptr<cuda_event> record_event() override { return nullptr; }
   void follow(cuda_event event) override;
@@ -173,7 +174,7 @@ class cuda_executor : public executor {
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                    const batch::chunk_arrays& chunks) override;
   void run(const steps::step& work, u64 items, u64* sum) override;
-  void decode_all(std::span<const decode_task> tasks) override;
+  held<const status> decode_all_async(std::span<const decode_task> tasks) override;
   void wait() override;
   std::shared_ptr<cuda_event> record_event() override;
   void follow(cuda_event event) override;
@@ -188,7 +189,8 @@ class cuda_executor : public executor {
   memory_resource* resource_;
   std::shared_ptr<const engine::cuda::owned_stream> own_stream_;
   int own_device_ = -1;
-  std::array<std::unique_ptr<cuda_executor>, 16> lanes_;
+  /// Two for each thread: one is being filled while the other's work is done.
+  std::array<std::unique_ptr<cuda_executor>, 32> lanes_;
 };
 
 }  // namespace warppack

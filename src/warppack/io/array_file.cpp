@@ -85,8 +85,7 @@ void array_file::read(std::span<const target> targets, executor& on) const {
   }
 
   // Small frames are decoded together. On a GPU each call costs as much as copying megabytes.
-  const bool on_host = on.memory() == memory_kind::host;
-  const u64 batch_bytes = on_host ? 1 << 20 : 16 << 20;
+  const u64 batch_bytes = on.memory() == memory_kind::host ? 1 << 20 : 16 << 20;
   constexpr std::size_t most_frames = 256;
   std::vector<std::pair<std::span<const frame_task>, u64>> batches;
   for (const frame_task& task : frames) {
@@ -99,12 +98,14 @@ void array_file::read(std::span<const target> targets, executor& on) const {
     bytes += task.listed().bytes;
   }
   convey(on, batches.size(), [&](u64 number) {
-    return piece{on_host ? batches[number].second : 0,
-                 [&, number](executor& lane) { read_frames(batches[number].first, lane); }};
+    return queued_piece(on, batches[number].second, [&, number](executor& lane) {
+      return queue_frames(batches[number].first, lane);
+    });
   });
 }
 
-void array_file::read_frames(std::span<const frame_task> frames, executor& on) const {
+std::function<void()> array_file::queue_frames(std::span<const frame_task> frames,
+                                               executor& on) const {
   std::vector<frame_start> starts;
   starts.reserve(frames.size());
   for (const frame_task& own : frames) {
@@ -121,14 +122,12 @@ void array_file::read_frames(std::span<const frame_task> frames, executor& on) c
          fetched[i].span(),
          {values.subspan(array->first_bytes[frames[i].frame], frames[i].listed().detail)}});
   }
-  try {
-    on.decode_all(tasks);
-  } catch (const error& failure) {
-    for (std::size_t i = 0; failure.kind() == error_kind::bad_data && i < tasks.size(); ++i) {
-      within_array(*frames[i].of.array, [&] { check_tiles(on.try_decode(tasks[i]), starts[i]); });
-    }
-    throw;
-  }
+  return [this, frames, &on, fetched, outcomes = on.decode_all_async(tasks),
+          starts = std::move(starts)] {
+    const std::vector<status> known = on.read_outcomes(outcomes);
+    for (std::size_t i = 0; i < frames.size(); ++i)
+      within_array(*frames[i].of.array, [&] { check_tiles(known[i], starts[i]); });
+  };
 }
 
 void array_file::read(const stored_array& array, const selection& chosen,

@@ -58,7 +58,8 @@ class array_file {
                   std::span<std::byte> result, executor& on) const;
   bool is_quicker_on_host(const stored_array& array, const selection& chosen,
                           const frames_met& met) const;
-  void read_frames(std::span<const frame_task> frames, executor& on) const;
+  /// Gives the call that waits for them and checks them.
+  std::function<void()> queue_frames(std::span<const frame_task> frames, executor& on) const;
 
   record_reader records_;
   wpk_catalog catalog_;

@@ -142,33 +142,43 @@ void table_scan::decode_ahead(u64 first_group, executor& on) {
   const u64 most_bytes = on_host ? 256 << 20 : 1 << 30;
   const u64 batch_bytes = on_host ? 1 << 20 : 8 << 20;
   std::vector<u64> ends{first_group};  // Of the runs of groups that are decoded in one call.
-  u64 stored = batch_bytes;
+  std::vector<u64> run_bytes;
   u64 decoded = 0;
   for (u64 group = first_group, total = 0; group < groups_.size(); ++group) {
     total += likely_bytes(group);
     if (total > most_bytes) break;
-    if (stored >= batch_bytes || decoded >= most_bytes / 16) {
+    if (run_bytes.empty() || run_bytes.back() >= batch_bytes || decoded >= most_bytes / 16) {
       ends.push_back(group);
-      stored = decoded = 0;
+      run_bytes.push_back(0);
+      decoded = 0;
     }
-    stored += stored_bytes(group);
+    run_bytes.back() += stored_bytes(group);
     decoded += likely_bytes(group);
     ++ends.back();
   }
   if (ends.size() <= 2) return;
 
   std::vector<std::vector<table::record_batch>> runs(ends.size() - 1);
-  const auto decode_run = [&](u64 run, executor& lane) {
+  const auto unless_it_fails = [](executor& lane, const auto& step) {
     try {
-      runs[run] =
-          decompress(read_frames(ends[run], ends[run + 1] - ends[run], lane), lane, decoding_);
+      step();
     } catch (const error&) {
       lane.wait();
     }
   };
+  const auto queue_run = [&](u64 run, executor& lane) -> std::function<void()> {
+    std::function<std::vector<table::record_batch>()> results;
+    unless_it_fails(lane, [&] {
+      results = queue_decompress(read_frames(ends[run], ends[run + 1] - ends[run], lane), lane,
+                                 decoding_);
+    });
+    return [&, run, results] {
+      if (results) unless_it_fails(lane, [&] { runs[run] = results(); });
+    };
+  };
   convey(on, runs.size(), [&](u64 run) {
-    return piece{on_host ? stored_bytes(ends[run]) : 0,
-                 [&, run](executor& lane) { decode_run(run, lane); }};
+    return queued_piece(on, run_bytes[run],
+                        [&, run](executor& lane) { return queue_run(run, lane); });
   });
   end_of_ahead_ = ends.back();
   for (std::size_t run = 0; run < runs.size(); ++run) {

@@ -137,59 +137,75 @@ class column_decoder {
   held<u32> lengths_;
 };
 
-/// Decodes frame after frame, to throw the first fault in the table's own terms.
-void name_fault(std::span<const compressed_batch> batches, const decode_task* task, executor& on) {
-  for (const compressed_batch& batch : batches) {
-    for (const compressed_column& own : batch.columns) {
-      for (const column_frame& frame : own.frames) {
+/// Its decoders point into its batches.
+class batch_decoder {
+ public:
+  batch_decoder(std::vector<compressed_batch> batches, executor& on)
+      : batches_(std::move(batches)), on_(&on) {
+    std::vector<decode_task> tasks;
+    for (const compressed_batch& batch : batches_) {
+      for (const compressed_column& own : batch.columns) check_column(own, batch.rows, on.memory());
+      batch_memory kept(batch, on);
+      for (const compressed_column& own : batch.columns)
+        columns_.emplace_back(own, kept, on, tasks);
+    }
+    if (!tasks.empty()) outcomes_ = on.decode_all_async(tasks);
+  }
+
+  std::vector<record_batch> finish(const decode_options& options) && {
+    if (!outcomes_.empty()) check_frames();
+    std::vector<record_batch> results;
+    auto decoder = columns_.begin();
+    for (const compressed_batch& batch : batches_) {
+      results.push_back({batch.rows, {}, batch.metadata});
+      for (const compressed_column& own : batch.columns) {
         try {
-          check(on.try_decode(*task++));
+          results.back().columns.push_back(std::move(*decoder++).finish(options));
         } catch (const error& failure) {
-          throw error(failure.kind(), "the ", to_string(frame.role), " of column ",
-                      quote(own.field.name), ": ", failure.what());
+          throw error(failure.kind(), "column ", quote(own.field.name), ": ", failure.what());
+        }
+      }
+    }
+    on_->wait();
+    return results;
+  }
+
+ private:
+  void check_frames() const {
+    const std::vector<status> known = on_->read_outcomes(outcomes_);
+    auto outcome = known.begin();
+    for (const compressed_batch& batch : batches_) {
+      for (const compressed_column& own : batch.columns) {
+        for (const column_frame& frame : own.frames) {
+          try {
+            check(*outcome++);
+          } catch (const error& failure) {
+            throw error(failure.kind(), "the ", to_string(frame.role), " of column ",
+                        quote(own.field.name), ": ", failure.what());
+          }
         }
       }
     }
   }
-}
+
+  std::vector<compressed_batch> batches_;
+  executor* on_;
+  std::vector<column_decoder> columns_;
+  held<const status> outcomes_;
+};
 
 }  // namespace
 
-std::vector<record_batch> decompress(std::span<const compressed_batch> batches, executor& on,
-                                     const decode_options& options) {
-  std::vector<decode_task> tasks;
-  std::vector<column_decoder> decoders;
-  for (const compressed_batch& batch : batches) {
-    for (const compressed_column& own : batch.columns) check_column(own, batch.rows, on.memory());
-    batch_memory kept(batch, on);
-    for (const compressed_column& own : batch.columns) decoders.emplace_back(own, kept, on, tasks);
-  }
-  try {
-    if (!tasks.empty()) on.decode_all(tasks);
-  } catch (const error& failure) {
-    if (failure.kind() == error_kind::bad_data) name_fault(batches, tasks.data(), on);
-    throw;
-  }
-
-  std::vector<record_batch> results;
-  auto decoder = decoders.begin();
-  for (const compressed_batch& batch : batches) {
-    results.push_back({batch.rows, {}, batch.metadata});
-    for (const compressed_column& own : batch.columns) {
-      try {
-        results.back().columns.push_back(std::move(*decoder++).finish(options));
-      } catch (const error& failure) {
-        throw error(failure.kind(), "column ", quote(own.field.name), ": ", failure.what());
-      }
-    }
-  }
-  on.wait();
-  return results;
+std::function<std::vector<record_batch>()> queue_decompress(std::vector<compressed_batch> batches,
+                                                            executor& on,
+                                                            const decode_options& options) {
+  const auto decoder = std::make_shared<batch_decoder>(std::move(batches), on);
+  return [decoder, options] { return std::move(*decoder).finish(options); };
 }
 
 record_batch decompress(const compressed_batch& batch, executor& on,
                         const decode_options& options) {
-  return std::move(decompress(std::span(&batch, 1), on, options).front());
+  return std::move(batch_decoder({batch}, on).finish(options).front());
 }
 
 }  // namespace warppack::table

@@ -1,4 +1,4 @@
-// Compressing and restoring record batches. Every call waits, and throws on any fault.
+// Compressing and restoring record batches. Calls wait, and throw on any fault.
 #pragma once
 
 #include <map>
@@ -30,8 +30,10 @@ compressed_batch compress(const record_batch& batch, executor& on,
 /// Decodes all frames in one call. What lies under a null comes back as zero or an empty string.
 record_batch decompress(const compressed_batch& batch, executor& on,
                         const decode_options& options = {});
-/// The same for the frames of several batches.
-std::vector<record_batch> decompress(std::span<const compressed_batch> batches, executor& on,
-                                     const decode_options& options = {});
+/// Queues the same for several batches at once, and gives the call that waits for the results. It
+/// may be called once, while the executor lasts.
+std::function<std::vector<record_batch>()> queue_decompress(std::vector<compressed_batch> batches,
+                                                            executor& on,
+                                                            const decode_options& options = {});
 
 }  // namespace warppack::table
