@@ -259,6 +259,16 @@ TEST_P(array_files, take_many_arrays_in_one_call_each_way) {
     EXPECT_TRUE(same_bytes(on().to_host(results[number]).span(),
                            std::span(all).subspan(number, sources[number].values.size())));
   }
+
+  // The batches after the damaged one are under way when it is found.
+  bytes damaged = read_file(path);
+  damaged[damaged.size() / 3] ^= std::byte{1};
+  write_file(path, damaged);
+  const io::array_file changed(path);
+  for (u64 number = 0; number < targets.size(); ++number)
+    targets[number].array = &changed.array(concat(number));
+  EXPECT_THAT([&] { changed.read(targets, on()); },
+              throws_error(error_kind::bad_data, quote("20")));
 }
 
 TEST_P(array_files, a_scan_that_decodes_ahead_tells_of_damage_in_its_turn) {
