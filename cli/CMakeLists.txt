@@ -19,7 +19,6 @@ add_library(warppack-commands STATIC
   progress.cpp
   region.cpp
   restore.cpp
-  shards.cpp
   verify.cpp
 )
 target_include_directories(warppack-commands PUBLIC ${PROJECT_SOURCE_DIR})

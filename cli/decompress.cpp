@@ -1,7 +1,7 @@
 #include "cli/inputs.hpp"
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
-#include "cli/shards.hpp"
+#include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_catalog.hpp"
 
@@ -9,7 +9,8 @@ namespace warppack::cli {
 namespace {
 
 void refuse_sharded(const io::input_file& input, std::span<const std::byte> manifest) {
-  if (const auto listed = checkpoint_manifest::parse(manifest); listed && !listed->shards.empty()) {
+  if (const auto listed = io::checkpoint_manifest::parse(manifest);
+      listed && !listed->shards.empty()) {
     throw error(error_kind::usage, input.name(), ": it only lists the shards of a checkpoint; ",
                 "read that with warppack.torch, or decompress each shard");
   }
@@ -52,7 +53,7 @@ exit_status decompress(const options& given, io::input_file& input) {
           },
       .take_lost = [&](u64 bytes) { formatted.write_zeros(bytes); },
       .begin_frame =
-          [&](const io::wpk_item& item) { is_manifest = item.array.name == manifest_name; }};
+          [&](const io::wpk_item& item) { is_manifest = item.array.name == io::manifest_name; }};
   u64 bytes_read = 0;
   try {
     if (given.region) {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "cli/container_headers.hpp"
-#include "cli/shards.hpp"
 #include "warppack/builder/stage_types.hpp"
+#include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/region_reader.hpp"
 
@@ -102,7 +102,8 @@ void named_output::convert() {
   } else {
     catalog.require_all_arrays();
     for (const io::stored_array* own : all) {
-      if (own->info.name == manifest_name) throw refuse("read a checkpoint with warppack.torch");
+      if (own->info.name == io::manifest_name)
+        throw refuse("read a checkpoint with warppack.torch");
       if (!own->info.is_framing) arrays.push_back(own->info);
       to_come_.push_back({own->info.bytes().value_or(0), own->info.is_framing});
     }

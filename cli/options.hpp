@@ -39,6 +39,8 @@ struct options {
   std::optional<std::string> region;
   bool salvage = false;
   std::optional<std::string> against;
+  /// Each but the first may be a difference from the one before it.
+  std::vector<std::string> bases;
 };
 
 /// What the options say of the array to compress. Throws if they are wrong whatever the input.

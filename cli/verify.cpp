@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <set>
 
 #include "cli/comparison.hpp"
 #include "cli/restore.hpp"
-#include "cli/shards.hpp"
+#include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/wpk_fingerprint.hpp"
 
 namespace warppack::cli {
@@ -33,7 +34,7 @@ verified_file verify_file(const options& given, io::input_file& input, device& c
       .take_lost = [&](u64 bytes) { advance(nullptr, bytes); },
       .begin_frame =
           [&](const io::wpk_item& item) {
-            is_manifest = item.array.name == manifest_name;
+            is_manifest = item.array.name == io::manifest_name;
             if (original != nullptr) original->begin_frame(item);
           },
       .begin_array = [&](const io::array_info& array) { found.names.insert(array.name); }};
@@ -48,9 +49,9 @@ std::string count_faults(u64 faults) {
 }
 
 /// Returns the names in it.
-std::set<std::string> verify_shard(const options& given, const listed_shard& shard, device& chosen,
-                                   progress& head) {
-  const std::filesystem::path path = find_shard(given.input, shard.name);
+std::set<std::string> verify_shard(const options& given, const io::listed_shard& shard,
+                                   device& chosen, progress& head) {
+  const std::filesystem::path path = io::find_shard(given.input, shard.name);
   const std::string subject = "the shard " + quote(path.filename().string());
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
     head.complain(subject + " is missing");
@@ -75,21 +76,23 @@ std::set<std::string> verify_shard(const options& given, const listed_shard& sha
 
 /// Returns how many shards the checkpoint has.
 u64 verify_checkpoint(const options& given, verified_file& head, device& chosen, progress& shown) {
-  const auto manifest = checkpoint_manifest::parse(head.manifest);
+  const auto manifest = io::checkpoint_manifest::parse(head.manifest);
   if (!manifest) {
     shown.complain("its list of tensors and shards is malformed");
     return 0;
   }
-  if (std::ranges::includes(head.names, manifest->tensors)) return 0;
+  std::set<std::string> tensors;
+  for (const auto& [name, stored] : manifest->stored_names) tensors.insert(stored);
+  if (std::ranges::includes(head.names, tensors)) return 0;
   if (!manifest->shards.empty() && given.input == "-") {
     shown.complain("its shards cannot be found from the standard input; give the file's name");
     return 0;
   }
-  for (const listed_shard& shard : manifest->shards) {
+  for (const io::listed_shard& shard : manifest->shards) {
     head.names.merge(verify_shard(given, shard, chosen, shown));
   }
   if (shown.complaints() != 0) return manifest->shards.size();
-  for (const std::string& tensor : manifest->tensors) {
+  for (const std::string& tensor : tensors) {
     if (!head.names.contains(tensor)) shown.complain("the tensor " + quote(tensor) + " is missing");
   }
   return manifest->shards.size();

@@ -12,6 +12,8 @@ struct array_input {
   std::span<const std::byte> values;
   /// If the descriptor is nullable: a byte for each element, 0 where it is null.
   std::span<const std::byte> validity = {};
+  /// If the descriptor is of a difference: the earlier values, of the same dtype and shape.
+  std::span<const std::byte> base = {};
 };
 
 /// The tiles that fail are filled with zeros, and all others are restored.
@@ -22,6 +24,9 @@ struct array_output {
   std::span<std::byte> validity = {};
   /// Optional: gets each tile's fault, or `fault::none`.
   std::span<fault> tile_faults = {};
+  /// If the frame is a difference: the values that it was made from. They may be `values` itself,
+  /// and a fault then changes nothing.
+  std::span<const std::byte> base = {};
 };
 
 /// These throw a usage error unless the sizes are those of `described`.

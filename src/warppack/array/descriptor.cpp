@@ -151,12 +151,18 @@ const shape& descriptor::extents() const { return contents_->header.extents; }
 const shape& descriptor::tile() const { return contents_->header.tile; }
 bool descriptor::has_checksums() const { return contents_->header.checksums; }
 bool descriptor::nullable() const { return contents_->header.nullable; }
+bool descriptor::is_difference() const { return contents_->header.is_difference; }
 bound_kind descriptor::bound() const { return contents_->header.bound; }
 double descriptor::bound_amount() const { return contents_->header.bound_amount; }
 u64 descriptor::elements() const { return plan().tiling.elements; }
 u64 descriptor::uncompressed_size() const { return elements() * size_of(type()); }
 u64 descriptor::tile_count() const { return plan().tiling.tile_count; }
 const frame_plan& descriptor::plan() const { return contents_->plan; }
+
+void descriptor::refuse_difference() const {
+  if (!is_difference()) return;
+  throw error(error_kind::usage, "the frame is a difference; decompress all of it, with its base");
+}
 
 u64 descriptor::max_compressed_size() const {
   const u64 roots = plan().plans[0].count;

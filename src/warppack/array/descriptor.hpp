@@ -32,6 +32,9 @@ struct compress_options {
   /// Names what the values stand for, such as "complex64" for `f32` with a last axis of 2. The
   /// frame only keeps it.
   std::string element = {};
+  /// The frame holds only what differs from a base, which both directions must be given. It is
+  /// lossless, has checksums, and takes no pipeline, tile, nulls or bound.
+  bool difference = false;
 };
 
 /// All that the host must know of a frame to size buffers and launch kernels. It exists before the
@@ -54,6 +57,9 @@ class descriptor {
   const shape& tile() const;
   bool has_checksums() const;
   bool nullable() const;
+  bool is_difference() const;
+  /// For the calls that take no base.
+  void refuse_difference() const;
   /// None if no pipeline is lossy, whatever was allowed. `read_bound` tells what it came to.
   bound_kind bound() const;
   double bound_amount() const;

@@ -14,6 +14,7 @@ const char* explain(fault cause) {
     case fault::tile_index: return "has a damaged index entry";
     case fault::tile_checksum: return "fails its checksum";
     case fault::tile_malformed: return "is malformed";
+    case fault::wrong_base: return "is a difference from another base than the one given";
   }
   return "has an unknown fault";
 }

@@ -14,6 +14,7 @@ enum class fault : u8 {
   tile_index,        ///< A tile's index entry points outside the frame or names no pipeline.
   tile_checksum,     ///< A tile fails its checksum.
   tile_malformed,    ///< A tile's bytes are not something that its pipeline writes.
+  wrong_base,        ///< A difference was made from another base than the one given.
 };
 
 /// The first fault of a call, in one word. Zero is success, and of two words the greater is the
@@ -30,7 +31,9 @@ struct status {
   WARPPACK_HOST_DEVICE fault cause() const {
     return ok() ? fault::none : static_cast<fault>(~word & 0xff);
   }
-  WARPPACK_HOST_DEVICE bool names_tile() const { return cause() >= fault::tile_index; }
+  WARPPACK_HOST_DEVICE bool names_tile() const {
+    return cause() >= fault::tile_index && cause() <= fault::tile_malformed;
+  }
   /// Meaningful only if `names_tile()`.
   WARPPACK_HOST_DEVICE u64 tile() const { return (~word >> 8) - 1; }
 };

@@ -27,6 +27,7 @@ struct header {
   bool checksums = true;
   checksum_kind tile_checksum = checksum_kind::linear;  ///< Never mixed without `checksums`.
   bool nullable = false;
+  bool is_difference = false;  ///< Its tiles are runs of a fixed length, and `tile` is empty.
   bound_kind bound = bound_kind::none;
   double bound_amount = 0;
   u32 pipeline_count = 0;

@@ -74,7 +74,8 @@ struct tile_plan {
   bool nullable;
   bool previews;  ///< For encoders: each tile chooses by its middle, of the extents below.
   bool has_bound;
-  bool finds_range;  ///< For encoders, which complete `wanted_bound` into the first shared table.
+  bool finds_range;    ///< For encoders, which complete `wanted_bound` into the first shared table.
+  bool is_difference;  ///< It has no pipelines, and only engine/difference codes it.
   format::bound_table wanted_bound;
   u32 preview[max_rank];
   sampling_terms sampling;

@@ -1,12 +1,14 @@
-// The shards that a checkpoint's file lists, for `verify`.
+// The names and the shards that a checkpoint's file lists.
 #pragma once
 
 #include <filesystem>
-#include <set>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "cli/options.hpp"
-
-namespace warppack::cli {
+namespace warppack::io {
 
 /// The array in which warppack.torch keeps a checkpoint's names and shards, as JSON.
 inline constexpr std::string_view manifest_name = "__state_dict__";
@@ -18,7 +20,8 @@ struct listed_shard {
 
 struct checkpoint_manifest {
   std::vector<listed_shard> shards;
-  std::set<std::string> tensors;  ///< The names that they are stored under.
+  /// For each tensor's name, the one that it is stored under. Tied tensors have the same.
+  std::map<std::string, std::string> stored_names;
 
   /// Nothing if it is malformed.
   static std::optional<checkpoint_manifest> parse(std::span<const std::byte> text);
@@ -27,4 +30,4 @@ struct checkpoint_manifest {
 /// Beside the head, or else beside what that links to. A cache may link each file by itself.
 std::filesystem::path find_shard(std::filesystem::path head, const std::string& name);
 
-}  // namespace warppack::cli
+}  // namespace warppack::io

@@ -1,10 +1,12 @@
-#include "cli/shards.hpp"
+#include "warppack/io/checkpoint_manifest.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-namespace warppack::cli {
+#include "warppack/core/integer.hpp"
+
+namespace warppack::io {
 namespace {
 
 bool is_plain_file_name(const std::string& name) {
@@ -57,9 +59,7 @@ std::optional<checkpoint_manifest> checkpoint_manifest::parse(std::span<const st
       shard.fingerprint = listed.at("fingerprints").at(name).get<std::string>();
     }
   }
-  for (const nlohmann::json& stored : listed.at("names")) {
-    manifest.tensors.insert(stored.get<std::string>());
-  }
+  listed.at("names").get_to(manifest.stored_names);
   return manifest;
 } catch (const nlohmann::json::exception&) {
   return std::nullopt;
@@ -73,4 +73,4 @@ std::filesystem::path find_shard(std::filesystem::path head, const std::string& 
   return head.parent_path() / name;
 }
 
-}  // namespace warppack::cli
+}  // namespace warppack::io
