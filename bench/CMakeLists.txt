@@ -15,6 +15,7 @@ add_executable(warppack-bench
   composed/suite.cpp
   composed/tree_rows.cpp
   corpus.cpp
+  differences_suite.cpp
   entropy_suites.cpp
   everyday_suite.cpp
   fields_suite.cpp

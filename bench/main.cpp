@@ -9,7 +9,8 @@ namespace {
 
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const run_options&, report&)> suites{
-      {"ans", run_ans_suite},           {"columns", run_columns_suite},
+      {"ans", run_ans_suite},
+      {"columns", run_columns_suite},
 #ifdef WARPPACK_MPIEXEC
       {"comm", run_comm_suite},
 #endif
@@ -17,13 +18,17 @@ int run(int argc, char** argv) {
 #ifdef WARPPACK_HAS_CODEGEN
       {"device", run_device_suite},
 #endif
-      {"everyday", run_everyday_suite}, {"fields", run_fields_suite},
+      {"differences", run_differences_suite},
+      {"everyday", run_everyday_suite},
+      {"fields", run_fields_suite},
       {"files", run_files_suite},
 #ifdef WARPPACK_HAS_CUDA
       {"flows", run_flows_suite},
 #endif
-      {"floats", run_floats_suite},     {"gather", run_gather_suite},
-      {"lz4", run_lz4_suite},           {"lz4-small", run_lz4_small_suite},
+      {"floats", run_floats_suite},
+      {"gather", run_gather_suite},
+      {"lz4", run_lz4_suite},
+      {"lz4-small", run_lz4_small_suite},
       {"sizes", run_sizes_suite}};
   std::vector<std::string> chosen;
   std::string corpus;

@@ -28,6 +28,10 @@ void run_columns_suite(const run_options& options, report& results);
 /// Trees and batches other than the presets' own, each as a ratio to a yardstick. Only on a GPU.
 void run_composed_suite(const run_options& options, report& results);
 
+/// Each NAME_next_step.SHAPE.DTYPE in everyday/ as a difference from NAME.SHAPE.DTYPE, against zstd
+/// on their XOR.
+void run_differences_suite(const run_options& options, report& results);
+
 /// `fast` and `auto` on arrays named NAME.SHAPE.DTYPE, in everyday/ or else in the corpus itself,
 /// against zstd and Blosc.
 void run_everyday_suite(const run_options& options, report& results);

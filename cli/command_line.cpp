@@ -31,6 +31,13 @@ void add_array_options(CLI::App& app, options& given) {
   add_text(app, "--huge", given.huge, "Magnitudes from here on are fills; default: 1e20");
 }
 
+void add_base_option(CLI::App& app, options& given) {
+  app.add_option(
+         "--base", given.bases,
+         "What the compressed file is a difference from; repeat it for a chain, oldest first")
+      ->allow_extra_args(false);
+}
+
 class grammar {
  public:
   grammar();
@@ -73,6 +80,7 @@ void grammar::add_output_options(CLI::App& app, const char* help) {
   app.add_flag("-c,--stdout", to_stdout_, "Write to the standard output")->excludes(named);
   app.add_flag("--rm", given_.remove_input, "Remove each input once its output is on the disk");
   app.add_flag("-k,--keep", keeps_, "Keep the input, which is the default, even with --rm");
+  add_base_option(app, given_);
 }
 
 void grammar::add_compress_options(CLI::App& app) {
@@ -113,8 +121,11 @@ grammar::grammar() {
               inspect)
       .add_flag("--json", given_.json, "Print JSON");
 
-  add_text(add_command("verify", "Decode everything, write nothing, and list all damage", verify),
-           "--against", given_.against, "Also compare with this original, and measure the error");
+  CLI::App& checking =
+      add_command("verify", "Decode everything, write nothing, and list all damage", verify);
+  add_text(checking, "--against", given_.against,
+           "Also compare with this original, and measure the error");
+  add_base_option(checking, given_);
 
   CLI::App& timing =
       add_command("bench", "Time compressing and restoring a file in memory", benchmark);

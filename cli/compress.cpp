@@ -1,6 +1,7 @@
 #include <mutex>
 #include <utility>
 
+#include "cli/bases.hpp"
 #include "cli/bounds.hpp"
 #include "cli/estimate.hpp"
 #include "cli/inputs.hpp"
@@ -18,6 +19,7 @@ struct input_piece {
   const part* of = nullptr;
   bool is_first = false;  ///< Of its part. An empty part has one piece, with no values.
   bool is_last = false;
+  u64 first_byte = 0;  ///< In its part.
   u64 bytes = 0;
   u64 input_end = 0;
   held<std::byte> values;  ///< A file's are read later, beside those of other pieces.
@@ -42,6 +44,7 @@ class piece_reader {
                                   own.request.tile, own.piece_bytes());
     next.of = &own;
     next.is_first = taken == 0;
+    next.first_byte = taken;
     shape extents = cutter.piece_at(taken / element_bytes);
     if (next.is_first) find_whole_range(own, extents);
 
@@ -129,18 +132,24 @@ held_bytes load_piece(input_piece& own, const io::input_file& input, bool finds_
   });
 }
 
-void compress_wpk(const options& given, const input_parts& layout, io::input_file& input,
-                  io::output_file& output, device& chosen, progress& shown) {
+void compress_wpk(const options& given, const input_parts& layout, const io::base_files* base,
+                  io::input_file& input, io::output_file& output, device& chosen, progress& shown) {
   choose_for_encoding(chosen, layout, input);
   piece_reader reader(input, layout, chosen.threads());
   io::wpk_writer writer(output, input.size().value_or(0));
+  if (base != nullptr) writer.name_base(base->name_for(output.name()));
+  bool has_difference = false;
   value_range range;
   const auto code = [&](input_piece& own, executor& lane) {
     if (!own.described) return;
     const bool is_relative = own.of->request.coding.bound.kind == bound_kind::relative;
     const bool finds_range = !given.quiet && own.of->request.is_lossy() && !is_relative;
     const held_bytes values = load_piece(own, input, finds_range, lane);
-    own.frame = writer.encode_frame(*own.described, {values.span()}, lane);
+    const io::base_reader read_base = base != nullptr ? base->find(own.of->array) : nullptr;
+    const held_bytes earlier =
+        read_base ? read_base(own.first_byte, own.bytes, lane) : held_bytes{};
+    own.frame = writer.encode_frame(*own.described,
+                                    {.values = values.span(), .base = earlier.span()}, lane);
   };
   const auto deliver = [&](input_piece& own) {
     const io::array_info& array = own.of->array;
@@ -149,6 +158,7 @@ void compress_wpk(const options& given, const input_parts& layout, io::input_fil
     if (!own.frame) return;
     const bool is_lossy = own.described->bound() != bound_kind::none;
     const recorded_bound bound = is_lossy ? read_bound(own.frame->start.span()) : recorded_bound{};
+    has_difference = has_difference || own.frame->described.is_difference();
     writer.place_frame(*own.frame);
     shown.advance_to(own.input_end);
     range.include(bound.kind == bound_kind::relative ? bound.range : own.range);
@@ -165,12 +175,15 @@ void compress_wpk(const options& given, const input_parts& layout, io::input_fil
     const std::optional<descriptor>& described = own->described;
     return file_piece{
         own->bytes,
-        {described ? own->bytes + described->max_compressed_size() + scratch_on_host(*described)
-                   : 0,
+        {described ? own->bytes + io::bytes_to_encode(*described, base != nullptr) : 0,
          [&, own](executor& lane) { code(*own, lane); }, [&, own] { deliver(*own); },
          [&, own](executor& lane) { finish(*own, lane); }}};
   });
   writer.finish();
+  if (base != nullptr && !has_difference) {
+    shown.note(concat(input.name(), ": nothing in it is near to ", base->path(),
+                      ", so it is stored by itself"));
+  }
 }
 
 }  // namespace
@@ -186,6 +199,10 @@ exit_status compress(const options& as_typed, io::input_file& input) {
   if (as_lz4 && (given.absolute || given.relative || given.pointwise)) {
     throw error(error_kind::usage, "--format lz4 loses nothing, so it takes no bound");
   }
+  if (!given.bases.empty() && (as_lz4 || given.absolute || given.relative || given.pointwise)) {
+    throw error(error_kind::usage,
+                "--base makes a lossless .wpk file, so it takes no bound and no --format lz4");
+  }
   if (given.level) given.pipeline = preset_of_level(*given.level);
   const input_parts layout(given, input);
   for (const part& own : layout.parts) {
@@ -194,6 +211,8 @@ exit_status compress(const options& as_typed, io::input_file& input) {
     }
     if (own.request.coding.bound.kind == bound_kind::relative) require_known_range(input);
   }
+  const auto base = open_base(given);
+  if (base) base->refuse_replacing(output_path(given, true));
   device chosen(given);
   io::output_file output(output_path(given, true), given.force, &input);
   if (output.is_terminal() && !given.force) {
@@ -205,7 +224,7 @@ exit_status compress(const options& as_typed, io::input_file& input) {
   if (as_lz4) {
     compress_lz4(input, output, std::min(size_of(layout.parts[0].array.type), 4U), chosen, shown);
   } else {
-    compress_wpk(given, layout, input, output, chosen, shown);
+    compress_wpk(given, layout, base.get(), input, output, chosen, shown);
   }
   output.commit();
   shown.finish(output.name(), input.position(), output.position(), true, chosen.name());

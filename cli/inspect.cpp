@@ -28,7 +28,10 @@ struct array_summary {
   u64 bytes = 0;
   u64 stored_bytes = 0;
   frame_usage usage = {};
-  recorded_bound bound = {};  ///< The loosest of its frames'.
+  recorded_bound bound = {};                  ///< The loosest of its frames'.
+  std::vector<std::string> base_hashes = {};  ///< Of the frames that are differences.
+  u64 difference_tiles = 0;
+  difference_usage differences = {};
 
   shape extents() const { return info.extents.value_or(shape{bytes / size_of(info.type)}); }
   double ratio() const { return stored_bytes == 0 ? 1 : timing::ratio(bytes, stored_bytes); }
@@ -46,6 +49,7 @@ struct array_summary {
     tiles += described.tile_count();
     bytes += described.uncompressed_size();
     stored_bytes += frame.size();
+    if (described.is_difference()) add_difference(described, frame);
     const frame_usage more = warppack::inspect(described, frame);
     usage.header_bytes += more.header_bytes;
     usage.table_bytes += more.table_bytes;
@@ -62,6 +66,16 @@ struct array_summary {
                                std::plus{});
       }
     }
+  }
+
+  void add_difference(const descriptor& described, std::span<const std::byte> frame) {
+    const difference_usage more = inspect_difference(described, frame);
+    base_hashes.push_back(read_base_hash(described, frame));
+    difference_tiles += described.tile_count();
+    differences.unchanged_tiles += more.unchanged_tiles;
+    differences.raw_tiles += more.raw_tiles;
+    differences.raw_bytes += more.raw_bytes;
+    differences.change_bytes += more.change_bytes;
   }
 };
 
@@ -126,6 +140,16 @@ json to_json(const recorded_bound& bound) {
           {"huge", bound.huge}};
 }
 
+json difference_to_json(const array_summary& array) {
+  if (array.base_hashes.empty()) return nullptr;
+  return {{"base_hashes", array.base_hashes},
+          {"tiles", array.difference_tiles},
+          {"unchanged_tiles", array.differences.unchanged_tiles},
+          {"raw_tiles", array.differences.raw_tiles},
+          {"raw_bytes", array.differences.raw_bytes},
+          {"change_bytes", array.differences.change_bytes}};
+}
+
 json to_json(const array_summary& array) {
   json pipelines = json::array();
   for (const pipeline_usage& used : array.usage.pipelines) pipelines.push_back(to_json(used));
@@ -138,6 +162,7 @@ json to_json(const array_summary& array) {
           {"transposed", array.info.is_transposed},
           {"framing", array.info.is_framing},
           {"bound", to_json(array.bound)},
+          {"difference", difference_to_json(array)},
           {"tile", array.tile},
           {"route", array.frames == 0
                         ? json()
@@ -201,6 +226,17 @@ void print(const recorded_bound& bound) {
   std::cout << '\n';
 }
 
+void print_differences(const array_summary& array) {
+  if (array.base_hashes.empty()) return;
+  const std::size_t others = array.base_hashes.size() - 1;
+  std::cout << "  in " << count_of(array.difference_tiles, "tile") << ", "
+            << array.differences.unchanged_tiles << " unchanged, a difference from the base "
+            << array.base_hashes.front() << (others == 0 ? "" : " and " + count_of(others, "other"))
+            << ":\n";
+  print_bytes("changes", array.differences.change_bytes, array);
+  if (array.differences.raw_tiles != 0) print_bytes("raw", array.differences.raw_bytes, array);
+}
+
 void print(const std::string& title, const array_summary& array) {
   std::cout << title << ": " << to_string(array.extents()) << " of " << to_string(array.info.type)
             << (array.info.element.empty() ? "" : " as " + array.info.element)
@@ -212,8 +248,8 @@ void print(const std::string& title, const array_summary& array) {
   if (array.frames == 0) return;
   print(array.bound);
   std::cout << "  " << count_of(array.frames, "frame") << ", " << count_of(array.tiles, "tile")
-            << " of " << to_string(array.tile) << ", checksums " << (array.checksums ? "on" : "off")
-            << '\n';
+            << (array.base_hashes.empty() ? " of " + to_string(array.tile) : "") << ", checksums "
+            << (array.checksums ? "on" : "off") << '\n';
   std::cout << "  route on a GPU: " << array.route.encoding << " to encode, "
             << array.route.decoding << " to decode\n";
   for (const pipeline_usage& used : array.usage.pipelines) {
@@ -222,6 +258,7 @@ void print(const std::string& title, const array_summary& array) {
     print_tree(trees["tree"], "", "", array);
     if (trees.contains("validity")) print_tree(trees["validity"], "validity: ", "", array);
   }
+  print_differences(array);
   std::cout << "  besides:\n";
   print_bytes("headers", array.usage.header_bytes, array);
   if (array.usage.table_bytes != 0) print_bytes("shared tables", array.usage.table_bytes, array);
@@ -295,12 +332,14 @@ exit_status inspect(const options& given, io::input_file& input) {
              {"tables", json::array()}};
     for (const array_summary& array : arrays) all["arrays"].push_back(to_json(array));
     for (const table_summary& summary : tables) all["tables"].push_back(to_json(summary));
+    if (!reader.base_name().empty()) all["base"] = reader.base_name();
     if (!metadata.empty()) all["metadata"] = metadata;
     std::cout << all.dump(2, ' ', true, json::error_handler_t::replace) << '\n';
   } else {
     std::cout << input.name() << ": format " << format::version << ", " << input.position()
               << " bytes, " << count_of(arrays.size(), "array")
               << (tables.empty() ? "" : ", " + count_of(tables.size(), "table")) << '\n';
+    if (!reader.base_name().empty()) std::cout << "base: " << quote(reader.base_name()) << '\n';
     if (!metadata.empty()) {
       std::cout << "metadata: " << metadata.dump(-1, ' ', true, json::error_handler_t::replace)
                 << '\n';

@@ -66,7 +66,7 @@ input_parts::input_parts(const options& given, io::input_file& input) {
     const array_request request = request_for(given, array);
     parts.push_back({array, request,
                      container->kind == io::container_kind::safetensors &&
-                         given.pipeline == "auto" && !request.is_lossy() &&
+                         given.pipeline == "auto" && given.bases.empty() && !request.is_lossy() &&
                          codecs::field::is_quantizable(array.type)});
   }
   if ((given.absolute || given.relative || given.pointwise) &&

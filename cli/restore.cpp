@@ -1,5 +1,6 @@
 #include "cli/restore.hpp"
 
+#include "cli/bases.hpp"
 #include "cli/lz4_files.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/lz4_frame.hpp"
@@ -13,6 +14,7 @@ using item_kind = io::wpk_item::kind;
 struct stored_piece {
   held<std::byte> frame;
   io::wpk_item item;
+  io::base_reader base;
   status outcome;
   held_bytes values;  ///< Nulls read as zeros.
   held_bytes tile_faults;
@@ -34,12 +36,14 @@ void refuse_unless_raw(const io::input_file& input, const io::wpk_item& item) {
 }
 
 void decode_frame(stored_piece& own, const descriptor& described, executor& on) {
+  const held_bytes base =
+      own.base ? own.base(own.item.first_byte, described.uncompressed_size(), on) : held_bytes{};
   const held_bytes frame = on.place(own.item.frame);
   const auto values = on.allocate_bytes(described.uncompressed_size());
   const auto validity = on.allocate_bytes(described.nullable() ? described.elements() : 0);
   const auto faults = on.allocate<fault>(described.tile_count());
-  own.outcome =
-      on.try_decode({described, frame.span(), {values.span(), validity.span(), faults.span()}});
+  own.outcome = on.try_decode(
+      {described, frame.span(), {values.span(), validity.span(), faults.span(), base.span()}});
   own.values = on.to_host(values);
   if (!own.outcome.ok()) own.tile_faults = on.to_host(faults);
 }
@@ -56,6 +60,22 @@ void decode_column(stored_piece& own, const table::compressed_column& stored, ex
     own.column_damage = concat("in the row group of ", quote(own.item.array.name), " from row ",
                                own.item.first_row, ", ", failure.what());
   }
+}
+
+/// A frame's own faults show with any base, so one that is only to be checked gets zeros.
+io::base_reader base_for(const io::wpk_item& item, const io::base_files* base, const error& lack,
+                         const value_sink& sink) {
+  if (base == nullptr && sink.lacks_base) {
+    sink.lacks_base();
+    return [](u64 /*first_byte*/, u64 bytes, executor& on) { return on.zeros(bytes); };
+  }
+  const io::base_reader found = base != nullptr ? base->find(item.array) : nullptr;
+  if (!found) throw error(lack);
+  return [found, lack](u64 first_byte, u64 bytes, executor& on) {
+    held_bytes values = found(first_byte, bytes, on);
+    if (values.size() != bytes) throw error(lack);
+    return values;
+  };
 }
 
 void write_piece(const stored_piece& own, const std::function<void(const std::string&)>& on_damage,
@@ -97,7 +117,8 @@ file_piece sizes_of(const io::wpk_item& item) {
   const auto add = [&](const descriptor& described, u64 frame_bytes) {
     sized.values_bytes += described.uncompressed_size();
     sized.steps.bytes += frame_bytes + described.uncompressed_size() + scratch_on_host(described) +
-                         (described.nullable() ? described.elements() : 0);
+                         (described.nullable() ? described.elements() : 0) +
+                         (described.is_difference() ? 2 * described.uncompressed_size() : 0);
   };
   if (item.described) add(*item.described, item.frame.size());
   for (std::size_t i = 0; item.column && i < item.column->frames.size(); ++i) {
@@ -132,6 +153,7 @@ void restore(const options& given, io::input_file& input, device& chosen, bool s
     return restore_lz4(input, chosen, salvage, shown, sink);
   }
   const auto on_damage = damage_handler(salvage, shown);
+  const auto base = open_base(given);
   io::wpk_reader reader(input, salvage ? on_damage : nullptr, given.name);
   chosen.convey(input, [&]() -> std::optional<file_piece> {
     const auto own = std::make_shared<stored_piece>();
@@ -146,9 +168,15 @@ void restore(const options& given, io::input_file& input, device& chosen, bool s
       }
       file_piece made = sizes_of(*item);
       own->item = std::move(*item);
-      made.steps.code = [own](executor& lane) {
+      if (own->item.described && own->item.described->is_difference()) {
+        const std::string subject = concat(input.name(), ": ", quote(own->item.array.name));
+        own->base = base_for(own->item, base.get(),
+                             io::missing_base(subject, reader.base_name(), base != nullptr), sink);
+      }
+      made.steps.code = [own, has_base = base != nullptr](executor& lane) {
         if (own->item.column) decode_column(*own, *own->item.column, lane);
         if (own->item.described) decode_frame(*own, *own->item.described, lane);
+        if (!has_base && own->outcome.cause() == fault::wrong_base) own->outcome = {};
       };
       made.steps.deliver = [&, own, end = input.position()] {
         write_piece(*own, on_damage, sink);

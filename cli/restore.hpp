@@ -20,6 +20,9 @@ struct value_sink {
   std::function<void(const io::wpk_item&)> begin_frame = {};
   /// Told of each array and table as it is read, which may be before earlier values have come.
   std::function<void(const io::array_info&)> begin_array = {};
+  /// Told of a difference whose base was not given. It is then checked, and its values mean
+  /// nothing. Without this it is refused.
+  std::function<void()> lacks_base = {};
 };
 
 /// Complains if `salvage`, and throws if not.

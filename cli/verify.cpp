@@ -38,9 +38,16 @@ verified_file verify_file(const options& given, io::input_file& input, device& c
             if (original != nullptr) original->begin_frame(item);
           },
       .begin_array = [&](const io::array_info& array) { found.names.insert(array.name); }};
-  if (original == nullptr) sink.take_column = sink.take_lost;
+  bool lacks_base = false;
+  if (original == nullptr) {
+    sink.take_column = sink.take_lost;
+    sink.lacks_base = [&] { lacks_base = true; };
+  }
   if (const auto tail = pass_over_open_append(input)) shown.complain(*tail);
   restore(given, input, chosen, true, shown, sink);
+  if (lacks_base) {
+    shown.note(concat(input.name(), ": it is a difference; give --base to check its base too"));
+  }
   return found;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bindings.hpp"
+#include "warppack/io/base_files.hpp"
 #include "warppack/io/wpk_writer.hpp"
 
 namespace warppack::python {
@@ -13,12 +14,20 @@ struct file_path {
 /// A file is replaced only if `open` could write to it.
 enum class write_mode : u8 { replace, create, append };
 
+/// Those that use it share it.
+struct shared_base {
+  std::shared_ptr<const io::base_files> files;
+};
+
 /// What it writes appears at `finish`, and not at all if it is closed before.
 class file_writer {
  public:
   file_writer(const file_path& path, write_mode mode);
 
   io::wpk_writer& writer() { return writer_.value(); }
+  void set_base(const shared_base& base);
+  /// `in_memory` if that is given, or else what the base's files have for the array.
+  io::base_reader base_of(const io::array_info& array, std::optional<extent> in_memory) const;
   /// It is kept from call to call, with its streams and its memory.
   executor& executor_at(place where);
   void finish();
@@ -27,6 +36,7 @@ class file_writer {
  private:
   std::unique_ptr<io::output_file> file_;
   std::optional<io::wpk_writer> writer_;
+  shared_base base_;
   place place_;
   std::unique_ptr<executor> executor_;
 };

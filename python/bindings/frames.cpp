@@ -19,8 +19,9 @@ compress_options make_options(const std::string& pipeline, const shape& tile, bo
 }
 
 descriptor make_descriptor(const std::string& type, const shape& extents, compress_options options,
-                           std::string element) {
+                           std::string element, bool is_difference) {
   options.element = std::move(element);
+  options.difference = is_difference;
   return {parse_dtype(type), extents, options};
 }
 
@@ -77,27 +78,27 @@ Report await(const entered& on, const Enqueue& enqueue) {
   return *report;
 }
 
-u64 compress(const descriptor& described, extent values, extent frame, extent workspace,
-             place where) {
+u64 compress(const descriptor& described, extent values, extent base, extent frame,
+             extent workspace, place where) {
   const entered on(where);
-  if (!on.is_gpu())
-    return cpu::compress(described, {span_of(values)}, span_of(frame), on.threads());
+  const array_input input{.values = span_of(values), .base = span_of(base)};
+  if (!on.is_gpu()) return cpu::compress(described, input, span_of(frame), on.threads());
   const auto result = await<compress_result>(on, [&](auto* report) {
-    cuda::compress_async(described, {span_of(values)}, span_of(frame), report, span_of(workspace),
-                         on.stream());
+    cuda::compress_async(described, input, span_of(frame), report, span_of(workspace), on.stream());
   });
   check(result.status);
   return result.frame_bytes;
 }
 
-void decompress(const descriptor& described, extent frame, extent values, extent workspace,
-                place where) {
+void decompress(const descriptor& described, extent frame, extent base, extent values,
+                extent workspace, place where) {
   const entered on(where);
+  const array_output output{.values = span_of(values), .base = span_of(base)};
   if (!on.is_gpu()) {
-    return check(cpu::try_decompress(described, span_of(frame), {span_of(values)}, on.threads()));
+    return check(cpu::try_decompress(described, span_of(frame), output, on.threads()));
   }
   check(await<status>(on, [&](auto* report) {
-    cuda::decompress_async(described, span_of(frame), {span_of(values)}, report, span_of(workspace),
+    cuda::decompress_async(described, span_of(frame), output, report, span_of(workspace),
                            on.stream());
   }));
 }
@@ -147,7 +148,8 @@ void bind_frames(nb::module_& module) {
   module.def("compress_chunk", compress_chunk);
 
   nb::class_<descriptor>(module, "Descriptor")
-      .def(nb::new_(&make_descriptor), nb::arg(), nb::arg(), nb::arg(), nb::arg() = "")
+      .def(nb::new_(&make_descriptor), nb::arg(), nb::arg(), nb::arg(), nb::arg() = "",
+           nb::arg() = false)
       .def_static("read", read_frame, without_gil())
       .def_prop_ro("element", &descriptor::element)
       .def_prop_ro("dtype",
@@ -160,6 +162,11 @@ void bind_frames(nb::module_& module) {
       .def_prop_ro("uncompressed_size", &descriptor::uncompressed_size)
       .def_prop_ro("max_compressed_size", &descriptor::max_compressed_size)
       .def_prop_ro("table_end", [](const descriptor& self) { return self.plan().index_at; })
+      .def_prop_ro("is_difference", &descriptor::is_difference)
+      .def("refuse_difference", &descriptor::refuse_difference)
+      .def("is_sparse_difference", is_sparse_difference)
+      .def("base_hash", [](const descriptor& self,
+                           extent start) { return read_base_hash(self, span_of(start)); })
       .def("workspace_bytes", workspace_bytes)
       .def("compress", compress, without_gil())
       .def("decompress", decompress, without_gil())

@@ -1,4 +1,6 @@
 // Reading the arrays of a .wpk file, and parts of those and of frames.
+#include <nanobind/stl/map.h>
+
 #include "files.hpp"
 #include "warppack/io/array_file.hpp"
 #include "warppack/io/wpk_fingerprint.hpp"
@@ -67,11 +69,21 @@ class file_reader {
   }
   u64 bytes_read() const { return file_.records().bytes_read(); }
 
-  void read(const std::vector<target>& targets, place where) const {
+  /// Before it is shared.
+  void set_base(const shared_base& base) {
+    file_.set_base([base](const io::array_info& array) { return base.files->find(array); });
+  }
+
+  /// `bases` has those that lie in memory, by their array's number.
+  void read(const std::vector<target>& targets, const std::map<std::size_t, extent>& bases,
+            place where) const {
     std::vector<io::array_file::target> placed;
     placed.reserve(targets.size());
-    for (const auto& [number, values] : targets)
-      placed.push_back({arrays_.at(number), span_of(values)});
+    for (const auto& [number, values] : targets) {
+      const auto base = bases.find(number);
+      placed.push_back({arrays_.at(number), span_of(values),
+                        base == bases.end() ? nullptr : io::base_in_memory(span_of(base->second))});
+    }
     const entered on(where);
     file_.read(placed, *on.make_executor());
   }
@@ -137,6 +149,7 @@ void bind_loading(nb::module_& module) {
       .def("fingerprint", &file_reader::fingerprint, without_gil())
       .def("checksum_of", &file_reader::checksum_of)
       .def_prop_ro("bytes_read", &file_reader::bytes_read)
+      .def("set_base", &file_reader::set_base)
       .def("read", &file_reader::read, without_gil())
       .def("select", &file_reader::select, without_gil());
 }

@@ -8,8 +8,9 @@ import numpy as np
 from typing_extensions import Unpack
 
 from warppack import _core
+from warppack._bases import base_like
 from warppack._elements import Element, element_named, shown
-from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, POINTWISE, Frame
+from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, NO_BASE, POINTWISE, Frame
 from warppack._frameworks import view_of
 from warppack._progress import Progress, watching
 from warppack._views import Array, View
@@ -92,25 +93,37 @@ DEFAULTS = Request.of({})
 
 
 @functools.lru_cache(maxsize=256)
-def describe(dtype: str, shape: tuple[int, ...], request: Request) -> _core.Descriptor:
+def describe(
+    dtype: str, shape: tuple[int, ...], request: Request, is_difference: bool = False
+) -> _core.Descriptor:
     element = element_named(dtype)
     name = NAME_FOLLOWS if len(dtype) > LONGEST_NAME_IN_HEADER else element.stored_name
     options = request.for_words_of(element, shape).core_options()
-    return _core.Descriptor(element.storage, element.stored_shape(shape), options, name)
+    return _core.Descriptor(
+        element.storage, element.stored_shape(shape), options, name, is_difference
+    )
 
 
-def encode(described: _core.Descriptor, values: View, threads: int) -> View:
+def encode(
+    described: _core.Descriptor, values: View, threads: int, base: View | None = None
+) -> View:
     """Returns the frame, at the start of scratch memory."""
     place = values.place(threads)
     capacity = described.max_compressed_size
     needed = described.workspace_bytes(True, values.device)
     room = values.scratch(capacity + needed, place)
     frame, workspace = (room.address, capacity), (room.address + capacity, needed)
-    return room.part(0, [described.compress(values.extent, frame, workspace, place)])
+    earlier = NO_BASE if base is None else base.extent
+    return room.part(0, [described.compress(values.extent, earlier, frame, workspace, place)])
 
 
 def compress(
-    array: Array, *, threads: int = 0, progress: Progress = None, **options: Unpack[Options]
+    array: Array,
+    *,
+    base: Array = None,
+    threads: int = 0,
+    progress: Progress = None,
+    **options: Unpack[Options],
 ) -> Frame:
     """Compresses an array of NumPy, PyTorch, CuPy, JAX or Arrow where it lies.
 
@@ -118,36 +131,60 @@ def compress(
     much and no more; NaN, infinities, `fill` values and magnitudes from `huge` on stay exact.
     `pipeline` is "fast", "auto", "small" or a line. `threads` limits the CPU's, and 0 means one for
     each core. `progress` is True for a bar, or a function of the bytes that are done and of all.
+
+    With `base`, an earlier state of the array, the frame holds only what differs from that. It is
+    an ordinary one if that is smaller, or if the base has another dtype or shape.
     """
     values = view_of(array)
     if progress is not None:
         with watching(progress, lambda: values.extent[1]):
-            return compress_view(values, threads, options)
-    return compress_view(values, threads, options)
+            return compress_view(values, base, threads, options)
+    return compress_view(values, base, threads, options)
 
 
-def compress_view(values: View, threads: int, options: Options) -> Frame:
-    described = describe(values.dtype, values.shape, Request.of(options) if options else DEFAULTS)
+def compress_view(values: View, base: Array, threads: int, options: Options) -> Frame:
+    request = Request.of(options) if options else DEFAULTS
+    alone = describe(values.dtype, values.shape, request)
     has_long_name = len(values.dtype) > LONGEST_NAME_IN_HEADER
     tail = bytes(compress(values.dtype.encode(), threads=1)) if has_long_name else b""
-    return Frame._of(described, values.element, encode(described, values, threads), tail)
+    difference = None
+    if base is not None:
+        described = describe(values.dtype, values.shape, request, True)
+        if (earlier := base_like(values, base)) is not None:
+            made = encode(described, values, threads, earlier)
+            difference = Frame._of(described, values.element, made, tail)
+            if described.is_sparse_difference(difference.nbytes):
+                return difference
+            del made
+    whole = encode(alone, values, threads)
+    if difference is not None and difference.nbytes < whole.shape[0] + len(tail):
+        return difference
+    return Frame._of(alone, values.element, whole, tail)
 
 
 def decompress(
     frame: Frame | Array,
     *,
+    base: Array = None,
     out: Array = None,
     device: object = None,
     threads: int = 0,
     progress: Progress = None,
 ) -> Array:
-    """Restores a frame, or the bytes of one, where it lies or else on `device` or in `out`."""
+    """Restores a frame, or the bytes of one, where it lies or else on `device` or in `out`.
+
+    A difference needs its `base`, and is decoded where that lies. If `out` is the base, an error
+    changes nothing.
+    """
     own = frame if isinstance(frame, Frame) else Frame(frame)
     placed = own if device is None else own.to(device)
+    if device is not None and base is not None and out is None:
+        seen = view_of(base)
+        base = seen.moved(seen.framework, placed._bytes.device)
     if progress is not None:
         with watching(progress, lambda: own._described.uncompressed_size):
-            return placed.decompress(out, threads)
-    return placed.decompress(out, threads)
+            return placed.decompress(out, threads, base=base)
+    return placed.decompress(out, threads, base=base)
 
 
 def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0) -> _core.FrameSet:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from warppack import _core
+from warppack._bases import base_like, overlap
 from warppack._elements import MAX_NAME_BYTES, Element, numpy_dtype, shown, stored_element
 from warppack._frameworks import framework_named, view_of
 from warppack._indexing import Index, pad_bytes, selection_of, stored_origins
@@ -20,13 +21,17 @@ PathLike: TypeAlias = str | os.PathLike[str]
 NAME_FOLLOWS = "next"
 LONGEST_NAME_IN_HEADER = 256
 POINTWISE = 3
+NO_BASE = 0, 0
 
 
-def decode_into(described: _core.Descriptor, frame: View, target: View, threads: int) -> None:
+def decode_into(
+    described: _core.Descriptor, frame: View, target: View, threads: int, base: View | None = None
+) -> None:
     place = target.place(threads)
     needed = described.workspace_bytes(False, target.device)
     workspace = target.scratch(needed, place)
-    described.decompress(frame.extent, target.extent, (workspace.address, needed), place)
+    earlier = NO_BASE if base is None else base.extent
+    described.decompress(frame.extent, earlier, target.extent, (workspace.address, needed), place)
 
 
 def read_long_name(tail: View) -> tuple[str, int]:
@@ -47,7 +52,7 @@ class Frame:
     """
 
     def __init__(self, data: Array) -> None:
-        viewed = data if isinstance(data, View) else view_of(data)
+        viewed = view_of(data)
         self._bytes = viewed.part(0, [viewed.extent[1]])
         self._bytes.dtype = "u8"
         described, end = _core.Descriptor.read(self._bytes.extent, self._bytes.place())
@@ -99,6 +104,14 @@ class Frame:
         return self._described.route
 
     @property
+    def base_hash(self) -> str | None:
+        """Of a difference, the hash of its base as 32 hexadecimal digits. None if it needs none."""
+        if not self._described.is_difference:
+            return None
+        start = self._start()
+        return self._described.base_hash(start.extent)
+
+    @property
     def device(self) -> str:
         return device_name(self._bytes.device)
 
@@ -114,7 +127,7 @@ class Frame:
     @property
     def max_error(self) -> float:
         """0 if it is lossless. Under a pointwise bound, a fraction of each value."""
-        start = self._bytes.part(0, [self._described.table_end]).moved(NUMPY, HOST)
+        start = self._start()
         kind, bound = _core.resolved_bound(start.extent)
         return bound * math.sqrt(2) if self._element.is_complex and kind != POINTWISE else bound
 
@@ -122,7 +135,8 @@ class Frame:
         array = f"{'x'.join(map(str, self.shape)) or 'scalar'} of {shown(self._element.name)}"
         error = f", error at most {self.max_error:.7g}" if self.max_error else ""
         size = f"{self.nbytes} bytes, ratio {self.ratio:.3f}"
-        return f"<warppack.Frame {array} on {self.device}, {size}{error}, {self.route} route>"
+        kind = f"a difference from {self.base_hash}" if self.base_hash else f"{self.route} route"
+        return f"<warppack.Frame {array} on {self.device}, {size}{error}, {kind}>"
 
     def __str__(self) -> str:
         return "\n  ".join([repr(self), *self.pipelines])
@@ -155,20 +169,26 @@ class Frame:
     def load(cls, path: PathLike) -> "Frame":
         return cls(_core.read_file(path))
 
-    def decompress(self, out: Array = None, threads: int = 0) -> Array:
-        """Into a new array of the kind that was compressed, or into `out`, wherever that is."""
+    def decompress(self, out: Array = None, threads: int = 0, *, base: Array = None) -> Array:
+        """Into `out`, wherever that is, or a new array of the kind of `base` or else of its own."""
+        earlier = None if base is None else view_of(base)
         if out is None:
-            target = self._new(self.shape)
-            self._decode_into(target, threads)
+            target = (self._bytes if earlier is None else earlier).new(
+                self.shape, self._element.name
+            )
+            self._decode_into(target, threads, earlier)
             return target.result()
         target = view_of(out)
         if (target.dtype, target.shape) != (self._element.name, self.shape):
             raise UsageError(f"out must be a writable, C-ordered {self.shape} of {self.dtype}")
-        target.framework.overwrite(out, target, lambda own: self._decode_into(own, threads))
+        target.framework.overwrite(
+            out, target, lambda own: self._decode_into(own, threads, earlier)
+        )
         return out
 
     def __getitem__(self, key: object) -> Array:
         """Indexes as NumPy does, with one list at most, and decodes only the touched tiles."""
+        self._described.refuse_difference()
         index = Index.of(key, self.shape)
         part = self._new(index.shape)
         chosen = selection_of(index.axes, self._described.shape)
@@ -213,11 +233,28 @@ class Frame:
     def _new(self, shape: Sequence[int]) -> View:
         return self._bytes.new(shape, self._element.name)
 
-    def _decode_into(self, target: View, threads: int) -> None:
+    def _start(self) -> View:
+        return self._bytes.part(0, [self._described.table_end]).moved(NUMPY, HOST)
+
+    def _decode_into(self, target: View, threads: int, base: View | None = None) -> None:
         frame = self._bytes
         if frame.device != target.device:
             frame = frame.moved(target.framework, target.device)
-        decode_into(self._described, frame, target, threads)
+        if base is None:
+            decode_into(self._described, frame, target, threads)
+        elif self._described.is_difference:
+            if (fitting := base_like(target, base)) is None:
+                raise UsageError(
+                    f"the frame is a difference from {self.shape} of {shown(target.dtype)}, "
+                    f"and the base is {base.shape} of {shown(base.dtype)}"
+                )
+            decode_into(self._described, frame, target, threads, fitting)
+        else:
+            # An ordinary frame is checked as it is decoded, and damage must spare the base.
+            staged = target.new(target.shape, target.dtype) if overlap(target, base) else target
+            decode_into(self._described, frame, staged, threads)
+            if staged is not target:
+                target.copy_from(staged)
 
     def _origins(self, origins: Array) -> View:
         stored = stored_origins(origins, len(self.shape), self._element)

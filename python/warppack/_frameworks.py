@@ -223,6 +223,8 @@ def view_of(array: Array) -> View:
     package = package_of(kind)
     if package in _KINDS:
         return framework_named(package).view(array)
+    if isinstance(array, View):
+        return array
     if isinstance(array, DeviceArray):
         return array._view.part(0, array.shape)
     if package and (values := _columns.values_of(array, package)) is not None:

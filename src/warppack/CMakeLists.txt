@@ -15,6 +15,7 @@ add_library(warppack
   pipeline/pipeline.cpp
   engine/cpu/decode.cpp
   engine/cpu/encode.cpp
+  engine/cpu/frame_assembly.cpp
   engine/cpu/light_chain.cpp
   engine/cpu/range.cpp
   engine/cpu/tile_encoder.cpp
@@ -28,6 +29,9 @@ add_library(warppack
   engine/cuda/route/traits.cpp
   engine/cuda/route/warp_router.cpp
   engine/cuda/route/workspace.cpp
+  engine/difference/cpu_decode.cpp
+  engine/difference/cpu_encode.cpp
+  engine/difference/rows.cpp
   choose/candidates.cpp
   choose/columns.cpp
   choose/fields.cpp
@@ -38,6 +42,7 @@ add_library(warppack
   array/cpu.cpp
   array/cuda.cpp
   array/descriptor.cpp
+  array/difference.cpp
   array/inspect.cpp
   array/many.cpp
   array/reader.cpp
@@ -85,6 +90,7 @@ if(WARPPACK_HAS_CUDA)
     engine/cuda/kernels/encode_matching.cu
     engine/cuda/kernels/encode_survey.cu
     engine/cuda/runtime.cpp
+    engine/difference/launch.cu
   )
   # The static runtime loads the driver on first use, so programs start on a machine without one.
   # The shared library hides its copy, so a program that calls CUDA itself gets another.
@@ -93,7 +99,8 @@ if(WARPPACK_HAS_CUDA)
   set_source_files_properties(engine/cuda/runtime.cpp PROPERTIES
     COMPILE_DEFINITIONS WARPPACK_OLDEST_ARCHITECTURE=${WARPPACK_OLDEST_ARCHITECTURE})
 else()
-  target_sources(warppack PRIVATE batch/absent.cpp engine/cuda/absent.cpp)
+  target_sources(warppack PRIVATE batch/absent.cpp engine/cuda/absent.cpp
+    engine/difference/absent.cpp)
 endif()
 
 if(BUILD_SHARED_LIBS)

@@ -4,6 +4,7 @@
 #include "warppack/array/bound.hpp"
 #include "warppack/array/cpu.hpp"
 #include "warppack/array/cuda.hpp"
+#include "warppack/array/difference.hpp"
 #include "warppack/array/inspect.hpp"
 #include "warppack/array/many.hpp"
 #include "warppack/batch/cpu.hpp"

@@ -4,6 +4,7 @@
 #include "warppack/batch/kernels.cuh"
 #include "warppack/engine/cuda/enqueue.cuh"
 #include "warppack/engine/cuda/kernels/batch_kernels.cuh"
+#include "warppack/engine/difference/enqueue.cuh"
 
 namespace warppack::test {
 namespace {
@@ -14,8 +15,15 @@ class fiber_backend final : public host_backend {
 
   compress_result compress(const descriptor& described, array_input input,
                            std::span<std::byte> frame) override {
-    const auto workspace = place_poison(encode_workspace_bytes(described.plan(), queue_.limits()));
     compress_result result{1, {1}};
+    if (described.is_difference()) {
+      namespace own = engine::difference;
+      own::enqueue_encode(queue_, described.plan(), checked_buffers(described, input, frame),
+                          input.base.data(), &result,
+                          place_poison(own::encode_workspace_bytes(described.plan())));
+      return result;
+    }
+    const auto workspace = place_poison(encode_workspace_bytes(described.plan(), queue_.limits()));
     engine::cuda::enqueue_encode(queue_, described.plan(), checked_buffers(described, input, frame),
                                  &result, workspace);
     return result;
@@ -23,8 +31,14 @@ class fiber_backend final : public host_backend {
 
   status decompress(const descriptor& described, std::span<const std::byte> frame,
                     array_output output) override {
-    const auto workspace = place_poison(decode_workspace_bytes(described.plan(), queue_.limits()));
     status outcome{1};
+    if (described.is_difference()) {
+      namespace own = engine::difference;
+      own::enqueue_decode(queue_, described.plan(), checked_buffers(described, frame, output),
+                          output.base.data(), &outcome, place_poison(own::decode_workspace_bytes));
+      return outcome;
+    }
+    const auto workspace = place_poison(decode_workspace_bytes(described.plan(), queue_.limits()));
     engine::cuda::enqueue_decode(queue_, described.plan(),
                                  checked_buffers(described, frame, output), &outcome, workspace);
     return outcome;

@@ -1,5 +1,7 @@
 #include "warppack/array/buffers.hpp"
 
+#include <functional>
+
 #include "warppack/core/error.hpp"
 
 namespace warppack {
@@ -20,6 +22,19 @@ void check_array(const descriptor& described, u64 value_bytes, u64 validity_byte
   }
 }
 
+void check_base(const descriptor& described, std::span<const std::byte> base) {
+  if (!described.is_difference() || base.size() == described.uncompressed_size()) return;
+  if (base.empty()) throw error(error_kind::usage, "the frame is a difference, and needs its base");
+  throw error(error_kind::usage, "the base has ", base.size(), " bytes, and the array ",
+              described.uncompressed_size());
+}
+
+bool overlap(std::span<const std::byte> one, std::span<const std::byte> other) {
+  const std::less<> is_before;
+  return is_before(one.data(), other.data() + other.size()) &&
+         is_before(other.data(), one.data() + one.size());
+}
+
 /// Engines tell by a null pointer that there is none, and an empty span may point anywhere.
 template <class T>
 T* data_or_null(std::span<T> optional) {
@@ -31,6 +46,7 @@ T* data_or_null(std::span<T> optional) {
 engine::encode_buffers checked_buffers(const descriptor& described, array_input input,
                                        std::span<std::byte> frame) {
   check_array(described, input.values.size(), input.validity.size());
+  check_base(described, input.base);
   if (frame.size() < described.plan().first_tile_at) {
     check(status::of_frame(fault::output_too_small));
   }
@@ -40,6 +56,11 @@ engine::encode_buffers checked_buffers(const descriptor& described, array_input 
 engine::decode_buffers checked_buffers(const descriptor& described,
                                        std::span<const std::byte> frame, array_output output) {
   check_array(described, output.values.size(), output.validity.size());
+  check_base(described, output.base);
+  if (described.is_difference() && output.base.data() != output.values.data() &&
+      overlap(output.base, output.values)) {
+    throw error(error_kind::usage, "the output must be the base itself, or lie apart from it");
+  }
   if (!output.tile_faults.empty() && output.tile_faults.size() != described.tile_count()) {
     throw error(error_kind::usage, "the frame has ", described.tile_count(),
                 " tiles, but there is room for ", output.tile_faults.size(), " faults");

@@ -2,6 +2,7 @@
 
 #include "warppack/core/host_bytes.hpp"
 #include "warppack/engine/cpu/engine.hpp"
+#include "warppack/engine/difference/engine.hpp"
 
 namespace warppack::cpu {
 
@@ -14,10 +15,18 @@ std::vector<std::byte> compress(const descriptor& described, array_input input, 
 
 u64 compress(const descriptor& described, array_input input, std::span<std::byte> frame,
              u32 threads) {
-  const compress_result result =
-      engine::cpu::encode(described.plan(), checked_buffers(described, input, frame), threads);
+  const compress_result result = try_compress(described, input, frame, threads);
   check(result.status);
   return result.frame_bytes;
+}
+
+compress_result try_compress(const descriptor& described, array_input input,
+                             std::span<std::byte> frame, u32 threads) {
+  const engine::encode_buffers buffers = checked_buffers(described, input, frame);
+  if (described.is_difference()) {
+    return engine::difference::encode(described.plan(), buffers, input.base.data(), threads);
+  }
+  return engine::cpu::encode(described.plan(), buffers, threads);
 }
 
 std::vector<std::byte> decompress(std::span<const std::byte> frame, u32 threads) {
@@ -33,7 +42,11 @@ void decompress(std::span<const std::byte> frame, array_output output, u32 threa
 
 status try_decompress(const descriptor& described, std::span<const std::byte> frame,
                       array_output output, u32 threads) {
-  return engine::cpu::decode(described.plan(), checked_buffers(described, frame, output), threads);
+  const engine::decode_buffers buffers = checked_buffers(described, frame, output);
+  if (described.is_difference()) {
+    return engine::difference::decode(described.plan(), buffers, output.base.data(), threads);
+  }
+  return engine::cpu::decode(described.plan(), buffers, threads);
 }
 
 }  // namespace warppack::cpu

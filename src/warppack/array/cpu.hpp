@@ -13,6 +13,10 @@ std::vector<std::byte> compress(const descriptor& described, array_input input, 
 u64 compress(const descriptor& described, array_input input, std::span<std::byte> frame,
              u32 threads = 0);
 
+/// Returns a fault instead of throwing it.
+[[nodiscard]] compress_result try_compress(const descriptor& described, array_input input,
+                                           std::span<std::byte> frame, u32 threads = 0);
+
 /// The values of a frame without nulls. Throws on any fault.
 std::vector<std::byte> decompress(std::span<const std::byte> frame, u32 threads = 0);
 

@@ -3,6 +3,7 @@
 #include "warppack/array/waiting.hpp"
 #include "warppack/engine/cuda/engine.hpp"
 #include "warppack/engine/cuda/route/workspace.hpp"
+#include "warppack/engine/difference/engine.hpp"
 #include "warppack/format/header.hpp"
 
 namespace warppack::cuda {
@@ -22,11 +23,17 @@ std::span<std::byte> aligned_part(std::span<std::byte> workspace) {
 }  // namespace
 
 u64 compress_workspace_size(const descriptor& described) {
+  if (described.is_difference()) {
+    return with_room_to_align(engine::difference::encode_workspace_bytes(described.plan()));
+  }
   return with_room_to_align(
       engine::cuda::encode_workspace_bytes(described.plan(), current_limits()));
 }
 
 u64 decompress_workspace_size(const descriptor& described) {
+  if (described.is_difference()) {
+    return with_room_to_align(engine::difference::decode_workspace_bytes);
+  }
   return with_room_to_align(
       engine::cuda::decode_workspace_bytes(described.plan(), current_limits()));
 }
@@ -35,6 +42,10 @@ void compress_async(const descriptor& described, array_input input, std::span<st
                     compress_result* result, std::span<std::byte> workspace, cuda_stream stream) {
   check_place(result, "result");
   const engine::encode_buffers buffers = checked_buffers(described, input, frame);
+  if (described.is_difference()) {
+    return engine::difference::encode_async(described.plan(), buffers, input.base.data(), result,
+                                            aligned_part(workspace), stream);
+  }
   engine::cuda::encode_async(described.plan(), buffers, result, aligned_part(workspace), stream);
 }
 
@@ -43,6 +54,10 @@ void decompress_async(const descriptor& described, std::span<const std::byte> fr
                       cuda_stream stream) {
   check_place(outcome, "status");
   const engine::decode_buffers buffers = checked_buffers(described, frame, output);
+  if (described.is_difference()) {
+    return engine::difference::decode_async(described.plan(), buffers, output.base.data(), outcome,
+                                            aligned_part(workspace), stream);
+  }
   engine::cuda::decode_async(described.plan(), buffers, outcome, aligned_part(workspace), stream);
 }
 

@@ -6,6 +6,7 @@
 #include "warppack/choose/candidates.hpp"
 #include "warppack/core/error.hpp"
 #include "warppack/core/status.hpp"
+#include "warppack/format/difference.hpp"
 #include "warppack/pipeline/bound.hpp"
 #include "warppack/pipeline/lower.hpp"
 
@@ -72,6 +73,23 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
   return header;
 }
 
+format::header difference_header(dtype type, const shape& extents,
+                                 const compress_options& options) {
+  if (static_cast<u32>(type) >= dtype_count) throw error(error_kind::usage, "no such dtype");
+  if (options.bound.kind != bound_kind::none) {
+    throw error(error_kind::usage, "a difference from a base is lossless, so it takes no bound");
+  }
+  format::header header;
+  header.type = type;
+  header.element = options.element;
+  header.extents = extents;
+  header.tile_checksum = format::checksum_kind::mixed;
+  header.nullable = options.nullable;
+  header.is_difference = true;
+  header.table_bytes = sizeof(format::difference_table);
+  return header;
+}
+
 /// Each tile costs time and 32 bytes or more, and a file's records have room for only so many. A
 /// few tiny ones do no harm.
 void check_tile_is_of_use(const shape& given, const shape& extents, const frame_plan& frame) {
@@ -111,6 +129,10 @@ struct descriptor::contents {
 };
 
 descriptor::descriptor(dtype type, const shape& extents, const compress_options& options) {
+  if (options.difference) {
+    contents_ = std::make_shared<contents>(difference_header(type, extents, options));
+    return;
+  }
   const choose::choice chosen = make_choice(type, extents, options);
   const auto made = std::make_shared<contents>(make_header(type, extents, options, chosen));
   if (!options.tile.empty()) check_tile_is_of_use(options.tile, extents, made->plan);
@@ -165,6 +187,7 @@ void descriptor::refuse_difference() const {
 }
 
 u64 descriptor::max_compressed_size() const {
+  if (is_difference()) return plan().first_tile_at + format::padded(uncompressed_size());
   const u64 roots = plan().plans[0].count;
   const u64 directory_and_padding = format::directory_bytes(plan().plans[0].count) + 15 * roots;
   return plan().first_tile_at + tile_count() * directory_and_padding + uncompressed_size() +

@@ -17,6 +17,8 @@ frame_usage inspect(const descriptor& described, std::span<const std::byte> fram
                     0,
                     {}};
 
+  if (described.is_difference()) return usage;
+
   const std::vector<pipeline> trees = recorded_trees(format::parse_header(frame));
   for (u32 index = 0; index < planned.plan_count; ++index) {
     std::vector<pipeline> own(planned.plans[0].count);
@@ -49,6 +51,8 @@ frame_usage inspect(const descriptor& described, std::span<const std::byte> fram
 
 gpu_route route_of(const descriptor& described) {
   using namespace engine::cuda;
+  if (described.is_difference())
+    return {to_string(kernel_class::compiled), to_string(kernel_class::compiled)};
   const auto name = [&](task what) {
     return to_string(find_route(described.plan(), {what}, reference_device).kernel.kind);
   };

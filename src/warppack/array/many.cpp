@@ -19,8 +19,10 @@ auto naming_task(std::size_t task, const Call& call) {
 
 engine::decode_buffers buffers_of(std::span<const decode_task> tasks, std::size_t number) {
   const decode_task& task = tasks[number];
-  return naming_task(number,
-                     [&] { return checked_buffers(task.described, task.frame, task.output); });
+  return naming_task(number, [&] {
+    task.described.refuse_difference();
+    return checked_buffers(task.described, task.frame, task.output);
+  });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ namespace warppack::cuda {
 engine::cuda::light_frame detail::readable_frame(const descriptor& described,
                                                  std::span<const std::byte> frame,
                                                  std::size_t value_bytes) {
+  described.refuse_difference();
   if (value_bytes != size_of(described.type())) {
     throw error(error_kind::usage, "a frame of ", to_string(described.type()),
                 " cannot be read as values of ", value_bytes, " bytes");

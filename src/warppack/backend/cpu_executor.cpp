@@ -4,7 +4,6 @@
 #include "warppack/backend/executor.hpp"
 #include "warppack/batch/cpu.hpp"
 #include "warppack/core/threads.hpp"
-#include "warppack/engine/cpu/engine.hpp"
 #include "warppack/gather/cpu.hpp"
 
 namespace warppack {
@@ -77,8 +76,7 @@ held_bytes cpu_executor::receive(u64 bytes, const producer& produce) {
 void cpu_executor::encode_async(const descriptor& described, array_input input,
                                 std::span<std::byte> frame, compress_result* result,
                                 held<std::byte>& /*workspace*/) {
-  *result =
-      engine::cpu::encode(described.plan(), checked_buffers(described, input, frame), threads());
+  *result = cpu::try_compress(described, input, frame, threads());
 }
 
 void cpu_executor::decode_async(const decode_task& task, status* outcome,

@@ -4,6 +4,7 @@
 
 #include "warppack/core/status.hpp"
 #include "warppack/format/byte_stream.hpp"
+#include "warppack/format/difference.hpp"
 #include "warppack/format/element.hpp"
 
 namespace warppack::format {
@@ -46,6 +47,7 @@ std::vector<std::byte> serialize(const header& value) {
   bytes.resize(padded(bytes.size()));
 
   const int flags = (value.element.empty() ? 0 : flag_element) |
+                    (value.is_difference ? flag_difference : 0) |
                     (value.checksums ? flag_checksums : 0) | (value.nullable ? flag_nullable : 0) |
                     (value.tile_checksum == checksum_kind::mixed ? flag_mixed_checksums : 0);
   store_le(&bytes[field::magic], frame_magic);
@@ -98,7 +100,8 @@ header parse_header(std::span<const std::byte> frame) {
 
   const auto byte_at = [&](u32 offset) { return load_le<u8>(&frame[offset]); };
   require_known(byte_at(field::type) < dtype_count, "a dtype");
-  constexpr u8 known_flags = flag_checksums | flag_nullable | flag_mixed_checksums | flag_element;
+  constexpr u8 known_flags =
+      flag_checksums | flag_nullable | flag_mixed_checksums | flag_element | flag_difference;
   require_known((byte_at(field::flags) & ~known_flags) == 0, "a flag");
   require_known(byte_at(field::bound_kind) <= static_cast<u8>(bound_kind::pointwise),
                 "a kind of error bound");
@@ -110,12 +113,13 @@ header parse_header(std::span<const std::byte> frame) {
     parsed.tile_checksum = checksum_kind::mixed;
   }
   parsed.nullable = (byte_at(field::flags) & flag_nullable) != 0;
+  parsed.is_difference = (byte_at(field::flags) & flag_difference) != 0;
   parsed.bound = static_cast<bound_kind>(byte_at(field::bound_kind));
   parsed.bound_amount = load_le<double>(&frame[field::bound]);
   parsed.pipeline_count = byte_at(field::pipeline_count);
   parsed.table_bytes = load_le<u64>(&frame[field::table_bytes]);
   parsed.extents.resize(byte_at(field::rank));
-  parsed.tile.resize(byte_at(field::rank));
+  parsed.tile.resize(parsed.is_difference ? 0 : byte_at(field::rank));
 
   const auto stored = frame.first(covered - parsed.table_bytes);
   byte_reader reader(stored.subspan(field::shape), "the frame's header");

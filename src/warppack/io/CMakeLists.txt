@@ -1,5 +1,6 @@
 target_sources(warppack PRIVATE
   array_file.cpp
+  base_files.cpp
   checkpoint_manifest.cpp
   containers.cpp
   fetch.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "warppack/backend/conveyor.hpp"
+#include "warppack/core/watch.hpp"
 #include "warppack/io/fetch.hpp"
 #include "warppack/pipeline/plan.hpp"
 #include "warppack/slice/frame_slicer.hpp"
@@ -24,6 +25,10 @@ array_file::array_file(const std::string& path)
 
 const stored_array& array_file::array(const std::string& name) const {
   return *within(records_.name(), [&] { return &catalog_.array(name); });
+}
+
+std::string array_file::base_name() const {
+  return within(records_.name(), [&] { return catalog_.base_name(records_); });
 }
 
 template <class Work>
@@ -89,13 +94,15 @@ void array_file::read(std::span<const target> targets, executor& on) const {
   constexpr std::size_t most_frames = 256;
   std::vector<std::pair<std::span<const frame_task>, u64>> batches;
   for (const frame_task& task : frames) {
-    if (batches.empty() || batches.back().second + task.listed().bytes > batch_bytes ||
+    // A difference is small, and its base is not.
+    const u64 weight = task.listed().bytes + (base_ || task.of.base ? task.listed().detail : 0);
+    if (batches.empty() || batches.back().second + weight > batch_bytes ||
         batches.back().first.size() == most_frames) {
       batches.emplace_back(std::span(&task, 0), 0);
     }
     auto& [batch, bytes] = batches.back();
     batch = {batch.data(), batch.size() + 1};
-    bytes += task.listed().bytes;
+    bytes += weight;
   }
   convey(on, batches.size(), [&](u64 number) {
     return queued_piece(on, batches[number].second, [&, number](executor& lane) {
@@ -107,27 +114,71 @@ void array_file::read(std::span<const target> targets, executor& on) const {
 std::function<void()> array_file::queue_frames(std::span<const frame_task> frames,
                                                executor& on) const {
   std::vector<frame_start> starts;
-  starts.reserve(frames.size());
+  std::vector<const stored_array*> arrays;
+  std::vector<decode_task> tasks;
   for (const frame_task& own : frames) {
-    starts.push_back(
-        within_array(*own.of.array, [&] { return read_start(*own.of.array, own.frame); }));
+    const stored_array& array = *own.of.array;
+    const auto values = own.of.values.subspan(array.first_bytes[own.frame], own.listed().detail);
+    frame_start start = within_array(array, [&] { return read_start(array, own.frame); });
+    if (start.described.is_difference()) {
+      const held_bytes base = read_base(array, start, own.of.base, on);
+      decode_frame(array, start, {.values = values, .base = base.span()}, on);
+      continue;
+    }
+    tasks.push_back({start.described, {}, {values}});
+    arrays.push_back(&array);
+    starts.push_back(std::move(start));
   }
+  if (tasks.empty()) return [] {};
   const std::vector<held_bytes> fetched =
       within(records_.name(), [&] { return fetch_frames(records_, starts, on); });
-  std::vector<decode_task> tasks;
-  for (std::size_t i = 0; i < frames.size(); ++i) {
-    const auto& [array, values] = frames[i].of;
-    tasks.push_back(
-        {starts[i].described,
-         fetched[i].span(),
-         {values.subspan(array->first_bytes[frames[i].frame], frames[i].listed().detail)}});
-  }
-  return [this, frames, &on, fetched, outcomes = on.decode_all_async(tasks),
+  for (std::size_t i = 0; i < tasks.size(); ++i) tasks[i].frame = fetched[i].span();
+  return [this, arrays, &on, fetched, outcomes = on.decode_all_async(tasks),
           starts = std::move(starts)] {
     const std::vector<status> known = on.read_outcomes(outcomes);
-    for (std::size_t i = 0; i < frames.size(); ++i)
-      within_array(*frames[i].of.array, [&] { check_tiles(known[i], starts[i]); });
+    for (std::size_t i = 0; i < arrays.size(); ++i)
+      within_array(*arrays[i], [&] { check_tiles(known[i], starts[i]); });
   };
+}
+
+held_bytes array_file::read_base(const stored_array& array, const frame_start& start,
+                                 base_reader base, executor& on) const {
+  if (!start.described.is_difference()) return {};
+  if (!base && base_) base = base_(array.info);
+  held_bytes values = base ? base(start.record.first_byte, start.listed.detail, on) : held_bytes{};
+  if (values.size() == start.listed.detail) return values;
+  throw missing_base(concat(records_.name(), ": ", quote(array.info.name)), base_name(),
+                     base_ != nullptr);
+}
+
+void array_file::decode_frame(const stored_array& array, const frame_start& start,
+                              array_output output, executor& on) const {
+  within_array(array, [&] {
+    const held_bytes frame = fetch_frames(records_, {&start, 1}, on).front();
+    check_tiles(on.try_decode({start.described, frame.span(), output}), start);
+  });
+}
+
+held_bytes array_file::read_range(const stored_array& array, u64 first_byte, u64 bytes,
+                                  executor& on) const {
+  const watch::guest not_progress(nullptr);
+  held<std::byte> range;
+  for (u64 done = 0; done < bytes;) {
+    const std::size_t frame = std::ranges::upper_bound(array.first_bytes, first_byte + done) -
+                              array.first_bytes.begin() - 1;
+    const frame_start start = within_array(array, [&] { return read_start(array, frame); });
+    // The base comes first, so that a chain holds two frames' values at a time, however long.
+    const held_bytes base = read_base(array, start, {}, on);
+    const held<std::byte> values = on.allocate_bytes(start.listed.detail);
+    decode_frame(array, start, {.values = values.span(), .base = base.span()}, on);
+    const u64 skipped = first_byte + done - array.first_bytes[frame];
+    const u64 taken = lesser(values.size() - skipped, bytes - done);
+    if (taken == bytes) return values.part(skipped, bytes);
+    if (range.empty()) range = on.allocate_bytes(bytes);
+    on.copy(range.data() + done, values.data() + skipped, taken);
+    done += taken;
+  }
+  return range;
 }
 
 void array_file::read(const stored_array& array, const selection& chosen,
@@ -185,6 +236,7 @@ bool array_file::is_quicker_on_host(const stored_array& array, const selection& 
   if (met.empty() || chosen.elements() * size_of(array.info.type) > (32 << 20)) return false;
   const auto& [frame, first] = *met.begin();
   const descriptor described = checked_start(array, frame).described;
+  if (described.is_difference()) return false;
   const u64 tiles = frame_slicer(chosen, first.blocks, described, first.box.start).tiles().size();
   return tiles * element_count(described.tile()).value() * size_of(array.info.type) <= (1 << 20);
 }
@@ -194,6 +246,16 @@ void array_file::read_tiles(const stored_array& array, const selection& chosen,
                             executor& on) const {
   const auto take = [&](std::size_t frame, const met_frame& own, executor& lane) {
     const frame_start start = checked_start(array, frame);
+    if (start.described.is_difference()) {
+      // Its base can only be checked whole. A frame that stores the result can then be sliced.
+      const descriptor stored(array.info.type, own.box.extents,
+                              {.pipeline = "store", .checksums = false});
+      const held_bytes values =
+          read_range(array, array.first_bytes[frame], start.listed.detail, lane);
+      const held_bytes tiles = lane.encode_in_room(stored, {values.span()});
+      return check(
+          frame_slicer(chosen, own.blocks, stored, own.box.start).take(tiles.span(), result, lane));
+    }
     const frame_slicer slicer(chosen, own.blocks, start.described, own.box.start);
     const held_bytes tiles = fetch_tiles(records_, start, slicer.tiles(), lane);
     check_tiles(slicer.take(tiles.span(), result, lane), start);
@@ -201,8 +263,9 @@ void array_file::read_tiles(const stored_array& array, const selection& chosen,
   auto next = met.begin();
   convey(on, met.size(), [&](u64 /*number*/) {
     const auto own = next++;
-    return piece{array.frames[own->first].bytes,
-                 [&, own](executor& lane) { take(own->first, own->second, lane); }};
+    return piece{
+        array.frames[own->first].bytes + (base_ ? 3 * u64{array.frames[own->first].detail} : 0),
+        [&, own](executor& lane) { take(own->first, own->second, lane); }};
   });
 }
 

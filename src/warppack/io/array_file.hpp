@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "warppack/backend/executor.hpp"
+#include "warppack/io/base_reader.hpp"
 #include "warppack/io/wpk_catalog.hpp"
 
 namespace warppack::io {
@@ -17,6 +18,8 @@ class array_file {
   struct target {
     const stored_array* array;
     std::span<std::byte> values;
+    /// In the place of the file's base. It may give `values` themselves.
+    base_reader base = {};
   };
 
   /// Reads the directory and the arrays' records. The file cannot be a pipe.
@@ -27,11 +30,18 @@ class array_file {
   /// Throws if it is not there or cannot be read.
   const stored_array& array(const std::string& name) const;
 
+  /// Empty if the file names none.
+  std::string base_name() const;
+  /// For the frames that are differences. Reading a part of one decodes all of it.
+  void set_base(base_finder base) { base_ = std::move(base); }
+
   /// Whole arrays. Giving all in one call keeps the link busy between them.
   void read(std::span<const target> targets, executor& on) const;
   /// Reads only the tiles that the selection touches and, once, the indexes of their frames.
   void read(const stored_array& array, const selection& chosen, std::span<std::byte> result,
             executor& on) const;
+  /// A stretch of an array's bytes, by whole frames. It uses no lanes, so a piece may call it.
+  held_bytes read_range(const stored_array& array, u64 first_byte, u64 bytes, executor& on) const;
 
  private:
   struct frame_task {
@@ -58,11 +68,18 @@ class array_file {
                   std::span<std::byte> result, executor& on) const;
   bool is_quicker_on_host(const stored_array& array, const selection& chosen,
                           const frames_met& met) const;
+  /// Nothing unless the frame is a difference. If `base` is empty, it asks the file's.
+  held_bytes read_base(const stored_array& array, const frame_start& start, base_reader base,
+                       executor& on) const;
+  /// Waits.
+  void decode_frame(const stored_array& array, const frame_start& start, array_output output,
+                    executor& on) const;
   /// Gives the call that waits for them and checks them.
   std::function<void()> queue_frames(std::span<const frame_task> frames, executor& on) const;
 
   record_reader records_;
   wpk_catalog catalog_;
+  base_finder base_;
   /// By their offset, frames whose index has been checked. They keep no index.
   mutable std::unordered_map<u64, frame_start> checked_;
   mutable std::mutex checked_mutex_;

@@ -178,6 +178,7 @@ void record_stream::read_other(const record_header& record) {
     array_count_.reset();
   }
   const auto body = read_checked_body(record);
+  if (body && record.kind == record_kind::base) base_name_ = parse_metadata(*body);
   if (body && record.kind == record_kind::metadata && on_metadata_) {
     on_metadata_(parse_metadata(*body));
   }

@@ -47,6 +47,8 @@ class record_stream {
   std::optional<u64> open_append() const { return open_append_; }
   /// From now on, `take` gets the JSON of each `meta` record.
   void on_metadata(metadata_handler take) { on_metadata_ = std::move(take); }
+  /// As far as it has read. Empty if the file names no base.
+  const std::string& base_name() const { return base_name_; }
 
   /// All records so far.
   const directory& seen() const { return seen_; }
@@ -84,6 +86,7 @@ class record_stream {
   std::optional<std::vector<u64>> listed_starts_;
   std::optional<u64> open_append_;
   metadata_handler on_metadata_;
+  std::string base_name_;
   bool has_sought_moved_ = false;
   std::optional<moved_records> moved_;
 };

@@ -68,6 +68,7 @@ wpk_catalog::wpk_catalog(const record_reader& records) : file_name_(records.name
   record_kind open = gap_kind;
   for (const directory::entry& listed : list_records(records)) {
     if (listed.kind == record_kind::metadata) metadata_.push_back(listed);
+    if (listed.kind == record_kind::base) base_ = listed;
     if (listed.kind != gap_kind && !is_content(listed.kind)) continue;
     if (listed.kind == record_kind::frame && open == record_kind::array) {
       items_.back().array.frames.push_back(listed);
@@ -238,6 +239,10 @@ std::vector<std::string> wpk_catalog::metadata(const record_reader& records) con
     texts.push_back(parse_metadata(records.read_body(listed)));
   }
   return texts;
+}
+
+std::string wpk_catalog::base_name(const record_reader& records) const {
+  return base_ ? parse_metadata(records.read_body(*base_)) : "";
 }
 
 std::vector<const wpk_catalog::item*> wpk_catalog::candidates(record_kind kind) const {

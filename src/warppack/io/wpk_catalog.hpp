@@ -46,6 +46,8 @@ class wpk_catalog {
   std::vector<std::string> names() const;
   /// The JSON of each `meta` record. Later keys replace earlier ones. Throws if one is damaged.
   std::vector<std::string> metadata(const record_reader& records) const;
+  /// Empty if the file names no base. Throws likewise.
+  std::string base_name(const record_reader& records) const;
 
   /// The array of that name, or else the only one. Throws if it is not there or cannot be read.
   const stored_array& array(const std::optional<std::string>& name) const;
@@ -76,6 +78,7 @@ class wpk_catalog {
   std::vector<item> items_;
   std::unordered_map<std::string, std::size_t> array_numbers_;
   std::vector<directory::entry> metadata_;
+  std::optional<directory::entry> base_;
   std::optional<error> first_fault_;
   std::optional<error> fault_at_end_;
   bool has_sound_item_ = false;

@@ -2,7 +2,9 @@
 #include <mutex>
 
 #include "warppack/array/bound.hpp"
+#include "warppack/array/difference.hpp"
 #include "warppack/backend/conveyor.hpp"
+#include "warppack/core/watch.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/wpk_writer.hpp"
 #include "warppack/pipeline/plan.hpp"
@@ -58,11 +60,31 @@ void add_pieces(const array_source& source, std::size_t number, executor& on,
   }
 }
 
+std::pair<descriptor, held_bytes> smaller_frame(const descriptor& alone, array_input input,
+                                                executor& lane) {
+  if (input.base.empty()) return {alone, lane.encode_in_room(alone, input)};
+  const descriptor described(alone.type(), alone.extents(),
+                             {.nullable = alone.nullable(),
+                              .bound = {alone.bound(), alone.bound_amount()},
+                              .element = alone.element(),
+                              .difference = true});
+  const held_bytes difference = lane.encode_in_room(described, input);
+  if (is_sparse_difference(described, difference.size())) return {described, difference};
+  const watch::guest counted_already(nullptr);
+  const held_bytes whole = lane.encode_in_room(alone, input);
+  if (whole.size() <= difference.size()) return {alone, whole};
+  return {described, difference};
+}
+
 }  // namespace
 
-outgoing_frame wpk_writer::encode_frame(const descriptor& described, array_input input,
+u64 bytes_to_encode(const descriptor& alone, bool has_base) {
+  return (has_base ? 3 : 1) * alone.max_compressed_size() + scratch_on_host(alone);
+}
+
+outgoing_frame wpk_writer::encode_frame(const descriptor& alone, array_input input,
                                         executor& lane) const {
-  const held_bytes frame = lane.encode_in_room(described, input);
+  const auto [described, frame] = smaller_frame(alone, input, lane);
   if (!file_->gains_from_threads() || !described.has_checksums() || frame.size() < (1 << 20)) {
     return {described, lane.to_host(frame)};
   }
@@ -95,9 +117,11 @@ void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) 
   }
   const auto code = [&](array_piece& own, executor& lane) {
     if (!own.described) return;
-    const auto values =
-        arrays[own.array].values.subspan(own.first_byte, own.described->uncompressed_size());
-    own.frame = encode_frame(*own.described, {values}, lane);
+    const array_source& source = arrays[own.array];
+    const auto values = source.values.subspan(own.first_byte, own.described->uncompressed_size());
+    const held_bytes base =
+        source.base ? source.base(own.first_byte, values.size(), lane) : held_bytes{};
+    own.frame = encode_frame(*own.described, {.values = values, .base = base.span()}, lane);
   };
   const auto deliver = [&](array_piece& own) {
     if (own.first_byte == 0) begin_array(arrays[own.array].info);
@@ -109,7 +133,7 @@ void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) 
   convey(on, pieces.size(), [&](u64 number) {
     array_piece& own = pieces[number];
     const u64 host_bytes =
-        own.described ? own.described->max_compressed_size() + scratch_on_host(*own.described) : 0;
+        own.described ? bytes_to_encode(*own.described, arrays[own.array].base != nullptr) : 0;
     return piece{host_bytes, [&](executor& lane) { code(own, lane); }, [&] { deliver(own); },
                  [&](executor& lane) { finish(own, lane); }};
   });

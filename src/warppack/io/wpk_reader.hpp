@@ -58,6 +58,8 @@ class wpk_reader {
 
   /// From now on, `take` gets the JSON of each `meta` record.
   void on_metadata(record_stream::metadata_handler take) { records_.on_metadata(std::move(take)); }
+  /// It is known by the first frame that is a difference. Empty if the file names no base.
+  const std::string& base_name() const { return records_.base_name(); }
 
  private:
   /// The array or table that is being read.

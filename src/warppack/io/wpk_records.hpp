@@ -32,6 +32,7 @@ enum class record_kind : u32 {
   directory = 0x53524944,  // "DIRS"
   more = 0x45524f4d,       // "MORE"
   metadata = 0x6174656d,   // "meta"
+  base = 0x65736162,       // "base"
 };
 
 /// Whether it is a part of an array or a table.
@@ -114,7 +115,7 @@ struct array_info {
   bool operator==(const array_info&) const = default;
 };
 
-/// The body of a `meta` record, and the reverse. The text is a JSON object.
+/// The body of a `meta` or `base` record, and the reverse.
 std::vector<std::byte> serialize_metadata(std::string_view json);
 std::string parse_metadata(std::span<const std::byte> body);
 

@@ -82,6 +82,9 @@ void wpk_writer::add_frame_start(const descriptor& described, std::span<const st
   if (described.uncompressed_size() > max_frame_values_bytes) {
     throw error(error_kind::usage, "a frame in a file holds at most 64 MiB");
   }
+  if (described.is_difference() && !base_name_.empty()) {
+    write_record({.kind = record_kind::base}, serialize_metadata(std::exchange(base_name_, "")));
+  }
   write_record({.kind = record_kind::frame,
                 .array = arrays_ - 1,
                 .values_bytes = static_cast<u32>(described.uncompressed_size()),

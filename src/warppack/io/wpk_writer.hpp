@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "warppack/array/descriptor.hpp"
+#include "warppack/io/base_reader.hpp"
 #include "warppack/io/record_reader.hpp"
 #include "warppack/io/wpk_tables.hpp"
 #include "warppack/table/table.hpp"
@@ -14,6 +15,8 @@ struct array_source {
   array_info info;  ///< It has extents.
   std::span<const std::byte> values;
   compress_options options = {};
+  /// Optional. Each frame is a difference from it, unless it is smaller by itself.
+  base_reader base = {};
 };
 
 /// A frame on its way from an executor into a file.
@@ -23,6 +26,10 @@ struct outgoing_frame {
   held_bytes rest = {};  ///< In the executor's memory.
   u64 rest_offset = 0;   ///< In the file.
 };
+
+/// What a piece holds while `encode_frame` runs, besides its values. A base and its difference
+/// count.
+u64 bytes_to_encode(const descriptor& alone, bool has_base);
 
 /// Writes a .wpk file's records from front to back.
 class wpk_writer {
@@ -41,6 +48,9 @@ class wpk_writer {
   /// `json` is an object. Its keys replace the same ones of earlier metadata.
   void add_metadata(std::string_view json);
 
+  /// The file says so before its first difference. `name` is a path from the file's folder.
+  void name_base(std::string name) { base_name_ = std::move(name); }
+
   /// Compresses arrays in the executor's memory, and adds them. Giving all in one call keeps the
   /// file busy between them.
   void add_arrays(std::span<const array_source> arrays, executor& on);
@@ -50,8 +60,9 @@ class wpk_writer {
   void add_frame(const descriptor& described, std::span<const std::byte> frame);
 
   // The same as the three steps of a `piece`. Where the file gains from it, the tiles go straight
-  // from the lane's memory once the frame has its place, beside those of other frames.
-  outgoing_frame encode_frame(const descriptor& described, array_input input, executor& lane) const;
+  // from the lane's memory once the frame has its place, beside those of other frames. With a base,
+  // the frame is a difference instead, if that is smaller.
+  outgoing_frame encode_frame(const descriptor& alone, array_input input, executor& lane) const;
   void place_frame(outgoing_frame& frame);
   void finish_frame(outgoing_frame& frame, executor& lane) const;
 
@@ -89,6 +100,7 @@ class wpk_writer {
   array_info current_;
   std::optional<table_info> table_;  ///< In the place of `current_`.
   std::unordered_set<std::string> earlier_names_;
+  std::string base_name_;   ///< Until it is written.
   u64 section_offset_ = 0;  ///< Of an append.
   u32 arrays_ = 0;
   bool has_item_ = false;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "warppack/core/error.hpp"
+#include "warppack/format/difference.hpp"
 #include "warppack/pipeline/bound.hpp"
 
 namespace warppack {
@@ -198,6 +199,25 @@ void add_plans(frame_plan& frame, std::span<const pipeline> trees) {
   std::ranges::for_each(trees.subspan(frame.nullable ? 1 : 0), add_plan);
 }
 
+format::tiling tiling_of(const format::header& header) {
+  if (!header.is_difference) return format::make_tiling(header.type, header.extents, header.tile);
+  const u64 elements =
+      format::make_tiling(header.type, header.extents, shape(header.extents.size(), 1)).elements;
+  const u32 width = size_of(header.type);
+  const u64 in_tile = format::difference_rows(width) * format::row_bytes / width;
+  return format::make_tiling(header.type, {elements}, {std::clamp<u64>(elements, 1, in_tile)});
+}
+
+/// Its two kinds of tile have no stages, and so no directory.
+void add_difference(frame_plan& frame, const format::header& header) {
+  if (!header.stages.empty() || header.nullable || !header.checksums) {
+    throw error(error_kind::usage, "a difference has checksums, and no pipelines or nulls");
+  }
+  frame.is_difference = true;
+  frame.plan_count = 2;
+  frame.index_at += sizeof(format::difference_table);
+}
+
 }  // namespace
 
 void record_pipelines(format::header& header, std::span<const pipeline> trees,
@@ -232,7 +252,7 @@ std::vector<pipeline> recorded_trees(const format::header& header) {
 
 frame_plan lower(const format::header& header) {
   frame_plan frame{};
-  frame.tiling = format::make_tiling(header.type, header.extents, header.tile);
+  frame.tiling = tiling_of(header);
   frame.type = header.type;
   frame.checksums = header.checksums;
   frame.tile_checksum = header.tile_checksum;
@@ -246,7 +266,11 @@ frame_plan lower(const format::header& header) {
   frame.has_bound = header.bound != bound_kind::none;
   frame.index_at = frame.header_bytes + (frame.has_bound ? u32{sizeof(format::bound_table)} : 0);
 
-  add_plans(frame, trees);
+  if (header.is_difference) {
+    add_difference(frame, header);
+  } else {
+    add_plans(frame, trees);
+  }
   if (frame.index_at - frame.header_bytes != header.table_bytes) {
     throw error(error_kind::usage, "the shared tables are not the size that the stages need");
   }

@@ -10,6 +10,7 @@ namespace warppack {
 frame_slicer::frame_slicer(const selection& chosen, std::span<const std::size_t> blocks,
                            descriptor described, shape start)
     : chosen_(&chosen), described_(std::move(described)), start_(std::move(start)) {
+  described_.refuse_difference();
   u64 stride = 1;
   for (std::size_t along = start_.size(); along-- > 0; stride *= described_.tile()[along]) {
     tile_strides_[along] = stride;

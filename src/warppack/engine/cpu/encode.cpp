@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 
 #include "warppack/codecs/codec.hpp"
 #include "warppack/codecs/field/bound.hpp"
@@ -9,34 +7,9 @@
 #include "warppack/engine/cpu/range.hpp"
 #include "warppack/engine/cpu/tile_encoder.hpp"
 #include "warppack/engine/cpu/tile_runs.hpp"
-#include "warppack/format/header.hpp"
 
 namespace warppack::engine::cpu {
 namespace {
-
-/// Gives runs their place in the frame in tile order, whichever thread finishes first.
-class placer {
- public:
-  explicit placer(u64 first_tile_at) : end_(first_tile_at) {}
-
-  u64 place(tile_run tiles, u64 bytes) {
-    std::unique_lock lock(mutex_);
-    turn_.wait(lock, [&] { return next_tile_ == tiles.begin; });
-    next_tile_ = tiles.end;
-    end_ += bytes;
-    turn_.notify_all();
-    return end_ - bytes;
-  }
-
-  /// Only once all threads are done.
-  u64 end() const { return end_; }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable turn_;
-  u64 next_tile_ = 0;
-  u64 end_;
-};
 
 /// All of a thread's memory, taken before any thread starts so that none can fail.
 struct worker {
@@ -106,31 +79,15 @@ std::vector<region> advise_regions(const frame_plan& frame, std::vector<worker>&
   return regions;
 }
 
-void encode_run(const frame_plan& frame, const encode_buffers& buffers, tile_run tiles,
-                std::span<const region> regions, worker& own, placer& places) {
+void encode_run(tile_run tiles, std::span<const region> regions, worker& own,
+                frame_assembly& assembly) {
   u64 bytes = 0;
   for (u64 tile = tiles.begin; tile < tiles.end; ++tile) {
     own.tiles[tile - tiles.begin] = own.encoder.encode(
         tile, regions.empty() ? nullptr : regions.data(), own.output.get() + bytes);
     bytes += own.tiles[tile - tiles.begin].size;
   }
-  const u64 start = places.place(tiles, bytes);
-  if (start + bytes > buffers.capacity) return;
-  std::copy_n(own.output.get(), bytes, buffers.frame + start);
-
-  for (u64 tile = tiles.begin, offset = 0; tile < tiles.end; ++tile) {
-    const auto [pipeline, size] = own.tiles[tile - tiles.begin];
-    const format::tile_place place{start + offset, start + offset + size, pipeline};
-    u64 checksum = 0;
-    if (frame.checksums) {
-      checksum = place.checksum_seed(tile, frame.tile_checksum) +
-                 format::checksum(own.output.get() + offset, size, format::first_tile_position,
-                                  frame.tile_checksum);
-    }
-    store_le(buffers.frame + index_entry_at(frame, tile), place.index_word());
-    store_le(buffers.frame + index_entry_at(frame, tile) + 8, checksum);
-    offset += size;
-  }
+  assembly.add(tiles, own.tiles.data(), own.output.get());
 }
 
 }  // namespace
@@ -151,22 +108,11 @@ compress_result encode(const frame_plan& frame, const encode_buffers& buffers, u
   if (frame.has_bound) make_bound_table(frame, buffers, threads);
   if (frame.counters != 0) make_shared_tables(frame, buffers.frame, workers);
   const std::vector<region> regions = advise_regions(frame, workers);
-  placer places(frame.first_tile_at);
+  frame_assembly assembly(frame, buffers);
   run_workers(count, [&](u32 index) {
-    while (const auto tiles = queue.take()) {
-      encode_run(frame, buffers, *tiles, regions, workers[index], places);
-      count_done(frame, *tiles);
-    }
+    while (const auto tiles = queue.take()) encode_run(*tiles, regions, workers[index], assembly);
   });
-  if (places.end() > buffers.capacity) {
-    return {places.end(), status::of_frame(fault::output_too_small)};
-  }
-
-  std::copy_n(frame.header, frame.header_bytes, buffers.frame);
-  store_le(buffers.frame + format::field::frame_bytes, places.end());
-  store_le(buffers.frame + format::field::checksum,
-           format::header_checksum(buffers.frame, frame.index_at));
-  return {places.end(), {}};
+  return assembly.finish();
 }
 
 }  // namespace warppack::engine::cpu

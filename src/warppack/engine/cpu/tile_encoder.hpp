@@ -4,16 +4,11 @@
 #include <vector>
 
 #include "warppack/core/host_bytes.hpp"
-#include "warppack/engine/job.hpp"
+#include "warppack/engine/cpu/frame_assembly.hpp"
 #include "warppack/engine/search.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::engine::cpu {
-
-struct encoded_tile {
-  u32 pipeline;
-  u32 size;
-};
 
 /// One thread's means of encoding tiles.
 class tile_encoder {

@@ -7,6 +7,7 @@ namespace warppack::windowing {
 
 source_layout lay_out_source(const descriptor& described, std::span<const std::byte> frame,
                              cuda::frame_source_options options, std::byte* memory) {
+  described.refuse_difference();
   const shape& extents = described.extents();
   if (extents.empty() || extents.size() > 3 || described.elements() == 0) {
     throw error(error_kind::usage, "a flow needs a frame with elements on one to three axes, not ",

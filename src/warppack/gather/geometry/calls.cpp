@@ -108,6 +108,7 @@ window_set plain_set(const plain_layout& layout, std::span<const std::byte> arra
 }
 
 frame_windows over_frame(const descriptor& described, const windows& chosen, padding pad) {
+  described.refuse_difference();
   const window_set set = make_set({described.type(), described.extents()}, chosen, pad);
   touch_table touches{grid_of(described.plan().tiling), {}, 1, 0};
   for (u32 axis = 0; axis < set.rank; ++axis) {

@@ -1,0 +1,330 @@
+// Applying a difference. One launch checks and decodes. In place, one checks and the next decodes.
+#pragma once
+
+#include "warppack/engine/cuda/kernels/frame_header.cuh"
+#include "warppack/engine/difference/strand.cuh"
+#include "warppack/engine/difference/workspace.hpp"
+#include "warppack/format/tile_io.cuh"
+
+namespace warppack::engine::difference {
+
+struct decode_job {
+  decode_buffers buffers;
+  const std::byte* base;
+  status* outcome;
+  decode_state* state;
+  frame_plan frame;
+
+  WARPPACK_DEVICE format::difference_table table() const {
+    return load_le<format::difference_table>(buffers.frame + frame.header_bytes);
+  }
+
+  WARPPACK_DEVICE void report(status found) const {
+    simt::atomic_max(&outcome->word, found.word);
+    simt::atomic_max(&state->verdict.word, found.word);
+  }
+};
+
+/// Finds and checks the tiles of a frame, and at the end its base.
+template <class Word, simt::alignment Known>
+struct frame_access {
+  struct storage {
+    u64 checksums[block_warps];
+    format::base_hash hashes[block_warps];
+  };
+
+  struct word_loader {
+    const std::byte* tile;
+
+    WARPPACK_DEVICE u32 operator()(u32 number) const {
+      return simt::load<1, Known>(tile + 4 * u64{number}).at[0];
+    }
+  };
+  using reader = tile_reader<Word, word_loader>;
+
+  const decode_job& job;
+
+  /// False if the index is not there.
+  WARPPACK_DEVICE bool check_header(simt::block block) const {
+    if (block.index() == 0 && simt::warp_index(block) == 0) {
+      const fault cause =
+          cuda::check_header({}, job.frame, job.buffers.frame, job.buffers.frame_bytes);
+      if (cause != fault::none && block.thread() == 0) job.report(status::of_frame(cause));
+    }
+    return job.buffers.frame_bytes >= job.frame.first_tile_at;
+  }
+
+  WARPPACK_DEVICE index_entry entry_of(u64 tile) const {
+    const std::byte* const at = job.buffers.frame + index_entry_at(job.frame, tile);
+    const auto word_at = [](const std::byte* from) {
+      const auto halves = simt::load<2, Known>(from);
+      return u64{halves.at[1]} << 32 | halves.at[0];
+    };
+    return make_entry(job.frame, job.buffers.frame_bytes, tile,
+                      word_at(at - format::index_entry_bytes), word_at(at), word_at(at + 8));
+  }
+
+  WARPPACK_DEVICE reader reader_of(const index_entry& entry) const {
+    return {{job.buffers.frame + entry.place.begin}, entry.size()};
+  }
+
+  /// Reports a fault, and tells all threads whether there was none.
+  WARPPACK_DEVICE bool check(simt::block block, u64 tile, const index_entry& entry,
+                             storage& shared) const {
+    fault cause = fault::tile_index;
+    if (entry.sound) {
+      format::tile_reader<Known> stored{job.buffers.frame + entry.place.begin,
+                                        {true, job.frame.tile_checksum}};
+      for (u32 at = piece_bytes * block.thread(); at < entry.size(); at += row_bytes) {
+        stored.template read<4>(at);
+      }
+      const u64 sum = simt::wide_sum(block, shared.checksums, stored.checksum.sum) +
+                      entry.place.checksum_seed(tile, job.frame.tile_checksum);
+      const bool is_well_formed = is_raw(entry) || reader_of(entry).is_sound();
+      cause = is_well_formed ? fault::none : fault::tile_malformed;
+      if (sum != entry.checksum) cause = fault::tile_checksum;
+    }
+    if (block.thread() == 0) {
+      if (job.buffers.tile_faults != nullptr) job.buffers.tile_faults[tile] = cause;
+      if (cause != fault::none) job.report(status::of_tile(cause, tile));
+    }
+    return cause == fault::none;
+  }
+
+  WARPPACK_DEVICE void check_base(simt::block block, const format::base_hash& own,
+                                  storage& shared) const {
+    const u32 word = sum_hashes(block, shared.hashes, own);
+    if (block.thread() >= 4) return;
+    const u64 added = u64{word} << 32 | 1;
+    const u64 tally = simt::atomic_add(&job.state->tallies[block.thread()], added) + added;
+    const auto wanted =
+        load_le<u32>(job.buffers.frame + job.frame.header_bytes + sizeof(u32) * block.thread());
+    if (static_cast<u32>(tally) == block.grid_size() && tally >> 32 != wanted) {
+      job.report(status::of_frame(fault::wrong_base));
+    }
+  }
+};
+
+template <class Word, simt::alignment Known>
+struct check_kernel {
+  using job_type = decode_job;
+  using access = frame_access<Word, Known>;
+  using storage = typename access::storage;
+  static constexpr u32 max_threads = strands;
+  static constexpr u32 min_blocks = 4;
+
+  WARPPACK_DEVICE static void run(const decode_job& job) {
+    const simt::block block;
+    const access frame{job};
+    if (!frame.check_header(block)) return;
+    format::base_hash sum{};
+    for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
+      piece pieces[geometry<Word>::rows];
+      load_pieces<Word>(block, tile_in<Word, Known>(job.base, job.frame, tile), 0, pieces);
+      frame.check(block, tile, frame.entry_of(tile), shared_as<storage>(block));
+      const strand_key key = strand_key::of(tile, block.thread());
+      strand_hash hash{};
+      WARPPACK_UNROLL
+      for (const piece& own : pieces) hash.absorb(key, own.at);
+      hash.add_to(key, sum);
+      block.sync();
+    }
+    frame.check_base(block, sum, shared_as<storage>(block));
+  }
+};
+
+/// A tile of the base waits in shared memory, where each thread changes its own strand.
+template <class Word, simt::alignment Known, bool InPlace>
+struct apply_kernel {
+  using job_type = decode_job;
+  using access = frame_access<Word, Known>;
+  using reader = typename access::reader;
+  using view = simt::basic_flat_view<Known>;
+  static constexpr u32 max_threads = strands;
+  static constexpr u32 min_blocks = WP_DB;
+  static constexpr u32 rows = geometry<Word>::rows;
+
+  struct storage {
+    piece tile[rows][strands];
+    u32 listed[strands][2];
+    u32 ones_before[strands];  ///< Of the unary part, which the threads share out evenly.
+    count_pair sums[block_warps];
+    u32 more_sums[2][block_warps];
+    typename access::storage checks;
+  };
+
+  WARPPACK_DEVICE static void run(const decode_job& job) {
+    const simt::block block;
+    const access frame{job};
+    if (InPlace ? !job.state->verdict.ok() : !frame.check_header(block)) return;
+    auto& shared = shared_as<storage>(block);
+    const change_coder<Word> coder(job.frame.type, job.table().model);
+    format::base_hash hash{};
+    const u64 tiles = job.frame.tiling.tile_count;
+    for (u64 turn = block.index(); turn < tiles; turn += block.grid_size()) {
+      // The cache still has the last tiles that were checked.
+      decode_tile(block, frame, coder, InPlace ? tiles - 1 - turn : turn, shared, hash);
+      block.sync();
+    }
+    if (!InPlace) frame.check_base(block, hash, shared.checks);
+  }
+
+  WARPPACK_DEVICE static void start_loading(simt::block block, view base, storage& shared) {
+    if (Known == simt::alignment::natural && base.size == geometry<Word>::tile_bytes) {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows; ++row) {
+        simt::copy_16_async(reinterpret_cast<std::byte*>(&shared.tile[row][block.thread()]),
+                            base.address(piece_offset(block, row)));
+      }
+      return;
+    }
+    WARPPACK_NO_UNROLL
+    for (u32 row = 0; row < rows; ++row) {
+      shared.tile[row][block.thread()] = simt::load_clipped<4>(base, piece_offset(block, row));
+    }
+  }
+
+  WARPPACK_DEVICE static void decode_tile(simt::block block, const access& frame,
+                                          const change_coder<Word>& coder, u64 tile,
+                                          storage& shared, format::base_hash& sum) {
+    const decode_job& job = frame.job;
+    const view base = tile_in<Word, Known>(job.base, job.frame, tile);
+    const view values = tile_in<Word, Known>(job.buffers.values, job.frame, tile);
+    if (!InPlace) start_loading(block, base, shared);
+    const index_entry entry = frame.entry_of(tile);
+    if (InPlace && entry.size() == 0) return;
+    if (InPlace) start_loading(block, base, shared);
+    const bool is_sound = InPlace || frame.check(block, tile, entry, shared.checks);
+    const reader changes = frame.reader_of(is_sound && !is_raw(entry) ? entry : index_entry{});
+    simt::wait_for_copies();
+
+    const strand_key key = strand_key::of(tile, block.thread());
+    const wide<Word> small_limit = coder.small_limit();
+    strand_hash hash{};
+    element_set small = 0;
+    WARPPACK_UNROLL
+    for (u32 row = 0; row < rows; ++row) {
+      const piece own = shared.tile[row][block.thread()];
+      if (!InPlace) hash.absorb(key, own.at);
+      small |= element_set{small_in<Word>(own.at, small_limit)} << row * geometry<Word>::in_piece;
+    }
+    if (!InPlace) hash.add_to(key, sum);
+
+    if (!is_sound || is_raw(entry)) {
+      const std::byte* const stored = job.buffers.frame + (is_sound ? entry.place.begin : 0);
+      WARPPACK_NO_UNROLL
+      for (u32 at = piece_offset(block, 0); at < values.size; at += row_bytes) {
+        simt::store_clipped(values, at, is_sound ? simt::load<4, Known>(stored + at) : piece{});
+      }
+      return;
+    }
+    element_set changed = entry.size() == 0 ? 0 : apply(block, changes, coder, small, shared);
+    // In place, only the sectors of 32 bytes that change are written.
+    const simt::warp warp;
+    changed = InPlace ? changed | warp.shuffle(changed, warp.lane() ^ 1) : ~element_set{0};
+    store(block, values, changed, shared);
+  }
+
+  WARPPACK_DEVICE static void store(simt::block block, view values, element_set chosen,
+                                    const storage& shared) {
+    const auto is_chosen = [&](u32 row) {
+      constexpr u32 in_piece = geometry<Word>::in_piece;
+      return (chosen >> row * in_piece) % (1U << in_piece) != 0;
+    };
+    if (values.size == geometry<Word>::tile_bytes) {
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows; ++row) {
+        if (is_chosen(row))
+          values.store(piece_offset(block, row), shared.tile[row][block.thread()]);
+      }
+      return;
+    }
+    WARPPACK_NO_UNROLL
+    for (u32 row = 0; row < rows; ++row) {
+      simt::store_clipped(values, piece_offset(block, row), shared.tile[row][block.thread()]);
+    }
+  }
+
+  /// Finds the ones of a tile's unary part by their number.
+  struct one_finder {
+    const reader& changes;
+    const u32* ones_before;
+    u32 words_each;
+    u32 ones;
+
+    WARPPACK_DEVICE u32 position_of(u32 number) const {
+      const u32 words = changes.head().unary_words;
+      if (number >= ones) return 32 * words + number - ones;
+      u32 share = 0;
+      for (u32 step = (1U << bit_length(lesser(words, strands) - 1)) / 2; step != 0; step /= 2) {
+        if (ones_before[share + step] <= number) share += step;
+      }
+      u32 left = number - ones_before[share];
+      u32 at = share * words_each;
+      u32 word = changes.unary_word(at);
+      for (; left >= simt::popcount(word); word = changes.unary_word(++at)) {
+        left -= simt::popcount(word);
+      }
+      u32 bit = 0;  // The most low bits that hold no more than `left` ones.
+      WARPPACK_UNROLL
+      for (u32 step = 16; step != 0; step /= 2) {
+        if (simt::popcount(word << (32 - bit - step)) <= left) bit += step;
+      }
+      return 32 * at + bit;
+    }
+  };
+
+  /// Changes the thread's strand, and returns where.
+  WARPPACK_DEVICE static element_set apply(simt::block block, const reader& changes,
+                                           const change_coder<Word>& coder, element_set small,
+                                           storage& shared) {
+    const u32 thread = block.thread();
+    const tile_head head = changes.head();
+    if (!head.has_marks) small = 0;
+    const u32 words_each = ceil_div(head.unary_words, strands);
+    u32 ones = 0;
+    for (u32 at = thread * words_each; at < lesser((thread + 1) * words_each, head.unary_words);
+         ++at) {
+      ones += simt::popcount(changes.unary_word(at));
+    }
+    const pair_prefix counts = exclusive_sums(block, shared.sums, {count_of(small), ones});
+    const tile_parts<Word> parts(head, counts.total.first);
+    const one_finder finder{changes, shared.ones_before, words_each, counts.total.second};
+    shared.ones_before[thread] = counts.before.second;
+    shared.listed[thread][0] = shared.listed[thread][1] = 0;
+    block.sync();
+
+    for (u32 number = thread; number < head.listed; number += strands) {
+      const u32 place = changes.listed_place(parts, number, finder.position_of(number));
+      if (place >= geometry<Word>::in_tile) continue;
+      const u32 element = place % geometry<Word>::in_strand;
+      simt::atomic_or(&shared.listed[place / geometry<Word>::in_strand][element / 32],
+                      1U << element % 32);
+    }
+    element_set changed = changes.marked(small, parts.marks + counts.before.first, count_of(small));
+    block.sync();
+    changed |= u64{shared.listed[thread][1]} << 32 | shared.listed[thread][0];
+
+    const u32 ones_passed =
+        head.listed + simt::exclusive_sum(block, shared.more_sums[0], count_of(changed)).before;
+    u32 in_unary = changed == 0 || ones_passed == 0 ? 0 : finder.position_of(ones_passed - 1) + 1;
+    const auto element_at = [&](u32 element) -> Word& {
+      return *reinterpret_cast<Word*>(reinterpret_cast<std::byte*>(&shared.tile[0][thread]) +
+                                      geometry<Word>::offset_of(element));
+    };
+    u32 suffix_bits = 0;
+    u32 ahead = in_unary;
+    for_each_in(changed, [&](u32 element) {
+      suffix_bits += coder.suffix_bits(element_at(element), changes.take_unary(ahead));
+    });
+    u32 in_suffixes =
+        parts.suffixes + simt::exclusive_sum(block, shared.more_sums[1], suffix_bits).before;
+    for_each_in(changed, [&](u32 element) {
+      Word& own = element_at(element);
+      own = changes.take_value(coder, own, in_unary, in_suffixes);
+    });
+    return changed;
+  }
+};
+
+}  // namespace warppack::engine::difference

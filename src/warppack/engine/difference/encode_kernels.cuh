@@ -1,0 +1,290 @@
+// Making a difference: one block chooses the model, many code the tiles, and one writes the header.
+#pragma once
+
+#include "warppack/engine/cuda/kernels/frame_header.cuh"
+#include "warppack/engine/cuda/kernels/look_back.cuh"
+#include "warppack/engine/difference/strand.cuh"
+#include "warppack/engine/difference/survey.hpp"
+#include "warppack/engine/difference/workspace.hpp"
+#include "warppack/format/tile_io.cuh"
+
+namespace warppack::engine::difference {
+
+struct encode_job {
+  encode_buffers buffers;
+  const std::byte* base;
+  compress_result* result;
+  encode_state* state;
+  u64* progress;
+  frame_plan frame;
+
+  WARPPACK_DEVICE std::byte* table() const { return buffers.frame + frame.header_bytes; }
+};
+
+template <class Word>
+struct survey_kernel {
+  using job_type = encode_job;
+  using pricer = model_pricer<Word>;
+  static constexpr u32 max_threads = 1024;
+  static constexpr u32 min_blocks = 1;
+
+  /// The last four only grow from zero, so what is to be least is inverted.
+  struct storage {
+    survey counted;
+    u32 not_first_level;
+    u32 end_level;
+    u32 not_threshold_bid;
+    u32 not_code_bid;
+  };
+
+  WARPPACK_DEVICE static void run(const encode_job& job) {
+    const simt::block block;
+    const u32 thread = block.thread();
+    auto& shared = shared_as<storage>(block);
+    if (thread < sizeof shared / 4) reinterpret_cast<u32*>(&shared)[thread] = 0;
+    block.sync();
+    const sample taken(job.frame.tiling.elements * sizeof(Word));
+    count(block, job, taken, shared.counted);
+    block.sync();
+    if (thread < survey::levels && shared.counted.elements[thread] != 0) {
+      simt::atomic_max(&shared.not_first_level, ~thread);
+      simt::atomic_max(&shared.end_level, thread + 1);
+    }
+    block.sync();
+    const pricer prices{shared.counted, taken.pieces * geometry<Word>::in_piece,
+                        ~shared.not_first_level, shared.end_level};
+    if (thread < pricer::thresholds) {
+      simt::atomic_max(&shared.not_threshold_bid, ~prices.bid_for_threshold(thread));
+    } else if (const u32 code = max_threads - 1 - thread; code < pricer::codes) {
+      simt::atomic_max(&shared.not_code_bid, ~prices.bid_for_code(code));
+    }
+    block.sync();
+    if (thread != 0) return;
+    store_le(job.table(),
+             format::difference_table{
+                 {}, pricer::model_of(~shared.not_threshold_bid, ~shared.not_code_bid), {}});
+  }
+
+  WARPPACK_DEVICE static void count(simt::block block, const encode_job& job, sample taken,
+                                    survey& counted) {
+    constexpr u32 each = sample::most_pieces / max_threads;
+    piece pairs[each][2] = {};  // Zeros that stay zero count for nothing.
+    WARPPACK_UNROLL
+    for (u32 i = 0; i < each; ++i) {
+      if (const u32 number = i * max_threads + block.thread(); number < taken.pieces) {
+        const u64 at = taken.offset_of(number);
+        pairs[i][0] = simt::load<4, simt::alignment::unknown>(job.base + at);
+        pairs[i][1] = simt::load<4, simt::alignment::unknown>(job.buffers.values + at);
+      }
+    }
+    const u32 mantissa = mantissa_bits(job.frame.type);
+    WARPPACK_UNROLL
+    for (const auto& pair : pairs) {
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < geometry<Word>::in_piece; ++i) {
+        counted.count(mantissa, element_of<Word>(pair[0].at, i), element_of<Word>(pair[1].at, i),
+                      [](u32& counter, u32 amount) { simt::atomic_add(&counter, amount); });
+      }
+    }
+  }
+};
+
+template <class Word, simt::alignment Known>
+struct encode_kernel {
+  using job_type = encode_job;
+  using view = simt::basic_flat_view<Known>;
+  static constexpr u32 max_threads = strands;
+  static constexpr u32 min_blocks = WP_EB;
+
+  /// A tile is put together in shared memory, this much at a time. Most need a hundredth of it.
+  static constexpr u32 window_bytes = WP_WINDOW;
+
+  struct storage {
+    alignas(16) u32 window[window_bytes / 4];
+    count_pair sums[2][block_warps];
+    u64 checksums[block_warps];
+    format::base_hash hashes[block_warps];
+    u64 ticket;
+    u64 begin;
+    u32 last_place;
+  };
+
+  WARPPACK_DEVICE static void run(const encode_job& job) {
+    const simt::block block;
+    auto& shared = shared_as<storage>(block);
+    const change_coder<Word> coder(job.frame.type,
+                                   load_le<format::difference_table>(job.table()).model);
+    format::base_hash hash{};
+    for (;;) {
+      if (block.thread() == 0) shared.ticket = simt::atomic_add(&job.state->next_ticket, 1);
+      block.sync();
+      const u64 tile = simt::warp{}.shuffle(shared.ticket, 0);
+      if (tile >= job.frame.tiling.tile_count) break;
+      if (block.thread() == 0) shared.last_place = 0;
+      encode_tile(block, job, coder, tile, shared, hash);
+    }
+    const u32 word = sum_hashes(block, shared.hashes, hash);
+    if (block.thread() < 4) simt::atomic_add(&job.state->hash.words[block.thread()], word);
+  }
+
+  /// The one pass over all bytes. The few that change are read again later, from the cache.
+  WARPPACK_DEVICE static strand_sets compare(simt::block block, view base, view values, u64 tile,
+                                             wide<Word> small_limit, format::base_hash& sum) {
+    constexpr u32 rows_at_once = WP_ROWS;
+#if WP_PREFETCH
+    for (u32 at = rows_at_once * row_bytes + 128 * block.thread(); at < base.size;
+         at += 128 * strands) {
+      simt::prefetch(base.address(at));
+      simt::prefetch(values.address(at));
+    }
+#endif
+    const strand_key key = strand_key::of(tile, block.thread());
+    strand_sets sets{};
+    strand_hash hash{};
+    WARPPACK_UNROLL
+    for (u32 row = 0; row < geometry<Word>::rows; row += rows_at_once) {
+      piece before[rows_at_once];
+      piece after[rows_at_once];
+      load_pieces<Word>(block, base, row, before);
+      load_pieces<Word>(block, values, row, after);
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < rows_at_once; ++i) {
+        const u32 first = (row + i) * geometry<Word>::in_piece;
+        hash.absorb(key, before[i].at);
+        sets.small |= element_set{small_in<Word>(before[i].at, small_limit)} << first;
+        sets.changed |= element_set{changed_in<Word>(before[i].at, after[i].at)} << first;
+      }
+    }
+    hash.add_to(key, sum);
+    return sets;
+  }
+
+  WARPPACK_DEVICE static Word element_at(const view& tile, u32 offset) {
+    if constexpr (Known == simt::alignment::natural) {
+      return *reinterpret_cast<const Word*>(tile.address(offset));
+    }
+    return load_le<Word>(tile.address(offset));
+  }
+
+  WARPPACK_DEVICE static void encode_tile(simt::block block, const encode_job& job,
+                                          const change_coder<Word>& coder, u64 tile,
+                                          storage& shared, format::base_hash& hash) {
+    const view base = tile_in<Word, Known>(job.base, job.frame, tile);
+    const view values = tile_in<Word, Known>(job.buffers.values, job.frame, tile);
+    const strand_sets sets = compare(block, base, values, tile, coder.small_limit(), hash);
+    const auto for_each_code = [&](const auto& take) {
+      for_each_in(sets.changed, [&](u32 element) {
+        const u32 at = block.thread() * piece_bytes + geometry<Word>::offset_of(element);
+        take(coder.encode(element_at(base, at), element_at(values, at)));
+      });
+    };
+
+    change_counts own{count_of(sets.small), count_of(sets.small & sets.changed),
+                      count_of(sets.changed), 0, 0};
+    for_each_code([&](change_code<Word> code) { own.add(code); });
+    const pair_prefix places =
+        exclusive_sums(block, shared.sums[0], {own.small | own.small_changes << 16, own.changes});
+    const auto counts_of = [](count_pair of_places, count_pair of_codes) {
+      return change_counts{of_places.first & 0xffff, of_places.first >> 16, of_places.second,
+                           of_codes.first, of_codes.second};
+    };
+    const bool has_marks = counts_of(places.total, {}).gains_from_marks(geometry<Word>::in_tile);
+    if (const element_set listed = sets.listed(has_marks); listed != 0) {
+      simt::atomic_max(&shared.last_place,
+                       block.thread() * geometry<Word>::in_strand + bit_length(listed) - 1);
+    }
+    const pair_prefix codes =
+        exclusive_sums(block, shared.sums[1], {own.length_bits, own.suffix_bits});
+    const tile_writer<Word> writer(counts_of(places.total, codes.total), has_marks,
+                                   shared.last_place);
+
+    const u32 raw_bytes = format::padded(values.size);
+    if (writer.bytes() >= raw_bytes) {
+      return store(
+          block, job, tile, difference_tile::raw, raw_bytes, shared, [](u32) {},
+          [&](u32 at) { return simt::load_clipped<4>(values, at); });
+    }
+    const auto fill_window = [&](u32 start) {
+      for (u32 at = piece_bytes * block.thread(); at < lesser(writer.bytes() - start, window_bytes);
+           at += row_bytes) {
+        simt::store(reinterpret_cast<std::byte*>(shared.window) + at,
+                    piece{start + at == 0 ? writer.head() : 0, 0, 0, 0});
+      }
+      block.sync();
+      const auto put = [&](u32 position, u32 bits) {
+        const u64 shifted = u64{bits} << position % 32;
+        WARPPACK_UNROLL
+        for (u32 half = 0; half < 2; ++half) {
+          const u32 word = position / 32 + half - start / 4;
+          const auto part = static_cast<u32>(shifted >> 32 * half);
+          if (part != 0 && word < window_bytes / 4) simt::atomic_or(&shared.window[word], part);
+        }
+      };
+      change_counts before = counts_of(places.before, codes.before);
+      writer.write_places(block.thread(), sets, before, put);
+      for_each_code([&](change_code<Word> code) { writer.write_code(code, before, put); });
+    };
+    store(block, job, tile, difference_tile::changes, writer.bytes(), shared, fill_window,
+          [&](u32 at) {
+            return simt::load<4>(reinterpret_cast<std::byte*>(shared.window) + at % window_bytes);
+          });
+  }
+
+  /// Gives a tile its place, and writes it. `prepare(start)` makes a window's bytes ready for
+  /// `piece_at(offset)`. The first window's turn comes while the tiles before finish.
+  template <class Prepare, class PieceAt>
+  WARPPACK_DEVICE static void store(simt::block block, const encode_job& job, u64 tile,
+                                    difference_tile kind, u32 size, storage& shared,
+                                    const Prepare& prepare, const PieceAt& piece_at) {
+    const frame_plan& frame = job.frame;
+    if (block.thread() == 0) cuda::publish_size(job.progress, tile, size);
+    format::tile_writer<Known> stored{nullptr, {true, frame.tile_checksum}};
+    u32 start = 0;
+    do {
+      if (size != 0) prepare(start);
+      if (start == 0 && simt::warp_index(block) == 0) {
+        const u64 begin = cuda::place_tile({}, job.progress, tile, size, frame.first_tile_at);
+        if (block.thread() == 0) shared.begin = begin;
+      }
+      block.sync();
+      if (shared.begin + size > job.buffers.capacity) return;
+      stored.tile = job.buffers.frame + shared.begin;
+      const u32 end = lesser(start + window_bytes, size);
+      for (u32 at = start + piece_bytes * block.thread(); at < end; at += row_bytes) {
+        stored.write(at, piece_at(at));
+      }
+      start = end;
+    } while (start < size);
+
+    const u64 sum = simt::wide_sum(block, shared.checksums, stored.checksum.sum);
+    if (block.thread() != 0) return;
+    const format::tile_place place{shared.begin, shared.begin + size, static_cast<u32>(kind)};
+    const u64 word = place.index_word();
+    const u64 checksum = sum + place.checksum_seed(tile, frame.tile_checksum);
+    simt::store<Known>(job.buffers.frame + index_entry_at(frame, tile),
+                       piece{static_cast<u32>(word), static_cast<u32>(word >> 32),
+                             static_cast<u32>(checksum), static_cast<u32>(checksum >> 32)});
+  }
+};
+
+struct header_kernel {
+  using job_type = encode_job;
+  static constexpr u32 max_threads = simt::warp_size;
+  static constexpr u32 min_blocks = 1;
+
+  WARPPACK_DEVICE static void run(const encode_job& job) {
+    const simt::warp warp;
+    const frame_plan& frame = job.frame;
+    if (warp.lane() == 0) store_le(job.table(), job.state->hash);
+    warp.sync();
+    const u64 size =
+        cuda::look_back(warp, job.progress, frame.tiling.tile_count, frame.first_tile_at);
+    const bool fits = size <= job.buffers.capacity;
+    if (fits) cuda::write_header(warp, frame, job.buffers.frame, size);
+    if (warp.lane() == 0) {
+      *job.result = {size, fits ? status{} : status::of_frame(fault::output_too_small)};
+    }
+  }
+};
+
+}  // namespace warppack::engine::difference

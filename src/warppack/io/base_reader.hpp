@@ -1,0 +1,34 @@
+// Where the base of an array's differences comes from.
+#pragma once
+
+#include <functional>
+
+#include "warppack/backend/executor.hpp"
+#include "warppack/core/error.hpp"
+#include "warppack/io/wpk_records.hpp"
+
+namespace warppack::io {
+
+/// Gives a stretch of one array's base in the executor's memory, or nothing if the base is too
+/// short. Threads call it at once, each with its own lane.
+using base_reader = std::function<held_bytes(u64 first_byte, u64 bytes, executor& on)>;
+
+/// Gives an empty reader if the array has no base.
+using base_finder = std::function<base_reader(const array_info& array)>;
+
+/// The values must lie in the memory of the executor that asks.
+inline base_reader base_in_memory(std::span<const std::byte> values) {
+  return [values](u64 first_byte, u64 bytes, executor& /*on*/) {
+    return first_byte + bytes > values.size() ? held_bytes{} : values.subspan(first_byte, bytes);
+  };
+}
+
+/// `name` is what the file calls its base, if anything.
+inline error missing_base(const std::string& subject, const std::string& name, bool was_given) {
+  const std::string base = name.empty() ? "a base" : quote(name);
+  return {
+      error_kind::usage, subject, " is a difference from ", base,
+      was_given ? ", and the base that was given has no such array" : "; give that as its base"};
+}
+
+}  // namespace warppack::io
