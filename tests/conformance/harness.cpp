@@ -100,6 +100,10 @@ bytes encode_on(backend& target, const descriptor& described, const bytes& value
   return written;
 }
 
+bytes usual_base(const descriptor& described) {
+  return generate(pattern::patchy, described.type(), described.elements());
+}
+
 decoded decode_on(backend& target, const descriptor& described, std::span<const std::byte> frame,
                   misalignment shift) {
   const auto values = target.place_poison(described.uncompressed_size(),
@@ -107,10 +111,12 @@ decoded decode_on(backend& target, const descriptor& described, std::span<const 
   const auto validity =
       target.place_poison(described.nullable() ? described.elements() : 0, shift.elements);
   const auto faults = target.place_poison(described.tile_count());
+  const auto base =
+      described.is_difference() ? target.place(usual_base(described), 0) : std::span<std::byte>{};
   decoded result;
   result.outcome = target.decompress(
       described, target.place(frame, shift.frame_bytes),
-      {values, validity, {reinterpret_cast<fault*>(faults.data()), faults.size()}});
+      {values, validity, {reinterpret_cast<fault*>(faults.data()), faults.size()}, base});
   result.values = target.fetch(values);
   result.validity = target.fetch(validity);
   for (const std::byte cause : target.fetch(faults)) {

@@ -36,6 +36,9 @@ struct decoded {
 bytes encode_on(backend& target, const descriptor& described, const bytes& values,
                 const bytes& validity = {}, misalignment shift = {});
 
+/// What `decode_on` takes for the base of a difference.
+bytes usual_base(const descriptor& described);
+
 decoded decode_on(backend& target, const descriptor& described, std::span<const std::byte> frame,
                   misalignment shift = {});
 

@@ -21,6 +21,10 @@ void tensor(input_bytes values, output_bytes restored, cudaStream_t stream) {
 #include "snippets/readme_1.inc"
 }
 
+void difference(input_bytes values, output_bytes restored, cudaStream_t stream) {
+#include "snippets/differences_1.inc"
+}
+
 void field(input_bytes values, cudaStream_t stream) {
 #include "snippets/fields_1.inc"
 }

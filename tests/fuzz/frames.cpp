@@ -1,6 +1,7 @@
 // Frames: every call that reads one on the CPU, and the kernels against the CPU.
 #include "conformance/random_case.hpp"
 #include "fuzz/checks.hpp"
+#include "support/steps.hpp"
 #include "warppack/array/inspect.hpp"
 #include "warppack/gather/cpu.hpp"
 
@@ -55,12 +56,15 @@ bool fuzz_frame(fuzz_input input) {
   bytes frame(input.begin(), input.end());
   const auto described = mend_header(frame);
   if (!described) return false;
-  const bool is_inspected = is_accepted([&] { inspect(*described, frame); });
+  const bool is_inspected = is_accepted([&] {
+ inspect(*described, frame);
+ if (described->is_difference()) inspect_difference(*described, frame);
+ });
   if (decoding_bytes(*described) > 1 << 20) return false;
 
   const decoded whole = decode_on(*make_cpu_backend(), *described, frame);
   EXPECT_TRUE(is_inspected || !whole.outcome.ok());
-  if (!described->extents().empty() && described->elements() != 0) {
+  if (!described->is_difference() && !described->extents().empty() && described->elements() != 0) {
     expect_gather_agrees(*described, frame, whole);
     // Encoding takes far longer than decoding.
     if (described->elements() < 2000) expect_scatter_keeps_the_rest(*described, frame, whole);
@@ -79,7 +83,7 @@ bool fuzz_frame_on_fibers(fuzz_input input) {
   // One way of running for each input, since a launch is slow.
   const u64 dice = format::checksum(frame.data(), frame.size() / 16 * 16) % 251;
   const auto target = make_fiber_backend(dice % 2 == 0);
-  if (dice % 5 == 0) {
+  if (dice % 5 == 0 && !described->is_difference()) {
     expect_batch_agrees(*target, *described, frame, expected);
   } else {
     const u32 shift = dice % 5 == 1 ? 1 : 0;
@@ -98,6 +102,13 @@ std::vector<bytes> frame_seeds() {
     random_case made = random_case::of(seed, seed % 16 == 0);
     if (made.is_coded() && made.frame.size() <= 6000 && made.described.tile_count() <= 4) {
       seeds.push_back(std::move(made.frame));
+    }
+  }
+  for (const dtype type : {dtype::u8, dtype::bf16, dtype::f32, dtype::f64}) {
+    for (const double share : {0.01, 0.3}) {
+      const descriptor described(type, {2001}, {.difference = true});
+      const step_pair step = scattered_step(type, described.elements(), share, nudge::small);
+      seeds.push_back(cpu::compress(described, {.values = step.after, .base = step.before}));
     }
   }
   return seeds;
