@@ -144,15 +144,15 @@ def test_a_dtype_that_cannot_be_converted_changes_nothing(tmp_path, dtype):
     assert_same(model.state_dict(), before)
 
 
-def test_metadata_is_kept_or_refused(tmp_path):
+def test_metadata_is_kept(tmp_path):
     model = nn.Sequential(nn.BatchNorm1d(3), nn.utils.spectral_norm(nn.Linear(3, 3)))
     state = model.state_dict()
     assert saved_and_loaded(tmp_path / "m.wpk", state)._metadata == state._metadata
     assert not hasattr(saved_and_loaded(tmp_path / "m.wpk", dict(state)), "_metadata")
     for odd in (torch.float32, (1, 2), {1: 2}):
         state._metadata["1"]["odd"] = odd
-        with pytest.raises(warppack.UsageError, match=r"_metadata\['1'\]"):
-            warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
+        assert saved_and_loaded(tmp_path / "m.wpk", state)._metadata == state._metadata
+        assert warppack.torch.load_model(tmp_path / "m.wpk", model) == ([], [])
 
 
 class Doubled(nn.Linear):
@@ -262,11 +262,10 @@ def test_damage_anywhere_loads_all_or_nothing(tmp_path, device, max_shard_bytes)
     assert refused > 50
 
 
-def test_a_wrong_name_is_told_from_a_wrong_value(tmp_path):
+def test_a_lazy_mapping_holds_only_tensors_under_strings(tmp_path):
     for state, message in [
-        ({"step": 3}, '"step": its value is of type int'),
-        ({"model": {}}, '"model": .* flatten it'),
+        ({"step": 3}, '"step": its value is of type int, and only a dict'),
         ({3: torch.ones(1)}, "name is any str.*not 3"),
     ]:
         with pytest.raises(warppack.UsageError, match=message):
-            warppack.torch.save_state_dict(tmp_path / "m.wpk", state)
+            warppack.torch.save_state_dict(tmp_path / "m.wpk", Lazy(state, state.get))

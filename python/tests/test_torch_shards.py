@@ -20,7 +20,7 @@ def test_saving_again_replaces_shards_only_when_it_succeeds(tmp_path):
     path, state = tmp_path / "m.wpk", make_model().state_dict()
     warppack.torch.save_state_dict(path, state, max_shard_bytes=2000)
     files = set(tmp_path.iterdir())
-    for bad in (torch.ones(3).to_sparse(), torch.ones(3, device="meta"), 5):
+    for bad in (torch.empty(3, dtype=torch.bits8), object()):
         with pytest.raises(warppack.UsageError):
             warppack.torch.save_state_dict(path, state | {"bad": bad}, max_shard_bytes=2000)
     assert set(tmp_path.iterdir()) == files

@@ -41,11 +41,11 @@ class MalformedManifestError(DataError):
     """The array was read, and is no list of tensors and shards."""
 
 
-def manifest_of(names: dict[str, str], shards: list[Shard], metadata: Metadata | None) -> bytes:
+def manifest_of(names: dict[str, str], shards: list[Shard], notes: dict[str, Any]) -> bytes:
     listed: dict[str, object] = {"names": names, "shards": [own.path.name for own in shards]}
     if shards:
         listed["fingerprints"] = {own.path.name: own.fingerprint for own in shards}
-    return json.dumps(listed if metadata is None else listed | {"metadata": metadata}).encode()
+    return json.dumps(listed | notes).encode()
 
 
 def new_shards(head: Path, count: int) -> list[Path]:
@@ -70,6 +70,7 @@ class Checkpoint:
         self.names = {name: name for name in head.arrays}
         self.shards: list[Shard] = []
         self.metadata: Metadata | None = None
+        self.manifest: dict[str, Any] = {}
         if MANIFEST not in head.arrays:
             return
         text = head.on(HOST).read([MANIFEST], NUMPY)[MANIFEST].tobytes()
@@ -91,7 +92,8 @@ class Checkpoint:
                 Shard(find_shard(self.path, name), None if known is None else str(known[name]))
                 for name in manifest["shards"]
             ]
-        if "metadata" in manifest:
+        self.manifest = manifest
+        if manifest.get("metadata") is not None:
             self.metadata = {module: {**own} for module, own in manifest["metadata"].items()}
 
     def files(self, device: int) -> Iterator[ArrayFile]:

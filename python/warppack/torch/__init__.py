@@ -1,8 +1,9 @@
 """Checkpoints, gradients and weights of PyTorch models. Importing this imports PyTorch."""
 
+from warppack.torch._filling import load_model
 from warppack.torch._gradients import HookState, allreduce_hook
-from warppack.torch._loading import load_model, load_state_dict
-from warppack.torch._saving import save_state_dict
+from warppack.torch._loading import load, load_state_dict
+from warppack.torch._saving import save, save_state_dict
 from warppack.torch._weights import CompressedWeights, compress_weights
 
 __all__ = [
@@ -10,7 +11,9 @@ __all__ = [
     "HookState",
     "allreduce_hook",
     "compress_weights",
+    "load",
     "load_model",
     "load_state_dict",
+    "save",
     "save_state_dict",
 ]

@@ -1,21 +1,20 @@
-"""Writing a state dict."""
+"""Writing a checkpoint."""
 
 import contextlib
 import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 
-from warppack import _core
 from warppack._array_file import ArrayFile, naming
 from warppack._calls import DEFAULTS, Request
 from warppack._checkpoints import (
     MANIFEST,
-    Metadata,
     Shard,
     manifest_of,
     new_shards,
@@ -27,7 +26,8 @@ from warppack._progress import Progress, watching
 from warppack._views import HOST
 from warppack._writing import holds_its_values, stored_size, write_arrays, writing
 from warppack.errors import UsageError
-from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity
+from warppack.torch._describing import Description, has_too_many_axes, name_at
+from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity, is_dense
 
 State: TypeAlias = Mapping[str, torch.Tensor]
 
@@ -46,9 +46,8 @@ def is_tied(state: State, earlier: str, tensor: torch.Tensor) -> bool:
 
 def require_tensor(value: object) -> None:
     if not isinstance(value, torch.Tensor):
-        advice = "flatten it" if isinstance(value, Mapping) else "make a tensor of it"
         kind = type(value).__name__
-        raise UsageError(f"its value is of type {kind}, not a tensor; {advice}, or save it apart")
+        raise UsageError(f"its value is of type {kind}, and only a dict may hold more than tensors")
 
 
 def survey(state: State) -> tuple[dict[str, str], dict[str, int]]:
@@ -69,37 +68,44 @@ def survey(state: State) -> tuple[dict[str, str], dict[str, int]]:
     return names, sizes
 
 
-def metadata_of(state: State) -> Metadata | None:
-    """The modules' versions, and whatever else they have noted for loading."""
-    metadata: Metadata | None = getattr(state, "_metadata", None)
-    for module, own in (metadata or {}).items():
-        with contextlib.suppress(TypeError, ValueError):
-            noted = {module: {**own}}
-            if json.loads(json.dumps(noted, allow_nan=False)) == noted:
-                continue
-        raise UsageError(f"_metadata[{module!r}] is no dict that JSON keeps; change or remove it")
-    return metadata
+def by_device(tensors: State) -> State:
+    """Only neighbours on one device are coded together, and AdamW's state alternates."""
+    return dict(sorted(tensors.items(), key=lambda item: item[1].get_device()))
 
 
-def save_state_dict(
+def write_file(
+    path: PathLike, state: State, chosen: Iterable[str], request: Request, manifest: bytes = b""
+) -> None:
+    with writing(path) as writer:
+        if manifest:
+            write_arrays(writer, [(MANIFEST, manifest, DEFAULTS)], are_held=True)
+        arrays = ((name, state[name], request) for name in chosen)
+        write_arrays(writer, arrays, are_held=holds_its_values(state))
+
+
+def write_shard(
+    path: Path, head: Path, state: State, chosen: Iterable[str], request: Request
+) -> Shard:
+    write_file(path, state, chosen, request)
+    shard = Shard(path, ArrayFile(path, HOST, []).fingerprint())
+    with contextlib.suppress(OSError):  # A private checkpoint stays so.
+        shutil.copymode(head, path)
+    return shard
+
+
+def request_for(pipeline: str | None) -> Request:
+    return Request.of({"pipeline": pipeline or "auto"})
+
+
+def write_checkpoint(
     path: PathLike,
     state: State,
-    *,
-    max_shard_bytes: int | None = None,
-    pipeline: str | None = None,
-    progress: Progress = None,
+    notes: dict[str, Any],
+    max_shard_bytes: int | None,
+    request: Request,
+    progress: Progress,
 ) -> None:
-    """Compresses each tensor where it lies, losslessly, and tied ones once.
-
-    With `max_shard_bytes`, the tensors go into files beside `path`, each with so many uncompressed
-    bytes at most, or with one tensor. An earlier checkpoint stays whole until this one is.
-    """
-
-    request, are_held = Request.of({"pipeline": pipeline or "auto"}), holds_its_values(state)
-
-    def write(writer: _core.Writer, chosen: Iterable[str]) -> None:
-        write_arrays(writer, ((name, state[name], request) for name in chosen), are_held=are_held)
-
+    """`notes` go into the manifest."""
     names, sizes = survey(state)
     groups = [] if max_shard_bytes is None else grouped(sizes, max_shard_bytes)
     path = os.fsdecode(path)
@@ -109,20 +115,15 @@ def save_state_dict(
     if groups and Path(path).exists() and not head.is_file():
         raise UsageError(f"{path} is no regular file, so no shards can lie beside it")
     shards = new_shards(head, len(groups))
-    metadata, written = metadata_of(state), []
     obsolete = shards_listed_by(head) or set()
     try:
         with watching(progress, lambda: sum(sizes.values())):
-            for shard, group in zip(shards, groups, strict=True):
-                with writing(shard) as writer:
-                    write(writer, group)
-                written.append(Shard(shard, ArrayFile(shard, HOST, []).fingerprint()))
-                with contextlib.suppress(OSError):  # A private checkpoint stays so.
-                    shutil.copymode(head, shard)
-            manifest = MANIFEST, manifest_of(names, written, metadata), DEFAULTS
-            with writing(path) as writer:
-                write_arrays(writer, [manifest], are_held=True)
-                write(writer, [] if shards else sizes)
+            written = [
+                write_shard(shard, head, state, group, request)
+                for shard, group in zip(shards, groups, strict=True)
+            ]
+            manifest = manifest_of(names, written, notes)
+            write_file(path, state, [] if shards else sizes, request, manifest)
     except BaseException:
         # They are spared if the new head took its place just before an interrupt.
         obsolete = {shard.name for shard in shards}
@@ -130,3 +131,75 @@ def save_state_dict(
     finally:
         with contextlib.suppress(OSError):
             remove_unlisted(head.parent, obsolete)
+
+
+def metadata_note(state: State) -> dict[str, Any] | None:
+    """The modules' versions, and whatever else they have noted, or None if JSON changes that."""
+    metadata = getattr(state, "_metadata", None)
+    if metadata is None:
+        return {}
+    with contextlib.suppress(AttributeError, RecursionError, TypeError, ValueError):
+        noted = {module: {**own} for module, own in metadata.items()}
+        if json.loads(json.dumps(noted, allow_nan=False)) == noted:
+            return {"metadata": noted}
+    return None
+
+
+def is_flat(state: Any) -> bool:  # noqa: ANN401
+    """Whether it is a dict of arrays that can be stored under their keys."""
+    return holds_its_values(state) and all(
+        isinstance(name, str)
+        and name == name_at((name,)) != MANIFEST
+        and isinstance(tensor, torch.Tensor)
+        and is_dense(tensor)
+        and not has_too_many_axes(tensor)
+        for name, tensor in state.items()
+    )
+
+
+def save(
+    obj: Any,  # noqa: ANN401
+    path: PathLike,
+    *,
+    max_shard_bytes: int | None = None,
+    pipeline: str | None = None,
+    progress: Progress = None,
+) -> None:
+    """As `torch.save`, for what `torch.load` takes with `weights_only`. Nothing is pickled.
+
+    It compresses each tensor where it lies, losslessly, and tied ones once. With `max_shard_bytes`,
+    the tensors go into files beside `path`, each with so many uncompressed bytes at most, or with
+    one tensor. An earlier checkpoint stays whole until this one is.
+    """
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise UsageError(f"save takes the state and then a path, not a {type(path).__name__}")
+    described = Description(obj)
+    notes = metadata_note(obj) if is_flat(obj) else None
+    if notes is None:
+        # 0.1.0 would take the names for the state's keys. It refuses a manifest that has this.
+        notes = {"metadata": None}
+    notes |= {"state": described.root, "devices": described.devices}
+    tensors = by_device(described.tensors)
+    write_checkpoint(path, tensors, notes, max_shard_bytes, request_for(pipeline), progress)
+
+
+def save_state_dict(
+    path: PathLike,
+    state: Mapping[Any, Any],
+    *,
+    max_shard_bytes: int | None = None,
+    pipeline: str | None = None,
+    progress: Progress = None,
+) -> None:
+    """As `save`, but of a flat mapping of tensors it keeps just the values, ties and `_metadata`.
+
+    Such a mapping may make its tensors on access.
+    """
+    is_lazy = isinstance(state, Mapping) and not (holds_its_values(state) or type(state) is Counter)
+    notes = metadata_note(state) if is_lazy or is_flat(state) else None
+    if notes is not None:
+        write_checkpoint(path, state, notes, max_shard_bytes, request_for(pipeline), progress)
+    elif is_lazy:
+        raise UsageError("only an OrderedDict may have _metadata that JSON does not keep")
+    else:
+        save(state, path, max_shard_bytes=max_shard_bytes, pipeline=pipeline, progress=progress)

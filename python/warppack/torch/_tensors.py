@@ -1,6 +1,6 @@
 """What checkpoints and compressed weights share."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import torch
 
@@ -15,6 +15,29 @@ def identity(tensor: torch.Tensor) -> Hashable:
         return id(tensor)
     memory = tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
     return memory, tensor.is_neg(), tensor.is_conj()
+
+
+def is_dense(tensor: torch.Tensor) -> bool:
+    """Whether it is just an array, in the memory of the CPU or a GPU."""
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+        return False
+    return (tensor.is_cpu or tensor.is_cuda) and (tensor.data_ptr() != 0 or not tensor.numel())
+
+
+def is_permuted(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether some order of the axes is contiguous, as with a transpose or channels_last."""
+    expected = 1
+    for stride, extent in sorted(zip(strides, shape, strict=True)):
+        if extent != 1 and stride != expected:
+            return False
+        expected *= extent
+    return True
+
+
+def with_strides(tensor: torch.Tensor, strides: Sequence[int]) -> torch.Tensor:
+    """A copy, made of integers since PyTorch has few operators for its newer types."""
+    words = tensor.view(getattr(torch, f"int{8 * tensor.itemsize}", tensor.dtype))
+    return words.new_empty_strided(words.shape, strides).copy_(words).view(tensor.dtype)
 
 
 def have_same_bits(first: torch.Tensor, second: torch.Tensor) -> bool:
