@@ -2,14 +2,11 @@
 
 import copy
 import ctypes
-import datetime
-import json
-import os
 import pickle
-import subprocess
 import sys
 
 import pytest
+from torch_ranks import on_ranks, run_rank
 
 import warppack
 from warppack import _core
@@ -151,42 +148,6 @@ def overflow(device):
     return has_feedback
 
 
-def run_rank(job, device, folder, rank, size):
-    torch.set_num_threads(1)
-    dist.init_process_group(
-        "gloo" if device == "cpu" else "nccl",
-        f"file://{folder}/ranks",
-        datetime.timedelta(minutes=1),
-        world_size=int(size),
-        rank=int(rank),
-    )
-    print("\n", json.dumps(globals()[job](device)))
-    dist.destroy_process_group()
-
-
-def on_ranks(job, device, folder, size):
-    """Returns what `job` does, which must be the same on all ranks."""
-    # NCCL lets ranks share a GPU if it takes them for different hosts.
-    loopback = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
-    ranks = [
-        subprocess.Popen(
-            [sys.executable, __file__, job.__name__, device, folder, str(rank), str(size)],
-            env=os.environ | loopback | {"NCCL_HOSTID": f"rank{rank}"},
-            stdout=subprocess.PIPE,
-        )
-        for rank in range(size)
-    ]
-    try:
-        outputs = [rank.communicate(timeout=180)[0] for rank in ranks]
-    finally:
-        for rank in ranks:
-            rank.kill()
-    assert [rank.returncode for rank in ranks] == [0] * size
-    results, *others = (json.loads(output.splitlines()[-1]) for output in outputs)
-    assert others == [results] * (size - 1)
-    return results
-
-
 @pytest.mark.parametrize("size", [2, 3])
 def test_ranks_train_to_the_same_loss(tmp_path, device, size):
     results = on_ranks(train_on_every_wire, device, tmp_path, size)
@@ -235,4 +196,4 @@ def test_messages_that_never_arrive_give_nan(wire):
 
 
 if __name__ == "__main__":
-    run_rank(*sys.argv[1:])
+    run_rank(globals(), *sys.argv[1:])

@@ -1,0 +1,6 @@
+"""Storage for `torch.distributed.checkpoint`."""
+
+from warppack.torch._storage_reader import StorageReader
+from warppack.torch._storage_writer import StorageWriter
+
+__all__ = ["StorageReader", "StorageWriter"]
