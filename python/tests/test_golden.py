@@ -87,6 +87,25 @@ def test_a_checkpoint_with_metadata_opens():
     assert state._metadata == {"": {"version": 2}}
 
 
+def test_nested_state_opens():
+    torch_states = pytest.importorskip("torch_states")
+    loaded = pytest.importorskip("warppack.torch").load(GOLDEN / "state.wpk")
+    torch_states.assert_identical(loaded, torch_states.golden_state())
+    assert loaded["again"] is loaded["model"]
+    assert np.array_equal(warppack.load(GOLDEN / "state.wpk")["model.counts"], COUNTS)
+
+
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+def test_a_distributed_checkpoint_opens():
+    torch = pytest.importorskip("torch")
+    dcp = pytest.importorskip("torch.distributed.checkpoint")
+    reader = pytest.importorskip("warppack.torch.distributed").StorageReader(GOLDEN / "two-ranks")
+    state = {"model": {"counts": torch.zeros(24, 40, dtype=torch.int16)}, "step": 0}
+    dcp.load(state, storage_reader=reader)
+    assert np.array_equal(state["model"]["counts"], COUNTS)
+    assert state["step"] == 9
+
+
 def test_appends_open_without_the_last_which_is_unfinished():
     with warppack.open(GOLDEN / "appended.wpk") as file:
         assert (list(file), file.metadata) == (
