@@ -21,14 +21,18 @@ Calls = dict[str, Callable[[], object]]
 Weights = dict[str, torch.Tensor]
 
 
-def median_seconds(calls: Calls, runs: int) -> dict[str, float]:
-    """The calls take turns, after a warm-up. Each is followed by a synchronize."""
+def median_seconds(
+    calls: Calls, runs: int, prepare: Callable[[str], object] = lambda _: None
+) -> dict[str, float]:
+    """The calls take turns, after a warm-up. Each is timed with a synchronize, not `prepare`."""
+    synchronize = torch.cuda.synchronize if torch.cuda.is_available() else torch.cpu.synchronize
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(runs + 1):
         for name, call in calls.items():
+            prepare(name)
             start = time.perf_counter()
             result = call()
-            torch.cuda.synchronize()
+            synchronize()
             times[name].append(time.perf_counter() - start)
             del result
     return {name: statistics.median(own[1:]) for name, own in times.items()}
