@@ -1,6 +1,6 @@
 """A trainer sends each step to a second process, which keeps its model equal, bit for bit.
 
-    python weight_sync.py [--device cuda] [--steps 8]
+python weight_sync.py [--device cuda] [--steps 8]
 """
 
 import argparse

@@ -2,6 +2,7 @@
 #include "files.hpp"
 
 #include "bindings.hpp"
+#include "warppack/io/checkpoint_manifest.hpp"
 
 namespace warppack::python {
 namespace {
@@ -50,6 +51,7 @@ void file_writer::set_base(const shared_base& base) {
 
 io::base_reader file_writer::base_of(const io::array_info& array,
                                      std::optional<extent> in_memory) const {
+  if (array.name == io::manifest_name) return nullptr;
   if (in_memory) return io::base_in_memory(span_of(*in_memory));
   return base_.files ? base_.files->find(array) : nullptr;
 }

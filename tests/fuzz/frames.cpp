@@ -57,9 +57,9 @@ bool fuzz_frame(fuzz_input input) {
   const auto described = mend_header(frame);
   if (!described) return false;
   const bool is_inspected = is_accepted([&] {
- inspect(*described, frame);
- if (described->is_difference()) inspect_difference(*described, frame);
- });
+    inspect(*described, frame);
+    if (described->is_difference()) inspect_difference(*described, frame);
+  });
   if (decoding_bytes(*described) > 1 << 20) return false;
 
   const decoded whole = decode_on(*make_cpu_backend(), *described, frame);

@@ -51,8 +51,7 @@ frame_usage inspect(const descriptor& described, std::span<const std::byte> fram
 
 gpu_route route_of(const descriptor& described) {
   using namespace engine::cuda;
-  if (described.is_difference())
-    return {to_string(kernel_class::compiled), to_string(kernel_class::compiled)};
+  if (described.is_difference()) return {"compiled", "compiled"};
   const auto name = [&](task what) {
     return to_string(find_route(described.plan(), {what}, reference_device).kernel.kind);
   };

@@ -63,11 +63,10 @@ void add_pieces(const array_source& source, std::size_t number, executor& on,
 std::pair<descriptor, held_bytes> smaller_frame(const descriptor& alone, array_input input,
                                                 executor& lane) {
   if (input.base.empty()) return {alone, lane.encode_in_room(alone, input)};
-  const descriptor described(alone.type(), alone.extents(),
-                             {.nullable = alone.nullable(),
-                              .bound = {alone.bound(), alone.bound_amount()},
-                              .element = alone.element(),
-                              .difference = true});
+  compress_options options{.nullable = alone.nullable(), .difference = true};
+  options.element = alone.element();
+  options.bound.kind = alone.bound();  // To be refused, as nulls are.
+  const descriptor described(alone.type(), alone.extents(), options);
   const held_bytes difference = lane.encode_in_room(described, input);
   if (is_sparse_difference(described, difference.size())) return {described, difference};
   const watch::guest counted_already(nullptr);

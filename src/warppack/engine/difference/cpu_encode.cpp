@@ -14,8 +14,8 @@ format::change_model choose_model(const frame_plan& frame, const std::byte* base
                                   const std::byte* values) {
   const sample taken(frame.tiling.elements * sizeof(Word));
   survey counted{};
-  for (u32 piece = 0; piece < taken.pieces; ++piece) {
-    for (u64 at = taken.offset_of(piece), end = at + piece_bytes; at < end; at += sizeof(Word)) {
+  for (u32 number = 0; number < taken.pieces; ++number) {
+    for (u64 at = taken.offset_of(number), end = at + piece_bytes; at < end; at += sizeof(Word)) {
       counted.count(mantissa_bits(frame.type), load_le<Word>(base + at), load_le<Word>(values + at),
                     [](u32& counter, u32 amount) { counter += amount; });
     }

@@ -84,9 +84,9 @@ struct strand_hash {
     }
   }
 
-  WARPPACK_HOST_DEVICE void absorb(strand_key key, const u32 (&piece)[4]) {
+  WARPPACK_HOST_DEVICE void absorb(strand_key key, const u32 (&words)[4]) {
     WARPPACK_UNROLL
-    for (u32 i = 0; i < 4; ++i) state[i] ^= piece[i];
+    for (u32 i = 0; i < 4; ++i) state[i] ^= words[i];
     mix(key);
   }
 
@@ -104,9 +104,9 @@ struct lanes {
   static constexpr vector ones = ~vector{0} / static_cast<Word>(~Word{0});
   static constexpr vector tops = ones << (geometry<Word>::bits - 1);
 
-  WARPPACK_HOST_DEVICE static vector word_of(const u32 (&piece)[4], u32 i) {
-    if constexpr (sizeof(Word) == 8) return u64{piece[2 * i + 1]} << 32 | piece[2 * i];
-    return piece[i];
+  WARPPACK_HOST_DEVICE static vector word_of(const u32 (&words)[4], u32 i) {
+    if constexpr (sizeof(Word) == 8) return u64{words[2 * i + 1]} << 32 | words[2 * i];
+    return words[i];
   }
 
   /// The set of a piece's elements for which `test(word's number)` answers yes.
@@ -129,9 +129,9 @@ struct lanes {
 };
 
 template <class Word>
-WARPPACK_HOST_DEVICE Word element_of(const u32 (&piece)[4], u32 element) {
+WARPPACK_HOST_DEVICE Word element_of(const u32 (&words)[4], u32 element) {
   constexpr u32 in_word = sizeof(wide<Word>) / sizeof(Word);
-  return static_cast<Word>(lanes<Word>::word_of(piece, element / in_word) >>
+  return static_cast<Word>(lanes<Word>::word_of(words, element / in_word) >>
                            element % in_word * geometry<Word>::bits);
 }
 

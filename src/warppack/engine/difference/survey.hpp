@@ -17,9 +17,9 @@ struct sample {
       : pieces(static_cast<u32>(lesser<u64>(bytes / piece_bytes, most_pieces))),
         stretch(greater<u64>(bytes / piece_bytes / most_pieces, 1)) {}
 
-  WARPPACK_HOST_DEVICE u64 offset_of(u32 piece) const {
-    const u32 within = multiply_high(piece * 0x9e3779b1, static_cast<u32>(stretch));
-    return (piece * stretch + within) * piece_bytes;
+  WARPPACK_HOST_DEVICE u64 offset_of(u32 number) const {
+    const u32 within = multiply_high(number * 0x9e3779b1, static_cast<u32>(stretch));
+    return (number * stretch + within) * piece_bytes;
   }
 };
 
