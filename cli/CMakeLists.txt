@@ -5,24 +5,31 @@ add_library(warppack-commands STATIC
   chunks.cpp
   comparison.cpp
   compress.cpp
+  compress_folder.cpp
   container_headers.cpp
   decompress.cpp
   device.cpp
   estimate.cpp
   file_kinds.cpp
+  folder_listing.cpp
+  folder_manifest.cpp
+  folders.cpp
   inputs.cpp
   inspect.cpp
   lz4_files.cpp
   named_output.cpp
   options.cpp
+  output_folder.cpp
   parts.cpp
   progress.cpp
   region.cpp
   restore.cpp
+  restore_folder.cpp
   verify.cpp
 )
 target_include_directories(warppack-commands PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(warppack-commands PUBLIC warppack PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(warppack-commands PUBLIC warppack PRIVATE nlohmann_json::nlohmann_json
+  warppack::xxhash)
 warppack_set_flags(warppack-commands)
 
 add_executable(warppack-cli command_line.cpp main.cpp)

@@ -63,12 +63,12 @@ class grammar {
 };
 
 void grammar::add_common_options(CLI::App& app) {
-  app.add_option("IN", asked_.inputs, "Files, or - for the standard input");
+  app.add_option("IN", asked_.inputs, "Files, folders, or - for the standard input");
   app.add_option("--device", given_.device, "auto (default) takes the one that finishes first")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   app.add_option("-T,--threads", given_.threads, "The most CPU threads; default or 0: one a core")
       ->check(CLI::Range(0, 4096));
-  app.add_flag("-r,--recursive", asked_.is_recursive, "Take the files in folders, at any depth");
+  app.add_flag("-r,--recursive", asked_.is_recursive, "Take each file in a folder by itself");
   app.add_flag("-f,--force", given_.force, "Overwrite the output");
   app.add_flag("-q,--quiet,--no-progress", given_.quiet, "No progress bar and no summary");
   // These of zstd's ask for what is done anyway.

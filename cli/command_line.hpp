@@ -4,8 +4,6 @@
 
 namespace warppack::cli {
 
-using command = exit_status (*)(const options&, io::input_file&);
-
 struct invocation {
   command run = nullptr;
   options given;  ///< Without an input.

@@ -11,8 +11,16 @@ namespace {
 
 /// To load the driver and the kernels, and to let go of them at the end.
 constexpr double gpu_start_seconds = 0.25;
+/// What each file pays even so, for its streams and buffers.
+constexpr double gpu_file_seconds = 0.02;
 /// With the copies there and back.
 constexpr double gpu_bytes_per_second = 8e9;
+
+bool has_started_gpu = false;
+
+std::string name_of_cpu(u32 threads) {
+  return concat("cpu (", threads, threads == 1 ? " thread)" : " threads)");
+}
 
 /// Of all threads. Reading and writing, which no device shortens, count as the system's time.
 double user_seconds() {
@@ -28,6 +36,7 @@ device::device(const options& given)
     : threads_(thread_count(given.threads, 4096)),
       may_change_(given.device == "auto"),
       quiet_(given.quiet),
+      share_of_start_(given.share_of_folder.value_or(1)),
       on_(std::make_unique<cpu_executor>(threads_)) {
   if (given.device != "cuda") return;
   if (const auto why = cuda::why_unavailable()) {
@@ -35,11 +44,16 @@ device::device(const options& given)
                 "); use --device cpu");
   }
   on_ = cuda_executor::with_own_stream(threads_);
+  has_started_gpu = true;
 }
 
 std::string device::name() const {
-  if (is_gpu()) return engine::cuda::device_name();
-  return concat("cpu (", threads_, threads_ == 1 ? " thread)" : " threads)");
+  return is_gpu() ? engine::cuda::device_name() : name_of_cpu(threads_);
+}
+
+std::string device::name_of_fastest_used(const options& given) {
+  return has_started_gpu ? engine::cuda::device_name()
+                         : name_of_cpu(thread_count(given.threads, 4096));
 }
 
 void device::take_any_gpu() try {
@@ -48,13 +62,16 @@ void device::take_any_gpu() try {
   auto gpu = cuda_executor::with_own_stream(threads_);
   gpu->allocate_bytes(typical_need);
   on_ = std::move(gpu);
+  has_started_gpu = true;
 } catch (const error& failure) {
   if (!quiet_) std::cerr << "warppack: using the CPU: " << failure.what() << '\n';
 }
 
 bool device::would_change_for(workload work) const {
+  const double start_seconds =
+      std::max(gpu_file_seconds, has_started_gpu ? 0 : gpu_start_seconds * share_of_start_);
   return may_change_ && work.core_seconds / thread_count(0, threads_) >
-                            gpu_start_seconds + work.values_bytes / gpu_bytes_per_second;
+                            start_seconds + work.values_bytes / gpu_bytes_per_second;
 }
 
 /// The rest of a file is taken to be like what has been read, and that of a pipe to be as long.

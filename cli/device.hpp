@@ -27,6 +27,8 @@ class device {
   bool is_gpu() const { return on_->memory() == memory_kind::device; }
   u32 threads() const { return threads_; }
   std::string name() const;
+  /// For a line about several files: the GPU, if any was coded there.
+  static std::string name_of_fastest_used(const options& given);
 
   /// Under `auto`, takes the GPU if there is one with memory to spare.
   void take_any_gpu();
@@ -39,6 +41,7 @@ class device {
   u32 threads_;
   bool may_change_;
   bool quiet_;
+  double share_of_start_;  ///< The files of a folder start the GPU once for all of them.
   std::unique_ptr<executor> on_;
 };
 

@@ -28,6 +28,22 @@ std::vector<std::string> files_under(const std::string& folder, bool compressed)
                        "cannot list all of it: " + failure.code().message());
 }
 
+std::string ending_in_its_name(std::filesystem::path folder) {
+  if (!folder.has_filename()) folder = folder.parent_path();
+  const std::filesystem::path name = folder.filename();
+  return name == "." || name == ".." || folder == "-" ? canonical(folder) : folder;
+}
+
+exit_status run_on_file(command run, const options& given) {
+  io::input_file input(given.input);
+  try {
+    return run(given, input);
+  } catch (const error& failure) {
+    if (failure.kind() != error_kind::bad_data && failure.kind() != error_kind::unsupported) throw;
+    throw error(failure.kind(), input.name(), ": ", failure.what());
+  }
+}
+
 std::string output_path(const options& given, bool compresses) {
   if (!given.output.empty()) return given.output;
   if (given.input == "-") return "-";

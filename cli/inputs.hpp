@@ -1,6 +1,8 @@
 // Finding a command's inputs, naming their outputs, and removing them.
 #pragma once
 
+#include <filesystem>
+
 #include "cli/progress.hpp"
 
 namespace warppack::cli {
@@ -8,6 +10,12 @@ namespace warppack::cli {
 /// The regular files under a folder, in order: those that are named as compressed ones, or all
 /// others. Links are not followed.
 std::vector<std::string> files_under(const std::string& folder, bool compressed);
+
+/// The same folder with no slash, "." or ".." at the end, so that an output can be named after it.
+std::string ending_in_its_name(std::filesystem::path folder);
+
+/// Opens `given.input` for the command, and names it in any error about its contents.
+exit_status run_on_file(command run, const options& given);
 
 /// Of `compress`, or else of `decompress`.
 std::string output_path(const options& given, bool compresses);

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/command_line.hpp"
+#include "cli/folders.hpp"
 #include "cli/inputs.hpp"
 
 namespace warppack::cli {
@@ -23,24 +24,23 @@ exit_status status_of(const Work& work) try {
   return complain(failure.what(), failed);
 }
 
+bool is_folder(const std::string& input) {
+  std::error_code ignored;
+  return input != "-" && std::filesystem::is_directory(input, ignored);
+}
+
 exit_status execute(command run, const options& given) {
-  io::input_file input(given.input);
-  try {
-    const exit_status status = run(given, input);
-    if (!std::cout.flush()) throw error(error_kind::io, "standard output: cannot write");
-    return status;
-  } catch (const error& failure) {
-    if (failure.kind() != error_kind::bad_data && failure.kind() != error_kind::unsupported) throw;
-    return complain(concat(input.name(), ": ", failure.what()), failed);
-  }
+  const bool takes_folder = run != benchmark && is_folder(given.input);
+  const exit_status status = takes_folder ? run_on_folder(run, given) : run_on_file(run, given);
+  if (!std::cout.flush()) throw error(error_kind::io, "standard output: cannot write");
+  return status;
 }
 
 std::vector<std::string> files_of(const invocation& asked) {
   std::vector<std::string> files;
   for (const std::string& input : asked.inputs) {
-    if (std::error_code ignored;
-        !asked.is_recursive || !std::filesystem::is_directory(input, ignored)) {
-      files.push_back(input);
+    if (!asked.is_recursive || !is_folder(input)) {
+      files.push_back(is_folder(input) ? ending_in_its_name(input) : input);
       continue;
     }
     const bool compressed = asked.run != compress && asked.run != benchmark;

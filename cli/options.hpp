@@ -19,6 +19,8 @@ struct options {
   bool quiet = false;
   bool json = false;
   bool remove_input = false;
+  /// Only for a file of a folder: its share of the bytes that are still to be coded.
+  std::optional<double> share_of_folder;
 
   std::optional<std::string> format;
   std::optional<std::string> type;
@@ -72,6 +74,8 @@ struct array_request {
 const char* preset_of_level(u32 level);
 
 enum exit_status : u8 { done = 0, failed = 1, bad_usage = 2 };
+
+using command = exit_status (*)(const options&, io::input_file&);
 
 exit_status compress(const options& as_typed, io::input_file& input);
 exit_status decompress(const options& given, io::input_file& input);

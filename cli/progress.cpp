@@ -27,9 +27,13 @@ progress::progress(const options& given, const io::input_file& input)
     : input_name_(input.name()),
       input_size_(input.size()),
       quiet_(given.quiet),
-      on_terminal_(io::is_terminal(stderr)) {
+      on_terminal_(io::is_terminal(stderr)),
+      has_last_line_(!given.share_of_folder) {
   advance_to(0);
 }
+
+progress::progress(const options& given)
+    : input_name_(given.input), quiet_(given.quiet), on_terminal_(false) {}
 
 progress::~progress() { erase_bar(); }
 
@@ -59,17 +63,21 @@ void progress::note(const std::string& line) {
   std::cerr << line + '\n';
 }
 
-void progress::complain(const std::string& damage) {
+void progress::warn(const std::string& line) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
+  std::cerr << concat("warppack: ", input_name_, ": ", line, '\n');
+}
+
+void progress::complain(const std::string& damage) {
   ++complaints_;
-  std::cerr << concat("warppack: ", input_name_, ": ", damage, '\n');
+  warn(damage);
 }
 
 void progress::finish(const std::string& subject, u64 uncompressed, u64 compressed,
                       bool compressing, const std::string& device) {
   erase_bar();
-  if (quiet_) return;
+  if (quiet_ || !has_last_line_) return;
   const double seconds =
       std::max(std::chrono::duration<double>(clock::now() - start_).count(), 1e-6);
   std::cerr << concat(subject, ": ", format_size(compressing ? uncompressed : compressed), " -> ",

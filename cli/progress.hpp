@@ -1,6 +1,7 @@
 // What a command says on the standard error: a bar while it runs, complaints, and one last line.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 
@@ -16,6 +17,8 @@ std::string format_fixed(double value, int decimals);
 class progress {
  public:
   progress(const options& given, const io::input_file& input);
+  /// For the folder `given.input`, whose files have their own bars.
+  explicit progress(const options& given);
   progress(const progress&) = delete;
   progress& operator=(const progress&) = delete;
   ~progress();
@@ -26,7 +29,10 @@ class progress {
   /// A line that -q leaves out.
   void note(const std::string& line);
 
-  /// Names damage in the input. Even -q prints it.
+  /// A line about the input that even -q prints.
+  void warn(const std::string& line);
+
+  /// Warns of damage in the input, and counts it.
   void complain(const std::string& damage);
   u64 complaints() const { return complaints_; }
 
@@ -43,10 +49,11 @@ class progress {
   std::optional<u64> input_size_;
   bool quiet_;
   bool on_terminal_;
+  bool has_last_line_ = true;
   clock::time_point start_ = clock::now();
   std::mutex mutex_;
   bool bar_shown_ = false;
-  u64 complaints_ = 0;
+  std::atomic<u64> complaints_ = 0;
 };
 
 }  // namespace warppack::cli

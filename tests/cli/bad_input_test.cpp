@@ -63,7 +63,7 @@ TEST_F(cli_bad_input, a_size_that_does_not_match) {
 
 TEST_F(cli_bad_input, missing_foreign_and_newer_files) {
   is_refused("warppack compress nowhere", 1, "nowhere: cannot open: No such file");
-  is_refused("warppack compress .", 1, "is a directory");
+  is_refused("warppack bench .", 1, "is a directory");
   is_refused("warppack compress in -o nowhere/out", 1, "nowhere/out: cannot create");
   packed[8] = std::byte{2};
   put("newer.wpk", packed);

@@ -36,7 +36,7 @@ TEST_F(cli_habits, go_through_folders_but_not_links) {
   EXPECT_EQ(succeeds("warppack -r --rm d && warppack -r d && find d -type f | sort").out,
             "d/a.wpk\nd/e/b.wpk\nd/empty.wpk\n");
   succeeds("warppack decompress -r --rm d && diff -r --no-dereference d copy && test ! -e a.wpk");
-  is_refused("warppack d", 1, "is a directory");
+  is_refused("warppack -d d -o restored", 1, "is no compressed folder");
 }
 
 TEST_F(cli_habits, remove_an_input_only_when_its_output_is_safe) {

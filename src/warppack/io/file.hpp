@@ -135,6 +135,9 @@ class output_file {
 /// Throws if there is a file that the user may not write to. Replacing one takes no such right.
 void require_writable(const std::string& path);
 
+/// Returns once the names in it are on the disk.
+void sync_folder(const std::string& path);
+
 bool is_terminal(std::FILE* stream);
 
 /// For a program with one output at a time: an interrupt removes its temporary file, and a closed

@@ -108,6 +108,13 @@ bool sync_to_disk(int descriptor) {
   return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
 }
 
+bool sync_folder_at(int start, const char* path) {
+  const open_descriptor readable(openat(start, path, O_RDONLY | O_CLOEXEC));
+  if (readable.is_open()) return sync_to_disk(readable.get());
+  ::sync();  // A folder that may be written but not listed cannot be synced alone.
+  return true;
+}
+
 /// With an access list, a mode's group bits are only a mask, and mean too much without the list.
 void copy_access_list([[maybe_unused]] const std::string& from, [[maybe_unused]] int to) {
 #ifdef __linux__
@@ -209,13 +216,6 @@ struct output_file::target {
     has_temporary_name =
         renameat(folder(), temporary.name.c_str(), folder(), final_name.c_str()) != 0;
     return !has_temporary_name;
-  }
-
-  bool sync_folder() const {
-    const open_descriptor readable(openat(folder(), ".", O_RDONLY | O_CLOEXEC));
-    if (readable.is_open()) return sync_to_disk(readable.get());
-    ::sync();  // A folder that may be written but not listed cannot be synced alone.
-    return true;
   }
 };
 
@@ -347,7 +347,7 @@ void output_file::commit() {
   sync();
   if (!is_direct()) {
     if (!to.kept_bytes && !to.take_final_name(name_)) throw file_error::cannot("create", name_);
-    if (!to.sync_folder()) throw file_error::cannot("sync its folder", name_);
+    if (!sync_folder_at(to.folder(), ".")) throw file_error::cannot("sync its folder", name_);
   }
   // Closing would not do, if a forked child has the file too.
   if (to.kept_bytes) flock(to.file.get(), LOCK_UN);
@@ -364,6 +364,10 @@ void require_writable(const std::string& path) {
       faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     throw file_error::cannot("replace", path);
   }
+}
+
+void sync_folder(const std::string& path) {
+  if (!sync_folder_at(AT_FDCWD, path.c_str())) throw file_error::cannot("sync", path);
 }
 
 void install_signal_handlers() {
