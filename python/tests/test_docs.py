@@ -97,6 +97,7 @@ def test_the_python_guide(tmp_path, monkeypatch):
 
 def test_the_guide_to_pytorch(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch")
+    pytest.importorskip("transformers")
     monkeypatch.chdir(tmp_path)
     torch.distributed.init_process_group("gloo", f"file://{tmp_path}/ranks", world_size=1, rank=0)
     try:

@@ -3,6 +3,7 @@
 from warppack.torch._filling import load_model
 from warppack.torch._gradients import HookState, allreduce_hook
 from warppack.torch._loading import load, load_state_dict
+from warppack.torch._pretrained import from_pretrained
 from warppack.torch._saving import save, save_state_dict
 from warppack.torch._weights import CompressedWeights, compress_weights
 
@@ -11,6 +12,7 @@ __all__ = [
     "HookState",
     "allreduce_hook",
     "compress_weights",
+    "from_pretrained",
     "load",
     "load_model",
     "load_state_dict",

@@ -1,0 +1,227 @@
+"""Loading a transformers model from a folder that the program has compressed.
+
+transformers builds the model, and renames, converts and ties its weights. It takes either a folder
+or a state dict, so what it would have read from the folder is read here.
+"""
+
+import contextlib
+import copy
+import errno
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from warppack._frame import PathLike
+from warppack._progress import Meter, Progress
+from warppack._views import HOST, device_name, device_number
+from warppack.errors import DataError, UnsupportedError, UsageError
+from warppack.torch._pending import BatchReader, CompressedShard, PlainShard, Shard, pending_state
+
+Options = dict[str, Any]
+
+# They say where to download from, so they mean nothing for a folder.
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "token")
+# A configuration would take these for its own attributes.
+LOADER_OPTIONS = ("torch_dtype", "quantization_config")
+
+
+def from_pretrained(
+    cls: Any,
+    folder: PathLike,
+    *,
+    device: object = "cpu",
+    dtype: torch.dtype | str | None = None,
+    progress: Progress = None,
+    **kwargs: Any,
+) -> Any:
+    """Gives what `cls.from_pretrained` gives for the folder as it was, moved to `device`.
+
+    `cls` is an Auto class or a model class of transformers, and `kwargs` are its options. The
+    weights are decoded on `device`, and become the model's parameters with no second copy.
+    """
+    path, home = os.fsdecode(folder), device_number(device)
+    options = {key: own for key, own in kwargs.items() if key not in HUB_OPTIONS}
+    subfolder = options.pop("subfolder", "")
+    require_loadable(Path(path, subfolder), home, options)
+    for_loader = {key: options.pop(key) for key in LOADER_OPTIONS if key in options}
+    config, unused = read_config(cls, path, subfolder, options)
+    for_generation = options
+    if is_auto(cls):
+        cls = model_class_of(cls, config, path, options)
+        config, for_generation = part_for(cls, config), unused
+    files, stored_dtype = find_weights(Path(path, subfolder), config, options)
+    if dtype is None:
+        dtype = for_loader.pop("torch_dtype", None)
+    if dtype in (None, "auto") and config.dtype is None:
+        dtype = stored_dtype
+
+    shards = {file: open_shard(file, options.get("weights_only", True)) for file in files}
+    reader = BatchReader(shards.values())
+    with contextlib.closing(Meter(progress, reader.size)) as meter, contextlib.closing(reader):
+        meter(0)
+        loaded = cls.from_pretrained(
+            None,
+            config=config,
+            state_dict=pending_state(reader, dtypes_in_order(shards), home, meter),
+            dtype=dtype,
+            **for_loader,
+            **unused,
+        )
+        meter(reader.size)
+
+    model = loaded[0] if options.get("output_loading_info") else loaded
+    if home != HOST:
+        model.to(device_name(home))  # Only what was not in the files is still on the CPU.
+    name_after(model, path)
+    read_generation_config(model, path, subfolder, for_generation)
+    return loaded
+
+
+def require_loadable(folder: Path, device: int, options: Options) -> None:
+    import transformers  # The rest of warppack.torch works without it.
+
+    if int(transformers.__version__.partition(".")[0]) < 5:
+        raise UnsupportedError(f"this needs transformers 5, and it is {transformers.__version__}")
+    if not folder.is_dir():
+        why = "No such folder (huggingface_hub.snapshot_download fetches one by name)"
+        raise FileNotFoundError(errno.ENOENT, why, str(folder))
+    for key in ("state_dict", "gguf_file", "distributed_config", "tp_plan", "tp_size"):
+        if options.get(key) is not None:
+            raise UsageError(f"a compressed folder does not load with {key}; decompress it first")
+    if device != HOST and options.get("device_map") is not None:
+        raise UsageError("give device or device_map, not both")
+    if transformers.utils.is_peft_available() and (folder / "adapter_config.json").exists():
+        raise UnsupportedError(f"{folder}: it holds a PEFT adapter; decompress it first")
+
+
+def is_auto(cls: Any) -> bool:
+    return not hasattr(cls, "config_class")
+
+
+def read_config(cls: Any, folder: str, subfolder: str, options: Options) -> tuple[Any, Options]:
+    """Also returns the options that are not settings of the configuration."""
+    import transformers
+
+    rest = dict(options)
+    given = rest.pop("config", None)
+    if isinstance(given, transformers.PreTrainedConfig):
+        return given, rest
+    kind = transformers.AutoConfig if is_auto(cls) else cls.config_class
+    config, unused = kind.from_pretrained(
+        folder if given is None else given, subfolder=subfolder, return_unused_kwargs=True, **rest
+    )
+    if "trust_remote_code" in rest:
+        unused["trust_remote_code"] = rest["trust_remote_code"]
+    unused.pop("code_revision", None)
+    unused.pop("name_or_path", None)
+    return config, unused
+
+
+def model_class_of(auto: Any, config: Any, folder: str, options: Options) -> Any:
+    """Where an Auto class has a choice, it tells it only by making a model, here with no memory."""
+    listed = getattr(auto, "_model_mapping", {}).get(type(config), None)
+    if isinstance(listed, type) and not getattr(config, "auto_map", None):
+        return listed
+    own = copy.deepcopy(config)
+    own.name_or_path = folder  # Its own code may lie there.
+    with torch.device("meta"):
+        return type(auto.from_config(own, trust_remote_code=options.get("trust_remote_code")))
+
+
+def part_for(cls: Any, config: Any) -> Any:
+    """An Auto class may choose only the text model of one that also takes images."""
+    if cls.config_class is None or cls.config_class is not config.sub_configs.get("text_config"):
+        return config
+    part = copy.deepcopy(config.get_text_config())
+    if quantization := getattr(config, "quantization_config", None):
+        part.quantization_config = quantization
+    return part
+
+
+def compressed(file: Path) -> Path:
+    return file.with_name(file.name + ".wpk")
+
+
+def is_there(file: Path) -> bool:
+    return file.is_file() or compressed(file).is_file()
+
+
+def weights_names(config: Any, options: Options) -> list[str]:
+    """In the order in which transformers looks for them."""
+    if named := getattr(config, "transformers_weights", None):
+        return [named]
+    variant = "" if options.get("variant") is None else f".{options['variant']}"
+    safe = [f"model{variant}.safetensors", f"model.safetensors.index{variant}.json"]
+    pickled = [f"pytorch_model{variant}.bin", f"pytorch_model.bin.index{variant}.json"]
+    return {True: safe, False: pickled, None: safe + pickled}[options.get("use_safetensors")]
+
+
+def find_weights(folder: Path, config: Any, options: Options) -> tuple[list[Path], str | None]:
+    """The files by their names before compression, and the dtype if an index gives one."""
+    names = weights_names(config, options)
+    found = next((name for name in names if is_there(within(folder, name))), None)
+    if found is None:
+        why = f"No {' or '.join(names)}, with or without .wpk, in the folder"
+        raise FileNotFoundError(errno.ENOENT, why, str(folder))
+    shards, dtype = read_index(folder / found) if found.endswith(".json") else ([found], None)
+    extra = [name for name in getattr(type(config), "extra_files", ()) if is_there(folder / name)]
+    return [within(folder, name) for name in (*shards, *extra)], dtype
+
+
+def read_index(path: Path) -> tuple[list[str], str | None]:
+    try:
+        index = json.loads(path.read_bytes())
+        return sorted(set(index["weight_map"].values())), index.get("metadata", {}).get("dtype")
+    except (AttributeError, KeyError, TypeError, ValueError) as cause:
+        raise DataError(f"{path}: it is no index of shards") from cause
+
+
+def within(folder: Path, name: object) -> Path:
+    if not isinstance(name, str) or Path(name).is_absolute() or ".." in Path(name).parts:
+        raise DataError(f"{folder}: it names the weights {name!r}, which do not lie in it")
+    return folder / name
+
+
+def open_shard(file: Path, weights_only: bool) -> Shard:
+    """If both are there, the .wpk file is not known to be of the same weights."""
+    from transformers.modeling_utils import load_state_dict
+
+    if file.is_file():
+        return PlainShard(load_state_dict(file, weights_only=weights_only))
+    return CompressedShard(compressed(file))
+
+
+def dtypes_in_order(shards: dict[Path, Shard]) -> dict[str, torch.dtype]:
+    """The first float's may become the model's, and safetensors lists its tensors by name."""
+    return {
+        name: shard.dtypes[name]
+        for file, shard in shards.items()
+        for name in (sorted(shard.dtypes) if file.suffix == ".safetensors" else shard.dtypes)
+    }
+
+
+def name_after(model: torch.nn.Module, folder: str) -> None:
+    module: Any
+    for module in model.modules():
+        if vars(module).get("name_or_path") == str(None):
+            module.name_or_path = module.config.name_or_path = folder
+
+
+def read_generation_config(model: Any, folder: str, subfolder: str, options: Options) -> None:
+    if options.get("generation_config") is not None:
+        return
+    if not (model.can_generate() and hasattr(model, "adjust_generation_fn")):
+        return
+    model.adjust_generation_fn(
+        generation_config=None,
+        from_auto_class=False,
+        from_pipeline=None,
+        pretrained_model_name_or_path=folder,
+        subfolder=subfolder,
+        trust_remote_code=options.get("trust_remote_code"),
+        **dict.fromkeys(HUB_OPTIONS),
+        **{key: own for key, own in options.items() if hasattr(model.generation_config, key)},
+    )
