@@ -40,10 +40,10 @@ void remove_tree(const std::filesystem::path& folder) {
 /// the signal on, and keeps the lock, so that nothing is committed before the process ends.
 class interrupt_cleaner {
  public:
-  static interrupt_cleaner& get() {
-    static auto* const only = new interrupt_cleaner;  // Its thread outlives static objects.
-    return *only;
+  static void start() {
+    if (only_ == nullptr) only_ = new interrupt_cleaner;
   }
+  static interrupt_cleaner& get() { return *only_; }
 
   std::mutex guard;
   std::filesystem::path unfinished;
@@ -68,6 +68,7 @@ class interrupt_cleaner {
     std::raise(signal);
   }
 
+  static inline interrupt_cleaner* only_ = nullptr;  ///< Never freed, since its thread never ends.
   static inline std::array<int, 2> wake_{};
   std::map<int, void (*)(int)> earlier_;
 };
@@ -90,6 +91,13 @@ void finish_folder_like(const std::filesystem::path& folder, const std::filesyst
   permissions(folder,
               std::filesystem::perms::owner_all & ~std::filesystem::status(source).permissions(),
               std::filesystem::perm_options::remove, ignored);
+}
+
+bool is_mount_point(const std::filesystem::path& folder) {
+  struct stat own{};
+  struct stat parent{};
+  return stat(folder.c_str(), &own) == 0 && stat(folder.parent_path().c_str(), &parent) == 0 &&
+         own.st_dev != parent.st_dev;
 }
 
 std::set<std::string> names_listed_in(const std::filesystem::path& folder) try {
@@ -119,6 +127,7 @@ output_folder::output_folder(const options& given, std::string name, std::set<st
   require_room();
   temporary_ = temporary_name_in(final_.parent_path());
   folders_and_sources_.emplace_back(temporary_, input_);
+  interrupt_cleaner::start();
   interrupt_cleaner& cleaner = interrupt_cleaner::get();
   const std::scoped_lock lock(cleaner.guard);
   make_folder_like(temporary_, input_, name_);
@@ -135,6 +144,9 @@ output_folder::~output_folder() {
 void output_folder::require_room() const {
   if (!exists(symlink_status(final_))) return;
   if (!is_directory(final_)) throw error(error_kind::io, name_, ": it exists, and is no folder");
+  if (is_mount_point(final_)) {
+    throw error(error_kind::io, name_, ": a mount point cannot be replaced; name a folder in it");
+  }
   if (is_empty(final_)) return;
   if (!overwrite_) throw error(error_kind::io, name_, ": already exists; use -f to overwrite it");
   const std::set<std::string> listed = names_listed_in(final_);

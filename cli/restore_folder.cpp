@@ -222,6 +222,7 @@ exit_status verify_folder(const options& given) {
       continue;
     if (entry.is_compressed) {
       options own = folder.options_for(entry);
+      own.quiet = given.quiet || given.against;  // Each file would report its error of zero.
       own.against.reset();
       if (comparable.contains(entry.original.name)) own.against = original / entry.original.name;
       folder.decode(verify, entry, own);

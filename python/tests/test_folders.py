@@ -38,8 +38,8 @@ def model(tmp_path, monkeypatch):
     return contents("m")
 
 
-def round_trip():
-    said = run("compress", "m")
+def round_trip(*options):
+    said = run("compress", "m", *options)
     run("verify", "m.wpk", "--against", "m")
     run("decompress", "m.wpk", "-o", "back")
     assert contents("back") == contents("m")
@@ -60,6 +60,11 @@ def test_weights_are_compressed_and_the_rest_is_copied():
         "no.npy.wpk",
         MANIFEST,
     }
+
+
+@pytest.mark.parametrize("option", ["--no-checksums", "-1", "-q"])
+def test_options_for_each_file(option):
+    assert (round_trip(option) == "") == (option == "-q")
 
 
 def test_an_empty_folder():
