@@ -132,6 +132,17 @@ def test_experts_are_fused(is_threaded, device, monkeypatch):
     assert warppack.load("packed/model.safetensors.wpk").keys() != model.state_dict().keys()
 
 
+def test_a_device_map(device):
+    pytest.importorskip("accelerate")
+    llama().save_pretrained("plain")
+    compress()
+    placed = {"model": device, "lm_head": "cpu"}
+    ours = from_pretrained(CAUSAL, "packed", device_map=placed)
+    theirs = CAUSAL.from_pretrained("plain", device_map=placed)
+    assert description(ours, "packed") == description(theirs, "plain")
+    assert torch.equal(*(own(torch.tensor([[1, 2, 3]])).logits for own in (ours, theirs)))
+
+
 def test_modules_that_stay_in_float32():
     config = transformers.T5Config(vocab_size=99, d_model=16, d_kv=4, d_ff=32, num_layers=1)
     transformers.T5ForConditionalGeneration(config).save_pretrained("plain")

@@ -9,12 +9,13 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from types import EllipsisType
 
 import torch
 
 from warppack._array_file import ArrayFile
 from warppack._checkpoints import Checkpoint
+from warppack._progress import Meter, Progress
 from warppack._views import HOST, device_name, device_number
 from warppack.torch._loading import decoded
 from warppack.torch._tensors import TORCH, grouped
@@ -70,23 +71,59 @@ def reserve(size: int, device: int) -> None:
         torch.empty(size, dtype=torch.uint8, device=device_name(device))
 
 
+class PendingTensor:
+    """`read` gives it on a device. It goes to `home` where the loader would leave it on the CPU."""
+
+    def __init__(self, read: Callable[[int], torch.Tensor], dtype: torch.dtype, home: int) -> None:
+        self._read, self.dtype, self._home = read, dtype, home
+
+    def is_floating_point(self) -> bool:
+        return bool(self.dtype.is_floating_point)
+
+    def __getitem__(
+        self, index: EllipsisType | slice | tuple[slice, ...]
+    ) -> "PendingTensor | torch.Tensor":
+        return self if index is ... else self.to()[index]
+
+    def to(
+        self, device: torch.device | str | int | None = None, dtype: torch.dtype | None = None
+    ) -> torch.Tensor:
+        target = torch.device("cpu" if device is None else device)
+        if target.type == "cpu":
+            target = torch.device(device_name(self._home))
+        tensor = self._read(device_number(target) if target.type == "cuda" else HOST)
+        return tensor.to(target, dtype)
+
+
 class BatchReader:
     """Hands out each tensor and keeps no reference, so that converting one frees it."""
 
-    def __init__(self, shards: Iterable[Shard]) -> None:
+    def __init__(self, shards: Iterable[Shard], progress: Progress) -> None:
         self._shards = {name: shard for shard in shards for name in shard.sizes}
         self._sizes = {
             name: self._shards[name].sizes[name] for name in sorted(self._shards, key=natural_order)
         }
-        self.size = sum(self._sizes.values())
-        batches = grouped(self._sizes, self.size // BATCHES)
+        self._total = sum(self._sizes.values())
+        batches = grouped(self._sizes, self._total // BATCHES)
         self._unread = {name: batch for batch in batches for name in batch}
         self._latest: Tensors = {}
         self._earlier: Tensors = {}
         self._done = 0
         self._lock = threading.Lock()
+        self._meter = Meter(progress, self._total)
+        self._meter(0)
 
-    def take(self, name: str, device: int, report: Callable[[int], None]) -> torch.Tensor:
+    def pending(self, dtypes: Mapping[str, torch.dtype], home: int) -> dict[str, PendingTensor]:
+        return {
+            name: PendingTensor(functools.partial(self._take, name), dtype, home)
+            for name, dtype in dtypes.items()
+        }
+
+    def finish(self) -> None:
+        """The model may have needed only some of the batches."""
+        self._meter(self._total)
+
+    def _take(self, name: str, device: int) -> torch.Tensor:
         with self._lock:
             if batch := self._unread.get(name):
                 # Another thread may be about to take from the last batch. What is left of the one
@@ -96,7 +133,7 @@ class BatchReader:
                 for own in batch:
                     del self._unread[own]
                     self._done += self._sizes[own]
-                report(self._done)
+                self._meter(self._done)
             for ready in (self._latest, self._earlier):
                 if name in ready:
                     return ready.pop(name)
@@ -106,6 +143,7 @@ class BatchReader:
         """After a failure, the loader's threads may still be reading."""
         with self._lock:
             self._unread, self._latest, self._earlier = {}, {}, {}
+            self._meter.close()
 
     def _read(self, names: list[str], device: int) -> Tensors:
         reserve(sum(self._sizes[name] for name in names), device)
@@ -116,32 +154,3 @@ class BatchReader:
         for shard, own in by_shard.items():
             tensors |= shard.read(own, device)
         return tensors
-
-
-class PendingTensor:
-    """`read` gives it on a device. It goes to `home` where the loader would leave it on the CPU."""
-
-    def __init__(self, read: Callable[[int], torch.Tensor], dtype: torch.dtype, home: int) -> None:
-        self._read, self.dtype, self._home = read, dtype, home
-
-    def is_floating_point(self) -> bool:
-        return self.dtype.is_floating_point
-
-    def __getitem__(self, index: Any) -> "PendingTensor | torch.Tensor":
-        return self if index is ... else self.to()[index]
-
-    def to(self, device: Any = None, dtype: torch.dtype | None = None) -> torch.Tensor:
-        target = torch.device("cpu" if device is None else device)
-        if target.type == "cpu":
-            target = torch.device(device_name(self._home))
-        tensor = self._read(device_number(target) if target.type == "cuda" else HOST)
-        return tensor.to(target, dtype)
-
-
-def pending_state(
-    reader: BatchReader, dtypes: Mapping[str, torch.dtype], home: int, report: Callable[[int], None]
-) -> dict[str, PendingTensor]:
-    return {
-        name: PendingTensor(functools.partial(reader.take, name, report=report), dtype, home)
-        for name, dtype in dtypes.items()
-    }

@@ -4,21 +4,26 @@ transformers builds the model, and renames, converts and ties its weights. It ta
 or a state dict, so what it would have read from the folder is read here.
 """
 
+from __future__ import annotations
+
 import contextlib
 import copy
 import errno
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from warppack._frame import PathLike
-from warppack._progress import Meter, Progress
+from warppack._progress import Progress
 from warppack._views import HOST, device_name, device_number
 from warppack.errors import DataError, UnsupportedError, UsageError
-from warppack.torch._pending import BatchReader, CompressedShard, PlainShard, Shard, pending_state
+from warppack.torch._pending import BatchReader, CompressedShard, PlainShard, Shard
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel
 
 Options = dict[str, Any]
 
@@ -29,21 +34,21 @@ LOADER_OPTIONS = ("torch_dtype", "quantization_config")
 
 
 def from_pretrained(
-    cls: Any,
+    cls: type[Any],
     folder: PathLike,
     *,
     device: object = "cpu",
     dtype: torch.dtype | str | None = None,
     progress: Progress = None,
-    **kwargs: Any,
-) -> Any:
+    **kwargs: object,
+) -> PreTrainedModel:
     """Gives what `cls.from_pretrained` gives for the folder as it was, moved to `device`.
 
     `cls` is an Auto class or a model class of transformers, and `kwargs` are its options. The
     weights are decoded on `device`, and become the model's parameters with no second copy.
     """
     path, home = os.fsdecode(folder), device_number(device)
-    options = {key: own for key, own in kwargs.items() if key not in HUB_OPTIONS}
+    options: Options = {key: own for key, own in kwargs.items() if key not in HUB_OPTIONS}
     subfolder = options.pop("subfolder", "")
     require_loadable(Path(path, subfolder), home, options)
     for_loader = {key: options.pop(key) for key in LOADER_OPTIONS if key in options}
@@ -59,18 +64,17 @@ def from_pretrained(
         dtype = stored_dtype
 
     shards = {file: open_shard(file, options.get("weights_only", True)) for file in files}
-    reader = BatchReader(shards.values())
-    with contextlib.closing(Meter(progress, reader.size)) as meter, contextlib.closing(reader):
-        meter(0)
+    reader = BatchReader(shards.values(), progress)
+    with contextlib.closing(reader):
         loaded = cls.from_pretrained(
             None,
             config=config,
-            state_dict=pending_state(reader, dtypes_in_order(shards), home, meter),
+            state_dict=reader.pending(dtypes_in_order(shards), home),
             dtype=dtype,
             **for_loader,
             **unused,
         )
-        meter(reader.size)
+        reader.finish()
 
     model = loaded[0] if options.get("output_loading_info") else loaded
     if home != HOST:
@@ -97,11 +101,13 @@ def require_loadable(folder: Path, device: int, options: Options) -> None:
         raise UnsupportedError(f"{folder}: it holds a PEFT adapter; decompress it first")
 
 
-def is_auto(cls: Any) -> bool:
+def is_auto(cls: type[Any]) -> bool:
     return not hasattr(cls, "config_class")
 
 
-def read_config(cls: Any, folder: str, subfolder: str, options: Options) -> tuple[Any, Options]:
+def read_config(
+    cls: type[Any], folder: str, subfolder: str, options: Options
+) -> tuple[PreTrainedConfig, Options]:
     """Also returns the options that are not settings of the configuration."""
     import transformers
 
@@ -120,7 +126,9 @@ def read_config(cls: Any, folder: str, subfolder: str, options: Options) -> tupl
     return config, unused
 
 
-def model_class_of(auto: Any, config: Any, folder: str, options: Options) -> Any:
+def model_class_of(
+    auto: type[Any], config: PreTrainedConfig, folder: str, options: Options
+) -> type[Any]:
     """Where an Auto class has a choice, it tells it only by making a model, here with no memory."""
     listed = getattr(auto, "_model_mapping", {}).get(type(config), None)
     if isinstance(listed, type) and not getattr(config, "auto_map", None):
@@ -131,7 +139,7 @@ def model_class_of(auto: Any, config: Any, folder: str, options: Options) -> Any
         return type(auto.from_config(own, trust_remote_code=options.get("trust_remote_code")))
 
 
-def part_for(cls: Any, config: Any) -> Any:
+def part_for(cls: type[Any], config: PreTrainedConfig) -> PreTrainedConfig:
     """An Auto class may choose only the text model of one that also takes images."""
     if cls.config_class is None or cls.config_class is not config.sub_configs.get("text_config"):
         return config
@@ -149,7 +157,7 @@ def is_there(file: Path) -> bool:
     return file.is_file() or compressed(file).is_file()
 
 
-def weights_names(config: Any, options: Options) -> list[str]:
+def weights_names(config: PreTrainedConfig, options: Options) -> list[str]:
     """In the order in which transformers looks for them."""
     if named := getattr(config, "transformers_weights", None):
         return [named]
@@ -159,7 +167,9 @@ def weights_names(config: Any, options: Options) -> list[str]:
     return {True: safe, False: pickled, None: safe + pickled}[options.get("use_safetensors")]
 
 
-def find_weights(folder: Path, config: Any, options: Options) -> tuple[list[Path], str | None]:
+def find_weights(
+    folder: Path, config: PreTrainedConfig, options: Options
+) -> tuple[list[Path], str | None]:
     """The files by their names before compression, and the dtype if an index gives one."""
     names = weights_names(config, options)
     found = next((name for name in names if is_there(within(folder, name))), None)
@@ -203,14 +213,15 @@ def dtypes_in_order(shards: dict[Path, Shard]) -> dict[str, torch.dtype]:
     }
 
 
-def name_after(model: torch.nn.Module, folder: str) -> None:
-    module: Any
+def name_after(model: PreTrainedModel, folder: str) -> None:
     for module in model.modules():
         if vars(module).get("name_or_path") == str(None):
             module.name_or_path = module.config.name_or_path = folder
 
 
-def read_generation_config(model: Any, folder: str, subfolder: str, options: Options) -> None:
+def read_generation_config(
+    model: PreTrainedModel, folder: str, subfolder: str, options: Options
+) -> None:
     if options.get("generation_config") is not None:
         return
     if not (model.can_generate() and hasattr(model, "adjust_generation_fn")):
