@@ -21,10 +21,13 @@ add_library(warppack-commands STATIC
   options.cpp
   output_folder.cpp
   parts.cpp
+  piped_model.cpp
   progress.cpp
   region.cpp
   restore.cpp
   restore_folder.cpp
+  safetensors_output.cpp
+  tensor_list.cpp
   verify.cpp
 )
 target_include_directories(warppack-commands PUBLIC ${PROJECT_SOURCE_DIR})

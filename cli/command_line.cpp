@@ -108,7 +108,7 @@ grammar::grammar() {
     app->set_version_flag("-V,--version", "warppack " WARPPACK_VERSION);
   }
   add_compress_options(
-      add_command("compress", "Compress raw, .npy or .safetensors files", compress));
+      add_command("compress", "Compress raw, .npy, .safetensors, PyTorch or GGUF files", compress));
 
   CLI::App& restoring = add_command("decompress", "Restore .wpk or .lz4 files", decompress);
   add_output_options(

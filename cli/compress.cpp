@@ -8,6 +8,7 @@
 #include "cli/lz4_files.hpp"
 #include "cli/named_output.hpp"
 #include "cli/parts.hpp"
+#include "cli/piped_model.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/pieces.hpp"
 #include "warppack/io/wpk_writer.hpp"
@@ -188,7 +189,7 @@ void compress_wpk(const options& given, const input_parts& layout, const io::bas
 
 }  // namespace
 
-exit_status compress(const options& as_typed, io::input_file& input) {
+exit_status compress(const options& as_typed, io::input_file& source) {
   options given = as_typed;
   given.format = format_to_compress_to(as_typed);
   const bool as_lz4 = given.format == "lz4";
@@ -204,6 +205,8 @@ exit_status compress(const options& as_typed, io::input_file& input) {
                 "--base makes a lossless .wpk file, so it takes no bound and no --format lz4");
   }
   if (given.level) given.pipeline = preset_of_level(*given.level);
+  std::optional<io::input_file> spooled = spool_piped_model(given, source);
+  io::input_file& input = spooled ? *spooled : source;
   const input_parts layout(given, input);
   for (const part& own : layout.parts) {
     if (own.request.bounds.size() > 1) {
@@ -214,13 +217,16 @@ exit_status compress(const options& as_typed, io::input_file& input) {
   const auto base = open_base(given);
   if (base) base->refuse_replacing(output_path(given, true));
   device chosen(given);
-  io::output_file output(output_path(given, true), given.force, &input);
+  io::output_file output(output_path(given, true), given.force, &source);
   if (output.is_terminal() && !given.force) {
     throw error(error_kind::usage,
                 "compressed bytes do not go to a terminal; use -o, a pipe, or -f");
   }
 
   progress shown(given, input);
+  if (!layout.why_unread.empty()) {
+    shown.note(concat(source.name(), ": taken as plain bytes, since ", layout.why_unread));
+  }
   if (as_lz4) {
     compress_lz4(input, output, std::min(size_of(layout.parts[0].array.type), 4U), chosen, shown);
   } else {
@@ -228,7 +234,7 @@ exit_status compress(const options& as_typed, io::input_file& input) {
   }
   output.commit();
   shown.finish(output.name(), input.position(), output.position(), true, chosen.name());
-  if (given.remove_input) remove_input(given, input, output, shown);
+  if (given.remove_input) remove_input(given, source, output, shown);
   return done;
 }
 

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "warppack/io/tensor_view.hpp"
+
 namespace warppack::cli {
 namespace {
 
@@ -37,6 +39,26 @@ std::string after_its_size(const std::string& text) {
   return size + text;
 }
 
+/// Some releases of transformers refuse a file that does not name its format.
+nlohmann::json safetensors_metadata(std::span<const std::string> texts) {
+  const auto limit_depth = [](int depth, nlohmann::json::parse_event_t /*met*/,
+                              const nlohmann::json& /*parsed*/) {
+    if (depth <= int{io::max_container_items}) return true;
+    throw error(error_kind::bad_data, "its metadata is nested too deeply");
+  };
+  nlohmann::json metadata{{"format", "pt"}};
+  for (const std::string& text : texts) {
+    const auto object = nlohmann::json::parse(text, limit_depth, false);
+    if (!object.is_object()) continue;
+    for (const auto& [key, value] : object.items()) {
+      metadata[key] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+  }
+  return metadata;
+}
+
+}  // namespace
+
 std::string npy_header(const io::array_info& array) {
   std::string text =
       npy_dictionary(required(io::npy_type_of(array), array, ".npy"), array.is_transposed);
@@ -45,18 +67,21 @@ std::string npy_header(const io::array_info& array) {
   return concat(npy_start, after_its_size<u16>(text + '\n'));
 }
 
-std::string safetensors_header(std::span<const io::array_info> arrays) try {
-  nlohmann::json tensors = nlohmann::json::object();
+std::string safetensors_header(std::span<const io::array_info> arrays,
+                               std::span<const std::string> metadata) try {
+  nlohmann::json tensors{{"__metadata__", safetensors_metadata(metadata)}};
   u64 end = 0;
   for (const io::array_info& array : arrays) {
     if (array.big_endian || array.is_transposed) {
-      refuse_array(array, "is big-endian or in Fortran order, which .safetensors cannot say");
+      refuse_array(array,
+                   "is big-endian or in Fortran order, which does not go into .safetensors "
+                   "with --region or --salvage");
     }
-    if (array.name == "__metadata__" || tensors.contains(array.name)) {
+    if (tensors.contains(array.name)) {
       refuse_array(array, "is a name that is taken in .safetensors");
     }
     const io::container_type type = required(io::tensor_type_of(array), array, ".safetensors");
-    const u64 begin = std::exchange(end, end + array.bytes().value_or(0));
+    const u64 begin = std::exchange(end, end + io::tensor_view{array}.bytes());
     tensors[array.name] = {
         {"dtype", type.name}, {"shape", type.extents}, {"data_offsets", {begin, end}}};
   }
@@ -65,12 +90,6 @@ std::string safetensors_header(std::span<const io::array_info> arrays) try {
   return after_its_size<u64>(text);
 } catch (const nlohmann::json::type_error&) {
   throw error(error_kind::usage, "an array's name is not UTF-8, which .safetensors needs");
-}
-
-}  // namespace
-
-std::string container_header(io::container_kind kind, std::span<const io::array_info> arrays) {
-  return kind == io::container_kind::npy ? npy_header(arrays.front()) : safetensors_header(arrays);
 }
 
 void require_described_by(std::string_view header, std::span<const io::array_info> arrays) {

@@ -1,6 +1,7 @@
 #include "cli/inputs.hpp"
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
+#include "cli/safetensors_output.hpp"
 #include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_catalog.hpp"
@@ -12,21 +13,47 @@ void refuse_sharded(const io::input_file& input, std::span<const std::byte> mani
   if (const auto listed = io::checkpoint_manifest::parse(manifest);
       listed && !listed->shards.empty()) {
     throw error(error_kind::usage, input.name(), ": it only lists the shards of a checkpoint; ",
-                "read that with warppack.torch, or decompress each shard");
+                "name the output .safetensors, or read it with warppack.torch");
   }
 }
 
 /// A raw file cannot tell where one array ends and the next begins.
-void refuse_to_drop_names(const io::input_file& input) {
+void refuse_to_drop_names(const io::input_file& input, bool is_converted_model) {
   io::input_file file = input.from_start();
   if (!file.size() || io::starts_as_lz4(file)) return;
   const io::record_reader records(file);
   const io::wpk_catalog catalog(records);
   const auto arrays = catalog.arrays();
-  if (catalog.metadata(records).empty() && (arrays.size() < 2 || arrays[0]->info.is_framing))
+  if (!is_converted_model && catalog.metadata(records).empty() &&
+      (arrays.size() < 2 || arrays[0]->info.is_framing))
     return;
   throw error(error_kind::io, input.name(),
               ": it is kept, since the output may lack its names or metadata");
+}
+
+/// Writes the values in the file's order. Returns how many bytes it read.
+u64 restore_to(const options& given, io::input_file& input, io::output_file& output, device& chosen,
+               progress& shown) {
+  named_output formatted(given, input, output);
+  bool is_manifest = false;
+  const value_sink sink{
+      .take =
+          [&](std::span<const std::byte> values) {
+            if (is_manifest && !given.name) refuse_sharded(input, values);
+            formatted.write(values);
+          },
+      .take_lost = [&](u64 bytes) { formatted.write_zeros(bytes); },
+      .begin_frame =
+          [&](const io::wpk_item& item) { is_manifest = item.array.name == io::manifest_name; }};
+  u64 bytes_read = 0;
+  if (given.region) {
+    bytes_read = restore_region(given, input, chosen, shown, sink);
+  } else {
+    restore(given, input, chosen, given.salvage, shown, sink);
+    bytes_read = input.position();
+  }
+  formatted.finish();
+  return bytes_read;
 }
 
 }  // namespace
@@ -43,25 +70,12 @@ exit_status decompress(const options& given, io::input_file& input) {
   if (tail && given.remove_input)
     throw error(error_kind::bad_data, *tail, "; --rm would lose them");
   if (tail) shown.note(concat(input.name(), ": ", *tail));
-  named_output formatted(given, input, output);
-  bool is_manifest = false;
-  const value_sink sink{
-      .take =
-          [&](std::span<const std::byte> values) {
-            if (is_manifest && !given.name) refuse_sharded(input, values);
-            formatted.write(values);
-          },
-      .take_lost = [&](u64 bytes) { formatted.write_zeros(bytes); },
-      .begin_frame =
-          [&](const io::wpk_item& item) { is_manifest = item.array.name == io::manifest_name; }};
+  std::optional<conversion> converted;
   u64 bytes_read = 0;
   try {
-    if (given.region) {
-      bytes_read = restore_region(given, input, chosen, shown, sink);
-    } else {
-      restore(given, input, chosen, given.salvage, shown, sink);
-      bytes_read = input.position();
-    }
+    converted = convert_to_safetensors(given, input, output, chosen, shown);
+    bytes_read =
+        converted ? converted->bytes_read : restore_to(given, input, output, chosen, shown);
   } catch (const error& failure) {
     if (failure.kind() != error_kind::bad_data) throw;
     const bool escaped = output.is_direct() && output.position() != 0;
@@ -69,12 +83,12 @@ exit_status decompress(const options& given, io::input_file& input) {
                 escaped ? concat("only the first ", output.position(), " bytes were written")
                         : "nothing was written");
   }
-  formatted.finish();
+  output.commit();
   const bool whole = shown.complaints() == 0;
   shown.finish(concat(output.name(), whole ? "" : " (salvaged, with the damage above)"),
                output.position(), bytes_read, false, chosen.name());
   if (given.remove_input) {
-    refuse_to_drop_names(input);
+    refuse_to_drop_names(input, converted && converted->is_of_model);
     remove_input(given, input, output, shown);
   }
   return whole ? done : failed;

@@ -7,12 +7,28 @@
 #include "warppack/builder/stage_types.hpp"
 #include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/lz4_frame.hpp"
+#include "warppack/io/model_file.hpp"
 #include "warppack/io/region_reader.hpp"
 
 namespace warppack::cli {
 namespace {
 
-/// The extension, or nothing if the name promises no format.
+std::string read_source_header(io::record_reader& records, const io::stored_array& header) {
+  std::string text;
+  for (const io::directory::entry& listed : header.frames) {
+    if (text.size() > io::max_container_header_bytes) break;
+    const io::frame_start start = records.read_frame_start(listed, header.info, text.size());
+    std::vector<std::byte> frame(listed.body_bytes());
+    records.read_at(listed.body_offset(), frame);
+    text.resize(text.size() + listed.detail);
+    const auto room = std::as_writable_bytes(std::span(text)).last(listed.detail);
+    check(cpu::try_decompress(start.described, frame, {room}, 1));
+  }
+  return text;
+}
+
+}  // namespace
+
 std::string promised_format(const std::string& path) {
   const std::string extension = std::filesystem::path(path).extension();
   for (const char* known : {".npy", ".safetensors", ".lz4"}) {
@@ -30,22 +46,6 @@ bool starts_as(std::string_view extension, std::span<const std::byte> bytes) {
   return text.starts_with("{}") || text.find("\"data_offsets\"") != std::string_view::npos ||
          text.find("\"__metadata__\"") != std::string_view::npos;
 }
-
-std::string read_source_header(io::record_reader& records, const io::stored_array& header) {
-  std::string text;
-  for (const io::directory::entry& listed : header.frames) {
-    if (text.size() > io::max_container_header_bytes) break;
-    const io::frame_start start = records.read_frame_start(listed, header.info, text.size());
-    std::vector<std::byte> frame(listed.body_bytes());
-    records.read_at(listed.body_offset(), frame);
-    text.resize(text.size() + listed.detail);
-    const auto room = std::as_writable_bytes(std::span(text)).last(listed.detail);
-    check(cpu::try_decompress(start.described, frame, {room}, 1));
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string format_to_compress_to(const options& given) {
   std::string promised = promised_format(given.output);
@@ -102,8 +102,10 @@ void named_output::convert() {
   } else {
     catalog.require_all_arrays();
     for (const io::stored_array* own : all) {
-      if (own->info.name == io::manifest_name)
-        throw refuse("read a checkpoint with warppack.torch");
+      if (own->info.name == io::manifest_name || io::model_kind_of(own->info)) {
+        throw refuse(given_->salvage ? "salvage a model to a file of another name"
+                                     : "the input is a model; pick one array with --name");
+      }
       if (!own->info.is_framing) arrays.push_back(own->info);
       to_come_.push_back({own->info.bytes().value_or(0), own->info.is_framing});
     }
@@ -113,14 +115,13 @@ void named_output::convert() {
     throw refuse("that holds one array, and the input has ", arrays.size(),
                  "; pick one with --name");
   }
-  if (!all.empty() && all.front()->info.is_framing) {
+  if (!all.empty() && io::is_source_header(all.front()->info)) {
     require_described_by(read_source_header(records, *all.front()), arrays);
   }
   if (given_->region) {
     arrays[0].extents = io::parse_region(*given_->region, arrays[0].extents.value()).extents();
   }
-  const std::string header =
-      container_header(is_npy ? io::container_kind::npy : io::container_kind::safetensors, arrays);
+  const std::string header = is_npy ? npy_header(arrays[0]) : safetensors_header(arrays, {});
   output_->write(std::as_bytes(std::span(header)));
 }
 
@@ -150,9 +151,6 @@ void named_output::write_zeros(u64 bytes) {
   leave_out_framing(bytes, [&](u64 /*at*/, u64 count) { output_->write_zeros(count); });
 }
 
-void named_output::finish() {
-  start({}, false);
-  output_->commit();
-}
+void named_output::finish() { start({}, false); }
 
 }  // namespace warppack::cli

@@ -7,6 +7,11 @@
 
 namespace warppack::cli {
 
+/// The extension, or nothing if the name promises no format.
+std::string promised_format(const std::string& path);
+/// Whether a file that starts with these bytes is of a format that a name can promise.
+bool starts_as(std::string_view extension, std::span<const std::byte> bytes);
+
 /// "wpk" or "lz4". Throws a usage error if the output's name promises something else.
 std::string format_to_compress_to(const options& given);
 

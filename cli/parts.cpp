@@ -12,7 +12,7 @@ namespace {
 
 std::optional<io::container> recognise(const options& given, io::input_file& input,
                                        const std::string& name) try {
-  if (given.type || given.extents || given.format == "lz4") return std::nullopt;
+  if (is_taken_as_raw(given)) return std::nullopt;
   return io::read_container(input, name);
 } catch (const error& failure) {
   if (failure.kind() != error_kind::bad_data) throw;
@@ -47,8 +47,9 @@ input_parts::input_parts(const options& given, io::input_file& input) {
   const std::string name =
       given.input == "-" ? "data" : std::filesystem::path(given.input).stem().string();
   const auto container = recognise(given, input, name);
-  is_raw = !container;
-  if (!container) {
+  if (container) why_unread = container->why_unread;
+  is_raw = !container || !why_unread.empty();
+  if (is_raw) {
     // First, since the options' own error would say to add --dtype.
     if (given.absolute || given.relative || given.pointwise) refuse_containers(input);
     const array_request request(given);
@@ -60,12 +61,16 @@ input_parts::input_parts(const options& given, io::input_file& input) {
           .extents = knows_size ? request.shape_for(input.size().value_or(0)) : request.extents,
           .big_endian = request.big_endian},
          request});
+    // As framing, so that no reader takes the model's bytes for its only tensor.
+    if (container && request.type == dtype::u8 && !request.extents) {
+      parts[0].array = container->parts[0];
+    }
     return;
   }
   for (const io::array_info& array : container->parts) {
     const array_request request = request_for(given, array);
     parts.push_back({array, request,
-                     container->kind == io::container_kind::safetensors &&
+                     container->kind != io::container_kind::npy &&
                          given.pipeline == "auto" && given.bases.empty() && !request.is_lossy() &&
                          codecs::field::is_quantizable(array.type)});
   }

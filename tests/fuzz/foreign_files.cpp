@@ -1,10 +1,12 @@
-// .lz4, .npy and .safetensors files, which the program tells apart by content.
+// .lz4, .npy, .safetensors, PyTorch and GGUF files, which the program tells apart by content.
 #include <lz4frame.h>
 
 #include "fuzz/commands.hpp"
-#include "support/containers.hpp"
+#include "support/model_files.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/lz4_frame.hpp"
+#include "warppack/io/stored_model.hpp"
+#include "warppack/io/view_reader.hpp"
 
 namespace warppack::test {
 namespace {
@@ -37,6 +39,23 @@ bool check_lz4_file(const program::options& given, fuzz_input file) {
   return ours.has_value();
 }
 
+/// The tensors that were found in a model must be found again, and be read to their ends.
+void check_stored_model(const std::string& path) {
+  const io::array_file file(path);
+  const auto model = io::read_stored_model(file);
+  if (!model) return;
+  cpu_executor on(1);
+  u64 budget = 1 << 20;  // A stride of 0 can claim any size.
+  for (const io::model_tensor& own : model->tensors) {
+    if (own.view.bytes() > budget) continue;
+    budget -= own.view.bytes();
+    u64 taken = 0;
+    io::read_view(file, *file.catalog().arrays().at(own.block), own.view, on,
+                  [&](std::span<const std::byte> values) { taken += values.size(); });
+    EXPECT_EQ(taken, own.view.bytes());
+  }
+}
+
 /// Whatever is taken for a container must come back byte for byte.
 bool check_container(program::options given, io::input_file& input, fuzz_input file) {
   std::optional<io::container> found;
@@ -47,6 +66,8 @@ bool check_container(program::options given, io::input_file& input, fuzz_input f
   EXPECT_TRUE(command_succeeds(program::compress, given));
   given.input = given.output;
   EXPECT_TRUE(same_bytes(restored_by_program(given).value(), file));
+  if (!found->why_unread.empty()) return false;
+  check_stored_model(given.input);
   return true;
 }
 
@@ -102,6 +123,9 @@ std::vector<bytes> foreign_file_seeds() {
                            R"("b":{"dtype":"BF16","shape":[],"data_offsets":[32,34]}})"),
                     values));
   }
+  seeds.push_back(torch_archive(pickled_state()));
+  seeds.push_back(torch_legacy(pickled_state()));
+  seeds.push_back(sound_gguf());
   return seeds;
 }
 

@@ -1,21 +1,31 @@
 target_sources(warppack PRIVATE
   array_file.cpp
   base_files.cpp
+  byte_source.cpp
   checkpoint_manifest.cpp
   containers.cpp
   fetch.cpp
   file.cpp
+  gguf.cpp
   lz4_frame.cpp
+  model_file.cpp
   moved_records.cpp
   npy.cpp
   output_file.cpp
+  pickle.cpp
   pieces.cpp
   positioned_writer.cpp
   record_reader.cpp
   record_stream.cpp
   region_reader.cpp
   safetensors.cpp
+  stored_model.cpp
   table_scan.cpp
+  tensor_view.cpp
+  torch_file.cpp
+  torch_state.cpp
+  torch_tensor.cpp
+  view_reader.cpp
   wpk_catalog.cpp
   wpk_compressing.cpp
   wpk_directory.cpp
@@ -24,5 +34,6 @@ target_sources(warppack PRIVATE
   wpk_records.cpp
   wpk_tables.cpp
   wpk_writer.cpp
+  zip_directory.cpp
 )
 target_link_libraries(warppack PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

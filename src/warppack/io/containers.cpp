@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "warppack/core/error.hpp"
+#include "warppack/io/model_file.hpp"
 
 namespace warppack::io {
 namespace {
@@ -14,12 +15,23 @@ void reverse_each(std::span<std::byte> bytes) {
   }
 }
 
+std::optional<container> read_model_container(const input_file& file) {
+  if (!file.size()) return std::nullopt;
+  const byte_source source{*file.size(), [&](u64 offset, std::span<std::byte> to) {
+                             // If the file has shrunk, whoever reads its parts will say so.
+                             file.read_at(offset, to);
+                           }};
+  const auto kind = model_kind_of(source);
+  return kind ? std::optional(model_as_container(source, *kind)) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<container> read_container(input_file& file, const std::string& name) {
   std::optional<container> found = read_npy(file, name);
   if (!found) found = read_safetensors(file);
-  if (!found || !found->parts.back().extents) return found;
+  if (!found) return read_model_container(file);
+  if (!found->parts.back().extents) return found;
 
   u64 total = 0;
   for (const array_info& part : found->parts) total += part.bytes().value_or(0);

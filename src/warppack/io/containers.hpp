@@ -1,5 +1,5 @@
-// Files that say what arrays they hold: NumPy's .npy, and .safetensors. Such a file is a run of
-// parts, so it comes back byte for byte if each of them does.
+// Files that say what arrays they hold: NumPy's .npy, .safetensors, PyTorch's and GGUF. Such a file
+// is a run of parts, so it comes back byte for byte if each of them does.
 #pragma once
 
 #include "warppack/io/file.hpp"
@@ -7,17 +7,25 @@
 
 namespace warppack::io {
 
-enum class container_kind : u8 { npy, safetensors };
+enum class container_kind : u8 { npy, safetensors, torch, gguf };
 
 struct container {
   container_kind kind;
   /// In the file's order, the header first. Only the last may have no extents; it takes the rest.
   std::vector<array_info> parts;
+  /// Unless this is empty, its tensors were not found, and all of it is one part of framing.
+  std::string why_unread = {};
 };
 
-/// Goes by content, and only peeks at the file, which may be a pipe. An .npy file's array is called
-/// `name`. Throws if the header is malformed, or promises more than a file of known size holds.
+/// Goes by content, and only peeks at the file, which may be a pipe unless it is PyTorch's or GGUF.
+/// An .npy file's array is called `name`. Throws if an .npy or .safetensors header is malformed, or
+/// promises more than a file of known size holds.
 std::optional<container> read_container(input_file& file, const std::string& name);
+
+/// Whether a .wpk file's array is the header of an .npy or .safetensors file.
+inline bool is_source_header(const array_info& array) {
+  return array.is_framing && array.name == "(header)";
+}
 
 /// A dtype as a file stores it.
 struct stored_type {

@@ -23,7 +23,7 @@ wpk_writer::wpk_writer(output_file& file, const record_reader& earlier) : file_(
   catalog.require_sound();
   for (const stored_array* array : catalog.arrays()) {
     if (array->info.is_framing) {
-      throw error(error_kind::usage, file.name(), ": it was made of an .npy or .safetensors file, ",
+      throw error(error_kind::usage, file.name(), ": it was made of a file of another format, ",
                   "which would no longer come back; load its arrays, and save them anew");
     }
     array_start_ += array->info.bytes().value_or(0);
