@@ -3,6 +3,7 @@
 
 #include "files.hpp"
 #include "warppack/io/array_file.hpp"
+#include "warppack/io/stored_model.hpp"
 #include "warppack/io/wpk_fingerprint.hpp"
 #include "warppack/slice/frame_slicer.hpp"
 
@@ -23,6 +24,10 @@ class file_reader {
   /// A name, a dtype, a shape, an element type, whether the source had it in Fortran order, and
   /// whether it is framing.
   using listing = std::tuple<nb::bytes, std::string, shape, std::string, bool, bool>;
+  /// A name, its array's number, whether it is all of that, a dtype, an element type, a shape,
+  /// strides, an offset, and why it cannot be read.
+  using tensor_listing = std::tuple<nb::bytes, std::size_t, bool, std::string, std::string, shape,
+                                    shape, u64, std::string>;
   /// An array's number, and where its values go.
   using target = std::pair<std::size_t, extent>;
 
@@ -48,6 +53,22 @@ class file_reader {
     }
     return all;
   }
+
+  /// Of a PyTorch or GGUF file, with its modules' metadata.
+  std::optional<std::pair<std::vector<tensor_listing>, std::string>> model_tensors() const {
+    const auto model = io::read_stored_model(file_);
+    if (!model) return std::nullopt;
+    std::vector<tensor_listing> all;
+    for (const io::model_tensor& own : model->tensors) {
+      const io::array_info& info = own.view.info;
+      all.emplace_back(nb::bytes(info.name.data(), info.name.size()), own.block,
+                       own.view.is_all_of(arrays_.at(own.block)->info), to_string(info.type),
+                       info.element, *info.extents, own.view.strides, own.view.offset,
+                       own.view.refusal);
+    }
+    return std::pair(all, model->module_metadata);
+  }
+  bool holds_model_as_bytes() const { return io::holds_model_as_bytes(file_); }
 
   std::vector<nb::bytes> metadata() const {
     std::vector<nb::bytes> all;
@@ -145,6 +166,8 @@ void bind_loading(nb::module_& module) {
       .def(nb::init<const file_path&, const std::optional<std::vector<nb::bytes>>&>(), nb::arg(),
            nb::arg().none() = nb::none(), without_gil())
       .def("arrays", &file_reader::arrays)
+      .def("model_tensors", &file_reader::model_tensors)
+      .def("holds_model_as_bytes", &file_reader::holds_model_as_bytes, without_gil())
       .def("metadata", &file_reader::metadata)
       .def("fingerprint", &file_reader::fingerprint, without_gil())
       .def("checksum_of", &file_reader::checksum_of)

@@ -15,8 +15,11 @@ from warppack._containers import NPY_MAGIC, npy_array, tensors_in
 from warppack._elements import DTYPES, MAX_RANK, element_named, name_of, stored_element
 from warppack._frame import PathLike
 from warppack._indexing import permuted
+from warppack._strided import Strided, has_strides, view_of
 from warppack._views import HOST, NUMPY, Array, Framework, View
 from warppack.errors import DataError, Error, UnsupportedError, UsageError
+
+WIDEST_ELEMENT = 16  # In bytes. A part of an array starts on a multiple, so views stay aligned.
 
 
 def checked_name(name: object) -> str:
@@ -46,6 +49,7 @@ class Stored(NamedTuple):
     source: np.dtype[Any] | None = None
     raw_size: int | None = None
     refusal: Error | None = None  # Raised by reading it, so that the other arrays still load.
+    strided: Strided | None = None  # Unless it is simply all of the array `number`.
 
     @classmethod
     def of(
@@ -87,6 +91,17 @@ class Stored(NamedTuple):
             return told._replace(raw_size=self.size)
         return told._replace(dtype=name_of(source), is_transposed=is_fortran and len(shape) > 1)
 
+    def as_view(
+        self, storage: str, element: str, shape: list[int], strides: list[int], offset: int
+    ) -> "Stored":
+        """Another tensor in this array's memory. Its measures count words of `storage`."""
+        told, size = (
+            Stored.of(self.number, storage, shape, element, False),
+            DTYPES[storage].itemsize,
+        )
+        steps = tuple(size * own for own in strides[: len(told.shape)])
+        return told._replace(layout=self.layout, strided=Strided(size * offset, steps))
+
     def as_tensor(self, element: str | None, shape: tuple[int, ...]) -> "Stored":
         told = self._replace(dtype=element or self.dtype, shape=shape)
         was_flattened = element is not None or len(shape) > MAX_RANK
@@ -97,6 +112,7 @@ class ArrayFile:
     """The arrays of a file, to be decoded on one device.
 
     A fault outside the frames is an error. With `names`, only a fault in one of those is.
+    `names` gives, for each name that loads, its key in `arrays`. Only ties make the two differ.
     """
 
     def __init__(self, path: PathLike, device: int, names: Iterable[str] | None = None) -> None:
@@ -108,16 +124,28 @@ class ArrayFile:
         )
         self.reader = _core.Reader(self.path, encoded)
         self.arrays: dict[str, Stored] = {}
+        self.records: list[Stored] = []  # By their numbers, and with framing.
+        self.module_metadata: dict[str, dict[str, Any]] | None = None
+        self.is_pickled = False  # It was made of a file of `torch.save`.
         self._header: Stored | None = None
         for number, listed in enumerate(self.reader.arrays()):
             name, storage, shape, element, is_transposed, is_framing = listed
             stored = Stored.of(number, storage, shape, element, is_transposed)
+            self.records.append(stored)
             if not is_framing:
                 self.arrays[name.decode(errors="surrogateescape")] = stored
             elif name == b"(header)":
                 self._header = stored
+            elif name == b"(pytorch)":
+                self.is_pickled = True
         if self._header is not None:
             self._follow(self._header)
+        self.names = {name: name for name in self.arrays}
+        try:
+            self._follow_model()
+        except (DataError, UnsupportedError):
+            if encoded is None or not self.arrays:
+                raise
 
     def on(self, device: int) -> "ArrayFile":
         """The same open file, to be decoded there."""
@@ -173,19 +201,94 @@ class ArrayFile:
                 if is_alone or own.is_bytes:
                     self.arrays[name] = own._replace(refusal=refusal)
 
+    def _follow_model(self) -> None:
+        """Puts the tensors of a PyTorch or GGUF file in the place of the arrays that hold them."""
+        model = self.reader.model_tensors()
+        if model is None:
+            return
+        tensors, metadata = model
+        self.arrays, self.names = {}, {}
+        first_names: dict[Stored, str] = {}
+        for encoded, number, is_whole, *view, refusal in tensors:
+            stored = self.records[number]
+            if refusal:
+                why = f"it {refusal}; decompress the file, and use torch.load"
+                stored = stored._replace(refusal=UsageError(why))
+            elif not is_whole:
+                stored = stored.as_view(*view)
+            name = encoded.decode(errors="surrogateescape")
+            self.names[name] = first_names.setdefault(stored, name)
+            self.arrays[self.names[name]] = stored
+        self.module_metadata = json.loads(metadata) if metadata else None
+
     def fingerprint(self) -> str | None:
         """It differs between files that differ. Those of 0.1.0 have none."""
         return self.reader.fingerprint()
 
     def read_into(self, targets: Mapping[str, View]) -> None:
-        extents = [(self.readable(name).number, view.extent) for name, view in targets.items()]
+        extents = []
+        for name, view in targets.items():
+            if (stored := self.readable(name)).strided is None:
+                extents.append((stored.number, view.extent))
+            elif stored.size:
+                view.copy_from(view.framework.view(self.read([name], view.framework)[name]))
         if extents:
             self.reader.read(extents, next(iter(targets.values())).place())
 
     def read(self, names: Iterable[str], framework: Framework) -> dict[str, Array]:
-        targets = {name: self._room_for(name, framework) for name in names}
+        """Tensors that shared memory in their source do so again, if they are read together."""
+        wanted = {name: self.readable(name) for name in names}
+        whole = {name: own for name, own in wanted.items() if own.strided is None}
+        targets = {name: self._room_for(name, framework) for name in whole}
         self.read_into(targets)
-        return {name: self.finished(name, view) for name, view in targets.items()}
+        found = {name: self.finished(name, view) for name, view in targets.items()}
+
+        decoded = {whole[name].number: view for name, view in targets.items()}
+        sharing: dict[int, dict[str, Strided]] = {}
+        for name, own in wanted.items():
+            if own.strided is not None:
+                sharing.setdefault(own.number, {})[name] = own.strided
+        for number, views in sharing.items():
+            found |= self._read_views(self.records[number], views, framework, decoded.get(number))
+        return {name: found[name] for name in wanted}
+
+    def _read_views(
+        self, array: Stored, views: dict[str, Strided], framework: Framework, decoded: View | None
+    ) -> dict[str, Array]:
+        if not has_strides(framework, self.device):
+            on_host = self.on(HOST)._read_views(array, views, NUMPY, None)
+            return {
+                name: NUMPY.view(own).moved(framework, self.device).result()
+                for name, own in on_host.items()
+            }
+        kinds = {name: (self.arrays[name].shape, self.arrays[name].dtype) for name in views}
+        first = 0
+        if decoded is None:
+            begin = min(own.offset for own in views.values())
+            end = max(own.end(*kinds[name]) for name, own in views.items())
+            first, decoded = self.read_around(array, begin, end, framework)
+        return {
+            name: view_of(decoded, own._replace(offset=own.offset - first), *kinds[name])
+            for name, own in views.items()
+        }
+
+    def read_around(
+        self, array: Stored, begin: int, end: int, framework: Framework
+    ) -> tuple[int, View]:
+        """The rows that hold these bytes of an array, as words, and the first row's offset."""
+        storage, shape = array.layout
+        rows, row_shape = (shape[0], shape[1:]) if shape else (1, ())
+        row_bytes = max(math.prod(row_shape) * DTYPES[storage].itemsize, 1)
+        last = min(-(-end // row_bytes), rows)
+        first = min(begin // row_bytes, last)
+        first -= first % (WIDEST_ELEMENT // math.gcd(row_bytes, WIDEST_ELEMENT))
+        room = framework.empty((last - first, *row_shape), storage, self.device)
+        if room.extent[1] == array.size:
+            self.reader.read([(array.number, room.extent)], room.place())
+        elif room.extent[1]:
+            chosen = _core.Selection.along(shape, [(first, last - first, 1)], len(shape), (0, 0))
+            self.reader.select((array.number, room.extent), chosen, (0, 0), room.place())
+        return first * row_bytes, room
 
     def readable(self, name: str) -> Stored:
         stored = self.arrays[name]

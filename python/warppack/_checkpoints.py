@@ -67,9 +67,9 @@ class Checkpoint:
     def __init__(self, head: ArrayFile) -> None:
         self.path = Path(head.path)
         self._head = head
-        self.names = {name: name for name in head.arrays}
+        self.names = dict(head.names)
         self.shards: list[Shard] = []
-        self.metadata: Metadata | None = None
+        self.metadata: Metadata | None = head.module_metadata
         self.manifest: dict[str, Any] = {}
         if MANIFEST not in head.arrays:
             return
@@ -104,6 +104,13 @@ class Checkpoint:
 
     def stored(self) -> dict[str, Stored]:
         """It opens every shard, so a lost one shows before any is read."""
+        if self._head.reader.holds_model_as_bytes():
+            raise UsageError(
+                f"{self.path}: it is a PyTorch or GGUF file that was compressed as plain bytes; "
+                "decompress it, and compress it again"
+            )
+        for name in self._head.arrays if self._head.is_pickled else ():
+            self._head.readable(name)  # One that is sparse, say, has no shape to go by.
         found = {name: own for file in self.files(HOST) for name, own in file.arrays.items()}
         if lost := set(self.names.values()) - found.keys():
             raise self._missing(lost)
@@ -145,7 +152,7 @@ def find_arrays(
 
     Each is the file that holds them, and for each name the one that it is stored under.
     """
-    sources = {name: name for name in head.arrays}
+    sources = dict(head.names)
     shards: dict[str, Shard] = {}
     if (wanted is None or set(wanted) - sources.keys()) and (checkpoint := checkpoint_in(head)):
         for name, stored in checkpoint.names.items():

@@ -106,8 +106,8 @@ def load(
 ) -> dict[str, Array]:
     """A file's arrays, or those in `names`, decoded on `device`.
 
-    With `names`, damage to other arrays is no error. It also reads what the program made of a .npy
-    or .safetensors file, and a checkpoint with its shards. Tied names get one array.
+    With `names`, damage to other arrays is no error. It also reads what the program made of a .npy,
+    .safetensors, PyTorch or GGUF file, and a checkpoint with its shards. Tied names get one array.
     """
     maker, wanted = framework_named(framework), listed(names)
     arrays: dict[str, Array] = {}

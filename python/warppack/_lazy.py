@@ -105,7 +105,12 @@ class LazyArray:
             if keeps_source and stored.source is not None
             else numpy_dtype(stored.dtype)
         )
-        self._version = holder.reader.checksum_of(stored.number), stored.shape, stored.dtype
+        self._version = (
+            holder.reader.checksum_of(stored.number),
+            stored.shape,
+            stored.dtype,
+            stored.strided,
+        )
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self.nbytes = self.size * self.dtype.itemsize
 
@@ -216,7 +221,7 @@ def _reopen(file: File, name: str, version: object) -> LazyArray:
 
 def has_its_shape(stored: Stored) -> bool:
     """The program stores some arrays of .npy and .safetensors files as flat bytes or words."""
-    if stored.raw_size is not None:
+    if stored.raw_size is not None or stored.strided is not None:
         return False
     element = element_named(stored.dtype)
     words = (element.words,) if element.words > 1 else ()
