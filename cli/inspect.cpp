@@ -344,7 +344,10 @@ exit_status inspect(const options& given, io::input_file& input) {
       std::cout << "metadata: " << metadata.dump(-1, ' ', true, json::error_handler_t::replace)
                 << '\n';
     }
-    for (const array_summary& array : arrays) print('\n' + quote(array.info.name), array);
+    for (const array_summary& array : arrays) {
+      const bool is_padding = array.info.is_framing && array.info.name == "(gap)";
+      if (!is_padding) print('\n' + quote(array.info.name), array);
+    }
     for (const table_summary& summary : tables) print(summary);
   }
   return shown.complaints() == 0 ? done : failed;

@@ -58,7 +58,8 @@ std::optional<io::input_file> spool_piped_model(const options& given, io::input_
                   "; give it as a file, or use --dtype u8");
     }
   }
-  std::rewind(spool.get());
+  // Some systems reopen a descriptor at its position.
+  if (std::fseek(spool.get(), 0, SEEK_SET) != 0) throw io::file_error::cannot("read", folder);
   return io::input_file(path_to_reopen(fileno(spool.get())));
 }
 

@@ -199,6 +199,21 @@ def test_the_whole_state_loads_as_torch_gives_it(how):
     torch.testing.assert_close(loaded, state, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("how", [FORMATS[0], FORMATS[2]])
+def test_damage_costs_only_its_own_tensor(how):
+    state = {"a": torch.randn(300), "large": torch.randn(900, 700), "z": torch.randn(300)}
+    torch.save(state, "m.pt", **how)
+    with Path(packed("m.pt")).open("r+b") as file:
+        file.seek(1 << 20)
+        file.write(bytes(100))
+    assert list(warppack.load("m.pt.wpk", ["a", "z"])) == ["a", "z"]
+    with pytest.raises(warppack.DataError, match="large"):
+        wt.load_state_dict("m.pt.wpk")
+    with pytest.raises(warppack.DataError, match="large"):
+        load_pickled(ArrayFile("m.pt.wpk", HOST))
+    assert "nothing was written" in run("decompress m.pt.wpk -o m.safetensors", 1)
+
+
 class MakesAFolder:
     def __reduce__(self):
         return os.mkdir, ("made",)
@@ -207,7 +222,7 @@ class MakesAFolder:
 def test_no_code_from_the_file_runs():
     torch.save({"w": torch.ones(3), "trap": MakesAFolder()}, "m.pt")
     assert list(warppack.load(packed("m.pt"))) == ["w"]
-    with pytest.raises(warppack.UsageError, match="its own code"):
+    with pytest.raises(warppack.UsageError, match="weights_only"):
         load_pickled(ArrayFile("m.pt.wpk", HOST))
     assert not Path("made").exists()
 

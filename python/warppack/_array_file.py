@@ -209,13 +209,13 @@ class ArrayFile:
         tensors, metadata = model
         self.arrays, self.names = {}, {}
         first_names: dict[Stored, str] = {}
-        for encoded, number, is_whole, *view, refusal in tensors:
+        for encoded, number, is_whole, storage, element, shape, strides, offset, refusal in tensors:
             stored = self.records[number]
             if refusal:
                 why = f"it {refusal}; decompress the file, and use torch.load"
                 stored = stored._replace(refusal=UsageError(why))
             elif not is_whole:
-                stored = stored.as_view(*view)
+                stored = stored.as_view(storage, element, shape, strides, offset)
             name = encoded.decode(errors="surrogateescape")
             self.names[name] = first_names.setdefault(stored, name)
             self.arrays[self.names[name]] = stored

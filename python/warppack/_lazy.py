@@ -105,12 +105,8 @@ class LazyArray:
             if keeps_source and stored.source is not None
             else numpy_dtype(stored.dtype)
         )
-        self._version = (
-            holder.reader.checksum_of(stored.number),
-            stored.shape,
-            stored.dtype,
-            stored.strided,
-        )
+        checksum = holder.reader.checksum_of(stored.number)
+        self._version = checksum, stored.shape, stored.dtype, *(stored.strided or ())
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self.nbytes = self.size * self.dtype.itemsize
 

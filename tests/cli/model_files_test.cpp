@@ -76,18 +76,20 @@ TEST_F(cli_model_files, a_pickle_takes_bounded_time_and_memory) {
   is_taken_as_bytes(torch_legacy(tensor + many(100, "q\1h\1\x86")), "state is too large");
   is_taken_as_bytes(torch_legacy(many(3'000'000, "]")), "pickle is too large");
   is_taken_as_bytes(torch_legacy("Nr\xff\xff\xff\xff"), "pickle is malformed");
-  is_taken_as_bytes(torch_legacy("\x8e" + fields(~u64{0})), "cut short");
+  is_taken_as_bytes(torch_legacy("\x8e" + little_endian(~u64{0})), "cut short");
 }
 
 TEST_F(cli_model_files, a_gguf_header_must_agree_with_the_file) {
-  const std::string number = fields(u32{4}, u32{7});
+  const std::string number = little_endian(u32{4}, u32{7});
   const std::string matrix = gguf_matrix("a", 4, 4, 0, 0);
-  is_taken_as_bytes(gguf(number, {matrix, gguf_matrix("b", 1, 1, 0, 32)}), "overlaps another");
-  is_taken_as_bytes(gguf(number, {gguf_matrix("a", 9, 9, 0, 0)}), "passes its end");
-  is_taken_as_bytes(gguf(number, {matrix, matrix}), "a name twice");
-  is_taken_as_bytes(gguf(number, {gguf_matrix("a", 1, 33, 8, 0)}), "row that is cut");
-  is_taken_as_bytes(gguf(fields(u32{9}, u32{8}, max_elements), {}), "cut short");
-  is_taken_as_bytes(gguf(fields(u32{9}) + many(100'000, fields(u32{9}, u64{1})), {}), "malformed");
+  is_taken_as_bytes(gguf_file(number, {matrix, gguf_matrix("b", 1, 1, 0, 32)}), "overlaps another");
+  is_taken_as_bytes(gguf_file(number, {gguf_matrix("a", 9, 9, 0, 0)}), "passes its end");
+  is_taken_as_bytes(gguf_file(number, {matrix, matrix}), "a name twice");
+  is_taken_as_bytes(gguf_file(number, {gguf_matrix("a", 1, 33, 8, 0)}), "row that is cut");
+  is_taken_as_bytes(gguf_file(little_endian(u32{9}, u32{8}, max_elements), {}), "cut short");
+  is_taken_as_bytes(
+      gguf_file(little_endian(u32{9}) + many(100'000, little_endian(u32{9}, u64{1})), {}),
+      "malformed");
 }
 
 }  // namespace

@@ -39,10 +39,12 @@ bool check_lz4_file(const program::options& given, fuzz_input file) {
   return ours.has_value();
 }
 
-/// The tensors that were found in a model must be found again, and be read to their ends.
+/// A model's tensors must be read to their ends. They are not found again if one lay over the
+/// source's own records.
 void check_stored_model(const std::string& path) {
   const io::array_file file(path);
-  const auto model = io::read_stored_model(file);
+  std::optional<io::model_layout> model;
+  is_accepted([&] { model = io::read_stored_model(file); });
   if (!model) return;
   cpu_executor on(1);
   u64 budget = 1 << 20;  // A stride of 0 can claim any size.

@@ -24,6 +24,7 @@ class SourceFile(io.RawIOBase):
         self._starts = [0, *itertools.accumulate(own.size for own in file.records)]
         self._position = 0
         self._held_at, self._held = 0, memoryview(b"")
+        self.failure: BaseException | None = None  # PyTorch's C++ would hide it behind another.
 
     def readable(self) -> bool:
         return True
@@ -39,7 +40,11 @@ class SourceFile(io.RawIOBase):
     def readinto(self, buffer: Buffer) -> int:
         rest, start = memoryview(buffer).cast("B"), self._position
         while rest and self._position < self._starts[-1]:
-            count = self._read_from_one_array(rest)
+            try:
+                count = self._read_from_one_array(rest)
+            except BaseException as failure:
+                self.failure = failure
+                raise
             self._position += count
             rest = rest[count:]
         return self._position - start
@@ -63,11 +68,14 @@ class SourceFile(io.RawIOBase):
 
 def load_pickled(file: ArrayFile, device: object = None) -> Any:  # noqa: ANN401
     """What `torch.load` gives for the original with `weights_only`, so no code from it runs."""
+    source, where = SourceFile(file), None if device is None else str(device)
     try:
-        where = None if device is None else str(device)
-        return torch.load(SourceFile(file), where, weights_only=True, mmap=False)  # type: ignore[arg-type]
+        return torch.load(source, where, weights_only=True, mmap=False)
     except pickle.UnpicklingError as cause:
         raise UsageError(
-            f"{file.path}: it holds objects that only its own code could make; "
+            f"{file.path}: its pickle has more than torch.load takes with weights_only; "
             "load_state_dict gives its tensors"
         ) from cause
+    finally:
+        if source.failure is not None:
+            raise source.failure from None

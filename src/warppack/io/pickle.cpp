@@ -10,7 +10,7 @@ namespace {
 
 /// A tensor takes about twenty.
 constexpr u64 max_pickled_values = 1 << 21;
-constexpr u64 max_pickle_opcodes = 1 << 24;
+constexpr u64 max_pickle_opcodes = 1 << 23;
 constexpr u64 max_pickled_text_bytes = 32 << 20;
 
 enum class pickle_opcode : u8 {

@@ -63,7 +63,7 @@ std::pair<std::string, zip_member> read_zip_member(byte_cursor& directory) {
   const bool is_encrypted = (zip_field<u16>(header, 8) & 1) != 0;
   const bool is_stored = zip_field<u16>(header, 10) == 0 && compressed_bytes == bytes;
   directory.skip(zip_field<u16>(header, 32));
-  return {std::move(name), {header_at, bytes, is_stored && !is_encrypted}};
+  return {std::move(name), zip_member{header_at, bytes, is_stored && !is_encrypted}};
 }
 
 }  // namespace
