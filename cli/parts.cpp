@@ -70,8 +70,8 @@ input_parts::input_parts(const options& given, io::input_file& input) {
   for (const io::array_info& array : container->parts) {
     const array_request request = request_for(given, array);
     parts.push_back({array, request,
-                     container->kind != io::container_kind::npy &&
-                         given.pipeline == "auto" && given.bases.empty() && !request.is_lossy() &&
+                     container->kind != io::container_kind::npy && given.pipeline == "auto" &&
+                         given.bases.empty() && !request.is_lossy() &&
                          codecs::field::is_quantizable(array.type)});
   }
   if ((given.absolute || given.relative || given.pointwise) &&

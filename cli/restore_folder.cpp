@@ -8,6 +8,7 @@
 #include "cli/folders.hpp"
 #include "cli/inputs.hpp"
 #include "cli/output_folder.hpp"
+#include "warppack/io/array_file.hpp"
 #include "warppack/io/wpk_fingerprint.hpp"
 #include "warppack/timing/timing.hpp"
 
@@ -147,7 +148,15 @@ std::set<std::string> compare_with_original(compressed_folder& folder,
   return comparable;
 }
 
-void print_files_as_json(const folder_manifest& manifest) {
+/// Empty unless it is a difference. `verify` is what tells of damage.
+std::string base_of(const compressed_folder& folder, const stored_entry& entry) try {
+  return entry.is_compressed ? io::array_file(folder.path_of(entry)).base_name() : "";
+} catch (const error&) {
+  return "";
+}
+
+void print_files_as_json(const compressed_folder& folder) {
+  const folder_manifest& manifest = folder.manifest;
   nlohmann::ordered_json all{{"bytes", manifest.original_bytes()},
                              {"stored_bytes", manifest.stored_bytes()},
                              {"files", nlohmann::ordered_json::array()}};
@@ -158,11 +167,14 @@ void print_files_as_json(const folder_manifest& manifest) {
                             {"compressed", entry.is_compressed},
                             {"bytes", entry.original.bytes},
                             {"stored_bytes", entry.stored_bytes}});
+    if (const std::string base = base_of(folder, entry); !base.empty())
+      all["files"].back()["base"] = base;
   }
   std::cout << all.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) << '\n';
 }
 
-void print_files(const std::string& name, const folder_manifest& manifest) {
+void print_files(const std::string& name, const compressed_folder& folder) {
+  const folder_manifest& manifest = folder.manifest;
   const auto ratio = [](u64 bytes, u64 stored) {
     return "ratio " + format_fixed(timing::ratio(bytes, greater<u64>(stored, 1)), 3);
   };
@@ -172,9 +184,11 @@ void print_files(const std::string& name, const folder_manifest& manifest) {
             << ratio(manifest.original_bytes(), manifest.stored_bytes()) << '\n';
   for (const stored_entry& entry : manifest.entries) {
     if (entry.original.kind != entry_kind::file) continue;
+    const std::string base = base_of(folder, entry);
     std::cout << std::setw(10) << format_size(entry.original.bytes) << std::setw(14)
               << (entry.is_compressed ? ratio(entry.original.bytes, entry.stored_bytes) : "copied")
-              << "  " << quote(entry.original.name) << '\n';
+              << "  " << quote(entry.original.name)
+              << (base.empty() ? "" : ", a difference from " + quote(base)) << '\n';
   }
 }
 
@@ -241,9 +255,9 @@ exit_status inspect_folder(const options& given) {
   compressed_folder folder(given, true);
   folder.check_presence();
   if (given.json) {
-    print_files_as_json(folder.manifest);
+    print_files_as_json(folder);
   } else {
-    print_files(given.input, folder.manifest);
+    print_files(given.input, folder);
   }
   return folder.status();
 }

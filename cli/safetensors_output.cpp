@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/bases.hpp"
 #include "cli/container_headers.hpp"
 #include "cli/named_output.hpp"
 #include "cli/tensor_list.hpp"
@@ -47,7 +48,9 @@ std::optional<conversion> convert_to_safetensors(const options& given, io::input
   if (!is_asked_for || given.region || given.salvage || !input.size()) return std::nullopt;
   if (io::starts_as_lz4(input)) return std::nullopt;
   input.seek(0);  // A standard input that is opened again starts where it stands.
-  const io::array_file file(given.input);
+  const auto base = open_base(given);
+  io::array_file file(given.input);
+  if (base) file.set_base(base->finder());
   if (!given.name && holds_safetensors_file(file, chosen.on())) return std::nullopt;
 
   tensor_list list(given, file);

@@ -129,6 +129,7 @@ const tensor_list::open_file& tensor_list::open(std::optional<std::size_t> shard
   if (shard_file_) closed_bytes_read_ += shard_file_->records().bytes_read();
   shard_.reset();
   shard_file_ = std::make_unique<io::array_file>(path);
+  shard_file_->set_base(head_.file->base());
   io::within(path, [&] { shard_file_->catalog().require_all_arrays(); });
   if (listed.fingerprint &&
       listed.fingerprint != io::fingerprint_of(shard_file_->records().file())) {

@@ -108,6 +108,19 @@ def test_the_guide_to_pytorch(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("model.*-of-*.wpk"))) > 1
 
 
+def test_the_guide_to_differences(tmp_path, monkeypatch):
+    safetensors = pytest.importorskip("safetensors.numpy")
+    monkeypatch.chdir(tmp_path)
+    scope = run_snippets("differences.md")
+    assert scope["step"].ratio > 50
+    assert np.array_equal(scope["old"], scope["new"])
+    assert np.array_equal(scope["arrays"]["w"], scope["new"] * 2)
+    safetensors.save_file({"w": scope["new"]}, "1.safetensors")
+    safetensors.save_file({"w": scope["new"] + np.float16(2e-6)}, "2.safetensors")
+    shell(*snippets("differences.md", "sh"))
+    assert Path("again.safetensors").read_bytes() == Path("2.safetensors").read_bytes()
+
+
 def test_the_guide_to_generated_code():
     pytest.importorskip("warppack.codegen", exc_type=ImportError)
     assert run_snippets("kernels.md")["cubin"].startswith(b"\x7fELF")

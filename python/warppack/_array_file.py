@@ -2,15 +2,17 @@
 
 import contextlib
 import copy
+import dataclasses
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from warppack import _core
+from warppack._bases import MOST_COPIED_BYTES, NO_BASE, NO_BASES, Bases
 from warppack._containers import NPY_MAGIC, npy_array, tensors_in
 from warppack._elements import DTYPES, MAX_RANK, element_named, name_of, stored_element
 from warppack._frame import PathLike
@@ -115,15 +117,24 @@ class ArrayFile:
     `names` gives, for each name that loads, its key in `arrays`. Only ties make the two differ.
     """
 
-    def __init__(self, path: PathLike, device: int, names: Iterable[str] | None = None) -> None:
-        self.path, self.device = os.fsdecode(path), device
+    def __init__(
+        self,
+        path: PathLike,
+        device: int,
+        names: Iterable[str] | None = None,
+        bases: Bases = NO_BASES,
+    ) -> None:
+        self.path, self.device, self.bases = os.fsdecode(path), device, bases
         encoded = (
             None
             if names is None
             else [checked_name(own).encode(errors="surrogateescape") for own in names]
         )
         self.reader = _core.Reader(self.path, encoded)
+        if bases.files is not None:
+            self.reader.set_base(bases.files)
         self.arrays: dict[str, Stored] = {}
+        self._record_names: dict[int, str] = {}
         self.records: list[Stored] = []  # By their numbers, and with framing.
         self.module_metadata: dict[str, dict[str, Any]] | None = None
         self.is_pickled = False  # It was made of a file of `torch.save`.
@@ -133,7 +144,8 @@ class ArrayFile:
             stored = Stored.of(number, storage, shape, element, is_transposed)
             self.records.append(stored)
             if not is_framing:
-                self.arrays[name.decode(errors="surrogateescape")] = stored
+                self._record_names[number] = name.decode(errors="surrogateescape")
+                self.arrays[self._record_names[number]] = stored
             elif name == b"(header)":
                 self._header = stored
             elif name == b"(pytorch)":
@@ -166,7 +178,7 @@ class ArrayFile:
 
     def _bytes_of(self, framing: Stored) -> bytes:
         room = NUMPY.empty(framing.shape, framing.dtype, HOST)
-        self.reader.read([(framing.number, room.extent)], room.place())
+        self.read_records([(framing, room)])
         return bytes(room.owner)
 
     def _follow(self, header: Stored) -> None:
@@ -226,14 +238,30 @@ class ArrayFile:
         return self.reader.fingerprint()
 
     def read_into(self, targets: Mapping[str, View]) -> None:
-        extents = []
+        whole = []
         for name, view in targets.items():
             if (stored := self.readable(name)).strided is None:
-                extents.append((stored.number, view.extent))
+                whole.append((stored, view))
             elif stored.size:
                 view.copy_from(view.framework.view(self.read([name], view.framework)[name]))
-        if extents:
-            self.reader.read(extents, next(iter(targets.values())).place())
+        self.read_records(whole)
+
+    def read_records(self, targets: Sequence[tuple[Stored, View]]) -> None:
+        """All the bytes of each, in as few calls as the copies of their bases allow."""
+        first, copied = 0, 0
+        bases: dict[int, View | None] = {}
+        for end, (stored, view) in enumerate(targets, 1):
+            if self.bases.is_in_memory and stored.number in self._record_names:
+                like = dataclasses.replace(view, dtype=stored.dtype, shape=stored.shape)
+                bases[stored.number] = self.bases.in_memory(self._record_names[stored.number], like)
+                copied += self.bases.extra_bytes(bases[stored.number])
+            if copied >= MOST_COPIED_BYTES or end == len(targets):
+                self.reader.read(
+                    [(own.number, room.extent) for own, room in targets[first:end]],
+                    {number: own.extent if own else NO_BASE for number, own in bases.items()},
+                    view.place(),
+                )
+                first, copied, bases = end, 0, {}
 
     def read(self, names: Iterable[str], framework: Framework) -> dict[str, Array]:
         """Tensors that shared memory in their source do so again, if they are read together."""
@@ -282,9 +310,11 @@ class ArrayFile:
         last = min(-(-end // row_bytes), rows)
         first = min(begin // row_bytes, last)
         first -= first % (WIDEST_ELEMENT // math.gcd(row_bytes, WIDEST_ELEMENT))
+        if self.bases.is_in_memory:  # Only whole arrays are read from those.
+            first, last = 0, rows
         room = framework.empty((last - first, *row_shape), storage, self.device)
         if room.extent[1] == array.size:
-            self.reader.read([(array.number, room.extent)], room.place())
+            self.read_records([(array, room)])
         elif room.extent[1]:
             chosen = _core.Selection.along(shape, [(first, last - first, 1)], len(shape), (0, 0))
             self.reader.select((array.number, room.extent), chosen, (0, 0), room.place())

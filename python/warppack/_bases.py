@@ -1,7 +1,9 @@
 """What arrays are differences from: arrays in memory, or files."""
 
 import os
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TypeAlias
 
 from warppack import _core
@@ -14,6 +16,15 @@ Base: TypeAlias = (
 )
 
 
+NO_BASE = 0, 0  # As an extent.
+MOST_COPIED_BYTES = 256 << 20
+
+
+def holds_its_values(mapping: Mapping[str, Array]) -> bool:
+    """Any other mapping may make each as it is asked for, even in the memory of the last."""
+    return type(mapping) in (dict, OrderedDict)
+
+
 def base_like(values: View, base: Array) -> View | None:
     """The base where the values lie, or None if it has another dtype or shape."""
     if isinstance(base, str | os.PathLike | Mapping) or hasattr(base, "base_hash"):
@@ -22,7 +33,9 @@ def base_like(values: View, base: Array) -> View | None:
     if (earlier.dtype, earlier.shape) != (values.dtype, values.shape):
         return None
     if earlier.device != values.device:
-        return earlier.moved(values.framework, values.device)
+        earlier = earlier.moved(values.framework, values.device)
+        earlier.is_original = False
+        return earlier
     if earlier.device != HOST and earlier.place() != values.place():
         _core.wait(earlier.place())
     return earlier
@@ -33,28 +46,44 @@ def overlap(one: View, other: View) -> bool:
     return one.device == other.device and -size < start - other_start < other_size
 
 
+def chain_of(base: Array) -> tuple[str, ...]:
+    chain = base if isinstance(base, list | tuple) else [base]
+    if not all(isinstance(own, str | bytes | os.PathLike) for own in chain):
+        raise UsageError(
+            "base is a dict of arrays, a path, or the paths of a chain with the oldest first; "
+            f"not a {type(base).__name__}"
+        )
+    return tuple(str(Path(os.fsdecode(own)).absolute()) for own in chain)
+
+
 class Bases:
     """The `base=` of a call on a file. Arrays go by their names."""
 
     def __init__(self, base: Base = None) -> None:
         self.arrays: Mapping[str, Array] = {}
         self.files: _core.BaseFiles | None = None
-        self.is_given = base is not None
-        chain = [base] if isinstance(base, str | bytes | os.PathLike) else base
+        self.is_in_memory = isinstance(base, Mapping)
+        self.chain: tuple[str, ...] = ()
         if isinstance(base, Mapping):
             self.arrays = base
-        elif isinstance(chain, list | tuple) and all(
-            isinstance(own, str | bytes | os.PathLike) for own in chain
-        ):
-            self.files = _core.BaseFiles(chain)
         elif base is not None:
-            raise UsageError(
-                "base is a dict of arrays, a file's path, or the paths of a chain with the oldest "
-                f"first; not a {type(base).__name__}"
-            )
+            self.chain = chain_of(base)
+            self.files = _core.BaseFiles(self.chain)
 
     def in_memory(self, name: str, values: View) -> View | None:
         return base_like(values, self.arrays[name]) if name in self.arrays else None
+
+    def extra_bytes(self, found: View | None) -> int:
+        """What counts towards `MOST_COPIED_BYTES` while a base from `in_memory` waits its turn."""
+        if found is None:
+            return 0
+        if not holds_its_values(self.arrays):
+            return MOST_COPIED_BYTES
+        return 0 if found.is_original else found.extent[1]
+
+    def refuse_replacing(self, path: str | os.PathLike[str]) -> None:
+        if self.files is not None:
+            self.files.refuse_replacing(path)
 
 
 NO_BASES = Bases()

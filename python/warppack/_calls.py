@@ -8,9 +8,9 @@ import numpy as np
 from typing_extensions import Unpack
 
 from warppack import _core
-from warppack._bases import base_like
+from warppack._bases import NO_BASE, base_like
 from warppack._elements import Element, element_named, shown
-from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, NO_BASE, POINTWISE, Frame
+from warppack._frame import LONGEST_NAME_IN_HEADER, NAME_FOLLOWS, POINTWISE, Frame
 from warppack._frameworks import view_of
 from warppack._progress import Progress, watching
 from warppack._views import Array, View

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from warppack._array_file import ArrayFile, Stored
+from warppack._bases import NO_BASES, Bases
 from warppack._views import HOST, NUMPY
 from warppack.errors import DataError, Error, UsageError
 
@@ -26,9 +27,10 @@ SHARD_NAME = re.compile(r".*\.[0-9a-f]{8}\.\d+-of-\d+\.wpk", re.DOTALL)
 class Shard(NamedTuple):
     path: Path
     fingerprint: str | None  # 0.1.0 listed none.
+    bases: Bases = NO_BASES
 
     def open(self, device: int, names: Iterable[str] | None = None) -> ArrayFile:
-        file = ArrayFile(self.path, device, names)
+        file = ArrayFile(self.path, device, names, self.bases)
         if self.fingerprint is not None and self.fingerprint != file.fingerprint():
             raise DataError(
                 f"{self.path}: this shard is not the one that was saved with its checkpoint; "
@@ -89,7 +91,11 @@ class Checkpoint:
         if not all(stored in in_head for stored in self.names.values()):
             known = manifest.get("fingerprints")
             self.shards = [
-                Shard(find_shard(self.path, name), None if known is None else str(known[name]))
+                Shard(
+                    find_shard(self.path, name),
+                    None if known is None else str(known[name]),
+                    self._head.bases,
+                )
                 for name in manifest["shards"]
             ]
         self.manifest = manifest

@@ -11,13 +11,14 @@ from typing_extensions import Unpack
 
 from warppack import _core
 from warppack._array_file import ArrayFile, naming
+from warppack._bases import NO_BASES, Base, Bases, holds_its_values
 from warppack._calls import Options, Request
 from warppack._checkpoints import MANIFEST, SHARD_NAME, find_arrays
 from warppack._frame import PathLike
 from warppack._frameworks import framework_named
 from warppack._progress import Meter, Progress, watching
 from warppack._views import HOST, NUMPY, Array, device_number
-from warppack._writing import holds_its_values, json_of, stored_size, write_arrays, writing
+from warppack._writing import json_of, stored_size, write_arrays, writing
 from warppack.errors import FileError, UsageError
 
 
@@ -39,6 +40,7 @@ def save(
     options: Mapping[str, Options] | None = None,
     metadata: Mapping[str, Any] | None = None,
     append: bool = False,
+    base: Base = None,
     progress: Progress = None,
     **common: Unpack[Options],
 ) -> None:
@@ -46,7 +48,8 @@ def save(
 
     A bound applies to the floats and complex numbers. `options` has, by an array's name, those
     that differ for it. `metadata` is a dict that JSON can hold. With `append`, the arrays are added
-    to the file. They appear all at once or not at all.
+    to the file. They appear all at once or not at all. With `base`, a dict or a file of earlier
+    arrays, it stores only what differs from those.
     """
     default, requests = Request.of(common), {}
     for name, own in (options or {}).items():
@@ -54,6 +57,11 @@ def save(
             if name not in arrays:
                 raise UsageError("options are given for it, but no array has that name")
             requests[name] = request_over(common, own)
+    if base is not None and (
+        append or any(own.bound_kind for own in (default, *requests.values()))
+    ):
+        raise UsageError("a base makes a lossless file of its own; it takes no bound and no append")
+    bases = Bases(base)
     text = None if metadata is None else json_of(metadata)
     if append and SHARD_NAME.fullmatch(os.fsdecode(path)):
         raise UsageError(f"{os.fsdecode(path)}: a checkpoint would refuse a shard that has changed")
@@ -64,12 +72,15 @@ def save(
 
     def write(mode: _core.WriteMode) -> None:
         entries = ((name, array, requests.get(name, default)) for name, array in arrays.items())
-        with writing(path, mode) as writer, watching(progress, lambda: total if are_held else None):
+        with (
+            writing(path, mode, bases) as writer,
+            watching(progress, lambda: total if are_held else None),
+        ):
             if writer.had(MANIFEST):
                 raise UsageError(f"{os.fsdecode(path)}: a checkpoint takes no append; save it anew")
             if text is not None:
                 writer.add_metadata(text)
-            write_arrays(writer, entries, are_held=are_held)
+            write_arrays(writer, entries, are_held=are_held, bases=bases)
 
     if append and not Path(os.fsdecode(path)).exists():
         try:
@@ -85,9 +96,9 @@ def listed(names: Iterable[str] | None) -> list[str] | None:
 
 
 def runs_in(
-    path: PathLike, names: list[str] | None, device: int
+    path: PathLike, names: list[str] | None, device: int, bases: Bases = NO_BASES
 ) -> Iterator[tuple[ArrayFile, dict[str, str]]]:
-    return find_arrays(ArrayFile(path, device, None if names is None else []), names)
+    return find_arrays(ArrayFile(path, device, None if names is None else [], bases), names)
 
 
 def sizes_in(path: PathLike, names: list[str] | None) -> dict[str, int]:
@@ -102,18 +113,20 @@ def load(
     *,
     device: object = "cpu",
     framework: str = NUMPY.name,
+    base: Base = None,
     progress: Progress = None,
 ) -> dict[str, Array]:
     """A file's arrays, or those in `names`, decoded on `device`.
 
     With `names`, damage to other arrays is no error. It also reads what the program made of a .npy,
     .safetensors, PyTorch or GGUF file, and a checkpoint with its shards. Tied names get one array.
+    A file that was saved with a `base` needs it.
     """
     maker, wanted = framework_named(framework), listed(names)
     arrays: dict[str, Array] = {}
     decoded: dict[str, Array] = {}
     with watching(progress, lambda: sum(sizes_in(path, wanted).values())):
-        for file, sources in runs_in(path, wanted, device_number(device)):
+        for file, sources in runs_in(path, wanted, device_number(device), Bases(base)):
             decoded |= file.read([own for own in sources.values() if own not in decoded], maker)
             arrays |= {name: decoded[stored] for name, stored in sources.items()}
     return arrays
@@ -125,6 +138,7 @@ def load_each(
     *,
     device: object = "cpu",
     framework: str = NUMPY.name,
+    base: Base = None,
     progress: Progress = None,
 ) -> Iterator[tuple[str, Array]]:
     """The same one by one, so that they need not fit in memory together."""
@@ -132,7 +146,7 @@ def load_each(
     sizes = sizes_in(path, wanted) if progress else {}
     with contextlib.closing(Meter(progress, sum(sizes.values()))) as meter:
         meter(0)
-        for file, sources in runs_in(path, wanted, device_number(device)):
+        for file, sources in runs_in(path, wanted, device_number(device), Bases(base)):
             for name, stored in sources.items():
                 yield name, file.read([stored], framework_named(framework))[stored]
                 done += sizes.pop(stored, 0)

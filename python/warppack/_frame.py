@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from warppack import _core
-from warppack._bases import base_like, overlap
+from warppack._bases import NO_BASE, base_like, overlap
 from warppack._elements import MAX_NAME_BYTES, Element, numpy_dtype, shown, stored_element
 from warppack._frameworks import framework_named, view_of
 from warppack._indexing import Index, pad_bytes, selection_of, stored_origins
@@ -21,7 +21,6 @@ PathLike: TypeAlias = str | os.PathLike[str]
 NAME_FOLLOWS = "next"
 LONGEST_NAME_IN_HEADER = 256
 POINTWISE = 3
-NO_BASE = 0, 0
 
 
 def decode_into(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from warppack import _core
 from warppack._array_file import ArrayFile, Stored, naming
+from warppack._bases import Base, Bases
 from warppack._calls import compress
 from warppack._checkpoints import find_arrays
 from warppack._elements import element_named, numpy_dtype
@@ -25,11 +26,17 @@ from warppack.errors import DataError, UsageError
 class File(Mapping[str, "LazyArray"]):
     """The arrays of a file, by name, as they were when it was opened. It pickles as its path."""
 
-    def __init__(self, path: PathLike, device: object = "cpu", framework: str = NUMPY.name) -> None:
+    def __init__(
+        self, path: PathLike, device: object = "cpu", framework: str = NUMPY.name, base: Base = None
+    ) -> None:
         self.path = str(Path(os.fsdecode(path)).absolute())
         self._device = device_number(device)
         self._framework = framework_named(framework)
-        head = ArrayFile(path, self._device)
+        bases = Bases(base)
+        if bases.is_in_memory:
+            raise UsageError("open takes the paths of a base; for arrays in memory, use load")
+        self._chain = bases.chain or None
+        head = ArrayFile(path, self._device, bases=bases)
         self._contents: tuple[ArrayFile, dict[str, tuple[ArrayFile, str]]] | None = (
             head,
             {
@@ -81,7 +88,7 @@ class File(Mapping[str, "LazyArray"]):
     __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return File, (self.path, device_name(self._device), self._framework.name)
+        return File, (self.path, device_name(self._device), self._framework.name, self._chain)
 
     def __repr__(self) -> str:
         state = "closed" if self._contents is None else f"{len(self)} arrays"
@@ -224,6 +231,8 @@ def has_its_shape(stored: Stored) -> bool:
     return stored.layout == (element.storage, (*stored.shape, *words))
 
 
-def open(path: PathLike, *, device: object = "cpu", framework: str = NUMPY.name) -> File:
+def open(
+    path: PathLike, *, device: object = "cpu", framework: str = NUMPY.name, base: Base = None
+) -> File:
     """A read-only mapping of a file's arrays, whose parts are decoded on `device`."""
-    return File(path, device, framework)
+    return File(path, device, framework, base)

@@ -1,7 +1,5 @@
 #include "support/backend.hpp"
 
-#include "warppack/engine/cpu/engine.hpp"
-
 namespace warppack::test {
 namespace {
 
@@ -9,7 +7,7 @@ class cpu_backend final : public host_backend {
  public:
   compress_result compress(const descriptor& described, array_input input,
                            std::span<std::byte> frame) override {
-    return engine::cpu::encode(described.plan(), checked_buffers(described, input, frame), threads);
+    return cpu::try_compress(described, input, frame, threads);
   }
 
   status decompress(const descriptor& described, std::span<const std::byte> frame,

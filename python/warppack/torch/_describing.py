@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TypeAlias
 import torch
 
 from warppack._array_file import naming
+from warppack._bases import holds_its_values
 from warppack._checkpoints import MANIFEST
 from warppack._elements import MAX_RANK
 from warppack.errors import UsageError
@@ -63,6 +64,11 @@ def must_stay_on_cpu(tensor: torch.Tensor, place: Place) -> bool:
     if tensor.dtype == torch.uint8:
         return tensor.shape in GENERATOR_STATE_SHAPES
     return tensor.ndim == 0 and place[-1:] == ("step",)
+
+
+def is_lazy(state: Any) -> bool:  # noqa: ANN401
+    """Whether it is a flat mapping that may make its tensors on access."""
+    return isinstance(state, Mapping) and not (holds_its_values(state) or type(state) is Counter)
 
 
 def has_too_many_axes(tensor: torch.Tensor) -> bool:

@@ -12,6 +12,7 @@ from warppack._frame import PathLike
 from warppack._progress import Progress, watching
 from warppack._views import HOST, View, device_number
 from warppack.errors import UsageError
+from warppack.torch._bases import bases_for_filling, bases_of
 from warppack.torch._hooks import has_post_hooks, prefixes_with_own_loading
 from warppack.torch._loading import by_stored_name, decoded, state_of, with_metadata
 from warppack.torch._overlaps import Tensors, assign, in_conflict, overlapping
@@ -77,6 +78,7 @@ def load_model(
     model: torch.nn.Module,
     *,
     key: object = None,
+    base: object = None,
     strict: bool = True,
     progress: Progress = None,
 ) -> tuple[list[str], list[str]]:
@@ -85,10 +87,12 @@ def load_model(
     In nested state, `key` or a tuple of keys leads to the model's. Returns the missing and the
     unexpected names. With `strict` there must be none, except for a weight that is tied to one
     which is there. A checkpoint that is damaged or does not fit changes nothing. Load hooks run,
-    and the state that they see passes through host memory.
+    and the state that they see passes through host memory. The `base` of a difference may be the
+    model itself.
     """
     wanted = model.state_dict()
-    checkpoint, others = model_part(Checkpoint(ArrayFile(path, HOST)), key, wanted)
+    bases = bases_of(base)
+    checkpoint, others = model_part(Checkpoint(ArrayFile(path, HOST, bases=bases)), key, wanted)
     stored = checkpoint.stored()
     state = {name: own for name, own in wanted.items() if not is_extra_state(name, wanted)}
     # A tensor under two names is loaded once if the checkpoint ties them too.
@@ -112,11 +116,13 @@ def load_model(
             raise UsageError(f'the model gives only a copy of "{name}"; use load_state_dict')
         by_device.setdefault(device_number(tensor.device), {})[name] = tensor
 
-    shared: set[str] = set()
-    for tensors in by_device.values():
-        for group in overlapping(tensors):
-            require_agreement(checkpoint, group)
-            shared.update(checkpoint.names[name] for name in group)
+    groups = [group for tensors in by_device.values() for group in overlapping(tensors)]
+    shared = {checkpoint.names[name] for group in groups for name in group}
+    if bases.is_in_memory:
+        loaded = {name: own for tensors in by_device.values() for name, own in tensors.items()}
+        bases.arrays = bases_for_filling(bases, checkpoint.names, loaded, shared)
+    for group in groups:
+        require_agreement(checkpoint, group)
     prefixes = prefixes_with_own_loading(model)
     needed = {checkpoint.names[name] for tensors in by_device.values() for name in tensors}
     with watching(progress, lambda: 2 * sum(stored[name].size for name in needed)):

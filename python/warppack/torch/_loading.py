@@ -12,20 +12,31 @@ from warppack._frame import PathLike
 from warppack._progress import Progress, watching
 from warppack._views import HOST, device_number
 from warppack.errors import DeviceError
+from warppack.torch._bases import bases_of
 from warppack.torch._describing import ALWAYS_CPU
 from warppack.torch._overlaps import Tensors
+from warppack.torch._pickled import load_pickled
 from warppack.torch._rebuilding import Unread, following_description, rebuilt
 from warppack.torch._tensors import TORCH
 
 
-def load(path: PathLike, *, device: object = None, progress: Progress = None) -> Any:  # noqa: ANN401
+def load(
+    path: PathLike, *, device: object = None, base: object = None, progress: Progress = None
+) -> Any:  # noqa: ANN401
     """As `torch.load` with `weights_only`: it runs no code from the file.
 
     Tensors are decoded where they were saved from, or else on `device`. Even then, generators'
     states and optimizers' step counts that were on the CPU stay there. Tied names get one tensor.
-    It also reads what the program made of a .safetensors file.
+    It also reads what the program made of a file of tensors, and one of `torch.save` as that would.
     """
-    checkpoint = Checkpoint(ArrayFile(path, HOST))
+    head = ArrayFile(path, HOST, bases=bases_of(base))
+    if not head.is_pickled:
+        return read_state(Checkpoint(head), device, progress)
+    with watching(progress, lambda: sum(own.size for own in head.records)):
+        return load_pickled(head, device)
+
+
+def read_state(checkpoint: Checkpoint, device: object, progress: Progress) -> Any:  # noqa: ANN401
     stored = checkpoint.stored()  # A lost shard shows before any is decoded.
     wanted = names_by_device(checkpoint, None if device is None else device_number(device))
     tensors: dict[str, torch.Tensor] = {}
@@ -35,9 +46,11 @@ def load(path: PathLike, *, device: object = None, progress: Progress = None) ->
     return state_of(checkpoint, tensors)
 
 
-def load_state_dict(path: PathLike, *, device: object = "cpu", progress: Progress = None) -> Any:  # noqa: ANN401
-    """As `load`, but to the CPU by default."""
-    return load(path, device=device, progress=progress)
+def load_state_dict(
+    path: PathLike, *, device: object = "cpu", base: object = None, progress: Progress = None
+) -> Any:  # noqa: ANN401
+    """As `load`, but to the CPU by default. Of a file of `torch.save` it gives just the tensors."""
+    return read_state(Checkpoint(ArrayFile(path, HOST, bases=bases_of(base))), device, progress)
 
 
 def names_by_device(checkpoint: Checkpoint, device: int | None) -> dict[int, list[str]]:

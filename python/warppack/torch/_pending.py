@@ -14,6 +14,7 @@ from types import EllipsisType
 import torch
 
 from warppack._array_file import ArrayFile
+from warppack._bases import Bases
 from warppack._checkpoints import Checkpoint
 from warppack._progress import Meter, Progress
 from warppack._views import HOST, device_name, device_number
@@ -33,8 +34,8 @@ def torch_dtype(element: str) -> torch.dtype:
 
 
 class CompressedShard:
-    def __init__(self, path: Path) -> None:
-        self._checkpoint = Checkpoint(ArrayFile(path, HOST))
+    def __init__(self, path: Path, bases: Bases) -> None:
+        self._checkpoint = Checkpoint(ArrayFile(path, HOST, bases=bases))
         stored = self._checkpoint.stored()
         sources = {name: stored[source] for name, source in self._checkpoint.names.items()}
         self.sizes = {name: own.size for name, own in sources.items()}

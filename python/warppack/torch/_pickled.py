@@ -55,7 +55,7 @@ class SourceFile(io.RawIOBase):
             array, begin = self._file.records[number], self._position - self._starts[number]
             if begin == 0 and len(room) >= array.size:
                 whole = NUMPY.view(room[: array.size])
-                self._file.reader.read([(number, whole.extent)], whole.place())
+                self._file.read_records([(array, whole)])
                 return array.size
             end = min(begin + max(len(room), READ_AHEAD_BYTES), array.size)
             first, part = self._file.read_around(array, begin, end, NUMPY)

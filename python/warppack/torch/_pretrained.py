@@ -16,10 +16,12 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from warppack._bases import Bases, chain_of
 from warppack._frame import PathLike
 from warppack._progress import Progress
 from warppack._views import HOST, device_name, device_number
 from warppack.errors import DataError, UnsupportedError, UsageError
+from warppack.torch._bases import bases_of, is_path
 from warppack.torch._pending import BatchReader, CompressedShard, PlainShard, Shard
 
 if TYPE_CHECKING:
@@ -39,13 +41,15 @@ def from_pretrained(
     *,
     device: object = "cpu",
     dtype: torch.dtype | str | None = None,
+    base: object = None,
     progress: Progress = None,
     **kwargs: object,
 ) -> PreTrainedModel:
     """Gives what `cls.from_pretrained` gives for the folder as it was, moved to `device`.
 
     `cls` is an Auto class or a model class of transformers, and `kwargs` are its options. The
-    weights are decoded on `device`, and become the model's parameters with no second copy.
+    weights are decoded on `device`, and become the model's parameters with no second copy. If the
+    folder was compressed with `--base`, `base` is that folder, a chain of them, or their tensors.
     """
     path, home = os.fsdecode(folder), device_number(device)
     options: Options = {key: own for key, own in kwargs.items() if key not in HUB_OPTIONS}
@@ -63,7 +67,11 @@ def from_pretrained(
     if dtype in (None, "auto") and config.dtype is None:
         dtype = stored_dtype
 
-    shards = {file: open_shard(file, options.get("weights_only", True)) for file in files}
+    weights_only = options.get("weights_only", True)
+    shards = {
+        file: open_shard(file, weights_only, bases_for(file.relative_to(path), base))
+        for file in files
+    }
     reader = BatchReader(shards.values(), progress)
     with contextlib.closing(reader):
         loaded = cls.from_pretrained(
@@ -195,13 +203,25 @@ def within(folder: Path, name: object) -> Path:
     return folder / name
 
 
-def open_shard(file: Path, weights_only: bool) -> Shard:
+def bases_for(name: Path, base: object) -> Bases:
+    """Of base folders, the files that have that name, compressed or not."""
+    if not is_path(base):
+        return bases_of(base)
+    files = [Path(folder, name) for folder in chain_of(base)]
+    if lost := [folder for folder in chain_of(base) if not Path(folder).is_dir()]:
+        raise FileNotFoundError(errno.ENOENT, "No such folder, as a base", lost[0])
+    return Bases(
+        [own if own.is_file() else compressed(own) for own in files if is_there(own)] or None
+    )
+
+
+def open_shard(file: Path, weights_only: bool, bases: Bases) -> Shard:
     """If both are there, the .wpk file is not known to be of the same weights."""
     from transformers.modeling_utils import load_state_dict
 
     if file.is_file():
         return PlainShard(load_state_dict(file, weights_only=weights_only))
-    return CompressedShard(compressed(file))
+    return CompressedShard(compressed(file), bases)
 
 
 def dtypes_in_order(shards: dict[Path, Shard]) -> dict[str, torch.dtype]:

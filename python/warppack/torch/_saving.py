@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shutil
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias
 import torch
 
 from warppack._array_file import ArrayFile, naming
+from warppack._bases import NO_BASES, Bases, holds_its_values
 from warppack._calls import DEFAULTS, Request
 from warppack._checkpoints import (
     MANIFEST,
@@ -24,9 +24,10 @@ from warppack._checkpoints import (
 from warppack._frame import PathLike
 from warppack._progress import Progress, watching
 from warppack._views import HOST
-from warppack._writing import holds_its_values, stored_size, write_arrays, writing
+from warppack._writing import stored_size, write_arrays, writing
 from warppack.errors import UsageError
-from warppack.torch._describing import Description, has_too_many_axes, name_at
+from warppack.torch._bases import bases_of, warn_if_own_base
+from warppack.torch._describing import Description, has_too_many_axes, is_lazy, name_at
 from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity, is_dense
 
 State: TypeAlias = Mapping[str, torch.Tensor]
@@ -74,19 +75,29 @@ def by_device(tensors: State) -> State:
 
 
 def write_file(
-    path: PathLike, state: State, chosen: Iterable[str], request: Request, manifest: bytes = b""
+    path: PathLike,
+    state: State,
+    chosen: Iterable[str],
+    request: Request,
+    manifest: bytes = b"",
+    bases: Bases = NO_BASES,
 ) -> None:
-    with writing(path) as writer:
+    with writing(path, bases=bases) as writer:
         if manifest:
             write_arrays(writer, [(MANIFEST, manifest, DEFAULTS)], are_held=True)
         arrays = ((name, state[name], request) for name in chosen)
-        write_arrays(writer, arrays, are_held=holds_its_values(state))
+        write_arrays(writer, arrays, are_held=holds_its_values(state), bases=bases)
 
 
 def write_shard(
-    path: Path, head: Path, state: State, chosen: Iterable[str], request: Request
+    path: Path,
+    head: Path,
+    state: State,
+    chosen: Iterable[str],
+    request: Request,
+    bases: Bases = NO_BASES,
 ) -> Shard:
-    write_file(path, state, chosen, request)
+    write_file(path, state, chosen, request, bases=bases)
     shard = Shard(path, ArrayFile(path, HOST, []).fingerprint())
     with contextlib.suppress(OSError):  # A private checkpoint stays so.
         shutil.copymode(head, path)
@@ -103,6 +114,7 @@ def write_checkpoint(
     notes: dict[str, Any],
     max_shard_bytes: int | None,
     request: Request,
+    bases: Bases,
     progress: Progress,
 ) -> None:
     """`notes` go into the manifest."""
@@ -111,6 +123,8 @@ def write_checkpoint(
     path = os.fsdecode(path)
     if "\0" in path:
         raise UsageError("a path cannot hold a NUL")
+    bases.refuse_replacing(path)
+    warn_if_own_base(state, bases)
     head = Path(os.path.realpath(path))
     if groups and Path(path).exists() and not head.is_file():
         raise UsageError(f"{path} is no regular file, so no shards can lie beside it")
@@ -119,11 +133,11 @@ def write_checkpoint(
     try:
         with watching(progress, lambda: sum(sizes.values())):
             written = [
-                write_shard(shard, head, state, group, request)
+                write_shard(shard, head, state, group, request, bases)
                 for shard, group in zip(shards, groups, strict=True)
             ]
             manifest = manifest_of(names, written, notes)
-            write_file(path, state, [] if shards else sizes, request, manifest)
+            write_file(path, state, [] if shards else sizes, request, manifest, bases)
     except BaseException:
         # They are spared if the new head took its place just before an interrupt.
         obsolete = {shard.name for shard in shards}
@@ -161,6 +175,7 @@ def save(
     obj: Any,  # noqa: ANN401
     path: PathLike,
     *,
+    base: object = None,
     max_shard_bytes: int | None = None,
     pipeline: str | None = None,
     progress: Progress = None,
@@ -169,7 +184,8 @@ def save(
 
     It compresses each tensor where it lies, losslessly, and tied ones once. With `max_shard_bytes`,
     the tensors go into files beside `path`, each with so many uncompressed bytes at most, or with
-    one tensor. An earlier checkpoint stays whole until this one is.
+    one tensor. An earlier checkpoint stays whole until this one is. With `base`, earlier state or
+    its file, it stores only what differs from that.
     """
     if not isinstance(path, str | bytes | os.PathLike):
         raise UsageError(f"save takes the state and then a path, not a {type(path).__name__}")
@@ -180,13 +196,16 @@ def save(
         notes = {"metadata": None}
     notes |= {"state": described.root, "devices": described.devices}
     tensors = by_device(described.tensors)
-    write_checkpoint(path, tensors, notes, max_shard_bytes, request_for(pipeline), progress)
+    write_checkpoint(
+        path, tensors, notes, max_shard_bytes, request_for(pipeline), bases_of(base), progress
+    )
 
 
 def save_state_dict(
     path: PathLike,
     state: Mapping[Any, Any],
     *,
+    base: object = None,
     max_shard_bytes: int | None = None,
     pipeline: str | None = None,
     progress: Progress = None,
@@ -195,11 +214,19 @@ def save_state_dict(
 
     Such a mapping may make its tensors on access.
     """
-    is_lazy = isinstance(state, Mapping) and not (holds_its_values(state) or type(state) is Counter)
-    notes = metadata_note(state) if is_lazy or is_flat(state) else None
+    notes = metadata_note(state) if is_lazy(state) or is_flat(state) else None
     if notes is not None:
-        write_checkpoint(path, state, notes, max_shard_bytes, request_for(pipeline), progress)
-    elif is_lazy:
+        write_checkpoint(
+            path, state, notes, max_shard_bytes, request_for(pipeline), bases_of(base), progress
+        )
+    elif is_lazy(state):
         raise UsageError("only an OrderedDict may have _metadata that JSON does not keep")
     else:
-        save(state, path, max_shard_bytes=max_shard_bytes, pipeline=pipeline, progress=progress)
+        save(
+            state,
+            path,
+            base=base,
+            max_shard_bytes=max_shard_bytes,
+            pipeline=pipeline,
+            progress=progress,
+        )

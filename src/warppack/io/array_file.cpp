@@ -148,7 +148,7 @@ held_bytes array_file::read_base(const stored_array& array, const frame_start& s
   held_bytes values = base ? base(start.record.first_byte, start.listed.detail, on) : held_bytes{};
   if (values.size() == start.listed.detail) return values;
   throw missing_base(concat(records_.name(), ": ", quote(array.info.name)), base_name(),
-                     base_ != nullptr);
+                     base || base_);
 }
 
 void array_file::decode_frame(const stored_array& array, const frame_start& start,

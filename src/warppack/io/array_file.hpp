@@ -34,6 +34,7 @@ class array_file {
   std::string base_name() const;
   /// For the frames that are differences. Reading a part of one decodes all of it.
   void set_base(base_finder base) { base_ = std::move(base); }
+  const base_finder& base() const { return base_; }
 
   /// Whole arrays. Giving all in one call keeps the link busy between them.
   void read(std::span<const target> targets, executor& on) const;

@@ -27,7 +27,8 @@ inline base_reader base_in_memory(std::span<const std::byte> values) {
 inline error missing_base(const std::string& subject, const std::string& name, bool was_given) {
   const std::string base = name.empty() ? "a base" : quote(name);
   const char* const advice =
-      was_given ? ", and the base that was given has no such array" : "; give that as its base";
+      was_given ? ", and the base that was given has no array of that name, dtype and shape"
+                : "; give that as its base";
   return error(error_kind::usage, subject, " is a difference from ", base, advice);
 }
 

@@ -45,7 +45,7 @@ class change_encoder {
   change_encoder(dtype type, format::change_model model) : type_(type), coder_(type, model) {
     base_room_.reserve(geometry<Word>::tile_bytes);
     values_room_.reserve(geometry<Word>::tile_bytes);
-    codes_.reserve(geometry<Word>::in_tile);
+    changes_.reserve(geometry<Word>::in_tile);
   }
 
   cpu::encoded_tile encode(u64 tile, std::span<const std::byte> base,
@@ -56,65 +56,69 @@ class change_encoder {
     find_changed(whole_base, whole_values, type_, changed_.data());
     find_small(whole_base, type_, coder_.small_limit(), small_.data());
 
-    const change_counts all = make_codes(whole_base, whole_values);
+    const change_counts all = find_changes(whole_base, whole_values);
     const bool has_marks = all.gains_from_marks(geometry<Word>::in_tile);
-    const tile_writer<Word> writer(all, has_marks, last_listed_place(has_marks));
+    const auto is_listed = [&](const change& own) { return !(has_marks && own.is_small); };
+    const auto last = std::find_if(changes_.rbegin(), changes_.rend(), is_listed);
+    const tile_writer<Word> writer(all, has_marks, last == changes_.rend() ? 0 : last->place);
     const u32 raw_bytes = format::padded(static_cast<u32>(values.size()));
     if (writer.bytes() >= raw_bytes) {
       std::copy_n(whole_values, raw_bytes, to);
       return {static_cast<u32>(difference_tile::raw), raw_bytes};
     }
-    if (all.changes != 0) write(writer, to);
+    if (all.changes != 0) write(writer, is_listed, to);
     return {static_cast<u32>(difference_tile::changes), writer.bytes()};
   }
 
   const format::base_hash& hash() const { return hash_; }
 
  private:
-  void count_sets(u32 strand, change_counts& counts) const {
-    counts.small += static_cast<u32>(std::popcount(small_[strand]));
-    if (changed_[strand] == 0) return;
-    counts.small_changes += static_cast<u32>(std::popcount(small_[strand] & changed_[strand]));
-    counts.changes += static_cast<u32>(std::popcount(changed_[strand]));
-  }
+  struct change {
+    change_code<Word> code;
+    u32 place;
+    u32 small_before;
+    bool is_small;
+  };
 
-  change_counts make_codes(const std::byte* base, const std::byte* values) {
+  change_counts find_changes(const std::byte* base, const std::byte* values) {
+    const auto count_of = [](element_set set) { return static_cast<u32>(std::popcount(set)); };
     change_counts all{};
-    codes_.clear();
+    changes_.clear();
     for (u32 strand = 0; strand < strands; ++strand) {
-      before_[strand] = all;
-      count_sets(strand, all);
+      const element_set small = small_[strand];
       for_each_in(changed_[strand], [&](u32 element) {
-        const u32 at = strand * piece_bytes + geometry<Word>::offset_of(element);
-        const change_code<Word> code =
-            coder_.encode(load_le<Word>(base + at), load_le<Word>(values + at));
-        codes_.push_back(code);
-        all.add(code);
+        const u32 place = strand * geometry<Word>::in_strand + element;
+        const u32 at = geometry<Word>::offset_at(place);
+        const element_set own = element_set{1} << element;
+        changes_.push_back({coder_.encode(load_le<Word>(base + at), load_le<Word>(values + at)),
+                            place, all.small + count_of(small & (own - 1)), (small & own) != 0});
+        all.add(changes_.back().code);
+        all.small_changes += changes_.back().is_small ? 1 : 0;
       });
+      all.small += count_of(small);
     }
+    all.changes = static_cast<u32>(changes_.size());
     return all;
   }
 
-  u32 last_listed_place(bool has_marks) const {
-    for (u32 strand = strands; strand-- > 0;) {
-      const element_set listed = strand_sets{small_[strand], changed_[strand]}.listed(has_marks);
-      if (listed != 0) return strand * geometry<Word>::in_strand + bit_length(listed) - 1;
-    }
-    return 0;
-  }
-
-  void write(const tile_writer<Word>& writer, std::byte* to) const {
+  template <class IsListed>
+  void write(const tile_writer<Word>& writer, const IsListed& is_listed, std::byte* to) const {
     std::fill_n(to, writer.bytes() + slack_bytes, std::byte{});
     const auto put = [to](u32 position, u32 bits) {
       std::byte* const word = to + position / 32 * sizeof(u32);
       store_le(word, load_le<u64>(word) | u64{bits} << position % 32);
     };
     put(0, writer.head());
-    for (u32 strand = 0; strand < strands; ++strand) {
-      writer.write_places(strand, {small_[strand], changed_[strand]}, before_[strand], put);
-    }
     change_counts before{};
-    for (const change_code<Word>& code : codes_) writer.write_code(code, before, put);
+    u32 listed = 0;
+    for (const change& own : changes_) {
+      if (is_listed(own)) {
+        writer.write_listed(listed++, own.place, put);
+      } else {
+        writer.write_mark(own.small_before, put);
+      }
+      writer.write_code(own.code, before, put);
+    }
   }
 
   dtype type_;
@@ -122,8 +126,7 @@ class change_encoder {
   format::base_hash hash_{};
   strand_array small_{};
   strand_array changed_{};
-  std::array<change_counts, strands> before_{};
-  std::vector<change_code<Word>> codes_;
+  std::vector<change> changes_;
   std::vector<std::byte> base_room_;
   std::vector<std::byte> values_room_;
 };

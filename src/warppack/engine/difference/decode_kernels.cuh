@@ -1,4 +1,5 @@
 // Applying a difference. One launch checks and decodes. In place, one checks and the next decodes.
+// Each tile has a block of its own, which is faster here than blocks that loop.
 #pragma once
 
 #include "warppack/engine/cuda/kernels/frame_header.cuh"
@@ -75,6 +76,7 @@ struct frame_access {
     if (entry.sound) {
       format::tile_reader<Known> stored{job.buffers.frame + entry.place.begin,
                                         {true, job.frame.tile_checksum}};
+      WARPPACK_NO_UNROLL
       for (u32 at = piece_bytes * block.thread(); at < entry.size(); at += row_bytes) {
         stored.template read<4>(at);
       }
@@ -118,7 +120,7 @@ struct check_kernel {
     const access frame{job};
     if (!frame.check_header(block)) return;
     format::base_hash sum{};
-    for (u64 tile = block.index(); tile < job.frame.tiling.tile_count; tile += block.grid_size()) {
+    if (const u64 tile = block.index(); tile < job.frame.tiling.tile_count) {
       piece pieces[geometry<Word>::rows];
       load_pieces<Word>(block, tile_in<Word, Known>(job.base, job.frame, tile), 0, pieces);
       frame.check(block, tile, frame.entry_of(tile), shared_as<storage>(block));
@@ -127,7 +129,6 @@ struct check_kernel {
       WARPPACK_UNROLL
       for (const piece& own : pieces) hash.absorb(key, own.at);
       hash.add_to(key, sum);
-      block.sync();
     }
     frame.check_base(block, sum, shared_as<storage>(block));
   }
@@ -141,7 +142,7 @@ struct apply_kernel {
   using reader = typename access::reader;
   using view = simt::basic_flat_view<Known>;
   static constexpr u32 max_threads = strands;
-  static constexpr u32 min_blocks = WP_DB;
+  static constexpr u32 min_blocks = 6;
   static constexpr u32 rows = geometry<Word>::rows;
 
   struct storage {
@@ -160,12 +161,9 @@ struct apply_kernel {
     auto& shared = shared_as<storage>(block);
     const change_coder<Word> coder(job.frame.type, job.table().model);
     format::base_hash hash{};
-    const u64 tiles = job.frame.tiling.tile_count;
-    for (u64 turn = block.index(); turn < tiles; turn += block.grid_size()) {
-      // The cache still has the last tiles that were checked.
-      decode_tile(block, frame, coder, InPlace ? tiles - 1 - turn : turn, shared, hash);
-      block.sync();
-    }
+    // In place, the cache still has the last tiles that were checked.
+    const u64 tile = InPlace ? block.grid_size() - 1 - block.index() : block.index();
+    if (tile < job.frame.tiling.tile_count) decode_tile(block, frame, coder, tile, shared, hash);
     if (!InPlace) frame.check_base(block, hash, shared.checks);
   }
 
@@ -283,6 +281,7 @@ struct apply_kernel {
     if (!head.has_marks) small = 0;
     const u32 words_each = ceil_div(head.unary_words, strands);
     u32 ones = 0;
+    WARPPACK_NO_UNROLL
     for (u32 at = thread * words_each; at < lesser((thread + 1) * words_each, head.unary_words);
          ++at) {
       ones += simt::popcount(changes.unary_word(at));
@@ -294,6 +293,7 @@ struct apply_kernel {
     shared.listed[thread][0] = shared.listed[thread][1] = 0;
     block.sync();
 
+    WARPPACK_NO_UNROLL
     for (u32 number = thread; number < head.listed; number += strands) {
       const u32 place = changes.listed_place(parts, number, finder.position_of(number));
       if (place >= geometry<Word>::in_tile) continue;

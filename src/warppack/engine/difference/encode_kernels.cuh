@@ -21,6 +21,7 @@ struct encode_job {
   WARPPACK_DEVICE std::byte* table() const { return buffers.frame + frame.header_bytes; }
 };
 
+/// It also clears the workspace, which spares a memset.
 template <class Word>
 struct survey_kernel {
   using job_type = encode_job;
@@ -42,6 +43,9 @@ struct survey_kernel {
     const u32 thread = block.thread();
     auto& shared = shared_as<storage>(block);
     if (thread < sizeof shared / 4) reinterpret_cast<u32*>(&shared)[thread] = 0;
+    if (thread == 0) *job.state = {};
+    for (u64 tile = thread; tile < job.frame.tiling.tile_count; tile += max_threads)
+      job.progress[tile] = 0;
     block.sync();
     const sample taken(job.frame.tiling.elements * sizeof(Word));
     count(block, job, taken, shared.counted);
@@ -89,6 +93,12 @@ struct survey_kernel {
   }
 };
 
+struct strand_sets {
+  element_set small;
+  element_set changed;
+};
+
+/// Strands have unlike numbers of changes, so those are put in a list, and shared out evenly.
 template <class Word, simt::alignment Known>
 struct encode_kernel {
   using job_type = encode_job;
@@ -101,11 +111,17 @@ struct encode_kernel {
 
   struct storage {
     alignas(16) u32 window[window_bytes / 4];
+    strand_sets sets[strands];
+    count_pair before[strands];
+    u16 places[geometry<Word>::in_tile];
     count_pair sums[2][block_warps];
     u64 checksums[block_warps];
     format::base_hash hashes[block_warps];
     u64 ticket;
     u64 begin;
+    u64 parked_tile;  ///< It waits in the window for its place.
+    u32 parked_size;
+    bool is_parked;
     u32 last_place;
   };
 
@@ -115,6 +131,7 @@ struct encode_kernel {
     const change_coder<Word> coder(job.frame.type,
                                    load_le<format::difference_table>(job.table()).model);
     format::base_hash hash{};
+    if (block.thread() == 0) shared.is_parked = false;
     for (;;) {
       if (block.thread() == 0) shared.ticket = simt::atomic_add(&job.state->next_ticket, 1);
       block.sync();
@@ -123,6 +140,7 @@ struct encode_kernel {
       if (block.thread() == 0) shared.last_place = 0;
       encode_tile(block, job, coder, tile, shared, hash);
     }
+    if (simt::warp_index(block) == 0) store_parked(job, shared);
     const u32 word = sum_hashes(block, shared.hashes, hash);
     if (block.thread() < 4) simt::atomic_add(&job.state->hash.words[block.thread()], word);
   }
@@ -131,13 +149,6 @@ struct encode_kernel {
   WARPPACK_DEVICE static strand_sets compare(simt::block block, view base, view values, u64 tile,
                                              wide<Word> small_limit, format::base_hash& sum) {
     constexpr u32 rows_at_once = WP_ROWS;
-#if WP_PREFETCH
-    for (u32 at = rows_at_once * row_bytes + 128 * block.thread(); at < base.size;
-         at += 128 * strands) {
-      simt::prefetch(base.address(at));
-      simt::prefetch(values.address(at));
-    }
-#endif
     const strand_key key = strand_key::of(tile, block.thread());
     strand_sets sets{};
     strand_hash hash{};
@@ -166,69 +177,142 @@ struct encode_kernel {
     return load_le<Word>(tile.address(offset));
   }
 
+  /// The first three counts share a pair, and the codes' have another.
+  WARPPACK_DEVICE static change_counts counts_of(count_pair of_sets, count_pair of_codes = {}) {
+    return {of_sets.first & 0xffff, of_sets.first >> 16, of_sets.second, of_codes.first,
+            of_codes.second};
+  }
+
+  /// Leaves in shared memory the changes' places, and what their numbers follow from.
+  WARPPACK_DEVICE static count_pair list_changes(simt::block block, strand_sets own,
+                                                 storage& shared) {
+    const pair_prefix counts = exclusive_sums(
+        block, shared.sums[0],
+        {count_of(own.small) | count_of(own.small & own.changed) << 16, count_of(own.changed)});
+    shared.sets[block.thread()] = own;
+    shared.before[block.thread()] = counts.before;
+    u16* next = shared.places + counts.before.second;
+    for_each_in(own.changed, [&](u32 element) {
+      *next++ = static_cast<u16>(block.thread() * geometry<Word>::in_strand + element);
+    });
+    block.sync();
+    return counts.total;
+  }
+
+  /// A change's number among the small elements if it has a mark, and else among the listed.
+  struct change_rank {
+    bool is_marked;
+    u32 number;
+  };
+
+  WARPPACK_DEVICE static change_rank rank_of(u32 place, bool has_marks, const storage& shared) {
+    const strand_sets sets = shared.sets[place / geometry<Word>::in_strand];
+    const change_counts before = counts_of(shared.before[place / geometry<Word>::in_strand]);
+    const element_set own = element_set{1} << place % geometry<Word>::in_strand;
+    const element_set marked = has_marks ? sets.small : 0;
+    const bool is_marked = (marked & own) != 0;
+    return {is_marked, (is_marked ? before.small : before.listed(has_marks)) +
+                           count_of((is_marked ? marked : sets.changed & ~marked) & (own - 1))};
+  }
+
   WARPPACK_DEVICE static void encode_tile(simt::block block, const encode_job& job,
                                           const change_coder<Word>& coder, u64 tile,
                                           storage& shared, format::base_hash& hash) {
     const view base = tile_in<Word, Known>(job.base, job.frame, tile);
     const view values = tile_in<Word, Known>(job.buffers.values, job.frame, tile);
-    const strand_sets sets = compare(block, base, values, tile, coder.small_limit(), hash);
-    const auto for_each_code = [&](const auto& take) {
-      for_each_in(sets.changed, [&](u32 element) {
-        const u32 at = block.thread() * piece_bytes + geometry<Word>::offset_of(element);
-        take(coder.encode(element_at(base, at), element_at(values, at)));
-      });
+    const count_pair of_sets =
+        list_changes(block, compare(block, base, values, tile, coder.small_limit(), hash), shared);
+    // The last warp has the fewest changes, and by now the tiles before have their sizes.
+    if (simt::warp_index(block) == block_warps - 1) store_parked(job, shared);
+    const change_counts all = counts_of(of_sets);
+    const bool has_marks = all.gains_from_marks(geometry<Word>::in_tile);
+    const u32 first = block.thread() * ceil_div(all.changes, strands);
+    const u32 end = lesser(first + ceil_div(all.changes, strands), all.changes);
+    const auto code_at = [&](u32 place) {
+      const u32 at = geometry<Word>::offset_at(place);
+      return coder.encode(element_at(base, at), element_at(values, at));
     };
 
-    change_counts own{count_of(sets.small), count_of(sets.small & sets.changed),
-                      count_of(sets.changed), 0, 0};
-    for_each_code([&](change_code<Word> code) { own.add(code); });
-    const pair_prefix places =
-        exclusive_sums(block, shared.sums[0], {own.small | own.small_changes << 16, own.changes});
-    const auto counts_of = [](count_pair of_places, count_pair of_codes) {
-      return change_counts{of_places.first & 0xffff, of_places.first >> 16, of_places.second,
-                           of_codes.first, of_codes.second};
-    };
-    const bool has_marks = counts_of(places.total, {}).gains_from_marks(geometry<Word>::in_tile);
-    if (const element_set listed = sets.listed(has_marks); listed != 0) {
-      simt::atomic_max(&shared.last_place,
-                       block.thread() * geometry<Word>::in_strand + bit_length(listed) - 1);
+    // Going backwards leaves the first change at hand, and most often there is no other.
+    change_counts own{};
+    change_code<Word> code{};
+    change_rank rank{};
+    WARPPACK_NO_UNROLL
+    for (u32 number = end; number-- > first;) {
+      const u32 place = shared.places[number];
+      own.add(code = code_at(place));
+      rank = rank_of(place, has_marks, shared);
+      if (!rank.is_marked && rank.number + 1 == all.listed(has_marks)) shared.last_place = place;
     }
     const pair_prefix codes =
         exclusive_sums(block, shared.sums[1], {own.length_bits, own.suffix_bits});
-    const tile_writer<Word> writer(counts_of(places.total, codes.total), has_marks,
-                                   shared.last_place);
+    const tile_writer<Word> writer(counts_of(of_sets, codes.total), has_marks, shared.last_place);
 
     const u32 raw_bytes = format::padded(values.size);
+    const bool parks = writer.bytes() < raw_bytes && writer.bytes() <= window_bytes;
+    if (block.thread() == 0) {
+      cuda::publish_size(job.progress, tile, lesser(writer.bytes(), raw_bytes));
+      shared.parked_tile = tile;
+      shared.parked_size = writer.bytes();
+      shared.is_parked = parks;
+    }
+#if WP_AHEAD
+    if (const u64 later = tile + WP_AHEAD; later + 1 < job.frame.tiling.tile_count) {
+      const u64 at = later * geometry<Word>::tile_bytes + 128 * block.thread();
+      simt::prefetch(job.base + at);
+      simt::prefetch(job.buffers.values + at);
+    }
+#endif
     if (writer.bytes() >= raw_bytes) {
       return store(
           block, job, tile, difference_tile::raw, raw_bytes, shared, [](u32) {},
           [&](u32 at) { return simt::load_clipped<4>(values, at); });
     }
+    auto* const window = reinterpret_cast<std::byte*>(shared.window);
     const auto fill_window = [&](u32 start) {
+      WARPPACK_NO_UNROLL
       for (u32 at = piece_bytes * block.thread(); at < lesser(writer.bytes() - start, window_bytes);
            at += row_bytes) {
-        simt::store(reinterpret_cast<std::byte*>(shared.window) + at,
-                    piece{start + at == 0 ? writer.head() : 0, 0, 0, 0});
+        simt::store(window + at, piece{start + at == 0 ? writer.head() : 0, 0, 0, 0});
       }
       block.sync();
-      const auto put = [&](u32 position, u32 bits) {
-        const u64 shifted = u64{bits} << position % 32;
-        WARPPACK_UNROLL
-        for (u32 half = 0; half < 2; ++half) {
-          const u32 word = position / 32 + half - start / 4;
-          const auto part = static_cast<u32>(shifted >> 32 * half);
-          if (part != 0 && word < window_bytes / 4) simt::atomic_or(&shared.window[word], part);
+      const window_bits put{shared.window, start};
+      change_counts before = counts_of({}, codes.before);
+      WARPPACK_NO_UNROLL
+      for (u32 number = first; number < end; ++number) {
+        const u32 place = shared.places[number];
+        if (end - first > 1 && (number != first || start != 0)) {
+          code = code_at(place);
+          rank = rank_of(place, has_marks, shared);
         }
-      };
-      change_counts before = counts_of(places.before, codes.before);
-      writer.write_places(block.thread(), sets, before, put);
-      for_each_code([&](change_code<Word> code) { writer.write_code(code, before, put); });
+        if (rank.is_marked) {
+          writer.write_mark(rank.number, put);
+        } else {
+          writer.write_listed(rank.number, place, put);
+        }
+        writer.write_code(code, before, put);
+      }
     };
+    if (parks) return fill_window(0);
     store(block, job, tile, difference_tile::changes, writer.bytes(), shared, fill_window,
-          [&](u32 at) {
-            return simt::load<4>(reinterpret_cast<std::byte*>(shared.window) + at % window_bytes);
-          });
+          [&](u32 at) { return simt::load<4>(window + at % window_bytes); });
   }
+
+  /// ORs into a window those of a tile's bits that lie in it.
+  struct window_bits {
+    u32* words;
+    u32 start;
+
+    WARPPACK_DEVICE void operator()(u32 position, u32 bits) const {
+      const u64 shifted = u64{bits} << position % 32;
+      WARPPACK_UNROLL
+      for (u32 half = 0; half < 2; ++half) {
+        const u32 word = position / 32 + half - start / 4;
+        const auto part = static_cast<u32>(shifted >> 32 * half);
+        if (part != 0 && word < window_bytes / 4) simt::atomic_or(&words[word], part);
+      }
+    }
+  };
 
   /// Gives a tile its place, and writes it. `prepare(start)` makes a window's bytes ready for
   /// `piece_at(offset)`. The first window's turn comes while the tiles before finish.
@@ -237,11 +321,10 @@ struct encode_kernel {
                                     difference_tile kind, u32 size, storage& shared,
                                     const Prepare& prepare, const PieceAt& piece_at) {
     const frame_plan& frame = job.frame;
-    if (block.thread() == 0) cuda::publish_size(job.progress, tile, size);
     format::tile_writer<Known> stored{nullptr, {true, frame.tile_checksum}};
     u32 start = 0;
     do {
-      if (size != 0) prepare(start);
+      prepare(start);
       if (start == 0 && simt::warp_index(block) == 0) {
         const u64 begin = cuda::place_tile({}, job.progress, tile, size, frame.first_tile_at);
         if (block.thread() == 0) shared.begin = begin;
@@ -250,6 +333,7 @@ struct encode_kernel {
       if (shared.begin + size > job.buffers.capacity) return;
       stored.tile = job.buffers.frame + shared.begin;
       const u32 end = lesser(start + window_bytes, size);
+      WARPPACK_NO_UNROLL
       for (u32 at = start + piece_bytes * block.thread(); at < end; at += row_bytes) {
         stored.write(at, piece_at(at));
       }
@@ -257,8 +341,33 @@ struct encode_kernel {
     } while (start < size);
 
     const u64 sum = simt::wide_sum(block, shared.checksums, stored.checksum.sum);
-    if (block.thread() != 0) return;
-    const format::tile_place place{shared.begin, shared.begin + size, static_cast<u32>(kind)};
+    if (block.thread() == 0)
+      enter(job, tile, {shared.begin, shared.begin + size, static_cast<u32>(kind)}, sum);
+  }
+
+  /// For one warp.
+  WARPPACK_DEVICE static void store_parked(const encode_job& job, const storage& shared) {
+    if (!shared.is_parked) return;
+    const simt::warp warp;
+    const u32 size = shared.parked_size;
+    const u64 begin =
+        cuda::place_tile(warp, job.progress, shared.parked_tile, size, job.frame.first_tile_at);
+    if (begin + size > job.buffers.capacity) return;
+    format::tile_writer<Known> stored{job.buffers.frame + begin, {true, job.frame.tile_checksum}};
+    WARPPACK_NO_UNROLL
+    for (u32 at = piece_bytes * warp.lane(); at < size; at += piece_bytes * simt::warp_size) {
+      stored.write(at, simt::load<4>(reinterpret_cast<const std::byte*>(shared.window) + at));
+    }
+    const u64 sum = simt::wide_sum(warp, stored.checksum.sum);
+    if (warp.lane() != 0) return;
+    enter(job, shared.parked_tile,
+          {begin, begin + size, static_cast<u32>(difference_tile::changes)}, sum);
+  }
+
+  /// For one thread. `sum` has the checksum's terms of all of the tile's words.
+  WARPPACK_DEVICE static void enter(const encode_job& job, u64 tile, format::tile_place place,
+                                    u64 sum) {
+    const frame_plan& frame = job.frame;
     const u64 word = place.index_word();
     const u64 checksum = sum + place.checksum_seed(tile, frame.tile_checksum);
     simt::store<Known>(job.buffers.frame + index_entry_at(frame, tile),

@@ -1,6 +1,7 @@
 // The launches of a difference, on a stream or on the tests' fibers.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "warppack/core/error.hpp"
@@ -11,10 +12,22 @@
 #define WP_DB 6
 #endif
 #ifndef WP_ROWS
-#define WP_ROWS 4
+#define WP_ROWS 2
 #endif
 #ifndef WP_WINDOW
-#define WP_WINDOW 16384
+#define WP_WINDOW 8192
+#endif
+#ifndef WP_GRID
+#define WP_GRID 1
+#endif
+#ifndef WP_EARLY
+#define WP_EARLY 1
+#endif
+#ifndef WP_CS
+#define WP_CS 0
+#endif
+#ifndef WP_AHEAD
+#define WP_AHEAD 0
 #endif
 #ifndef WP_PREFETCH
 #define WP_PREFETCH 1
@@ -24,11 +37,10 @@
 
 namespace warppack::engine::difference {
 
-/// As many blocks as run at once, or as there are tiles.
+/// An empty array gets a block too, for its header.
 template <class Kernel, class Queue, class Job>
-void launch_over_tiles(Queue& queue, const Job& job) {
-  const u64 blocks = lesser<u64>(greater<u64>(job.frame.tiling.tile_count, 1),
-                                 Kernel::min_blocks * queue.limits().multiprocessors);
+void launch_over_tiles(Queue& queue, const Job& job, u32 most_blocks = ~0U) {
+  const u64 blocks = std::clamp<u64>(job.frame.tiling.tile_count, 1, most_blocks);
   queue.template launch<Kernel>(
       {static_cast<u32>(blocks), strands, sizeof(typename Kernel::storage)}, job);
 }
@@ -46,13 +58,12 @@ void with_kernels_for(dtype type, const void* frame, const void* base, const voi
   });
 }
 
-template <class State, class Queue>
-State* cleared(Queue& queue, std::span<std::byte> workspace, u64 bytes) {
+template <class State>
+State* state_in(std::span<std::byte> workspace, u64 bytes) {
   if (workspace.size() < bytes) {
     throw error(error_kind::usage, "a workspace of ", workspace.size(),
                 " bytes is too small for this difference");
   }
-  queue.zero(workspace.data(), bytes);
   return reinterpret_cast<State*>(workspace.data());
 }
 
@@ -60,14 +71,16 @@ template <class Queue>
 void enqueue_encode(Queue& queue, const frame_plan& frame, const encode_buffers& buffers,
                     const std::byte* base, compress_result* result,
                     std::span<std::byte> workspace) {
-  auto* const state = cleared<encode_state>(queue, workspace, encode_workspace_bytes(frame));
+  auto* const state = state_in<encode_state>(workspace, encode_workspace_bytes(frame));
   const encode_job job{buffers, base, result, state, reinterpret_cast<u64*>(state + 1), frame};
   with_kernels_for(frame.type, buffers.frame, base, buffers.values,
                    [&]<class Word, simt::alignment Known>() {
                      using surveyor = survey_kernel<Word>;
                      queue.template launch<surveyor>(
                          {1, surveyor::max_threads, sizeof(typename surveyor::storage)}, job);
-                     launch_over_tiles<encode_kernel<Word, Known>>(queue, job);
+                     using encoder = encode_kernel<Word, Known>;
+                     launch_over_tiles<encoder>(
+                         queue, job, encoder::min_blocks * queue.limits().multiprocessors);
                    });
   queue.template launch<header_kernel>({1, simt::warp_size, 0}, job);
 }
@@ -76,7 +89,8 @@ template <class Queue>
 void enqueue_decode(Queue& queue, const frame_plan& frame, const decode_buffers& buffers,
                     const std::byte* base, status* outcome, std::span<std::byte> workspace) {
   const decode_job job{buffers, base, outcome,
-                       cleared<decode_state>(queue, workspace, decode_workspace_bytes), frame};
+                       state_in<decode_state>(workspace, decode_workspace_bytes), frame};
+  queue.zero(job.state, sizeof *job.state);
   queue.zero(outcome, sizeof *outcome);
   with_kernels_for(frame.type, buffers.frame, base, buffers.values,
                    [&]<class Word, simt::alignment Known>() {

@@ -34,6 +34,11 @@ struct geometry {
   static constexpr u32 in_strand = rows * in_piece;
   static constexpr u32 in_tile = strands * in_strand;
 
+  /// From the tile's first byte. An element's *place* counts strand by strand.
+  WARPPACK_HOST_DEVICE static u32 offset_at(u32 place) {
+    return place / in_strand * piece_bytes + offset_of(place % in_strand);
+  }
+
   /// From a strand's first byte.
   WARPPACK_HOST_DEVICE static u32 offset_of(u32 element) {
     return element / in_piece * row_bytes + element % in_piece * u32{sizeof(Word)};

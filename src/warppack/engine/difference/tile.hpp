@@ -54,15 +54,6 @@ struct tile_parts {
         suffixes(lows + head.listed * low_bits) {}
 };
 
-struct strand_sets {
-  element_set small;
-  element_set changed;
-
-  WARPPACK_HOST_DEVICE element_set listed(bool has_marks) const {
-    return has_marks ? changed & ~small : changed;
-  }
-};
-
 // Writing
 
 /// Of a tile, or of its strands before some one.
@@ -103,23 +94,16 @@ class tile_writer {
   WARPPACK_HOST_DEVICE u32 bytes() const { return bytes_; }
   WARPPACK_HOST_DEVICE u32 head() const { return head_.word(); }
 
+  /// Of a small element that changes, by its number among the small.
   template <class Put>
-  WARPPACK_HOST_DEVICE void write_places(u32 strand, strand_sets sets, change_counts before,
-                                         const Put& put) const {
-    if (head_.has_marks && (sets.small & sets.changed) != 0) {
-      u64 marks = 0;
-      u64 next = 1;
-      for (element_set left = sets.small; left != 0; left &= left - 1, next <<= 1) {
-        if ((left & -left & sets.changed) != 0) marks |= next;
-      }
-      put_wide(parts_.marks + before.small, marks, put);
-    }
-    u32 number = before.listed(head_.has_marks);
-    for_each_in(sets.listed(head_.has_marks), [&](u32 element) {
-      const u32 place = strand * geometry<Word>::in_strand + element;
-      put(parts_.unary + (place >> parts_.low_bits) + number, 1);
-      put(parts_.lows + number++ * parts_.low_bits, place & ((1U << parts_.low_bits) - 1));
-    });
+  WARPPACK_HOST_DEVICE void write_mark(u32 number, const Put& put) const {
+    put(parts_.marks + number, 1);
+  }
+
+  template <class Put>
+  WARPPACK_HOST_DEVICE void write_listed(u32 number, u32 place, const Put& put) const {
+    put(parts_.unary + (place >> parts_.low_bits) + number, 1);
+    put(parts_.lows + number * parts_.low_bits, place & ((1U << parts_.low_bits) - 1));
   }
 
   /// Counts the code into `before`.
