@@ -1,6 +1,7 @@
 #include <climits>
 #include <map>
 
+#include "cli/bases.hpp"
 #include "cli/device.hpp"
 #include "cli/folders.hpp"
 #include "cli/inputs.hpp"
@@ -108,6 +109,12 @@ void store_file(const options& given, stored_entry& entry, file_options& files,
     options own = files.next(entry);
     own.input = from;
     own.output = to;
+    // The files of a chain, all with this name, may lie in folders that were not given.
+    if (const auto base = open_base(own)) {
+      for (const std::string& name : {entry.original.name, entry.stored_name}) {
+        base->refuse_replacing(std::filesystem::path(output_path(given, true)) / name);
+      }
+    }
     if (run_on_file(compress, own) != done) throw error(error_kind::io, "nothing was written");
     entry.checksum = io::fingerprint_of(io::input_file(to)).value_or("");
   } else {

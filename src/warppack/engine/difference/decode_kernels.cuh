@@ -3,28 +3,11 @@
 #pragma once
 
 #include "warppack/engine/cuda/kernels/frame_header.cuh"
-#include "warppack/engine/difference/strand.cuh"
-#include "warppack/engine/difference/workspace.hpp"
+#include "warppack/engine/difference/jobs.cuh"
+#include "warppack/engine/difference/patcher.cuh"
 #include "warppack/format/tile_io.cuh"
 
 namespace warppack::engine::difference {
-
-struct decode_job {
-  decode_buffers buffers;
-  const std::byte* base;
-  status* outcome;
-  decode_state* state;
-  frame_plan frame;
-
-  WARPPACK_DEVICE format::difference_table table() const {
-    return load_le<format::difference_table>(buffers.frame + frame.header_bytes);
-  }
-
-  WARPPACK_DEVICE void report(status found) const {
-    simt::atomic_max(&outcome->word, found.word);
-    simt::atomic_max(&state->verdict.word, found.word);
-  }
-};
 
 /// Finds and checks the tiles of a frame, and at the end its base.
 template <class Word, simt::alignment Known>
@@ -134,23 +117,20 @@ struct check_kernel {
   }
 };
 
-/// A tile of the base waits in shared memory, where each thread changes its own strand.
+/// A tile of the base waits in shared memory, and is changed there.
 template <class Word, simt::alignment Known, bool InPlace>
 struct apply_kernel {
   using job_type = decode_job;
   using access = frame_access<Word, Known>;
   using reader = typename access::reader;
+  using patcher = tile_patcher<Word, reader>;
   using view = simt::basic_flat_view<Known>;
   static constexpr u32 max_threads = strands;
   static constexpr u32 min_blocks = 6;
   static constexpr u32 rows = geometry<Word>::rows;
 
   struct storage {
-    piece tile[rows][strands];
-    u32 listed[strands][2];
-    u32 ones_before[strands];  ///< Of the unary part, which the threads share out evenly.
-    count_pair sums[block_warps];
-    u32 more_sums[2][block_warps];
+    typename patcher::storage patch;
     typename access::storage checks;
   };
 
@@ -171,14 +151,15 @@ struct apply_kernel {
     if (Known == simt::alignment::natural && base.size == geometry<Word>::tile_bytes) {
       WARPPACK_UNROLL
       for (u32 row = 0; row < rows; ++row) {
-        simt::copy_16_async(reinterpret_cast<std::byte*>(&shared.tile[row][block.thread()]),
+        simt::copy_16_async(reinterpret_cast<std::byte*>(&shared.patch.tile[row][block.thread()]),
                             base.address(piece_offset(block, row)));
       }
       return;
     }
     WARPPACK_NO_UNROLL
     for (u32 row = 0; row < rows; ++row) {
-      shared.tile[row][block.thread()] = simt::load_clipped<4>(base, piece_offset(block, row));
+      shared.patch.tile[row][block.thread()] =
+          simt::load_clipped<4>(base, piece_offset(block, row));
     }
   }
 
@@ -202,7 +183,7 @@ struct apply_kernel {
     element_set small = 0;
     WARPPACK_UNROLL
     for (u32 row = 0; row < rows; ++row) {
-      const piece own = shared.tile[row][block.thread()];
+      const piece own = shared.patch.tile[row][block.thread()];
       if (!InPlace) hash.absorb(key, own.at);
       small |= element_set{small_in<Word>(own.at, small_limit)} << row * geometry<Word>::in_piece;
     }
@@ -216,7 +197,8 @@ struct apply_kernel {
       }
       return;
     }
-    element_set changed = entry.size() == 0 ? 0 : apply(block, changes, coder, small, shared);
+    element_set changed =
+        entry.size() == 0 ? 0 : patcher{changes, coder, shared.patch}.apply(block, small);
     // In place, only the sectors of 32 bytes that change are written.
     const simt::warp warp;
     changed = InPlace ? changed | warp.shuffle(changed, warp.lane() ^ 1) : ~element_set{0};
@@ -233,97 +215,14 @@ struct apply_kernel {
       WARPPACK_UNROLL
       for (u32 row = 0; row < rows; ++row) {
         if (is_chosen(row))
-          values.store(piece_offset(block, row), shared.tile[row][block.thread()]);
+          values.store(piece_offset(block, row), shared.patch.tile[row][block.thread()]);
       }
       return;
     }
     WARPPACK_NO_UNROLL
     for (u32 row = 0; row < rows; ++row) {
-      simt::store_clipped(values, piece_offset(block, row), shared.tile[row][block.thread()]);
+      simt::store_clipped(values, piece_offset(block, row), shared.patch.tile[row][block.thread()]);
     }
-  }
-
-  /// Finds the ones of a tile's unary part by their number.
-  struct one_finder {
-    const reader& changes;
-    const u32* ones_before;
-    u32 words_each;
-    u32 ones;
-
-    WARPPACK_DEVICE u32 position_of(u32 number) const {
-      const u32 words = changes.head().unary_words;
-      if (number >= ones) return 32 * words + number - ones;
-      u32 share = 0;
-      for (u32 step = (1U << bit_length(lesser(words, strands) - 1)) / 2; step != 0; step /= 2) {
-        if (ones_before[share + step] <= number) share += step;
-      }
-      u32 left = number - ones_before[share];
-      u32 at = share * words_each;
-      u32 word = changes.unary_word(at);
-      for (; left >= simt::popcount(word); word = changes.unary_word(++at)) {
-        left -= simt::popcount(word);
-      }
-      u32 bit = 0;  // The most low bits that hold no more than `left` ones.
-      WARPPACK_UNROLL
-      for (u32 step = 16; step != 0; step /= 2) {
-        if (simt::popcount(word << (32 - bit - step)) <= left) bit += step;
-      }
-      return 32 * at + bit;
-    }
-  };
-
-  /// Changes the thread's strand, and returns where.
-  WARPPACK_DEVICE static element_set apply(simt::block block, const reader& changes,
-                                           const change_coder<Word>& coder, element_set small,
-                                           storage& shared) {
-    const u32 thread = block.thread();
-    const tile_head head = changes.head();
-    if (!head.has_marks) small = 0;
-    const u32 words_each = ceil_div(head.unary_words, strands);
-    u32 ones = 0;
-    WARPPACK_NO_UNROLL
-    for (u32 at = thread * words_each; at < lesser((thread + 1) * words_each, head.unary_words);
-         ++at) {
-      ones += simt::popcount(changes.unary_word(at));
-    }
-    const pair_prefix counts = exclusive_sums(block, shared.sums, {count_of(small), ones});
-    const tile_parts<Word> parts(head, counts.total.first);
-    const one_finder finder{changes, shared.ones_before, words_each, counts.total.second};
-    shared.ones_before[thread] = counts.before.second;
-    shared.listed[thread][0] = shared.listed[thread][1] = 0;
-    block.sync();
-
-    WARPPACK_NO_UNROLL
-    for (u32 number = thread; number < head.listed; number += strands) {
-      const u32 place = changes.listed_place(parts, number, finder.position_of(number));
-      if (place >= geometry<Word>::in_tile) continue;
-      const u32 element = place % geometry<Word>::in_strand;
-      simt::atomic_or(&shared.listed[place / geometry<Word>::in_strand][element / 32],
-                      1U << element % 32);
-    }
-    element_set changed = changes.marked(small, parts.marks + counts.before.first, count_of(small));
-    block.sync();
-    changed |= u64{shared.listed[thread][1]} << 32 | shared.listed[thread][0];
-
-    const u32 ones_passed =
-        head.listed + simt::exclusive_sum(block, shared.more_sums[0], count_of(changed)).before;
-    u32 in_unary = changed == 0 || ones_passed == 0 ? 0 : finder.position_of(ones_passed - 1) + 1;
-    const auto element_at = [&](u32 element) -> Word& {
-      return *reinterpret_cast<Word*>(reinterpret_cast<std::byte*>(&shared.tile[0][thread]) +
-                                      geometry<Word>::offset_of(element));
-    };
-    u32 suffix_bits = 0;
-    u32 ahead = in_unary;
-    for_each_in(changed, [&](u32 element) {
-      suffix_bits += coder.suffix_bits(element_at(element), changes.take_unary(ahead));
-    });
-    u32 in_suffixes =
-        parts.suffixes + simt::exclusive_sum(block, shared.more_sums[1], suffix_bits).before;
-    for_each_in(changed, [&](u32 element) {
-      Word& own = element_at(element);
-      own = changes.take_value(coder, own, in_unary, in_suffixes);
-    });
-    return changed;
   }
 };
 

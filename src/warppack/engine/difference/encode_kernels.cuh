@@ -1,97 +1,14 @@
-// Making a difference: one block chooses the model, many code the tiles, and one writes the header.
+// Making a difference: after the survey, many blocks code the tiles, and then one writes the
+// header.
 #pragma once
 
 #include "warppack/engine/cuda/kernels/frame_header.cuh"
 #include "warppack/engine/cuda/kernels/look_back.cuh"
+#include "warppack/engine/difference/jobs.cuh"
 #include "warppack/engine/difference/strand.cuh"
-#include "warppack/engine/difference/survey.hpp"
-#include "warppack/engine/difference/workspace.hpp"
 #include "warppack/format/tile_io.cuh"
 
 namespace warppack::engine::difference {
-
-struct encode_job {
-  encode_buffers buffers;
-  const std::byte* base;
-  compress_result* result;
-  encode_state* state;
-  u64* progress;
-  frame_plan frame;
-
-  WARPPACK_DEVICE std::byte* table() const { return buffers.frame + frame.header_bytes; }
-};
-
-/// It also clears the workspace, which spares a memset.
-template <class Word>
-struct survey_kernel {
-  using job_type = encode_job;
-  using pricer = model_pricer<Word>;
-  static constexpr u32 max_threads = 1024;
-  static constexpr u32 min_blocks = 1;
-
-  /// The last four only grow from zero, so what is to be least is inverted.
-  struct storage {
-    survey counted;
-    u32 not_first_level;
-    u32 end_level;
-    u32 not_threshold_bid;
-    u32 not_code_bid;
-  };
-
-  WARPPACK_DEVICE static void run(const encode_job& job) {
-    const simt::block block;
-    const u32 thread = block.thread();
-    auto& shared = shared_as<storage>(block);
-    if (thread < sizeof shared / 4) reinterpret_cast<u32*>(&shared)[thread] = 0;
-    if (thread == 0) *job.state = {};
-    for (u64 tile = thread; tile < job.frame.tiling.tile_count; tile += max_threads)
-      job.progress[tile] = 0;
-    block.sync();
-    const sample taken(job.frame.tiling.elements * sizeof(Word));
-    count(block, job, taken, shared.counted);
-    block.sync();
-    if (thread < survey::levels && shared.counted.elements[thread] != 0) {
-      simt::atomic_max(&shared.not_first_level, ~thread);
-      simt::atomic_max(&shared.end_level, thread + 1);
-    }
-    block.sync();
-    const pricer prices{shared.counted, taken.pieces * geometry<Word>::in_piece,
-                        ~shared.not_first_level, shared.end_level};
-    if (thread < pricer::thresholds) {
-      simt::atomic_max(&shared.not_threshold_bid, ~prices.bid_for_threshold(thread));
-    } else if (const u32 code = max_threads - 1 - thread; code < pricer::codes) {
-      simt::atomic_max(&shared.not_code_bid, ~prices.bid_for_code(code));
-    }
-    block.sync();
-    if (thread != 0) return;
-    store_le(job.table(),
-             format::difference_table{
-                 {}, pricer::model_of(~shared.not_threshold_bid, ~shared.not_code_bid), {}});
-  }
-
-  WARPPACK_DEVICE static void count(simt::block block, const encode_job& job, sample taken,
-                                    survey& counted) {
-    constexpr u32 each = sample::most_pieces / max_threads;
-    piece pairs[each][2] = {};  // Zeros that stay zero count for nothing.
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < each; ++i) {
-      if (const u32 number = i * max_threads + block.thread(); number < taken.pieces) {
-        const u64 at = taken.offset_of(number);
-        pairs[i][0] = simt::load<4, simt::alignment::unknown>(job.base + at);
-        pairs[i][1] = simt::load<4, simt::alignment::unknown>(job.buffers.values + at);
-      }
-    }
-    const u32 mantissa = mantissa_bits(job.frame.type);
-    WARPPACK_UNROLL
-    for (const auto& pair : pairs) {
-      WARPPACK_UNROLL
-      for (u32 i = 0; i < geometry<Word>::in_piece; ++i) {
-        counted.count(mantissa, element_of<Word>(pair[0].at, i), element_of<Word>(pair[1].at, i),
-                      [](u32& counter, u32 amount) { simt::atomic_add(&counter, amount); });
-      }
-    }
-  }
-};
 
 struct strand_sets {
   element_set small;
@@ -104,10 +21,11 @@ struct encode_kernel {
   using job_type = encode_job;
   using view = simt::basic_flat_view<Known>;
   static constexpr u32 max_threads = strands;
-  static constexpr u32 min_blocks = WP_EB;
+  static constexpr u32 min_blocks = 4;
 
-  /// A tile is put together in shared memory, this much at a time. Most need a hundredth of it.
-  static constexpr u32 window_bytes = WP_WINDOW;
+  /// A tile is put together in shared memory, this much at a time. One that fits is
+  /// *parked* there until the next has been compared, so that look-back seldom has to wait.
+  static constexpr u32 window_bytes = 8 << 10;
 
   struct storage {
     alignas(16) u32 window[window_bytes / 4];
@@ -148,7 +66,7 @@ struct encode_kernel {
   /// The one pass over all bytes. The few that change are read again later, from the cache.
   WARPPACK_DEVICE static strand_sets compare(simt::block block, view base, view values, u64 tile,
                                              wide<Word> small_limit, format::base_hash& sum) {
-    constexpr u32 rows_at_once = WP_ROWS;
+    constexpr u32 rows_at_once = 2;
     const strand_key key = strand_key::of(tile, block.thread());
     strand_sets sets{};
     strand_hash hash{};
@@ -256,13 +174,6 @@ struct encode_kernel {
       shared.parked_size = writer.bytes();
       shared.is_parked = parks;
     }
-#if WP_AHEAD
-    if (const u64 later = tile + WP_AHEAD; later + 1 < job.frame.tiling.tile_count) {
-      const u64 at = later * geometry<Word>::tile_bytes + 128 * block.thread();
-      simt::prefetch(job.base + at);
-      simt::prefetch(job.buffers.values + at);
-    }
-#endif
     if (writer.bytes() >= raw_bytes) {
       return store(
           block, job, tile, difference_tile::raw, raw_bytes, shared, [](u32) {},
@@ -314,8 +225,9 @@ struct encode_kernel {
     }
   };
 
-  /// Gives a tile its place, and writes it. `prepare(start)` makes a window's bytes ready for
-  /// `piece_at(offset)`. The first window's turn comes while the tiles before finish.
+  /// Gives a tile that is not parked its place, and writes it. `prepare(start)` makes a window's
+  /// bytes ready for `piece_at(offset)`. The first window's turn comes while the tiles before
+  /// finish.
   template <class Prepare, class PieceAt>
   WARPPACK_DEVICE static void store(simt::block block, const encode_job& job, u64 tile,
                                     difference_tile kind, u32 size, storage& shared,

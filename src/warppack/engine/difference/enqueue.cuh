@@ -5,35 +5,9 @@
 #include <span>
 
 #include "warppack/core/error.hpp"
-#ifndef WP_EB
-#define WP_EB 4
-#endif
-#ifndef WP_DB
-#define WP_DB 6
-#endif
-#ifndef WP_ROWS
-#define WP_ROWS 2
-#endif
-#ifndef WP_WINDOW
-#define WP_WINDOW 8192
-#endif
-#ifndef WP_GRID
-#define WP_GRID 1
-#endif
-#ifndef WP_EARLY
-#define WP_EARLY 1
-#endif
-#ifndef WP_CS
-#define WP_CS 0
-#endif
-#ifndef WP_AHEAD
-#define WP_AHEAD 0
-#endif
-#ifndef WP_PREFETCH
-#define WP_PREFETCH 1
-#endif
 #include "warppack/engine/difference/decode_kernels.cuh"
 #include "warppack/engine/difference/encode_kernels.cuh"
+#include "warppack/engine/difference/survey_kernel.cuh"
 
 namespace warppack::engine::difference {
 
