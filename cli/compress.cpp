@@ -216,6 +216,9 @@ exit_status compress(const options& as_typed, io::input_file& source) {
   }
   const auto base = open_base(given);
   if (base) base->refuse_replacing(output_path(given, true));
+  if (base && given.input != "-" && base->needs(given.input)) {
+    throw error(error_kind::usage, given.input, ": it is its own base; compress it without --base");
+  }
   device chosen(given);
   io::output_file output(output_path(given, true), given.force, &source);
   if (output.is_terminal() && !given.force) {

@@ -109,12 +109,7 @@ void store_file(const options& given, stored_entry& entry, file_options& files,
     options own = files.next(entry);
     own.input = from;
     own.output = to;
-    // The files of a chain, all with this name, may lie in folders that were not given.
-    if (const auto base = open_base(own)) {
-      for (const std::string& name : {entry.original.name, entry.stored_name}) {
-        base->refuse_replacing(std::filesystem::path(output_path(given, true)) / name);
-      }
-    }
+    refuse_replacing_in_folder(own, output_path(given, true), entry.original.name, 0);
     if (run_on_file(compress, own) != done) throw error(error_kind::io, "nothing was written");
     entry.checksum = io::fingerprint_of(io::input_file(to)).value_or("");
   } else {
@@ -144,6 +139,11 @@ exit_status compress_folder(const options& given) {
       output.add_folder(entry.stored_name, entry.original.name);
     } else if (entry.original.kind == entry_kind::file) {
       store_file(given, entry, files, output);
+      const bool lacks_base = entry.is_compressed && !given.bases.empty() &&
+                              io::array_file(output.path() / entry.stored_name).base_name().empty();
+      if (lacks_base)
+        shown.note(quote(entry.original.name) +
+                   " is near to nothing in the base, so it is stored by itself");
     }
   }
   for (const auto& [name, target] : plan.links) create_symlink(target, output.path() / name);

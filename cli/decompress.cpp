@@ -1,3 +1,4 @@
+#include "cli/bases.hpp"
 #include "cli/inputs.hpp"
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
@@ -63,6 +64,8 @@ exit_status decompress(const options& given, io::input_file& input) {
     throw error(error_kind::usage, "--rm needs all of the input restored, so it does not go with ",
                 "--name, --region or --salvage");
   }
+  // Replacing the base itself brings it up to date.
+  if (const auto base = open_base(given)) base->refuse_replacing(output_path(given, false), 1);
   device chosen(given);
   io::output_file output(output_path(given, false), given.force, &input);
   progress shown(given, input);

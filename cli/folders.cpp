@@ -1,6 +1,7 @@
 #include "cli/folders.hpp"
 
 #include <algorithm>
+#include "warppack/io/base_paths.hpp"
 
 namespace warppack::cli {
 namespace {
@@ -54,12 +55,9 @@ options file_options::next(const stored_entry& entry) {
   bytes_left_ -= entry.original.bytes;
   own.bases.clear();
   for (const std::string& base : given_->bases) {
-    for (const char* suffix : {"", ".wpk"}) {
-      const auto counterpart = std::filesystem::path(base) / (entry.original.name + suffix);
-      if (!is_regular_file(counterpart)) continue;
-      own.bases.push_back(counterpart);
-      break;
-    }
+    const auto counterpart =
+        io::find_counterpart(std::filesystem::path(base) / entry.original.name);
+    if (counterpart) own.bases.push_back(*counterpart);
   }
   return own;
 }

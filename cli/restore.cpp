@@ -178,7 +178,10 @@ void restore(const options& given, io::input_file& input, device& chosen, bool s
         if (own->item.described) decode_frame(*own, *own->item.described, lane);
         if (!has_base && own->outcome.cause() == fault::wrong_base) own->outcome = {};
       };
-      made.steps.deliver = [&, own, end = input.position()] {
+      made.steps.deliver = [&, own, end = input.position(), named = reader.base_name()] {
+        if (own->outcome.cause() == fault::wrong_base && !given.salvage) {
+          throw io::wrong_base(quote(own->item.array.name), named);
+        }
         write_piece(*own, on_damage, sink);
         shown.advance_to(end);
       };

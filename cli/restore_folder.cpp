@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "cli/bases.hpp"
 #include "cli/device.hpp"
 #include "cli/folders.hpp"
 #include "cli/inputs.hpp"
@@ -102,7 +103,7 @@ class compressed_folder {
   std::set<std::string> reported_;
 };
 
-void restore_file(compressed_folder& folder, const stored_entry& entry,
+void restore_file(const options& given, compressed_folder& folder, const stored_entry& entry,
                   const output_folder& output) {
   const std::filesystem::path to = output.path() / entry.original.name;
   if (!entry.is_compressed) {
@@ -112,6 +113,7 @@ void restore_file(compressed_folder& folder, const stored_entry& entry,
     return copy.commit();
   }
   options own = folder.options_for(entry);
+  refuse_replacing_in_folder(own, output_path(given, false), entry.original.name, 1);
   // Its own name might ask for a conversion: nothing makes a file named .npy be one.
   own.output = temporary_name_in(output.path());
   folder.decode(decompress, entry, own);
@@ -211,7 +213,7 @@ exit_status decompress_folder(const options& given) {
     } else if (own.kind == entry_kind::link) {
       std::filesystem::create_symlink(own.target, output.path() / own.name);
     } else if (!given.salvage || is_regular_file(folder.path_of(entry))) {
-      restore_file(folder, entry, output);
+      restore_file(given, folder, entry, output);
     }
   }
   output.commit();

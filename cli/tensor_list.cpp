@@ -20,6 +20,43 @@ std::string text_of(const io::array_file& file, const io::stored_array& array) {
   return text;
 }
 
+/// Boxes may have a last axis of words, which the tensor's extents leave out.
+template <class Find>
+listed_tensor joined(const io::spread_tensor& spread, const Find& find) {
+  const error malformed(error_kind::bad_data, "the parts of ", quote(spread.name),
+                        " do not make it up");
+  if (spread.boxes.empty()) throw error(malformed);
+  listed_tensor whole = find(spread.boxes.front().first);
+  io::array_info& info = whole.view.info;
+  shape& extents = info.extents.value();
+  if (extents.size() < spread.extents.size()) throw error(malformed);
+  std::ranges::copy(spread.extents, extents.begin());
+  info.name = spread.name;
+  u64 bytes = 0;
+  for (const auto& [name, start] : spread.boxes) {
+    listed_tensor& box = whole.boxes.emplace_back(find(name));
+    const shape& own = box.view.info.extents.value();
+    if (box.view.info.type != info.type || own.size() != extents.size()) throw error(malformed);
+    if (box.view.bytes() == 0) {
+      whole.boxes.pop_back();
+      continue;
+    }
+    box.start = start;
+    box.start.resize(extents.size());
+    for (std::size_t axis = 0; axis < own.size(); ++axis) {
+      if (own[axis] > extents[axis] || box.start[axis] > extents[axis] - own[axis])
+        throw error(malformed);
+    }
+    bytes += box.view.bytes();
+  }
+  if (!element_count(extents) || bytes != info.bytes()) throw error(malformed);
+  if (whole.boxes.size() == 1) {
+    whole = listed_tensor(whole.boxes.front());
+    whole.view.info.name = spread.name;
+  }
+  return whole;
+}
+
 }  // namespace
 
 tensor_list::tensor_list(const options& given, const io::array_file& file)
@@ -74,15 +111,27 @@ bool tensor_list::list_checkpoint() {
   };
   add_arrays_of(std::nullopt);
   std::size_t shards_seen = 0;
-  for (const auto& [name, stored_name] : manifest->stored_names) {
-    if (!is_wanted(name)) continue;
+  const auto find = [&](const std::string& name) {
+    const auto listed = manifest->stored_names.find(name);
+    const std::string& stored_name = listed == manifest->stored_names.end() ? name : listed->second;
     // What `warppack.load` gave may have been saved as one file, with each name its own array.
     const std::string& source = stored.contains(name) ? name : stored_name;
     while (!stored.contains(source) && shards_seen < shards_.size()) add_arrays_of(shards_seen++);
     if (!stored.contains(source)) {
       throw error(error_kind::bad_data, "the tensor ", quote(source), " is missing");
     }
-    tensors_.emplace_back(stored.at(source)).view.info.name = name;
+    listed_tensor found = stored.at(source);
+    found.view.info.name = name;
+    return found;
+  };
+  if (manifest->spread_tensors) {
+    for (const io::spread_tensor& own : *manifest->spread_tensors) {
+      if (is_wanted(own.name)) tensors_.push_back(joined(own, find));
+    }
+    return true;
+  }
+  for (const auto& [name, stored_name] : manifest->stored_names) {
+    if (is_wanted(name)) tensors_.push_back(find(name));
   }
   return true;
 }
@@ -146,8 +195,36 @@ u64 tensor_list::bytes_read() const {
 
 void tensor_list::read(const listed_tensor& tensor, executor& on,
                        const std::function<void(std::span<const std::byte>)>& take) {
+  if (!tensor.boxes.empty()) {
+    std::vector<std::byte> whole(tensor.view.bytes());
+    read_boxes(tensor, on, whole);
+    return take(whole);
+  }
   const open_file& own = open(tensor.shard);
   io::read_view(*own.file, *own.arrays.at(tensor.array), tensor.view, on, take);
+}
+
+void tensor_list::read_boxes(const listed_tensor& tensor, executor& on,
+                             std::span<std::byte> whole) {
+  const shape strides = io::c_order_strides(tensor.view.info.extents.value());
+  const u32 width = size_of(tensor.view.info.type);
+  for (const listed_tensor& box : tensor.boxes) {
+    const shape& extents = box.view.info.extents.value();
+    u64 done = 0;  // In words.
+    read(box, on, [&](std::span<const std::byte> values) {
+      while (!values.empty()) {
+        u64 at = 0;
+        for (u64 axis = extents.size(), rest = done; axis-- > 0; rest /= extents[axis]) {
+          at += (box.start[axis] + rest % extents[axis]) * strides[axis];
+        }
+        const u64 count =
+            lesser<u64>(extents.back() - done % extents.back(), values.size() / width);
+        std::ranges::copy(values.first(count * width), &whole[at * width]);
+        values = values.subspan(count * width);
+        done += count;
+      }
+    });
+  }
 }
 
 }  // namespace warppack::cli

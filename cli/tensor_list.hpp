@@ -14,6 +14,9 @@ struct listed_tensor {
   io::tensor_view view;
   std::size_t array;                      ///< Its number in its file.
   std::optional<std::size_t> shard = {};  ///< Nothing for the file itself.
+  /// If there are any, it is put together from these instead.
+  std::vector<listed_tensor> boxes = {};
+  shape start = {};  ///< Of such a box.
 };
 
 class tensor_list {
@@ -40,6 +43,7 @@ class tensor_list {
   bool list_model();
   bool list_checkpoint();
   void list_arrays();
+  void read_boxes(const listed_tensor& tensor, executor& on, std::span<std::byte> whole);
   const open_file& open(std::optional<std::size_t> shard);
 
   const options* given_;

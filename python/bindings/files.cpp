@@ -2,6 +2,7 @@
 #include "files.hpp"
 
 #include "bindings.hpp"
+#include "warppack/io/base_paths.hpp"
 #include "warppack/io/checkpoint_manifest.hpp"
 
 namespace warppack::python {
@@ -24,7 +25,6 @@ void add_arrays(file_writer& to, const std::vector<given_array>& arrays, place w
 }
 
 shared_base open_base(const std::vector<file_path>& chain) {
-  if (chain.empty()) throw error(error_kind::usage, "a chain of bases has one file at least");
   std::vector<std::string> paths;
   paths.reserve(chain.size());
   for (const file_path& own : chain) paths.push_back(own.text);
@@ -45,6 +45,7 @@ file_writer::file_writer(const file_path& path, write_mode mode) {
 }
 
 void file_writer::set_base(const shared_base& base) {
+  base.files->refuse_replacing(file_->name());
   writer().name_base(base.files->name_for(file_->name()));
   base_ = base;
 }
@@ -81,9 +82,17 @@ void bind_files(nb::module_& module) {
       .value("APPEND", write_mode::append);
   nb::class_<shared_base>(module, "BaseFiles")
       .def(nb::new_(&open_base))
+      .def("may_have",
+           [](const shared_base& self, const nb::bytes& name) {
+             return self.files->may_have({name.c_str(), name.size()});
+           })
       .def("refuse_replacing", [](const shared_base& self, const file_path& output) {
         self.files->refuse_replacing(output.text);
       });
+  module.def("find_counterpart", [](const file_path& file) -> nb::object {
+    const auto found = io::find_counterpart(file.text);
+    return found ? decoded_path(found->native()) : nb::none();
+  });
   nb::class_<file_writer>(module, "Writer")
       .def(nb::init<const file_path&, write_mode>(), without_gil())
       .def("had",
@@ -91,6 +100,7 @@ void bind_files(nb::module_& module) {
       .def("add_metadata",
            [](file_writer& self, const std::string& json) { self.writer().add_metadata(json); })
       .def("set_base", &file_writer::set_base)
+      .def("write_base_name", [](file_writer& self) { self.writer().write_base_name(); })
       .def("add_arrays", add_arrays, without_gil())
       .def("finish", &file_writer::finish, without_gil())
       .def("close", &file_writer::close, without_gil());

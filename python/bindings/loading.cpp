@@ -90,6 +90,7 @@ class file_reader {
   }
   u64 bytes_read() const { return file_.records().bytes_read(); }
 
+  bool names_a_base() const { return !file_.base_name().empty(); }
   /// Before it is shared.
   void set_base(const shared_base& base) {
     file_.set_base([base](const io::array_info& array) { return base.files->find(array); });
@@ -173,6 +174,7 @@ void bind_loading(nb::module_& module) {
       .def("checksum_of", &file_reader::checksum_of)
       .def_prop_ro("bytes_read", &file_reader::bytes_read)
       .def("set_base", &file_reader::set_base)
+      .def("names_a_base", &file_reader::names_a_base)
       .def("read", &file_reader::read, without_gil())
       .def("select", &file_reader::select, without_gil());
 }

@@ -309,3 +309,74 @@ def test_folders_make_a_chain():
     run("decompress", "2.wpk", "--base", "1.wpk", "-o", "back")
     assert contents("back") == contents("2")
     assert "it is a base" in run("compress", "2", "--base", "1.wpk", "-fo", "0.wpk", status=2)
+    assert "it is a base" in run("decompress", "2.wpk", "--base", "1.wpk", "-fo", "0.wpk", status=2)
+    assert "its own base" in run("compress", "--rm", "2", "--base", "2", "-o", "no", status=2)
+    assert contents("back") == contents("2")
+
+
+@pytest.mark.parametrize("counts", [(1, 2), (2, 1), (2, 3)])
+def test_tensors_are_found_in_any_shard_of_a_folder(counts):
+    old = {f"w{number}": weights(seed=number) for number in range(6)}
+    new = {name: stepped(own) for name, own in old.items()}
+    for folder, state, count in zip(("old", "new"), (old, new), counts, strict=True):
+        Path(folder).mkdir()
+        for shard in range(count):
+            mark = f"-{shard + 1:05}-of-{count:05}" if count > 1 else ""
+            part = dict(list(state.items())[shard::count])
+            safetensors.numpy.save_file(part, f"{folder}/model{mark}.safetensors")
+    run("compress", "old")
+    assert "by itself" not in run("compress", "new", "--base", "old.wpk")
+    assert sum(map(size, Path("new.wpk").iterdir())) < 30_000
+    run("decompress", "new.wpk", "--base", "old", "-o", "back")
+    assert contents("back") == contents("new")
+
+
+def test_a_base_is_never_removed_and_only_the_last_is_brought_up_to_date():
+    names = [f"{number}.safetensors" for number in range(3)]
+    for name, state in zip(names, steps(3), strict=True):
+        safetensors.numpy.save_file(state, name)
+    first, _, last = (Path(name).read_bytes() for name in names)
+    run("compress", names[2], "--base", names[1])
+    assert "its own base" in run(
+        "compress", "--rm", names[1], names[0], "--base", names[0], status=2
+    )
+    restore = "decompress", "2.safetensors.wpk", "--base", "1.safetensors.wpk"
+    assert "it is a base" in run(*restore, "-fo", names[0], status=2)
+    assert Path(names[0]).read_bytes() == first
+    # The last file names 1.safetensors, which has been compressed since.
+    warppack.save("3.wpk", steps(4)[3], base="2.safetensors.wpk")
+    run("decompress", "1.safetensors.wpk", "--base", names[0], "-fo", names[0])
+    run("decompress", "2.safetensors.wpk", "--base", names[0], "-fo", names[0])
+    assert Path(names[0]).read_bytes() == last
+
+
+def test_a_file_that_holds_the_base_in_memory_is_not_replaced():
+    states = steps(3)
+    warppack.save("0.wpk", states[0])
+    warppack.save("1.wpk", states[1], base="0.wpk")
+    for path, base in (("0.wpk", states[0]), ("1.wpk", warppack.open("1.wpk", base="0.wpk"))):
+        with pytest.raises(warppack.UsageError, match="write to another file"):
+            warppack.save(path, states[2], base=base)
+    for path in ("1.wpk", "0.wpk"):  # A difference, and then a file of other values.
+        warppack.save(path, states[2], base=states[1])
+        assert_same(warppack.load(path, base=states[1]), states[2])
+
+
+def test_a_link_to_the_latest_file_may_move_on():
+    states = steps(4)
+    for number, state in enumerate(states):
+        warppack.save(f"{number}.wpk", state, base="latest.wpk" if number else None)
+        Path("latest.wpk").unlink(missing_ok=True)
+        Path("latest.wpk").symlink_to(f"{number}.wpk")
+    assert_same(warppack.load("latest.wpk", base="2.wpk"), states[3])
+    shutil.copy("2.wpk", "0.wpk")
+    with pytest.raises(warppack.DataError, match="leads back"):
+        warppack.load("3.wpk", base="2.wpk")
+
+
+def test_a_base_with_other_names_is_warned_of():
+    old, new = steps(2)
+    warppack.save("old.wpk", old)
+    for base in (old, "old.wpk"):
+        with pytest.warns(UserWarning, match="stored by itself"):
+            warppack.save("new.wpk", {f"model.{name}": own for name, own in new.items()}, base=base)

@@ -68,6 +68,7 @@ def test_training_state_makes_a_chain(device, shard_bytes):
         assert_same(loaded["model"], states[2]["model"])
         assert_same(loaded["optimizer"]["state"], states[2]["optimizer"]["state"])
         assert loaded["model"]["0.weight"] is loaded["model"]["2.weight"]
+    assert 'base: "1.wpk"' in run("inspect", "2.wpk")
     run("verify", "2.wpk", "--base", "1.wpk")
     run("decompress", "2.wpk", "--base", "1.wpk", "-o", "2.safetensors")
     with pytest.raises(warppack.UsageError, match="it is a base"):

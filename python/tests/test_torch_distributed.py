@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
+from folders import run
 from torch_models import assert_same, copy_of, make_model
 from torch_ranks import on_ranks, run_rank
 
@@ -107,6 +108,11 @@ def load_a_share(_device):
 
 def test_two_ranks_save_and_one_or_three_load(folder, tmp_path_factory):
     assert on_ranks(save_in_every_way, "cpu", tmp_path_factory.mktemp("two"), 2) == 5
+    run("decompress", "run/distributed.wpk", "-o", "whole.safetensors")
+    whole = whole_state(5)
+    expected = {f"tensors.{name}": own for name, own in whole["tensors"].items()}
+    found = pytest.importorskip("safetensors.torch").load_file("whole.safetensors")
+    torch.testing.assert_close(found, expected | {"scalar": whole["scalar"]}, rtol=0, atol=0)
     sizes = [own.stat().st_size for own in folder.iterdir()]
     assert len(sizes) == 3
     assert sum(sizes) < 0.9 * whole_state(5)["tensors"]["rows"].nbytes

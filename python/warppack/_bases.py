@@ -48,10 +48,10 @@ def overlap(one: View, other: View) -> bool:
 
 def chain_of(base: Array) -> tuple[str, ...]:
     chain = base if isinstance(base, list | tuple) else [base]
-    if not all(isinstance(own, str | bytes | os.PathLike) for own in chain):
+    if odd := [own for own in chain if not isinstance(own, str | bytes | os.PathLike)]:
         raise UsageError(
             "base is a dict of arrays, a path, or the paths of a chain with the oldest first; "
-            f"not a {type(base).__name__}"
+            f"a {type(odd[0]).__name__} is no path"
         )
     return tuple(str(Path(os.fsdecode(own)).absolute()) for own in chain)
 
@@ -80,10 +80,6 @@ class Bases:
         if not holds_its_values(self.arrays):
             return MOST_COPIED_BYTES
         return 0 if found.is_original else found.extent[1]
-
-    def refuse_replacing(self, path: str | os.PathLike[str]) -> None:
-        if self.files is not None:
-            self.files.refuse_replacing(path)
 
 
 NO_BASES = Bases()

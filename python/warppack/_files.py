@@ -11,6 +11,7 @@ from typing_extensions import Unpack
 
 from warppack import _core
 from warppack._array_file import ArrayFile, naming
+from warppack._base_checks import check_base
 from warppack._bases import NO_BASES, Base, Bases, holds_its_values
 from warppack._calls import Options, Request
 from warppack._checkpoints import MANIFEST, SHARD_NAME, find_arrays
@@ -62,6 +63,7 @@ def save(
     ):
         raise UsageError("a base makes a lossless file of its own; it takes no bound and no append")
     bases = Bases(base)
+    check_base(path, arrays, bases, stacklevel=2)
     text = None if metadata is None else json_of(metadata)
     if append and SHARD_NAME.fullmatch(os.fsdecode(path)):
         raise UsageError(f"{os.fsdecode(path)}: a checkpoint would refuse a shard that has changed")

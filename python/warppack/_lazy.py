@@ -63,6 +63,9 @@ class File(Mapping[str, "LazyArray"]):
         readers = {file.reader for file, _ in self._open()[1].values()}
         return sum(reader.bytes_read for reader in readers)
 
+    def _with_its_chain(self) -> list[str]:
+        return [own for own in (*(self._chain or ()), self.path) if Path(own).exists()]
+
     def close(self) -> None:
         self._contents = None
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from warppack import _core
 from warppack._bases import Bases, chain_of
 from warppack._frame import PathLike
 from warppack._progress import Progress
@@ -204,15 +205,14 @@ def within(folder: Path, name: object) -> Path:
 
 
 def bases_for(name: Path, base: object) -> Bases:
-    """Of base folders, the files that have that name, compressed or not."""
+    """Of base folders, the files that stand for the one with that name."""
     if not is_path(base):
         return bases_of(base)
-    files = [Path(folder, name) for folder in chain_of(base)]
-    if lost := [folder for folder in chain_of(base) if not Path(folder).is_dir()]:
-        raise FileNotFoundError(errno.ENOENT, "No such folder, as a base", lost[0])
-    return Bases(
-        [own if own.is_file() else compressed(own) for own in files if is_there(own)] or None
-    )
+    folders = chain_of(base)
+    if others := [own for own in folders if not Path(own).is_dir()]:
+        raise UsageError(f"{others[0]}: a folder's base is a folder, and this is none")
+    found = (_core.find_counterpart(Path(own, name)) for own in folders)
+    return Bases([own for own in found if own is not None] or None)
 
 
 def open_shard(file: Path, weights_only: bool, bases: Bases) -> Shard:

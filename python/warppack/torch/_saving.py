@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import torch
 
 from warppack._array_file import ArrayFile, naming
+from warppack._base_checks import check_base
 from warppack._bases import NO_BASES, Bases, holds_its_values
 from warppack._calls import DEFAULTS, Request
 from warppack._checkpoints import (
@@ -81,8 +82,11 @@ def write_file(
     request: Request,
     manifest: bytes = b"",
     bases: Bases = NO_BASES,
+    names_base: bool = False,
 ) -> None:
     with writing(path, bases=bases) as writer:
+        if names_base:  # For its shards. A file with differences of its own does so anyway.
+            writer.write_base_name()
         if manifest:
             write_arrays(writer, [(MANIFEST, manifest, DEFAULTS)], are_held=True)
         arrays = ((name, state[name], request) for name in chosen)
@@ -123,7 +127,7 @@ def write_checkpoint(
     path = os.fsdecode(path)
     if "\0" in path:
         raise UsageError("a path cannot hold a NUL")
-    bases.refuse_replacing(path)
+    check_base(path, names, bases, stacklevel=3)
     warn_if_own_base(state, bases)
     head = Path(os.path.realpath(path))
     if groups and Path(path).exists() and not head.is_file():
@@ -137,7 +141,8 @@ def write_checkpoint(
                 for shard, group in zip(shards, groups, strict=True)
             ]
             manifest = manifest_of(names, written, notes)
-            write_file(path, state, [] if shards else sizes, request, manifest, bases)
+            names_base = any(ArrayFile(own, HOST, []).reader.names_a_base() for own in shards)
+            write_file(path, state, [] if shards else sizes, request, manifest, bases, names_base)
     except BaseException:
         # They are spared if the new head took its place just before an interrupt.
         obsolete = {shard.name for shard in shards}

@@ -1,6 +1,7 @@
 target_sources(warppack PRIVATE
   array_file.cpp
   base_files.cpp
+  base_paths.cpp
   byte_source.cpp
   checkpoint_manifest.cpp
   containers.cpp

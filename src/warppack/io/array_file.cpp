@@ -153,10 +153,14 @@ held_bytes array_file::read_base(const stored_array& array, const frame_start& s
 
 void array_file::decode_frame(const stored_array& array, const frame_start& start,
                               array_output output, executor& on) const {
-  within_array(array, [&] {
-    const held_bytes frame = fetch_frames(records_, {&start, 1}, on).front();
-    check_tiles(on.try_decode({start.described, frame.span(), output}), start);
+  const status outcome = within_array(array, [&] {
+    return on.try_decode(
+        {start.described, fetch_frames(records_, {&start, 1}, on).front().span(), output});
   });
+  if (outcome.cause() == fault::wrong_base) {
+    throw wrong_base(concat(records_.name(), ": ", quote(array.info.name)), base_name());
+  }
+  within_array(array, [&] { check_tiles(outcome, start); });
 }
 
 held_bytes array_file::read_range(const stored_array& array, u64 first_byte, u64 bytes,

@@ -24,12 +24,20 @@ inline base_reader base_in_memory(std::span<const std::byte> values) {
 }
 
 /// `name` is what the file calls its base, if anything.
+inline std::string is_difference_from(const std::string& subject, const std::string& name) {
+  return concat(subject, " is a difference from ", name.empty() ? "a base" : quote(name));
+}
+
 inline error missing_base(const std::string& subject, const std::string& name, bool was_given) {
-  const std::string base = name.empty() ? "a base" : quote(name);
-  const char* const advice =
-      was_given ? ", and the base that was given has no array of that name, dtype and shape"
-                : "; give that as its base";
-  return error(error_kind::usage, subject, " is a difference from ", base, advice);
+  return error(error_kind::usage, is_difference_from(subject, name),
+               was_given
+                   ? ", and the base that was given has no array of that name, dtype and shape"
+                   : "; give its base");
+}
+
+inline error wrong_base(const std::string& subject, const std::string& name) {
+  return error(error_kind::bad_data, is_difference_from(subject, name),
+               ", and another base was given: the values differ");
 }
 
 }  // namespace warppack::io

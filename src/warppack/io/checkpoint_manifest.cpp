@@ -46,6 +46,33 @@ std::string as_file_name(std::string name) {
   return name;
 }
 
+/// A dict is described as a list of pairs.
+const nlohmann::json* value_in(const nlohmann::json& described, std::string_view key) {
+  for (const nlohmann::json& pair : described.at("dict")) {
+    if (pair.at(0) == key) return &pair.at(1);
+  }
+  return nullptr;
+}
+
+std::optional<std::vector<spread_tensor>> spread_tensors_in(const nlohmann::json& note) {
+  const nlohmann::json* const entries = value_in(note, "entries");
+  if (entries == nullptr) return std::nullopt;
+  std::vector<spread_tensor> tensors;
+  for (const nlohmann::json& pair : entries->at("dict")) {
+    const nlohmann::json* const size = value_in(pair.at(1), "size");
+    const nlohmann::json* const chunks = value_in(pair.at(1), "chunks");
+    if (size == nullptr || chunks == nullptr) continue;  // It is a pickled value.
+    spread_tensor& tensor = tensors.emplace_back(
+        spread_tensor{pair.at(0).get<std::string>(), size->at("Size").get<shape>()});
+    for (const nlohmann::json& chunk : *chunks) {
+      const nlohmann::json& fields = chunk.at("tuple");
+      tensor.boxes.emplace_back(fields.at(2).at("tuple").at(1).get<std::string>(),
+                                fields.at(0).at("Size").get<shape>());
+    }
+  }
+  return tensors;
+}
+
 }  // namespace
 
 std::optional<checkpoint_manifest> checkpoint_manifest::parse(std::span<const std::byte> text) try {
@@ -60,6 +87,8 @@ std::optional<checkpoint_manifest> checkpoint_manifest::parse(std::span<const st
     }
   }
   listed.at("names").get_to(manifest.stored_names);
+  if (listed.contains("distributed"))
+    manifest.spread_tensors = spread_tensors_in(listed.at("distributed"));
   return manifest;
 } catch (const nlohmann::json::exception&) {
   return std::nullopt;

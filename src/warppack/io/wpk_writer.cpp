@@ -51,6 +51,11 @@ void wpk_writer::add_metadata(std::string_view json) {
   write_record({.kind = record_kind::metadata}, serialize_metadata(json));
 }
 
+void wpk_writer::write_base_name() {
+  if (base_name_.empty()) return;
+  write_record({.kind = record_kind::base}, serialize_metadata(std::exchange(base_name_, "")));
+}
+
 void wpk_writer::begin_item(const std::string& name) {
   if (had(name)) {
     throw error(error_kind::usage, file_->name(), ": it has ", quote(name), " already");
@@ -82,9 +87,7 @@ void wpk_writer::add_frame_start(const descriptor& described, std::span<const st
   if (described.uncompressed_size() > max_frame_values_bytes) {
     throw error(error_kind::usage, "a frame in a file holds at most 64 MiB");
   }
-  if (described.is_difference() && !base_name_.empty()) {
-    write_record({.kind = record_kind::base}, serialize_metadata(std::exchange(base_name_, "")));
-  }
+  if (described.is_difference()) write_base_name();
   write_record({.kind = record_kind::frame,
                 .array = arrays_ - 1,
                 .values_bytes = static_cast<u32>(described.uncompressed_size()),

@@ -50,6 +50,8 @@ class wpk_writer {
 
   /// The file says so before its first difference. `name` is a path from the file's folder.
   void name_base(std::string name) { base_name_ = std::move(name); }
+  /// Says so now, for a file whose differences lie in its shards.
+  void write_base_name();
 
   /// Compresses arrays in the executor's memory, and adds them. Giving all in one call keeps the
   /// file busy between them.
