@@ -1,6 +1,6 @@
 #include "cli/safetensors_output.hpp"
 
-#include <algorithm>
+#include <map>
 
 #include "cli/bases.hpp"
 #include "cli/container_headers.hpp"
@@ -29,13 +29,17 @@ bool holds_safetensors_file(const io::array_file& file, executor& on) {
 }
 
 /// Readers map the file, and need each tensor aligned to its elements. So the widest go first.
-std::vector<listed_tensor> in_aligned_order(std::vector<listed_tensor> tensors) {
-  std::ranges::stable_sort(tensors, {}, [](const listed_tensor& own) {
+std::vector<listed_tensor> in_aligned_order(const std::vector<listed_tensor>& tensors) {
+  std::multimap<std::pair<int, std::optional<std::size_t>>, const listed_tensor*> by_width;
+  for (const listed_tensor& own : tensors) {
     const int width =
         static_cast<int>(size_of(own.view.info.type)) * (own.view.is_complex() ? 2 : 1);
-    return std::pair(-width, own.shard);
-  });
-  return tensors;
+    by_width.emplace(std::pair(-width, own.shard), &own);
+  }
+  std::vector<listed_tensor> ordered;
+  ordered.reserve(tensors.size());
+  for (const auto& [key, own] : by_width) ordered.push_back(*own);
+  return ordered;
 }
 
 }  // namespace

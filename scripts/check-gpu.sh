@@ -58,7 +58,8 @@ sanitized() {
     'families.*' 'block_float.*' 'lz4_blocks.each_kind*' 'lz4_blocks.we_read*' 'chunks.damaged*'
     'chunks.of_floats*' 'frame_gather.takes*' 'frame_gather.fails*' 'frame_scatter.takes*'
     'touch_kernels.a_warp_reads*' 'touch_kernels.tiles_of*' 'round_trip.too_small*'
-    'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*' "$@")
+    'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*'
+    'differences.every_dtype*' 'differences.any_size*' "$@")
   printf '%s/gpu:' "${names[@]}"
 }
 

@@ -146,6 +146,7 @@ u64 scatter(const descriptor& described, extent frame, const windows& chosen, ex
 void bind_frames(nb::module_& module) {
   nb::class_<compress_options>(module, "Options").def(nb::new_(&make_options));
   module.def("compress_chunk", compress_chunk);
+  module.def("is_worth_its_base", is_worth_its_base);
 
   nb::class_<descriptor>(module, "Descriptor")
       .def(nb::new_(&make_descriptor), nb::arg(), nb::arg(), nb::arg(), nb::arg() = "",

@@ -92,6 +92,12 @@ def test_damage_changes_nothing_in_place(new):
     assert old.tobytes() == weights().tobytes()
 
 
+def test_a_difference_that_saves_little_is_not_made():
+    old = np.random.default_rng(0).normal(size=100_000).astype("f4")
+    assert warppack.compress(old * np.float32(1.25), base=old).base_hash is None
+    assert warppack.compress(old * np.float32(1.0001), base=old).base_hash is not None
+
+
 def test_a_wrong_base_is_an_error_and_changes_nothing():
     old = weights()
     step = warppack.compress(stepped(old), base=old)

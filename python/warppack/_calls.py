@@ -133,7 +133,7 @@ def compress(
     each core. `progress` is True for a bar, or a function of the bytes that are done and of all.
 
     With `base`, an earlier state of the array, the frame holds only what differs from that. It is
-    an ordinary one if that is smaller, or if the base has another dtype or shape.
+    an ordinary one if that is nearly as small, or if the base has another dtype or shape.
     """
     values = view_of(array)
     if progress is not None:
@@ -157,7 +157,7 @@ def compress_view(values: View, base: Array, threads: int, options: Options) -> 
                 return difference
             del made
     whole = encode(alone, values, threads)
-    if difference is not None and difference.nbytes < whole.shape[0] + len(tail):
+    if difference is not None and _core.is_worth_its_base(difference.nbytes, whole.shape[0]):
         return difference
     return Frame._of(alone, values.element, whole, tail)
 

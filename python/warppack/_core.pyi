@@ -31,6 +31,7 @@ def compress_chunk(
     fills: Sequence[float],
     /,
 ) -> bytes: ...
+def is_worth_its_base(difference_size: int, ordinary_size: int, /) -> bool: ...
 
 class Windows:
     @staticmethod

@@ -13,6 +13,11 @@ std::string read_base_hash(const descriptor& described, std::span<const std::byt
 /// under one bit an element, so most elements are as they were.
 bool is_sparse_difference(const descriptor& described, u64 frame_bytes);
 
+/// Whether a difference saves enough over the ordinary frame to be worth needing its base: a fifth.
+inline bool is_worth_its_base(u64 difference_bytes, u64 ordinary_bytes) {
+  return difference_bytes <= ordinary_bytes - ordinary_bytes / 5;
+}
+
 struct difference_usage {
   u64 unchanged_tiles = 0;
   u64 raw_tiles = 0;

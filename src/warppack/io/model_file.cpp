@@ -14,8 +14,8 @@ std::vector<const model_block*> in_file_order(const std::vector<model_block>& bl
   std::vector<const model_block*> sorted;
   sorted.reserve(blocks.size());
   for (const model_block& own : blocks) sorted.push_back(&own);
-  std::ranges::stable_sort(sorted, {}, [](const model_block* own) {
-    return std::pair(own->offset, own->array.bytes());
+  std::ranges::sort(sorted, {}, [](const model_block* own) {
+    return std::tuple(own->offset, own->array.bytes(), own);
   });
   return sorted;
 }

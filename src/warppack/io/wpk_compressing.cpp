@@ -60,8 +60,8 @@ void add_pieces(const array_source& source, std::size_t number, executor& on,
   }
 }
 
-std::pair<descriptor, held_bytes> smaller_frame(const descriptor& alone, array_input input,
-                                                executor& lane) {
+std::pair<descriptor, held_bytes> better_frame(const descriptor& alone, array_input input,
+                                               executor& lane) {
   if (input.base.empty()) return {alone, lane.encode_in_room(alone, input)};
   compress_options options{.nullable = alone.nullable(), .difference = true};
   options.element = alone.element();
@@ -71,7 +71,7 @@ std::pair<descriptor, held_bytes> smaller_frame(const descriptor& alone, array_i
   if (is_sparse_difference(described, difference.size())) return {described, difference};
   const watch::guest counted_already(nullptr);
   const held_bytes whole = lane.encode_in_room(alone, input);
-  if (whole.size() <= difference.size()) return {alone, whole};
+  if (!is_worth_its_base(difference.size(), whole.size())) return {alone, whole};
   return {described, difference};
 }
 
@@ -83,7 +83,7 @@ u64 bytes_to_encode(const descriptor& alone, bool has_base) {
 
 outgoing_frame wpk_writer::encode_frame(const descriptor& alone, array_input input,
                                         executor& lane) const {
-  const auto [described, frame] = smaller_frame(alone, input, lane);
+  const auto [described, frame] = better_frame(alone, input, lane);
   if (!file_->gains_from_threads() || !described.has_checksums() || frame.size() < (1 << 20)) {
     return {described, lane.to_host(frame)};
   }

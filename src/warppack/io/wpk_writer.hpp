@@ -15,7 +15,7 @@ struct array_source {
   array_info info;  ///< It has extents.
   std::span<const std::byte> values;
   compress_options options = {};
-  /// Optional. Each frame is a difference from it, unless it is smaller by itself.
+  /// Optional. Each frame is a difference from it, unless that saves too little.
   base_reader base = {};
 };
 
@@ -63,7 +63,7 @@ class wpk_writer {
 
   // The same as the three steps of a `piece`. Where the file gains from it, the tiles go straight
   // from the lane's memory once the frame has its place, beside those of other frames. With a base,
-  // the frame is a difference instead, if that is smaller.
+  // the frame is a difference instead, if that is worth it.
   outgoing_frame encode_frame(const descriptor& alone, array_input input, executor& lane) const;
   void place_frame(outgoing_frame& frame);
   void finish_frame(outgoing_frame& frame, executor& lane) const;

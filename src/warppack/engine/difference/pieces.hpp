@@ -135,7 +135,7 @@ struct lanes {
 
 template <class Word>
 WARPPACK_HOST_DEVICE Word element_of(const u32 (&words)[4], u32 element) {
-  constexpr u32 in_word = sizeof(wide<Word>) / sizeof(Word);
+  constexpr u32 in_word = greater(32 / geometry<Word>::bits, 1U);
   return static_cast<Word>(lanes<Word>::word_of(words, element / in_word) >>
                            element % in_word * geometry<Word>::bits);
 }
