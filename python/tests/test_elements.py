@@ -172,7 +172,7 @@ def test_a_strange_element_type_costs_only_its_array(name, kind, tmp_path):
         _calls.DEFAULTS.core_options(),
     )
     for own in (name, ""):
-        writer.add_arrays([(own or "plain", "u8", [8], own, values.extent, options)], (-1, 1))
+        writer.add_arrays([(own or "plain", "u8", [8], own, values.extent, options, None)], (-1, 1))
     writer.finish()
     assert warppack.load(tmp_path / "a.wpk", "plain")["plain"].tolist() == list(range(8))
     with pytest.raises(kind):

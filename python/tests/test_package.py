@@ -57,7 +57,13 @@ def test_the_librarys_errors_keep_their_kind(field):
 
 @pytest.mark.parametrize(
     ("extra", "package"),
-    [("torch", "torch"), ("zarr", "zarr"), ("hdf5", "h5py"), ("arrow", "pyarrow")],
+    [
+        ("torch", "torch"),
+        ("zarr", "zarr"),
+        ("hdf5", "h5py"),
+        ("arrow", "pyarrow"),
+        ("transformers", "transformers"),
+    ],
 )
 def test_an_extra_brings_its_package(extra, package):
     named = [line for line in importlib.metadata.requires("warppack") if line.startswith(package)]
