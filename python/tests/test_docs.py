@@ -114,7 +114,8 @@ def test_the_guide_to_differences(tmp_path, monkeypatch):
     scope = run_snippets("differences.md")
     assert scope["step"].ratio > 50
     assert np.array_equal(scope["old"], scope["new"])
-    assert np.array_equal(scope["arrays"]["w"], scope["new"] * 2)
+    assert np.array_equal(scope["arrays"]["w"], scope["steps"][2])
+    assert b'base: "0.wpk"' in shell("warppack inspect 1.wpk")
     safetensors.save_file({"w": scope["new"]}, "1.safetensors")
     safetensors.save_file({"w": scope["new"] + np.float16(2e-6)}, "2.safetensors")
     shell(*snippets("differences.md", "sh"))

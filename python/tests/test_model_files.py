@@ -12,9 +12,6 @@ from torch_models import assert_same, make_model, nn, torch
 
 import warppack
 import warppack.torch as wt
-from warppack._array_file import ArrayFile
-from warppack._views import HOST
-from warppack.torch._pickled import load_pickled
 
 safetensors = pytest.importorskip("safetensors")
 load_file = pytest.importorskip("safetensors.torch").load_file
@@ -194,7 +191,7 @@ def test_nested_keys_are_joined_and_no_tensor_is_lost():
 def test_the_whole_state_loads_as_torch_gives_it(how):
     state = training_state() | {"views": views(), "large": torch.randn(900, 700).bfloat16()}
     torch.save(state, "t.pt", **how)
-    loaded = load_pickled(ArrayFile(packed("t.pt"), HOST))
+    loaded = warppack.torch.load(packed("t.pt"))
     assert loaded["optimizer"].pop("param_groups") == state["optimizer"].pop("param_groups")
     torch.testing.assert_close(loaded, state, rtol=0, atol=0)
 
@@ -210,7 +207,7 @@ def test_damage_costs_only_its_own_tensor(how):
     with pytest.raises(warppack.DataError, match="large"):
         wt.load_state_dict("m.pt.wpk")
     with pytest.raises(warppack.DataError, match="large"):
-        load_pickled(ArrayFile("m.pt.wpk", HOST))
+        warppack.torch.load("m.pt.wpk")
     assert "nothing was written" in run("decompress m.pt.wpk -o m.safetensors", 1)
 
 
@@ -223,7 +220,7 @@ def test_no_code_from_the_file_runs():
     torch.save({"w": torch.ones(3), "trap": MakesAFolder()}, "m.pt")
     assert list(warppack.load(packed("m.pt"))) == ["w"]
     with pytest.raises(warppack.UsageError, match="weights_only"):
-        load_pickled(ArrayFile("m.pt.wpk", HOST))
+        warppack.torch.load("m.pt.wpk")
     assert not Path("made").exists()
 
 
