@@ -17,4 +17,5 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_batches(module);
   bind_ranks(module);
   bind_tables(module);
+  bind_queued(module);
 }
