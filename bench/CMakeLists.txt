@@ -41,6 +41,13 @@ if(WARPPACK_HAS_CUDA)
     COMPILE_DEFINITIONS WARPPACK_HAS_CUDA)
 endif()
 
+if(WARPPACK_HAS_CUDA AND TARGET CUDA::cublas)
+  target_sources(warppack-bench PRIVATE
+    linear/cublas.cpp linear/reference.cpp linear/rig.cpp linear/suite.cpp)
+  set_property(SOURCE linear/cublas.cpp main.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS WARPPACK_CUBLAS="${CUDA_cublas_LIBRARY}")
+endif()
+
 add_executable(warppack-bench-calls python/calls.cpp)
 target_link_libraries(warppack-bench-calls PRIVATE warppack)
 warppack_set_flags(warppack-bench-calls)

@@ -27,6 +27,9 @@ int run(int argc, char** argv) {
 #endif
       {"floats", run_floats_suite},
       {"gather", run_gather_suite},
+#ifdef WARPPACK_CUBLAS
+      {"linear", run_linear_suite},
+#endif
       {"lz4", run_lz4_suite},
       {"lz4-small", run_lz4_small_suite},
       {"sizes", run_sizes_suite}};

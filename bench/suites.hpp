@@ -49,6 +49,10 @@ void run_flows_suite(const run_options& options, report& results);
 /// Windows of fields/ and columns/ and rows of tensors/, plain and from frames. Only on a GPU.
 void run_gather_suite(const run_options& options, report& results);
 
+/// Llama-3-8B's linear layers from everyday/llm_weights, plain and from frames, with copies for
+/// twice the usual size. Only on a GPU, and in a build with cuBLAS.
+void run_linear_suite(const run_options& options, report& results);
+
 /// LZ4 chunks of 64 KiB from bytes/ and columns/, and the presets that match on bytes/.
 void run_lz4_suite(const run_options& options, report& results);
 /// Decoding bytes/ as a small batch, and as very small and very large chunks.
