@@ -23,22 +23,24 @@ TINY = {
 
 
 @torch.no_grad()
-def make_llama(
-    weights_file: Path | str, layers: int, device: str, *, tiny: bool = False
-) -> PreTrainedModel:
-    """Llama-3-8B's widths in bf16: 1.05 billion parameters, and 0.22 billion more a layer.
-
-    Its matrices repeat the file's raw bf16 values, with random low bits so that no matcher finds
-    the repeats.
-    """
-    config = LlamaConfig(num_hidden_layers=layers, **(TINY if tiny else LLAMA_3_8B))
-    with torch.device(device):
-        model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+def fill_matrices(model: torch.nn.Module, weights_file: Path | str, device: str) -> None:
+    """Repeats the file's raw bf16 values, with random low bits so that no matcher finds repeats."""
     source = torch.from_numpy(np.fromfile(weights_file, np.int16)).to(device)
     random = torch.Generator(device).manual_seed(0)
     for matrix in (own for own in model.parameters() if own.ndim == 2):
         bits = matrix.view(torch.int16).view(-1)
         bits.random_(32, generator=random)
-        for part in bits.split(len(source)):
-            part.bitwise_xor_(source[: len(part)])
+        whole = len(bits) - len(bits) % len(source)
+        bits[:whole].view(-1, len(source)).bitwise_xor_(source)
+        bits[whole:].bitwise_xor_(source[: len(bits) - whole])
+
+
+def make_llama(
+    weights_file: Path | str, layers: int, device: str, *, tiny: bool = False
+) -> PreTrainedModel:
+    """Llama-3-8B's widths in bf16: 1.05 billion parameters, and 0.22 billion more a layer."""
+    config = LlamaConfig(num_hidden_layers=layers, **(TINY if tiny else LLAMA_3_8B))
+    with torch.device(device):
+        model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    fill_matrices(model, weights_file, device)
     return model

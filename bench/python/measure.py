@@ -106,32 +106,6 @@ def checkpoint(weights: Weights, dtype: torch.dtype, size: float, folder: Path) 
         print(f"  {name} loads in {seconds * 1e3:.0f} ms, with {growths[name]:.0f} MB on the host")
 
 
-@torch.no_grad()
-def compressed_model(weights: Weights) -> None:
-    others = torch.cuda.memory_allocated()
-    make_layer = partial(torch.nn.TransformerEncoderLayer, 2048, 16, 8192, batch_first=True)
-    model = torch.nn.Sequential(*(make_layer(device="cuda") for _ in range(24))).bfloat16().eval()
-    for parameter in model.parameters():
-        if parameter.ndim == 2:
-            parameter.copy_(values_from(weights, parameter.numel()).view_as(parameter))
-    del parameter
-    inputs = [torch.randn(*shape, 2048).bfloat16().cuda() for shape in ((1, 1), (8, 1024))]
-
-    def report(name: str) -> list[torch.Tensor]:
-        for x in inputs:
-            torch.cuda.reset_peak_memory_stats()
-            seconds = median_seconds({name: partial(model, x)}, 7)[name]
-            peak = (torch.cuda.max_memory_allocated() - others) / 1e6
-            print(
-                f"{name} model, {x[..., 0].numel()} tokens: {seconds * 1e3:.1f} ms, {peak:.0f} MB"
-            )
-        return [model(x).cpu() for x in inputs]
-
-    expected = report("plain")
-    warppack.torch.compress_weights(model)
-    torch.testing.assert_close(report("compressed"), expected, rtol=0, atol=0)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weights", help="a .safetensors file, which is repeated as needed")
@@ -145,7 +119,6 @@ def main() -> None:
     for dtype in (torch.bfloat16, torch.float32):
         with tempfile.TemporaryDirectory() as folder:
             checkpoint(weights, dtype, given.checkpoint_bytes, Path(folder))
-    compressed_model(weights)
 
 
 if __name__ == "__main__":
