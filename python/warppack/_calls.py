@@ -187,7 +187,7 @@ def decompress(
     return placed.decompress(out, threads, base=base)
 
 
-def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int = 0) -> _core.FrameSet:
+def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int) -> _core.FrameSet:
     """The caller keeps the frames and the targets alive."""
     if any(frame._bytes.device != targets[0].device for frame in frames):
         raise UsageError("the frames must lie on one device")

@@ -36,6 +36,11 @@ from warppack.errors import UsageError
 LEGACY_STREAM = 1  # As DLPack and the CUDA array interface spell the default stream.
 
 
+def is_compressed_weight(tensor: Array) -> bool:
+    """Whether `warppack.torch.compress_weights` made it, or it is a view of one that it made."""
+    return hasattr(type(tensor), "whole_decoded")
+
+
 class Torch(Framework):
     name = "torch"
 
@@ -60,7 +65,8 @@ class Torch(Framework):
         if not is_dense or not (array.is_cuda or array.is_cpu):
             raise UsageError("a tensor must be dense, and on the CPU or a CUDA device")
         dtype = self._names.get(array.dtype) or number_named(str(array.dtype))
-        plain = array.resolve_conj().resolve_neg()
+        plain = array.decoded() if is_compressed_weight(array) else array
+        plain = plain.resolve_conj().resolve_neg()
         if not plain.is_contiguous():
             plain = self._movable(plain).contiguous().view(array.dtype)
         address, shape = plain.data_ptr(), tuple(plain.shape)

@@ -18,6 +18,7 @@ from warppack._checkpoints import MANIFEST
 from warppack._elements import MAX_RANK
 from warppack.errors import UsageError
 from warppack.torch._tensors import is_dense, is_permuted
+from warppack.torch._weights import CompressedTensor, attributes_of
 
 Node: TypeAlias = Any
 Place: TypeAlias = tuple[object, ...]  # The keys and indices that lead to a value.
@@ -129,13 +130,14 @@ class Description:
             return {"bytearray": self._bytes(value, place)}
         if kind in DICTS.values():
             node = {kind.__name__: self._pairs(value, place)}
-        elif kind in (torch.Tensor, torch.nn.Parameter):
+        elif kind in (torch.Tensor, torch.nn.Parameter) or isinstance(value, CompressedTensor):
             node = self._tensor(value, place)
-            flags = {"parameter": kind is not torch.Tensor, "requires_grad": value.requires_grad}
+            is_parameter = isinstance(value, torch.nn.Parameter)
+            flags = {"parameter": is_parameter, "requires_grad": value.requires_grad}
             node |= {flag: True for flag, is_set in flags.items() if is_set}
         else:
             refuse(place, f"a value of type {kind.__name__} cannot be kept; {advice_for(value)}")
-        if attributes := getattr(value, "__dict__", None):
+        if attributes := attributes_of(value):
             node["attributes"] = self._pairs(attributes, place)
         return node
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import torch
 
-from warppack.torch._tensors import have_same_bits
+from warppack.torch._tensors import address_of, have_same_bits
 
 Tensors: TypeAlias = Mapping[str, torch.Tensor]
 
@@ -15,7 +15,7 @@ ALIGNMENT = 16  # Of the widest element.
 def addresses_of(tensor: torch.Tensor) -> range:
     """From its first byte to its last."""
     last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
-    return range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.itemsize)
+    return range(address_of(tensor), address_of(tensor) + (last + 1) * tensor.itemsize)
 
 
 def may_overlap_itself(tensor: torch.Tensor) -> bool:
@@ -32,7 +32,7 @@ def overlapping(tensors: Tensors) -> list[dict[str, torch.Tensor]]:
     places = {
         name: addresses_of(own)
         for name, own in tensors.items()
-        if own.layout == torch.strided and own.numel() and own.data_ptr()
+        if own.layout == torch.strided and own.numel() and address_of(own)
     }
     groups: list[dict[str, torch.Tensor]] = []
     end = 0

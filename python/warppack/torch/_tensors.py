@@ -4,16 +4,23 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import torch
 
-from warppack._frameworks import framework_named
+from warppack._frameworks import framework_named, is_compressed_weight
 
 TORCH = framework_named("torch")
 
 
+def address_of(tensor: torch.Tensor) -> int:
+    """Of its first element. A compressed weight has a range to itself, above all real memory."""
+    if is_compressed_weight(tensor):
+        return int((id(tensor.frame) << 64) + tensor.storage_offset() * tensor.itemsize)
+    return int(tensor.data_ptr())
+
+
 def identity(tensor: torch.Tensor) -> Hashable:
     """Equal for tied tensors. It means nothing once a tensor is freed: addresses are reused."""
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.data_ptr() == 0:
+    if tensor.layout != torch.strided or tensor.is_nested or address_of(tensor) == 0:
         return id(tensor)
-    memory = tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
+    memory = tensor.device, address_of(tensor), tensor.dtype, tensor.shape, tensor.stride()
     return memory, tensor.is_neg(), tensor.is_conj()
 
 
@@ -21,7 +28,7 @@ def is_dense(tensor: torch.Tensor) -> bool:
     """Whether it is just an array, in the memory of the CPU or a GPU."""
     if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         return False
-    return (tensor.is_cpu or tensor.is_cuda) and (tensor.data_ptr() != 0 or not tensor.numel())
+    return (tensor.is_cpu or tensor.is_cuda) and (address_of(tensor) != 0 or not tensor.numel())
 
 
 def is_permuted(shape: Sequence[int], strides: Sequence[int]) -> bool:

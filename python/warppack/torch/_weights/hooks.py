@@ -1,0 +1,81 @@
+"""What a module needs for `state_dict` and `to` while it has a compressed parameter."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import torch
+from torch import nn
+
+from warppack.torch._tensors import is_dense
+from warppack.torch._weights.coding import coding_from, flat_coding, packed_codings
+from warppack.torch._weights.parameters import has_default_strides
+from warppack.torch._weights.swapping import become
+from warppack.torch._weights.tensor import CompressedTensor, compressed
+
+Change: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
+
+
+def compressed_parameters(module: nn.Module) -> dict[str, CompressedTensor]:
+    named = module._parameters.items()
+    return {name: own for name, own in named if isinstance(own, CompressedTensor)}
+
+
+def give_memory_to_state(module: nn.Module, state: dict[str, Any], prefix: str, _: object) -> None:
+    for name in compressed_parameters(module):
+        value = state.get(prefix + name)
+        if isinstance(value, CompressedTensor) and not value._is_param:
+            value.give_plain_copy()
+
+
+def convert(weight: CompressedTensor, change: Change) -> None:
+    """Compresses the changed values in the same way, or as nearly as their dtype allows."""
+    with torch.no_grad():
+        values = change(weight)
+    if values is weight:
+        return
+    if is_dense(values) and has_default_strides(values) and not values.is_complex():
+        earlier = coding_from(weight.coding)
+        packed = packed_codings(values, is_transposed=earlier.is_transposed)
+        codings = [*(packed if earlier.packed_bits else ()), flat_coding(values)]
+        made = compressed(values, [own.with_slabs_of(earlier.slab_bytes) for own in codings])
+        values = values if made is None else made
+    become(weight, values)
+
+
+class Converter:
+    """Stands in for one module's `_apply`, which is behind `to`, `cuda`, `half` and their like.
+
+    PyTorch's own would leave a weight plain. Where nothing changes it would swap the weight with
+    itself, which drops its hooks, and fails half way if it was compiled or a graph holds it.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        self._module = weakref.ref(module)  # A cycle would keep a deleted model's memory.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Converter, (self._module(),)
+
+    def __call__(self, change: Change, *rest: object, **named: object) -> object:
+        module: Any = self._module()
+        weights = compressed_parameters(module)
+        for weight in weights.values():
+            convert(weight, change)
+        module._parameters.update(dict.fromkeys(weights))
+        try:
+            return type(module)._apply(module, change, *rest, **named)
+        finally:
+            module._parameters.update(weights)
+
+
+def set_hooks(module: nn.Module) -> None:
+    """Adds or removes them, by whether the module has a compressed parameter."""
+    hooks = module._state_dict_hooks
+    if isinstance(vars(module).get("_apply"), Converter):
+        del module._apply
+    for key in [key for key, hook in hooks.items() if hook is give_memory_to_state]:
+        del hooks[key]
+    if compressed_parameters(module):
+        module._apply = Converter(module)
+        # Before the user's hooks, which may rename the weights.
+        hooks.move_to_end(module.register_state_dict_post_hook(give_memory_to_state).id, last=False)

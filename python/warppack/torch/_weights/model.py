@@ -1,0 +1,142 @@
+"""Choosing which of a model's weights to compress, so that it never takes more memory."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import nn
+
+from warppack.torch._overlaps import overlapping
+from warppack.torch._weights import frames
+from warppack.torch._weights.hooks import set_hooks
+from warppack.torch._weights.parameters import MIN_BYTES, SLAB_BYTES, Weight
+
+# Temporaries of this size are not counted. PyTorch's allocator takes twice as much at a time.
+NEGLIGIBLE_BYTES = 1 << 20
+
+
+def weights_of(model: nn.Module, min_bytes: int) -> list[Weight]:
+    """Those that can be compressed. One that shares memory with another tensor must go on so."""
+    found: dict[int, Weight] = {}
+    for module in model.modules():
+        for name, own in module._parameters.items():
+            if own is not None:
+                found.setdefault(id(own), Weight(own)).owners.append((module, name))
+    tensors = (*model.parameters(), *model.buffers())
+    plain = [own for own in tensors if type(own) in (nn.Parameter, torch.Tensor)]
+    shared = {
+        id(tensor)
+        for device in {own.device for own in plain}
+        for group in overlapping({str(id(own)): own for own in plain if own.device == device})
+        for tensor in group.values()
+    }
+    return [
+        own for key, own in found.items() if key not in shared and own.can_be_compressed(min_bytes)
+    ]
+
+
+def by_device(weights: list[Weight]) -> list[list[Weight]]:
+    devices = {own.parameter.device for own in weights}
+    return [[own for own in weights if own.parameter.device == device] for device in devices]
+
+
+def saved_bytes(weights: list[Weight]) -> int:
+    return int(sum(own.parameter.nbytes - own.nbytes for own in weights))
+
+
+def temporary_bytes(weight: Weight) -> int:
+    """What its layer decodes at once."""
+    coding = weight.coding
+    if coding is None or weight.is_only_looked_up():
+        return 0
+    size = min(coding.nbytes, coding.slab_bytes or coding.nbytes)
+    return size if size > NEGLIGIBLE_BYTES else 0
+
+
+def fit_slabs(weights: list[Weight]) -> None:
+    """A slab takes at most half of what compressing saves."""
+    size = min(max(saved_bytes(weights) // 2, NEGLIGIBLE_BYTES), SLAB_BYTES)
+    for own in weights:
+        if own.coding and own.coding.slab_bytes:
+            own.parameter.coding = own.coding.with_slabs_of(size).text
+
+
+def not_worth_compressing(weights: list[Weight]) -> list[Weight]:
+    """Those with the largest temporaries, as many as leaves the peak of memory lowest."""
+    ranked = sorted(filter(temporary_bytes, weights), key=temporary_bytes, reverse=True)
+    temporaries = [*map(temporary_bytes, ranked), 0]
+    count = min(range(len(temporaries)), key=lambda n: saved_bytes(ranked[:n]) + temporaries[n])
+    return ranked[:count]
+
+
+class CompressedWeights:
+    """A model's large parameters, after `compress_weights`. Some may have stayed plain."""
+
+    def __init__(self, weights: list[Weight]) -> None:
+        self._weights = weights
+
+    @property
+    def nbytes(self) -> int:
+        """What they take now, with the most that a layer decodes at once."""
+        temporaries = (max(map(temporary_bytes, own)) for own in by_device(self._weights))
+        return sum(own.nbytes for own in self._weights) + sum(temporaries)
+
+    @property
+    def uncompressed_nbytes(self) -> int:
+        return int(sum(own.parameter.nbytes for own in self._weights))
+
+    def verify(self) -> None:
+        """Raises if a frame is damaged. On a GPU, running the model does not wait to find out."""
+        for own in self._weights:
+            if own.coding:
+                frames.verify(own.parameter.frame, own.coding)
+
+    def restore(self) -> None:
+        """Makes the parameters plain again. If a frame is damaged, it raises and changes none."""
+        self.verify()
+        for own in self._weights:
+            own.restore()
+        self._set_hooks()
+
+    def _set_hooks(self) -> None:
+        for own in self._weights:
+            for module, _ in own.owners:
+                set_hooks(module)
+
+
+def compress_weights(
+    model: nn.Module,
+    *,
+    fused: bool = False,
+    device: object = None,
+    layers: Iterable[nn.Module] | None = None,
+    min_bytes: int = MIN_BYTES,
+) -> CompressedWeights:
+    """Compresses a model's parameters of `min_bytes` or more in place, one at a time.
+
+    The model then gives the same bits. With `fused`, linear layers multiply straight from their
+    compressed weights, which is faster and sums in another order. With `device` the model moves
+    there on the way, so it need fit only in its compressed form. `layers` has no effect.
+
+    Calling it again keeps the frames that are as asked for, and covers them in what it returns.
+    """
+    target = None if device is None else torch.empty(0, device=device).device
+    weights = weights_of(model, min_bytes)
+    held = CompressedWeights(weights)
+    were_plain = [own for own in weights if not own.coding]
+    try:
+        for own in weights:
+            own.compress(fused=fused, device=target)
+        if target is not None:
+            held._set_hooks()
+            model.to(target)
+        for neighbours in by_device(weights):
+            fit_slabs(neighbours)
+            for own in not_worth_compressing(neighbours):
+                own.restore()
+    except BaseException:
+        for own in were_plain:
+            own.restore()
+        raise
+    finally:
+        held._set_hooks()
+    return held
