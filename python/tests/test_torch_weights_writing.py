@@ -1,6 +1,9 @@
-"""A write to a compressed weight takes effect or raises."""
+"""A write to a compressed weight takes effect or raises. Run as a script, this is one rank."""
+
+import sys
 
 import pytest
+from torch_ranks import on_ranks, run_rank
 from torch_weights import (
     assert_same_weights,
     both_ways,
@@ -142,3 +145,24 @@ def test_a_packed_matrix_stays_packed_when_it_moves(device):
     model = layers()
     compress_weights(model, fused=True)
     assert is_packed(model.to(device, torch.float16)[0].weight)
+
+
+def train_in_parallel(device):
+    model = layers(device)
+    model[0].requires_grad_(False).weight.add_(torch.distributed.get_rank())
+    compress_weights(model)
+    torch.distributed.broadcast(model[0].weight, src=1)
+    with pytest.raises(warppack.UsageError, match="clone"):
+        torch.distributed.all_reduce(model[0].weight)
+    ranks = nn.parallel.DistributedDataParallel(model)
+    ranks(torch.rand(512, dtype=torch.bfloat16) + torch.distributed.get_rank()).sum().backward()
+    return [round(float(model[0].weight.mean())), float(model[1].weight.grad.float().sum())]
+
+
+def test_ranks_share_and_train_compressed_weights(tmp_path):
+    mean, gradient = on_ranks(train_in_parallel, "cpu", tmp_path, 2)
+    assert (mean, gradient > 0) == (1, True)
+
+
+if __name__ == "__main__":
+    run_rank(globals(), *sys.argv[1:])

@@ -3,7 +3,7 @@
 From the bottom up: `coding` says how a frame holds a weight, and `frames` and `products` work on
 one. `operators` offers that work to PyTorch. `framed`, `dispatch` and `tensor` make a tensor of a
 frame, `parameters` puts one in a parameter's place, and `model` chooses where to do so. `hooks`
-serves the two methods of a module that a tensor cannot serve alone.
+and `short_ways` do for a module what a tensor cannot do alone.
 """
 
 from warppack.torch._weights.framed import attributes_of

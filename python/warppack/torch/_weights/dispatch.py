@@ -33,9 +33,9 @@ def stand_in(tensor: FramedTensor) -> torch.Tensor:
     return tensor.within(tensor.frame.new_empty(coding.count, dtype=coding.dtype, device="meta"))
 
 
-def view_like(tensor: FramedTensor, like: torch.Tensor, kind: type[FramedTensor]) -> FramedTensor:
+def view_like(tensor: FramedTensor, like: torch.Tensor) -> FramedTensor:
     """A view that lies in the weight as `like` does in its storage."""
-    made = tensor.alias(kind, Geometry.of(like), like.dtype)
+    made = tensor.alias(Geometry.of(like), like.dtype)
     torch._C._set_conj(made, like.is_conj())
     torch._C._set_neg(made, like.is_neg())
     return made
@@ -75,9 +75,7 @@ def convolve(operator: Operator, given: Given, named: Named) -> Any:  # noqa: AN
 
 def look_up(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
     table, indices, *_ = given
-    if isinstance(indices, FramedTensor) or table.ndim != 2 or not table.is_whole():
-        return read(operator, given, named)
-    if coding_from(table.coding).is_transposed:
+    if isinstance(indices, FramedTensor) or not table.is_stored_matrix:
         return read(operator, given, named)
     writing.note_capture(table.frame)
     return operators.embedding(table.frame, table.coding, indices)
@@ -90,18 +88,13 @@ def make_like(operator: Operator, given: Given, named: Named) -> Any:  # noqa: A
     )
 
 
-def detach(_operator: Operator, given: Given, _named: Named) -> FramedTensor:
-    tensor: FramedTensor = given[0]
-    return view_like(tensor, tensor, type(tensor))
-
-
 def view(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
     """A view stays compressed, so that a write through it reaches the weight."""
     tensor = given[0]
     if not isinstance(tensor, FramedTensor):
         return read(operator, given, named)
     views = operator(stand_in(tensor), *given[1:], **named)
-    return tree_map_only(torch.Tensor, lambda own: view_like(tensor, own, tensor.view_kind), views)
+    return tree_map_only(torch.Tensor, lambda own: view_like(tensor, own), views)
 
 
 def transpose(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
@@ -110,14 +103,16 @@ def transpose(operator: Operator, given: Given, named: Named) -> Any:  # noqa: A
     if tensor.ndim != 2 or tensor.is_conj() or tensor.is_neg():
         return view(operator, given, named)
     turned = Geometry(tensor.shape[::-1], tensor.stride()[::-1], tensor.storage_offset())
-    return tensor.alias(tensor.view_kind, turned, tensor.dtype)
+    return tensor.alias(turned, tensor.dtype)
 
 
 def mutate(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
     targets = writing.written_by(operator, given, named)
-    return (
-        writing.write(operator, targets, given, named) if targets else read(operator, given, named)
-    )
+    if not targets:
+        return read(operator, given, named)
+    if torch.Tag.inplace_view in operator.tags:
+        raise UsageError(f"{operator} cannot reshape a compressed weight in place; restore it")
+    return writing.write(operator, targets, given, named)
 
 
 def decompose(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
@@ -126,6 +121,19 @@ def decompose(operator: Operator, given: Given, named: Named) -> Any:  # noqa: A
         return operator._op_dk(COMPOSITE, *given, **named)
     with torch.overrides.enable_reentrant_dispatch():
         return operator._op_dk(COMPOSITE, *given, **named)
+
+
+def broadcast(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
+    """DistributedDataParallel starts so. The values must have arrived before they are coded."""
+
+    def run(*given: object, **named: object) -> object:
+        tensors, work = operator(*given, **named)
+        if (pending := torch.distributed.Work.unbox(work)) is not None:
+            pending.wait()
+        return tensors, work
+
+    targets = [own for own in given[0] if isinstance(own, FramedTensor)]
+    return writing.write(run, targets, given, named)
 
 
 def refuse_collective(operator: Operator, _given: Given, _named: Named) -> None:
@@ -137,7 +145,7 @@ SPECIAL: dict[Operator, Handler] = {
     **dict.fromkeys(operators.DECODING, read_opaquely),
     aten.convolution.default: convolve,
     aten.embedding.default: look_up,
-    aten.detach.default: detach,
+    aten.detach.default: lambda _operator, given, _named: view_like(given[0], given[0]),
     aten.detach_.default: lambda _operator, given, _named: given[0],
     aten.t.default: transpose,
     aten.is_pinned.default: lambda *_: False,
@@ -153,7 +161,7 @@ def handler_of(operator: Operator) -> Handler:
     if operator in SPECIAL:
         return SPECIAL[operator]
     if operator.namespace == "c10d":
-        return refuse_collective
+        return broadcast if operator.name() == "c10d::broadcast_" else refuse_collective
     if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), COMPOSITE):
         return decompose
     if operator._schema.is_mutable:

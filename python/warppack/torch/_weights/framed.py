@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from typing_extensions import Self
@@ -12,7 +12,7 @@ from warppack.torch._weights.coding import coding_from
 from warppack.torch._weights.operators import Geometry
 from warppack.torch._weights.plain_copy import PlainCopy
 
-OWN_ATTRIBUTES = ("frame", "coding", "plain_copy", "_is_param")
+OWN_ATTRIBUTES = ("frame", "coding", "_placing", "is_stored_matrix", "plain_copy", "_is_param")
 NO_MEMORY = "a compressed weight has no memory that this code can use; give it weight.clone()"
 
 
@@ -24,8 +24,9 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
 
     frame: torch.Tensor
     coding: str
+    _placing: tuple[int, torch.dtype]
+    is_stored_matrix: bool  # Whether it is the frame's whole matrix.
     plain_copy: PlainCopy | None = None
-    view_kind: ClassVar[type["FramedTensor"]]
     _is_param = False  # As nn.Parameter marks a subclass.
 
     def __new__(
@@ -42,30 +43,31 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
         )
         torch._C._set_throw_on_mutable_data_ptr(made)  # An extension would read from address 0.
         made.frame, made.coding = frame, coding
+        made.is_stored_matrix = made.ndim == 2 and not own.is_transposed and made.is_whole()
+        # Compiled code asks each weight for these before each run.
+        made._placing = made.storage_offset(), made.dtype
         return made
 
     def __init__(self, *_: object) -> None:
         pass
 
     def __tensor_flatten__(self) -> tuple[list[str], tuple[Any, ...]]:
-        with torch._C.DisableTorchFunctionSubclass():
-            return ["frame"], (type(self), self.coding, self.storage_offset(), self.dtype)
+        return ["frame"], (self.coding, self._placing)
 
-    @staticmethod
+    @classmethod
     def __tensor_unflatten__(
+        cls,
         inner: dict[str, torch.Tensor],
         context: tuple[Any, ...],
         shape: Sequence[int],
         strides: Sequence[int],
-    ) -> torch.Tensor:
-        kind, coding, offset, dtype = context
-        return kind(inner["frame"], coding, Geometry(shape, strides, offset), dtype)
+    ) -> Self:
+        coding, (offset, dtype) = context
+        return cls(inner["frame"], coding, Geometry(shape, strides, offset), dtype)
 
-    def alias(
-        self, kind: type["FramedTensor"], geometry: Geometry, dtype: torch.dtype
-    ) -> "FramedTensor":
+    def alias(self, geometry: Geometry, dtype: torch.dtype) -> Self:
         with in_mode_of(self):
-            made = kind(self.frame, self.coding, geometry, dtype)
+            made = type(self)(self.frame, self.coding, geometry, dtype)
         if self.plain_copy is not None and not self._is_param:
             made.plain_copy = self.plain_copy
         return made

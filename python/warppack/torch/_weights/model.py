@@ -9,6 +9,7 @@ from warppack.torch._overlaps import overlapping
 from warppack.torch._weights import frames
 from warppack.torch._weights.hooks import set_hooks
 from warppack.torch._weights.parameters import MIN_BYTES, SLAB_BYTES, Weight
+from warppack.torch._weights.short_ways import set_class
 
 # Temporaries of this size are not counted. PyTorch's allocator takes twice as much at a time.
 NEGLIGIBLE_BYTES = 1 << 20
@@ -95,12 +96,13 @@ class CompressedWeights:
         self.verify()
         for own in self._weights:
             own.restore()
-        self._set_hooks()
+        self._adapt_modules(fused=False)
 
-    def _set_hooks(self) -> None:
+    def _adapt_modules(self, *, fused: bool) -> None:
         for own in self._weights:
             for module, _ in own.owners:
                 set_hooks(module)
+                set_class(module, fused=fused)
 
 
 def compress_weights(
@@ -127,7 +129,7 @@ def compress_weights(
         for own in weights:
             own.compress(fused=fused, device=target)
         if target is not None:
-            held._set_hooks()
+            held._adapt_modules(fused=fused)
             model.to(target)
         for neighbours in by_device(weights):
             fit_slabs(neighbours)
@@ -138,5 +140,5 @@ def compress_weights(
             own.restore()
         raise
     finally:
-        held._set_hooks()
+        held._adapt_modules(fused=fused)
     return held

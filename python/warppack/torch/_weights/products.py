@@ -72,7 +72,7 @@ def linear_in_slabs(
     features, columns = coding.matrix_shape
     flat = inputs.detach().reshape(-1, columns)
     outputs = flat.new_empty((*inputs.shape[:-1], features))
-    for first, rows in slabs(coding, coding.slab_bytes):
+    for first, rows in slabs(coding, coding.slab_bytes or coding.nbytes):
         slab = decode_slab(frame, coding, first, rows)
         part = outputs.view(-1, features)[:, first : first + rows]
         if bias is None:

@@ -1,18 +1,14 @@
 """The tensors that stand in a model for its compressed weights."""
 
 import copy
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import torch
-from torch import nn
 
 from warppack.errors import UsageError
-from warppack.torch._weights import dispatch, frames, operators, swapping, writing
+from warppack.torch._weights import dispatch, frames, operators, swapping
 from warppack.torch._weights.coding import Coding, coding_from
 from warppack.torch._weights.framed import NO_MEMORY, FramedTensor, attributes_of
-
-linear = nn.functional.linear
 
 
 class CompressedTensor(FramedTensor):
@@ -32,8 +28,7 @@ class CompressedTensor(FramedTensor):
         given: tuple[Any, ...] = (),
         named: dict[str, Any] | None = None,
     ) -> Any:  # noqa: ANN401
-        with torch._C.DisableTorchFunctionSubclass():
-            return dispatch.handler_of(operator)(operator, given, named or {})
+        return dispatch.handler_of(operator)(operator, given, named or {})
 
     @property
     def data(self) -> torch.Tensor:
@@ -106,47 +101,9 @@ class CompressedTensor(FramedTensor):
         return values.detach().requires_grad_(self.requires_grad).__reduce_ex__(protocol)
 
 
-CompressedTensor.view_kind = CompressedTensor
-
-
-class FusedTensor(CompressedTensor):
-    """A packed matrix. Without gradients a linear layer goes straight to its operator.
-
-    That spares the host two calls of `__torch_dispatch__`, and compiled code all unwrapping.
-    """
-
-    @classmethod
-    def __torch_function__(
-        cls,
-        function: Callable[..., Any],
-        types: object,
-        given: tuple[Any, ...] = (),
-        named: dict[str, Any] | None = None,
-    ) -> Any:  # noqa: ANN401
-        if function is linear and len(given) == 3 and not torch.is_grad_enabled():
-            inputs, weight, bias = given
-            if is_ordinary_call(inputs, weight, bias):
-                if not torch.compiler.is_compiling():
-                    writing.note_capture(weight.frame)
-                return operators.linear(inputs, weight.frame, weight.coding, bias)
-        with torch._C.DisableTorchFunctionSubclass():
-            return function(*given, **(named or {}))
-
-
-def is_ordinary_call(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> bool:
-    if type(weight) is not FusedTensor or type(inputs) is not torch.Tensor or inputs.is_nested:
-        return False
-    if isinstance(bias, FramedTensor) or torch._C._is_any_autocast_enabled():
-        return False
-    if torch.compiler.is_compiling():
-        return not torch.compiler.is_exporting()
-    return not (torch._C._are_functorch_transforms_active() or torch._C._is_tracing())
-
-
 def tensor_of(frame: torch.Tensor, coding: Coding) -> CompressedTensor:
-    kind = FusedTensor if coding.packed_bits and not coding.is_transposed else CompressedTensor
     with torch.inference_mode(False):
-        return kind(frame, coding.text)
+        return CompressedTensor(frame, coding.text)
 
 
 def compressed(values: torch.Tensor, codings: list[Coding]) -> CompressedTensor | None:

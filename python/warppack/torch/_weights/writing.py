@@ -1,5 +1,6 @@
 """Operators that write to a compressed weight: they run on its values, which are coded again."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -43,11 +44,12 @@ def require_writable(frame: torch.Tensor) -> None:
 
 
 def write(
-    operator: Operator, targets: list[FramedTensor], given: tuple[Any, ...], named: dict[str, Any]
+    operator: Callable[..., Any],
+    targets: list[FramedTensor],
+    given: tuple[Any, ...],
+    named: dict[str, Any],
 ) -> Any:  # noqa: ANN401
     """If it raises, no compressed weight has changed."""
-    if torch.Tag.inplace_view in operator.tags:
-        raise UsageError(f"{operator} cannot reshape a compressed weight in place; restore it")
     weights = {id(own.frame): own for own in targets}
     for own in weights.values():
         require_writable(own.frame)
