@@ -118,8 +118,14 @@ def measure_matrices(
     plain = make_copies(shapes, copies, given)
     models, is_right = {}, True
     for variant in (own for own in given.variants if own != "plain"):
-        models[variant] = make_copies(shapes, copies, given)
-        share = 1 - hold_as(variant, models[variant]) / (copies * size)
+        model = make_copies(shapes, copies, given)
+        try:
+            share = 1 - hold_as(variant, model) / (copies * size)
+        except Exception:
+            traceback.print_exc()
+            is_right = False
+            continue
+        models[variant] = model
         print(f"{title}: {copies} copies take {share:.3f} of their memory as {variant}")
     for rows in given.rows:
         inputs = [torch.randn(rows, own, device=given.device).bfloat16() for _, own in shapes]
