@@ -23,6 +23,7 @@ from warppack.torch._tensors import TORCH, grouped
 
 # A batch waits whole for its conversion, so more of them take less memory, and more calls.
 BATCHES = 16
+SMALL_BATCHES = 128
 
 Tensors = dict[str, torch.Tensor]
 
@@ -97,15 +98,19 @@ class PendingTensor:
 
 
 class BatchReader:
-    """Hands out each tensor and keeps no reference, so that converting one frees it."""
+    """Hands out each tensor and keeps no reference, so that converting one frees it.
 
-    def __init__(self, shards: Iterable[Shard], progress: Progress) -> None:
+    If the model will not keep the tensors, they come in small batches that share no memory.
+    """
+
+    def __init__(self, shards: Iterable[Shard], progress: Progress, *, are_kept: bool) -> None:
+        self._are_kept = are_kept
         self._shards = {name: shard for shard in shards for name in shard.sizes}
         self._sizes = {
             name: self._shards[name].sizes[name] for name in sorted(self._shards, key=natural_order)
         }
         self._total = sum(self._sizes.values())
-        batches = grouped(self._sizes, self._total // BATCHES)
+        batches = grouped(self._sizes, self._total // (BATCHES if are_kept else SMALL_BATCHES))
         self._unread = {name: batch for batch in batches for name in batch}
         self._latest: Tensors = {}
         self._earlier: Tensors = {}
@@ -147,7 +152,8 @@ class BatchReader:
             self._meter.close()
 
     def _read(self, names: list[str], device: int) -> Tensors:
-        reserve(sum(self._sizes[name] for name in names), device)
+        if self._are_kept:
+            reserve(sum(self._sizes[name] for name in names), device)
         by_shard: dict[Shard, list[str]] = {}
         for name in names:
             by_shard.setdefault(self._shards[name], []).append(name)

@@ -22,8 +22,10 @@ from warppack._frame import PathLike
 from warppack._progress import Progress
 from warppack._views import HOST, device_name, device_number
 from warppack.errors import DataError, UnsupportedError, UsageError
+from warppack.torch._arriving import compressing_on_arrival
 from warppack.torch._bases import bases_of, is_path
 from warppack.torch._pending import BatchReader, CompressedShard, PlainShard, Shard
+from warppack.torch._weights import compress_weights
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel
@@ -44,6 +46,8 @@ def from_pretrained(
     dtype: torch.dtype | str | None = None,
     base: object = None,
     progress: Progress = None,
+    keep_compressed: bool = False,
+    fused: bool = False,
     **kwargs: object,
 ) -> PreTrainedModel:
     """Gives what `cls.from_pretrained` gives for the folder as it was, moved to `device`.
@@ -51,17 +55,26 @@ def from_pretrained(
     `cls` is an Auto class or a model class of transformers, and `kwargs` are its options. The
     weights are decoded on `device`, and become the model's parameters with no second copy. If the
     folder was compressed with `--base`, `base` is that folder, a chain of them, or their tensors.
+
+    With `keep_compressed`, the model is as after `compress_weights(model, fused=fused)`. Each
+    weight is compressed as it arrives, so the plain model is never in memory.
     """
     path, home = os.fsdecode(folder), device_number(device)
     options: Options = {key: own for key, own in kwargs.items() if key not in HUB_OPTIONS}
     subfolder = options.pop("subfolder", "")
     require_loadable(Path(path, subfolder), home, options)
+    if fused and not keep_compressed:
+        raise UsageError("fused is for weights that stay compressed; give keep_compressed=True too")
+    if keep_compressed and (device_map := options.pop("device_map", None)) is not None:
+        home = only_device_of(device_map)  # The loader would reserve the plain model's size there.
     for_loader = {key: options.pop(key) for key in LOADER_OPTIONS if key in options}
     config, unused = read_config(cls, path, subfolder, options)
     for_generation = options
     if is_auto(cls):
         cls = model_class_of(cls, config, path, options)
         config, for_generation = part_for(cls, config), unused
+    if keep_compressed:
+        refuse_quantizers(config, for_loader)
     files, stored_dtype = find_weights(Path(path, subfolder), config, options)
     if dtype is None:
         dtype = for_loader.pop("torch_dtype", None)
@@ -73,8 +86,9 @@ def from_pretrained(
         file: open_shard(file, weights_only, bases_for(file.relative_to(path), base))
         for file in files
     }
-    reader = BatchReader(shards.values(), progress)
-    with contextlib.closing(reader):
+    reader = BatchReader(shards.values(), progress, are_kept=not keep_compressed)
+    arriving = compressing_on_arrival(elements_in(shards), fused=fused)
+    with contextlib.closing(reader), arriving if keep_compressed else contextlib.nullcontext():
         loaded = cls.from_pretrained(
             None,
             config=config,
@@ -88,6 +102,8 @@ def from_pretrained(
     model = loaded[0] if options.get("output_loading_info") else loaded
     if home != HOST:
         model.to(device_name(home))  # Only what was not in the files is still on the CPU.
+    if keep_compressed:
+        compress_weights(model, fused=fused)
     name_after(model, path)
     read_generation_config(model, path, subfolder, for_generation)
     return loaded
@@ -108,6 +124,25 @@ def require_loadable(folder: Path, device: int, options: Options) -> None:
         raise UsageError("give device or device_map, not both")
     if transformers.utils.is_peft_available() and (folder / "adapter_config.json").exists():
         raise UnsupportedError(f"{folder}: it holds a PEFT adapter; decompress it first")
+
+
+def only_device_of(device_map: object) -> int:
+    places = device_map.values() if isinstance(device_map, dict) else [device_map]
+    why = f"keep_compressed needs one CPU or GPU, and device_map is {device_map!r}; give device"
+    try:
+        devices = {device_number(f"cuda:{own}" if isinstance(own, int) else own) for own in places}
+    except UsageError as cause:
+        raise UsageError(why) from cause
+    if len(devices) != 1:
+        raise UsageError(why)
+    return devices.pop()
+
+
+def refuse_quantizers(config: PreTrainedConfig, for_loader: Options) -> None:
+    """They change the weights after loading, and their kernels read them by address."""
+    holders = (for_loader, vars(config), vars(config.get_text_config(decoder=True)))
+    if any(own.get("quantization_config") is not None for own in holders):
+        raise UsageError("a model with a quantization_config does not load with keep_compressed")
 
 
 def is_auto(cls: type[Any]) -> bool:
@@ -231,6 +266,14 @@ def dtypes_in_order(shards: dict[Path, Shard]) -> dict[str, torch.dtype]:
         for file, shard in shards.items()
         for name in (sorted(shard.dtypes) if file.suffix == ".safetensors" else shard.dtypes)
     }
+
+
+def elements_in(shards: dict[Path, Shard]) -> int:
+    return sum(
+        size // shard.dtypes[name].itemsize
+        for shard in shards.values()
+        for name, size in shard.sizes.items()
+    )
 
 
 def name_after(model: PreTrainedModel, folder: str) -> None:

@@ -1,0 +1,60 @@
+"""Compressing a model's weights one by one, as transformers' loader sets them."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterator
+
+import torch
+from torch import nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
+
+from warppack.torch._weights import compress_parameter
+
+# Unless this is set, the loader's threads read all weights without waiting for their turn.
+READS_IN_TURN = "HF_DEACTIVATE_ASYNC_LOAD"
+# From this size on, PyTorch gets a tensor's GPU memory from the driver as a block of its own.
+OWN_BLOCK_BYTES = 10 << 20
+
+
+@contextlib.contextmanager
+def reading_in_turn() -> Iterator[None]:
+    earlier = os.environ.get(READS_IN_TURN)
+    os.environ[READS_IN_TURN] = "1"
+    try:
+        yield
+    finally:
+        if earlier is None:
+            os.environ.pop(READS_IN_TURN, None)
+        else:
+            os.environ[READS_IN_TURN] = earlier
+
+
+def compress_tightly(module: nn.Module, name: str, parameter: nn.Parameter, fused: bool) -> None:
+    """A frame that is cut from a plain weight's cached block would keep all of that block."""
+    has_own_block = parameter.is_cuda and parameter.nbytes >= OWN_BLOCK_BYTES
+    if has_own_block:
+        torch.cuda.empty_cache()
+    compress_parameter(module, name, fused=fused)
+    if has_own_block:
+        torch.cuda.empty_cache()
+
+
+@contextlib.contextmanager
+def compressing_on_arrival(elements: int, *, fused: bool) -> Iterator[None]:
+    """It leaves a weight that has over a quarter of the model's `elements`.
+
+    Compressing one takes up to three times its size, and only `compress_weights` can tell whether
+    it would stay compressed.
+    """
+    loader = threading.get_ident()
+
+    def arrive(module: nn.Module, name: str, parameter: nn.Parameter) -> None:
+        # The hook sees every module of the process. The mark is on what came from the files.
+        is_loaded = threading.get_ident() == loader and hasattr(parameter, "_is_hf_initialized")
+        if is_loaded and parameter.numel() <= elements // 4:
+            module._parameters[name] = parameter  # PyTorch does so only after its hooks.
+            compress_tightly(module, name, parameter, fused)
+
+    with reading_in_turn(), register_module_parameter_registration_hook(arrive):
+        yield
