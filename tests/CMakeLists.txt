@@ -19,6 +19,7 @@ add_library(warppack-test-harness OBJECT
   device/harness.cpp
   fibers/scheduler.cpp
   gather/harness.cpp
+  linear/harness.cpp
   support/backend.cpp
   support/data.cpp
   support/fiber_backend.cpp

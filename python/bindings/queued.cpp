@@ -2,6 +2,7 @@
 // hundreds of them for a token, so they keep the GIL.
 #include "bindings.hpp"
 #include "warppack/gather/cuda.hpp"
+#include "warppack/linear/cuda.hpp"
 
 namespace warppack::python {
 namespace {
@@ -46,6 +47,29 @@ void queue_gather(const descriptor& described, extent frame, const windows& chos
                      own.workspace, on.stream());
 }
 
+u64 linear_row_limit(const descriptor& weights, int device) {
+  const entered on({device, 0});
+  return cuda::linear_row_limit(weights);
+}
+
+u64 linear_workspace_bytes(const descriptor& weights, u64 rows, int device) {
+  const entered on({device, 0});
+  return cuda::linear_workspace_size(weights, rows);
+}
+
+void queue_linear(const descriptor& weights, extent frame, extent input, extent bias, extent output,
+                  extent workspace, place where) {
+  const entered on(where);
+  cuda::linear_async(weights, span_of(frame), {span_of(input), span_of(bias), span_of(output)},
+                     span_of(workspace), on.stream());
+}
+
+void queue_unpack(const descriptor& weights, extent frame, u64 first_row, extent values,
+                  place where) {
+  const entered on(where);
+  cuda::unpack_async(weights, span_of(frame), first_row, span_of(values), on.stream());
+}
+
 }  // namespace
 
 void bind_queued(nb::module_& module) {
@@ -53,6 +77,10 @@ void bind_queued(nb::module_& module) {
   module.def("queue_decompress", queue_decompress);
   module.def("queued_gather_bytes", gather_bytes);
   module.def("queue_gather", queue_gather);
+  module.def("linear_row_limit", linear_row_limit);
+  module.def("linear_workspace_bytes", linear_workspace_bytes);
+  module.def("queue_linear", queue_linear);
+  module.def("queue_unpack", queue_unpack);
 }
 
 }  // namespace warppack::python

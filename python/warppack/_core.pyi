@@ -239,3 +239,18 @@ def queue_gather(
     place: Place,
     /,
 ) -> None: ...
+def linear_row_limit(weights: Descriptor, device: int, /) -> int: ...
+def linear_workspace_bytes(weights: Descriptor, rows: int, device: int, /) -> int: ...
+def queue_linear(
+    weights: Descriptor,
+    frame: Extent,
+    inputs: Extent,
+    bias: Extent,
+    output: Extent,
+    workspace: Extent,
+    place: Place,
+    /,
+) -> None: ...
+def queue_unpack(
+    weights: Descriptor, frame: Extent, first_row: int, values: Extent, place: Place, /
+) -> None: ...

@@ -12,3 +12,4 @@
 #include "warppack/core/error.hpp"
 #include "warppack/gather/cpu.hpp"
 #include "warppack/gather/cuda.hpp"
+#include "warppack/linear/cuda.hpp"

@@ -1,8 +1,7 @@
 #include "warppack/array/buffers.hpp"
 
-#include <functional>
-
 #include "warppack/core/error.hpp"
+#include "warppack/core/spans.hpp"
 
 namespace warppack {
 namespace {
@@ -27,12 +26,6 @@ void check_base(const descriptor& described, std::span<const std::byte> base) {
   if (base.empty()) throw error(error_kind::usage, "the frame is a difference, and needs its base");
   throw error(error_kind::usage, "the base has ", base.size(), " bytes, and the array ",
               described.uncompressed_size());
-}
-
-bool overlap(std::span<const std::byte> one, std::span<const std::byte> other) {
-  const std::less<> is_before;
-  return is_before(one.data(), other.data() + other.size()) &&
-         is_before(other.data(), one.data() + one.size());
 }
 
 /// Engines tell by a null pointer that there is none, and an empty span may point anywhere.

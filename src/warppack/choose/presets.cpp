@@ -4,6 +4,7 @@
 
 #include "warppack/choose/fields.hpp"
 #include "warppack/choose/lossless.hpp"
+#include "warppack/codecs/float_pack/codec.hpp"
 
 namespace warppack::choose {
 namespace {
@@ -12,11 +13,27 @@ bool has_light_root(const pipeline& tree) {
   return tree.codec().kind != codecs::role::heavy && tree != pipeline();
 }
 
+bool has_panels(const pipeline& tree) { return tree.codec().id == codecs::float_pack::id; }
+
+shape band_tile(const shape& extents, u64 elements) {
+  shape tile(extents.size(), 1);
+  if (tile.size() == 1) tile.back() = elements;
+  if (tile.size() >= 2) {
+    tile.back() = codecs::float_pack::tile_columns;
+    tile[tile.size() - 2] = elements / tile.back();
+  }
+  return tile;
+}
+
 }  // namespace
 
 choice choice_for(std::vector<pipeline> pipelines, subject array) {
   if (array.is_column || std::ranges::any_of(pipelines, has_light_root)) {
     return {std::move(pipelines), column_tile_bytes(array)};
+  }
+  if (std::ranges::any_of(pipelines, has_panels)) {
+    using codecs::float_pack::tile_columns, codecs::float_pack::tile_rows;
+    return {std::move(pipelines), tile_rows * tile_columns * size_of(array.type), {}, band_tile};
   }
   if (auto predicted = field_choice(pipelines, array.type)) return *std::move(predicted);
   // Without matching, a larger tile of bytes is no smaller, and more blocks hide each other's

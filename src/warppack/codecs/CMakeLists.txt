@@ -28,6 +28,7 @@ set(codecs
   bins
   lorenzo8
   byte_planes
+  float_pack
   cast
   mx
 )

@@ -1,0 +1,6 @@
+target_sources(warppack PRIVATE calls.cpp cuda.cpp schedule.cpp)
+if(WARPPACK_HAS_CUDA)
+  target_sources(warppack PRIVATE launch.cu)
+else()
+  target_sources(warppack PRIVATE absent.cpp)
+endif()
