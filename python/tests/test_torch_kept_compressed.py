@@ -15,14 +15,14 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from warppack.torch import _arriving, _pending, compress_weights, from_pretrained  # noqa: E402
-from warppack.torch._weights import CompressedTensor  # noqa: E402
+from warppack.torch._weights import CompressedTensor, frames  # noqa: E402
 
 CAUSAL = transformers.AutoModelForCausalLM
 SIZES = {
     "vocab_size": 300,
-    "hidden_size": 256,
+    "hidden_size": 512,
     "intermediate_size": 512,
-    "num_hidden_layers": 4,
+    "num_hidden_layers": 2,
     "num_attention_heads": 4,
 }
 TOKENS = torch.tensor([[1, 5, 7, 299]])
@@ -110,7 +110,7 @@ def test_shards_ties_and_dtypes(dtype, is_tied, fused, device):
 
 
 def test_experts_that_the_loader_merges(device):
-    sizes = SIZES | {"num_hidden_layers": 2, "num_key_value_heads": 2}
+    sizes = SIZES | {"intermediate_size": 128, "num_key_value_heads": 2}
     save(transformers.MixtralConfig(**sizes, num_local_experts=4))
     compress()
     assert any("experts" in name for name in compressed_names(assert_loads_alike(device=device)))
@@ -173,6 +173,21 @@ def test_few_weights_are_plain_at_once(fused, device, monkeypatch):
     assert max(alive) < size / 10
 
 
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_tied_embedding_is_compressed_once(fused, monkeypatch):
+    save(tie_word_embeddings=True, vocab_size=320)
+    compress()
+    encode, shapes = frames.encode, []
+
+    def watched(values, coding):
+        shapes.append(values.shape)
+        return encode(values, coding)
+
+    monkeypatch.setattr(frames, "encode", watched)
+    model = from_pretrained(CAUSAL, "packed", keep_compressed=True, fused=fused)
+    assert shapes.count(model.lm_head.weight.shape) == 1
+
+
 def test_the_gpu_never_gives_out_the_plain_size(gpu):
     with torch.device(gpu):
         model = save(hidden_size=2048, intermediate_size=4096, num_hidden_layers=12)
@@ -221,7 +236,7 @@ def loaded_layer():
 
 def test_another_threads_modules_stay_plain():
     layers = []
-    with _arriving.compressing_on_arrival(10**6, fused=False):
+    with _arriving.compressing_on_arrival(10**6, None, fused=False):
         layers.append(loaded_layer())
         other = threading.Thread(target=lambda: layers.append(loaded_layer()))
         other.start()

@@ -41,11 +41,11 @@ def compress_tightly(module: nn.Module, name: str, parameter: nn.Parameter, fuse
 
 
 @contextlib.contextmanager
-def compressing_on_arrival(elements: int, *, fused: bool) -> Iterator[None]:
+def compressing_on_arrival(elements: int, tied_rows: int | None, *, fused: bool) -> Iterator[None]:
     """It leaves a weight that has over a quarter of the model's `elements`.
 
     Compressing one takes up to three times its size, and only `compress_weights` can tell whether
-    it would stay compressed.
+    it would stay compressed. An embedding of `tied_rows` will be the output layer's matrix too.
     """
     loader = threading.get_ident()
 
@@ -53,8 +53,11 @@ def compressing_on_arrival(elements: int, *, fused: bool) -> Iterator[None]:
         # The hook sees every module of the process. The mark is on what came from the files.
         is_loaded = threading.get_ident() == loader and hasattr(parameter, "_is_hf_initialized")
         if is_loaded and parameter.numel() <= elements // 4:
-            module._parameters[name] = parameter  # PyTorch does so only after its hooks.
-            compress_tightly(module, name, parameter, fused)
+            is_tied = isinstance(module, nn.Embedding) and module.num_embeddings == tied_rows
+            # The owner decides the codec. Changing that at the end would raise the peak of memory.
+            owner = nn.Linear(1, 1, device="meta") if is_tied else module
+            owner._parameters[name] = parameter  # PyTorch does so only after its hooks.
+            compress_tightly(owner, name, parameter, fused)
 
     with reading_in_turn(), register_module_parameter_registration_hook(arrive):
         yield

@@ -87,8 +87,10 @@ def from_pretrained(
         for file in files
     }
     reader = BatchReader(shards.values(), progress, are_kept=not keep_compressed)
-    arriving = compressing_on_arrival(elements_in(shards), fused=fused)
-    with contextlib.closing(reader), arriving if keep_compressed else contextlib.nullcontext():
+    with contextlib.closing(reader), contextlib.ExitStack() as stack:
+        if keep_compressed:
+            arriving = compressing_on_arrival(elements_in(shards), tied_rows(config), fused=fused)
+            stack.enter_context(arriving)
         loaded = cls.from_pretrained(
             None,
             config=config,
@@ -274,6 +276,13 @@ def elements_in(shards: dict[Path, Shard]) -> int:
         for shard in shards.values()
         for name, size in shard.sizes.items()
     )
+
+
+def tied_rows(config: PreTrainedConfig) -> int | None:
+    """The size of the vocabulary, if the embedding and the output layer share their matrix."""
+    if not getattr(config, "tie_word_embeddings", False):
+        return None
+    return getattr(config.get_text_config(decoder=True), "vocab_size", None)
 
 
 def name_after(model: PreTrainedModel, folder: str) -> None:
