@@ -258,3 +258,11 @@ def test_a_prompt_trains_through_a_frozen_transformer(device, fused):
     prompt = torch.randn(2, 5, 512, device=device, dtype=torch.bfloat16, requires_grad=True)
     losses = (own(inputs_embeds=prompt, labels=tokens).loss for own in (model, plain))
     assert_agree(*(torch.autograd.grad(own, prompt)[0] for own in losses), fused=fused)
+
+
+@pytest.mark.parametrize("shape", [(300_000, 1), (5000, 8), (40, 70_000)])
+def test_an_embedding_of_any_shape_looks_many_rows_up(device, shape):
+    table = nn.Embedding(*shape, device=device)
+    plain = with_plain_twin(table)
+    tokens = torch.randint(shape[0], (1 + 400_000 // shape[1],), device=device)
+    assert torch.equal(table(tokens), plain(tokens))

@@ -59,7 +59,7 @@ def test_inputs_may_have_any_rank_and_layout(device, mode):
 
 
 def test_a_large_matrix_needs_only_a_slab():
-    layer = nn.Linear(1024, 4096).bfloat16()
+    layer = nn.Linear(1024, 8192).bfloat16()
     held = compress_weights(layer, fused=True)
     x = torch.ones(2, 1024, dtype=torch.bfloat16, requires_grad=True)
     layer.requires_grad_(False)
@@ -96,3 +96,13 @@ def test_a_model_changes_between_the_two_ways(device):
         compress_weights(model, fused=fused)
         assert is_packed(model[0].weight) == fused
         assert_agree(model(x), plain(x), fused=fused)
+
+
+def test_a_layer_follows_a_weight_that_is_swapped(device):
+    model, x = layers(device, 3), torch.randn(3, 512, device=device, dtype=torch.bfloat16)
+    plain = with_plain_twin(model, fused=True)
+    with torch.no_grad():
+        for own in (model, plain):
+            torch.utils.swap_tensors(own[0].weight, own[1].weight)
+            torch.utils.swap_tensors(own[2].weight, nn.Parameter(-own[2].weight))
+        assert_agree(model(x), plain(x), fused=True)

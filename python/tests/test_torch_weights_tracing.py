@@ -142,3 +142,36 @@ def test_a_cuda_graph_replays_and_sees_writes(gpu, fused):
         model.layers[1].weight.view(torch.int16).random_(-30000, 30000)
     graph.replay()
     assert torch.equal(outputs, model(tokens))
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_fused_layer_follows_its_weight_however_that_is_replaced(device, is_compiled):
+    model, x = layers(device, 5), torch.randn(3, 512, device=device, dtype=torch.bfloat16)
+    plain = with_plain_twin(model, fused=True)
+    run = compile_whole(model, x) if is_compiled else model
+    for change in (
+        lambda own: None,
+        lambda own: setattr(own[0], "weight", own[1].weight),
+        lambda own: setattr(own[2].weight, "data", -own[2].weight.detach()),
+        lambda own: own[3]._parameters.update(weight=nn.Parameter(-own[3].weight)),
+        lambda own: setattr(own[4], "_parameters", dict(own[1]._parameters)),
+    ):
+        change(model)
+        change(plain)
+        with torch.no_grad():
+            assert_agree(run(x), plain(x), fused=True)
+
+
+def test_compiled_inference_of_a_fused_model_takes_only_plain_inputs(device):
+    model = nn.Sequential(nn.Embedding(300, 512), *layers()).to(device, torch.bfloat16)
+    held, kinds = compress_weights(model, fused=True), set()
+
+    def backend(graph, inputs):
+        kinds.update(map(type, inputs))
+        return graph
+
+    with torch.no_grad():
+        torch.compile(model, fullgraph=True, backend=backend)(torch.tensor([1], device=device))
+    assert kinds == {torch.Tensor, nn.Parameter}
+    held.restore()
+    assert [type(own) for own in model] == [nn.Embedding, nn.Linear, nn.Linear]

@@ -76,15 +76,17 @@ def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def flat_tile(weight: torch.Tensor) -> int:
-    """In elements."""
-    return int((32 << 10) // weight.itemsize)
+def flat_tile(weight: torch.Tensor, *, is_looked_up: bool) -> int:
+    """In elements. Longer tiles take 1% less room, and slow down all but the largest decodings."""
+    is_large = weight.nbytes >= 64 << 20 and not is_looked_up
+    return int((64 << 10 if is_large else 32 << 10) // weight.itemsize)
 
 
-def flat_coding(weight: torch.Tensor) -> Coding:
+def flat_coding(weight: torch.Tensor, *, is_looked_up: bool) -> Coding:
     """These pipelines have a GPU's fastest decoder, and need no workspace."""
     pipeline = "float_split > ans" if weight.dtype in WIDE_FLOATS else "fast"
-    return Coding(name_of(weight.dtype), tuple(weight.shape), pipeline, flat_tile(weight))
+    tile = flat_tile(weight, is_looked_up=is_looked_up)
+    return Coding(name_of(weight.dtype), tuple(weight.shape), pipeline, tile)
 
 
 def packed_codings(weight: torch.Tensor, *, is_transposed: bool) -> list[Coding]:

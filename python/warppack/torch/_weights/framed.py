@@ -42,10 +42,13 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
             cls, shape, strides, offset, dtype=dtype or own.dtype, device=frame.device
         )
         torch._C._set_throw_on_mutable_data_ptr(made)  # An extension would read from address 0.
-        made.frame, made.coding = frame, coding
-        made.is_stored_matrix = made.ndim == 2 and not own.is_transposed and made.is_whole()
+        attributes: Any = vars(made)
+        attributes.update(frame=frame, coding=coding)
+        attributes["is_stored_matrix"] = (
+            made.ndim == 2 and not own.is_transposed and made.is_whole()
+        )
         # Compiled code asks each weight for these before each run.
-        made._placing = made.storage_offset(), made.dtype
+        attributes["_placing"] = made.storage_offset(), made.dtype
         return made
 
     def __init__(self, *_: object) -> None:

@@ -77,7 +77,9 @@ def gather(
     if frame.is_cpu:
         described.gather(extent_of(frame), chosen, extent_of(batch), place)
         return batch
-    workspace = frame.new_empty(_core.queued_gather_bytes(described, chosen, place[0]))
+    # Full speed could take more memory than a small model saves. This holds the kernel's lists.
+    enough = (1 << 20) + coding.nbytes // 64 + batch.nbytes // 4 + 512 * len(origins)
+    workspace = frame.new_empty(min(_core.queued_gather_bytes(described, chosen, place[0]), enough))
     _core.queue_gather(
         described, extent_of(frame), chosen, extent_of(batch), extent_of(workspace), place
     )

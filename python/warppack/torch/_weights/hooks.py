@@ -28,7 +28,7 @@ def give_memory_to_state(module: nn.Module, state: dict[str, Any], prefix: str, 
             value.give_plain_copy()
 
 
-def convert(weight: CompressedTensor, change: Change) -> None:
+def convert(weight: CompressedTensor, change: Change, *, is_looked_up: bool) -> None:
     """Compresses the changed values in the same way, or as nearly as their dtype allows."""
     with torch.no_grad():
         values = change(weight)
@@ -37,7 +37,8 @@ def convert(weight: CompressedTensor, change: Change) -> None:
     if is_dense(values) and has_default_strides(values) and not values.is_complex():
         earlier = coding_from(weight.coding)
         packed = packed_codings(values, is_transposed=earlier.is_transposed)
-        codings = [*(packed if earlier.packed_bits else ()), flat_coding(values)]
+        flat = flat_coding(values, is_looked_up=is_looked_up)
+        codings = [*(packed if earlier.packed_bits else ()), flat]
         made = compressed(values, [own.with_slabs_of(earlier.slab_bytes) for own in codings])
         values = values if made is None else made
     become(weight, values)
@@ -60,7 +61,7 @@ class Converter:
         module: Any = self._module()
         weights = compressed_parameters(module)
         for weight in weights.values():
-            convert(weight, change)
+            convert(weight, change, is_looked_up=isinstance(module, nn.Embedding))
         module._parameters.update(dict.fromkeys(weights))
         try:
             return type(module)._apply(module, change, *rest, **named)

@@ -61,7 +61,7 @@ class Weight:
     def codings(self, *, fused: bool) -> list[Coding]:
         """From the best."""
         layers = self.multiplying_modules() if fused else ()
-        flat = flat_coding(self.parameter)
+        flat = flat_coding(self.parameter, is_looked_up=self.is_only_looked_up())
         if not layers:
             return [flat]
         packed = packed_codings(self.parameter, is_transposed=is_transposed_linear(layers[0]))

@@ -10,6 +10,8 @@ from warppack.torch._tensors import TORCH
 from warppack.torch._weights.coding import PACKED_TILE_ROWS, Coding, coding_from
 from warppack.torch._weights.frames import decode_slab, extent_of
 
+linear_plainly = torch.nn.functional.linear
+
 NOTHING = (0, 0)
 WIDE_TILE_ROWS = 256  # cuBLAS is fastest on multiples of this.
 
@@ -45,7 +47,7 @@ def linear(
     if fits and bias is not None:
         fits = bias.dtype is dtype and bias.get_device() == device and bias.shape == (features,)
     if not fits:  # PyTorch broadcasts, or says what is wrong.
-        return torch.nn.functional.linear(inputs, decode_slab(frame, coding, 0, features), bias)
+        return linear_plainly(inputs, decode_slab(frame, coding, 0, features), bias)
     plan = kernel_plan(text, device, inputs.numel() // columns) if device >= 0 else None
     if plan is None:
         return linear_in_slabs(inputs, frame, coding, bias)
@@ -69,17 +71,18 @@ def linear(
 def linear_in_slabs(
     inputs: torch.Tensor, frame: torch.Tensor, coding: Coding, bias: torch.Tensor | None
 ) -> torch.Tensor:
-    features, columns = coding.matrix_shape
-    flat = inputs.detach().reshape(-1, columns)
-    outputs = flat.new_empty((*inputs.shape[:-1], features))
-    for first, rows in slabs(coding, coding.slab_bytes or coding.nbytes):
-        slab = decode_slab(frame, coding, first, rows)
-        part = outputs.view(-1, features)[:, first : first + rows]
-        if bias is None:
-            torch.mm(flat, slab.t(), out=part)
-        else:
-            torch.addmm(bias.detach()[first : first + rows], flat, slab.t(), out=part)
-        del slab  # Before the next is made.
+    features, _ = coding.matrix_shape
+    inputs = inputs.contiguous()
+    if not 0 < coding.slab_bytes < coding.nbytes:
+        return linear_plainly(inputs, decode_slab(frame, coding, 0, features), bias)
+    outputs = inputs.new_empty((*inputs.shape[:-1], features))
+    for first, rows in slabs(coding, coding.slab_bytes):
+        part = slice(first, first + rows)
+        own_bias = None if bias is None else bias[part]
+        # A strided `out=` would take other kernels, which are less exact.
+        outputs[..., part] = linear_plainly(
+            inputs, decode_slab(frame, coding, first, rows), own_bias
+        )
     return outputs
 
 

@@ -4,6 +4,9 @@ The host would otherwise dispatch two operators through Python for each layer, a
 would unwrap its inputs before each run. For a token, either costs more than packing saves.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import nn
 from torch.autograd import forward_ad
@@ -12,15 +15,61 @@ from warppack.torch._weights import operators, writing
 from warppack.torch._weights.tensor import CompressedTensor
 
 
-def takes_short_way(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
-    """Whether no part of PyTorch needs to see the layer as one of its own operators."""
+class Parameters(dict[str, Any]):
+    """A layer's parameters, with the attributes of its weight at hand however that is replaced.
+
+    Compiled code that reads the weight itself checks it in Python before each run.
+    """
+
+    def __init__(self, *given: Any) -> None:  # noqa: ANN401
+        super().__init__(*given)
+        self._follow()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameters, (dict(self),)
+
+    def _follow(self) -> None:
+        weight = self.get("weight")
+        self.of_weight = vars(weight) if isinstance(weight, CompressedTensor) else {}
+
+
+def following(change: Callable[..., Any]) -> Callable[..., Any]:
+    def method(parameters: Parameters, *given: object, **named: object) -> object:
+        result = change(parameters, *given, **named)
+        parameters._follow()
+        return result
+
+    return method
+
+
+for name in (
+    "__setitem__",
+    "__delitem__",
+    "__ior__",
+    "clear",
+    "pop",
+    "popitem",
+    "setdefault",
+    "update",
+):
+    setattr(Parameters, name, following(getattr(dict, name)))
+
+
+def short_way(module: nn.Module, inputs: torch.Tensor) -> tuple[torch.Tensor, str] | None:
+    """The frame and its coding, unless PyTorch needs to see the layer as its own operator."""
     if torch.is_grad_enabled() or type(inputs) is not torch.Tensor:
-        return False
-    if not (isinstance(weight, CompressedTensor) and weight.is_stored_matrix):
-        return False
+        return None
+    parameters = module._parameters
+    weight = parameters.of_weight if type(parameters) is Parameters else {}
+    if not weight.get("is_stored_matrix") or needs_pytorch(inputs):
+        return None
     if not torch.compiler.is_compiling():
-        writing.note_capture(weight.frame)
-    return not (
+        writing.note_capture(weight["frame"])
+    return weight["frame"], weight["coding"]
+
+
+def needs_pytorch(inputs: torch.Tensor) -> bool:
+    return bool(
         inputs.is_nested
         or inputs.layout != torch.strided
         or forward_ad._current_level >= 0
@@ -33,22 +82,23 @@ def takes_short_way(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
 
 class FusedLinear(nn.Linear):  # type: ignore[misc]
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        weight, bias = self.weight, self.bias
-        if not isinstance(bias, CompressedTensor) and takes_short_way(input, weight):
-            return operators.linear(input, weight.frame, weight.coding, bias)
-        return nn.functional.linear(input, weight, bias)
+        bias, found = self.bias, short_way(self, input)
+        if found is None or isinstance(bias, CompressedTensor):
+            return nn.functional.linear(input, self.weight, bias)
+        return operators.linear(input, *found, bias)
 
 
 class FusedEmbedding(nn.Embedding):  # type: ignore[misc]
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        weight = self.weight
-        if self.max_norm is None and takes_short_way(input, weight):
-            return operators.embedding(weight.frame, weight.coding, input)
-        return super().forward(input)
+        found = short_way(self, input)
+        if found is None or self.max_norm is not None:
+            return super().forward(input)
+        return operators.embedding(*found, input)
 
 
 def set_class(module: nn.Module, *, fused: bool) -> None:
-    has_frame = isinstance(module._parameters.get("weight"), CompressedTensor)
+    is_short = fused and isinstance(module._parameters.get("weight"), CompressedTensor)
     for plain, short in ((nn.Linear, FusedLinear), (nn.Embedding, FusedEmbedding)):
-        if type(module) in (plain, short):
-            module.__class__ = short if fused and has_frame else plain
+        if type(module) is short or (type(module) is plain and is_short):
+            module.__class__ = short if is_short else plain
+            module._parameters = (Parameters if is_short else dict)(module._parameters)

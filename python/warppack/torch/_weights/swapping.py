@@ -34,7 +34,11 @@ def become(tensor: torch.Tensor, values: torch.Tensor) -> None:
     vars(other).update(attributes_of(tensor))
     torch._C._swap_tensor_impl(tensor, other)
     tensor.__class__, other.__class__ = other.__class__, tensor.__class__
-    tensor.__dict__, other.__dict__ = other.__dict__, tensor.__dict__
+    # In place, since a fused layer holds its weight's dict.
+    ours, theirs = dict(vars(tensor)), dict(vars(other))
+    for own, attributes in ((tensor, theirs), (other, ours)):
+        vars(own).clear()
+        vars(own).update(attributes)
     if gradient is not None:
         gradient.data = gradient.to(tensor.device, tensor.dtype)
         tensor.grad = gradient if gradient.shape == tensor.shape else None

@@ -47,6 +47,12 @@ class CompressedTensor(FramedTensor):
             return  # As after `weight.data += change`.
         swapping.become(self, values)
 
+    def __setattr__(self, name: str, value: Any) -> None:  # noqa: ANN401
+        if name == "__dict__":  # From `swap_tensors`. A fused layer must let go of the earlier one.
+            earlier, value = value, dict(value)
+            earlier.clear()
+        super().__setattr__(name, value)
+
     def _memory(self) -> torch.Tensor:
         if self.plain_copy is None or self._is_param:
             raise UsageError(NO_MEMORY)
@@ -62,6 +68,13 @@ class CompressedTensor(FramedTensor):
         if frames.is_traced(self.frame):
             return super().untyped_storage()
         return self.frame.untyped_storage()[:1]
+
+    def share_memory_(self) -> "CompressedTensor":
+        self.frame.share_memory_()
+        return self
+
+    def is_shared(self) -> bool:
+        return bool(self.frame.is_shared())
 
     def __dlpack__(self, *_: object, **__: object) -> NoReturn:
         raise UsageError(NO_MEMORY)
