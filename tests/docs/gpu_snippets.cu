@@ -4,6 +4,7 @@
 #include "snippets/columns.inc"
 #include "snippets/fields.inc"
 #include "snippets/kernels.inc"
+#include "snippets/linear.inc"
 #include "snippets/pipelines.inc"
 #include "snippets/readme.inc"
 #include "snippets/tables.inc"
@@ -23,6 +24,11 @@ void tensor(input_bytes values, output_bytes restored, cudaStream_t stream) {
 
 void difference(input_bytes values, output_bytes restored, cudaStream_t stream) {
 #include "snippets/differences_1.inc"
+}
+
+void layer(input_bytes values, input_bytes input, input_bytes bias, output_bytes output,
+           std::size_t rows, cudaStream_t stream) {
+#include "snippets/linear_1.inc"
 }
 
 void field(input_bytes values, cudaStream_t stream) {
