@@ -1,6 +1,7 @@
 """Compressing a model's weights one by one, as transformers' loader sets them."""
 
 import contextlib
+import ctypes
 import os
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,9 @@ from warppack.torch._weights import compress_parameter
 READS_IN_TURN = "HF_DEACTIVATE_ASYNC_LOAD"
 # From this size on, PyTorch gets a tensor's GPU memory from the driver as a block of its own.
 OWN_BLOCK_BYTES = 10 << 20
+# On a CPU, smaller weights leave too little to be worth the call.
+TRIMMED_BYTES = 1 << 20
+C_LIBRARY = ctypes.CDLL(None)
 
 
 @contextlib.contextmanager
@@ -30,14 +34,13 @@ def reading_in_turn() -> Iterator[None]:
             os.environ[READS_IN_TURN] = earlier
 
 
-def compress_tightly(module: nn.Module, name: str, parameter: nn.Parameter, fused: bool) -> None:
-    """A frame that is cut from a plain weight's cached block would keep all of that block."""
-    has_own_block = parameter.is_cuda and parameter.nbytes >= OWN_BLOCK_BYTES
-    if has_own_block:
-        torch.cuda.empty_cache()
-    compress_parameter(module, name, fused=fused)
-    if has_own_block:
-        torch.cuda.empty_cache()
+def give_back_free_memory(parameter: nn.Parameter) -> None:
+    """Frames would be cut from the blocks that plain weights left, and keep all of those."""
+    if parameter.is_cuda:
+        if parameter.nbytes >= OWN_BLOCK_BYTES:
+            torch.cuda.empty_cache()
+    elif parameter.nbytes >= TRIMMED_BYTES and hasattr(C_LIBRARY, "malloc_trim"):
+        C_LIBRARY.malloc_trim(ctypes.c_size_t(0))
 
 
 @contextlib.contextmanager
@@ -57,7 +60,9 @@ def compressing_on_arrival(elements: int, tied_rows: int | None, *, fused: bool)
             # The owner decides the codec. Changing that at the end would raise the peak of memory.
             owner = nn.Linear(1, 1, device="meta") if is_tied else module
             owner._parameters[name] = parameter  # PyTorch does so only after its hooks.
-            compress_tightly(owner, name, parameter, fused)
+            give_back_free_memory(parameter)
+            compress_parameter(owner, name, fused=fused)
+            give_back_free_memory(parameter)
 
     with reading_in_turn(), register_module_parameter_registration_hook(arrive):
         yield
