@@ -118,6 +118,7 @@ product_call checked_product(const descriptor& weights, std::span<const std::byt
            .output = reinterpret_cast<u16*>(operands.output.data()),
            .batch = batch,
            .passes = planned.passes,
+           .block_bands = planned.block_bands,
            .slices = planned.slices,
            .slice_panels = planned.slice_panels,
            .partial_sums = sums_in(workspace, planned.workspace_bytes)},

@@ -40,6 +40,7 @@ struct product_job {
   u16* output;
   u32 batch;   ///< The rows of the input.
   u32 passes;  ///< Blocks that have the same weights and other rows of the input.
+  u32 block_bands;
 
   /// Each band is summed in so many slices, of `slice_panels` but for the last.
   u32 slices;

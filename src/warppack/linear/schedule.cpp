@@ -34,9 +34,21 @@ schedule make_schedule(const packed_matrix& weights, u32 batch,
       ceil_div(weights.panels_across(), wanted * shape.step_panels) * shape.step_panels;
   const u32 slices = ceil_div(weights.panels_across(), slice_panels);
 
-  if (shape != staged || slices == 1) return {shape, passes, slices, slice_panels, units, 0};
+  if (shape != staged) return {shape, passes, shape.bands, slices, slice_panels, units, 0};
+
+  // If all blocks are resident, the fullest multiprocessor sets the time, so they share evenly.
+  const u64 places = greater<u64>(resident / shape.bands / (u64{passes} * slices), 1);
+  const auto block_bands = static_cast<u32>(
+      std::clamp<u64>(ceil_div<u64>(weights.bands(), places), shape.bands / 2, shape.bands));
+  const u64 blocks = u64{ceil_div(weights.bands(), block_bands)} * passes * slices;
   const u64 shares = u64{slices} * weights.bands() * groups * pack::panel_shares;
-  return {shape, passes, slices, slice_panels, units * slices, (shares + 1) * sizeof(sum_share)};
+  return {shape,
+          passes,
+          block_bands,
+          slices,
+          slice_panels,
+          blocks,
+          slices == 1 ? 0 : (shares + 1) * sizeof(sum_share)};
 }
 
 u32 row_limit(const packed_matrix& weights, engine::cuda::device_limits limits) {

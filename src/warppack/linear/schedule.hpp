@@ -30,6 +30,7 @@ inline constexpr kernel_shape staged{8, 8, 2};
 struct schedule {
   kernel_shape shape;
   u32 passes;
+  u32 block_bands;
   u32 slices;
   u32 slice_panels;
   u64 blocks;

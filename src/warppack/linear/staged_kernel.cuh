@@ -3,6 +3,7 @@
 #pragma once
 
 #include "warppack/linear/product.cuh"
+#include "warppack/simt/copy.cuh"
 
 namespace warppack::linear {
 
@@ -65,32 +66,45 @@ class input_feed {
 
 /// Like `packed_panels`, for a warp's part of shared memory.
 template <form Form>
-struct staged_panels {
-  alignas(16) std::byte panels[staged.step_panels * pack::panel_bytes(Form)];
-  alignas(16) std::byte bases_and_misses[pack::band_rows + 4 * simt::warp_size];
-
+class staged_panels {
+ public:
   WARPPACK_DEVICE void request(const packed_matrix& matrix, stored_tile tile, u32 first_panel) {
     const u32 own = 16 * simt::warp{}.lane();
-    const std::byte* const from = start_of_panel<Form>(matrix, tile, first_panel) + own;
+    const u32 shift = shift_of(matrix, tile);
+    const std::byte* const from = start_of_panel<Form>(matrix, tile, first_panel);
     WARPPACK_UNROLL
-    for (u32 at = 0; at < sizeof panels; at += 16 * simt::warp_size) {
-      if (own + at < sizeof panels) simt::copy_16_async(panels + own + at, from + at);
+    for (u32 at = 0; at < sizeof panels_; at += 16 * simt::warp_size) {
+      const bool is_inner = at > 0 && at + 16 * simt::warp_size <= step_bytes;
+      if (!is_inner && own + at - shift >= step_bytes) continue;
+      simt::copy_16_async(panels_ + own + at, from + own + at - shift);
     }
     if (own > 4 * lesser(tile.miss_room(), simt::warp_size)) return;
     const u32 at = own == 0 ? section_at : tile.misses_at() + own - pack::band_rows;
-    simt::copy_16_async(bases_and_misses + own, tile.start(matrix) + at);
+    simt::copy_16_async(bases_and_misses_ + own, tile.start(matrix) + at);
   }
 
   WARPPACK_DEVICE pack::share take(const packed_matrix& matrix, stored_tile tile, u32 first_panel,
                                    u32 i) const {
     const u32 lane = simt::warp{}.lane();
-    const auto* const misses = reinterpret_cast<const u32*>(bases_and_misses + pack::band_rows);
-    return restore<Form>(
-        matrix, tile, first_panel + i,
-        load_share<Form, simt::space::shared>(panels + i * pack::panel_bytes(Form)),
-        pack::share_bases::read(bases_and_misses, lane),
-        {lane < tile.miss_room() ? misses[lane] : 0});
+    const std::byte* const panel = panels_ + shift_of(matrix, tile) + i * pack::panel_bytes(Form);
+    const auto* const misses = reinterpret_cast<const u32*>(bases_and_misses_ + pack::band_rows);
+    return restore<Form>(matrix, tile, first_panel + i,
+                         load_share<Form, simt::space::shared>(panel),
+                         pack::share_bases::read(bases_and_misses_, lane),
+                         {lane < tile.miss_room() ? misses[lane] : 0});
   }
+
+ private:
+  static constexpr u32 line_bytes = 128;
+  static constexpr u32 step_bytes = staged.step_panels * pack::panel_bytes(Form);
+
+  /// Panels keep their place within a cache line, or each copy would write in several turns.
+  WARPPACK_DEVICE static u32 shift_of(const packed_matrix& matrix, stored_tile tile) {
+    return simt::misalignment(tile.start(matrix) + panels_at, line_bytes);
+  }
+
+  alignas(16) std::byte panels_[step_bytes + line_bytes];
+  alignas(16) std::byte bases_and_misses_[2 * line_bytes];
 };
 
 WARPPACK_HOST_DEVICE u32 partial_sums_of_slice(const product_job& job) {
@@ -113,8 +127,11 @@ struct staged_kernel {
     const simt::block block;
     const u32 first_group = block.index() % job.passes * staged.groups;
     const u32 number = block.index() / job.passes % job.slices;
-    const u32 band =
-        block.index() / job.passes / job.slices * staged.bands + simt::warp_index(block);
+    const u32 in_block = simt::warp_index(block);
+    // A warp with a band past the last only helps to copy the input.
+    const u32 band = in_block < job.block_bands
+                         ? block.index() / job.passes / job.slices * job.block_bands + in_block
+                         : job.weights.bands();
     const slice panels = slice::of<staged.step_panels>(job, number);
     simt::let_next_launch_start();
     warm_up(job.weights, band, panels.first);
@@ -145,11 +162,12 @@ struct staged_kernel {
     auto& own = shared.weights[simt::warp_index(block)];
     input_feed<max_threads> feed(job, first_group, panels.first);
     band_index<1> index(matrix, band, panels.first);
+    const bool has_band = band < matrix.bands();
     stored_tile next{};
     const auto request = [&](u32 first, u32 turn) {
       if (first >= panels.steps_end) return;
       next = index.tiles_with(matrix, first).at[0];
-      if (next.is_packed()) own[turn].request(matrix, next, first);
+      if (has_band && next.is_packed()) own[turn].request(matrix, next, first);
       feed.request(shared.input[turn]);
     };
 
@@ -162,7 +180,7 @@ struct staged_kernel {
       simt::wait_for_copies();
       block.sync();  // This step has arrived, and nobody still reads the last one.
       request(first + staged.step_panels, turn ^ 1);
-      if (!tile.is_packed()) {
+      if (!has_band || !tile.is_packed()) {
         skipped_steps = true;
         continue;
       }
@@ -175,7 +193,7 @@ struct staged_kernel {
         }
       }
     }
-    add_the_rest<Form>(job, index, panels, skipped_steps, first_group, sums);
+    if (has_band) add_the_rest<Form>(job, index, panels, skipped_steps, first_group, sums);
   }
 };
 
