@@ -266,3 +266,24 @@ def test_an_embedding_of_any_shape_looks_many_rows_up(device, shape):
     plain = with_plain_twin(table)
     tokens = torch.randint(shape[0], (1 + 400_000 // shape[1],), device=device)
     assert torch.equal(table(tokens), plain(tokens))
+
+
+@pytest.mark.parametrize(("count", "is_worth_it"), [(1, False), (5, True)])
+def test_weights_that_are_decoded_together_count_together(count, is_worth_it):
+    layer = nn.TransformerEncoderLayer(256, 4, 1024, dtype=torch.bfloat16)
+    model = nn.ModuleList(copy.deepcopy(layer) for _ in range(count))
+    compress_weights(model)
+    assert is_compressed(model[0].linear1.weight) == is_worth_it
+
+
+@both_ways
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("layout", [torch.strided, torch.jagged])
+def test_nested_inputs_work(device, fused, mode, layout):
+    model = layers(device)
+    plain = with_plain_twin(model, fused=fused)
+    parts = [torch.randn(rows, 512, device=device, dtype=torch.bfloat16) for rows in (2, 3)]
+    with mode():
+        x = torch.nested.nested_tensor(parts, layout=layout)
+        assert_agree(model(x).unbind()[1], plain(x).unbind()[1], fused=fused)

@@ -23,9 +23,9 @@ def error_of(values, exact):
 @pytest.mark.parametrize("rows", [1, 13, 300])
 def test_products_in_slabs_are_as_exact_as_plain_ones(device, dtype, bias, rows):
     torch.manual_seed(1)
-    layer = nn.Linear(1020, 1100, bias, device, dtype).requires_grad_(False)
+    layer = nn.Linear(1020, 1100, bias).requires_grad_(False)
     nn.init.normal_(layer.weight, std=0.03)
-    plain = with_plain_twin(layer, fused=True)
+    plain = with_plain_twin(layer.to(device, dtype), fused=True)
     assert is_packed(layer.weight) == (dtype != torch.float32)
     assert_same_weights(layer, plain)
     x = torch.randn(rows, 1020, device=device, dtype=dtype, requires_grad=True)

@@ -89,13 +89,14 @@ def test_a_traced_model_gives_the_same_outputs(device, fused, mode, trace):
 
 
 @both_ways
-def test_inductor_runs_any_length_and_sees_writes(device, fused):
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_inductor_runs_any_length_and_sees_writes(device, fused, dynamic):
     model, tokens, _ = mixed(device, fused)
-    compiled = torch.compile(model, fullgraph=True, dynamic=True)
+    compiled = torch.compile(model, fullgraph=True, dynamic=dynamic)
     with torch.inference_mode():
-        for own in (tokens, tokens.repeat(1, 3)):
+        for own in (tokens.repeat(1, 3), tokens, tokens):
             assert_agree(compiled(own), model(own), fused=True)
-        model.layers[1].weight.neg_()
+        model.layers[1].weight.neg_()[::2, ::50] = 0  # Its frame changes size.
         assert_agree(compiled(tokens), model(tokens), fused=True)
     assert_agree(model.to(device).float()(tokens), compiled(tokens), fused=True)
 

@@ -13,6 +13,7 @@ from warppack._elements import number_named
 
 PACKED_BITS = {torch.bfloat16: (12,), torch.float16: (12, 15)}
 PACKED_TILE_ROWS = 16
+PACKED_PANEL = (PACKED_TILE_ROWS, 64)  # A matrix is padded to whole ones.
 PACKED_SLACK = 1.015  # Beyond this, values outside their row's range slow the kernel down.
 WIDE_FLOATS = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
 
@@ -59,8 +60,11 @@ class Coding:
         return describe(number_named(self.dtype_name), shape, request)
 
     def suits(self, frame_bytes: int) -> bool:
-        most = self.nbytes * self.packed_bits / 16 * PACKED_SLACK if self.packed_bits else math.inf
-        return frame_bytes < min(most, self.nbytes)
+        if not self.packed_bits:
+            return frame_bytes < self.nbytes
+        sides = zip(self.matrix_shape, PACKED_PANEL, strict=True)
+        cells = math.prod(-(-size // unit) * unit for size, unit in sides)
+        return frame_bytes < min(cells * self.packed_bits / 8 * PACKED_SLACK, self.nbytes)
 
     def with_slabs_of(self, size: int) -> "Coding":
         return replace(self, slab_bytes=size)

@@ -117,6 +117,8 @@ def mutate(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN4
 
 def decompose(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
     """Only in inference mode do these arrive whole. Some give views, or go by `requires_grad`."""
+    if any(isinstance(own, torch.Tensor) and own.is_nested for own in given):
+        return read(operator, given, named)  # Those have kernels of their own.
     if operator.is_view:  # Its caller has yet to note the result as a view.
         return operator._op_dk(COMPOSITE, *given, **named)
     with torch.overrides.enable_reentrant_dispatch():

@@ -12,7 +12,15 @@ from warppack.torch._weights.coding import coding_from
 from warppack.torch._weights.operators import Geometry
 from warppack.torch._weights.plain_copy import PlainCopy
 
-OWN_ATTRIBUTES = ("frame", "coding", "_placing", "is_stored_matrix", "plain_copy", "_is_param")
+OWN_ATTRIBUTES = (
+    "frame",
+    "coding",
+    "_placing",
+    "is_stored_matrix",
+    "plain_copy",
+    "parameter_attributes",
+    "_is_param",
+)
 NO_MEMORY = "a compressed weight has no memory that this code can use; give it weight.clone()"
 
 
@@ -27,6 +35,7 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
     _placing: tuple[int, torch.dtype]
     is_stored_matrix: bool  # Whether it is the frame's whole matrix.
     plain_copy: PlainCopy | None = None
+    parameter_attributes: dict[str, Any] | None = None  # Of the one that it is a view of.
     _is_param = False  # As nn.Parameter marks a subclass.
 
     def __new__(
@@ -71,8 +80,10 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
     def alias(self, geometry: Geometry, dtype: torch.dtype) -> Self:
         with in_mode_of(self):
             made = type(self)(self.frame, self.coding, geometry, dtype)
-        if self.plain_copy is not None and not self._is_param:
-            made.plain_copy = self.plain_copy
+        if self._is_param:
+            made.parameter_attributes = self.__dict__
+        else:
+            made.parameter_attributes, made.plain_copy = self.parameter_attributes, self.plain_copy
         return made
 
     def give_plain_copy(self) -> None:

@@ -35,6 +35,17 @@ def weights_of(model: nn.Module, min_bytes: int) -> list[Weight]:
     ]
 
 
+def note_groups(model: nn.Module, weights: list[Weight]) -> None:
+    """On their fused path, PyTorch's transformers give all weights of a layer to one operator."""
+    by_id = {id(own.parameter): own for own in weights}
+    for module in model.modules():
+        if isinstance(module, nn.TransformerEncoderLayer | nn.MultiheadAttention):
+            group = [by_id[id(own)] for own in module.parameters() if id(own) in by_id]
+            for own in group:
+                size = sum(member.parameter.nbytes for member in group)
+                own.group_bytes = max(own.group_bytes, size)
+
+
 def by_device(weights: list[Weight]) -> list[list[Weight]]:
     devices = {own.parameter.device for own in weights}
     return [[own for own in weights if own.parameter.device == device] for device in devices]
@@ -49,7 +60,7 @@ def temporary_bytes(weight: Weight) -> int:
     coding = weight.coding
     if coding is None or weight.is_only_looked_up():
         return 0
-    size = min(coding.nbytes, coding.slab_bytes or coding.nbytes)
+    size = weight.group_bytes or min(coding.nbytes, coding.slab_bytes or coding.nbytes)
     return size if size > NEGLIGIBLE_BYTES else 0
 
 
@@ -123,6 +134,7 @@ def compress_weights(
     """
     target = None if device is None else torch.empty(0, device=device).device
     weights = weights_of(model, min_bytes)
+    note_groups(model, weights)
     held = CompressedWeights(weights)
     were_plain = [own for own in weights if not own.coding]
     try:

@@ -31,6 +31,7 @@ class Weight:
 
     parameter: torch.Tensor
     owners: list[tuple[nn.Module, str]] = field(default_factory=list)
+    group_bytes: int = 0  # Of all that one operator reads with it, if there are others.
 
     @property
     def coding(self) -> Coding | None:

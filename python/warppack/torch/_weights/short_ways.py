@@ -16,21 +16,23 @@ from warppack.torch._weights.tensor import CompressedTensor
 
 
 class Parameters(dict[str, Any]):
-    """A layer's parameters, with the attributes of its weight at hand however that is replaced.
+    """A layer's parameters. However its weight is replaced, `shortcut` has that one's attributes.
 
-    Compiled code that reads the weight itself checks it in Python before each run.
+    Compiled code that read the weight itself would check it in Python before each run. Plain dicts
+    cost it almost nothing, since it checks only whether they have changed.
     """
 
-    def __init__(self, *given: Any) -> None:  # noqa: ANN401
-        super().__init__(*given)
+    def __init__(self, named: dict[str, Any], shortcut: dict[str, Any]) -> None:
+        super().__init__(named)
+        self._shortcut = shortcut
         self._follow()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parameters, (dict(self),)
+        return dict, (dict(self),)
 
     def _follow(self) -> None:
         weight = self.get("weight")
-        self.of_weight = vars(weight) if isinstance(weight, CompressedTensor) else {}
+        self._shortcut["weight"] = vars(weight) if isinstance(weight, CompressedTensor) else {}
 
 
 def following(change: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,8 +61,7 @@ def short_way(module: nn.Module, inputs: torch.Tensor) -> tuple[torch.Tensor, st
     """The frame and its coding, unless PyTorch needs to see the layer as its own operator."""
     if torch.is_grad_enabled() or type(inputs) is not torch.Tensor:
         return None
-    parameters = module._parameters
-    weight = parameters.of_weight if type(parameters) is Parameters else {}
+    weight = module._shortcut["weight"] if type(module._parameters) is Parameters else {}
     if not weight.get("is_stored_matrix") or needs_pytorch(inputs):
         return None
     if not torch.compiler.is_compiling():
@@ -76,11 +77,27 @@ def needs_pytorch(inputs: torch.Tensor) -> bool:
         or torch._C._is_any_autocast_enabled()
         or torch._C._are_functorch_transforms_active()
         or torch.jit.is_tracing()
-        or torch.compiler.is_exporting()
+        or torch.compiler._is_exporting_flag  # PyTorch 2.11 compiles is_exporting() as True.
     )
 
 
-class FusedLinear(nn.Linear):  # type: ignore[misc]
+class FusedLayer(nn.Module):  # type: ignore[misc]
+    _parameters: dict[str, Any]
+
+    def make_shortcut(self) -> None:
+        # The layer holds it too, since PyTorch 2.11 does not check the attributes of a dict.
+        self._shortcut: dict[str, Any] = {}
+        self._parameters = Parameters(self._parameters, self._shortcut)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: own for name, own in super().__getstate__().items() if name != "_shortcut"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.make_shortcut()
+
+
+class FusedLinear(FusedLayer, nn.Linear):  # type: ignore[misc]
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         bias, found = self.bias, short_way(self, input)
         if found is None or isinstance(bias, CompressedTensor):
@@ -88,7 +105,7 @@ class FusedLinear(nn.Linear):  # type: ignore[misc]
         return operators.linear(input, *found, bias)
 
 
-class FusedEmbedding(nn.Embedding):  # type: ignore[misc]
+class FusedEmbedding(FusedLayer, nn.Embedding):  # type: ignore[misc]
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         found = short_way(self, input)
         if found is None or self.max_norm is not None:
@@ -101,4 +118,7 @@ def set_class(module: nn.Module, *, fused: bool) -> None:
     for plain, short in ((nn.Linear, FusedLinear), (nn.Embedding, FusedEmbedding)):
         if type(module) is short or (type(module) is plain and is_short):
             module.__class__ = short if is_short else plain
-            module._parameters = (Parameters if is_short else dict)(module._parameters)
+            module._parameters = dict(module._parameters)
+            vars(module).pop("_shortcut", None)
+            if is_short:
+                module.make_shortcut()

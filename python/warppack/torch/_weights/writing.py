@@ -25,6 +25,13 @@ def retire(frame: torch.Tensor) -> None:
     frame.is_retired = True
 
 
+def have_frame_checked_again(tensor: FramedTensor) -> None:
+    """Compiled code looks at a frame's size only when the dict that holds it has changed."""
+    attributes: Any = vars(tensor) if tensor._is_param else tensor.parameter_attributes
+    if attributes is not None and "frame" in attributes:
+        attributes["frame"] = attributes.pop("frame")
+
+
 def written_by(operator: Operator, given: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
     parameters = operator._schema.arguments
     values = dict(zip((own.name for own in parameters), given, strict=False)) | named
@@ -71,6 +78,7 @@ def write(
             own.frame[: len(coded[key])] = coded[key]
         else:
             own.frame.data = coded[key]
+            have_frame_checked_again(own)
         PlainCopy.follow_write(own.frame, values[key])
     originals = {id(views[id(own)]): own for own in targets}
     return tree_map_only(torch.Tensor, lambda own: originals.get(id(own), own), results)
