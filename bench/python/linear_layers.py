@@ -5,7 +5,6 @@ import itertools
 import statistics
 import time
 import traceback
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -18,6 +17,7 @@ WARM_UPS, RUNS = 2, 7
 
 Shape = tuple[int, int]
 Tensors = list[torch.Tensor]
+Stream = torch.cuda.Stream | None
 
 
 @dataclass
@@ -48,46 +48,51 @@ def make_copies(shapes: list[Shape], copies: int, given: argparse.Namespace) -> 
     return model
 
 
-def time_on_gpu(run: Callable[[], Tensors], stream: torch.cuda.Stream) -> Timed:
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        run()  # Kernels are loaded, and cuBLAS gets its workspace, outside the capture.
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
-        outputs = run()
-    for _ in range(WARM_UPS):
-        graph.replay()
-    for own in outputs:
-        own.fill_(torch.nan)
-    marks = [torch.cuda.Event(enable_timing=True) for _ in range(RUNS + 1)]
-    marks[0].record()
-    for mark in marks[1:]:
-        graph.replay()
-        mark.record()
-    torch.cuda.synchronize()
-    seconds = (start.elapsed_time(end) / 1e3 for start, end in itertools.pairwise(marks))
-    return Timed(statistics.median(seconds), [own.clone() for own in outputs])
+class Pass:
+    """Through all copies of the matrices. On a GPU it is a graph."""
+
+    def __init__(self, model: nn.ModuleList, inputs: Tensors, stream: Stream) -> None:
+        self._model, self._inputs, self._graph = model, inputs, None
+        if stream is None:
+            self._call()
+            return
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            self._call()  # Kernels are loaded, and cuBLAS gets its workspace, outside the capture.
+        self._graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self._graph, stream=stream):
+            self._call()
+
+    def _call(self) -> None:
+        for copy in self._model:
+            self.outputs = [layer(x) for layer, x in zip(copy, self._inputs, strict=True)]
+
+    def seconds_for_a_copy(self) -> float:
+        for own in self.outputs:
+            own.fill_(torch.nan)
+        if self._graph is None:
+            start = time.perf_counter()
+            self._call()
+            return (time.perf_counter() - start) / len(self._model)
+        before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        self._graph.replay()  # It hides the next one's launch.
+        before.record()
+        self._graph.replay()
+        after.record()
+        after.synchronize()
+        return float(before.elapsed_time(after) / 1e3 / len(self._model))
 
 
-def time_on_cpu(run: Callable[[], Tensors]) -> Timed:
-    seconds = []
-    for _ in range(WARM_UPS + RUNS):
-        start = time.perf_counter()
-        outputs = run()
-        seconds.append(time.perf_counter() - start)
-    return Timed(statistics.median(seconds[WARM_UPS:]), outputs)
-
-
-def time_copies(model: nn.ModuleList, inputs: Tensors, stream: torch.cuda.Stream | None) -> Timed:
-    """The seconds for one copy, and the last copy's outputs."""
-
-    def run() -> Tensors:
-        for copy in model:
-            outputs = [layer(x) for layer, x in zip(copy, inputs, strict=True)]
-        return outputs
-
-    timed = time_on_cpu(run) if stream is None else time_on_gpu(run, stream)
-    return Timed(timed.seconds / len(model), timed.outputs)
+def time_in_turns(passes: dict[str, Pass]) -> dict[str, Timed]:
+    """A GPU slows down as it works, so whichever came first would have an advantage."""
+    rounds = [
+        {variant: own.seconds_for_a_copy() for variant, own in passes.items()}
+        for _ in range(WARM_UPS + RUNS)
+    ]
+    return {
+        variant: Timed(statistics.median(each[variant] for each in rounds[WARM_UPS:]), own.outputs)
+        for variant, own in passes.items()
+    }
 
 
 def error_of(outputs: Tensors, exact: Tensors) -> float:
@@ -108,38 +113,26 @@ def compare(variant: str, own: Timed, plain: Timed, exact: Tensors) -> tuple[str
 
 
 @torch.no_grad()
-def measure_matrices(
-    name: str, given: argparse.Namespace, stream: torch.cuda.Stream | None
-) -> bool:
+def measure_matrices(name: str, given: argparse.Namespace, stream: Stream) -> bool:
     shapes = shapes_of(name, TINY if given.tiny else LLAMA_3_8B)
     size = sum(2 * outputs * inputs for outputs, inputs in shapes)
     copies = -(-(given.mib << 20) // size)
     title = name if len(shapes) > 1 else f"{name} {shapes[0][0]}x{shapes[0][1]}"
-    plain = make_copies(shapes, copies, given)
-    models, is_right = {}, True
-    for variant in (own for own in given.variants if own != "plain"):
-        model = make_copies(shapes, copies, given)
-        try:
-            share = 1 - hold_as(variant, model) / (copies * size)
-        except Exception:
-            traceback.print_exc()
-            is_right = False
-            continue
-        models[variant] = model
+    models = {
+        own: make_copies(shapes, copies, given) for own in dict.fromkeys(["plain", *given.variants])
+    }
+    others, is_right = [variant for variant in models if variant != "plain"], True
+    for variant in others:
+        share = 1 - hold_as(variant, models[variant]) / (copies * size)
         print(f"{title}: {copies} copies take {share:.3f} of their memory as {variant}")
     for rows in given.rows:
         inputs = [torch.randn(rows, own, device=given.device).bfloat16() for _, own in shapes]
-        exact = [
-            x.double() @ own.weight.double().T for x, own in zip(inputs, plain[-1], strict=True)
-        ]
-        yardstick = time_copies(plain, inputs, stream)
-        words = [f"{title}, {rows:4} rows: plain {yardstick.seconds * 1e6:7.1f} us"]
-        for variant, model in models.items():
-            try:
-                text, holds = compare(variant, time_copies(model, inputs, stream), yardstick, exact)
-            except Exception:
-                traceback.print_exc()
-                text, holds = f"{variant} FAILED", False
+        timed = time_in_turns({key: Pass(own, inputs, stream) for key, own in models.items()})
+        layers = zip(inputs, models["plain"][-1], strict=True)
+        exact = [x.double() @ own.weight.double().T for x, own in layers]
+        words = [f"{title}, {rows:4} rows: plain {timed['plain'].seconds * 1e6:7.1f} us"]
+        for variant in others:
+            text, holds = compare(variant, timed[variant], timed["plain"], exact)
             words.append(text)
             is_right &= holds
         print(*words, sep="; ")

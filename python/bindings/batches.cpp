@@ -42,33 +42,17 @@ void run_chunks(const batch::chunk_options& options, chunk_task task, extent tab
   on_host.at(static_cast<u32>(task))(tuned, chunks, on.threads());
 }
 
-/// Frames and their outputs, ready to be decoded any number of times.
-class frame_set {
- public:
-  using task = std::tuple<descriptor, extent, extent>;
-
-  frame_set(const std::vector<task>& tasks, place where) {
-    for (const auto& [described, frame, values] : tasks) {
-      tasks_.push_back({described, span_of(frame), {span_of(values)}});
-    }
-    const entered on(where);
-    if (!on.is_gpu()) return;
-    launches_.emplace(tasks_, on.stream());
-    engine::cuda::synchronize(on.stream());
+void decompress_frames(const std::vector<std::tuple<descriptor, extent, extent>>& given,
+                       place where) {
+  std::vector<decode_task> tasks;
+  tasks.reserve(given.size());
+  for (const auto& [described, frame, values] : given) {
+    tasks.push_back({described, span_of(frame), {span_of(values)}});
   }
-
-  /// On a GPU, only one that `waits` reports damage. The set must outlast the work.
-  void decompress(place where, bool waits) const {
-    const entered on(where);
-    if (!launches_) return cpu::decompress(tasks_, on.threads());
-    launches_->decompress_async(on.stream());
-    if (waits) launches_->wait_and_check(on.stream());
-  }
-
- private:
-  std::vector<decode_task> tasks_;
-  std::optional<cuda::decode_batch> launches_;
-};
+  const entered on(where);
+  if (on.is_gpu()) return cuda::decompress(tasks, on.stream());
+  cpu::decompress(tasks, on.threads());
+}
 
 }  // namespace
 
@@ -87,9 +71,7 @@ void bind_batches(nb::module_& module) {
   module.def("explain_chunk_status",
              [](u32 status) { return batch::explain(static_cast<batch::chunk_status>(status)); });
 
-  nb::class_<frame_set>(module, "FrameSet")
-      .def(nb::init<const std::vector<frame_set::task>&, place>(), without_gil())
-      .def("decompress", &frame_set::decompress, without_gil());
+  module.def("decompress_frames", decompress_frames, without_gil());
 }
 
 }  // namespace warppack::python

@@ -115,6 +115,21 @@ def test_appends_open_without_the_last_which_is_unfinished():
         check(file["counts"], file["heights"])
 
 
+def weights_to_pickle(torch):
+    counts = torch.from_numpy(np.resize(COUNTS, (16, 512)))
+    floats = {"packed": torch.bfloat16, "packed_f16": torch.float16, "f32": torch.float32}
+    return {name: (counts + 1).to(own) for name, own in floats.items()} | {"i16": counts}
+
+
+def test_pickled_compressed_weights_open():
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("warppack.torch")
+    found = torch.load(GOLDEN / "weights.pt", weights_only=True)
+    for name, values in weights_to_pickle(torch).items():
+        assert found[name].frame.nbytes < values.nbytes
+        assert torch.equal(found[name], values)
+
+
 def test_a_pickled_frame_opens():
     frame = pickle.loads((GOLDEN / "1.pickle").read_bytes())
     check(COUNTS, warppack.decompress(frame))

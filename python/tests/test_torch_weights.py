@@ -10,6 +10,7 @@ from torch_weights import (
     both_ways,
     compress_weights,
     is_compressed,
+    is_packed,
     language,
     layers,
     nn,
@@ -161,6 +162,28 @@ def test_a_matrix_stays_plain_if_decoding_it_costs_more_than_it_saves():
     held = compress_weights(model)
     assert [is_compressed(own.weight) for own in model] == [True, True, True, False]
     assert held.nbytes < 0.85 * held.uncompressed_nbytes
+
+
+def test_a_matrix_that_would_stay_plain_is_never_coded_whole():
+    model = nn.Sequential(*layers(count=2), nn.Linear(512, 8192, dtype=torch.bfloat16))
+    with torch.profiler.profile(profile_memory=True) as run:
+        compress_weights(model)
+    assert max(event.self_cpu_memory_usage for event in run.events()) < 1 << 20
+    assert [is_compressed(own.weight) for own in model] == [True, True, False]
+
+
+def test_a_gpu_gives_the_same_bits_from_small_and_large_matrices(gpu):
+    model = nn.Sequential(
+        *(nn.Linear(2048, 2100) if i % 2 == 0 else nn.Linear(2100, 2048) for i in range(8)),
+        nn.Linear(2048, 512),
+    )
+    plain = with_plain_twin(model.to(gpu, torch.bfloat16))
+    assert all(is_compressed(own.weight) for own in model)
+    assert [is_packed(own.weight) for own in model] == [False] * 8 + [True]
+    for rows in (1, 9, 300):
+        x = torch.randn(rows, 2048, device=gpu, dtype=torch.bfloat16, requires_grad=True)
+        assert torch.equal(model(x), plain(x))
+        assert torch.equal(*(torch.autograd.grad(own(x).sum(), x)[0] for own in (model, plain)))
 
 
 def test_the_largest_temporary_is_counted():

@@ -21,15 +21,17 @@ def error_of(values, exact):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
 @pytest.mark.parametrize("bias", [False, True])
 @pytest.mark.parametrize("rows", [1, 13, 300])
-def test_products_in_slabs_are_as_exact_as_plain_ones(device, dtype, bias, rows):
+@pytest.mark.parametrize("shape", [(1100, 1020), (1136, 1024)], ids=["odd", "aligned"])
+def test_products_in_slabs_are_as_exact_as_plain_ones(device, dtype, bias, rows, shape):
     torch.manual_seed(1)
-    layer = nn.Linear(1020, 1100, bias).requires_grad_(False)
+    features, columns = shape
+    layer = nn.Linear(columns, features, bias).requires_grad_(False)
     nn.init.normal_(layer.weight, std=0.03)
     plain = with_plain_twin(layer.to(device, dtype), fused=True)
     assert is_packed(layer.weight) == (dtype != torch.float32)
     assert_same_weights(layer, plain)
-    x = torch.randn(rows, 1020, device=device, dtype=dtype, requires_grad=True)
-    weights = torch.randn(rows, 1100, device=device, dtype=dtype)
+    x = torch.randn(rows, columns, device=device, dtype=dtype, requires_grad=True)
+    weights = torch.randn(rows, features, device=device, dtype=dtype)
     exact = nn.functional.linear(x.double(), *(own.double() for own in plain.parameters()))
     exact_gradient = weights.double() @ plain.weight.double()
     most = 3 if dtype == torch.float32 else 1.1
@@ -94,7 +96,8 @@ def test_a_model_changes_between_the_two_ways(device):
     plain = with_plain_twin(model)
     for fused in (True, False):
         compress_weights(model, fused=fused)
-        assert is_packed(model[0].weight) == fused
+        # A GPU unpacks so small a matrix by default too.
+        assert is_packed(model[0].weight) == (fused or device != "cpu")
         assert_agree(model(x), plain(x), fused=fused)
 
 

@@ -132,15 +132,14 @@ def test_compiled_code_cannot_write():
 
 
 @both_ways
-def test_a_cuda_graph_replays_and_sees_writes(gpu, fused):
+def test_a_cuda_graph_replays_and_refuses_writes(gpu, fused):
     model, tokens, _ = mixed(gpu, fused)
     graph = torch.cuda.CUDAGraph()
     with torch.no_grad(), torch.cuda.graph(graph):
         outputs = model(tokens)
     tokens.random_(300)
-    model.layers[0].weight[:64] = model.layers[0].weight[0, 0].item()
     with pytest.raises(warppack.UsageError, match="CUDA graph"):
-        model.layers[1].weight.view(torch.int16).random_(-30000, 30000)
+        model.layers[1].weight.zero_()
     graph.replay()
     assert torch.equal(outputs, model(tokens))
 

@@ -120,6 +120,27 @@ def test_a_refused_write_changes_nothing(device):
     assert_same_weights(model, plain)
 
 
+@pytest.mark.parametrize("way", ["state", "wrapped", "file"])
+def test_a_load_that_is_refused_changes_nothing(tmp_path, way):
+    model = layers()
+    plain = with_plain_twin(model)
+    model[1].share_memory()
+    state = {name: -own for name, own in plain.state_dict().items()}
+    warppack.torch.save_state_dict(tmp_path / "state.wpk", state)
+    load = {
+        "state": lambda: model.load_state_dict(state),
+        "wrapped": lambda: nn.Sequential(model).load_state_dict(
+            {f"0.{name}": own for name, own in state.items()}
+        ),
+        "file": lambda: warppack.torch.load_model(tmp_path / "state.wpk", model),
+    }[way]
+    with pytest.raises(warppack.UsageError, match="other processes"):
+        load()
+    assert_same_weights(model, plain)
+    model.load_state_dict(state, assign=True)
+    assert torch.equal(model[1].weight, state["1.weight"])
+
+
 def test_a_write_that_others_would_miss_is_refused():
     model = layers().requires_grad_(False)
     held, view = compress_weights(model), model[0].weight[0]

@@ -187,22 +187,17 @@ def decompress(
     return placed.decompress(out, threads, base=base)
 
 
-def frame_set(frames: Sequence[Frame], targets: Sequence[View], threads: int) -> _core.FrameSet:
-    """The caller keeps the frames and the targets alive."""
-    if any(frame._bytes.device != targets[0].device for frame in frames):
-        raise UsageError("the frames must lie on one device")
-    pairs = zip(frames, targets, strict=True)
-    tasks = [(frame._described, frame._bytes.extent, target.extent) for frame, target in pairs]
-    return _core.FrameSet(tasks, targets[0].place(threads))
-
-
 def decompress_many(
     frames: Iterable[Frame | Array], *, threads: int = 0, progress: Progress = None
 ) -> list[Array]:
     """Restores frames of any dtypes and pipelines, all on one device, in one or two launches."""
     given = [own if isinstance(own, Frame) else Frame(own) for own in frames]
+    if len({frame.device for frame in given}) > 1:
+        raise UsageError("the frames must lie on one device")
     targets = [frame._new(frame.shape) for frame in given]
+    pairs = zip(given, targets, strict=True)
+    tasks = [(frame._described, frame._bytes.extent, target.extent) for frame, target in pairs]
     with watching(progress, lambda: sum(target.extent[1] for target in targets)):
         if targets:
-            frame_set(given, targets, threads).decompress(targets[0].place(threads), True)
+            _core.decompress_frames(tasks, targets[0].place(threads))
     return [target.result() for target in targets]

@@ -18,6 +18,7 @@ from warppack.torch._loading import by_stored_name, decoded, state_of, with_meta
 from warppack.torch._overlaps import Tensors, assign, in_conflict, overlapping
 from warppack.torch._rebuilding import Unread, unread_in
 from warppack.torch._tensors import TORCH, grouped, identity
+from warppack.torch._weights.hooks import refuse_partial_load
 
 # By their stored name, the tensors of a model that are to get it.
 Targets: TypeAlias = dict[str, dict[str, torch.Tensor]]
@@ -105,6 +106,7 @@ def load_model(
     unexpected = [name for name in (*checkpoint.names, *others) if name not in wanted]
     if strict and (missing or unexpected):
         raise UsageError(f"{checkpoint.path}: missing {missing}, unexpected {unexpected}")
+    refuse_partial_load(model, checkpoint.names, "", {})
 
     own = {identity(tensor) for tensor in (*model.parameters(), *model.buffers())}
     by_device: dict[int, dict[str, torch.Tensor]] = {}

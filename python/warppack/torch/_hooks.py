@@ -2,6 +2,8 @@
 
 from torch import nn
 
+from warppack.torch._weights.hooks import is_loading_guard
+
 
 def prefixes_with_own_loading(model: nn.Module) -> tuple[str, ...]:
     """Of the state that a hook or an overridden method sees, and may change, on its way in."""
@@ -10,7 +12,7 @@ def prefixes_with_own_loading(model: nn.Module) -> tuple[str, ...]:
     return tuple(
         f"{name}." if name else ""
         for name, module in model.named_modules(remove_duplicate=False)
-        if module._load_state_dict_pre_hooks
+        if not all(map(is_loading_guard, module._load_state_dict_pre_hooks.values()))
         or type(module)._load_from_state_dict is not nn.Module._load_from_state_dict
     )
 

@@ -1,7 +1,7 @@
-"""What a module needs for `state_dict` and `to` while it has a compressed parameter."""
+"""What modules with compressed parameters need for `state_dict`, `load_state_dict` and `to`."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, TypeAlias
 
 import torch
@@ -12,6 +12,7 @@ from warppack.torch._weights.coding import coding_from, flat_coding, packed_codi
 from warppack.torch._weights.parameters import has_default_strides
 from warppack.torch._weights.swapping import become
 from warppack.torch._weights.tensor import CompressedTensor, compressed
+from warppack.torch._weights.writing import require_writable
 
 Change: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
 
@@ -26,6 +27,31 @@ def give_memory_to_state(module: nn.Module, state: dict[str, Any], prefix: str, 
         value = state.get(prefix + name)
         if isinstance(value, CompressedTensor) and not value._is_param:
             value.give_plain_copy()
+
+
+def refuse_partial_load(
+    module: nn.Module, state: Container[str], prefix: str, metadata: dict[str, Any], *_: object
+) -> None:
+    """A weight that cannot be written says so before anything else has been loaded."""
+    if metadata.get("assign_to_params_buffers"):
+        return
+    for name, own in module.named_parameters(prefix.removesuffix("."), remove_duplicate=False):
+        if isinstance(own, CompressedTensor) and name in state:
+            require_writable(own.frame)
+
+
+def guard_loading(model: nn.Module) -> None:
+    """Adds or removes that hook, in each module that has a compressed parameter at any depth."""
+    for module in model.modules():
+        hooks = module._load_state_dict_pre_hooks
+        for key in [key for key, hook in hooks.items() if is_loading_guard(hook)]:
+            del hooks[key]
+        if any(isinstance(own, CompressedTensor) for own in module.parameters()):
+            module.register_load_state_dict_pre_hook(refuse_partial_load)
+
+
+def is_loading_guard(hook: object) -> bool:
+    return getattr(hook, "hook", None) is refuse_partial_load
 
 
 def convert(weight: CompressedTensor, change: Change, *, is_looked_up: bool) -> None:

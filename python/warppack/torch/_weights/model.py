@@ -7,12 +7,14 @@ from torch import nn
 
 from warppack.torch._overlaps import overlapping
 from warppack.torch._weights import frames
-from warppack.torch._weights.hooks import set_hooks
+from warppack.torch._weights.coding import flat_coding
+from warppack.torch._weights.hooks import guard_loading, set_hooks
 from warppack.torch._weights.parameters import MIN_BYTES, SLAB_BYTES, Weight
 from warppack.torch._weights.short_ways import set_class
 
 # Temporaries of this size are not counted. PyTorch's allocator takes twice as much at a time.
 NEGLIGIBLE_BYTES = 1 << 20
+SAMPLE_RUNS, SAMPLE_RUN_LENGTH = 64, 4096
 
 
 def weights_of(model: nn.Module, min_bytes: int) -> list[Weight]:
@@ -72,6 +74,28 @@ def fit_slabs(weights: list[Weight]) -> None:
             own.parameter.coding = own.coding.with_slabs_of(size).text
 
 
+def estimated_share(values: torch.Tensor) -> float:
+    """Of their size that a flat frame takes."""
+    runs = values.detach().view(-1).tensor_split(SAMPLE_RUNS)
+    sample = torch.cat([own[:SAMPLE_RUN_LENGTH] for own in runs])
+    return float(
+        frames.encode(sample, flat_coding(sample, is_looked_up=False)).nbytes / sample.nbytes
+    )
+
+
+def too_large_to_try(weights: list[Weight], *, fused: bool) -> Weight | None:
+    """One that would be made plain again. Finding out would take up to three times its size."""
+    whole = (own for own in weights if not own.codings(fused=fused)[0].slab_bytes)
+    decoded = [own for own in whole if not own.is_only_looked_up()]
+    largest = max(decoded, key=lambda own: own.parameter.nbytes, default=None)
+    if largest is None or largest.coding or largest.parameter.nbytes <= NEGLIGIBLE_BYTES:
+        return None
+    others = (own for own in weights if own is not largest and not own.is_only_looked_up())
+    next_temporary = max((own.parameter.nbytes for own in others), default=0)
+    frame_bytes = estimated_share(largest.parameter) * largest.parameter.nbytes
+    return largest if next_temporary < 0.9 * frame_bytes else None
+
+
 def not_worth_compressing(weights: list[Weight]) -> list[Weight]:
     """Those with the largest temporaries, as many as leaves the peak of memory lowest."""
     ranked = sorted(filter(temporary_bytes, weights), key=temporary_bytes, reverse=True)
@@ -83,8 +107,8 @@ def not_worth_compressing(weights: list[Weight]) -> list[Weight]:
 class CompressedWeights:
     """A model's large parameters, after `compress_weights`. Some may have stayed plain."""
 
-    def __init__(self, weights: list[Weight]) -> None:
-        self._weights = weights
+    def __init__(self, model: nn.Module, weights: list[Weight]) -> None:
+        self._model, self._weights = model, weights
 
     @property
     def nbytes(self) -> int:
@@ -114,6 +138,7 @@ class CompressedWeights:
             for module, _ in own.owners:
                 set_hooks(module)
                 set_class(module, fused=fused)
+        guard_loading(self._model)
 
 
 def compress_weights(
@@ -135,11 +160,14 @@ def compress_weights(
     target = None if device is None else torch.empty(0, device=device).device
     weights = weights_of(model, min_bytes)
     note_groups(model, weights)
-    held = CompressedWeights(weights)
+    held = CompressedWeights(model, weights)
     were_plain = [own for own in weights if not own.coding]
     try:
-        for own in weights:
-            own.compress(fused=fused, device=target)
+        skipped = too_large_to_try(weights, fused=fused)
+        # What the smaller ones save makes room for coding the largest.
+        for own in sorted(weights, key=lambda own: own.parameter.nbytes):
+            if own is not skipped:
+                own.compress(fused=fused, device=target)
         if target is not None:
             held._adapt_modules(fused=fused)
             model.to(target)

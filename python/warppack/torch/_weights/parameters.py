@@ -12,6 +12,8 @@ from warppack.torch._weights.swapping import become
 from warppack.torch._weights.tensor import CompressedTensor, compressed
 
 MIN_BYTES = 64 << 10
+# Entropy decoding takes a GPU 20 us for any matrix up to this size, and unpacking a fifth of that.
+SMALL_MATRIX_BYTES = 8 << 20
 SLAB_BYTES = 128 << 20  # Smaller ones slow a GPU down.
 
 
@@ -59,18 +61,21 @@ class Weight:
         named = (own for own, name in self.owners if name == "weight" and self.parameter.ndim == 2)
         return [own for own in named if isinstance(own, nn.Linear) or is_transposed_linear(own)]
 
-    def codings(self, *, fused: bool) -> list[Coding]:
+    def codings(self, *, fused: bool, device: torch.device | None = None) -> list[Coding]:
         """From the best."""
-        layers = self.multiplying_modules() if fused else ()
-        flat = flat_coding(self.parameter, is_looked_up=self.is_only_looked_up())
-        if not layers:
-            return [flat]
-        packed = packed_codings(self.parameter, is_transposed=is_transposed_linear(layers[0]))
-        return [own.with_slabs_of(SLAB_BYTES) for own in (*packed, flat)]
+        weight, layers = self.parameter, self.multiplying_modules()
+        flat = flat_coding(weight, is_looked_up=self.is_only_looked_up())
+        if layers and fused:
+            packed = packed_codings(weight, is_transposed=is_transposed_linear(layers[0]))
+            return [own.with_slabs_of(SLAB_BYTES) for own in (*packed, flat)]
+        is_on_gpu = (device or weight.device).type == "cuda"
+        if layers and is_on_gpu and weight.nbytes <= SMALL_MATRIX_BYTES:
+            return [*packed_codings(weight, is_transposed=False)[:1], flat]
+        return [flat]
 
-    def compress(self, *, fused: bool, device: object = None) -> None:
+    def compress(self, *, fused: bool, device: torch.device | None = None) -> None:
         """It stays plain if no frame is smaller."""
-        own, codings = self.parameter, self.codings(fused=fused)
+        own, codings = self.parameter, self.codings(fused=fused, device=device)
         present = self.coding
         if present and present.with_slabs_of(SLAB_BYTES if present.slab_bytes else 0) in codings:
             return

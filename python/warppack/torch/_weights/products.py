@@ -13,6 +13,7 @@ from warppack.torch._weights.frames import decode_slab, extent_of
 linear_plainly = torch.nn.functional.linear
 
 NOTHING = (0, 0)
+ALIGNED_VALUES = 8
 WIDE_TILE_ROWS = 256  # cuBLAS is fastest on multiples of this.
 
 
@@ -71,18 +72,20 @@ def linear(
 def linear_in_slabs(
     inputs: torch.Tensor, frame: torch.Tensor, coding: Coding, bias: torch.Tensor | None
 ) -> torch.Tensor:
-    features, _ = coding.matrix_shape
+    features, columns = coding.matrix_shape
     inputs = inputs.contiguous()
     if not 0 < coding.slab_bytes < coding.nbytes:
         return linear_plainly(inputs, decode_slab(frame, coding, 0, features), bias)
     outputs = inputs.new_empty((*inputs.shape[:-1], features))
+    # For `out=` with unaligned rows or a bias, cuBLAS has other kernels, which are less exact.
+    writes_in_place = bias is None and features % ALIGNED_VALUES == 0
     for first, rows in slabs(coding, coding.slab_bytes):
-        part = slice(first, first + rows)
-        own_bias = None if bias is None else bias[part]
-        # A strided `out=` would take other kernels, which are less exact.
-        outputs[..., part] = linear_plainly(
-            inputs, decode_slab(frame, coding, first, rows), own_bias
-        )
+        part, slab = slice(first, first + rows), decode_slab(frame, coding, first, rows)
+        if writes_in_place:
+            torch.mm(inputs.view(-1, columns), slab.t(), out=outputs.view(-1, features)[:, part])
+        else:
+            outputs[..., part] = linear_plainly(inputs, slab, None if bias is None else bias[part])
+        del slab
     return outputs
 
 

@@ -15,7 +15,7 @@ from warppack.torch._weights.plain_copy import PlainCopy
 
 
 def note_capture(frame: torch.Tensor) -> None:
-    """A CUDA graph keeps the frame's address, so from then on the frame must not move."""
+    """A CUDA graph keeps the frame's address, and a write would move the frame."""
     if frame.is_cuda and torch.cuda.is_current_stream_capturing():
         frame.is_captured = True
 
@@ -44,6 +44,11 @@ def require_writable(frame: torch.Tensor) -> None:
         raise UsageError("compiled or traced code cannot write to a compressed weight")
     if frame.is_cuda and torch.cuda.is_current_stream_capturing():
         raise UsageError("a CUDA graph cannot write to a compressed weight")
+    if hasattr(frame, "is_captured"):
+        raise UsageError(
+            "a CUDA graph reads this compressed weight and would miss a write; "
+            "restore the weights, write, and compress and capture again"
+        )
     if hasattr(frame, "is_retired"):
         raise UsageError("this view was taken while its weight was compressed; take it again")
     if frame.is_cpu and frame.is_shared():
@@ -74,11 +79,8 @@ def write(
         raise UsageError("out= cannot resize a compressed weight")
     coded = {key: recoded(own, values[key]) for key, own in weights.items()}
     for key, own in weights.items():
-        if hasattr(own.frame, "is_captured"):
-            own.frame[: len(coded[key])] = coded[key]
-        else:
-            own.frame.data = coded[key]
-            have_frame_checked_again(own)
+        own.frame.data = coded[key]
+        have_frame_checked_again(own)
         PlainCopy.follow_write(own.frame, values[key])
     originals = {id(views[id(own)]): own for own in targets}
     return tree_map_only(torch.Tensor, lambda own: originals.get(id(own), own), results)
@@ -86,10 +88,4 @@ def write(
 
 def recoded(weight: FramedTensor, values: torch.Tensor) -> torch.Tensor:
     coding = coding_from(weight.coding)
-    frame = frames.encode(values.view(coding.shape), coding)
-    if hasattr(weight.frame, "is_captured") and len(frame) > len(weight.frame):
-        raise UsageError(
-            "the new values need a larger frame than the one that a CUDA graph reads; "
-            "restore the weights, write, and compress and capture again"
-        )
-    return frame
+    return frames.encode(values.view(coding.shape), coding)
