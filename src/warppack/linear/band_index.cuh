@@ -9,17 +9,24 @@ namespace warppack::linear {
 inline constexpr u32 section_at = format::directory_bytes(1);
 inline constexpr u32 panels_at = section_at + pack::band_rows;
 
-/// A tile that is known to lie in the frame, and to be long enough for what it is.
+/// Unless it is damaged, it lies in the frame and is long enough for what it is. It has only two
+/// words, since lanes pass it around in the main loops.
 struct stored_tile {
   enum class state : u32 { packed, raw, damaged };
 
   u32 place;  ///< In units of 16 bytes.
-  u32 facts;
+  u32 facts;  ///< The state, the room for misses and their offset, in 2, 14 and 16 bits.
+
+  WARPPACK_DEVICE static stored_tile of(state kind, u64 begin = 0, u32 misses_at = 0,
+                                        u64 miss_bytes = 0) {
+    const auto room = static_cast<u32>(lesser<u64>(miss_bytes / 4, 0x3ffc));
+    return {static_cast<u32>(begin / 16), static_cast<u32>(kind) << 30 | room << 16 | misses_at};
+  }
 
   WARPPACK_DEVICE state kind() const { return static_cast<state>(facts >> 30); }
   WARPPACK_DEVICE bool is_packed() const { return kind() == state::packed; }
   WARPPACK_DEVICE u32 misses_at() const { return facts & 0xffff; }
-  /// With the padding after them.
+  /// Of a packed tile: how many it has, with the zeros that pad them.
   WARPPACK_DEVICE u32 miss_room() const { return facts >> 16; }
 
   WARPPACK_DEVICE const std::byte* start(const packed_matrix& matrix) const {
@@ -53,12 +60,10 @@ WARPPACK_DEVICE stored_tile find_tile(const packed_matrix& matrix, u32 band, u32
       pipeline == 1 ? misses_at : section_at + 2 * rows_of_band(matrix, band) * columns;
   using enum stored_tile::state;
   if (pipeline > 1 || (begin | end) % 16 != 0 || begin + least > end || end > matrix.frame_bytes) {
-    return {0, static_cast<u32>(damaged) << 30};
+    return stored_tile::of(damaged);
   }
-  const auto place = static_cast<u32>(begin / 16);
-  if (pipeline == 0) return {place, static_cast<u32>(raw) << 30};
-  return {place,
-          static_cast<u32>(lesser<u64>((end - begin - misses_at) / 4, 0x3ffc)) << 16 | misses_at};
+  if (pipeline == 0) return stored_tile::of(raw, begin);
+  return stored_tile::of(packed, begin, misses_at, end - begin - misses_at);
 }
 
 /// The tiles of neighbouring bands that have the same columns.
