@@ -73,7 +73,6 @@ def compile_whole(model, _tokens):
     "trace",
     [
         make_fx,
-        torch.jit.trace,
         export,
         export_and_load,
         export_and_decompose,
@@ -121,6 +120,22 @@ def test_gradients_pass_through_a_traced_graph():
     x = torch.randn(3, 512, dtype=torch.bfloat16, requires_grad=True)
     traced = make_fx(model, x)
     assert torch.equal(*(torch.autograd.grad(own(x).sum(), x)[0] for own in (traced, plain)))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@both_ways
+def test_torchscript_is_refused_until_the_weights_are_restored(fused):
+    model, x = layers().requires_grad_(False), torch.ones(1, 512, dtype=torch.bfloat16)
+    held = compress_weights(model, fused=fused)
+    for record in (
+        lambda: torch.jit.trace(model, x),
+        lambda: torch.jit.trace(lambda own: model(own) + 1, x),
+        lambda: torch.jit.script(model),
+    ):
+        with pytest.raises(warppack.UsageError, match="TorchScript"):
+            record()
+    held.restore()
+    assert torch.equal(torch.jit.trace(model, x)(x), torch.jit.script(model)(x))
 
 
 def test_compiled_code_cannot_write():

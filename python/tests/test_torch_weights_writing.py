@@ -1,10 +1,13 @@
 """A write to a compressed weight takes effect or raises. Run as a script, this is one rank."""
 
+import copy
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from torch_ranks import on_ranks, run_rank
 from torch_weights import (
+    assert_agree,
     assert_same_weights,
     both_ways,
     compress_weights,
@@ -111,6 +114,9 @@ def test_a_refused_write_changes_nothing(device):
         lambda: torch.ones(7, dtype=weight.dtype, device=device, out=weight),
         lambda: torch.from_dlpack(weight),
         weight.data_ptr,
+        lambda: weight.untyped_storage().fill_(0),
+        lambda: weight.new_empty(0).set_(weight),
+        lambda: setattr(plain[0].weight, "data", weight.data),
     ):
         with pytest.raises(warppack.UsageError):
             write()
@@ -139,6 +145,63 @@ def test_a_load_that_is_refused_changes_nothing(tmp_path, way):
     assert_same_weights(model, plain)
     model.load_state_dict(state, assign=True)
     assert torch.equal(model[1].weight, state["1.weight"])
+
+
+@both_ways
+def test_threads_lose_no_writes_and_read_whole_frames(device, fused):
+    model = layers(device).requires_grad_(False)
+    compress_weights(model, fused=fused)
+    weight, x = model[0].weight, torch.ones(1, 512, device=device, dtype=torch.bfloat16)
+    weight[:3] = 0
+
+    def count_and_run(row):
+        for _ in range(20):
+            weight[row].add_(1)
+            assert model[0](x)[0, 3:].abs().max() < 10
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(count_and_run, range(3)))
+    assert weight[:3].unique().tolist() == [20]
+
+
+def test_a_shallow_copy_shares_its_weight():
+    model = layers()
+    compress_weights(model)
+    other = copy.copy(model[0].weight)
+    other.data.zero_()
+    assert isinstance(other, nn.Parameter) and other.requires_grad
+    assert not model[0].weight.any()
+
+
+@both_ways
+def test_a_parametrization_comes_and_goes(device, fused):
+    model, x = layers(device), torch.randn(3, 512, device=device, dtype=torch.bfloat16)
+    plain = with_plain_twin(model, fused=fused)
+    for own in (model, plain):
+        nn.utils.parametrize.register_parametrization(own[0], "weight", nn.Tanh())
+    with torch.no_grad():
+        assert_agree(model(x), plain(x), fused=fused)
+    for own in (model, plain):
+        nn.utils.parametrize.remove_parametrizations(own[0], "weight")
+    assert_same_weights(model, plain)
+
+
+def test_libraries_can_replace_a_weight_and_skip_its_address():
+    model = layers()
+    compress_weights(model)
+    made = type(model[0].weight)(torch.ones(3), requires_grad=False)
+    assert (type(made), made.requires_grad, made.tolist()) == (nn.Parameter, False, [1, 1, 1])
+    with pytest.raises(NotImplementedError):
+        model[0].weight.data_ptr()
+
+
+def test_compressing_again_chooses_anew_for_a_weight_that_has_changed():
+    model = layers().requires_grad_(False)
+    compress_weights(model, fused=True)
+    model[0].weight[:, ::2] = 0
+    held = compress_weights(model, fused=True)
+    assert [is_packed(own.weight) for own in model] == [False, True]
+    assert held.nbytes < 0.75 * held.uncompressed_nbytes
 
 
 def test_a_write_that_others_would_miss_is_refused():

@@ -20,6 +20,8 @@ Given: TypeAlias = tuple[Any, ...]
 Named: TypeAlias = dict[str, Any]
 Handler: TypeAlias = Callable[[Operator, Given, Named], Any]
 
+CAN_SHARE_DATA = aten._has_compatible_shallow_copy_type.default
+CANNOT_SHARE = "a plain tensor and a compressed weight cannot share memory; use copy_() or clone()"
 COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 NEED_NO_VALUES = (
     *(aten.empty_like, aten.zeros_like, aten.ones_like, aten.full_like),
@@ -42,9 +44,6 @@ def view_like(tensor: FramedTensor, like: torch.Tensor) -> FramedTensor:
 
 
 def read(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
-    if torch._C._is_tracing():  # It pauses for each operator that it records.
-        raise UsageError(f"jit.trace cannot record {operator} of a compressed weight")
-
     def plain(tensor: FramedTensor) -> torch.Tensor:
         writing.note_capture(tensor.frame)
         return tensor.decoded()
@@ -62,15 +61,6 @@ def read_opaquely(operator: Operator, given: Given, named: Named) -> Any:  # noq
     operands = (*given[:position], weight.frame, *given[position + 1 :])
     decoding = operators.DECODING[operator]
     return decoding(position, weight.coding, *Geometry.of(weight), *operands, **named)
-
-
-def convolve(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
-    if not torch._C._is_tracing():
-        return read_opaquely(operator, given, named)
-    # `jit.trace` records only the operator that this one calls, and would miss the layer.
-    cudnn = torch.backends.cudnn
-    with torch._C._SetExcludeDispatchKeyGuard(torch._C._dispatch_key_parse("Tracer"), False):
-        return aten._convolution(*given, cudnn.benchmark, cudnn.deterministic, cudnn.enabled, True)
 
 
 def look_up(operator: Operator, given: Given, named: Named) -> Any:  # noqa: ANN401
@@ -143,16 +133,19 @@ def refuse_collective(operator: Operator, _given: Given, _named: Named) -> None:
     raise UsageError(f"{operator} cannot take a compressed weight; give it weight.clone()")
 
 
+def refuse_sharing(_operator: Operator, _given: Given, _named: Named) -> None:
+    raise UsageError(CANNOT_SHARE)
+
+
 SPECIAL: dict[Operator, Handler] = {
     **dict.fromkeys(operators.DECODING, read_opaquely),
-    aten.convolution.default: convolve,
     aten.embedding.default: look_up,
     aten.detach.default: lambda _operator, given, _named: view_like(given[0], given[0]),
     aten.detach_.default: lambda _operator, given, _named: given[0],
     aten.t.default: transpose,
     aten.is_pinned.default: lambda *_: False,
     aten.record_stream.default: lambda _, given, __: given[0].frame.record_stream(given[1]),
-    aten._has_compatible_shallow_copy_type.default: lambda _operator, given, _named: all(
+    CAN_SHARE_DATA: lambda _operator, given, _named: all(
         own.layout == torch.strided and not own.is_meta for own in given
     ),
 }
@@ -162,6 +155,8 @@ SPECIAL: dict[Operator, Handler] = {
 def handler_of(operator: Operator) -> Handler:
     if operator in SPECIAL:
         return SPECIAL[operator]
+    if operator.overloadpacket is aten.set_:
+        return refuse_sharing
     if operator.namespace == "c10d":
         return broadcast if operator.name() == "c10d::broadcast_" else refuse_collective
     if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), COMPOSITE):
@@ -171,3 +166,23 @@ def handler_of(operator: Operator) -> Handler:
     if operator.overloadpacket in NEED_NO_VALUES:
         return make_like
     return view if operator.is_view else read
+
+
+@functools.cache
+def guard_data_assignment() -> torch.library.Library:
+    """`plain.data = weight` would leave a tensor with no memory, and its next use would crash.
+
+    PyTorch first asks `CAN_SHARE_DATA`, but answers that above `__torch_dispatch__`. Only tensor
+    subclasses have the key that this takes it at, and all others pass as before.
+    """
+    key = "PythonTLSSnapshot"
+    as_before = torch.library.get_kernel(CAN_SHARE_DATA, key)
+
+    def answer(keys: object, target: torch.Tensor, source: torch.Tensor) -> object:
+        if isinstance(source, FramedTensor) and not isinstance(target, FramedTensor):
+            raise UsageError(CANNOT_SHARE)
+        return as_before.call_boxed(keys, target, source)
+
+    library = torch.library.Library("aten", "IMPL")
+    library.impl(CAN_SHARE_DATA, answer, key, with_keyset=True)
+    return library

@@ -22,6 +22,7 @@ OWN_ATTRIBUTES = (
     "_is_param",
 )
 NO_MEMORY = "a compressed weight has no memory that this code can use; give it weight.clone()"
+NO_TORCHSCRIPT = "TorchScript cannot hold a compressed weight; use torch.export, or restore it"
 
 
 class FramedTensor(torch.Tensor):  # type: ignore[misc]
@@ -47,8 +48,15 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
     ) -> Self:
         own = coding_from(coding)
         shape, strides, offset = geometry or (own.shape, None, None)
+        # With a storage of the right size and no address, TorchScript would save zeros.
         made: Self = torch.Tensor._make_wrapper_subclass(
-            cls, shape, strides, offset, dtype=dtype or own.dtype, device=frame.device
+            cls,
+            shape,
+            strides,
+            offset,
+            dtype=dtype or own.dtype,
+            device=frame.device,
+            storage_size=0,
         )
         torch._C._set_throw_on_mutable_data_ptr(made)  # An extension would read from address 0.
         attributes: Any = vars(made)
@@ -60,7 +68,7 @@ class FramedTensor(torch.Tensor):  # type: ignore[misc]
         attributes["_placing"] = made.storage_offset(), made.dtype
         return made
 
-    def __init__(self, *_: object) -> None:
+    def __init__(self, *_: object, **__: object) -> None:
         pass
 
     def __tensor_flatten__(self) -> tuple[list[str], tuple[Any, ...]]:

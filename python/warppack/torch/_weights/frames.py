@@ -19,6 +19,11 @@ def extent_of(tensor: torch.Tensor) -> tuple[int, int]:
     return tensor.data_ptr(), tensor.nbytes
 
 
+def snapshot(frame: torch.Tensor) -> torch.Tensor:
+    """Its present bytes, which stay alive if another thread writes to the weight."""
+    return frame.data
+
+
 def place_of(frame: torch.Tensor) -> tuple[int, int]:
     device = frame.get_device()
     return (HOST, torch.get_num_threads()) if device == HOST else (device, TORCH.stream(device))
@@ -46,7 +51,7 @@ def encode(values: torch.Tensor, coding: Coding) -> torch.Tensor:
 
 def verify(frame: torch.Tensor, coding: Coding) -> None:
     """Waits, and raises if the frame is damaged."""
-    described, place = coding.described, place_of(frame)
+    described, place, frame = coding.described, place_of(frame), snapshot(frame)
     found, _ = _core.Descriptor.read(extent_of(frame), place)
     if (found.dtype, found.shape, found.tile) != (described.dtype, described.shape, described.tile):
         raise DataError("the frame holds another array than this weight")
@@ -72,7 +77,7 @@ def gather(
     batch = frame.new_empty((len(origins), *window), dtype=coding.dtype)
     if not batch.numel():
         return batch
-    described, place = coding.described, place_of(frame)
+    described, place, frame = coding.described, place_of(frame), snapshot(frame)
     chosen = _core.Windows.at(extent_of(origins), window, b"")
     if frame.is_cpu:
         described.gather(extent_of(frame), chosen, extent_of(batch), place)
@@ -88,7 +93,7 @@ def gather(
 
 def decode_stored(frame: torch.Tensor, coding: Coding) -> torch.Tensor:
     """All values, flat and in the frame's order."""
-    described, place = coding.described, place_of(frame)
+    described, place, frame = coding.described, place_of(frame), snapshot(frame)
     values = frame.new_empty(coding.count, dtype=coding.dtype)
     if frame.is_cpu:
         workspace = frame.new_empty(described.workspace_bytes(False, HOST))
@@ -114,7 +119,7 @@ def decode_slab(frame: torch.Tensor, coding: Coding, first: int, rows: int) -> t
         return decode_run(frame, coding, first * columns, rows * columns).view(rows, columns)
     if frame.is_cpu:
         return gather(frame, coding, origin_at(frame, coding, first), [rows, columns])[0]
-    values = frame.new_empty((rows, columns), dtype=coding.dtype)
+    frame, values = snapshot(frame), frame.new_empty((rows, columns), dtype=coding.dtype)
     _core.queue_unpack(
         coding.described, extent_of(frame), first, extent_of(values), place_of(frame)
     )

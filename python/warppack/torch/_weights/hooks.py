@@ -1,20 +1,25 @@
-"""What modules with compressed parameters need for `state_dict`, `load_state_dict` and `to`."""
+"""What modules with compressed parameters need for `state_dict`, loading, `to` and TorchScript."""
 
 import weakref
 from collections.abc import Callable, Container
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import torch
 from torch import nn
 
+from warppack.errors import UsageError
 from warppack.torch._tensors import is_dense
 from warppack.torch._weights.coding import coding_from, flat_coding, packed_codings
+from warppack.torch._weights.framed import NO_TORCHSCRIPT
 from warppack.torch._weights.parameters import has_default_strides
 from warppack.torch._weights.swapping import become
 from warppack.torch._weights.tensor import CompressedTensor, compressed
 from warppack.torch._weights.writing import require_writable
 
 Change: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
+
+# What `jit.script` and `jit.trace` call on each module.
+TORCHSCRIPT_ENTRIES = ("__prepare_scriptable__", "_slow_forward")
 
 
 def compressed_parameters(module: nn.Module) -> dict[str, CompressedTensor]:
@@ -95,14 +100,20 @@ class Converter:
             module._parameters.update(weights)
 
 
+def refuse_torchscript(*_: object, **__: object) -> NoReturn:
+    raise UsageError(NO_TORCHSCRIPT)
+
+
 def set_hooks(module: nn.Module) -> None:
     """Adds or removes them, by whether the module has a compressed parameter."""
     hooks = module._state_dict_hooks
     if isinstance(vars(module).get("_apply"), Converter):
-        del module._apply
+        for name in ("_apply", *TORCHSCRIPT_ENTRIES):
+            delattr(module, name)
     for key in [key for key, hook in hooks.items() if hook is give_memory_to_state]:
         del hooks[key]
     if compressed_parameters(module):
         module._apply = Converter(module)
+        vars(module).update(dict.fromkeys(TORCHSCRIPT_ENTRIES, refuse_torchscript))
         # Before the user's hooks, which may rename the weights.
         hooks.move_to_end(module.register_state_dict_post_hook(give_memory_to_state).id, last=False)

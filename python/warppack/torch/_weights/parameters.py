@@ -77,7 +77,8 @@ class Weight:
         """It stays plain if no frame is smaller."""
         own, codings = self.parameter, self.codings(fused=fused, device=device)
         present = self.coding
-        if present and present.with_slabs_of(SLAB_BYTES if present.slab_bytes else 0) in codings:
+        asked_for = present and present.with_slabs_of(SLAB_BYTES if present.slab_bytes else 0)
+        if asked_for and asked_for in codings and asked_for.suits(self.nbytes):
             return
         values = own.decoded() if self.coding else own.detach()
         made = compressed(values.to(device), codings)

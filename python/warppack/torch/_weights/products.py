@@ -8,7 +8,7 @@ import torch
 from warppack import _core
 from warppack.torch._tensors import TORCH
 from warppack.torch._weights.coding import PACKED_TILE_ROWS, Coding, coding_from
-from warppack.torch._weights.frames import decode_slab, extent_of
+from warppack.torch._weights.frames import decode_slab, extent_of, snapshot
 
 linear_plainly = torch.nn.functional.linear
 
@@ -53,7 +53,7 @@ def linear(
     if plan is None:
         return linear_in_slabs(inputs, frame, coding, bias)
     described, workspace_bytes = plan
-    inputs = inputs.contiguous()
+    inputs, frame = inputs.contiguous(), snapshot(frame)
     bias = None if bias is None else bias.contiguous()
     outputs = inputs.new_empty((*shape[:-1], features))
     workspace = frame.new_empty(workspace_bytes) if workspace_bytes else None

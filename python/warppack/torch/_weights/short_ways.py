@@ -76,7 +76,6 @@ def needs_pytorch(inputs: torch.Tensor) -> bool:
         or forward_ad._current_level >= 0
         or torch._C._is_any_autocast_enabled()
         or torch._C._are_functorch_transforms_active()
-        or torch.jit.is_tracing()
         or torch.compiler._is_exporting_flag  # PyTorch 2.11 compiles is_exporting() as True.
     )
 

@@ -8,7 +8,20 @@ import torch
 from warppack.errors import UsageError
 from warppack.torch._weights import dispatch, frames, operators, swapping
 from warppack.torch._weights.coding import Coding, coding_from
-from warppack.torch._weights.framed import NO_MEMORY, FramedTensor, attributes_of
+from warppack.torch._weights.framed import NO_MEMORY, NO_TORCHSCRIPT, FramedTensor, attributes_of
+
+
+class NoMemoryError(UsageError, NotImplementedError):
+    """Code that compares addresses to find ties, as peft does, expects the second."""
+
+
+class StorageToken(torch.UntypedStorage):  # type: ignore[misc]
+    """One byte that stands for a frame, for code that tells ties by their storage."""
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise NoMemoryError(NO_MEMORY)
+
+    fill_ = copy_ = resize_ = __setitem__ = __getitem__ = _refuse
 
 
 class CompressedTensor(FramedTensor):
@@ -20,6 +33,11 @@ class CompressedTensor(FramedTensor):
 
     __torch_function__ = torch._C._disabled_torch_function_impl
 
+    def __new__(cls, *given: Any, requires_grad: bool | None = None) -> Any:  # noqa: ANN401
+        if requires_grad is not None:  # accelerate replaces a parameter by calling its class.
+            return torch.nn.Parameter(*given, requires_grad)
+        return super().__new__(cls, *given)
+
     @classmethod
     def __torch_dispatch__(
         cls,
@@ -28,6 +46,8 @@ class CompressedTensor(FramedTensor):
         given: tuple[Any, ...] = (),
         named: dict[str, Any] | None = None,
     ) -> Any:  # noqa: ANN401
+        if torch._C._is_tracing():  # So it has not recorded this operator, and would miss it.
+            raise UsageError(NO_TORCHSCRIPT)
         return dispatch.handler_of(operator)(operator, given, named or {})
 
     @property
@@ -48,26 +68,28 @@ class CompressedTensor(FramedTensor):
         swapping.become(self, values)
 
     def __setattr__(self, name: str, value: Any) -> None:  # noqa: ANN401
-        if name == "__dict__":  # From `swap_tensors`. A fused layer must let go of the earlier one.
+        # From `swap_tensors`, perhaps with itself. A fused layer must let go of the earlier dict.
+        if name == "__dict__" and value is not vars(self):
             earlier, value = value, dict(value)
             earlier.clear()
         super().__setattr__(name, value)
 
     def _memory(self) -> torch.Tensor:
         if self.plain_copy is None or self._is_param:
-            raise UsageError(NO_MEMORY)
+            raise NoMemoryError(NO_MEMORY)
         return self.within(self.plain_copy.values)
 
     def data_ptr(self) -> int:
         return int(self._memory().data_ptr())
 
     def untyped_storage(self) -> torch.UntypedStorage:
-        """Without a plain copy it is a byte of the frame, for code that looks for ties."""
         if self.plain_copy is not None and not self._is_param:
             return self._memory().untyped_storage()
         if frames.is_traced(self.frame):
             return super().untyped_storage()
-        return self.frame.untyped_storage()[:1]
+        if not hasattr(self.frame, "token"):
+            self.frame.token = StorageToken(1, device=self.device)
+        return self.frame.token
 
     def share_memory_(self) -> "CompressedTensor":
         self.frame.share_memory_()
@@ -77,7 +99,7 @@ class CompressedTensor(FramedTensor):
         return bool(self.frame.is_shared())
 
     def __dlpack__(self, *_: object, **__: object) -> NoReturn:
-        raise UsageError(NO_MEMORY)
+        raise NoMemoryError(NO_MEMORY)
 
     def numpy(self, *, force: bool = False) -> Any:  # noqa: ANN401
         """A read-only copy."""
@@ -91,6 +113,19 @@ class CompressedTensor(FramedTensor):
     def __repr__(self, *, tensor_contents: object = None) -> str:
         sizes = f"{tuple(self.shape)} of {self.dtype} on {self.device}"
         return f"{type(self).__name__}({sizes}, requires_grad={self.requires_grad})"
+
+    def _stable_hash_for_caching(self) -> str:
+        """What compiled code depends on, for PyTorch's cache of it."""
+        frame = self.frame.shape, self.frame.device
+        return repr(
+            (self.coding, operators.Geometry.of(self), self.dtype, self.requires_grad, frame)
+        )
+
+    def __copy__(self) -> torch.Tensor:
+        """It shares the frame, as a plain one's copy does its memory."""
+        made = self.detach().requires_grad_(self.requires_grad)
+        vars(made).update(attributes_of(self), _is_param=self._is_param)
+        return made
 
     def __deepcopy__(self, memo: dict[int, Any]) -> torch.Tensor:
         if id(self.frame) not in memo:
@@ -115,8 +150,10 @@ class CompressedTensor(FramedTensor):
 
 
 def tensor_of(frame: torch.Tensor, coding: Coding) -> CompressedTensor:
+    dispatch.guard_data_assignment()
     with torch.inference_mode(False):
-        return CompressedTensor(frame, coding.text)
+        made: CompressedTensor = CompressedTensor(frame, coding.text)
+    return made
 
 
 def compressed(values: torch.Tensor, codings: list[Coding]) -> CompressedTensor | None:

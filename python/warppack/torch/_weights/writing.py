@@ -1,5 +1,6 @@
 """Operators that write to a compressed weight: they run on its values, which are coded again."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,9 @@ from warppack.torch._weights.coding import coding_from
 from warppack.torch._weights.framed import FramedTensor
 from warppack.torch._weights.operators import Geometry, Operator
 from warppack.torch._weights.plain_copy import PlainCopy
+
+# A write codes the whole weight, so two at once would lose one, even on different rows.
+WRITING = threading.RLock()
 
 
 def note_capture(frame: torch.Tensor) -> None:
@@ -62,6 +66,16 @@ def write(
     named: dict[str, Any],
 ) -> Any:  # noqa: ANN401
     """If it raises, no compressed weight has changed."""
+    with WRITING:
+        return write_alone(operator, targets, given, named)
+
+
+def write_alone(
+    operator: Callable[..., Any],
+    targets: list[FramedTensor],
+    given: tuple[Any, ...],
+    named: dict[str, Any],
+) -> Any:  # noqa: ANN401
     weights = {id(own.frame): own for own in targets}
     for own in weights.values():
         require_writable(own.frame)
