@@ -177,15 +177,15 @@ def test_few_weights_are_plain_at_once(fused, device, monkeypatch):
 def test_a_tied_embedding_is_compressed_once(fused, monkeypatch):
     save(tie_word_embeddings=True, vocab_size=320)
     compress()
-    encode, shapes = frames.encode, []
+    encode, tried = frames.encode, []
 
     def watched(values, coding):
-        shapes.append(values.shape)
+        tried.append((values.shape, bool(coding.packed_bits)))
         return encode(values, coding)
 
     monkeypatch.setattr(frames, "encode", watched)
     model = from_pretrained(CAUSAL, "packed", keep_compressed=True, fused=fused)
-    assert shapes.count(model.lm_head.weight.shape) == 1
+    assert [packs for shape, packs in tried if shape == model.lm_head.weight.shape] == [fused]
 
 
 def test_the_gpu_never_gives_out_the_plain_size(gpu):

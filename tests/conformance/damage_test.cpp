@@ -2,6 +2,7 @@
 #include <set>
 
 #include "fields/fields.hpp"
+#include "linear/harness.hpp"
 #include "warppack/engine/tile.hpp"
 
 namespace warppack::test {
@@ -87,6 +88,14 @@ std::vector<specimen> small_frames(bool checksums) {
   }
   for (const char* line : {"cast", "mx(element=int8)"}) {
     made.push_back(lossy_specimen(dtype::f32, line, false, checksums));
+  }
+  // It needs most of a panel to gain anything.
+  for (const packing form : packings) {
+    std::vector<u16> weights = awkward_weights(form, 17, 63);
+    weights[70] = weights[900] = 1;
+    made.emplace_back(
+        descriptor(form.type, {17, 63}, {.pipeline = form.line, .checksums = checksums}),
+        bytes_of(weights));
   }
   return made;
 }

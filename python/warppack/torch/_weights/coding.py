@@ -14,7 +14,7 @@ from warppack._elements import number_named
 PACKED_BITS = {torch.bfloat16: (12,), torch.float16: (12, 15)}
 PACKED_TILE_ROWS = 16
 PACKED_PANEL = (PACKED_TILE_ROWS, 64)  # A matrix is padded to whole ones.
-PACKED_SLACK = 1.015  # Beyond this, values outside their row's range slow the kernel down.
+PACKED_SLACK = 1.04  # Values outside their row's range take room, and slow the kernel down.
 WIDE_FLOATS = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
 
 
