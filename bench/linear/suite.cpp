@@ -115,7 +115,7 @@ void run_contests(const run_options& options, const corpus_file& weights, report
   const std::string flat = options.pipeline.empty() ? "float_split > ans" : options.pipeline;
   results.add_to_summary(
       "\nlinear: speed over cuBLAS's, and the fused product's error over its error\n"
-      "     matrices  rows  cuBLAS us     fused  unpacked   default  fused error  in row limit\n");
+      "     matrices  rows  cuBLAS us     fused  unpacked   decoded  fused error  in row limit\n");
   for (const auto& [name, matrices] : llama_3_8b()) {
     if (name.find(options.filter) == std::string::npos) continue;
     const workload work{matrices, weights.bytes, inputs, row_counts, 2 * options.bytes, flat};

@@ -19,12 +19,25 @@ WARPPACK_DEVICE pack::miss load_miss(const packed_matrix& matrix, stored_tile ti
   return {number < tile.miss_room() ? words[number] : 0};
 }
 
-WARPPACK_DEVICE void mend(pack::miss own, pack::share& values) {
-  const u32 bits = own.lane() == simt::warp{}.lane() ? own.bits() << own.index() % 2 * 16 : 0;
+/// Mends the misses that the first of `holders` hold, up to a second one of the same share, and
+/// returns the holders that are left. Handing a miss over is far cheaper than a pass over the
+/// words.
+WARPPACK_DEVICE u32 mend_some(u32 holders, pack::miss held, pack::share& values) {
+  const simt::warp warp;
+  pack::miss own{0};
+  WARPPACK_NO_UNROLL
+  for (u32 served = simt::warp_size; holders != 0; holders &= holders - 1) {
+    const pack::miss next{warp.shuffle(held.word, simt::lowest_bit(holders))};
+    if (next.lane() == served) break;
+    served = next.lane();
+    if (served == warp.lane()) own = next;
+  }
+  const u32 bits = own.bits() << own.index() % 2 * 16;
   WARPPACK_UNROLL
   for (u32 pair = 0; pair < pack::share_words; ++pair) {
     simt::flip_if_equal(values.pairs[pair], bits, own.index() / 2, pair);
   }
+  return holders;
 }
 
 /// The exact values of a panel. Each lane holds one of the tile's first 32 misses, and a tile
@@ -43,9 +56,7 @@ WARPPACK_DEVICE pack::share restore(const packed_matrix& matrix, stored_tile til
   WARPPACK_NO_UNROLL
   for (u32 next = simt::warp_size;; next += simt::warp_size) {
     WARPPACK_NO_UNROLL
-    for (; lanes != 0; lanes &= lanes - 1) {
-      mend({warp.shuffle(held.word, simt::lowest_bit(lanes))}, values);
-    }
+    while (lanes != 0) lanes = mend_some(lanes, held, values);
     if (next >= tile.miss_room()) return values;
     held = load_miss(matrix, tile, next + warp.lane());
     lanes = holders();
