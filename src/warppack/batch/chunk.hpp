@@ -6,7 +6,23 @@
 
 namespace warppack::batch {
 
-enum class chunk_task : u8 { compress, decompress, measure };
+/// What a codec makes of a chunk. If it is ok, the size is that of all the output, even where that
+/// was more than there was room for.
+struct verdict {
+  chunk_status status = chunk_status::malformed;
+  u32 size = 0;
+
+  WARPPACK_HOST_DEVICE static verdict of_size(u64 size) {
+    if (size > max_chunk_bytes) return {chunk_status::too_large};
+    return {chunk_status::ok, static_cast<u32>(size)};
+  }
+
+  WARPPACK_HOST_DEVICE static verdict of(codecs::matching::expansion made) {
+    return made.sound ? verdict{chunk_status::ok, made.size} : verdict{};
+  }
+
+  WARPPACK_HOST_DEVICE bool ok() const { return status == chunk_status::ok; }
+};
 
 /// Sizes are clipped to a value that no valid chunk reaches, so that codecs can work in 32 bits.
 struct chunk {
@@ -26,19 +42,14 @@ struct chunk {
   }
 
   WARPPACK_HOST_DEVICE bool is_too_large(chunk_task task) const {
-    return task == chunk_task::compress && size > max_chunk_bytes;
+    return task == chunk_task::compress ? size > max_chunk_bytes : size == size_clip;
   }
 
   WARPPACK_HOST_DEVICE void report(const chunk_arrays& chunks, u64 index, chunk_task task,
-                                   codecs::matching::expansion made) const {
-    chunk_status status = chunk_status::ok;
-    if (!made.sound) {
-      status = is_too_large(task) ? chunk_status::too_large : chunk_status::malformed;
-    } else if (task != chunk_task::measure && made.size > capacity) {
-      status = chunk_status::output_too_small;
-    }
-    chunks.statuses[index] = status;
-    chunks.output_sizes[index] = made.sound ? made.size : 0;
+                                   verdict made) const {
+    const bool overflows = made.ok() && task != chunk_task::measure && made.size > capacity;
+    chunks.statuses[index] = overflows ? chunk_status::output_too_small : made.status;
+    chunks.output_sizes[index] = made.ok() ? made.size : 0;
   }
 };
 

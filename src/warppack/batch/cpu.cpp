@@ -21,7 +21,6 @@ expansion compress_lz4(const chunk& one) {
 }
 
 expansion code(const chunk& one, chunk_codec codec, chunk_task task, ans_chunk::cpu_coder& ans) {
-  if (one.is_too_large(task)) return {false, 0};
   if (codec == chunk_codec::ans) {
     if (task == chunk_task::measure) return ans.measure(one);
     return task == chunk_task::compress ? ans.compress(one) : ans.decompress(one);
@@ -31,7 +30,7 @@ expansion code(const chunk& one, chunk_codec codec, chunk_task task, ans_chunk::
 }
 
 void run(const chunk_options& options, const chunk_arrays& chunks, chunk_task task, u32 threads) {
-  check_call(options, chunks, task != chunk_task::measure);
+  check_call(options, chunks, task);
   const u32 workers = thread_count(threads, chunks.count);
   std::vector<ans_chunk::cpu_coder> coders;
   coders.reserve(workers);
@@ -41,7 +40,10 @@ void run(const chunk_options& options, const chunk_arrays& chunks, chunk_task ta
     for (u64 index = next++; index < chunks.count; index = next++) {
       watch::check();
       const chunk one(chunks, index, task);
-      one.report(chunks, index, task, code(one, options.codec, task, coders[worker]));
+      one.report(chunks, index, task,
+                 one.is_too_large(task)
+                     ? verdict{chunk_status::too_large}
+                     : verdict::of(code(one, options.codec, task, coders[worker])));
     }
   });
 }

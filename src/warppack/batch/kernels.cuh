@@ -29,8 +29,8 @@ struct chunk_kernel : Coder {
       one.capacity = simt::warp{}.shuffle(one.capacity, 0);
       simt::assume_global(one.input);
       simt::assume_global(one.output);
-      const expansion made =
-          one.is_too_large(job.task) ? expansion{} : Coder::code(block, job, one);
+      const verdict made = one.is_too_large(job.task) ? verdict{chunk_status::too_large}
+                                                      : verdict::of(Coder::code(block, job, one));
       if (block.thread() == 0) one.report(job.chunks, index, job.task, made);
       block.sync();
     }
@@ -124,7 +124,7 @@ inline u32 lz4_decoder_threads(const chunk_options& options, u64 count,
 template <class Queue>
 void enqueue(Queue& queue, const chunk_options& options, const chunk_arrays& chunks,
              chunk_task task) {
-  check_call(options, chunks, task != chunk_task::measure);
+  check_call(options, chunks, task);
   if (chunks.count == 0) return;
   const auto launch = [&]<class Coder>(Coder, u32 threads, u32 shared_bytes) {
     const auto blocks = static_cast<u32>(lesser<u64>(chunks.count, 0x7fffffff));
