@@ -31,7 +31,8 @@ add_executable(warppack-bench
   timed_field.cpp
 )
 target_link_libraries(warppack-bench PRIVATE
-  warppack CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  warppack warppack::blosc warppack::snappy warppack::zlib warppack::zstd CLI11::CLI11
+  nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 warppack_set_flags(warppack-bench)
 
 if(WARPPACK_HAS_CUDA)
@@ -82,15 +83,6 @@ endif()
 
 # GCC takes an included source for a header, whose classes may not hold private types.
 set_source_files_properties(chunks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-foreach(peer zstd blosc)
-  warppack_find_library(${peer})
-  if(TARGET warppack::${peer})
-    string(TOUPPER ${peer} name)
-    target_link_libraries(warppack-bench PRIVATE warppack::${peer})
-    set_property(SOURCE peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WARPPACK_HAS_${name})
-  endif()
-endforeach()
 
 set(WARPPACK_NVCOMP_ROOTS "" CACHE STRING
   "Folders with nvCOMP's include/ and lib/ or lib64/, one for each version to time")

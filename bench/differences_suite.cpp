@@ -120,13 +120,12 @@ void add_gpu_rows(const run_options& options, const step_files& step, double fil
 }
 
 void add_zstd_row(const step_files& step, double own_ratio, report& results) {
-  const auto name = zstd_name(3);
-  if (!name) return;
   std::vector<std::byte> flipped(step.after.bytes.size());
   std::ranges::transform(step.before.bytes, step.after.bytes, flipped.begin(), std::bit_xor{});
   const round_trip timed = measure_zstd(flipped, 3);
   const double its_ratio = ratio(flipped.size(), timed.compressed_bytes);
-  results.add({"differences", step.after.name, *name, "cpu"}, flipped.size(), timed, its_ratio);
+  results.add({"differences", step.after.name, zstd_name(3), "cpu"}, flipped.size(), timed,
+              its_ratio);
   results.add_to_summary(concat(
       "  ratio over zstd's on the XOR: ", std::round(100 * own_ratio / its_ratio) / 100, '\n'));
 }

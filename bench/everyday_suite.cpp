@@ -78,14 +78,11 @@ class everyday_run {
       results_.add({"everyday", file.name, name, "cpu"}, file.bytes.size(), timed, its_ratio);
       best = greater(best, its_ratio);
     };
-    const auto zstd = zstd_name(zstd_level);
-    const auto blosc = blosc_name();
-    if (zstd) add_peer(*zstd, measure_zstd(file.bytes, zstd_level));
-    if (!blosc) return;
+    add_peer(zstd_name(zstd_level), measure_zstd(file.bytes, zstd_level));
     const round_trip by_blosc = measure_blosc(file.bytes, size_of(file.type));
-    add_peer(*blosc, by_blosc);
+    add_peer(blosc_name(), by_blosc);
     if (options_.on_cpu) table_.add("speed on one core over Blosc's", usual.on_cpu, by_blosc);
-    if (zstd) table_.add("ratio over the better peer's", {usual.file_ratio / best, 0});
+    table_.add("ratio over the better peer's", {usual.file_ratio / best, 0});
   }
 
   const run_options& options_;

@@ -1,15 +1,12 @@
 #include "bench/peers.hpp"
 
+#include <blosc.h>
+#include <zstd.h>
+
 #include <algorithm>
 
 #ifdef WARPPACK_NVCOMP_MODULES
 #include <dlfcn.h>
-#endif
-#ifdef WARPPACK_HAS_BLOSC
-#include <blosc.h>
-#endif
-#ifdef WARPPACK_HAS_ZSTD
-#include <zstd.h>
 #endif
 
 namespace warppack::bench {
@@ -58,11 +55,7 @@ std::vector<std::unique_ptr<lossy_codec>> nvcomp_lossy_codecs(const lossy_task& 
   return from_each_module<lossy_codec, make_lossy_codec>("warppack_make_lossy_codec", task);
 }
 
-#ifdef WARPPACK_HAS_ZSTD
-
-std::optional<std::string> zstd_name(int level) {
-  return concat("zstd-", ZSTD_versionString(), ":level", level);
-}
+std::string zstd_name(int level) { return concat("zstd-", ZSTD_versionString(), ":level", level); }
 
 round_trip measure_zstd(std::span<const std::byte> bytes, int level) {
   const auto checked = [](std::size_t result) {
@@ -79,21 +72,7 @@ round_trip measure_zstd(std::span<const std::byte> bytes, int level) {
       });
 }
 
-#else
-
-std::optional<std::string> zstd_name(int) { return std::nullopt; }
-
-round_trip measure_zstd(std::span<const std::byte>, int) {
-  throw error(error_kind::usage, "this benchmark was built without zstd");
-}
-
-#endif
-
-#ifdef WARPPACK_HAS_BLOSC
-
-std::optional<std::string> blosc_name() {
-  return concat("blosc-", blosc_get_version_string(), ":zstd5-shuffle");
-}
+std::string blosc_name() { return concat("blosc-", blosc_get_version_string(), ":zstd5-shuffle"); }
 
 round_trip measure_blosc(std::span<const std::byte> bytes, u32 element_bytes) {
   const auto checked = [](int result) {
@@ -110,15 +89,5 @@ round_trip measure_blosc(std::span<const std::byte> bytes, u32 element_bytes) {
         return checked(blosc_decompress_ctx(from.data(), to.data(), to.size(), 1));
       });
 }
-
-#else
-
-std::optional<std::string> blosc_name() { return std::nullopt; }
-
-round_trip measure_blosc(std::span<const std::byte>, u32) {
-  throw error(error_kind::usage, "this benchmark was built without Blosc");
-}
-
-#endif
 
 }  // namespace warppack::bench

@@ -1,8 +1,8 @@
-// Other people's compressors, each optional.
+// Other people's compressors. nvCOMP is optional.
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <string>
 
 #include "bench/chunk_codec.hpp"
 #include "bench/lossy_codec.hpp"
@@ -18,13 +18,11 @@ std::vector<std::unique_ptr<chunk_codec>> nvcomp_codecs(const char* codec);
 /// Lossy Bitcomp from each version.
 std::vector<std::unique_ptr<lossy_codec>> nvcomp_lossy_codecs(const lossy_task& task);
 
-/// Nothing in a build without zstd.
-std::optional<std::string> zstd_name(int level);
+std::string zstd_name(int level);
 /// One frame on one core, with zstd's default of no checksum.
 round_trip measure_zstd(std::span<const std::byte> bytes, int level);
 
-/// Nothing in a build without Blosc.
-std::optional<std::string> blosc_name();
+std::string blosc_name();
 /// With Zstd, level 5 and byte shuffle, on one core.
 round_trip measure_blosc(std::span<const std::byte> bytes, u32 element_bytes);
 

@@ -29,7 +29,8 @@ macro(warppack_obtain name debian_package conda_package github_project tag)
   if(can_fetch)
     message(STATUS "warppack: ${debian_package} is not installed; using ${github_project} ${tag}")
     FetchContent_Declare(${name} SYSTEM
-      GIT_REPOSITORY https://github.com/${github_project}.git GIT_TAG ${tag} GIT_SHALLOW ON)
+      GIT_REPOSITORY https://github.com/${github_project}.git GIT_TAG ${tag} GIT_SHALLOW ON
+      ${ARGN})
     list(APPEND WARPPACK_FETCHED ${name})
   else()
     string(APPEND for_apt " ${debian_package}")
@@ -44,17 +45,22 @@ macro(warppack_require name)
   endif()
 endmacro()
 
-# For C libraries that install no CMake package.
+# For C libraries that may install no CMake package. A download is compiled below, and not by its own
+# build, which would add programs and install rules.
 macro(warppack_require_c name)
   warppack_find_library(${name})
   if(NOT TARGET warppack::${name})
-    warppack_obtain(${ARGV})
+    warppack_obtain(${ARGV} SOURCE_SUBDIR no-such-folder)
   endif()
 endmacro()
 
 warppack_require(hwy libhwy-dev libhwy google/highway 1.0.7)
 warppack_require_c(lz4 liblz4-dev lz4-c lz4/lz4 v1.10.0)
 warppack_require_c(xxhash libxxhash-dev xxhash Cyan4973/xxHash v0.8.2)
+warppack_require_c(zstd libzstd-dev zstd facebook/zstd v1.5.7)
+warppack_require_c(zlib zlib1g-dev zlib madler/zlib v1.3.1)
+warppack_require_c(snappy libsnappy-dev snappy google/snappy 1.2.2)
+warppack_require_c(blosc libblosc-dev blosc Blosc/c-blosc v1.21.6)
 warppack_require(nlohmann_json nlohmann-json3-dev nlohmann_json nlohmann/json v3.11.3)
 if(WARPPACK_TOML)
   warppack_require(tomlplusplus libtomlplusplus-dev tomlplusplus marzer/tomlplusplus v3.4.0)
@@ -79,7 +85,8 @@ if(for_apt)
 endif()
 
 # What is downloaded becomes a part of libwarppack.
-block(PROPAGATE lz4_SOURCE_DIR xxhash_SOURCE_DIR)
+block(PROPAGATE lz4_SOURCE_DIR xxhash_SOURCE_DIR zstd_SOURCE_DIR zlib_SOURCE_DIR snappy_SOURCE_DIR
+    blosc_SOURCE_DIR)
   # Lets plain variables set their options.
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
@@ -123,4 +130,42 @@ if(lz4 IN_LIST WARPPACK_FETCHED)
 endif()
 if(xxhash IN_LIST WARPPACK_FETCHED)
   warppack_build_c(xxhash ${xxhash_SOURCE_DIR} xxhash.c)
+endif()
+if(zstd IN_LIST WARPPACK_FETCHED)
+  set(folder ${zstd_SOURCE_DIR}/lib)
+  file(GLOB files RELATIVE ${folder} ${folder}/common/*.c ${folder}/*compress/*.c)
+  warppack_build_c(zstd ${folder} ${files})
+  target_compile_definitions(warppack-zstd PRIVATE ZSTD_DISABLE_ASM)
+endif()
+if(zlib IN_LIST WARPPACK_FETCHED)
+  warppack_build_c(zlib ${zlib_SOURCE_DIR} adler32.c compress.c crc32.c deflate.c inffast.c inflate.c
+    inftrees.c trees.c uncompr.c zutil.c)
+  file(COPY ${zlib_SOURCE_DIR}/zconf.h DESTINATION ${WARPPACK_GENERATED_DIR}/zlib)
+endif()
+if(snappy IN_LIST WARPPACK_FETCHED)
+  warppack_build_c(snappy ${snappy_SOURCE_DIR}
+    snappy.cc snappy-c.cc snappy-sinksource.cc snappy-stubs-internal.cc)
+  block()
+    set(HAVE_SYS_UIO_H_01 0)
+    if(UNIX)
+      set(HAVE_SYS_UIO_H_01 1)
+    endif()
+    configure_file(${snappy_SOURCE_DIR}/snappy-stubs-public.h.in
+      ${WARPPACK_GENERATED_DIR}/snappy/snappy-stubs-public.h)
+  endblock()
+  target_compile_features(warppack-snappy PRIVATE cxx_std_11)
+  target_compile_definitions(warppack-snappy PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:HAVE_BUILTIN_CTZ;HAVE_BUILTIN_EXPECT>")
+endif()
+if(blosc IN_LIST WARPPACK_FETCHED)
+  warppack_build_c(blosc ${blosc_SOURCE_DIR}/blosc
+    bitshuffle-generic.c blosc.c blosclz.c fastcopy.c shuffle.c shuffle-generic.c)
+  target_compile_definitions(warppack-blosc PRIVATE HAVE_LZ4 HAVE_SNAPPY HAVE_ZLIB HAVE_ZSTD)
+  target_link_libraries(warppack-blosc PRIVATE
+    warppack::lz4 warppack::snappy warppack::zlib warppack::zstd Threads::Threads)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    target_sources(warppack-blosc PRIVATE
+      ${blosc_SOURCE_DIR}/blosc/bitshuffle-sse2.c ${blosc_SOURCE_DIR}/blosc/shuffle-sse2.c)
+    target_compile_definitions(warppack-blosc PRIVATE SHUFFLE_SSE2_ENABLED)
+  endif()
 endif()

@@ -2,7 +2,8 @@
 # folders to look in first.
 function(warppack_find_library name)
   find_path(WARPPACK_${name}_INCLUDE ${name}.h HINTS ${ARGN})
-  find_library(WARPPACK_${name}_LIBRARY ${name} HINTS ${ARGN})
+  string(REGEX REPLACE "^zlib$" "z;zlib" files ${name})
+  find_library(WARPPACK_${name}_LIBRARY NAMES ${files} HINTS ${ARGN})
   if(WARPPACK_${name}_INCLUDE AND WARPPACK_${name}_LIBRARY AND NOT TARGET warppack::${name})
     add_library(warppack::${name} UNKNOWN IMPORTED GLOBAL)
     set_target_properties(warppack::${name} PROPERTIES

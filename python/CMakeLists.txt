@@ -46,16 +46,17 @@ if(TARGET warppack-hdf5)
 endif()
 
 # A wheel goes to machines that lack these. `make wheel` leaves them to auditwheel, which also
-# renames them, but which pip does not run.
+# renames them, but which pip does not run. Both count on the system for zlib.
 install(RUNTIME_DEPENDENCY_SET carried DESTINATION warppack/lib COMPONENT python-libraries
-  PRE_INCLUDE_REGEXES "^lib(hwy|lz4|xxhash)\\." PRE_EXCLUDE_REGEXES ".")
+  PRE_INCLUDE_REGEXES "^lib(blosc|hwy|lz4|snappy|xxhash|zstd)\\." PRE_EXCLUDE_REGEXES ".")
 
 if(NOT SKBUILD)
   return()
 endif()
 # The notices of what the wheel has built in or carries.
 set(licenses ${SKBUILD_METADATA_DIR}/licenses)
-foreach(package libcli11 libhwy liblz4 libtomlplusplus libxxhash nlohmann-json3)
+foreach(package libblosc libcli11 libhwy liblz4 libsnappy libtomlplusplus libxxhash libzstd
+    nlohmann-json3 zlib1g)
   install(FILES /usr/share/doc/${package}-dev/copyright DESTINATION ${licenses}/${package}
     COMPONENT python OPTIONAL)
 endforeach()

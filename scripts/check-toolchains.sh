@@ -40,7 +40,7 @@ check_gcc_12() {
 # The last CUDA 12, CMake 4 and recent libraries.
 check_gcc_14() {
   use_conda 12.9 gcc=14 gxx=14 sysroot_linux-64=2.28 cmake=4 ninja libhwy lz4-c xxhash zstd cli11 \
-    nlohmann_json tomlplusplus gmock libboost-devel
+    blosc snappy zlib nlohmann_json tomlplusplus gmock libboost-devel
   export CC=gcc CXX=g++ CUDAHOSTCXX=g++ CMAKE_PREFIX_PATH=$prefix
   build_and_test -DWARPPACK_CUDA=ON -DWARPPACK_{MPI,NCCL}=OFF -DBoost_USE_STATIC_LIBS=OFF
 }

@@ -7,7 +7,7 @@ set -euo pipefail
 
 packages=(g++ ccache cmake ninja-build libhwy-dev libcli11-dev nlohmann-json3-dev libzstd-dev
   liblz4-dev libxxhash-dev lz4 libtomlplusplus-dev libgtest-dev libgmock-dev libboost-context-dev
-  libblosc-dev libopenmpi-dev openmpi-bin)
+  libblosc-dev libsnappy-dev zlib1g-dev zstd libopenmpi-dev openmpi-bin)
 if [[ ${1:-} == lint ]]; then
   packages+=(clang-19 clang-format-19 clang-tidy-19 shellcheck git python3-dev python3-venv)
 elif [[ ${1:-} == python ]]; then
@@ -20,6 +20,7 @@ elif [[ ${1:-} == clang-19 ]]; then
   packages+=(clang-19)
 elif [[ ${1:-} == aarch64 ]]; then
   packages+=(g++-aarch64-linux-gnu qemu-user
+    {lib{blosc,snappy,zstd},zlib1g}-dev:arm64
     lib{hwy,lz4,xxhash,tomlplusplus,gtest,gmock,boost-context1.74,stdc++-12}-dev:arm64)
 fi
 

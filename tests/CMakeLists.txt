@@ -28,8 +28,8 @@ add_library(warppack-test-harness OBJECT
 )
 # fibers/ comes first, so that device code finds the fibers' warppack/simt/machine.cuh.
 target_include_directories(warppack-test-harness BEFORE PUBLIC fibers . ..)
-target_link_libraries(warppack-test-harness PUBLIC warppack warppack::lz4 warppack::xxhash
-  GTest::gmock Boost::context)
+target_link_libraries(warppack-test-harness PUBLIC warppack warppack::blosc warppack::lz4
+  warppack::snappy warppack::xxhash warppack::zlib warppack::zstd GTest::gmock Boost::context)
 warppack_set_flags(warppack-test-harness)
 # Device code reads the same memory at several widths, with barriers between.
 target_compile_options(warppack-test-harness PUBLIC -fno-strict-aliasing $<$<CONFIG:Release>:-O1>)

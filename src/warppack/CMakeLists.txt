@@ -48,6 +48,10 @@ add_library(warppack
   array/reader.cpp
   batch/chunks.cpp
   batch/cpu.cpp
+  batch/cpu_blosc.cpp
+  batch/cpu_deflate.cpp
+  batch/cpu_snappy.cpp
+  batch/cpu_zstd.cpp
   slice/frame_slicer.cpp
   slice/selection.cpp
   timing/timing.cpp
@@ -70,7 +74,8 @@ target_include_directories(warppack PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
   $<BUILD_INTERFACE:${WARPPACK_GENERATED_DIR}>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(warppack PRIVATE hwy::hwy warppack::lz4 warppack::xxhash Threads::Threads)
+target_link_libraries(warppack PRIVATE hwy::hwy warppack::blosc warppack::lz4 warppack::snappy
+  warppack::xxhash warppack::zlib warppack::zstd Threads::Threads)
 set_target_properties(warppack PROPERTIES POSITION_INDEPENDENT_CODE ON)
 warppack_set_flags(warppack)
 

@@ -12,8 +12,8 @@ add_executable(warppack-fuzz
   ${sources}
 )
 target_include_directories(warppack-fuzz BEFORE PRIVATE ../fibers ..)
-target_link_libraries(warppack-fuzz PRIVATE warppack-commands warppack::lz4
-  GTest::gmock Boost::context)
+target_link_libraries(warppack-fuzz PRIVATE warppack-commands warppack::blosc warppack::lz4
+  warppack::snappy warppack::zlib warppack::zstd GTest::gmock Boost::context)
 warppack_set_flags(warppack-fuzz)
 target_compile_options(warppack-fuzz PRIVATE -fno-strict-aliasing)
 target_link_options(warppack-fuzz PRIVATE -fsanitize=fuzzer)
