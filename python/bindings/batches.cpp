@@ -7,22 +7,28 @@
 namespace warppack::python {
 namespace {
 
-enum class chunk_task : u8 { compress, decompress, query_sizes };
+using batch::chunk_task;
 
-batch::chunk_options chunk_options_for(const std::string& codec, const std::string& type) {
+batch::chunk_options chunk_options_for(const std::string& name, const std::string& type) {
   const dtype element = parse_dtype(type);
-  if (codec == "lz4") return {.element_bytes = lesser(size_of(element), 4U)};
-  if (codec != "ans")
-    throw error(error_kind::usage, "no chunk codec ", quote(codec), "; there are lz4, ans");
-  return {.codec = batch::chunk_codec::ans, .type = is_float(element) ? element : dtype::u8};
+  const batch::chunk_codec codec = batch::parse_chunk_codec(name);
+  if (codec == batch::chunk_codec::ans) {
+    return {.codec = codec, .type = is_float(element) ? element : dtype::u8};
+  }
+  return {.codec = codec, .element_bytes = lesser(size_of(element), 4U)};
+}
+
+batch::chunk_options tuned_for(batch::chunk_options options, u64 typical_bytes) {
+  options.typical_chunk_bytes = greater<u64>(typical_bytes, 1);
+  return options;
 }
 
 /// `table` has six rows of `count` words, in the order of `chunk_arrays`.
 void run_chunks(const batch::chunk_options& options, chunk_task task, extent table,
-                u64 typical_bytes, place where) {
+                u64 typical_bytes, extent workspace, place where) {
   const entered on(where);
-  batch::chunk_options tuned = options;
-  tuned.typical_chunk_bytes = greater<u64>(typical_bytes, 1);
+  batch::chunk_options tuned = tuned_for(options, typical_bytes);
+  tuned.workspace = span_of(workspace);
   const u64 count = table.second / (6 * sizeof(u64));
   const auto row = [&](u64 number) -> void* {
     return span_of(table).data() + number * count * sizeof(u64);
@@ -60,12 +66,16 @@ void bind_batches(nb::module_& module) {
   nb::enum_<chunk_task>(module, "ChunkTask")
       .value("COMPRESS", chunk_task::compress)
       .value("DECOMPRESS", chunk_task::decompress)
-      .value("QUERY_SIZES", chunk_task::query_sizes);
+      .value("QUERY_SIZES", chunk_task::measure);
   nb::class_<batch::chunk_options>(module, "ChunkCodec")
       .def(nb::new_(&chunk_options_for))
       .def("max_compressed_size",
            [](const batch::chunk_options& self, u64 bytes) {
              return batch::max_compressed_size(self.codec, bytes, self.type);
+           })
+      .def("workspace_size",
+           [](const batch::chunk_options& self, u64 count, u64 total_bytes, u64 typical_bytes) {
+             return batch::cuda::workspace_size(tuned_for(self, typical_bytes), count, total_bytes);
            })
       .def("run", run_chunks, without_gil());
   module.def("explain_chunk_status",

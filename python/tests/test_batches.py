@@ -13,7 +13,7 @@ def on_host(array):
     return warppack.compress(array).to("cpu").decompress()
 
 
-@pytest.mark.parametrize("codec", ["lz4", "ans"])
+@pytest.mark.parametrize("codec", ["lz4", "ans", "snappy"])
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
 def test_chunks_of_any_size_come_back(codec, dtype, device):
     chunks = [(np.arange(size) // 50 % 7).astype(dtype) for size in (0, 1, 777, 100_000)]
@@ -25,11 +25,15 @@ def test_chunks_of_any_size_come_back(codec, dtype, device):
             np.testing.assert_array_equal(on_host(ours), chunk, strict=True)
 
 
-def test_lz4_chunks_are_arrows():
-    codec = pytest.importorskip("pyarrow").Codec("lz4_raw")
+@pytest.mark.parametrize(("name", "arrows_name"), [("lz4", "lz4_raw"), ("snappy", "snappy")])
+def test_chunks_are_arrows(name, arrows_name, device):
+    codec = pytest.importorskip("pyarrow").Codec(arrows_name)
     text = b"to be or not to be " * 500
-    assert codec.decompress(bytes(batch.compress([text])[0]), len(text), asbytes=True) == text
-    assert bytes(batch.decompress([codec.compress(text, asbytes=True)])[0]) == text
+    (packed,) = batch.compress([on(device, text)], name)
+    assert codec.decompress(bytes(on_host(packed)), len(text), asbytes=True) == text
+    theirs = codec.compress(text)
+    for restored in batch.decompress([theirs, theirs.to_pybytes(), theirs[:]], name):
+        assert bytes(restored) == text
 
 
 def test_a_bad_chunk_is_named_and_leaves_the_others(device):
@@ -47,6 +51,7 @@ def test_mistakes_are_named():
     assert batch.compress([]) == batch.decompress([]) == warppack.decompress_many([]) == []
     for call, message in [
         (lambda: batch.compress([b"a"], "zip"), "zip"),
+        (lambda: batch.compress([b"a"], "zstd"), "only be decompressed"),
         (lambda: batch.compress([b"a", np.zeros(3)]), "one dtype"),
         (lambda: batch.compress([bytes(17 << 20)]), "16 MiB"),
         (lambda: batch.decompress([b"a"], sizes=[1, 2]), "each chunk"),

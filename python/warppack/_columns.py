@@ -24,9 +24,12 @@ def refuse_nulls(column: Any) -> None:  # noqa: ANN401
 
 
 def values_of(data: Any, package: str) -> NDArray[Any] | None:  # noqa: ANN401
-    """None for what is neither a column nor a table."""
+    """None for what is no column, table or buffer."""
     library = sys.modules[package]
     if package == "pyarrow":
+        if isinstance(data, library.Buffer):
+            # One that has shrunk, as those of `pyarrow.compress` have, still exports its old shape.
+            return np.frombuffer(data, np.uint8, data.size)
         if isinstance(data, library.Table | library.RecordBatch):
             return _side_by_side([_arrow_values(own) for own in data.columns], len(data))
         is_column = isinstance(data, library.Array | library.ChunkedArray)

@@ -1,4 +1,4 @@
-"""Many raw LZ4 or ANS chunks in one call: no frames, and no checksums.
+"""Many raw chunks in one call: LZ4, ANS and Snappy, and for reading Zstd, Deflate and Blosc.
 
 Chunks are bytes or arrays, all on one device. The results lie there too, as slices of one array.
 """
@@ -18,11 +18,13 @@ from warppack.errors import DataError, UsageError
 
 __all__ = ["compress", "decompress"]
 
-Codec: TypeAlias = Literal["lz4", "ans"]
+WrittenCodec: TypeAlias = Literal["lz4", "ans", "snappy"]
+Codec: TypeAlias = Literal[WrittenCodec, "zstd", "deflate", "zlib", "gzip", "blosc"]
 _Column: TypeAlias = NDArray[Any]
 
 _ALIGNMENT = 16
 _OK, _MALFORMED = 0, 1
+_USUAL_RATIO = 3
 
 
 class _Batch:
@@ -36,11 +38,26 @@ class _Batch:
         self._table = np.zeros((6, len(chunks)), np.uint64)
         self._table[:2] = np.array([chunk.extent for chunk in chunks], np.uint64).T
 
+    def _typical_size(self, task: _core.ChunkTask) -> int:
+        """Of an uncompressed chunk."""
+        if task is _core.ChunkTask.QUERY_SIZES:
+            return int(_USUAL_RATIO * self._table[1].mean())
+        return int(self._table[1 if task is _core.ChunkTask.COMPRESS else 3].mean())
+
+    def _workspace(self, typical_size: int) -> View | None:
+        if self._first.device == HOST:
+            return None
+        capacities = self._table[3]
+        size = self.codec.workspace_size(len(capacities), int(capacities.sum()), typical_size)
+        return self._first.new([size]) if size else None
+
     def run(self, task: _core.ChunkTask) -> tuple[_Column, _Column]:
         """Returns each chunk's size and status."""
         table = NUMPY.view(self._table).moved(self._first.framework, self._first.device)
-        typical = int(self._table[1 if task is _core.ChunkTask.COMPRESS else 3].mean())
-        self.codec.run(task, table.extent, typical, self._place)
+        typical = self._typical_size(task)
+        workspace = self._workspace(typical) if task is _core.ChunkTask.DECOMPRESS else None
+        extent = (0, 0) if workspace is None else workspace.extent
+        self.codec.run(task, table.extent, typical, extent, self._place)
         done = table.moved(NUMPY, HOST).owner
         return done[4].astype(np.int64), done[5].view(np.uint32)[: done.shape[1]].copy()
 
@@ -68,7 +85,9 @@ def _require_sound(statuses: _Column, kind: type[Exception]) -> None:
         raise kind(f"chunk {number} {_core.explain_chunk_status(int(statuses[number]))}")
 
 
-def compress(chunks: Iterable[Array], codec: Codec = "lz4", *, threads: int = 0) -> list[Array]:
+def compress(
+    chunks: Iterable[Array], codec: WrittenCodec = "lz4", *, threads: int = 0
+) -> list[Array]:
     """Returns each chunk's bytes. The chunks have one dtype, and up to 16 MiB each."""
     views = [view_of(chunk) for chunk in chunks]
     if not views:

@@ -1,3 +1,5 @@
+#include <blosc.h>
+
 #include <thread>
 
 #include "support/data.hpp"
@@ -12,7 +14,7 @@ using owned_layout = std::unique_ptr<warppack_layout, void (*)(warppack_layout*)
 
 // What compiled callers rely on.
 static_assert(sizeof(warppack_options) == 64 && sizeof(warppack_layout_info) == 112 &&
-              sizeof(warppack_batch) == 80);
+              offsetof(warppack_batch, workspace) == 80 && sizeof(warppack_batch) == 96);
 
 owned_layout layout_of(i32 type, const shape& extents, const warppack_options* options = nullptr) {
   warppack_layout* made = nullptr;
@@ -97,7 +99,7 @@ TEST(c_api, a_newer_struct_works_until_it_sets_a_new_field) {
 
 TEST(c_api, batches_report_each_chunk) {
   const bytes values(3000, std::byte{7});
-  for (const i32 codec : {WARPPACK_CHUNK_LZ4, WARPPACK_CHUNK_ANS}) {
+  for (const i32 codec : {WARPPACK_CHUNK_LZ4, WARPPACK_CHUNK_ANS, WARPPACK_CHUNK_SNAPPY}) {
     u64 bound = 0;
     ASSERT_EQ(warppack_chunk_bound(codec, WARPPACK_DTYPE_U8, 3000, &bound), WARPPACK_OK);
     bytes packed(bound);
@@ -118,7 +120,9 @@ TEST(c_api, batches_report_each_chunk) {
                          outputs.data(),
                          capacities.data(),
                          sizes.data(),
-                         statuses.data()};
+                         statuses.data(),
+                         nullptr,
+                         0};
     ASSERT_EQ(warppack_batch_run(WARPPACK_BATCH_COMPRESS, &batch, 1), WARPPACK_OK);
     EXPECT_THAT(statuses, testing::ElementsAre(WARPPACK_CHUNK_OK, WARPPACK_CHUNK_OUTPUT_TOO_SMALL));
 
@@ -129,6 +133,86 @@ TEST(c_api, batches_report_each_chunk) {
     EXPECT_TRUE(same_bytes(restored, values));
     EXPECT_EQ(warppack_batch_run(3, &batch, 1), WARPPACK_ERROR_USAGE);
   }
+}
+
+/// All that a batch of one chunk points to.
+struct one_chunk {
+  const void* input;
+  void* output;
+  u64 input_size, capacity, output_size;
+  u32 status;
+
+  warppack_batch as_batch(i32 codec) {
+    return {sizeof(warppack_batch),
+            codec,
+            WARPPACK_DTYPE_U8,
+            0,
+            1,
+            &input,
+            &input_size,
+            &output,
+            &capacity,
+            &output_size,
+            &status,
+            nullptr,
+            0};
+  }
+};
+
+TEST(c_api, foreign_codecs_are_only_decoded) {
+  using namespace std::string_literals;
+  const std::string stored = "\x01\x02\x00\xfd\xffhi"s;
+  const std::vector<std::tuple<i32, std::string, u32>> cases{
+      {WARPPACK_CHUNK_ZSTD, "\x28\xb5\x2f\xfd\x20\x02\x11\0\0hi"s, WARPPACK_CHUNK_OK},
+      {WARPPACK_CHUNK_ZSTD, "\x28\xb5\x2f\xfd\x21\x07\x02\x11\0\0hi"s,
+       WARPPACK_CHUNK_NEEDS_DICTIONARY},
+      {WARPPACK_CHUNK_DEFLATE, stored, WARPPACK_CHUNK_OK},
+      {WARPPACK_CHUNK_ZLIB, "\x78\x01" + stored + "\x01\x3b\x00\xd2"s, WARPPACK_CHUNK_OK},
+      {WARPPACK_CHUNK_GZIP, "\x1f\x8b\x08\0\0\0\0\0\0\0"s + stored + "\xac\x2a\x93\xd8\x02\0\0\0"s,
+       WARPPACK_CHUNK_OK},
+      {WARPPACK_CHUNK_BLOSC, "\x02\x01\x02\x01\x02\0\0\0\x02\0\0\0\x12\0\0\0hi"s,
+       WARPPACK_CHUNK_OK}};
+  for (const auto& [codec, input, status] : cases) {
+    SCOPED_TRACE(codec);
+    std::string output = "..";
+    one_chunk chunk{input.data(), output.data(), input.size(), output.size(), 0, 0};
+    const warppack_batch batch = chunk.as_batch(codec);
+    ASSERT_EQ(warppack_batch_run(WARPPACK_BATCH_DECOMPRESS, &batch, 1), WARPPACK_OK);
+    EXPECT_EQ(chunk.status, status);
+    EXPECT_EQ(output, status == WARPPACK_CHUNK_OK ? "hi" : "..");
+    EXPECT_EQ(warppack_batch_run(WARPPACK_BATCH_COMPRESS, &batch, 1), WARPPACK_ERROR_USAGE);
+    EXPECT_THAT(warppack_last_error(), HasSubstr("only be decompressed"));
+  }
+}
+
+TEST(c_api, a_batch_may_end_before_its_workspace) {
+  std::array<char, 32> output{};
+  one_chunk chunk{"abc", output.data(), 3, output.size(), 0, WARPPACK_CHUNK_MALFORMED};
+  warppack_batch batch = chunk.as_batch(WARPPACK_CHUNK_LZ4);
+  batch.workspace_size = 1;
+  EXPECT_EQ(warppack_batch_run(WARPPACK_BATCH_COMPRESS, &batch, 1), WARPPACK_ERROR_USAGE);
+  EXPECT_THAT(warppack_last_error(), HasSubstr("workspace is null"));
+
+  batch.struct_size = offsetof(warppack_batch, workspace);
+  EXPECT_EQ(warppack_batch_run(WARPPACK_BATCH_COMPRESS, &batch, 1), WARPPACK_OK);
+  EXPECT_EQ(chunk.status, WARPPACK_CHUNK_OK);
+  batch.struct_size -= 8;
+  EXPECT_EQ(warppack_batch_run(WARPPACK_BATCH_COMPRESS, &batch, 1), WARPPACK_ERROR_USAGE);
+}
+
+TEST(c_api, sizes_a_workspace_as_cxx_does) {
+  warppack_batch batch{};
+  batch.struct_size = sizeof batch;
+  batch.count = 1 << 14;
+  u64 size = 1;
+  ASSERT_EQ(warppack_cuda_batch_workspace_size(&batch, 1 << 30, &size), WARPPACK_OK);
+  EXPECT_EQ(size, 0);
+  batch.codec = WARPPACK_CHUNK_BLOSC;
+  ASSERT_EQ(warppack_cuda_batch_workspace_size(&batch, 1 << 30, &size), WARPPACK_OK);
+  EXPECT_EQ(size,
+            batch::cuda::workspace_size({.codec = batch::chunk_codec::blosc}, 1 << 14, 1 << 30));
+  batch.codec = WARPPACK_CHUNK_BLOSC + 1;
+  EXPECT_EQ(warppack_cuda_batch_workspace_size(&batch, 1, &size), WARPPACK_ERROR_USAGE);
 }
 
 /// Memory that both the test and a GPU reach.
@@ -189,28 +273,12 @@ TEST_F(c_api_on_gpu, codes_arrays) {
 }
 
 TEST_F(c_api_on_gpu, codes_batches) {
-  struct one_chunk {
-    const void* input;
-    void* output;
-    u64 input_size, capacity, output_size;
-    u32 status;
-  };
   const pinned<one_chunk> chunks(1);
   const pinned<std::byte> plain(3000);
   const pinned<std::byte> packed(4000);
   one_chunk& chunk = chunks.all[0];
-  for (const i32 codec : {WARPPACK_CHUNK_LZ4, WARPPACK_CHUNK_ANS}) {
-    const warppack_batch batch{sizeof batch,
-                               codec,
-                               WARPPACK_DTYPE_U8,
-                               0,
-                               1,
-                               &chunk.input,
-                               &chunk.input_size,
-                               &chunk.output,
-                               &chunk.capacity,
-                               &chunk.output_size,
-                               &chunk.status};
+  for (const i32 codec : {WARPPACK_CHUNK_LZ4, WARPPACK_CHUNK_ANS, WARPPACK_CHUNK_SNAPPY}) {
+    const warppack_batch batch = chunk.as_batch(codec);
     const auto run = [&](i32 task, std::span<std::byte> from, std::span<std::byte> to) {
       chunk = {from.data(), to.data(), from.size(), to.size(), 0, WARPPACK_CHUNK_MALFORMED};
       EXPECT_EQ(warppack_cuda_batch_async(task, &batch, nullptr), WARPPACK_OK);
@@ -225,6 +293,20 @@ TEST_F(c_api_on_gpu, codes_batches) {
     run(WARPPACK_BATCH_DECOMPRESS, written, plain.all);
     EXPECT_TRUE(same_bytes(plain.all, bytes(3000, std::byte{7})));
   }
+
+  const bytes values = bytes_of(std::vector<float>(750, 2.5F));
+  const int size = blosc_compress_ctx(5, BLOSC_SHUFFLE, 4, values.size(), values.data(),
+                                      packed.all.data(), packed.all.size(), "lz4", 0, 1);
+  chunk = {packed.all.data(),       plain.all.data(), static_cast<u64>(size), 3000, 0,
+           WARPPACK_CHUNK_MALFORMED};
+  warppack_batch batch = chunk.as_batch(WARPPACK_CHUNK_BLOSC);
+  ASSERT_EQ(warppack_cuda_batch_workspace_size(&batch, 3000, &batch.workspace_size), WARPPACK_OK);
+  const pinned<std::byte> workspace(batch.workspace_size);
+  batch.workspace = workspace.all.data();
+  ASSERT_EQ(warppack_cuda_batch_async(WARPPACK_BATCH_DECOMPRESS, &batch, nullptr), WARPPACK_OK);
+  engine::cuda::synchronize(nullptr);
+  EXPECT_EQ(chunk.status, WARPPACK_CHUNK_OK);
+  EXPECT_TRUE(same_bytes(plain.all, values));
 }
 
 }  // namespace

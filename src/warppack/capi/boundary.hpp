@@ -39,8 +39,8 @@ inline dtype dtype_from(i32 value) {
 
 /// A newer caller's struct is fine, as long as it leaves at zero all that this version lacks.
 template <class Struct>
-void check_size(const Struct& given) {
-  if (given.struct_size < sizeof given) {
+void check_size(const Struct& given, u64 oldest_size = sizeof(Struct)) {
+  if (given.struct_size < oldest_size) {
     throw error(error_kind::usage, "struct_size is ", given.struct_size, "; set it to the sizeof");
   }
   const auto* const bytes = reinterpret_cast<const std::byte*>(&given);
@@ -49,6 +49,15 @@ void check_size(const Struct& given) {
       throw error(error_kind::unsupported, "a field is set that needs a newer warppack");
     }
   }
+}
+
+/// A copy of a struct that has grown, with zeros for the fields that an older caller lacks.
+template <class Struct>
+Struct completed(const Struct& given, u64 oldest_size) {
+  check_size(given, oldest_size);
+  Struct whole{};
+  std::memcpy(&whole, &given, lesser<u64>(given.struct_size, sizeof whole));
+  return whole;
 }
 
 }  // namespace warppack::capi

@@ -120,20 +120,32 @@ warppack_result warppack_cuda_decompress_async(const warppack_layout* layout, co
 /** Turns a status word, once it is on the host, into a result and a message. */
 warppack_result warppack_check(uint64_t status);
 
-enum { WARPPACK_CHUNK_LZ4, WARPPACK_CHUNK_ANS };
+enum {
+  WARPPACK_CHUNK_LZ4,
+  WARPPACK_CHUNK_ANS,
+  WARPPACK_CHUNK_SNAPPY,
+  /* These are only decoded. */
+  WARPPACK_CHUNK_ZSTD,
+  WARPPACK_CHUNK_DEFLATE,
+  WARPPACK_CHUNK_ZLIB,
+  WARPPACK_CHUNK_GZIP,
+  WARPPACK_CHUNK_BLOSC
+};
 enum { WARPPACK_BATCH_COMPRESS, WARPPACK_BATCH_DECOMPRESS, WARPPACK_BATCH_QUERY_SIZES };
 enum {
   WARPPACK_CHUNK_OK,
   WARPPACK_CHUNK_MALFORMED,
   WARPPACK_CHUNK_OUTPUT_TOO_SMALL,
-  WARPPACK_CHUNK_TOO_LARGE
+  WARPPACK_CHUNK_TOO_LARGE,
+  WARPPACK_CHUNK_NEEDS_DICTIONARY = 7,
+  WARPPACK_CHUNK_WORKSPACE_TOO_SMALL
 };
 
 /** `batch::chunk_options` and `batch::chunk_arrays` in one. */
 typedef struct warppack_batch {
   uint64_t struct_size;
   int32_t codec;
-  int32_t dtype; /**< For LZ4, its width is the hint to a GPU's search. */
+  int32_t dtype; /**< For LZ4 and Snappy, its width is the hint to a GPU's search. */
   uint64_t typical_chunk_size;
   uint64_t count;
   const void* const* inputs;
@@ -142,10 +154,16 @@ typedef struct warppack_batch {
   const uint64_t* capacities;
   uint64_t* output_sizes;
   uint32_t* statuses;
+  void* workspace; /**< Device memory. Blosc needs it, Zstd is faster with it, a CPU ignores it. */
+  uint64_t workspace_size;
 } warppack_batch;
 
 warppack_result warppack_chunk_bound(int32_t codec, int32_t dtype, uint64_t input_size,
                                      uint64_t* capacity);
+/** The workspace for a batch that decompresses to `total_output_size` bytes at most. The batch's
+ * arrays are not read. */
+warppack_result warppack_cuda_batch_workspace_size(const warppack_batch* batch,
+                                                   uint64_t total_output_size, uint64_t* size);
 /** A bad chunk shows in its status, and not in the result. */
 warppack_result warppack_batch_run(int32_t task, const warppack_batch* batch, uint32_t threads);
 warppack_result warppack_cuda_batch_async(int32_t task, const warppack_batch* batch,
