@@ -14,6 +14,7 @@ add_library(warppack-commands STATIC
   folder_listing.cpp
   folder_manifest.cpp
   folders.cpp
+  foreign_files.cpp
   inputs.cpp
   inspect.cpp
   lz4_files.cpp

@@ -110,7 +110,8 @@ grammar::grammar() {
   add_compress_options(
       add_command("compress", "Compress raw, .npy, .safetensors, PyTorch or GGUF files", compress));
 
-  CLI::App& restoring = add_command("decompress", "Restore .wpk or .lz4 files", decompress);
+  CLI::App& restoring =
+      add_command("decompress", "Restore .wpk, .lz4, .zst or .gz files", decompress);
   add_output_options(
       restoring, "Default: IN without its extension; a .npy or .safetensors name gets that format");
   add_text(restoring, "--name", given_.name, "Only the array of this name");

@@ -1,10 +1,10 @@
 #include "cli/bases.hpp"
+#include "cli/foreign_files.hpp"
 #include "cli/inputs.hpp"
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
 #include "cli/safetensors_output.hpp"
 #include "warppack/io/checkpoint_manifest.hpp"
-#include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/wpk_catalog.hpp"
 
 namespace warppack::cli {
@@ -21,7 +21,7 @@ void refuse_sharded(const io::input_file& input, std::span<const std::byte> mani
 /// A raw file cannot tell where one array ends and the next begins.
 void refuse_to_drop_names(const io::input_file& input, bool is_converted_model) {
   io::input_file file = input.from_start();
-  if (!file.size() || io::starts_as_lz4(file)) return;
+  if (!file.size() || foreign_kind(file)) return;
   const io::record_reader records(file);
   const io::wpk_catalog catalog(records);
   const auto arrays = catalog.arrays();
@@ -88,9 +88,11 @@ exit_status decompress(const options& given, io::input_file& input) {
   }
   output.commit();
   const bool whole = shown.complaints() == 0;
-  shown.finish(concat(output.name(), whole ? "" : " (salvaged, with the damage above)"),
-               output.position(), bytes_read, false, chosen.name());
+  shown.finish(
+      concat(output.name(), whole || !given.salvage ? "" : " (salvaged, with the damage above)"),
+      output.position(), bytes_read, false, chosen.name());
   if (given.remove_input) {
+    if (!whole) throw error(error_kind::bad_data, "it is kept, since a part was left out");
     refuse_to_drop_names(input, converted && converted->is_of_model);
     remove_input(given, input, output, shown);
   }

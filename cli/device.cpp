@@ -67,6 +67,11 @@ void device::take_any_gpu() try {
   if (!quiet_) std::cerr << "warppack: using the CPU: " << failure.what() << '\n';
 }
 
+void device::take_cpu() {
+  may_change_ = false;
+  if (is_gpu()) on_ = std::make_unique<cpu_executor>(threads_);
+}
+
 bool device::would_change_for(workload work) const {
   const double start_seconds =
       std::max(gpu_file_seconds, has_started_gpu ? 0 : gpu_start_seconds * share_of_start_);

@@ -32,6 +32,8 @@ class device {
 
   /// Under `auto`, takes the GPU if there is one with memory to spare.
   void take_any_gpu();
+  /// For work that no GPU does, whatever the options say.
+  void take_cpu();
   /// Whether it is still to be chosen, and a GPU would finish this much work first.
   bool would_change_for(workload work) const;
   /// Runs the pieces that `next` reads from `input`, and judges by their time what is to come.

@@ -7,8 +7,19 @@
 namespace warppack::cli {
 namespace {
 
+/// Only as what `compress` writes. A folder's .zst and .gz files are data like any other, or else
+/// `-r` and then `-dr` would not give the folder back.
 bool is_named_as_compressed(const std::filesystem::path& path) {
   return path.extension() == ".wpk" || path.extension() == ".lz4";
+}
+
+std::optional<std::string> restored_name(std::filesystem::path path) {
+  const std::filesystem::path extension = path.extension();
+  if (extension == ".tgz" || extension == ".tzst") return path.replace_extension(".tar");
+  if (is_named_as_compressed(path) || extension == ".gz" || extension == ".zst") {
+    return path.replace_extension();
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -48,11 +59,9 @@ std::string output_path(const options& given, bool compresses) {
   if (!given.output.empty()) return given.output;
   if (given.input == "-") return "-";
   if (compresses) return concat(given.input, '.', given.format.value_or("wpk"));
-  if (!is_named_as_compressed(given.input)) {
-    throw error(error_kind::usage, given.input,
-                " does not end in .wpk or .lz4, so name the output with -o");
-  }
-  return std::filesystem::path(given.input).replace_extension();
+  if (const auto name = restored_name(given.input)) return *name;
+  throw error(error_kind::usage, given.input,
+              " does not end in .wpk, .lz4, .zst or .gz, so name the output with -o");
 }
 
 void refuse_clashing_outputs(options given, std::span<const std::string> inputs, bool compresses) {
@@ -65,7 +74,7 @@ void refuse_clashing_outputs(options given, std::span<const std::string> inputs,
   std::set<std::string> taken;
   for (const std::string& input : inputs) taken.insert(place_of(input));
   for (const std::string& input : inputs) {
-    if (!compresses && !is_named_as_compressed(input)) continue;
+    if (!compresses && !restored_name(input)) continue;
     given.input = input;
     const std::string output = output_path(given, compresses);
     if (output == "-" || taken.insert(place_of(output)).second) continue;

@@ -7,8 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/bounds.hpp"
-#include "cli/lz4_files.hpp"
-#include "warppack/io/lz4_frame.hpp"
+#include "cli/foreign_files.hpp"
 #include "warppack/io/wpk_reader.hpp"
 #include "warppack/timing/timing.hpp"
 
@@ -290,13 +289,13 @@ void merge_metadata(const std::string& text, json& all, progress& shown) {
 }  // namespace
 
 exit_status inspect(const options& given, io::input_file& input) {
-  if (io::starts_as_lz4(input)) {
-    inspect_lz4(input, given.json);
-    return done;
-  }
   options without_bar = given;
   without_bar.quiet = true;
   progress shown(without_bar, input);
+  if (foreign_kind(input)) {
+    inspect_foreign(input, given.json, shown);
+    return shown.complaints() == 0 ? done : failed;
+  }
   if (const auto tail = pass_over_open_append(input)) shown.complain(*tail);
   io::wpk_reader reader(input, damage_handler(true, shown));
   json metadata = json::object();

@@ -8,8 +8,7 @@ namespace warppack::cli {
 void compress_lz4(io::input_file& input, io::output_file& output, u32 element_bytes, device& chosen,
                   progress& shown);
 
-/// As `restore`, except that a checksum of a frame's whole content can only be judged after the
-/// sink has had that content.
+/// See `restore_foreign`.
 void restore_lz4(io::input_file& input, device& chosen, bool salvage, progress& shown,
                  const value_sink& sink);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/container_headers.hpp"
+#include "cli/foreign_files.hpp"
 #include "warppack/builder/stage_types.hpp"
 #include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/lz4_frame.hpp"
@@ -89,7 +90,7 @@ void named_output::convert() {
   if (extension == ".lz4") throw refuse("decompress first, and then use compress --format lz4");
   if (!input_->size()) throw refuse("its header needs an input that is no pipe");
   io::input_file file = input_->from_start();
-  if (io::starts_as_lz4(file)) throw refuse("an .lz4 file has no dtype or shape");
+  if (const auto kind = foreign_kind(file)) throw refuse(*kind, " has no dtype or shape");
   io::record_reader records(file);
   const io::wpk_catalog catalog(records);
   const std::vector<const io::stored_array*> all = catalog.arrays();

@@ -1,16 +1,16 @@
 // `decompress --region`.
 #include "cli/region.hpp"
 
+#include "cli/foreign_files.hpp"
 #include "warppack/io/containers.hpp"
-#include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/region_reader.hpp"
 
 namespace warppack::cli {
 
 u64 restore_region(const options& given, io::input_file& input, device& chosen, progress& shown,
                    const value_sink& sink) {
-  if (io::starts_as_lz4(input)) {
-    throw error(error_kind::usage, input.name(), ": an .lz4 file has no shape to take a region of");
+  if (const auto kind = foreign_kind(input)) {
+    throw error(error_kind::usage, input.name(), ": ", *kind, " has no shape to take a region of");
   }
   io::region_reader reader(input, given.name);
   const io::array_info& array = reader.array();

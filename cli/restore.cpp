@@ -1,9 +1,8 @@
 #include "cli/restore.hpp"
 
 #include "cli/bases.hpp"
-#include "cli/lz4_files.hpp"
+#include "cli/foreign_files.hpp"
 #include "warppack/io/containers.hpp"
-#include "warppack/io/lz4_frame.hpp"
 #include "warppack/table/table.hpp"
 
 namespace warppack::cli {
@@ -131,7 +130,7 @@ file_piece sizes_of(const io::wpk_item& item) {
 
 std::optional<std::string> pass_over_open_append(io::input_file& input) {
   const u64 size = input.size().value_or(0);
-  if (size == 0 || io::starts_as_lz4(input)) return std::nullopt;
+  if (size == 0 || foreign_kind(input)) return std::nullopt;
   const u64 whole = io::whole_bytes(input);
   if (whole == size) return std::nullopt;
   input.end_at(whole);
@@ -148,9 +147,9 @@ std::function<void(const std::string&)> damage_handler(bool salvage, progress& s
 
 void restore(const options& given, io::input_file& input, device& chosen, bool salvage,
              progress& shown, const value_sink& sink) {
-  if (io::starts_as_lz4(input)) {
-    if (given.name) throw error(error_kind::usage, input.name(), ": an .lz4 file has no names");
-    return restore_lz4(input, chosen, salvage, shown, sink);
+  if (const auto kind = foreign_kind(input)) {
+    if (given.name) throw error(error_kind::usage, input.name(), ": ", *kind, " has no names");
+    return restore_foreign(input, chosen, salvage, shown, sink);
   }
   const auto on_damage = damage_handler(salvage, shown);
   const auto base = open_base(given);

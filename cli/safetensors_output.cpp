@@ -4,9 +4,9 @@
 
 #include "cli/bases.hpp"
 #include "cli/container_headers.hpp"
+#include "cli/foreign_files.hpp"
 #include "cli/named_output.hpp"
 #include "cli/tensor_list.hpp"
-#include "warppack/io/lz4_frame.hpp"
 #include "warppack/io/view_reader.hpp"
 
 namespace warppack::cli {
@@ -50,7 +50,7 @@ std::optional<conversion> convert_to_safetensors(const options& given, io::input
   const bool is_asked_for =
       promised_format(output.name()) == ".safetensors" && (given.name || !given.output.empty());
   if (!is_asked_for || given.region || given.salvage || !input.size()) return std::nullopt;
-  if (io::starts_as_lz4(input)) return std::nullopt;
+  if (foreign_kind(input)) return std::nullopt;
   input.seek(0);  // A standard input that is opened again starts where it stands.
   const auto base = open_base(given);
   io::array_file file(given.input);

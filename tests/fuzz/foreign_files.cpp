@@ -1,10 +1,16 @@
-// .lz4, .npy, .safetensors, PyTorch and GGUF files, which the program tells apart by content.
+// .lz4, .zst, .gz, .npy, .safetensors, PyTorch and GGUF files, which the program tells apart by
+// content.
 #include <lz4frame.h>
+#include <zlib.h>
+#include <zstd.h>
 
+#include "cli/foreign_files.hpp"
 #include "fuzz/commands.hpp"
 #include "support/model_files.hpp"
+#include "warppack/batch/cpu.hpp"
 #include "warppack/io/containers.hpp"
 #include "warppack/io/lz4_frame.hpp"
+#include "warppack/io/packed_stream.hpp"
 #include "warppack/io/stored_model.hpp"
 #include "warppack/io/view_reader.hpp"
 
@@ -37,6 +43,46 @@ bool check_lz4_file(const program::options& given, fuzz_input file) {
     EXPECT_TRUE(same_bytes(*ours, *theirs));
   }
   return ours.has_value();
+}
+
+constexpr u64 most_packed_content = 2 << 20;
+
+/// A few bytes of Zstd can hold more than a fuzzer has time for.
+bool is_bomb(io::input_file& input, io::packed_format format) {
+  bytes room(most_packed_content);
+  u64 size = 0;
+  is_accepted([&] { size = io::packed_stream(input, format).read(room); });
+  return size == room.size();
+}
+
+/// A batch decodes the whole file in one call, and with no buffers between.
+std::optional<bytes> restored_as_chunk(fuzz_input file, io::packed_format format) {
+  bytes values(most_packed_content);
+  const void* const input = file.data();
+  void* const output = values.data();
+  const u64 input_size = file.size();
+  u64 size = 0;
+  batch::chunk_status status{};
+  using enum batch::chunk_codec;
+  batch::cpu::decompress({.codec = format == io::packed_format::zstd ? zstd : gzip},
+                         {1, &input, &input_size, &output, &most_packed_content, &size, &status});
+  if (status != batch::chunk_status::ok) return std::nullopt;
+  values.resize(size);
+  return values;
+}
+
+bool check_packed_file(const program::options& given, fuzz_input file, io::packed_format format) {
+  const bool is_sound = verify_and_inspect(given);
+  const auto theirs = restored_as_chunk(file, format);
+  // As a stream, Zstd is also held to its window.
+  EXPECT_TRUE(is_sound || !theirs || format == io::packed_format::zstd);
+  if (!is_sound) return false;
+  const auto ours = restored_by_program(given);
+  EXPECT_TRUE(ours.has_value());
+  if (ours && theirs) {
+    EXPECT_TRUE(same_bytes(*ours, *theirs));
+  }
+  return true;
 }
 
 /// A model's tensors must be read to their ends. They are not found again if one lay over the
@@ -96,13 +142,43 @@ bytes lz4_frame_seed(u32 options) {
   return frame;
 }
 
+/// It states its size or has a checksum.
+bytes zstd_frame_seed(bool states_size) {
+  const bytes values = generate(pattern::phrases, dtype::u8, 600);
+  ZSTD_CCtx* const context = ZSTD_createCCtx();
+  ZSTD_CCtx_setParameter(context, ZSTD_c_contentSizeFlag, states_size ? 1 : 0);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, states_size ? 0 : 1);
+  bytes frame(1000);
+  frame.resize(ZSTD_compress2(context, frame.data(), frame.size(), values.data(), values.size()));
+  ZSTD_freeCCtx(context);
+  return frame;
+}
+
+bytes gzip_member_seed(int level) {
+  bytes values = generate(pattern::phrases, dtype::u8, 600);
+  bytes member(1000);
+  z_stream stream{};
+  deflateInit2(&stream, level, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
+  stream.next_in = reinterpret_cast<Bytef*>(values.data());
+  stream.avail_in = static_cast<uInt>(values.size());
+  stream.next_out = reinterpret_cast<Bytef*>(member.data());
+  stream.avail_out = static_cast<uInt>(member.size());
+  deflate(&stream, Z_FINISH);
+  member.resize(stream.total_out);
+  deflateEnd(&stream);
+  return member;
+}
+
 }  // namespace
 
 bool fuzz_foreign_file(fuzz_input input) {
   const program::options given = options_for_file(input);
   io::input_file file(given.input);
-  return io::starts_as_lz4(file) ? check_lz4_file(given, input)
-                                 : check_container(given, file, input);
+  if (!program::foreign_kind(file)) return check_container(given, file, input);
+  is_accepted([&] { io::pass_skippable_frames(file); });
+  const auto format = io::packed_format_of(file.peek(4));
+  if (!format) return check_lz4_file(given, input);
+  return !is_bomb(file, *format) && check_packed_file(given, input, *format);
 }
 
 std::vector<bytes> foreign_file_seeds() {
@@ -111,6 +187,13 @@ std::vector<bytes> foreign_file_seeds() {
   for (const u32 options : {0, 1, 2, 3, 5, 8, 15}) seeds.push_back(lz4_frame_seed(options));
   seeds.push_back(followed_by("\x50\x2a\x4d\x18\3\0\0\0skp"sv, lz4_frame_seed(0)));
   seeds.push_back(followed_by("\x02\x21\x4c\x18\4\0\0\0\x30old"sv, lz4_frame_seed(1)));
+  seeds.push_back(zstd_frame_seed(true));
+  seeds.push_back(followed_by("\x50\x2a\x4d\x18\3\0\0\0skp"sv, zstd_frame_seed(false)));
+  seeds.push_back(followed_by("\x28\xb5\x2f\xfd\x20\2\x11\0\0hi"sv, zstd_frame_seed(false)));
+  seeds.push_back(gzip_member_seed(0));
+  // After an empty member that has a name.
+  seeds.push_back(
+      followed_by("\x1f\x8b\x08\x08\0\0\0\0\0\3n\0\3\0\0\0\0\0\0\0\0\0"sv, gzip_member_seed(6)));
 
   const bytes values = generate(pattern::walk, dtype::u8, 96);
   for (const char* descr : {"'<f4'", "'>i2'", "'|b1'", "'<c16'", "'<M8[ns]'", "[('a', '<u1')]"}) {

@@ -13,6 +13,7 @@ target_sources(warppack PRIVATE
   moved_records.cpp
   npy.cpp
   output_file.cpp
+  packed_stream.cpp
   pickle.cpp
   pieces.cpp
   positioned_writer.cpp

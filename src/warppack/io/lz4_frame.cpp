@@ -92,6 +92,18 @@ bool starts_as_lz4(std::span<const std::byte> start) {
   return magic == frame_magic || magic == legacy_magic || is_skippable(magic);
 }
 
+bool starts_as_skippable(std::span<const std::byte> start) {
+  return start.size() >= 4 && is_skippable(load_le<u32>(start.data()));
+}
+
+void pass_skippable_frames(input_file& file) {
+  while (starts_as_skippable(file.peek(4))) {
+    const auto header = file.peek(8);
+    const u64 size = 8 + (header.size() == 8 ? u64{load_le<u32>(&header[4])} : 0);
+    if (file.skip(size) != size) throw error(error_kind::bad_data, "the file is cut short");
+  }
+}
+
 void lz4_reader::read_exactly(std::span<std::byte> to) {
   if (file_->read(to) != to.size()) throw error(error_kind::bad_data, "the file is cut short");
 }
@@ -130,25 +142,20 @@ lz4_frame_info lz4_reader::read_descriptor() {
 }
 
 bool lz4_reader::start_frame() {
-  while (!frame_ && !file_->peek(1).empty()) {
-    if (!starts_as_lz4(*file_)) {
-      throw error(error_kind::bad_data, "what follows byte ", file_->position(),
-                  " is not an LZ4 frame");
-    }
-    const u32 magic = read_word();
-    if (magic == frame_magic) {
-      frame_ = read_descriptor();
-    } else if (magic == legacy_magic) {
-      frame_.emplace().block_bytes = legacy_block_bytes;
-      frame_->legacy = true;
-    } else {
-      std::array<std::byte, 4096> skipped{};
-      for (u64 left = read_word(); left > 0; left -= lesser<u64>(left, skipped.size())) {
-        read_exactly(std::span(skipped).first(lesser<u64>(left, skipped.size())));
-      }
-    }
+  if (frame_) return true;
+  pass_skippable_frames(*file_);
+  if (file_->peek(1).empty()) return false;
+  if (!starts_as_lz4(*file_)) {
+    throw error(error_kind::bad_data, "what follows byte ", file_->position(),
+                " is not an LZ4 frame");
   }
-  return frame_.has_value();
+  if (read_word() == frame_magic) {
+    frame_ = read_descriptor();
+  } else {
+    frame_.emplace().block_bytes = legacy_block_bytes;
+    frame_->legacy = true;
+  }
+  return true;
 }
 
 /// Returns false at the frame's end.

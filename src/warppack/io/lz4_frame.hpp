@@ -72,6 +72,11 @@ struct lz4_run {
 bool starts_as_lz4(std::span<const std::byte> start);
 inline bool starts_as_lz4(input_file& file) { return starts_as_lz4(file.peek(4)); }
 
+/// Zstd has the same skippable frames.
+bool starts_as_skippable(std::span<const std::byte> start);
+/// Throws bad data if one is cut.
+void pass_skippable_frames(input_file& file);
+
 /// Reads any number of frames. Damage to the framing throws, once the blocks before it are out.
 class lz4_reader {
  public:
