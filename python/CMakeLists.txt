@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
   bindings/batches.cpp bindings/files.cpp bindings/frames.cpp bindings/loading.cpp
   bindings/memory.cpp bindings/module.cpp bindings/paths.cpp bindings/progress.cpp
-  bindings/queued.cpp bindings/ranks.cpp bindings/tables.cpp)
+  bindings/queued.cpp bindings/ranks.cpp bindings/stores.cpp bindings/tables.cpp)
 target_link_libraries(_core PRIVATE warppack-comm)
 if(WARPPACK_HAS_CUDA)
   target_compile_definitions(_core PRIVATE WARPPACK_HAS_CUDA)

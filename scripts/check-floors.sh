@@ -12,7 +12,7 @@ declare -A floor=(
   [choose]=5
   [array]=6 [backend]=6 [batch]=6 [codegen]=6 [comm]=6 [device]=6 [gather]=6 [linear]=6
   [slice]=6 [table]=6
-  [builder]=7 [capi]=7 [compat]=7 [interop]=7 [io]=7 [timing]=7
+  [builder]=7 [capi]=7 [compat]=7 [interop]=7 [io]=7 [stores]=7 [timing]=7
 )
 
 status=0

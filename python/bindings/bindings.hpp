@@ -101,6 +101,7 @@ void bind_progress(nb::module_& module);
 void bind_batches(nb::module_& module);
 void bind_ranks(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_stores(nb::module_& module);
 void bind_queued(nb::module_& module);
 
 }  // namespace warppack::python

@@ -17,5 +17,6 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_batches(module);
   bind_ranks(module);
   bind_tables(module);
+  bind_stores(module);
   bind_queued(module);
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from store_checks import assert_same
 
 import warppack
 
@@ -137,7 +138,9 @@ def test_the_guide_to_stores(tmp_path, monkeypatch, field):
     variables = {"temperature": (axes, 280 + field), "rain": (axes, np.maximum(field, 0))}
     source = xarray.Dataset(variables, coordinates)
     source.to_netcdf("climate.nc", encoding={"temperature": {"_FillValue": -999.9}})
-    run_snippets("stores.md")
+    scope = run_snippets("stores.md")
+    assert_same(scope["part"], scope["values"][:10, ::2], scope["device"])
+    assert_same(scope["rain"], source.rain.values, scope["device"])
     for restored in (
         xarray.open_zarr("climate.zarr", consolidated=False),
         xarray.load_dataset("packed.nc", engine="h5netcdf"),

@@ -103,6 +103,40 @@ class Selection:
         self, described: Descriptor, frame: Extent, result: Extent, place: Place, /
     ) -> None: ...
 
+class Filter:
+    def __init__(self, name: str, width: int = 1, /) -> None: ...
+    @staticmethod
+    def frame_of(dtype: str, shape: Sequence[int], /) -> Filter: ...
+
+class ChunkLayout:
+    name: str
+    chunk: list[int]
+    is_readable: bool
+    chunk_bytes: int
+    most_stored_bytes: int
+    def __init__(
+        self,
+        name: str,
+        array: Sequence[int],
+        chunk: Sequence[int],
+        order: Sequence[int],
+        fill: bytes,
+        filters: Sequence[Filter],
+        clips_edges: bool,
+        /,
+    ) -> None: ...
+    def read(
+        self,
+        chosen: Selection,
+        table: Extent,
+        prefix: Path,
+        keys: Sequence[str],
+        buffers: Sequence[Extent],
+        result: Extent,
+        place: Place,
+        /,
+    ) -> None: ...
+
 class Watch:
     def __init__(self, report: Callable[[int], object], /) -> None: ...
     def end(self) -> int: ...

@@ -1,11 +1,13 @@
-"""A Zarr 3 codec from arrays to bytes. It is found by its name, "warppack"."""
+"""Reading Zarr arrays to a GPU, and a Zarr 3 codec that is found by its name, "warppack"."""
 
 import asyncio
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import zarr
 from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
@@ -19,8 +21,28 @@ from warppack._chunks import (
     refuse_variable_length,
 )
 from warppack._frame import Frame
-from warppack._views import Array
+from warppack._store_reading import read_selection
+from warppack._views import NUMPY, Array
+from warppack._zarr_chunks import plan_of
 from warppack.errors import DataError, UsageError
+
+
+def read(
+    array: Array, selection: object = ..., *, device: object = "cpu", framework: str = NUMPY.name
+) -> Array:
+    """`array[selection]` of a `zarr.Array`, decoded on `device`.
+
+    What warppack cannot decode is read by Zarr, and copied there.
+    """
+    if not isinstance(array, zarr.Array):
+        raise UsageError(
+            f"read takes a zarr.Array, not {type(array).__name__}; see zarr.open_array"
+        )
+    try:
+        chunk = array.chunks
+    except NotImplementedError:  # Its chunks differ in shape.
+        chunk = None
+    return read_selection(array, selection, device, framework, chunk, partial(plan_of, array))
 
 
 def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -6,6 +6,12 @@
 
 namespace warppack::steps {
 
+/// What one thread moves best.
+struct alignas(16) sixteen_bytes {
+  u64 low;
+  u64 high;
+};
+
 /// One of a list of indices along an axis, and its place in that list.
 struct pick {
   u64 index;
@@ -71,7 +77,8 @@ struct copy_cuts {
       case 1: return move_as<u8>(from, to);
       case 2: return move_as<u16>(from, to);
       case 4: return move_as<u32>(from, to);
-      default: return move_as<u64>(from, to);
+      case 8: return move_as<u64>(from, to);
+      default: return move_as<sixteen_bytes>(from, to);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include <variant>
 
+#include "warppack/backend/chunk_steps.hpp"
 #include "warppack/backend/cuts.hpp"
 #include "warppack/core/integer.hpp"
 
@@ -293,8 +294,9 @@ struct sum_lengths {
   }
 };
 
-using step = std::variant<unpack_bits, pack_bits, widen_codes, take_word, join_words,
-                          measure_strings, copy_strings, claim_slots, follow_leaders, mark_leaders,
-                          assign_codes, sum_lengths, copy_cuts>;
+using step =
+    std::variant<unpack_bits, pack_bits, widen_codes, take_word, join_words, measure_strings,
+                 copy_strings, claim_slots, follow_leaders, mark_leaders, assign_codes, sum_lengths,
+                 copy_cuts, reorder_bytes, sum_segments, check_sums>;
 
 }  // namespace warppack::steps
