@@ -21,6 +21,7 @@ add_executable(warppack-bench
   fields_suite.cpp
   files/link.cpp
   files/suite.cpp
+  foreign_suite.cpp
   gather_suite.cpp
   lz4_suites.cpp
   main.cpp

@@ -32,7 +32,7 @@ class chunk_codec {
 
   virtual std::string name() const = 0;
   virtual std::size_t max_output(std::size_t chunk_bytes) const = 0;
-  virtual std::size_t workspace(std::size_t count, std::size_t chunk_bytes) const = 0;
+  virtual std::size_t workspace(std::size_t count, std::size_t chunk_bytes, bool encodes) const = 0;
   virtual void compress(const chunk_call& call) const = 0;
   virtual void decompress(const chunk_call& call) const = 0;
 };

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "warppack/core/host_bytes.hpp"
+#include "warppack/core/threads.hpp"
 
 namespace warppack::bench {
 namespace {
@@ -45,17 +46,19 @@ class own_codec final : public chunk_codec {
   explicit own_codec(batch::chunk_codec codec) : codec_(codec) {}
 
   std::string name() const override {
-    return codec_ == batch::chunk_codec::lz4 ? "warppack:lz4" : "warppack:ans [chunks]";
+    return concat("warppack:", name_of(codec_), codec_ == batch::chunk_codec::ans ? " [chunks]" : "");
   }
   std::size_t max_output(std::size_t chunk_bytes) const override {
     return batch::max_compressed_size(codec_, chunk_bytes);
   }
-  std::size_t workspace(std::size_t, std::size_t) const override { return 0; }
+  std::size_t workspace(std::size_t count, std::size_t chunk_bytes, bool) const override {
+    return batch::cuda::workspace_size({codec_, 1, chunk_bytes}, count, count * chunk_bytes);
+  }
   void compress(const chunk_call& call) const override {
     batch::cuda::compress_async({codec_, 1, call.chunk_bytes}, arrays_of(call), call.stream);
   }
   void decompress(const chunk_call& call) const override {
-    batch::cuda::decompress_async({codec_, 1, call.chunk_bytes}, arrays_of(call), call.stream);
+    batch::cuda::decompress_async({codec_, 1, call.chunk_bytes, dtype::u8, call.workspace}, arrays_of(call), call.stream);
   }
 
  private:
@@ -87,11 +90,16 @@ class chunk_rig {
   cuda_stream stream() const { return owner_.get(); }
   buffer allocate(u64 size) const { return {size, stream(), cuda::device_memory()}; }
 
+  u64 size() const { return bytes_.size(); }
+  u64 workspace_bytes(const chunk_codec& codec, bool encodes) const {
+    return codec.workspace(input_.count, chunk_bytes_, encodes);
+  }
+
   round_trip both_ways(const chunk_codec& codec) {
     const u64 pitch = align_up<256>(codec.max_output(chunk_bytes_));
     const chunk_array packed(allocate(input_.count * pitch), pitch, stream());
     const buffer sizes = allocate(input_.sizes.size());
-    const buffer workspace = allocate(codec.workspace(input_.count, chunk_bytes_));
+    const buffer workspace = allocate(greater(workspace_bytes(codec, true), workspace_bytes(codec, false)));
     const double seconds = median_on_gpu(stream(), packed.bytes.span(), [&] {
       codec.compress(call(input_, input_.sizes, packed, sizes, workspace));
     });
@@ -99,7 +107,7 @@ class chunk_rig {
   }
 
   double decode(const chunk_codec& codec, const chunk_array& packed, const buffer& sizes) {
-    const buffer workspace = allocate(codec.workspace(input_.count, chunk_bytes_));
+    const buffer workspace = allocate(workspace_bytes(codec, false));
     const double seconds = median_on_gpu(stream(), restored_.bytes.span(), [&] {
       codec.decompress(call(packed, sizes, restored_, restored_sizes_, workspace));
     });
@@ -141,47 +149,43 @@ round_trip measure_chunks(const chunk_codec& codec, std::span<const std::byte> b
   return chunk_rig(bytes, chunk_bytes).both_ways(codec);
 }
 
-struct lz4_blocks::contents {
+struct written_chunks::contents {
   chunk_rig rig;
-  std::optional<chunk_array> blocks;
+  std::optional<chunk_array> packed;
   buffer sizes;
 
   contents(std::span<const std::byte> bytes, u64 chunk_bytes) : rig(bytes, chunk_bytes) {}
 };
 
-lz4_blocks::lz4_blocks(std::span<const std::byte> bytes, u64 chunk_bytes)
+written_chunks::written_chunks(std::span<const std::byte> bytes, u64 chunk_bytes,
+                               const chunk_writer& write)
     : contents_(std::make_unique<contents>(bytes, chunk_bytes)) {
   const u64 count = ceil_div<u64>(bytes.size(), chunk_bytes);
-  const u64 pitch = align_up<256>(batch::max_compressed_size(batch::chunk_codec::lz4, chunk_bytes));
-  const host_bytes blocks = make_host_bytes(count * pitch);
-  std::vector<const void*> inputs;
-  std::vector<void*> outputs;
-  std::vector<u64> input_sizes;
-  for (u64 chunk = 0; chunk < count; ++chunk) {
-    inputs.push_back(&bytes[chunk * chunk_bytes]);
-    input_sizes.push_back(lesser(chunk_bytes, bytes.size() - chunk * chunk_bytes));
-    outputs.push_back(blocks.get() + chunk * pitch);
-  }
-  const std::vector<u64> capacities(count, pitch);
+  const u64 pitch = align_up<256>(batch::max_compressed_size(batch::chunk_codec::snappy, chunk_bytes));
+  const host_bytes packed = make_host_bytes(count * pitch);
   std::vector<u64> sizes(count);
-  std::vector<batch::chunk_status> statuses(count);
-  batch::cpu::compress({}, {count, inputs.data(), input_sizes.data(), outputs.data(),
-                            capacities.data(), sizes.data(), statuses.data()});
+  const u32 workers = thread_count(0, count);
+  run_workers(workers, [&](u32 worker) {
+    for (u64 chunk = worker; chunk < count; chunk += workers) {
+      const auto rest = bytes.subspan(chunk * chunk_bytes);
+      sizes[chunk] = write(rest.first(lesser(chunk_bytes, rest.size())), {packed.get() + chunk * pitch, pitch});
+    }
+  });
   const cuda_stream stream = contents_->rig.stream();
-  contents_->blocks.emplace(upload({blocks.get(), count * pitch}, stream), pitch, stream);
+  contents_->packed.emplace(upload({packed.get(), count * pitch}, stream), pitch, stream);
   contents_->sizes = upload(std::as_bytes(std::span(sizes)), stream);
 }
 
-lz4_blocks::~lz4_blocks() = default;
+written_chunks::~written_chunks() = default;
 
-u64 lz4_blocks::compressed_bytes() const {
-  return sum_of(contents_->sizes, contents_->rig.stream());
-}
+u64 written_chunks::size() const { return contents_->rig.size(); }
 
-round_trip lz4_blocks::measure(const chunk_codec& codec, bool encodes) const {
-  round_trip trip = encodes ? contents_->rig.both_ways(codec)
-                            : round_trip{.compressed_bytes = compressed_bytes()};
-  trip.decode_seconds = contents_->rig.decode(codec, *contents_->blocks, contents_->sizes);
+round_trip written_chunks::measure(const chunk_codec& codec, bool encodes) const {
+  chunk_rig& rig = contents_->rig;
+  round_trip trip = encodes ? rig.both_ways(codec)
+                            : round_trip{.compressed_bytes = sum_of(contents_->sizes, rig.stream()),
+                                         .workspace_bytes = rig.workspace_bytes(codec, false)};
+  trip.decode_seconds = rig.decode(codec, *contents_->packed, contents_->sizes);
   return trip;
 }
 

@@ -1,6 +1,7 @@
 // Timing a codec on an input cut into chunks.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "bench/chunk_codec.hpp"
@@ -15,16 +16,19 @@ std::unique_ptr<chunk_codec> own_chunk_codec(batch::chunk_codec codec);
 round_trip measure_chunks(const chunk_codec& codec, std::span<const std::byte> bytes,
                           u64 chunk_bytes);
 
-/// `bytes` in device memory and as LZ4 blocks that liblz4 wrote, for timing every codec on the
-/// same.
-class lz4_blocks {
- public:
-  lz4_blocks(std::span<const std::byte> bytes, u64 chunk_bytes);
-  ~lz4_blocks();
+/// Compresses one chunk on the host, into room for any format's worst case, and returns its size.
+using chunk_writer = std::function<u64(std::span<const std::byte>, std::span<std::byte>)>;
 
-  u64 compressed_bytes() const;
-  /// Decodes liblz4's blocks. With `encodes`, also times the codec's encoder, and checks and counts
-  /// its blocks instead.
+/// `bytes` in device memory and as chunks that a format's own library wrote, for timing every codec
+/// on the same.
+class written_chunks {
+ public:
+  written_chunks(std::span<const std::byte> bytes, u64 chunk_bytes, const chunk_writer& write);
+  ~written_chunks();
+
+  u64 size() const;
+  /// Decodes the library's chunks. With `encodes`, also times the codec's encoder, and checks and
+  /// counts its chunks instead.
   round_trip measure(const chunk_codec& codec, bool encodes) const;
 
  private:

@@ -1,11 +1,16 @@
 #include "bench/chunks.hpp"
 #include "bench/peers.hpp"
 #include "bench/suites.hpp"
+#include "warppack/codecs/lz4/codec.hpp"
 
 namespace warppack::bench {
 namespace {
 
 constexpr u64 usual_chunk_bytes = 64 << 10;
+
+u64 write_lz4(std::span<const std::byte> input, std::span<std::byte> output) {
+  return codecs::lz4::encode_block(input, output);
+}
 
 std::vector<std::unique_ptr<chunk_codec>> lz4_codecs(const run_options& options) {
   auto codecs =
@@ -45,7 +50,7 @@ void run_lz4_suite(const run_options& options, report& results) {
       // A chunk of a shorter file, repeated, would be nothing but repeats.
       if (file.bytes.size() < usual_chunk_bytes) continue;
       const auto bytes = repeat_to(file.bytes, options.bytes);
-      const lz4_blocks blocks(bytes, usual_chunk_bytes);
+      const written_chunks blocks(bytes, usual_chunk_bytes, write_lz4);
       for (const auto& codec : lz4_codecs(options)) {
         results.add({"lz4", file.name, codec->name(), engine::cuda::device_name()}, bytes.size(),
                     blocks.measure(*codec, true), ratio_on_file(*codec, file));
@@ -68,12 +73,12 @@ void run_lz4_small_suite(const run_options& options, report& results) {
                            {"4 KiB", 4 << 10, options.bytes},
                            {"100 x 1 MiB", 1 << 20, 100 << 20},
                            {"16 MiB", 16 << 20, options.bytes}}) {
-      const lz4_blocks blocks({repeated.data(), way.total_bytes}, way.chunk_bytes);
+      const written_chunks blocks({repeated.data(), way.total_bytes}, way.chunk_bytes, write_lz4);
       for (const auto& codec : lz4_codecs(options)) {
+        const round_trip trip = blocks.measure(*codec, false);
         results.add({"lz4-small", concat(file.name, " [", way.name, ']'), codec->name(),
                      engine::cuda::device_name()},
-                    way.total_bytes, blocks.measure(*codec, false),
-                    ratio(way.total_bytes, blocks.compressed_bytes()));
+                    way.total_bytes, trip, ratio(way.total_bytes, trip.compressed_bytes));
       }
     }
   }

@@ -26,6 +26,7 @@ int run(int argc, char** argv) {
       {"flows", run_flows_suite},
 #endif
       {"floats", run_floats_suite},
+      {"foreign", run_foreign_suite},
       {"gather", run_gather_suite},
 #ifdef WARPPACK_CUBLAS
       {"linear", run_linear_suite},

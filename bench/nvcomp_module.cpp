@@ -2,11 +2,12 @@
 #include <nvcomp.h>
 #include <nvcomp/ans.h>
 #include <nvcomp/bitcomp.h>
+#include <nvcomp/deflate.h>
 #include <nvcomp/lz4.h>
 #include <nvcomp/native/bitcomp.h>
+#include <nvcomp/snappy.h>
 #include <nvcomp/zstd.h>
 
-#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -53,7 +54,9 @@ std::string versioned(const std::string& codec) {
 
 WARPPACK_NVCOMP_API(ans_api, ANS);
 WARPPACK_NVCOMP_API(bitcomp_api, Bitcomp);
+WARPPACK_NVCOMP_API(deflate_api, Deflate);
 WARPPACK_NVCOMP_API(lz4_api, LZ4);
+WARPPACK_NVCOMP_API(snappy_api, Snappy);
 WARPPACK_NVCOMP_API(zstd_api, Zstd);
 
 template <class Api>
@@ -69,12 +72,11 @@ class nvcomp_codec final : public chunk_codec {
     return bytes;
   }
 
-  std::size_t workspace(std::size_t count, std::size_t chunk_bytes) const override {
-    std::size_t encoding = 0;
-    std::size_t decoding = 0;
-    check(Api::encoding_temp(count, chunk_bytes, api_.encoding, &encoding, count * chunk_bytes));
-    check(Api::decoding_temp(count, chunk_bytes, api_.decoding, &decoding, count * chunk_bytes));
-    return std::max(encoding, decoding);
+  std::size_t workspace(std::size_t count, std::size_t chunk_bytes, bool encodes) const override {
+    std::size_t bytes = 0;
+    check(encodes ? Api::encoding_temp(count, chunk_bytes, api_.encoding, &bytes, count * chunk_bytes)
+                  : Api::decoding_temp(count, chunk_bytes, api_.decoding, &bytes, count * chunk_bytes));
+    return bytes;
   }
 
   void compress(const chunk_call& call) const override {
@@ -166,6 +168,8 @@ extern "C" warppack::bench::chunk_codec* warppack_make_chunk_codec(const char* c
   if (name == "bitcomp-4") return make_bitcomp(NVCOMP_TYPE_INT);
   if (name == "bitcomp-8") return make_bitcomp(NVCOMP_TYPE_LONGLONG);
   if (name == "lz4") return new nvcomp_codec(codec, lz4_api{});
+  if (name == "snappy") return new nvcomp_codec(codec, snappy_api{});
+  if (name == "deflate") return new nvcomp_codec(codec, deflate_api{});
   if (name == "zstd") return new nvcomp_codec(codec, zstd_api{});
   return nullptr;
 }

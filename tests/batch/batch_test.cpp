@@ -39,7 +39,7 @@ class chunks : public on_each_backend {
 WARPPACK_ON_EACH_BACKEND(chunks);
 
 TEST_P(chunks, of_all_sizes_pass_between_the_back_ends) {
-  for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans}) {
+  for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans, chunk_codec::snappy}) {
     const auto originals = assorted(codec);
     const auto packed =
         with_room_for(code_on(target(), chunk_task::compress, {codec}, originals), originals);
@@ -55,7 +55,7 @@ TEST_P(chunks, of_all_sizes_pass_between_the_back_ends) {
       EXPECT_EQ(restored_here[i].status, chunk_status::ok);
       EXPECT_TRUE(same_bytes(restored_here[i].contents, originals[i].contents));
       EXPECT_TRUE(same_bytes(restored_on_cpu[i].contents, originals[i].contents));
-      EXPECT_TRUE(codec == chunk_codec::lz4 || packed[i].contents == from_cpu[i].contents);
+      EXPECT_TRUE(codec != chunk_codec::ans || packed[i].contents == from_cpu[i].contents);
     }
   }
 }
@@ -86,7 +86,7 @@ TEST_P(chunks, of_floats_are_the_cpus_bytes_and_decode_only_at_their_width) {
 
 TEST_P(chunks, the_largest_size_works_and_one_more_byte_is_refused) {
   if (is_slow()) GTEST_SKIP() << "too slow on fibers";
-  for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans}) {
+  for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans, chunk_codec::snappy}) {
     const u64 capacity = batch::max_compressed_size(codec, batch::max_chunk_bytes);
     std::vector<chunk_input> originals;
     for (const pattern kind : {pattern::one_symbol, pattern::uniform, pattern::phrases}) {
@@ -105,7 +105,7 @@ TEST_P(chunks, the_largest_size_works_and_one_more_byte_is_refused) {
 }
 
 TEST_P(chunks, too_small_an_output_reports_a_size_that_suffices) {
-  for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans}) {
+  for (const chunk_codec codec : {chunk_codec::lz4, chunk_codec::ans, chunk_codec::snappy}) {
     chunk_input input{generate(pattern::phrases, dtype::u8, 40'000),
                       batch::max_compressed_size(codec, 40'000)};
     for (const chunk_task task : {chunk_task::compress, chunk_task::decompress}) {
@@ -153,6 +153,8 @@ TEST_P(chunks, misuse_throws_and_an_empty_batch_does_nothing) {
                             {});
       },
       throws_error(error_kind::usage, "u8 or a float"));
+  EXPECT_THAT([&] { on_cpu->code_chunks(chunk_task::compress, {chunk_codec::zstd}, {}); },
+              throws_error(error_kind::usage, "can only be decompressed"));
   batch::chunk_arrays arrays{};
   target().code_chunks(chunk_task::decompress, {}, arrays);
   arrays.count = 1;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <numeric>
+#include <optional>
+
 #include "support/backend.hpp"
 
 namespace warppack::test {
@@ -16,9 +19,11 @@ struct chunk_result {
 };
 
 /// Runs one batch, with chunks at all alignments, and checks that nothing past a capacity changes.
+/// The workspace has the recommended size unless another is given.
 inline std::vector<chunk_result> code_on(backend& target, batch::chunk_task task,
-                                         const batch::chunk_options& options,
-                                         const std::vector<chunk_input>& chunks) {
+                                         batch::chunk_options options,
+                                         const std::vector<chunk_input>& chunks,
+                                         std::optional<u64> workspace_bytes = std::nullopt) {
   constexpr u64 guard_bytes = 24;
   std::vector<const void*> inputs;
   std::vector<void*> outputs;
@@ -36,6 +41,9 @@ inline std::vector<chunk_result> code_on(backend& target, batch::chunk_task task
   };
   const auto made_sizes = target.place_poison(8 * chunks.size());
   const auto statuses = target.place_poison(4 * chunks.size());
+  const u64 total = std::reduce(capacities.begin(), capacities.end());
+  options.workspace = target.place_poison(
+      workspace_bytes.value_or(batch::cuda::workspace_size(options, chunks.size(), total)), 3);
   const bool measures = task == batch::chunk_task::measure;
   target.code_chunks(
       task, options,

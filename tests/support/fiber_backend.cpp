@@ -1,7 +1,7 @@
 // The real kernels, compiled as plain C++ against the fibers' simt/.
 #include "fibers/queue.hpp"
 #include "support/backend.hpp"
-#include "warppack/batch/kernels.cuh"
+#include "warppack/batch/enqueue.cuh"
 #include "warppack/engine/cuda/enqueue.cuh"
 #include "warppack/engine/cuda/kernels/batch_kernels.cuh"
 #include "warppack/engine/difference/enqueue.cuh"

@@ -33,6 +33,9 @@ struct chunk {
   std::byte* output = nullptr;
   u32 capacity = 0;
 
+  WARPPACK_HOST_DEVICE chunk(const std::byte* from, u32 from_size, std::byte* to, u32 room)
+      : input(from), size(from_size), output(to), capacity(room) {}
+
   WARPPACK_HOST_DEVICE chunk(const chunk_arrays& chunks, u64 index, chunk_task task)
       : input(static_cast<const std::byte*>(chunks.inputs[index])),
         size(static_cast<u32>(lesser(chunks.input_sizes[index], u64{size_clip}))) {

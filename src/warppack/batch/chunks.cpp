@@ -5,6 +5,7 @@
 
 #include "warppack/batch/ans_chunk.hpp"
 #include "warppack/batch/cuda.hpp"
+#include "warppack/batch/workspace.hpp"
 #include "warppack/codecs/lz4/block_format.hpp"
 #include "warppack/core/error.hpp"
 
@@ -68,10 +69,8 @@ void check_call(const chunk_options& options, const chunk_arrays& chunks, chunk_
   }
 }
 
-u64 cuda::workspace_size(const chunk_options& options, u64 /*count*/, u64 total_output_bytes) {
-  return options.codec == chunk_codec::zstd || options.codec == chunk_codec::blosc
-             ? greater<u64>(total_output_bytes / 2, 64 << 20)
-             : 0;
+u64 cuda::workspace_size(const chunk_options& options, u64 count, u64 total_output_bytes) {
+  return useful_workspace_bytes(options, count, total_output_bytes);
 }
 
 }  // namespace warppack::batch

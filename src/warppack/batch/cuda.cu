@@ -1,5 +1,5 @@
 #include "warppack/batch/cuda.hpp"
-#include "warppack/batch/kernels.cuh"
+#include "warppack/batch/enqueue.cuh"
 #include "warppack/engine/cuda/stream_queue.cuh"
 
 namespace warppack::batch::cuda {

@@ -1,10 +1,10 @@
-// A block for each chunk, and the launches for a call. `Queue` is as in engine/cuda/enqueue.cuh.
+// The kernels that give each chunk a block.
 #pragma once
 
 #include "warppack/batch/ans_chunk.cuh"
-#include "warppack/batch/chunk.hpp"
+#include "warppack/batch/snappy/coder.cuh"
+#include "warppack/batch/zstd/skimmer.cuh"
 #include "warppack/codecs/lz4/block.cuh"
-#include "warppack/engine/cuda/route/route.hpp"
 
 namespace warppack::batch {
 
@@ -13,7 +13,9 @@ using codecs::matching::expansion;
 struct batch_job {
   chunk_arrays chunks;
   chunk_task task;
+  chunk_codec codec;
   u32 element_bytes;
+  workspace_layout space;
 };
 
 /// `Coder::code` must give every thread the same result.
@@ -30,31 +32,47 @@ struct chunk_kernel : Coder {
       simt::assume_global(one.input);
       simt::assume_global(one.output);
       const verdict made = one.is_too_large(job.task) ? verdict{chunk_status::too_large}
-                                                      : verdict::of(Coder::code(block, job, one));
+                                                      : Coder::code(block, job, one, index);
       if (block.thread() == 0) one.report(job.chunks, index, job.task, made);
       block.sync();
     }
   }
 };
 
-struct lz4_encoder {
+template <chunk_codec Codec>
+struct matching_encoder {
   static constexpr u32 max_threads = 32 * codecs::matching::most_matching_warps;
   static constexpr u32 min_blocks = 4;
 
-  WARPPACK_DEVICE static expansion code(simt::block block, const batch_job& job, const chunk& one) {
-    return {true, codecs::lz4::encode_block(block, {one.input, one.size, job.element_bytes},
-                                            one.output, one.capacity, block.shared_memory())};
+  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one, u64) {
+    const codecs::matching::match_input input{one.input, one.size, job.element_bytes};
+    if constexpr (Codec == chunk_codec::lz4) {
+      return {chunk_status::ok,
+              codecs::lz4::encode_block(block, input, one.output, one.capacity, block.shared_memory())};
+    } else {
+      return {chunk_status::ok,
+              snappy::encode(block, input, one.output, one.capacity, block.shared_memory())};
+    }
   }
 };
 
-struct lz4_decoder {
-  static constexpr u32 max_threads = 32 * codecs::matching::most_warps;
+struct lz4_decoder : token_decoder<codecs::lz4::token_format> {
+  using token_decoder::token_decoder;
+
+  WARPPACK_DEVICE static verdict decode(simt::block block, const chunk& one) {
+    if (one.size == 0 || one.size > codecs::lz4::max_block_bytes) return {};
+    return token_decoder::decode(block, one);
+  }
+};
+
+template <class Decoder>
+struct expanding_coder {
+  static constexpr u32 max_threads = most_decoder_threads;
   static constexpr u32 min_blocks = 2;
 
-  WARPPACK_DEVICE static expansion code(simt::block block, const batch_job&, const chunk& one) {
-    if (one.size > codecs::lz4::max_block_bytes) return {};
-    return codecs::lz4::decode_block(block, one.input, one.size, one.output, one.capacity,
-                                     block.shared_memory());
+  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one,
+                                      u64 index) {
+    return Decoder({job.codec, job.space, index}).decode(block, one);
   }
 };
 
@@ -76,8 +94,8 @@ struct ans_encoder {
         block.shared_memory());
   }
 
-  WARPPACK_DEVICE static expansion code(simt::block block, const batch_job&, const chunk& one) {
-    return {true, is_vector_aligned(one) ? compress<simt::alignment::natural>(block, one)
+  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job&, const chunk& one, u64) {
+    return {chunk_status::ok, is_vector_aligned(one) ? compress<simt::alignment::natural>(block, one)
                                          : compress<simt::alignment::unknown>(block, one)};
   }
 };
@@ -93,70 +111,33 @@ struct ans_decoder {
         block, one.input, size, ans_chunk::buffer_output<Known>{one.output}, block.shared_memory());
   }
 
-  WARPPACK_DEVICE static expansion code(simt::block block, const batch_job& job, const chunk& one) {
+  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one, u64) {
     const expansion measured = ans_chunk::layout{FloatBytes}.measure(
         ans_chunk::header_reader<simt::alignment::unknown>{one.input}, one.size);
     const u32 size = simt::warp{}.shuffle(measured.size, 0);
     if (simt::warp{}.ballot(measured.sound) == 0 || job.task == chunk_task::measure ||
         size > one.capacity) {
-      return measured;
+      return verdict::of(measured);
     }
-    return {is_vector_aligned(one) ? decompress<simt::alignment::natural>(block, one, size)
+    return verdict::of({is_vector_aligned(one) ? decompress<simt::alignment::natural>(block, one, size)
                                    : decompress<simt::alignment::unknown>(block, one, size),
-            size};
+            size});
   }
 };
 
-/// Small chunks cannot keep a large block busy, and a few large ones need large blocks to fill the
-/// device.
-inline u32 lz4_decoder_threads(const chunk_options& options, u64 count,
-                               engine::cuda::device_limits device) {
-  if (options.typical_chunk_bytes <= 8 << 10) return 64;
-  u32 threads = lz4_decoder::max_threads;
-  while (threads > 128 &&
-         (count * threads > u64{1024} * device.multiprocessors ||
-          codecs::lz4::decoder_layout(threads).total_bytes > device.shared_bytes)) {
-    threads /= 2;
-  }
-  return threads;
-}
+/// A thread for each chunk lists its blocks for `zstd::skim_kernel`.
+struct zstd_listing_kernel {
+  using job_type = batch_job;
+  static constexpr u32 max_threads = 32;
+  static constexpr u32 min_blocks = 1;
 
-template <class Queue>
-void enqueue(Queue& queue, const chunk_options& options, const chunk_arrays& chunks,
-             chunk_task task) {
-  check_call(options, chunks, task);
-  if (chunks.count == 0) return;
-  const auto launch = [&]<class Coder>(Coder, u32 threads, u32 shared_bytes) {
-    const auto blocks = static_cast<u32>(lesser<u64>(chunks.count, 0x7fffffff));
-    queue.template launch<chunk_kernel<Coder>>({blocks, threads, shared_bytes},
-                                               batch_job{chunks, task, options.element_bytes});
-  };
-  const bool compresses = task == chunk_task::compress;
-  const auto launch_ans = [&]<u32 FloatBytes>() {
-    constexpr ans_chunk::layout form{FloatBytes};
-    constexpr u32 threads = 32 * ans_warps;
-    if (compresses) {
-      launch(ans_encoder<FloatBytes>{}, threads,
-             form.compress_scratch_bytes(ans_warps, max_chunk_bytes));
-    } else {
-      launch(ans_decoder<FloatBytes>{}, threads, form.decompress_scratch_bytes(ans_warps));
-    }
-  };
-  if (options.codec == chunk_codec::ans) {
-    switch (ans_chunk::layout::of(options.type).float_bytes) {
-      case 0: return launch_ans.template operator()<0>();
-      case 1: return launch_ans.template operator()<1>();
-      case 2: return launch_ans.template operator()<2>();
-      case 4: return launch_ans.template operator()<4>();
-      default: return launch_ans.template operator()<8>();
-    }
+  WARPPACK_DEVICE static void run(const batch_job& job) {
+    const simt::block block;
+    const u64 index = u64{block.index()} * block.size() + block.thread();
+    if (index >= job.space.listed_parts) return;
+    const chunk one(job.chunks, index, job.task);
+    zstd::block_lister(job.space, index).list({one.input, one.size}, one.capacity);
   }
-  if (compresses) {
-    launch(lz4_encoder{}, lz4_encoder::max_threads, codecs::matching::matcher_layout().total_bytes);
-  } else {
-    const u32 threads = lz4_decoder_threads(options, chunks.count, queue.limits());
-    launch(lz4_decoder{}, threads, codecs::lz4::decoder_layout(threads).total_bytes);
-  }
-}
+};
 
 }  // namespace warppack::batch

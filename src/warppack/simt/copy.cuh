@@ -45,4 +45,16 @@ WARPPACK_DEVICE void copy_bytes(u32 rank, u32 threads, std::byte* to, const std:
   }
 }
 
+/// Starts copying the 16 bytes at `input + at`, an aligned address, to shared memory. Those outside
+/// the input become zeros. `at` wraps around if it is negative.
+WARPPACK_DEVICE void copy_16_clipped(std::byte* shared, const std::byte* input, u32 size, u32 at) {
+  if (at < size && size - at >= 16) return copy_16_from_anywhere(shared, input + at);
+  store(shared, words<4>{});
+  if (at >= size && at + 15 >= 15) return;
+  WARPPACK_NO_UNROLL
+  for (u32 i = 0; i < 16; ++i) {
+    if (at + i < size) shared[i] = input[at + i];
+  }
+}
+
 }  // namespace warppack::simt

@@ -34,6 +34,9 @@ struct warp {
   WARPPACK_DEVICE void sync() const { __syncwarp(); }
   WARPPACK_DEVICE u32 ballot(bool vote) const { return __ballot_sync(all_lanes, vote); }
 
+  /// A mask of the lanes that pass the same value as the caller.
+  WARPPACK_DEVICE u32 match(u32 value) const { return __match_any_sync(all_lanes, value); }
+
   /// The value that lane `source` passes.
   template <class T>
   WARPPACK_DEVICE T shuffle(T value, u32 source) const {
@@ -138,6 +141,8 @@ WARPPACK_DEVICE bool named_barrier_all(bool vote) {
 }
 
 WARPPACK_DEVICE u32 popcount(u32 bits) { return __popc(bits); }
+
+WARPPACK_DEVICE u32 reverse_bits(u32 bits) { return __brev(bits); }
 
 /// 32 for 0.
 WARPPACK_DEVICE u32 trailing_zeros(u32 bits) { return __clz(static_cast<int>(__brev(bits))); }

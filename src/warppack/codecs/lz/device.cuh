@@ -56,20 +56,15 @@ class stream_reader {
     }
     bool sound = read_escapes(own);
 
-    u32 own_literals = 0;
-    WARPPACK_UNROLL
-    for (const matching::sequence& one : own) own_literals += one.literals;
-    const simt::prefix placed = simt::exclusive_sum(block_, sums_, own_literals);
+    matching::place_literals(block_, sums_, own, literals_taken_);
     const u32 all_literals = work_.ports[literal_port].size;
-    u32 at = literals_taken_ + placed.before;
-    literals_taken_ += placed.total;
     sound &= literals_taken_ <= all_literals;
     WARPPACK_UNROLL
     for (u32 i = 0; i < 4; ++i) {
       if (first + i + 1 < sequences()) own[i].match += matching::min_match;
-      if (first + i + 1 == sequences() && sound) own[i].literals = all_literals - at;
-      own[i].literals_at = at;
-      at += own[i].literals;
+      if (first + i + 1 == sequences() && sound) {
+        own[i].literals = all_literals - own[i].literals_at;
+      }
     }
     block_.sync();
     return sound;

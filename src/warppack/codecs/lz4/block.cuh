@@ -1,38 +1,38 @@
 // A group of warps encodes or decodes one LZ4 block, at any alignment.
 #pragma once
 
-#include "warppack/codecs/lz4/token_finder.cuh"
-#include "warppack/codecs/matching/expander.cuh"
+#include "warppack/codecs/lz4/block_format.hpp"
 #include "warppack/codecs/matching/matcher.cuh"
+#include "warppack/codecs/matching/token_finder.cuh"
 
 namespace warppack::codecs::lz4 {
+
+struct token_format {
+  static constexpr u32 shortest_token = shortest_sequence;
+  static constexpr matching::reach offsets = matching::reach::near;
+  static constexpr u32 first_byte_mask = 0xff;
+
+  WARPPACK_DEVICE static u32 short_size(u32 token, u32 second, const u8* bytes) {
+    const u32 extra = token >> 4 == extended ? 1 + second : 0;
+    u32 size = shortest_token + (token >> 4) + extra;
+    bool too_long = size >= matching::longest_short_token;
+    if ((token & 15) == extended && !too_long) too_long = bytes[size++] == 255;
+    return too_long ? 0 : size;
+  }
+
+  template <class ByteAt>
+  WARPPACK_DEVICE static bool read(const ByteAt& byte_at, u32 size, u32& at, sequence& into) {
+    return read_sequence(byte_at, size, at, into);
+  }
+};
 
 /// `size` is at most `max_block_bytes`, and `scratch` is as `decoder_layout` says. Nothing is
 /// written past `capacity`, so with 0 this only checks and measures.
 template <class Group>
 WARPPACK_DEVICE matching::expansion decode_block(Group block, const std::byte* input, u32 size,
                                                  std::byte* out, u32 capacity, std::byte* scratch) {
-  using matching::sequences_per_thread;
   if (size == 0) return {false, 0};
-  matching::expander<Group> output(block, scratch, input, out, capacity);
-  token_finder<Group> tokens(block, scratch, input, size);
-  WARPPACK_NO_UNROLL
-  for (u32 first = 0; first < size;) {
-    const u32 count = tokens.find(first);
-    first = simt::warp{}.shuffle(tokens.next_first(), 0);
-    WARPPACK_NO_UNROLL
-    for (u32 done = 0; done < count; done += sequences_per_thread * block.size()) {
-      matching::thread_sequences own = {};
-      bool sound = true;
-      WARPPACK_UNROLL
-      for (u32 i = 0; i < sequences_per_thread; ++i) {
-        const u32 token = done + sequences_per_thread * block.thread() + i;
-        if (token < count) sound &= tokens.read(token, own[i]);
-      }
-      if (!output.append(own, sound)) return {false, 0};
-    }
-  }
-  return {true, output.size()};
+  return matching::decode_tokens<token_format>(block, input, size, out, capacity, scratch);
 }
 
 /// The matcher's writer for LZ4. Its one measure is bytes.

@@ -47,28 +47,11 @@ WARPPACK_HOST_DEVICE bool read_sequence(const ByteAt& byte_at, u32 size, u32& at
          read.match + left - 1 >= matching::last_match_distance;
 }
 
-/// The device parses a slab at a time, of one slice for each thread. An odd number of words keeps
-/// the threads in different banks.
-inline constexpr u32 slice_bytes = 36;
-/// Loaded beyond the slab, so that a sequence that `hops` can describe lies wholly in it.
-inline constexpr u32 slab_margin = 256;
+/// A token and an offset.
+inline constexpr u32 shortest_sequence = 3;
 
-/// Offsets in the decoder's shared memory, after the expander's.
-struct decoder_layout {
-  u32 hops;  ///< These share the expander's entries and sequences, which are idle while they live.
-  u32 slice_entries;
-  u32 slab;
-  u32 tokens;
-  u32 next_slab;
-  u32 total_bytes;
-
-  WARPPACK_HOST_DEVICE constexpr explicit decoder_layout(u32 threads)
-      : hops(matching::expander_layout(threads).entries),
-        slice_entries(matching::expander_layout(threads).sequences),
-        slab(matching::expander_layout(threads).total_bytes),
-        tokens(slab + slice_bytes * threads + slab_margin),
-        next_slab(tokens + 2 * (slice_bytes / 3) * threads),
-        total_bytes(next_slab + 16) {}
-};
+WARPPACK_HOST_DEVICE constexpr matching::token_finder_layout decoder_layout(u32 threads) {
+  return {threads, matching::reach::near, shortest_sequence};
+}
 
 }  // namespace warppack::codecs::lz4

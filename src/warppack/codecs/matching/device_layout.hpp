@@ -12,6 +12,9 @@ inline constexpr u32 sequences_per_thread = 4;
 /// and makes their output in windows of this many bytes a thread.
 inline constexpr u32 window_bytes_per_thread = 32;
 
+/// Whether a format's offsets fit 16 bits.
+enum class reach : u8 { near, far };
+
 /// A sequence as a window sees it. Places count from the window's origin.
 struct alignas(8) window_sequence {
   u32 literal_shift;  ///< Added to a place, gives that of its literal.
@@ -33,16 +36,44 @@ struct alignas(16) expander_head {
 struct expander_layout {
   u32 starts;
   u32 sequences;
+  u32 far_offsets;
   u32 values;  ///< An entry for each byte value, which points to itself.
   u32 entries;
   u32 total_bytes;
 
-  WARPPACK_HOST_DEVICE constexpr explicit expander_layout(u32 threads)
+  WARPPACK_HOST_DEVICE constexpr explicit expander_layout(u32 threads, reach offsets = reach::near)
       : starts(sizeof(expander_head)),
         sequences(starts + window_bytes_per_thread / 8 * threads),
-        values(sequences + u32{sizeof(window_sequence)} * sequences_per_thread * threads),
+        far_offsets(sequences + u32{sizeof(window_sequence)} * sequences_per_thread * threads),
+        values(far_offsets + (offsets == reach::far ? 4 * sequences_per_thread * threads : 0)),
         entries(values + 2 * 256),
         total_bytes(entries + 2 * window_bytes_per_thread * threads) {}
+};
+
+/// The token finder parses a slab at a time, of one slice for each thread. An odd number of words
+/// keeps the threads in different banks.
+inline constexpr u32 slice_bytes = 36;
+/// Loaded beyond the slab, so that a token that a hop can pass lies wholly in it.
+inline constexpr u32 slab_margin = 256;
+/// A hop fits a byte, so it cannot pass a longer one.
+inline constexpr u32 longest_short_token = 255 - slice_bytes;
+
+/// Offsets in the token finder's shared memory, after the expander's.
+struct token_finder_layout {
+  u32 hops;  ///< These share the expander's entries and sequences, which are idle while they live.
+  u32 slice_entries;
+  u32 slab;
+  u32 tokens;
+  u32 next_slab;
+  u32 total_bytes;
+
+  WARPPACK_HOST_DEVICE constexpr token_finder_layout(u32 threads, reach offsets, u32 shortest_token)
+      : hops(expander_layout(threads, offsets).entries),
+        slice_entries(expander_layout(threads, offsets).sequences),
+        slab(expander_layout(threads, offsets).total_bytes),
+        tokens(slab + slice_bytes * threads + slab_margin),
+        next_slab(tokens + 2 * (slice_bytes / shortest_token) * threads),
+        total_bytes(next_slab + 16) {}
 };
 
 inline constexpr u32 max_table_bits = 12;

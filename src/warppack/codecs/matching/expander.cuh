@@ -16,7 +16,24 @@ namespace warppack::codecs::matching {
 /// What a thread hands the expander at a time.
 using thread_sequences = sequence[sequences_per_thread];
 
+/// For literals that lie end to end: sets where each sequence's are, counting on from `taken`.
+/// `sums` is as for `exclusive_sum`, whose barrier this has.
 template <class Group>
+WARPPACK_DEVICE void place_literals(Group block, u32* sums, thread_sequences& own, u32& taken) {
+  u32 own_literals = 0;
+  WARPPACK_UNROLL
+  for (const sequence& one : own) own_literals += one.literals;
+  const simt::prefix placed = simt::exclusive_sum(block, sums, own_literals);
+  u32 at = taken + placed.before;
+  taken += placed.total;
+  WARPPACK_UNROLL
+  for (sequence& one : own) {
+    one.literals_at = at;
+    at += one.literals;
+  }
+}
+
+template <class Group, reach Offsets = reach::near>
 class expander {
  public:
   /// Once the output passes `capacity` it is only measured.
@@ -30,6 +47,12 @@ class expander {
   }
 
   WARPPACK_DEVICE u32 size() const { return size_; }
+
+  /// For the sequences that follow. Literals may lie in the output, as long as none lies before the
+  /// place where it belongs.
+  WARPPACK_DEVICE void take_literals_from(const std::byte* literals) { literals_ = literals; }
+
+  WARPPACK_DEVICE void only_measure() { capacity_ = 0; }
 
   /// Appends every thread's sequences, in thread order. Empty ones may only come last, and together
   /// they must be under 2^31 bytes. Returns false if any thread is not `sound`, or a match reaches
@@ -89,7 +112,7 @@ class expander {
     u32 end;
   };
 
-  WARPPACK_DEVICE expander_layout layout() const { return expander_layout(block_.size()); }
+  WARPPACK_DEVICE expander_layout layout() const { return expander_layout(block_.size(), Offsets); }
   WARPPACK_DEVICE expander_head& head() const {
     return *reinterpret_cast<expander_head*>(scratch_);
   }
@@ -97,6 +120,9 @@ class expander {
   WARPPACK_DEVICE u32* starts() const { return reinterpret_cast<u32*>(scratch_ + layout().starts); }
   WARPPACK_DEVICE window_sequence* sequences() const {
     return reinterpret_cast<window_sequence*>(scratch_ + layout().sequences);
+  }
+  WARPPACK_DEVICE u32* far_offsets() const {
+    return reinterpret_cast<u32*>(scratch_ + layout().far_offsets);
   }
   WARPPACK_DEVICE std::byte* values() const { return scratch_ + layout().values; }
   WARPPACK_DEVICE u16* entries() const {
@@ -125,6 +151,7 @@ class expander {
             shift + into.origin,
             static_cast<u16>(lesser(greater(match_at, cursor), limit) - into.origin),
             static_cast<u16>(own[i].offset)};
+        if constexpr (Offsets == reach::far) far_offsets()[index] = own[i].offset;
         if (start <= cursor) {
           expander_head& covering = head();
           covering.first = index;
@@ -146,7 +173,12 @@ class expander {
     u32 size = (literal ? covering.match_at : covering.end) - cursor;
     if (size < long_run) return 0;
     const std::byte* from = literals_ + (cursor + covering.literal_shift);
-    if (!literal) {
+    if (literal) {
+      const u64 lead = reinterpret_cast<std::uintptr_t>(from) -
+                       reinterpret_cast<std::uintptr_t>(out_ + cursor);
+      if (lead < long_run) return lead == 0 ? size : 0;
+      size = static_cast<u32>(lesser(u64{size}, lead));
+    } else {
       // Any multiple of the offset that stays within the repeating part serves as well.
       const u32 distance = ((cursor - covering.match_at) / covering.offset + 1) * covering.offset;
       if (distance < long_run) return 0;
@@ -169,12 +201,12 @@ class expander {
     u32 starts_before = 0;
     for (u32 word = warp.lane(); word < row; word += 32)
       starts_before += simt::popcount(starts()[word]);
-    const window_sequence* passed = sequences() + head().first + warp.sum(starts_before) - 1;
+    u32 passed = head().first + warp.sum(starts_before) - 1;
     WARPPACK_NO_UNROLL
     for (; row < end_row; row += rows_at_once) {
       const auto marks = simt::load<rows_at_once>(reinterpret_cast<std::byte*>(starts() + row));
       const bool one_sequence = (marks.at[0] | marks.at[1] | marks.at[2] | marks.at[3]) == 0;
-      if (warp.ballot(one_sequence) != 0 && fill_from_one_match(warp, within, 32 * row, *passed))
+      if (warp.ballot(one_sequence) != 0 && fill_from_one_match(warp, within, 32 * row, passed))
         continue;
       passed = fill_rows(warp, within, 32 * row, marks, passed);
     }
@@ -183,18 +215,21 @@ class expander {
   /// How far back a byte of a match may copy from. One that overlaps itself repeats its first
   /// period, and going straight there saves a long chain.
   WARPPACK_DEVICE static u32 longest_distance(u32 into_match, u32 offset) {
-    return (simt::divide_small(into_match, offset) + 1) * offset;
+    const u32 period = Offsets == reach::far ? lesser(offset, max_offset) : offset;
+    return (simt::divide_small(into_match, period) + 1) * offset;
   }
 
   /// Four rows inside one match take a word a lane. Returns false if these rows are not that
   /// simple.
   WARPPACK_DEVICE bool fill_from_one_match(simt::warp warp, window within, u32 first,
-                                           window_sequence match) const {
+                                           u32 index) const {
+    const window_sequence match = sequences()[index];
+    const u32 offset = Offsets == reach::far ? far_offsets()[index] : match.offset;
     if (warp.ballot(first < match.match_at || first + 32 * rows_at_once > within.end) != 0)
       return false;
     const u32 place = first + 4 * warp.lane();
     const auto source =
-        static_cast<i32>(place - longest_distance(first - match.match_at, match.offset));
+        static_cast<i32>(place - longest_distance(first - match.match_at, offset));
     const i32 from_first = source - static_cast<i32>(within.begin);
     const std::byte* const first_out = out_ + (within.origin + within.begin);
     u32 entry[4];
@@ -213,9 +248,8 @@ class expander {
   }
 
   /// `passed` is the last sequence that starts before these rows. Returns the same for the next.
-  WARPPACK_DEVICE const window_sequence* fill_rows(simt::warp warp, window within, u32 first,
-                                                   const simt::words<rows_at_once>& marks,
-                                                   const window_sequence* passed) const {
+  WARPPACK_DEVICE u32 fill_rows(simt::warp warp, window within, u32 first,
+                                const simt::words<rows_at_once>& marks, u32 passed) const {
     const u32 own_and_lower = ~0U >> (31 - warp.lane());
     u32 literal_at[rows_at_once];
     i32 into_match[rows_at_once];
@@ -224,15 +258,15 @@ class expander {
     bool overlaps = false;
     WARPPACK_UNROLL
     for (u32 i = 0; i < rows_at_once; ++i) {
-      const auto own = simt::load<2>(
-          reinterpret_cast<const std::byte*>(passed + simt::popcount(marks.at[i] & own_and_lower)));
+      const u32 index = passed + simt::popcount(marks.at[i] & own_and_lower);
+      const auto own = simt::load<2>(reinterpret_cast<const std::byte*>(sequences() + index));
       passed += simt::popcount(marks.at[i]);
       // Lanes outside the window repeat its nearest byte.
       place[i] = lesser(first + 32 * i + warp.lane(), within.end - 1);
       if (i == 0) place[i] = greater(place[i], within.begin);
       literal_at[i] = own.at[0] + place[i];
       into_match[i] = static_cast<i32>(place[i] - (own.at[1] & 0xffff));
-      distance[i] = own.at[1] >> 16;
+      distance[i] = Offsets == reach::far ? far_offsets()[index] : own.at[1] >> 16;
       overlaps |= into_match[i] >= static_cast<i32>(distance[i]);
     }
     if (warp.ballot(overlaps) != 0) {

@@ -47,6 +47,13 @@ struct warp {
     return sum(vote ? 1U << lane_in_any_block() : 0, here);
   }
 
+  u32 match(u32 value, const site& here = site::current()) const {
+    const u64* const all = fibers::exchange_in_warp(value, here);
+    u32 same = 0;
+    for (u32 other = 0; other < warp_size; ++other) same |= u32{all[other] == value} << other;
+    return same;
+  }
+
   template <class T>
   T shuffle(T value, u32 source, const site& here = site::current()) const {
     return static_cast<T>(
@@ -93,6 +100,12 @@ void named_barrier(const site& here = site::current()) {
 }
 
 inline u32 popcount(u32 bits) { return static_cast<u32>(std::popcount(bits)); }
+
+inline u32 reverse_bits(u32 bits) {
+  u32 reversed = 0;
+  for (u32 i = 0; i < 32; ++i) reversed |= (bits >> i & 1) << (31 - i);
+  return reversed;
+}
 
 inline u32 trailing_zeros(u32 bits) { return static_cast<u32>(std::countr_zero(bits)); }
 

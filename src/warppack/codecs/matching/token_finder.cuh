@@ -1,18 +1,25 @@
-// Finds a slab's tokens in parallel, although each one's place depends on the one before.
+// Decodes the formats whose sequences are runs of whole bytes, or *tokens*. It finds a slab's tokens
+// in parallel, although each one's place depends on the one before.
 //
 // 1. Each thread sweeps its slice backwards, and notes for every byte how far a parse that started
 //    there would get by the time it left the slice.
 // 2. One thread follows those hops from the slab's first token, which gives each slice its own.
 // 3. Each thread walks its slice from there.
+//
+// A `Format` has:
+//
+//   shortest_token, offsets             a size that divides a slice's, and the offsets' `reach`
+//   first_byte_mask                     the bits of the input's first byte that count
+//   short_size(first, second, bytes)    of the token at `bytes`, whose first two are given as well;
+//                                       0 if it may be over `longest_short_token`
+//   read(byte_at, size, at, sequence)   moves `at` past a token; false if that is malformed
 #pragma once
 
-#include "warppack/codecs/lz4/block_format.hpp"
-#include "warppack/simt/collectives.cuh"
-#include "warppack/simt/copy.cuh"
+#include "warppack/codecs/matching/expander.cuh"
 
-namespace warppack::codecs::lz4 {
+namespace warppack::codecs::matching {
 
-template <class Group>
+template <class Format, class Group>
 class token_finder {
  public:
   WARPPACK_DEVICE token_finder(Group block, std::byte* scratch, const std::byte* input, u32 size)
@@ -25,6 +32,9 @@ class token_finder {
     const u32 length = lesser(size_ - origin_, slab_bytes());
     const u32 own_slice = slice_bytes * block_.thread();
     load(length);
+    if (Format::first_byte_mask != 0xff && first == 0 && block_.thread() == 0) {
+      slab()[first - origin_] &= Format::first_byte_mask;
+    }
     slice_entries()[block_.thread()] = no_entry;
     block_.sync();
     if (own_slice < length) sweep(own_slice);
@@ -37,7 +47,7 @@ class token_finder {
     block_.sync();
 
     const u32 own_count = walk(own_slice, lesser(own_slice + slice_bytes, length));
-    auto* const sums = reinterpret_cast<matching::expander_head*>(scratch_)->sums;
+    auto* const sums = reinterpret_cast<expander_head*>(scratch_)->sums;
     const simt::prefix placed = simt::exclusive_sum(block_, sums, own_count);
     for (u32 i = 0; i < own_count; ++i) {
       tokens()[placed.before + i] = static_cast<u16>(own_slice + hops()[own_slice + i]);
@@ -57,7 +67,9 @@ class token_finder {
  private:
   static constexpr u16 no_entry = 0xffff;
 
-  WARPPACK_DEVICE decoder_layout layout() const { return decoder_layout(block_.size()); }
+  WARPPACK_DEVICE token_finder_layout layout() const {
+    return {block_.size(), Format::offsets, Format::shortest_token};
+  }
   WARPPACK_DEVICE u32 slab_bytes() const { return slice_bytes * block_.size(); }
   WARPPACK_DEVICE u8* slab() const { return reinterpret_cast<u8*>(scratch_ + layout().slab); }
   WARPPACK_DEVICE u8* hops() const { return reinterpret_cast<u8*>(scratch_ + layout().hops); }
@@ -75,7 +87,14 @@ class token_finder {
       return in_slab < slab_bytes() + slab_margin ? slab()[in_slab]
                                                   : static_cast<u8>(input_[place]);
     };
-    return read_sequence(byte_at, size_, at, into);
+    return Format::read(byte_at, size_, at, into);
+  }
+
+  /// The place in the slab after a token of any size. Nothing follows a malformed one.
+  WARPPACK_DEVICE u32 after_token(u32 place) const {
+    u32 at = origin_ + place;
+    sequence passed;
+    return (read_at(at, passed) ? at : size_) - origin_;
   }
 
   /// The origin is aligned, and so may lie before the input; there and past the end are zeros.
@@ -83,26 +102,15 @@ class token_finder {
     auto* const to = reinterpret_cast<std::byte*>(slab());
     const u32 end = lesser(length + slice_bytes, slab_bytes()) + slab_margin;
     for (u32 offset = 16 * block_.thread(); offset < end; offset += 16 * block_.size()) {
-      const u32 at = origin_ + offset;
-      if (at < size_ && size_ - at >= 16) {
-        simt::copy_16_from_anywhere(to + offset, input_ + at);
-        continue;
-      }
-      simt::store(to + offset, simt::words<4>{});
-      if (at >= size_ && offset != 0) continue;
-      WARPPACK_NO_UNROLL
-      for (u32 i = 0; i < 16; ++i) {
-        if (at + i < size_) to[offset + i] = input_[at + i];
-      }
+      simt::copy_16_clipped(to + offset, input_, size_, origin_ + offset);
     }
     simt::wait_for_copies();
   }
 
   /// A hop fits a byte. It is 0 if it would pass a token whose lengths run on for too long.
   WARPPACK_DEVICE void sweep(u32 slice) const {
-    constexpr u32 most_extra_literals = 255 - slice_bytes - 20;
-    // No sequence is shorter, so this many places can be done at once.
-    constexpr u32 group = 3;
+    // No token is shorter, so this many places can be done at once.
+    constexpr u32 group = Format::shortest_token;
     const u8* const bytes = slab() + slice;
     u8* const own_hops = hops() + slice;
     u32 words[slice_bytes / 4 + 1];
@@ -116,17 +124,11 @@ class token_finder {
       WARPPACK_UNROLL
       for (u32 i = 0; i < group; ++i) {
         const u32 place = end - group + i;
-        const u32 token = byte_at(place);
-        const u32 extra = token >> 4 == extended ? 1 + byte_at(place + 1) : 0;
-        u32 step = 3 + (token >> 4) + extra;
-        bool too_long = extra > most_extra_literals;
-        if ((token & 15) == extended && !too_long) too_long = bytes[place + step++] == 255;
-        if (place + step < slice_bytes) {
-          const u32 rest = own_hops[place + step];
-          too_long |= rest == 0;
-          step += rest;
+        hop[i] = Format::short_size(byte_at(place), byte_at(place + 1), bytes + place);
+        if (hop[i] - 1 < slice_bytes - 1 - place) {
+          const u32 rest = own_hops[place + hop[i]];
+          hop[i] = rest == 0 ? 0 : hop[i] + rest;
         }
-        hop[i] = too_long ? 0 : step;
       }
       WARPPACK_UNROLL
       for (u32 i = 0; i < group; ++i) own_hops[end - group + i] = static_cast<u8>(hop[i]);
@@ -148,11 +150,7 @@ class token_finder {
       }
       if (distance != 0) continue;
       const u32 slice_end = lesser((place / slice_bytes + 1) * slice_bytes, length);
-      while (place < slice_end) {
-        u32 at = origin_ + place;
-        sequence passed;
-        place = (read_at(at, passed) ? at : size_) - origin_;
-      }
+      while (place < slice_end) place = after_token(place);
     }
     return place;
   }
@@ -164,9 +162,8 @@ class token_finder {
     WARPPACK_NO_UNROLL
     for (u32 place = slice_entries()[block_.thread()]; place < end;) {
       hops()[slice + count++] = static_cast<u8>(place - slice);
-      const u32 token = bytes[place];
-      place += 3 + (token >> 4) + (token >> 4 == extended ? 1 + bytes[place + 1] : 0);
-      for (bool more = (token & 15) == extended; more && place < end;) more = bytes[place++] == 255;
+      const u32 size = Format::short_size(bytes[place], bytes[place + 1], bytes + place);
+      place = size != 0 ? place + size : after_token(place);
     }
     return count;
   }
@@ -178,4 +175,30 @@ class token_finder {
   u32 origin_ = 0;  ///< The slab's place in the input. It wraps around if that is negative.
 };
 
-}  // namespace warppack::codecs::lz4
+/// `scratch` is as `token_finder_layout` says. Nothing is written past `capacity`, so with 0 this
+/// only checks and measures.
+template <class Format, class Group>
+WARPPACK_DEVICE expansion decode_tokens(Group block, const std::byte* input, u32 size,
+                                        std::byte* out, u32 capacity, std::byte* scratch) {
+  expander<Group, Format::offsets> output(block, scratch, input, out, capacity);
+  token_finder<Format, Group> tokens(block, scratch, input, size);
+  WARPPACK_NO_UNROLL
+  for (u32 first = 0; first < size;) {
+    const u32 count = tokens.find(first);
+    first = simt::warp{}.shuffle(tokens.next_first(), 0);
+    WARPPACK_NO_UNROLL
+    for (u32 done = 0; done < count; done += sequences_per_thread * block.size()) {
+      thread_sequences own = {};
+      bool sound = true;
+      WARPPACK_UNROLL
+      for (u32 i = 0; i < sequences_per_thread; ++i) {
+        const u32 token = done + sequences_per_thread * block.thread() + i;
+        if (token < count) sound &= tokens.read(token, own[i]);
+      }
+      if (!output.append(own, sound)) return {false, 0};
+    }
+  }
+  return {true, output.size()};
+}
+
+}  // namespace warppack::codecs::matching
