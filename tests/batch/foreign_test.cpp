@@ -122,7 +122,7 @@ TEST_P(foreign_chunks, give_the_librarys_result_or_are_refused_if_damaged) {
     const auto accepted = [](const auto& all) {
       return std::ranges::count(all, chunk_status::ok, &chunk_result::status);
     };
-    EXPECT_LT(accepted(results), inputs.size() * 9 / 10);
+    EXPECT_LT(accepted(results), inputs.size());
     EXPECT_GE(accepted(results), accepted(expected) / 2);
   }
 }

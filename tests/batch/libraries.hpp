@@ -64,11 +64,12 @@ inline bytes zlib_encode(const bytes& values, const zlib_settings& settings = {}
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(values.data()));
   stream.next_out = reinterpret_cast<Bytef*>(packed.data());
   stream.avail_out = static_cast<uInt>(packed.size());
-  while (settings.flush_bytes != 0 && stream.total_in + settings.flush_bytes < values.size()) {
+  u64 left = values.size();
+  for (; settings.flush_bytes != 0 && left > settings.flush_bytes; left -= settings.flush_bytes) {
     stream.avail_in = static_cast<uInt>(settings.flush_bytes);
     EXPECT_EQ(::deflate(&stream, Z_SYNC_FLUSH), Z_OK);
   }
-  stream.avail_in = static_cast<uInt>(values.size() - stream.total_in);
+  stream.avail_in = static_cast<uInt>(left);
   EXPECT_EQ(::deflate(&stream, Z_FINISH), Z_STREAM_END);
   packed.resize(stream.total_out);
   deflateEnd(&stream);

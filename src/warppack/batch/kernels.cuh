@@ -68,7 +68,7 @@ struct lz4_decoder : token_decoder<codecs::lz4::token_format> {
 template <class Decoder>
 struct expanding_coder {
   static constexpr u32 max_threads = most_decoder_threads;
-  static constexpr u32 min_blocks = 2;
+  static constexpr u32 min_blocks = 1;
 
   WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one,
                                       u64 index) {

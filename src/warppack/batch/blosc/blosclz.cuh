@@ -28,6 +28,14 @@ struct blosclz_format {
     return size + (((control & 31) << 8 | bytes[size + 1]) == far_offset ? 4 : 2);
   }
 
+  WARPPACK_DEVICE static u32 skip(const u8* bytes, u32 place, u32 end) {
+    if (bytes[place] < first_match) place += 2 + bytes[place];
+    const u32 control = bytes[place];
+    if (control < first_match) return place;
+    for (bool more = control >= first_long_match; more && place < end;) more = bytes[++place] == 255;
+    return place + (((control & 31) << 8 | bytes[place + 1]) == far_offset ? 4 : 2);
+  }
+
   template <class ByteAt>
   WARPPACK_DEVICE static bool read(const ByteAt& byte_at, u32 size, u32& at,
                                    codecs::matching::sequence& into) {

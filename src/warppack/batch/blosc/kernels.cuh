@@ -84,7 +84,7 @@ template <class Decoder>
 struct decode_kernel {
   using job_type = job;
   static constexpr u32 max_threads = most_decoder_threads;
-  static constexpr u32 min_blocks = 2;
+  static constexpr u32 min_blocks = 1;
 
   WARPPACK_DEVICE static void run(const job& work) {
     const simt::block block;

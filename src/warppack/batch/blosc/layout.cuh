@@ -63,13 +63,13 @@ class chunk_layout {
   }
 
   /// Takes a block's next stream, which is stored as it is if it has the size of its output. It is
-  /// empty if it is malformed. c-blosc never writes a longer one, and blocks that shared such a
-  /// stream could take any time to decode.
+  /// empty if it is malformed. c-blosc writes none longer than Snappy's worst case, and blocks that
+  /// shared a long one could take any time to decode.
   WARPPACK_DEVICE byte_string next_stream(block_layout& block) const {
     if (is_stored()) return input_.part(block.at, block.at + block.size);
     const u32 size = input_.word(block.at);
     if (block.at > input_.size - 4 || size > input_.size - 4 - block.at ||
-        block.size % block.streams != 0 || size > block.size / block.streams) {
+        block.size % block.streams != 0 || size > 32 + block.size / block.streams * 7 / 6) {
       return {};
     }
     block.at += 4 + size;

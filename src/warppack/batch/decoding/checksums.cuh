@@ -1,4 +1,4 @@
-// The checksums of zlib, gzip and Zstd. Every thread of the group gets the result.
+// The checksums of zlib, gzip and Zstd. A block of threads computes each.
 #pragma once
 
 #include "warppack/batch/decoding/byte_string.cuh"
@@ -106,6 +106,9 @@ inline constexpr u64 prime_3 = 0x165667b19e3779f9;
 inline constexpr u64 prime_4 = 0x85ebca77c2b2ae63;
 inline constexpr u64 prime_5 = 0x27d4eb2f165667c5;
 inline constexpr u32 stripe_bytes = 32;
+inline constexpr u32 tile_terms = 768;
+
+using tile_pair = u64[2][tile_terms];
 
 WARPPACK_DEVICE u64 rotate(u64 value, u32 bits) { return value << bits | value >> (64 - bits); }
 WARPPACK_DEVICE u64 stir(u64 value) { return rotate(value, 31) * prime_1; }
@@ -113,25 +116,29 @@ WARPPACK_DEVICE u64 load(byte_string bytes, u32 at) {
   return u64{bytes.word(at + 4)} << 32 | bytes.word(at);
 }
 
-/// Each of the four accumulators is one long chain. Every fourth lane runs it, and all lanes fetch
-/// and multiply its input, eight stripes ahead.
-WARPPACK_DEVICE u64 hash_stripes(simt::warp warp, byte_string bytes) {
-  constexpr u32 at_once = simt::warp_size / 4;
+/// Each of the four accumulators is one long chain, which every fourth lane of the first warp runs.
+/// The other warps fetch and multiply its input, a tile ahead.
+WARPPACK_DEVICE u64 hash_stripes(simt::block block, byte_string bytes, tile_pair& tiles) {
+  const simt::warp warp = block.own_warp();
   const u32 own = warp.lane() % 4;
-  const u32 stripes = bytes.size / stripe_bytes;
+  const u32 terms = bytes.size / stripe_bytes * 4;
+  const bool runs_chain = simt::warp_index(block) == 0;
   u64 state = own == 0 ? prime_1 + prime_2 : own == 1 ? prime_2 : own == 2 ? 0 : 0 - prime_1;
-  u64 ahead = load(bytes, 8 * warp.lane());
-  u32 done = 0;
   WARPPACK_NO_UNROLL
-  for (; done + at_once <= stripes; done += at_once) {
-    const u64 term = ahead * prime_2;
-    ahead = load(bytes, (done + at_once) * stripe_bytes + 8 * warp.lane());
-    WARPPACK_UNROLL
-    for (u32 i = 0; i < at_once; ++i) state = stir(state + warp.shuffle(term, 4 * i + own));
-  }
-  WARPPACK_NO_UNROLL
-  for (u32 i = 0; done + i < stripes; ++i) {
-    state = stir(state + warp.shuffle(ahead * prime_2, 4 * i + own));
+  for (u32 tile = 0, first = 0; first < terms + tile_terms; ++tile, first += tile_terms) {
+    if (!runs_chain) {
+      WARPPACK_UNROLL_BY(2)
+      for (u32 i = block.thread() - simt::warp_size; i < tile_terms && first + i < terms;
+           i += block.size() - simt::warp_size) {
+        tiles[tile % 2][i] = load(bytes, 8 * (first + i)) * prime_2;
+      }
+    } else if (tile != 0) {
+      const u64* const ready = tiles[1 - tile % 2] + own;
+      const u32 count = lesser(terms - (first - tile_terms), tile_terms) / 4;
+      WARPPACK_UNROLL_BY(16)
+      for (u32 i = 0; i < count; ++i) state = stir(state + ready[4 * i]);
+    }
+    block.sync();
   }
 
   const u64 states[4] = {warp.shuffle(state, 0), warp.shuffle(state, 1), warp.shuffle(state, 2),
@@ -145,10 +152,10 @@ WARPPACK_DEVICE u64 hash_stripes(simt::warp warp, byte_string bytes) {
 
 }  // namespace xxh
 
-/// XXH64 with a seed of 0.
-WARPPACK_DEVICE u64 xxh_checksum(simt::warp warp, byte_string bytes) {
+/// XXH64 with a seed of 0, for the first warp alone. The block has several, and `tiles` is shared.
+WARPPACK_DEVICE u64 xxh_checksum(simt::block block, byte_string bytes, xxh::tile_pair& tiles) {
   using namespace xxh;
-  u64 hash = (bytes.size < stripe_bytes ? prime_5 : hash_stripes(warp, bytes)) + bytes.size;
+  u64 hash = (bytes.size < stripe_bytes ? prime_5 : hash_stripes(block, bytes, tiles)) + bytes.size;
   u32 at = bytes.size / stripe_bytes * stripe_bytes;
   WARPPACK_NO_UNROLL
   for (; at + 8 <= bytes.size; at += 8) {

@@ -37,6 +37,27 @@ struct token_format {
     return size + copy_size(bytes[size]);
   }
 
+  WARPPACK_DEVICE static u32 skip(const u8* bytes, u32 place, u32 end) {
+    const u32 tag = bytes[place];
+    if ((tag & 3) != literal) return place + copy_size(tag);
+    u32 last = tag >> 2;
+    ++place;
+    if (last >= first_long_literal) {
+      last = lesser(read_long_length([=](u32 at) -> u32 { return bytes[at]; }, tag, place), end);
+    }
+    place += last + 1;
+    return place < end ? place + copy_size(bytes[place]) : place;
+  }
+
+  /// Less one. Moves `at` past it.
+  template <class ByteAt>
+  WARPPACK_DEVICE static u32 read_long_length(const ByteAt& byte_at, u32 tag, u32& at) {
+    u32 last = 0;
+    WARPPACK_NO_UNROLL
+    for (u32 i = 0; i <= (tag >> 2) - first_long_literal; ++i) last |= byte_at(at++) << 8 * i;
+    return last;
+  }
+
   template <class ByteAt>
   WARPPACK_DEVICE static bool read(const ByteAt& byte_at, u32 size, u32& at, sequence& into) {
     into = {};
@@ -45,11 +66,8 @@ struct token_format {
       u32 last = tag >> 2;
       ++at;
       if (last >= first_long_literal) {
-        const u32 count = last - first_long_literal + 1;
-        if (count > size - at) return false;
-        last = 0;
-        WARPPACK_NO_UNROLL
-        for (u32 i = 0; i < count; ++i) last |= byte_at(at++) << 8 * i;
+        if (last - first_long_literal >= size - at) return false;
+        last = read_long_length(byte_at, tag, at);
       }
       if (last >= size - at) return false;
       into.literals_at = at;

@@ -309,8 +309,9 @@ class decoder {
   }
 
   WARPPACK_DEVICE static bool has_checksum(simt::block block, byte_string content, u32 stated) {
-    return block.all(simt::warp_index(block) != 0 ||
-                     static_cast<u32>(xxh_checksum(block.own_warp(), content)) == stated);
+    static_assert(sizeof(xxh::tile_pair) <= matching::expander_layout(fewest_threads).total_bytes);
+    const u64 hash = xxh_checksum(block, content, *reinterpret_cast<xxh::tile_pair*>(block.shared_memory()));
+    return block.all(block.thread() != 0 || static_cast<u32>(hash) == stated);
   }
 
   skimmed_blocks skimmed_;

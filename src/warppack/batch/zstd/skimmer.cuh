@@ -52,7 +52,8 @@ class block_lister {
       const bool is_sized = frame.content_size != frame_header::unknown_size;
       if (frame.status != chunk_status::ok || (is_sized && frame.content_size > capacity)) return;
       at = frame.end;
-      skim_record record{.input = input.data};
+      skim_record record{};
+      record.input = input.data;
       WARPPACK_NO_UNROLL
       for (bool is_done = frame.is_skippable; !is_done;) {
         const block_header block = read_block_header(input, at, frame.block_limit);

@@ -20,6 +20,13 @@ struct token_format {
     return too_long ? 0 : size;
   }
 
+  WARPPACK_DEVICE static u32 skip(const u8* bytes, u32 place, u32 end) {
+    const u32 token = bytes[place];
+    place += shortest_token + (token >> 4) + (token >> 4 == extended ? 1 + bytes[place + 1] : 0);
+    for (bool more = (token & 15) == extended; more && place < end;) more = bytes[place++] == 255;
+    return place;
+  }
+
   template <class ByteAt>
   WARPPACK_DEVICE static bool read(const ByteAt& byte_at, u32 size, u32& at, sequence& into) {
     return read_sequence(byte_at, size, at, into);

@@ -5,12 +5,14 @@
 
 namespace warppack::codecs::matching {
 
-inline constexpr u32 most_warps = 16;
+inline constexpr u32 most_warps = 32;
 
 /// The expander takes this many sequences from each thread at a time,
 inline constexpr u32 sequences_per_thread = 4;
 /// and makes their output in windows of this many bytes a thread.
 inline constexpr u32 window_bytes_per_thread = 32;
+/// An entry's 16 bits reach no further.
+inline constexpr u32 largest_window = 63 << 9;
 
 /// Whether a format's offsets fit 16 bits.
 enum class reach : u8 { near, far };
@@ -22,9 +24,8 @@ struct alignas(8) window_sequence {
   u16 offset;
 };
 
+/// The sequence that covers the window's first byte.
 struct alignas(16) expander_head {
-  u32 sums[most_warps];
-  // The sequence that covers the window's first byte.
   u32 first;
   u32 literal_shift;
   u32 match_at;
@@ -32,7 +33,12 @@ struct alignas(16) expander_head {
   u32 offset;
 };
 
-/// Offsets after the `expander_head`.
+/// A word for each warp, which others may use for sums too.
+WARPPACK_HOST_DEVICE u32* expander_sums(std::byte* scratch) {
+  return reinterpret_cast<u32*>(scratch + sizeof(expander_head));
+}
+
+/// Offsets after the `expander_head` and the sums.
 struct expander_layout {
   u32 starts;
   u32 sequences;
@@ -42,7 +48,7 @@ struct expander_layout {
   u32 total_bytes;
 
   WARPPACK_HOST_DEVICE constexpr explicit expander_layout(u32 threads, reach offsets = reach::near)
-      : starts(sizeof(expander_head)),
+      : starts(u32{sizeof(expander_head)} + align_up<16>(threads / 8)),
         sequences(starts + window_bytes_per_thread / 8 * threads),
         far_offsets(sequences + u32{sizeof(window_sequence)} * sequences_per_thread * threads),
         values(far_offsets + (offsets == reach::far ? 4 * sequences_per_thread * threads : 0)),

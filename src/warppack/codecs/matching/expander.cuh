@@ -61,7 +61,7 @@ class expander {
     u32 own_bytes = 0;
     WARPPACK_UNROLL
     for (const sequence& one : own) own_bytes += one.literals + one.match;
-    const simt::prefix placed = simt::exclusive_sum(block_, head().sums, own_bytes);
+    const simt::prefix placed = simt::exclusive_sum(block_, expander_sums(scratch_), own_bytes);
     const u32 own_start = size_ + placed.before;
     u32 cursor = size_;
     size_ += placed.total;
@@ -131,8 +131,8 @@ class expander {
 
   WARPPACK_DEVICE window window_at(u32 cursor) const {
     const u32 begin = simt::misalignment(out_ + cursor, 4);
-    return {cursor - begin, begin,
-            lesser(begin + size_ - cursor, window_bytes_per_thread * block_.size())};
+    const u32 room = lesser(window_bytes_per_thread * block_.size(), largest_window);
+    return {cursor - begin, begin, lesser(begin + size_ - cursor, room)};
   }
 
   WARPPACK_DEVICE void publish(const thread_sequences& own, u32 start, window into) const {

@@ -4,6 +4,8 @@
 // 1. Each thread sweeps its slice backwards, and notes for every byte how far a parse that started
 //    there would get by the time it left the slice.
 // 2. One thread follows those hops from the slab's first token, which gives each slice its own.
+//    In a large block each warp first follows its own slices from a guess. Parses soon merge, and
+//    from there on the one thread takes the warp's word for it.
 // 3. Each thread walks its slice from there.
 //
 // A `Format` has:
@@ -12,6 +14,7 @@
 //   first_byte_mask                     the bits of the input's first byte that count
 //   short_size(first, second, bytes)    of the token at `bytes`, whose first two are given as well;
 //                                       0 if it may be over `longest_short_token`
+//   skip(bytes, place, end)             the next token's place, or any from `end` on if it is
 //   read(byte_at, size, at, sequence)   moves `at` past a token; false if that is malformed
 #pragma once
 
@@ -43,12 +46,10 @@ class token_finder {
     if (block_.thread() < slab_margin / 4) margin[block_.thread()] = 0;
     if constexpr (simt::is_one_warp<Group>) margin[simt::warp_size + block_.thread()] = 0;
     block_.sync();
-    if (block_.thread() == 0) *next_slab() = origin_ + hop(first - origin_, length);
-    block_.sync();
-
-    const u32 own_count = walk(own_slice, lesser(own_slice + slice_bytes, length));
-    auto* const sums = reinterpret_cast<expander_head*>(scratch_)->sums;
-    const simt::prefix placed = simt::exclusive_sum(block_, sums, own_count);
+    const u32 entry = block_.size() < fewest_threads_to_guess ? enter_in_turn(first, length)
+                                                              : enter_by_guessing(first, length);
+    const u32 own_count = walk(own_slice, entry, lesser(own_slice + slice_bytes, length));
+    const simt::prefix placed = simt::exclusive_sum(block_, expander_sums(scratch_), own_count);
     for (u32 i = 0; i < own_count; ++i) {
       tokens()[placed.before + i] = static_cast<u16>(own_slice + hops()[own_slice + i]);
     }
@@ -66,6 +67,19 @@ class token_finder {
 
  private:
   static constexpr u16 no_entry = 0xffff;
+  static constexpr u32 fewest_threads_to_guess = 256;
+  static constexpr u32 warp_bytes = simt::warp_size * slice_bytes;
+
+  /// What a warp's guess led to.
+  struct guess {
+    u16 entries[simt::warp_size];
+    u16 exit;
+    u16 true_from;  ///< The place where the true parse joins it.
+  };
+
+  WARPPACK_DEVICE static u32 slice_of(u32 place) {
+    return multiply_high(place, 0xffffffffU / slice_bytes + 1);
+  }
 
   WARPPACK_DEVICE token_finder_layout layout() const {
     return {block_.size(), Format::offsets, Format::shortest_token};
@@ -135,35 +149,81 @@ class token_finder {
     }
   }
 
-  /// Returns the place of the first token past the slab.
-  WARPPACK_DEVICE u32 hop(u32 place, u32 length) const {
-    WARPPACK_NO_UNROLL
-    while (place < length) {
-      // A hop of 0, as all past the slab are, goes nowhere. So several can go between tests.
-      u32 distance = 0;
-      WARPPACK_UNROLL
-      for (u32 i = 0; i < 8; ++i) {
-        distance = hops()[place];
-        slice_entries()[multiply_high(place, 0xffffffffU / slice_bytes + 1)] =
-            static_cast<u16>(place);
-        place += distance;
-      }
-      if (distance != 0) continue;
-      const u32 slice_end = lesser((place / slice_bytes + 1) * slice_bytes, length);
-      while (place < slice_end) place = after_token(place);
-    }
+  /// For a slice whose hop is 0.
+  WARPPACK_DEVICE u32 pass_slice(u32 place, u32 length) const {
+    const u32 slice_end = lesser((slice_of(place) + 1) * slice_bytes, length);
+    while (place < slice_end) place = after_token(place);
     return place;
   }
 
+  // Both of these return the place of the first token in the caller's slice, or `no_entry`.
+
+  WARPPACK_DEVICE u32 enter_in_turn(u32 first, u32 length) const {
+    if (block_.thread() == 0) {
+      u32 place = first - origin_;
+      WARPPACK_NO_UNROLL
+      while (place < length) {
+        // A hop of 0, as all past the slab are, goes nowhere. So several can go between tests.
+        u32 distance = 0;
+        WARPPACK_UNROLL
+        for (u32 i = 0; i < 8; ++i) {
+          distance = hops()[place];
+          slice_entries()[slice_of(place)] = static_cast<u16>(place);
+          place += distance;
+        }
+        if (distance == 0) place = pass_slice(place, length);
+      }
+      *next_slab() = origin_ + place;
+    }
+    block_.sync();
+    return slice_entries()[block_.thread()];
+  }
+
+  WARPPACK_DEVICE u32 enter_by_guessing(u32 first, u32 length) const {
+    const simt::warp warp = block_.own_warp();
+    auto* const guesses = reinterpret_cast<guess*>(slice_entries() + block_.size());
+    const u32 own_warp = simt::warp_index(block_);
+    guess& own = guesses[own_warp];
+    own.entries[warp.lane()] = no_entry;
+    warp.sync();
+    if (warp.lane() == 0) {
+      const u32 end = lesser((own_warp + 1) * warp_bytes, length);
+      u32 place = greater(own_warp * warp_bytes, first - origin_);
+      WARPPACK_NO_UNROLL
+      for (u32 distance = 1; place < end && distance != 0; place += distance) {
+        distance = hops()[place];
+        own.entries[slice_of(place) % simt::warp_size] = static_cast<u16>(place);
+      }
+      own.exit = static_cast<u16>(place);
+      own.true_from = no_entry;
+    }
+    block_.sync();
+
+    if (block_.thread() == 0) {
+      u32 place = first - origin_;
+      WARPPACK_NO_UNROLL
+      while (place < length) {
+        const u32 slice = slice_of(place);
+        guess& met = guesses[slice / simt::warp_size];
+        const u32 distance = hops()[place];
+        const u32 exit = met.exit;
+        const bool joins = met.entries[slice % simt::warp_size] == place && distance != 0;
+        (joins ? met.true_from : slice_entries()[slice]) = static_cast<u16>(place);
+        place = joins ? exit : distance != 0 ? place + distance : pass_slice(place, length);
+      }
+      *next_slab() = origin_ + place;
+    }
+    block_.sync();
+    const u32 guessed = own.entries[warp.lane()];
+    return guessed != no_entry && guessed >= own.true_from ? guessed : slice_entries()[block_.thread()];
+  }
+
   /// Leaves the places of the slice's tokens in its hops, and returns how many there are.
-  WARPPACK_DEVICE u32 walk(u32 slice, u32 end) const {
-    const u8* const bytes = slab();
+  WARPPACK_DEVICE u32 walk(u32 slice, u32 place, u32 end) const {
     u32 count = 0;
     WARPPACK_NO_UNROLL
-    for (u32 place = slice_entries()[block_.thread()]; place < end;) {
+    for (; place < end; place = Format::skip(slab(), place, end)) {
       hops()[slice + count++] = static_cast<u8>(place - slice);
-      const u32 size = Format::short_size(bytes[place], bytes[place + 1], bytes + place);
-      place = size != 0 ? place + size : after_token(place);
     }
     return count;
   }
