@@ -46,7 +46,8 @@ class own_codec final : public chunk_codec {
   explicit own_codec(batch::chunk_codec codec) : codec_(codec) {}
 
   std::string name() const override {
-    return concat("warppack:", name_of(codec_), codec_ == batch::chunk_codec::ans ? " [chunks]" : "");
+    return concat("warppack:", name_of(codec_),
+                  codec_ == batch::chunk_codec::ans ? " [chunks]" : "");
   }
   std::size_t max_output(std::size_t chunk_bytes) const override {
     return batch::max_compressed_size(codec_, chunk_bytes);
@@ -58,7 +59,8 @@ class own_codec final : public chunk_codec {
     batch::cuda::compress_async({codec_, 1, call.chunk_bytes}, arrays_of(call), call.stream);
   }
   void decompress(const chunk_call& call) const override {
-    batch::cuda::decompress_async({codec_, 1, call.chunk_bytes, dtype::u8, call.workspace}, arrays_of(call), call.stream);
+    batch::cuda::decompress_async({codec_, 1, call.chunk_bytes, dtype::u8, call.workspace},
+                                  arrays_of(call), call.stream);
   }
 
  private:
@@ -99,7 +101,8 @@ class chunk_rig {
     const u64 pitch = align_up<256>(codec.max_output(chunk_bytes_));
     const chunk_array packed(allocate(input_.count * pitch), pitch, stream());
     const buffer sizes = allocate(input_.sizes.size());
-    const buffer workspace = allocate(greater(workspace_bytes(codec, true), workspace_bytes(codec, false)));
+    const buffer workspace =
+        allocate(greater(workspace_bytes(codec, true), workspace_bytes(codec, false)));
     const double seconds = median_on_gpu(stream(), packed.bytes.span(), [&] {
       codec.compress(call(input_, input_.sizes, packed, sizes, workspace));
     });
@@ -161,14 +164,16 @@ written_chunks::written_chunks(std::span<const std::byte> bytes, u64 chunk_bytes
                                const chunk_writer& write)
     : contents_(std::make_unique<contents>(bytes, chunk_bytes)) {
   const u64 count = ceil_div<u64>(bytes.size(), chunk_bytes);
-  const u64 pitch = align_up<256>(batch::max_compressed_size(batch::chunk_codec::snappy, chunk_bytes));
+  const u64 pitch =
+      align_up<256>(batch::max_compressed_size(batch::chunk_codec::snappy, chunk_bytes));
   const host_bytes packed = make_host_bytes(count * pitch);
   std::vector<u64> sizes(count);
   const u32 workers = thread_count(0, count);
   run_workers(workers, [&](u32 worker) {
     for (u64 chunk = worker; chunk < count; chunk += workers) {
       const auto rest = bytes.subspan(chunk * chunk_bytes);
-      sizes[chunk] = write(rest.first(lesser(chunk_bytes, rest.size())), {packed.get() + chunk * pitch, pitch});
+      sizes[chunk] = write(rest.first(lesser(chunk_bytes, rest.size())),
+                           {packed.get() + chunk * pitch, pitch});
     }
   });
   const cuda_stream stream = contents_->rig.stream();

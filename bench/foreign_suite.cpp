@@ -72,11 +72,15 @@ void run_foreign_suite(const run_options& options, report& results) {
       if (file.bytes.size() < peer_chunk_bytes) continue;
       const auto repeated = repeat_to(file.bytes, greater<u64>(options.bytes, 64 << 20));
       const std::pair<batch::chunk_codec, chunk_writer> formats[] = {
-          {zstd, write_zstd}, {snappy, write_snappy}, {deflate, write_deflate}, {blosc, blosc_writer(file.type)}};
-      for (const cut& way : {cut{" [64 KiB]", peer_chunk_bytes, options.bytes}, {" [64 x 1 MiB]", 1 << 20, 64 << 20}}) {
+          {zstd, write_zstd},
+          {snappy, write_snappy},
+          {deflate, write_deflate},
+          {blosc, blosc_writer(file.type)}};
+      for (const cut& way : {cut{" [64 KiB]", peer_chunk_bytes, options.bytes},
+                             {" [64 x 1 MiB]", 1 << 20, 64 << 20}}) {
         for (const auto& [format, write] : formats) {
-          time_format(format, {{repeated.data(), way.total_bytes}, way.chunk_bytes, write},
-                      file, way.name, options, results);
+          time_format(format, {{repeated.data(), way.total_bytes}, way.chunk_bytes, write}, file,
+                      way.name, options, results);
         }
       }
     }

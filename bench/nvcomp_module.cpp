@@ -74,8 +74,9 @@ class nvcomp_codec final : public chunk_codec {
 
   std::size_t workspace(std::size_t count, std::size_t chunk_bytes, bool encodes) const override {
     std::size_t bytes = 0;
-    check(encodes ? Api::encoding_temp(count, chunk_bytes, api_.encoding, &bytes, count * chunk_bytes)
-                  : Api::decoding_temp(count, chunk_bytes, api_.decoding, &bytes, count * chunk_bytes));
+    check(encodes
+              ? Api::encoding_temp(count, chunk_bytes, api_.encoding, &bytes, count * chunk_bytes)
+              : Api::decoding_temp(count, chunk_bytes, api_.decoding, &bytes, count * chunk_bytes));
     return bytes;
   }
 

@@ -46,8 +46,8 @@ void run_files_suite(const run_options& options, report& results);
 /// A tiled stencil through data flows, against hand-written loads. Only in a build with CUDA.
 void run_flows_suite(const run_options& options, report& results);
 
-/// Zstd, Snappy, Deflate and Blosc chunks of bytes/ and columns/, as their libraries write them: many
-/// of 64 KiB, and 64 of 1 MiB. Only on a GPU.
+/// Zstd, Snappy, Deflate and Blosc chunks of bytes/ and columns/, as their libraries write them:
+/// many of 64 KiB, and 64 of 1 MiB. Only on a GPU.
 void run_foreign_suite(const run_options& options, report& results);
 
 /// Windows of fields/ and columns/ and rows of tensors/, plain and from frames. Only on a GPU.

@@ -19,7 +19,8 @@ TEST_P(blosc_chunks, of_every_codec_filter_and_width_decode) {
         // Bits are shuffled only where the elements are a multiple of 8.
         const u64 size = (is_slow() ? 6000 : 600'000) / (8 * width) * 8 * width + turn % 5 / 2 * 3;
         const bytes values = varied(turn % 2 + 3, size);
-        const blosc_settings settings{codec, shuffle, width, i % 3 == 0 ? 2048U : 0U, static_cast<int>((turn + 1) % 10)};
+        const blosc_settings settings{codec, shuffle, width, i % 3 == 0 ? 2048U : 0U,
+                                      static_cast<int>((turn + 1) % 10)};
         samples.push_back({libblosc_encode(values, settings), values});
       }
     }
@@ -29,7 +30,8 @@ TEST_P(blosc_chunks, of_every_codec_filter_and_width_decode) {
 
 TEST_P(blosc_chunks, of_blosclz_reach_far_back_and_run_long) {
   const bytes noise = generate(pattern::uniform, dtype::u8, 300);
-  const bytes values = joined({noise, bytes(9000), noise, bytes(70'000, std::byte{1}), noise, varied(0, 20'000)});
+  const bytes values =
+      joined({noise, bytes(9000), noise, bytes(70'000, std::byte{1}), noise, varied(0, 20'000)});
   const bytes packed = libblosc_encode(values, {"blosclz", BLOSC_NOSHUFFLE, 1, 1 << 17, 9});
   ASSERT_LT(packed.size(), values.size() / 4);
   expect_decoded({chunk_codec::blosc}, {{packed, values}});
@@ -59,10 +61,12 @@ TEST_P(blosc_chunks, need_a_workspace_that_holds_a_block) {
   const bytes large = varied(4, 40'000);
   const bytes small = varied(4, 4000);
   const auto inputs = inputs_of({{libblosc_encode(large), large}, {libblosc_encode(small), small}});
-  const auto results = code_on(target(), chunk_task::decompress, {chunk_codec::blosc}, inputs, 10'000);
+  const auto results =
+      code_on(target(), chunk_task::decompress, {chunk_codec::blosc}, inputs, 10'000);
   EXPECT_EQ(results[0].status, chunk_status::workspace_too_small);
   EXPECT_TRUE(same_bytes(results[1].contents, small));
-  EXPECT_EQ(code_on(target(), chunk_task::measure, {chunk_codec::blosc}, inputs, 0)[0].size, large.size());
+  EXPECT_EQ(code_on(target(), chunk_task::measure, {chunk_codec::blosc}, inputs, 0)[0].size,
+            large.size());
   if (GetParam() == "gpu_graph") return;
   EXPECT_THAT([&] { code_on(target(), chunk_task::decompress, {chunk_codec::blosc}, inputs, 0); },
               throws_error(error_kind::usage, "workspace_size"));

@@ -14,7 +14,8 @@ TEST_P(deflate_chunks, of_every_level_and_strategy_decode) {
     for (int level = 0; level <= 9; level += is_slow() && strategy != Z_DEFAULT_STRATEGY ? 4 : 1) {
       const bytes values = varied(samples.size() + strategy, is_slow() ? 9000 : 200'000);
       const int memory_level = 1 + static_cast<int>(samples.size() % 9);
-      samples.push_back({zlib_encode(values, {chunk_codec::deflate, level, strategy, memory_level}), values});
+      samples.push_back(
+          {zlib_encode(values, {chunk_codec::deflate, level, strategy, memory_level}), values});
     }
   }
   expect_decoded({chunk_codec::deflate, 1, 1 << 10}, samples);
@@ -26,14 +27,16 @@ TEST_P(deflate_chunks, may_have_the_shortest_codes_and_the_longest) {
   const bytes some_zeros(40'000);
   // Counts that grow as Fibonacci's numbers do give codes of up to 15 bits.
   bytes lopsided;
-  for (u32 symbol = 0, count = 1, next = 2; symbol < 19; ++symbol, count = std::exchange(next, count + next)) {
+  for (u32 symbol = 0, count = 1, next = 2; symbol < 19;
+       ++symbol, count = std::exchange(next, count + next)) {
     lopsided.resize(lopsided.size() + count, static_cast<std::byte>(symbol));
   }
   std::ranges::shuffle(lopsided, std::mt19937_64(1));
   const zlib_settings literals{.strategy = Z_HUFFMAN_ONLY, .memory_level = 9};
-  expect_decoded({chunk_codec::deflate, 1, 1 << 10}, {{zlib_encode(zeros), zeros},
-                                                      {zlib_encode(some_zeros, literals), some_zeros},
-                                                      {zlib_encode(lopsided, literals), lopsided}});
+  expect_decoded({chunk_codec::deflate, 1, 1 << 10},
+                 {{zlib_encode(zeros), zeros},
+                  {zlib_encode(some_zeros, literals), some_zeros},
+                  {zlib_encode(lopsided, literals), lopsided}});
 }
 
 TEST_P(deflate_chunks, in_gzip_have_any_header_and_any_number_of_members) {
@@ -68,7 +71,8 @@ TEST_P(deflate_chunks, fail_their_checksums) {
 
 TEST_P(deflate_chunks, cannot_reach_into_a_dictionary) {
   const bytes values = varied(0, 1000);
-  EXPECT_EQ(status_of(chunk_codec::zlib, zlib_encode(values, {.wrapper = chunk_codec::zlib, .dictionary = &values})),
+  EXPECT_EQ(status_of(chunk_codec::zlib,
+                      zlib_encode(values, {.wrapper = chunk_codec::zlib, .dictionary = &values})),
             chunk_status::needs_dictionary);
   EXPECT_EQ(status_of(chunk_codec::deflate, zlib_encode(values, {.dictionary = &values})),
             chunk_status::malformed);

@@ -39,7 +39,8 @@ class foreign_fixture : public on_each_backend {
   static bytes varied(u64 turn, u64 size) {
     constexpr std::array kinds{pattern::phrases, pattern::skewed, pattern::patchy, pattern::walk,
                                pattern::runs};
-    bytes values = generate(kinds[turn % kinds.size()], turn % kinds.size() < 3 ? dtype::u8 : dtype::i32, size, turn);
+    bytes values = generate(kinds[turn % kinds.size()],
+                            turn % kinds.size() < 3 ? dtype::u8 : dtype::i32, size, turn);
     values.resize(size);
     return values;
   }
@@ -55,7 +56,8 @@ class foreign_fixture : public on_each_backend {
   }
 
   chunk_status status_of(chunk_codec codec, const bytes& packed, u64 capacity = 100'000) {
-    return code_on(target(), chunk_task::decompress, {codec, 1, 1 << 10}, {{packed, capacity}})[0].status;
+    return code_on(target(), chunk_task::decompress, {codec, 1, 1 << 10}, {{packed, capacity}})[0]
+        .status;
   }
 };
 

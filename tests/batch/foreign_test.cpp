@@ -23,7 +23,8 @@ TEST_P(foreign_chunks, of_all_sizes_decode_and_are_measured) {
       }
     }
     expect_decoded({codec, 1, 1 << 10}, samples);
-    const auto measured = code_on(target(), chunk_task::measure, {codec, 1, 1 << 10}, inputs_of(samples));
+    const auto measured =
+        code_on(target(), chunk_task::measure, {codec, 1, 1 << 10}, inputs_of(samples));
     for (u64 i = 0; i < samples.size(); ++i) {
       EXPECT_EQ(measured[i].status, chunk_status::ok) << i;
       EXPECT_EQ(measured[i].size, samples[i].values.size()) << i;
@@ -37,7 +38,8 @@ TEST_P(foreign_chunks, decode_in_blocks_of_every_size) {
     SCOPED_TRACE(batch::name_of(codec));
     const sample one{library_encode(codec, values, 4), values};
     // The more chunks, the fewer threads each gets.
-    for (const u64 count : is_slow() ? std::array<u64, 3>{1, 5, 9} : std::array<u64, 3>{1, 400, 900}) {
+    for (const u64 count :
+         is_slow() ? std::array<u64, 3>{1, 5, 9} : std::array<u64, 3>{1, 400, 900}) {
       std::vector<sample> samples(count, {library_encode(codec, {}), {}});
       samples[count / 2] = one;
       expect_decoded({codec, 1, 1 << 20}, samples);
@@ -51,8 +53,9 @@ TEST_P(foreign_chunks, report_the_size_that_an_output_lacks) {
     for (const u64 variant : {4, 14}) {
       SCOPED_TRACE(concat(batch::name_of(codec), ' ', variant));
       const bytes packed = library_encode(codec, values, variant);
-      const auto results = code_on(target(), chunk_task::decompress, {codec, 1, 1 << 10},
-                                   {{packed, 0}, {packed, 4000}, {packed, 8999}, {packed, 200'000}});
+      const auto results =
+          code_on(target(), chunk_task::decompress, {codec, 1, 1 << 10},
+                  {{packed, 0}, {packed, 4000}, {packed, 8999}, {packed, 200'000}});
       for (u64 i = 0; i < results.size(); ++i) {
         EXPECT_EQ(results[i].status, i < 3 ? chunk_status::output_too_small : chunk_status::ok);
         EXPECT_EQ(results[i].size, values.size());
@@ -84,7 +87,8 @@ TEST_P(foreign_chunks, are_malformed_if_cut_or_continued) {
   for (const chunk_codec codec : foreign_codecs) {
     const bytes packed = library_encode(codec, values, 4);
     std::vector<chunk_input> inputs;
-    for (u64 size = 0; size < packed.size(); size += is_slow() && size > 20 && size + 20 < packed.size() ? 11 : 1) {
+    for (u64 size = 0; size < packed.size();
+         size += is_slow() && size > 20 && size + 20 < packed.size() ? 11 : 1) {
       inputs.push_back({{packed.data(), packed.data() + size}, values.size()});
     }
     // Blosc states its own size, and is often stored with padding.
@@ -103,8 +107,8 @@ TEST_P(foreign_chunks, give_the_librarys_result_or_are_refused_if_damaged) {
     SCOPED_TRACE(batch::name_of(codec));
     std::vector<chunk_input> inputs;
     for (u64 variant = 0; variant < 12; ++variant) {
-      const bytes values = generate(variant % 2 == 0 ? pattern::phrases : pattern::skewed, dtype::u8,
-                                    is_slow() ? 1500 : 1500 + 9000 * variant, variant);
+      const bytes values = generate(variant % 2 == 0 ? pattern::phrases : pattern::skewed,
+                                    dtype::u8, is_slow() ? 1500 : 1500 + 9000 * variant, variant);
       const bytes packed = library_encode(codec, values, variant);
       for (u32 i = 0; i < (is_slow() ? 8 : 300); ++i) {
         bytes& damaged = inputs.emplace_back(chunk_input{packed, values.size()}).contents;
@@ -129,7 +133,8 @@ TEST_P(foreign_chunks, give_the_librarys_result_or_are_refused_if_damaged) {
 
 TEST_P(foreign_chunks, of_real_data_decode) {
   if (real_data().empty()) GTEST_SKIP() << "WARPPACK_TEST_DATA names no folder";
-  for (const chunk_codec codec : {chunk_codec::snappy, chunk_codec::zstd, chunk_codec::gzip, chunk_codec::blosc}) {
+  for (const chunk_codec codec :
+       {chunk_codec::snappy, chunk_codec::zstd, chunk_codec::gzip, chunk_codec::blosc}) {
     SCOPED_TRACE(batch::name_of(codec));
     std::vector<sample> samples;
     for (const char* folder : {"corpus/bytes", "corpus/columns"}) {

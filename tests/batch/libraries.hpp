@@ -124,8 +124,9 @@ inline bytes library_encode(batch::chunk_codec codec, const bytes& values, u64 v
   }
   if (codec == batch::chunk_codec::blosc) {
     const auto names = blosc_codecs();
-    return libblosc_encode(values, {names[variant % names.size()], static_cast<int>(variant / 2 % 3),
-                                    1U << variant % 4, variant % 5 == 4 ? 1024U : 0U});
+    return libblosc_encode(values,
+                           {names[variant % names.size()], static_cast<int>(variant / 2 % 3),
+                            1U << variant % 4, variant % 5 == 4 ? 1024U : 0U});
   }
   return zlib_encode(values, {.wrapper = codec,
                               .strategy = variant % 4 == 3 ? Z_FIXED : Z_DEFAULT_STRATEGY,

@@ -12,18 +12,20 @@ TEST_P(snappy_chunks, may_have_elements_that_libsnappy_never_writes) {
   expect_decoded(
       {chunk_codec::snappy},
       {// Literals in a row, with lengths in one to four more bytes, and a copy of one byte.
-       {spelled({5, 0xf0, 0, 'a', 0xf4, 0, 0, 'b', 0xf8, 0, 0, 0, 'c', 0xfc, 0, 0, 0, 0, 'd', 2, 3, 0}),
+       {spelled(
+            {5, 0xf0, 0, 'a', 0xf4, 0, 0, 'b', 0xf8, 0, 0, 0, 'c', 0xfc, 0, 0, 0, 0, 'd', 2, 3, 0}),
         spelled({'a', 'b', 'c', 'd', 'b'})},
        // 70,000 literals, and 64 bytes from 70,000 back.
-       {joined({spelled({0xb0, 0xa3, 4, 0xf8, 0x6f, 0x11, 1}), noise, spelled({0xff, 0x70, 0x11, 1, 0})}),
+       {joined({spelled({0xb0, 0xa3, 4, 0xf8, 0x6f, 0x11, 1}), noise,
+                spelled({0xff, 0x70, 0x11, 1, 0})}),
         joined({noise, start})}});
 }
 
 TEST_P(snappy_chunks, are_malformed_if_a_copy_has_no_source_or_the_size_is_wrong) {
   ASSERT_EQ(status_of(chunk_codec::snappy, spelled({5, 0, 'a', 1, 1})), chunk_status::ok);
-  for (const bytes& packed : {spelled({5, 0, 'a', 1, 0}), spelled({5, 0, 'a', 1, 2}),
-                              spelled({4, 0, 'a', 1, 1}), spelled({6, 0, 'a', 1, 1}),
-                              spelled({0x80, 0x80, 0x80, 0x80, 0x10})}) {
+  for (const bytes& packed :
+       {spelled({5, 0, 'a', 1, 0}), spelled({5, 0, 'a', 1, 2}), spelled({4, 0, 'a', 1, 1}),
+        spelled({6, 0, 'a', 1, 1}), spelled({0x80, 0x80, 0x80, 0x80, 0x10})}) {
     EXPECT_EQ(status_of(chunk_codec::snappy, packed), chunk_status::malformed);
   }
 }

@@ -22,7 +22,8 @@ class zstd_chunks : public foreign_fixture {
       for (u64 i = choice == 1 ? 0 : random() % 3; i > 0; --i) {
         values.push_back(static_cast<std::byte>(random()));
       }
-      for (u64 i = 4 + random() % 9; i > 0; --i) values.push_back(values[values.size() - offsets[0]]);
+      for (u64 i = 4 + random() % 9; i > 0; --i)
+        values.push_back(values[values.size() - offsets[0]]);
     }
     return values;
   }
@@ -38,7 +39,8 @@ TEST_P(zstd_chunks, of_every_level_and_strategy_decode) {
   };
   for (int level = -7; level <= 22; ++level) add({level});
   for (int strategy = ZSTD_fast; strategy <= ZSTD_btultra2; ++strategy) {
-    add({5, {{ZSTD_c_strategy, strategy}, {ZSTD_c_minMatch, 3}, {ZSTD_c_windowLog, 10 + strategy}}});
+    add({5,
+         {{ZSTD_c_strategy, strategy}, {ZSTD_c_minMatch, 3}, {ZSTD_c_windowLog, 10 + strategy}}});
   }
   add({3, {{ZSTD_c_enableLongDistanceMatching, 1}, {ZSTD_c_contentSizeFlag, 0}}});
   expect_decoded(options, samples);
@@ -49,7 +51,8 @@ TEST_P(zstd_chunks, repeat_tables_and_offsets_with_any_workspace) {
   for (const int level : {1, 7, 19}) {
     for (const u64 flush_bytes : {300, 2500, 20'000}) {
       const u64 size = is_slow() ? 2 * flush_bytes + 5000 : 400'000;
-      for (const bytes& values : {with_recurring_offsets(size, flush_bytes), varied(samples.size(), size)}) {
+      for (const bytes& values :
+           {with_recurring_offsets(size, flush_bytes), varied(samples.size(), size)}) {
         samples.push_back({libzstd_encode(values, {level, {}, flush_bytes}), values});
       }
     }
@@ -65,9 +68,9 @@ TEST_P(zstd_chunks, may_have_sequences_of_no_bits_and_of_over_64) {
 
   // Rare symbols take the most bits of state, and these have long lengths and a far offset too.
   const bytes noise = generate(pattern::uniform, dtype::u8, 131'072);
-  const bytes wide = joined({noise, with_recurring_offsets(20'000, 1),
-                             generate(pattern::uniform, dtype::u8, 33'000, 2),
-                             bytes(noise.begin(), noise.begin() + 34'000), with_recurring_offsets(9000, 2)});
+  const bytes wide = joined(
+      {noise, with_recurring_offsets(20'000, 1), generate(pattern::uniform, dtype::u8, 33'000, 2),
+       bytes(noise.begin(), noise.begin() + 34'000), with_recurring_offsets(9000, 2)});
   const std::vector<sample> samples{{libzstd_encode(bytes_of(counting)), bytes_of(counting)},
                                     {libzstd_encode(wide, {9}), wide}};
   expect_decoded(options, samples);
@@ -105,7 +108,8 @@ TEST_P(zstd_chunks, hold_any_number_of_frames_that_share_nothing) {
 }
 
 TEST_P(zstd_chunks, fail_their_checksum) {
-  bytes packed = libzstd_encode(generate(pattern::uniform, dtype::u8, 1000), {3, {{ZSTD_c_checksumFlag, 1}}});
+  bytes packed =
+      libzstd_encode(generate(pattern::uniform, dtype::u8, 1000), {3, {{ZSTD_c_checksumFlag, 1}}});
   ASSERT_EQ(status_of(chunk_codec::zstd, packed), chunk_status::ok);
   packed[500] ^= std::byte{1};
   EXPECT_EQ(status_of(chunk_codec::zstd, packed), chunk_status::malformed);
@@ -121,11 +125,15 @@ TEST_P(zstd_chunks, that_name_a_dictionary_say_so) {
 
 TEST_P(zstd_chunks, of_the_formats_own_edge_cases_decode) {
   if (real_data().empty()) GTEST_SKIP() << "WARPPACK_TEST_DATA names no folder";
-  for (const auto& [name, size] : {std::pair{"block-128k", 131'068U}, {"empty-block", 0U},
-                                   {"rle-first-block", 1U << 20}, {"zeroSeq_2B", 13U}}) {
+  for (const auto& [name, size] : {std::pair{"block-128k", 131'068U},
+                                   {"empty-block", 0U},
+                                   {"rle-first-block", 1U << 20},
+                                   {"zeroSeq_2B", 13U}}) {
     const chunk_input input{read_file(real_data() / concat("formats/zstd/", name, ".zst")), size};
-    const chunk_result expected = code_on(*make_cpu_backend(), chunk_task::decompress, options, {input})[0];
-    const bool has_peer = expected.status == chunk_status::ok || !library_may_refuse(input.contents);
+    const chunk_result expected =
+        code_on(*make_cpu_backend(), chunk_task::decompress, options, {input})[0];
+    const bool has_peer =
+        expected.status == chunk_status::ok || !library_may_refuse(input.contents);
     if (!has_peer && GetParam() == "cpu") continue;
     const chunk_result result = code_on(target(), chunk_task::decompress, options, {input})[0];
     EXPECT_EQ(result.status, chunk_status::ok) << name;

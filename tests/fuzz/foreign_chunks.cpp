@@ -21,7 +21,8 @@ bool fuzz_foreign_chunk(fuzz_input input) {
   const auto request = load_le<foreign_request>(input.data());
   const batch::chunk_options options{foreign_codecs[request.codec % foreign_codecs.size()], 1,
                                      (request.variant & 0xfc) == 4 ? 1U << 20 : 1U << 10};
-  const bool has_workspace = (request.variant & 2) == 0 || options.codec == batch::chunk_codec::blosc;
+  const bool has_workspace =
+      (request.variant & 2) == 0 || options.codec == batch::chunk_codec::blosc;
   // The harness aligns only a batch's first chunk.
   std::vector<chunk_input> chunks(1 + (request.variant & 1));
   chunks.back() = {{input.begin() + sizeof request, input.end()}, request.capacity};
@@ -49,7 +50,8 @@ std::vector<bytes> foreign_chunk_seeds() {
   for (u8 codec = 0; codec < foreign_codecs.size(); ++codec) {
     for (u8 variant = 0; variant < 18; ++variant) {
       const auto [look, size] = samples[(variant + variant / 6) % samples.size()];
-      const bytes chunk = library_encode(foreign_codecs[codec], generate(look, dtype::u8, size, variant), variant);
+      const bytes chunk =
+          library_encode(foreign_codecs[codec], generate(look, dtype::u8, size, variant), variant);
       bytes& seed = seeds.emplace_back(sizeof(foreign_request));
       store_le(seed.data(), foreign_request{codec, variant, size});
       seed.insert(seed.end(), chunk.begin(), chunk.end());

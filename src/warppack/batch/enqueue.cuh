@@ -59,7 +59,8 @@ class launcher {
     constexpr ans_chunk::layout form{FloatBytes};
     constexpr u32 threads = 32 * ans_warps;
     if (job_.task == chunk_task::compress) {
-      code_each<ans_encoder<FloatBytes>>(threads, form.compress_scratch_bytes(ans_warps, max_chunk_bytes));
+      code_each<ans_encoder<FloatBytes>>(threads,
+                                         form.compress_scratch_bytes(ans_warps, max_chunk_bytes));
     } else {
       code_each<ans_decoder<FloatBytes>>(threads, form.decompress_scratch_bytes(ans_warps));
     }
@@ -75,8 +76,8 @@ class launcher {
     }
   }
 
-  /// Small chunks cannot keep a large block busy, and a few large ones need large blocks to fill the
-  /// device.
+  /// Small chunks cannot keep a large block busy, and a few large ones need large blocks to fill
+  /// the device.
   template <class Decoder>
   u32 threads_for(u64 count) const {
     if (options_.typical_chunk_bytes <= 8 << 10) return Decoder::fewest_threads;
@@ -98,8 +99,9 @@ class launcher {
   void skim() {
     using kernel = zstd::skim_kernel;
     const engine::cuda::device_limits device = queue_.limits();
-    queue_.template launch<kernel>({device.multiprocessors, kernel::max_threads, device.shared_bytes},
-                                   zstd::skim_job{job_.space, kernel::lanes_in(device.shared_bytes)});
+    queue_.template launch<kernel>(
+        {device.multiprocessors, kernel::max_threads, device.shared_bytes},
+        zstd::skim_job{job_.space, kernel::lanes_in(device.shared_bytes)});
   }
 
   void decode_zstd() {
@@ -129,10 +131,12 @@ class launcher {
       throw error(error_kind::usage,
                   "on a GPU, blosc chunks need a workspace; see batch::cuda::workspace_size");
     }
-    const blosc::job job{job_.chunks, job_.task, decodes ? parts_per_chunk(options_) : 1, job_.space};
+    const blosc::job job{job_.chunks, job_.task, decodes ? parts_per_chunk(options_) : 1,
+                         job_.space};
     constexpr u32 threads = blosc::survey_kernel::max_threads;
     if (decodes) queue_.zero(job_.space.head, sizeof(workspace_head));
-    queue_.template launch<blosc::survey_kernel>({blocks_for(job.parts(), threads), threads, 0}, job);
+    queue_.template launch<blosc::survey_kernel>({blocks_for(job.parts(), threads), threads, 0},
+                                                 job);
     if (!decodes) return;
     skim();
     decode_blosc_streams<token_decoder<blosc::blosclz_format>>(job, blosc::inner_codec::blosclz);

@@ -44,11 +44,12 @@ struct matching_encoder {
   static constexpr u32 max_threads = 32 * codecs::matching::most_matching_warps;
   static constexpr u32 min_blocks = 4;
 
-  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one, u64) {
+  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one,
+                                      u64) {
     const codecs::matching::match_input input{one.input, one.size, job.element_bytes};
     if constexpr (Codec == chunk_codec::lz4) {
-      return {chunk_status::ok,
-              codecs::lz4::encode_block(block, input, one.output, one.capacity, block.shared_memory())};
+      return {chunk_status::ok, codecs::lz4::encode_block(block, input, one.output, one.capacity,
+                                                          block.shared_memory())};
     } else {
       return {chunk_status::ok,
               snappy::encode(block, input, one.output, one.capacity, block.shared_memory())};
@@ -95,8 +96,9 @@ struct ans_encoder {
   }
 
   WARPPACK_DEVICE static verdict code(simt::block block, const batch_job&, const chunk& one, u64) {
-    return {chunk_status::ok, is_vector_aligned(one) ? compress<simt::alignment::natural>(block, one)
-                                         : compress<simt::alignment::unknown>(block, one)};
+    return {chunk_status::ok, is_vector_aligned(one)
+                                  ? compress<simt::alignment::natural>(block, one)
+                                  : compress<simt::alignment::unknown>(block, one)};
   }
 };
 
@@ -111,7 +113,8 @@ struct ans_decoder {
         block, one.input, size, ans_chunk::buffer_output<Known>{one.output}, block.shared_memory());
   }
 
-  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one, u64) {
+  WARPPACK_DEVICE static verdict code(simt::block block, const batch_job& job, const chunk& one,
+                                      u64) {
     const expansion measured = ans_chunk::layout{FloatBytes}.measure(
         ans_chunk::header_reader<simt::alignment::unknown>{one.input}, one.size);
     const u32 size = simt::warp{}.shuffle(measured.size, 0);
@@ -119,9 +122,10 @@ struct ans_decoder {
         size > one.capacity) {
       return verdict::of(measured);
     }
-    return verdict::of({is_vector_aligned(one) ? decompress<simt::alignment::natural>(block, one, size)
-                                   : decompress<simt::alignment::unknown>(block, one, size),
-            size});
+    return verdict::of({is_vector_aligned(one)
+                            ? decompress<simt::alignment::natural>(block, one, size)
+                            : decompress<simt::alignment::unknown>(block, one, size),
+                        size});
   }
 };
 

@@ -155,6 +155,12 @@ WARPPACK_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) {
   return __funnelshift_r(low, high, bits);
 }
 
+/// The low word of `value >> bits`, which is 0 from 64 bits on.
+WARPPACK_DEVICE u32 shift_wide(u64 value, u32 bits) {
+  asm("shr.u64 %0, %0, %1;" : "+l"(value) : "r"(bits));
+  return static_cast<u32>(value);
+}
+
 /// `value << bits`, which is 0 from 32 bits on.
 WARPPACK_DEVICE u32 shift_out(u32 value, u32 bits) { return __funnelshift_lc(0, value, bits); }
 

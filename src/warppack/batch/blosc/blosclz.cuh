@@ -32,7 +32,8 @@ struct blosclz_format {
     if (bytes[place] < first_match) place += 2 + bytes[place];
     const u32 control = bytes[place];
     if (control < first_match) return place;
-    for (bool more = control >= first_long_match; more && place < end;) more = bytes[++place] == 255;
+    for (bool more = control >= first_long_match; more && place < end;)
+      more = bytes[++place] == 255;
     return place + (((control & 31) << 8 | bytes[place + 1]) == far_offset ? 4 : 2);
   }
 

@@ -1,6 +1,6 @@
-// Blosc chunks take a launch that reads their headers, and then one for each inner codec, which ends
-// at once if the batch has none of its chunks. A filtered block is decoded into a *slot* of the
-// workspace, and unshuffled from there.
+// Blosc chunks take a launch that reads their headers, and then one for each inner codec, which
+// ends at once if the batch has none of its chunks. A filtered block is decoded into a *slot* of
+// the workspace, and unshuffled from there.
 #pragma once
 
 #include "warppack/batch/blosc/layout.cuh"
@@ -20,7 +20,9 @@ struct job {
   WARPPACK_HOST_DEVICE u64 parts() const { return chunks.count * parts_per_chunk; }
   /// The first parts of all chunks come first, since later ones may have no blocks.
   WARPPACK_DEVICE u64 chunk_of(u64 part) const { return part % chunks.count; }
-  WARPPACK_DEVICE u32 first_block_of(u64 part) const { return static_cast<u32>(part / chunks.count); }
+  WARPPACK_DEVICE u32 first_block_of(u64 part) const {
+    return static_cast<u32>(part / chunks.count);
+  }
 
   WARPPACK_DEVICE verdict judge(const chunk& one, const chunk_layout& layout) const {
     if (one.is_too_large(task)) return {chunk_status::too_large};
@@ -64,10 +66,12 @@ struct survey_kernel {
   }
 
  private:
-  WARPPACK_DEVICE static void list_zstd_blocks(const job& work, const chunk_layout& layout, u64 part) {
+  WARPPACK_DEVICE static void list_zstd_blocks(const job& work, const chunk_layout& layout,
+                                               u64 part) {
     zstd::block_lister lister(work.space, part);
     WARPPACK_NO_UNROLL
-    for (u32 index = work.first_block_of(part); index < layout.blocks(); index += work.parts_per_chunk) {
+    for (u32 index = work.first_block_of(part); index < layout.blocks();
+         index += work.parts_per_chunk) {
       block_layout block = layout.block(index);
       const u32 size = block.size / block.streams;
       WARPPACK_NO_UNROLL
@@ -120,7 +124,8 @@ struct decode_kernel {
                                           std::byte* slot) {
     Decoder decoder({chunk_codec::blosc, work.space, part});
     WARPPACK_NO_UNROLL
-    for (u32 index = work.first_block_of(part); index < layout.blocks(); index += work.parts_per_chunk) {
+    for (u32 index = work.first_block_of(part); index < layout.blocks();
+         index += work.parts_per_chunk) {
       block_layout block = layout.block(index);
       std::byte* const place = output + index * layout.block_bytes();
       const u32 size = block.size / block.streams;

@@ -30,7 +30,8 @@ class chunk_layout {
 
   /// As far as the header tells.
   WARPPACK_DEVICE verdict check() const {
-    if (input_.size < header_bytes || (head_ & 0xff) != 2 || has(reserved) || size_ >> 31 != 0) return {};
+    if (input_.size < header_bytes || (head_ & 0xff) != 2 || has(reserved) || size_ >> 31 != 0)
+      return {};
     if (size_ == 0 || size_ > max_chunk_bytes) return verdict::of_size(size_);
     if (block_bytes_ - 1 >= size_ || width() == 0) return {};
     const bool sound = is_stored() ? input_.size == header_bytes + size_

@@ -1,4 +1,5 @@
-// Undoes Blosc's two filters on one of its blocks. Bytes after the last whole element stay in place.
+// Undoes Blosc's two filters on one of its blocks. Bytes after the last whole element stay in
+// place.
 #pragma once
 
 #include "warppack/simt/copy.cuh"
@@ -44,8 +45,8 @@ WARPPACK_DEVICE u64 transpose_bits(u64 square) {
 
 /// `from` has a plane for each bit of an element, and the elements number a multiple of 8. A thread
 /// makes one byte of eight elements at a time.
-WARPPACK_DEVICE void unshuffle_bits(simt::block block, std::byte* to, const std::byte* from, u32 size,
-                                    u32 width) {
+WARPPACK_DEVICE void unshuffle_bits(simt::block block, std::byte* to, const std::byte* from,
+                                    u32 size, u32 width) {
   const u32 plane_bytes = size / width / 8;
   WARPPACK_UNROLL_BY(2)
   for (u32 item = block.thread(); item < plane_bytes * width; item += block.size()) {

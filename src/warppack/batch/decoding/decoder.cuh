@@ -1,4 +1,5 @@
-// The LZ formats' decoders, as the kernels of plain chunks and of Blosc's streams call them. One has:
+// The LZ formats' decoders, as the kernels of plain chunks and of Blosc's streams call them. One
+// has:
 //
 //   fewest_threads, shared_bytes(threads)   what its block needs
 //   a constructor from a `decoder_context`

@@ -43,8 +43,8 @@ class huffman_table {
   WARPPACK_DEVICE bool build(simt::warp warp, const u8* lengths, u32 count, bool must_be_complete,
                              EntryOf entry_of) {
     const u32 taken = code_.build(warp, lengths, count, width_of{}, entry_of);
-    return taken == 1U << longest_code || (!must_be_complete && taken == code_.code_ends[1] &&
-                                           taken < 1U << longest_code);
+    return taken == 1U << longest_code ||
+           (!must_be_complete && taken == code_.code_ends[1] && taken < 1U << longest_code);
   }
 
   WARPPACK_DEVICE void fill(u32 rank, u32 threads) {
@@ -149,7 +149,8 @@ class block_codes {
       const u32 number = symbol - end_symbol - 1;
       if (number < 8) return entry::of(length, 0, number);
       if (number < 28) return entry::of(length, number / 4 - 1, 4 + number % 4);
-      return number == 28 ? entry::of(length, 0, 255) : entry::of(length, entry::stop, entry::invalid);
+      return number == 28 ? entry::of(length, 0, 255)
+                          : entry::of(length, entry::stop, entry::invalid);
     }
   };
 
@@ -162,7 +163,8 @@ class block_codes {
   };
 
   WARPPACK_DEVICE void set_fixed_lengths(simt::block block) {
-    for (u32 i = block.thread(); i < most_token_symbols + most_distance_symbols; i += block.size()) {
+    for (u32 i = block.thread(); i < most_token_symbols + most_distance_symbols;
+         i += block.size()) {
       lengths_[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < most_token_symbols ? 8 : 5;
     }
     if (block.thread() != 0) return;
@@ -182,7 +184,10 @@ class block_codes {
     // They come in the order 16 17 18 0 8 7 9 6 10 5 ... 1 15.
     const u32 lane = warp.lane();
     if (lane < length_symbols) {
-      const u32 symbol = lane < 3 ? 16 + lane : lane == 3 ? 0 : lane % 2 == 0 ? 6 + lane / 2 : 9 - lane / 2;
+      const u32 symbol = lane < 3        ? 16 + lane
+                         : lane == 3     ? 0
+                         : lane % 2 == 0 ? 6 + lane / 2
+                                         : 9 - lane / 2;
       lengths_[symbol] = static_cast<u8>(lane < listed ? bits.from(place + 3 * lane) & 7 : 0);
     }
     place += 3 * listed;
@@ -204,12 +209,14 @@ class block_codes {
         continue;
       }
       const u32 extra = next.value() == 18 ? 7 : next.value() - 14;
-      const u32 end = done + (next.value() == 18 ? 11 : 3) + low_bits(window >> next.length(), extra);
+      const u32 end =
+          done + (next.value() == 18 ? 11 : 3) + low_bits(window >> next.length(), extra);
       place += extra;
       if (end > tokens + distances || (next.value() == 16 && done == 0)) return false;
       if (next.value() != 16) length = 0;
       WARPPACK_NO_UNROLL
-      for (u32 i = done + lane; i < end; i += simt::warp_size) lengths_[i] = static_cast<u8>(length);
+      for (u32 i = done + lane; i < end; i += simt::warp_size)
+        lengths_[i] = static_cast<u8>(length);
       done = end;
     }
     if (lane == 0) {

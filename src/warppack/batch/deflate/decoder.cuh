@@ -73,7 +73,8 @@ struct decoder {
       if (made > max_chunk_bytes) return {chunk_status::too_large};
       block.sync();
       const bool is_written = made <= one.capacity;
-      if (!pass_trailer(block, input, at, {one.output + filled, member.size}, is_written)) return {};
+      if (!pass_trailer(block, input, at, {one.output + filled, member.size}, is_written))
+        return {};
       block.sync();
     } while (wrapper == chunk_codec::gzip && at < input.size);
     return at == input.size ? verdict::of_size(made) : verdict{};

@@ -69,7 +69,7 @@ struct slice_writer {
 class inflater {
  public:
   /// Ordinary data needs about 60. Where a slab's tokens need more, the slab is cut short.
-  static constexpr u32 buffer_bytes_per_thread = 96;
+  static constexpr u32 buffer_bytes_per_thread = 80;
 
   static constexpr u32 shared_bytes(u32 threads) {
     return matching::expander_layout(threads).total_bytes + u32{sizeof(shared_state)} +
@@ -190,11 +190,12 @@ class inflater {
 
     slice_counter counted;
     block_codes::parse_end reached{own_first, {entry::of(0, entry::stop, entry::invalid)}};
-    const u32 start = settle_slices(block_, exits(), own_first, block_.thread() == 0, [&](u32 from) {
-      counted = {};
-      if (!is_past_input) reached = state().codes.parse(bits(), from, own_end, counted);
-      return reached.last.extra() == entry::stop ? no_exit : reached.place;
-    });
+    const u32 start =
+        settle_slices(block_, exits(), own_first, block_.thread() == 0, [&](u32 from) {
+          counted = {};
+          if (!is_past_input) reached = state().codes.parse(bits(), from, own_end, counted);
+          return reached.last.extra() == entry::stop ? no_exit : reached.place;
+        });
 
     // A stop counts as more sequences than the buffer holds, which shuts out all later slices.
     const bool stops = reached.last.extra() == entry::stop;
@@ -221,7 +222,8 @@ class inflater {
   }
 
   /// Appends the buffer's sequences, or else one of `stored` literals.
-  WARPPACK_DEVICE bool expand(matching::expander<simt::block>& output, u32 count, u32 stored) const {
+  WARPPACK_DEVICE bool expand(matching::expander<simt::block>& output, u32 count,
+                              u32 stored) const {
     using matching::sequences_per_thread;
     u32 literals_done = 0;
     WARPPACK_NO_UNROLL

@@ -30,11 +30,12 @@ struct token_format {
   }
 
   WARPPACK_DEVICE static u32 short_size(u32 tag, u32 second, const u8* bytes) {
-    u32 size = tag >> 2 < first_long_literal ? 2 + (tag >> 2) : 3 + second;
-    if (tag >> 2 > first_long_literal) size = matching::longest_short_token;
-    if ((tag & 3) != literal) size = 0;
-    if (size + 5 > matching::longest_short_token) return 0;
-    return size + copy_size(bytes[size]);
+    constexpr u32 too_long = matching::longest_short_token - 4;
+    const u32 long_size = tag >> 2 == first_long_literal ? lesser(3 + second, too_long) : too_long;
+    const u32 literal_size = tag >> 2 < first_long_literal ? 2 + (tag >> 2) : long_size;
+    const u32 copy_at = (tag & 3) == literal ? literal_size : 0;
+    const u32 size = copy_at + copy_size(bytes[copy_at]);
+    return copy_at == too_long ? 0 : size;
   }
 
   WARPPACK_DEVICE static u32 skip(const u8* bytes, u32 place, u32 end) {
@@ -137,7 +138,8 @@ struct element_writer {
   }
 
   WARPPACK_DEVICE static matching::output_extent extent_of(const sequence& one) {
-    return {{literal_size(one.literals) + 3 * whole_copies(one) + (ends_in_short_copy(one) ? 2 : 3)}};
+    return {
+        {literal_size(one.literals) + 3 * whole_copies(one) + (ends_in_short_copy(one) ? 2 : 3)}};
   }
 
   WARPPACK_DEVICE bool fits(matching::output_extent end) const { return end.of[0] <= capacity; }
@@ -145,7 +147,8 @@ struct element_writer {
   WARPPACK_DEVICE static void write_literal_head(std::byte* to, u32 literals) {
     if (literals == 0) return;
     const u32 count = length_bytes(literals);
-    *to++ = static_cast<std::byte>((count == 0 ? literals - 1 : first_long_literal + count - 1) << 2);
+    *to++ =
+        static_cast<std::byte>((count == 0 ? literals - 1 : first_long_literal + count - 1) << 2);
     WARPPACK_NO_UNROLL
     for (u32 i = 0; i < count; ++i) to[i] = static_cast<std::byte>((literals - 1) >> 8 * i);
   }
@@ -184,7 +187,8 @@ WARPPACK_DEVICE u32 encode(simt::block block, matching::match_input input, std::
 
   if (block.thread() < header) {
     const u32 goes_on = block.thread() + 1 < header ? 0x80 : 0;
-    out[block.thread()] = static_cast<std::byte>((input.size >> 7 * block.thread() & 0x7f) | goes_on);
+    out[block.thread()] =
+        static_cast<std::byte>((input.size >> 7 * block.thread() & 0x7f) | goes_on);
   }
   if (block.thread() == 0) {
     element_writer::write_literal_head(out + header + done.extent.of[0], literals);

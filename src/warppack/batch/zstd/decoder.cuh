@@ -69,8 +69,8 @@ class frame_decoder {
     u32 sums[matching::most_warps];
   };
 
-  /// This, the staged bits and the threads' exits or checkpoints lie in the expander's memory, which
-  /// is idle while they are used.
+  /// This, the staged bits and the threads' exits or checkpoints lie in the expander's memory,
+  /// which is idle while they are used.
   struct table_scratch {
     huffman_tree tree;
     distribution shares[fields];
@@ -91,7 +91,9 @@ class frame_decoder {
     return *reinterpret_cast<shared_state*>(block_.shared_memory() + layout().total_bytes);
   }
   WARPPACK_DEVICE const block_header& header() const { return state().header; }
-  WARPPACK_DEVICE byte_string section() const { return input_.part(header().modes_at, header().end); }
+  WARPPACK_DEVICE byte_string section() const {
+    return input_.part(header().modes_at, header().end);
+  }
   WARPPACK_DEVICE byte_string stream() const {
     return input_.part(header().modes_at + state().first_byte, header().end);
   }
@@ -115,7 +117,8 @@ class frame_decoder {
 
     bool sound = true;
     if (own_warp == tree_warp && (described & has_tree) != 0) {
-      const u32 size = made.tree.read(warp, input_.part(header().literals_begin, header().literals_end));
+      const u32 size =
+          made.tree.read(warp, input_.part(header().literals_begin, header().literals_end));
       if (warp.lane() == 0) state().tree_bytes = size;
       sound = size != 0;
     } else if (block_.thread() == 0 && has_sequences) {
@@ -128,7 +131,8 @@ class frame_decoder {
     }
     if ((described & has_tree) != 0) state().literal_codes.fill(block_, made.tree);
     block_.sync();
-    if (block_.thread() == 0 && has_sequences) state().next_batch = state().tables.first_cursor(stream());
+    if (block_.thread() == 0 && has_sequences)
+      state().next_batch = state().tables.first_cursor(stream());
     return true;
   }
 
@@ -150,7 +154,8 @@ class frame_decoder {
       block_.sync();
       return true;
     }
-    const u32 begin = block.literals_begin + (block.form == literal_form::huffman ? state().tree_bytes : 0);
+    const u32 begin =
+        block.literals_begin + (block.form == literal_form::huffman ? state().tree_bytes : 0);
     return state().literal_codes.decode(block_, input_, input_.part(begin, block.literals_end),
                                         block.has_four_streams, to, block.literals,
                                         {staging(), scratch<u32>(), state().sums});
@@ -160,7 +165,7 @@ class frame_decoder {
   WARPPACK_DEVICE bool expand(const checkpoint_row* rows) {
     using matching::sequences_per_thread;
     const simt::warp warp = block_.own_warp();
-    const u32 count = header().sequences;
+    const u32 count = warp.shuffle(header().sequences, 0);
     u32 literals_taken = 0;
     WARPPACK_NO_UNROLL
     for (u32 done = 0; done <= count; done += sequences_per_thread * block_.size()) {
@@ -170,8 +175,8 @@ class frame_decoder {
 
       recent_offsets recent = recent_offsets::stand_ins();
       WARPPACK_UNROLL
-      for (matching::sequence& one : own) {
-        if (one.match != 0) one.offset = recent.use(one.offset, one.literals != 0);
+      for (u32 i = 0; i < sequences_per_thread; ++i) {  // NOLINT(modernize-loop-convert)
+        if (own[i].match != 0) own[i].offset = recent.use(own[i].offset, own[i].literals != 0);
       }
       recent = recent.scan(warp);
       const u32 own_warp = simt::warp_index(block_);
@@ -180,7 +185,8 @@ class frame_decoder {
       matching::place_literals(block_, state().sums, own, literals_taken);
 
       const recent_offsets before_warp =
-          state().offsets_by_warp[warp.lane() <= own_warp ? warp.lane() : 0].scan(warp).of_lane(warp, own_warp);
+          state().offsets_by_warp[warp.lane() <= own_warp ? warp.lane() : 0].scan(warp).of_lane(
+              warp, own_warp);
       recent = before_warp.then(recent);
       if (block_.thread() + 1 == block_.size()) state().latest_offsets = recent;
       recent = recent.of_lane(warp, warp.lane() - 1);
@@ -208,7 +214,8 @@ class frame_decoder {
     const u32 own_row = block_.thread() / checkpoint_row::count;
     const u32 in_row = block_.thread() % checkpoint_row::count;
     cursor at{};
-    if (rows != nullptr && first < count) at = rows[done / checkpoint_row::sequences + own_row].get(in_row);
+    if (rows != nullptr && first < count)
+      at = rows[done / checkpoint_row::sequences + own_row].get(in_row);
 
     // All that the rows could read is staged, and what lies before the stream reads as zeros.
     const i32 top = state().next_batch.place;
@@ -310,7 +317,8 @@ class decoder {
 
   WARPPACK_DEVICE static bool has_checksum(simt::block block, byte_string content, u32 stated) {
     static_assert(sizeof(xxh::tile_pair) <= matching::expander_layout(fewest_threads).total_bytes);
-    const u64 hash = xxh_checksum(block, content, *reinterpret_cast<xxh::tile_pair*>(block.shared_memory()));
+    const u64 hash =
+        xxh_checksum(block, content, *reinterpret_cast<xxh::tile_pair*>(block.shared_memory()));
     return block.all(block.thread() != 0 || static_cast<u32>(hash) == stated);
   }
 

@@ -46,7 +46,16 @@ struct distribution {
   /// Reads a description from byte `at`, and moves that past it.
   WARPPACK_DEVICE bool read(byte_string input, u32& at, u32 symbol_limit, u32 bits_limit) {
     u32 place = 8 * at;
-    const auto peek = [&] { return input.word(place / 8) >> place % 8; };
+    u32 held_at = place;
+    u64 held = u64{input.word(at + 4)} << 32 | input.word(at);
+    // Gives 32 bits, and moves on by fewer between calls.
+    const auto peek = [&] {
+      if (place - held_at >= 32) {
+        held_at += 32;
+        held = u64{input.word(held_at / 8 + 4)} << 32 | held >> 32;
+      }
+      return static_cast<u32>(held >> (place - held_at));
+    };
     const u32 bits = 5 + (peek() & 15);
     if (bits > bits_limit) return false;
     place += 4;

@@ -82,7 +82,8 @@ WARPPACK_DEVICE void read_literals_header(byte_string input, u32 at, block_heade
     block.has_four_streams = format != 0;
     block.literals = low_bits(static_cast<u32>(bits >> 4), width);
     block.literals_begin = at + (4 + 2 * width) / 8;
-    block.literals_end = block.literals_begin + low_bits(static_cast<u32>(bits >> (4 + width)), width);
+    block.literals_end =
+        block.literals_begin + low_bits(static_cast<u32>(bits >> (4 + width)), width);
     return;
   }
   const u32 count = format % 2 == 0 ? 1 : 2 + format / 2;

@@ -54,25 +54,27 @@ class huffman_tree {
     if (at == 0) return 0;
     const byte_string stream = input.part(at, input.size);
     staged_[warp.lane()] = stream.word(4 * warp.lane());
-    builder_.build(warp, shares_, table_, [](u32 weight) { return fse_entry::of_symbol(weight, 0); });
+    builder_.build(warp, shares_, table_,
+                   [](u32 weight) { return fse_entry::of_symbol(weight, 0); });
 
     const staged_bits bits{staged_};
     const u32 width = shares_.table_bits;
     i32 place = backward_bits(stream) - static_cast<i32>(2 * width);
     if (place < 0) return 0;
-    fse_entry own = table_[low_bits(bits.from(place + width), width)];
-    fse_entry other = table_[low_bits(bits.from(place), width)];
+    fse_entry even = table_[low_bits(bits.from(place + width), width)];
+    fse_entry odd = table_[low_bits(bits.from(place), width)];
     WARPPACK_NO_UNROLL
-    for (u32 count = 2; count <= most_weights; ++count) {
-      if (warp.lane() == 0) {
-        weights_[count - 2] = static_cast<u8>(own.leading());
-        weights_[count - 1] = static_cast<u8>(other.leading());
-      }
-      place -= static_cast<i32>(own.state_bits());
-      if (place < 0) return count;
-      const fse_entry next = table_[own.next_state(bits.from(place))];
-      own = other;
-      other = next;
+    for (u32 count = 0; count + 2 <= most_weights; count += 2) {
+      const i32 middle = place - static_cast<i32>(even.state_bits());
+      place = middle - static_cast<i32>(odd.state_bits());
+      const fse_entry next_even = table_[even.next_state(bits.from(greater(middle, 0)))];
+      const fse_entry next_odd = table_[odd.next_state(bits.from(greater(place, 0)))];
+      const fse_entry own = warp.lane() == 0 ? even : warp.lane() == 1 ? odd : next_even;
+      if (warp.lane() < (place < 0 ? 3 : 2))
+        weights_[count + warp.lane()] = static_cast<u8>(own.leading());
+      if (place < 0) return count + (middle < 0 ? 2 : 3);
+      even = next_even;
+      odd = next_odd;
     }
     return 0;
   }
@@ -153,9 +155,9 @@ class huffman_table {
       const i32 guess = left - slice * static_cast<i32>(rank);
       const u32 end = bias + greater(guess - slice, 0);
       u32 symbols = 0;
-      const u32 start = settle_slices(block, scratch.exits, bias + greater(guess, 0),
-                                      rank == 0 || guess <= 0,
-                                      [&](u32 from) { return pass(bits, from, end, symbols); });
+      const u32 start =
+          settle_slices(block, scratch.exits, bias + greater(guess, 0), rank == 0 || guess <= 0,
+                        [&](u32 from) { return pass(bits, from, end, symbols); });
       if (left > 0) {
         const u32 last = lesser(ceil_div<u32>(left, slice), lanes) - 1;
         own.left = static_cast<i32>(scratch.exits[first_thread + last]) - bias;

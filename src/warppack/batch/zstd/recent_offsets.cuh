@@ -67,8 +67,12 @@ class recent_offsets {
   WARPPACK_DEVICE recent_offsets(u32 first, u32 second, u32 third)
       : first_(first), second_(second), third_(third) {}
 
-  WARPPACK_DEVICE static constexpr u32 stand_in(u32 slot) { return (slot + 1) << slot_shift | bias; }
-  WARPPACK_DEVICE bool has_stand_ins() const { return (first_ | second_ | third_) >> slot_shift != 0; }
+  WARPPACK_DEVICE static constexpr u32 stand_in(u32 slot) {
+    return (slot + 1) << slot_shift | bias;
+  }
+  WARPPACK_DEVICE bool has_stand_ins() const {
+    return (first_ | second_ | third_) >> slot_shift != 0;
+  }
 
   u32 first_;
   u32 second_;

@@ -26,7 +26,9 @@ inline constexpr u32 most_sequence_bits = 9 + 8 + 9 + 31 + 16 + 16;
 /// A match's length is less `shortest_match`. The digits are those of the symbols between the ones
 /// that stand for themselves and the powers of two, lowest last.
 WARPPACK_DEVICE fse_entry entry_of_symbol(u32 field, u32 symbol) {
-  const auto digit = [](u64 digits, u32 index) { return static_cast<u32>(digits >> 4 * index & 15); };
+  const auto digit = [](u64 digits, u32 index) {
+    return static_cast<u32>(digits >> 4 * index & 15);
+  };
   if (field == offset_field) return fse_entry::of_symbol(1, symbol);
   if (field == literal_field) {
     if (symbol < 16) return fse_entry::of_symbol(symbol, 0);
@@ -91,27 +93,29 @@ struct alignas(8) checkpoint_row {
   }
 };
 
-/// A stream's words in shared memory. Word n lies at `n & Mask`, so they may be a ring.
+/// A stream's words in shared memory. Word n lies at `n & Mask`, so they may be a ring, whose last
+/// two words are repeated before its first.
 template <u32 Mask>
 struct stream_words {
   const u32* words;
   u32 bias;  ///< Added to a place, gives its bit's number.
 
-  WARPPACK_DEVICE u32 word(u32 bit, i32 further) const {
-    const auto offset = static_cast<i32>(((bit >> 3 & ~3U) + 4 * further) & (4 * Mask));
-    return *reinterpret_cast<const u32*>(reinterpret_cast<const std::byte*>(words) + offset);
+  WARPPACK_DEVICE const u32* word_with(u32 bit) const {
+    return reinterpret_cast<const u32*>(reinterpret_cast<const std::byte*>(words) +
+                                        (bit >> 3 & 4 * Mask));
   }
 
   /// The 32 bits from `place` up.
   WARPPACK_DEVICE u32 from(i32 place) const {
     const u32 bit = place + bias;
-    return simt::funnel_shift(word(bit, 0), word(bit, 1), bit % 32);
+    const u32* const high = word_with(bit + 32);
+    return simt::funnel_shift(high[-1], high[0], bit % 32);
   }
 
-  WARPPACK_DEVICE u64 below(i32 place) const {
-    const u32 bit = place + bias;
-    return u64{simt::funnel_shift(word(bit, -1), word(bit, 0), bit % 32)} << 32 |
-           simt::funnel_shift(word(bit, -2), word(bit, -1), bit % 32);
+  WARPPACK_DEVICE u64 below(u32 bit) const {
+    const u32* const high = word_with(bit);
+    return u64{simt::funnel_shift(high[-1], high[0], bit % 32)} << 32 |
+           simt::funnel_shift(high[-2], high[-1], bit % 32);
   }
 };
 
@@ -144,18 +148,20 @@ class sequence_tables {
   WARPPACK_DEVICE checkpoint_row skim_row(Words bits, cursor& at) const {
     const cursor start = at;
     checkpoint_row row;
+    u32 bit = simt::opaque(at.place + bits.bias);
     u32 widths = 0;
     // The 64 bits below are fetched beside the entries, and not after them. That is nearly twice as
     // fast, and right unless a sequence has more bits.
     WARPPACK_UNROLL
     for (u32 i = 0; i < checkpoint_row::sequences; ++i) {
       if (i % matching::sequences_per_thread == 0) row.set(i / matching::sequences_per_thread, at);
-      const u64 window = bits.below(at.place);
+      const u64 window = bits.below(bit);
       const step next = step_at(at);
       const u32 width = next.all_bits();
       widths |= width;
-      at.place -= static_cast<i32>(width);
-      next.update(at, static_cast<u32>(window >> (0 - width) % 64));
+      bit -= width;
+      at.place = static_cast<i32>(bit - bits.bias);
+      next.update(at, simt::shift_wide(window, 64 - width));
     }
     if (widths < 64) return row;
 
@@ -180,7 +186,8 @@ class sequence_tables {
     const u32 offset = next.offset.value(bits.from(at.place));
     at.place -= static_cast<i32>(next.match.extra_bits() + next.literals.extra_bits());
     const u32 lengths = bits.from(at.place);
-    if (!is_last) at.place -= static_cast<i32>((next.literals + next.offset + next.match).state_bits());
+    if (!is_last)
+      at.place -= static_cast<i32>((next.literals + next.offset + next.match).state_bits());
     next.update(at, bits.from(at.place));
     return {0, next.literals.value(lengths),
             shortest_match + next.match.value(lengths >> next.literals.extra_bits()), offset};

@@ -58,7 +58,8 @@ class block_lister {
       for (bool is_done = frame.is_skippable; !is_done;) {
         const block_header block = read_block_header(input, at, frame.block_limit);
         least_size += block.literals + shortest_match * block.sequences;
-        if (!block.sound || least_size > lesser(is_sized ? capacity : ~0U, u32{max_chunk_bytes})) return;
+        if (!block.sound || least_size > lesser(is_sized ? capacity : ~0U, u32{max_chunk_bytes}))
+          return;
         if (block.sequences != 0 && !add(record, block, input.byte(block.modes_at))) return;
         at = block.end;
         is_done = block.is_last;
@@ -120,6 +121,58 @@ class skimmed_blocks {
   u32 next_;
 };
 
+/// Brings a lane's stream to shared memory from its end down, a row of sequences before it is read.
+class bit_ring {
+  static constexpr u32 ring_bytes = 512;
+  static constexpr u32 piece_bytes = 128;
+  /// What one row may read while the bytes for the next arrive.
+  static constexpr u32 lead_bytes = 2 * checkpoint_row::sequences * most_sequence_bits / 8 + 16;
+  static_assert(lead_bytes + piece_bytes + 8 <= ring_bytes);
+
+ public:
+  struct alignas(16) memory {
+    std::byte last_again[16];
+    std::byte bytes[ring_bytes];
+  };
+
+  WARPPACK_DEVICE bit_ring(memory& ring, byte_string stream)
+      : ring_(ring),
+        stream_(stream),
+        skew_(simt::misalignment(stream.data, 16)),
+        fetched_(static_cast<i32>(align_up<piece_bytes>(skew_ + stream.size))) {}
+
+  WARPPACK_DEVICE stream_words<ring_bytes / 4 - 1> words() const {
+    return {reinterpret_cast<const u32*>(ring_.bytes), 8 * skew_};
+  }
+
+  WARPPACK_DEVICE void fetch_below(i32 place) {
+    const i32 wanted = greater((place >> 3) + static_cast<i32>(skew_ - lead_bytes), 0);
+    WARPPACK_NO_UNROLL
+    while (fetched_ > wanted) {
+      fetched_ -= piece_bytes;
+      const u32 offset = static_cast<u32>(fetched_) % ring_bytes;
+      const u32 at = fetched_ - skew_;
+      const bool is_last = offset + piece_bytes == ring_bytes;
+      if (fetched_ != 0 && at + piece_bytes <= stream_.size) {
+        const std::byte* const from = stream_.data + at;
+        WARPPACK_UNROLL
+        for (u32 i = 0; i < piece_bytes; i += 16)
+          simt::copy_16_async(ring_.bytes + offset + i, from + i);
+        if (is_last) simt::copy_16_async(ring_.last_again, from + piece_bytes - 16);
+      } else {
+        stream_.stage(0, 1, ring_.bytes + offset, at, piece_bytes);
+        if (is_last) stream_.stage(0, 1, ring_.last_again, at + piece_bytes - 16, 16);
+      }
+    }
+  }
+
+ private:
+  memory& ring_;
+  byte_string stream_;
+  u32 skew_;
+  i32 fetched_;  ///< Counts from the aligned address before the stream.
+};
+
 struct skim_job {
   workspace_layout space;
   u32 lanes;  ///< As many as shared memory has room for.
@@ -133,15 +186,9 @@ struct skim_kernel {
   static constexpr u32 min_blocks = 1;
   static constexpr u32 skimming_warps = 4;
 
-  /// It holds the rest of what a row may read, and what the next may.
-  static constexpr u32 ring_bytes = 512;
-  static constexpr u32 row_bytes = checkpoint_row::sequences * most_sequence_bits / 8;
-  static constexpr u32 lead_bytes = 2 * row_bytes + 16;
-  static_assert(lead_bytes + 48 <= ring_bytes);
-
   struct alignas(16) lane_memory {
     union {
-      u32 ring[ring_bytes / 4];
+      bit_ring::memory ring;
       struct {
         distribution of[fields];
       } shares;
@@ -172,18 +219,21 @@ struct skim_kernel {
 
     WARPPACK_NO_UNROLL
     while (true) {
-      if (block.thread() == 0) common.ticket = simt::atomic_add(&job.space.head->skim_ticket, at_once);
+      if (block.thread() == 0)
+        common.ticket = simt::atomic_add(&job.space.head->skim_ticket, at_once);
       block.sync();
       if (common.ticket >= total) return;
       const auto count = static_cast<u32>(lesser(at_once, total - common.ticket));
       skim_record* const records = records_in(job.space) + common.ticket;
-      if (own < count) memories[own].first_byte = read_tables(records[own], memories[own].shares.of);
+      if (own < count)
+        memories[own].first_byte = read_tables(records[own], memories[own].shares.of);
       block.sync();
       WARPPACK_NO_UNROLL
       for (u32 i = own_warp; i < fields * count; i += simt::warp_count(block)) {
         lane_memory& memory = memories[i / fields];
         if (memory.first_byte == 0) continue;
-        memory.tables.build(warp, common.builders[own_warp], i % fields, memory.shares.of[i % fields]);
+        memory.tables.build(warp, common.builders[own_warp], i % fields,
+                            memory.shares.of[i % fields]);
       }
       block.sync();
       if (own < count) skim(records[own], memories[own]);
@@ -219,28 +269,17 @@ struct skim_kernel {
     }
     const byte_string section = record.section(fields);
     const byte_string stream = section.part(memory.first_byte, section.size);
-    const u32 skew = simt::misalignment(stream.data, 16);
-    const stream_words<ring_bytes / 4 - 1> bits{memory.ring, 8 * skew};
     cursor at = memory.tables.first_cursor(stream);
-
-    auto fetched = static_cast<i32>(align_up<16>(skew + stream.size));
-    const auto fetch_ahead = [&] {
-      const i32 wanted = greater((at.place >> 3) + static_cast<i32>(skew - lead_bytes), 0);
-      WARPPACK_NO_UNROLL
-      while (fetched > wanted) {
-        fetched -= 16;
-        simt::copy_16_clipped(reinterpret_cast<std::byte*>(memory.ring) + fetched % ring_bytes,
-                              stream.data, stream.size, fetched - skew);
-      }
-    };
-    fetch_ahead();
+    bit_ring ring(memory.ring, stream);
+    ring.fetch_below(at.place);
     checkpoint_row* const rows = record.rows;
+    simt::assume_global(rows);
     const u32 count = ceil_div(record.sequences, checkpoint_row::sequences);
     WARPPACK_NO_UNROLL
     for (u32 row = 0; row < count; ++row) {
       simt::wait_for_copies();
-      fetch_ahead();
-      rows[row] = memory.tables.skim_row(bits, at);
+      ring.fetch_below(at.place);
+      rows[row] = memory.tables.skim_row(ring.words(), at);
     }
     simt::wait_for_copies();
   }

@@ -130,8 +130,7 @@ struct device {
     if (!sizes_agree(work, section.size)) return false;
     matching::expander<simt::block> output(block, scratch, work.ports[literal_port].data,
                                            work.values.data, work.values.size);
-    stream_reader input(block, work, section.data, section.size,
-                        matching::expander_sums(scratch));
+    stream_reader input(block, work, section.data, section.size, matching::expander_sums(scratch));
     WARPPACK_NO_UNROLL
     for (u32 first = 0; first < input.sequences(); first += 4 * block.size()) {
       matching::thread_sequences own;

@@ -64,13 +64,19 @@ inline constexpr u32 slab_margin = 256;
 /// A hop fits a byte, so it cannot pass a longer one.
 inline constexpr u32 longest_short_token = 255 - slice_bytes;
 
+struct alignas(16) slab_ending {
+  sequence last;
+  bool is_sound;
+  u32 next_first;
+};
+
 /// Offsets in the token finder's shared memory, after the expander's.
 struct token_finder_layout {
   u32 hops;  ///< These share the expander's entries and sequences, which are idle while they live.
   u32 slice_entries;
   u32 slab;
   u32 tokens;
-  u32 next_slab;
+  u32 ending;
   u32 total_bytes;
 
   WARPPACK_HOST_DEVICE constexpr token_finder_layout(u32 threads, reach offsets, u32 shortest_token)
@@ -78,8 +84,8 @@ struct token_finder_layout {
         slice_entries(expander_layout(threads, offsets).sequences),
         slab(expander_layout(threads, offsets).total_bytes),
         tokens(slab + slice_bytes * threads + slab_margin),
-        next_slab(tokens + 2 * (slice_bytes / shortest_token) * threads),
-        total_bytes(next_slab + 16) {}
+        ending(tokens + 2 * (slice_bytes / shortest_token) * threads),
+        total_bytes(ending + u32{sizeof(slab_ending)}) {}
 };
 
 inline constexpr u32 max_table_bits = 12;

@@ -16,20 +16,23 @@ namespace warppack::codecs::matching {
 /// What a thread hands the expander at a time.
 using thread_sequences = sequence[sequences_per_thread];
 
+// In a large kernel nvcc may leave a range-based loop over them rolled, and them in local memory.
+// NOLINTBEGIN(modernize-loop-convert)
+
 /// For literals that lie end to end: sets where each sequence's are, counting on from `taken`.
 /// `sums` is as for `exclusive_sum`, whose barrier this has.
 template <class Group>
 WARPPACK_DEVICE void place_literals(Group block, u32* sums, thread_sequences& own, u32& taken) {
   u32 own_literals = 0;
   WARPPACK_UNROLL
-  for (const sequence& one : own) own_literals += one.literals;
+  for (u32 i = 0; i < sequences_per_thread; ++i) own_literals += own[i].literals;
   const simt::prefix placed = simt::exclusive_sum(block, sums, own_literals);
   u32 at = taken + placed.before;
   taken += placed.total;
   WARPPACK_UNROLL
-  for (sequence& one : own) {
-    one.literals_at = at;
-    at += one.literals;
+  for (u32 i = 0; i < sequences_per_thread; ++i) {
+    own[i].literals_at = at;
+    at += own[i].literals;
   }
 }
 
@@ -60,7 +63,7 @@ class expander {
   WARPPACK_DEVICE bool append(const thread_sequences& own, bool sound) {
     u32 own_bytes = 0;
     WARPPACK_UNROLL
-    for (const sequence& one : own) own_bytes += one.literals + one.match;
+    for (u32 i = 0; i < sequences_per_thread; ++i) own_bytes += own[i].literals + own[i].match;
     const simt::prefix placed = simt::exclusive_sum(block_, expander_sums(scratch_), own_bytes);
     const u32 own_start = size_ + placed.before;
     u32 cursor = size_;
@@ -68,10 +71,10 @@ class expander {
 
     u32 at = own_start;
     WARPPACK_UNROLL
-    for (const sequence& one : own) {
-      at += one.literals;
-      sound &= one.match == 0 || one.offset - 1 < at;
-      at += one.match;
+    for (u32 i = 0; i < sequences_per_thread; ++i) {
+      at += own[i].literals;
+      sound &= own[i].match == 0 || own[i].offset - 1 < at;
+      at += own[i].match;
     }
     sound &= size_ <= max_output_bytes;
     if (size_ > capacity_ || cursor == size_) return block_.all(sound);
@@ -174,8 +177,8 @@ class expander {
     if (size < long_run) return 0;
     const std::byte* from = literals_ + (cursor + covering.literal_shift);
     if (literal) {
-      const u64 lead = reinterpret_cast<std::uintptr_t>(from) -
-                       reinterpret_cast<std::uintptr_t>(out_ + cursor);
+      const u64 lead =
+          reinterpret_cast<std::uintptr_t>(from) - reinterpret_cast<std::uintptr_t>(out_ + cursor);
       if (lead < long_run) return lead == 0 ? size : 0;
       size = static_cast<u32>(lesser(u64{size}, lead));
     } else {
@@ -228,8 +231,7 @@ class expander {
     if (warp.ballot(first < match.match_at || first + 32 * rows_at_once > within.end) != 0)
       return false;
     const u32 place = first + 4 * warp.lane();
-    const auto source =
-        static_cast<i32>(place - longest_distance(first - match.match_at, offset));
+    const auto source = static_cast<i32>(place - longest_distance(first - match.match_at, offset));
     const i32 from_first = source - static_cast<i32>(within.begin);
     const std::byte* const first_out = out_ + (within.origin + within.begin);
     u32 entry[4];
@@ -337,5 +339,7 @@ class expander {
   u32 capacity_;
   u32 size_ = 0;
 };
+
+// NOLINTEND(modernize-loop-convert)
 
 }  // namespace warppack::codecs::matching

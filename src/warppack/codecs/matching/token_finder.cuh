@@ -1,5 +1,5 @@
-// Decodes the formats whose sequences are runs of whole bytes, or *tokens*. It finds a slab's tokens
-// in parallel, although each one's place depends on the one before.
+// Decodes the formats whose sequences are runs of whole bytes, or *tokens*. It finds a slab's
+// tokens in parallel, although each one's place depends on the one before.
 //
 // 1. Each thread sweeps its slice backwards, and notes for every byte how far a parse that started
 //    there would get by the time it left the slice.
@@ -14,7 +14,7 @@
 //   first_byte_mask                     the bits of the input's first byte that count
 //   short_size(first, second, bytes)    of the token at `bytes`, whose first two are given as well;
 //                                       0 if it may be over `longest_short_token`
-//   skip(bytes, place, end)             the next token's place, or any from `end` on if it is
+//   skip(bytes, place, end)             the next token's place; if that is `end` or more, any such
 //   read(byte_at, size, at, sequence)   moves `at` past a token; false if that is malformed
 #pragma once
 
@@ -32,7 +32,7 @@ class token_finder {
   /// a barrier.
   WARPPACK_DEVICE u32 find(u32 first) {
     origin_ = first - simt::misalignment(input_ + first, 16);
-    const u32 length = lesser(size_ - origin_, slab_bytes());
+    u32 length = lesser(size_ - origin_, slab_bytes());
     const u32 own_slice = slice_bytes * block_.thread();
     load(length);
     if (Format::first_byte_mask != 0xff && first == 0 && block_.thread() == 0) {
@@ -40,6 +40,7 @@ class token_finder {
     }
     slice_entries()[block_.thread()] = no_entry;
     block_.sync();
+    if (takes_most_of_slab(first - origin_, length)) length = first - origin_ + 1;
     if (own_slice < length) sweep(own_slice);
     const u32 swept = ceil_div(length, slice_bytes) * slice_bytes;
     auto* const margin = reinterpret_cast<u32*>(hops() + swept);
@@ -53,21 +54,32 @@ class token_finder {
     for (u32 i = 0; i < own_count; ++i) {
       tokens()[placed.before + i] = static_cast<u16>(own_slice + hops()[own_slice + i]);
     }
+    if (own_count != 0 && placed.before + own_count == placed.total) {
+      u32 at = origin_ + tokens()[placed.total - 1];
+      slab_end().is_sound = read_at(at, slab_end().last);
+    }
     block_.sync();
     return placed.total;
   }
 
   /// Where the next slab's first token is; the block's size or more if there is none.
-  WARPPACK_DEVICE u32 next_first() const { return *next_slab(); }
+  WARPPACK_DEVICE u32 next_first() const { return slab_end().next_first; }
 
-  WARPPACK_DEVICE bool read(u32 token, sequence& into) const {
+  /// Only the last token can reach past the slab, and that has been read.
+  WARPPACK_DEVICE bool read(u32 token, u32 count, sequence& into) const {
+    if (token + 1 == count) {
+      into = slab_end().last;
+      return slab_end().is_sound;
+    }
     u32 at = origin_ + tokens()[token];
-    return read_at(at, into);
+    const auto byte_at = [&](u32 place) -> u32 { return slab()[place - origin_]; };
+    return Format::read(byte_at, size_, at, into);
   }
 
  private:
   static constexpr u16 no_entry = 0xffff;
-  static constexpr u32 fewest_threads_to_guess = 256;
+  static constexpr u32 fewest_threads_to_guess = 128;
+  static constexpr u32 fewest_threads_to_skip = 512;
   static constexpr u32 warp_bytes = simt::warp_size * slice_bytes;
 
   /// What a warp's guess led to.
@@ -91,8 +103,8 @@ class token_finder {
     return reinterpret_cast<u16*>(scratch_ + layout().slice_entries);
   }
   WARPPACK_DEVICE u16* tokens() const { return reinterpret_cast<u16*>(scratch_ + layout().tokens); }
-  WARPPACK_DEVICE u32* next_slab() const {
-    return reinterpret_cast<u32*>(scratch_ + layout().next_slab);
+  WARPPACK_DEVICE slab_ending& slab_end() const {
+    return *reinterpret_cast<slab_ending*>(scratch_ + layout().ending);
   }
 
   WARPPACK_DEVICE bool read_at(u32& at, sequence& into) const {
@@ -109,6 +121,12 @@ class token_finder {
     u32 at = origin_ + place;
     sequence passed;
     return (read_at(at, passed) ? at : size_) - origin_;
+  }
+
+  /// Such a token gets a large slab to itself, which spares sweeping its literals.
+  WARPPACK_DEVICE bool takes_most_of_slab(u32 place, u32 length) const {
+    if (block_.size() < fewest_threads_to_skip || length < slab_bytes()) return false;
+    return block_.own_warp().ballot(Format::skip(slab(), place, length / 2) >= length / 2) != 0;
   }
 
   /// The origin is aligned, and so may lie before the input; there and past the end are zeros.
@@ -138,11 +156,10 @@ class token_finder {
       WARPPACK_UNROLL
       for (u32 i = 0; i < group; ++i) {
         const u32 place = end - group + i;
-        hop[i] = Format::short_size(byte_at(place), byte_at(place + 1), bytes + place);
-        if (hop[i] - 1 < slice_bytes - 1 - place) {
-          const u32 rest = own_hops[place + hop[i]];
-          hop[i] = rest == 0 ? 0 : hop[i] + rest;
-        }
+        const u32 size = Format::short_size(byte_at(place), byte_at(place + 1), bytes + place);
+        const bool stays = size - 1 < slice_bytes - 1 - place;
+        const u32 rest = stays ? own_hops[place + size] : 0;
+        hop[i] = stays && rest == 0 ? 0 : size + rest;
       }
       WARPPACK_UNROLL
       for (u32 i = 0; i < group; ++i) own_hops[end - group + i] = static_cast<u8>(hop[i]);
@@ -173,7 +190,7 @@ class token_finder {
         }
         if (distance == 0) place = pass_slice(place, length);
       }
-      *next_slab() = origin_ + place;
+      slab_end().next_first = origin_ + place;
     }
     block_.sync();
     return slice_entries()[block_.thread()];
@@ -211,11 +228,12 @@ class token_finder {
         (joins ? met.true_from : slice_entries()[slice]) = static_cast<u16>(place);
         place = joins ? exit : distance != 0 ? place + distance : pass_slice(place, length);
       }
-      *next_slab() = origin_ + place;
+      slab_end().next_first = origin_ + place;
     }
     block_.sync();
     const u32 guessed = own.entries[warp.lane()];
-    return guessed != no_entry && guessed >= own.true_from ? guessed : slice_entries()[block_.thread()];
+    return guessed != no_entry && guessed >= own.true_from ? guessed
+                                                           : slice_entries()[block_.thread()];
   }
 
   /// Leaves the places of the slice's tokens in its hops, and returns how many there are.
@@ -253,7 +271,7 @@ WARPPACK_DEVICE expansion decode_tokens(Group block, const std::byte* input, u32
       WARPPACK_UNROLL
       for (u32 i = 0; i < sequences_per_thread; ++i) {
         const u32 token = done + sequences_per_thread * block.thread() + i;
-        if (token < count) sound &= tokens.read(token, own[i]);
+        if (token < count) sound &= tokens.read(token, count, own[i]);
       }
       if (!output.append(own, sound)) return {false, 0};
     }

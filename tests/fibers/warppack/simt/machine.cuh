@@ -118,6 +118,10 @@ inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
   return static_cast<u32>((u64{high} << 32 | low) >> bits);
 }
 
+inline u32 shift_wide(u64 value, u32 bits) {
+  return bits < 64 ? static_cast<u32>(value >> bits) : 0;
+}
+
 inline u32 shift_out(u32 value, u32 bits) { return bits < 32 ? value << bits : 0; }
 
 inline u32 divide_small(u32 a, u32 b) {
