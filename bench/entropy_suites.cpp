@@ -73,8 +73,8 @@ void time_on_cpu(const std::string& suite, const corpus_file& file,
   const variant way{line, {.pipeline = line}};
   results.add({suite, file.name, "warppack:" + line, "cpu"}, bytes.size(),
               measure_on_cpu(way.describe(file.type, bytes.size()), bytes, 1), way.ratio_on(file));
-  if (const auto name = zstd_name(1); name && options.with_peers) {
-    results.add({suite, file.name, *name, "cpu"}, bytes.size(), measure_zstd(bytes, 1),
+  if (options.with_peers) {
+    results.add({suite, file.name, zstd_name(1), "cpu"}, bytes.size(), measure_zstd(bytes, 1),
                 ratio(file.bytes.size(), measure_zstd(file.bytes, 1).compressed_bytes));
   }
 }
