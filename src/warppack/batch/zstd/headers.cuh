@@ -43,16 +43,16 @@ WARPPACK_DEVICE frame_header read_frame_header(byte_string input, u32 at) {
   const u32 size_bytes = flags >> 6 != 0 || is_one_segment ? 1 << (flags >> 6) : 0;
   const u32 size = take(lesser(size_bytes, 4U)) + (size_bytes == 2 ? 256 : 0);
   const u32 size_high = take(size_bytes == 8 ? 4 : 0);
-  // libzstd refuses windows from 4 GiB on.
-  if (at > input.size || window >> 3 > 21) return frame;
+  if (at > input.size) return frame;
   if (dictionary != 0) return {chunk_status::needs_dictionary};
   if (size_high != 0 || size > max_chunk_bytes) return {chunk_status::too_large};
 
   frame.status = chunk_status::ok;
   frame.has_checksum = (flags & 4) != 0;
   if (size_bytes != 0) frame.content_size = size;
-  frame.block_limit =
-      lesser(is_one_segment ? size : (8 + (window & 7)) << (7 + (window >> 3)), largest_block);
+  // The window is the output itself, so its size only limits that of a block.
+  const u32 window_bytes = (8 + (window & 7)) << lesser(7 + (window >> 3), 20U);
+  frame.block_limit = lesser(is_one_segment ? size : window_bytes, largest_block);
   frame.end = at;
   return frame;
 }
