@@ -50,7 +50,9 @@ bool starts_as(std::string_view extension, std::span<const std::byte> bytes) {
 
 std::string format_to_compress_to(const options& given) {
   std::string promised = promised_format(given.output);
-  if (given.output.ends_with(".wpk")) promised = ".wpk";
+  for (const char* extension : {".wpk", ".gz", ".tgz", ".zst", ".tzst"}) {
+    if (given.output.ends_with(extension)) promised = extension;
+  }
   const std::string format = given.format.value_or(promised == ".lz4" ? "lz4" : "wpk");
   if (promised.empty() || promised == '.' + format) return format;
   throw error(error_kind::usage, given.output, ": it would be a .", format, " file, and no ",

@@ -218,3 +218,28 @@ def test_parquet_pages(codec, device, tmp_path):
 @pytest.mark.parametrize("name", ["nested_lists", "nested_maps", "nulls"])
 def test_public_parquet_pages(name, real_files, device):
     assert_pages_decode(real_files / "parquet" / f"{name}.snappy.parquet", "snappy", device)
+
+
+@pytest.mark.parametrize("size", [2**40, 2**63 - 1, 2**64 - 1, 2**90])
+def test_any_stated_size_is_safe(size, device):
+    expected = [b"A" * 100, b"B" * 100]
+    chunks = [zlib.compress(own) for own in expected]
+    assert decoded(chunks, "zlib", device, sizes=[size, size]) == expected
+
+
+def test_mistakes_are_named():
+    chunk = zlib.compress(bytes(100))
+    for chunks, options, reason in [
+        (chunk, {}, "brackets"),
+        ([chunk, None], {}, "chunk 1 is NoneType"),
+        (["text"], {}, "chunk 0 is str"),
+        ([chunk], {"sizes": 100}, "sizes needs"),
+        ([chunk], {"sizes": [None]}, "sizes needs"),
+        ([chunk], {"dtype": ">f4"}, "little-endian"),
+    ]:
+        with pytest.raises(warppack.UsageError, match=reason):
+            batch.decompress(chunks, "zlib", **options)
+    with pytest.raises(warppack.DataError, match="100 bytes, which is not a whole number of f64"):
+        batch.decompress([chunk], "zlib", dtype="f8")
+    with pytest.raises(warppack.DataError, match="its size is 100 bytes"):
+        batch.decompress([chunk], "zlib", sizes=[99])

@@ -250,3 +250,11 @@ def test_mistakes(file):
     file.close()
     with pytest.raises(warppack.UsageError, match="closed"):
         read(dataset)
+
+
+@pytest.mark.parametrize("dtype", ["S7", h5py.string_dtype()])
+def test_one_string_stays_a_string(dtype, tmp_path):
+    with h5py.File(tmp_path / "words.h5", "w") as file:
+        words = file.create_dataset("words", data=[b"hello", b"bb"], dtype=dtype)
+        found = warppack.hdf5.read(words, 0)
+        assert (found.shape, found.dtype, found[()]) == ((), words.dtype, b"hello")

@@ -54,7 +54,7 @@ def read_selection(
     with contextlib.suppress(UsageError):
         name = name_of(array.dtype)
     if name is None or array.shape is None or not all(map(is_basic, items)):
-        return moved(array[selection], maker, target)
+        return read_by_store(array, selection, maker, target)
 
     index = Index.of(selection, array.shape)
     axes = [own for own in index.axes if isinstance(own, range)]
@@ -64,7 +64,7 @@ def read_selection(
     if plan is None and math.prod(index.shape) * array.dtype.itemsize > BOX_BYTES:
         plan = plan_of_boxes(array, chunk or [1] * len(axes), axes)
     if plan is None:
-        return moved(array[selection], maker, target)
+        return read_by_store(array, selection, maker, target)
 
     result = maker.empty(index.shape, name, target)
     chosen = selection_of(axes, array.shape)
@@ -75,7 +75,10 @@ def read_selection(
     return result.result()
 
 
-def moved(values: Array, maker: Framework, device: int) -> Array:
+def read_by_store(array: Array, selection: object, maker: Framework, device: int) -> Array:
+    values = array[selection]
+    if isinstance(values, bytes | str):  # One string, which a view would take for its bytes.
+        values = np.array(values, None if array.dtype.names else array.dtype)
     try:
         view = view_of(values)
     except UsageError:

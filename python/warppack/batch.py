@@ -4,6 +4,7 @@ Chunks are bytes or arrays, all on one device. The results lie there too, as sli
 """
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -23,7 +24,8 @@ Codec: TypeAlias = Literal[WrittenCodec, "zstd", "deflate", "zlib", "gzip", "blo
 _Column: TypeAlias = NDArray[Any]
 
 _ALIGNMENT = 16
-_OK, _MALFORMED = 0, 1
+_OK, _OUTPUT_TOO_SMALL = 0, 2
+_MOST_BYTES = 16 << 20
 _USUAL_RATIO = 3
 
 
@@ -63,8 +65,8 @@ class _Batch:
 
     def code(
         self, task: _core.ChunkTask, capacities: _Column, dtype: str
-    ) -> tuple[list[Array], _Column]:
-        """Returns each chunk's output and status."""
+    ) -> tuple[list[Array], dict[int, str]]:
+        """Returns each chunk's output, and what is wrong with each that failed."""
         width = element_named(dtype).size
         step = math.lcm(_ALIGNMENT, width)
         spans = -(-capacities // step) * step
@@ -72,32 +74,67 @@ class _Batch:
         room = self._first.new([(int(spans.sum()) + step) // width], dtype)
         self._table[2:4] = room.address + starts, capacities
         sizes, statuses = self.run(task)
-        statuses[(statuses == _OK) & (sizes % width != 0)] = _MALFORMED
+        failed = np.flatnonzero((statuses != _OK) | (sizes % width != 0)).tolist()
+        faults = {own: _explain(int(statuses[own]), int(sizes[own]), dtype) for own in failed}
         whole = room.result()
-        places = zip(starts.tolist(), (sizes // width).tolist(), strict=True)
+        places = zip(
+            starts.tolist(), (np.minimum(sizes, capacities) // width).tolist(), strict=True
+        )
         if isinstance(whole, DeviceArray):
-            return [room.part(start, [count]).result() for start, count in places], statuses
-        return [whole[start // width : start // width + count] for start, count in places], statuses
+            return [room.part(start, [count]).result() for start, count in places], faults
+        return [whole[start // width : start // width + count] for start, count in places], faults
 
 
-def _require_sound(statuses: _Column, kind: type[Exception]) -> None:
-    for number in np.flatnonzero(statuses):
-        raise kind(f"chunk {number} {_core.explain_chunk_status(int(statuses[number]))}")
+def _explain(status: int, size: int, dtype: str) -> str:
+    if status == _OK:
+        return f"has {size} bytes, which is not a whole number of {dtype}"
+    reason = _core.explain_chunk_status(status)
+    return f"{reason}; its size is {size} bytes" if status == _OUTPUT_TOO_SMALL else reason
+
+
+def _require_sound(faults: dict[int, str], kind: type[Exception]) -> None:
+    for number, fault in faults.items():
+        raise kind(f"chunk {number} {fault}")
+
+
+def _views_of(chunks: Iterable[Array]) -> list[View]:
+    if isinstance(chunks, bytes | bytearray | memoryview | str):
+        raise UsageError("chunks is a list of chunks; put a single one in brackets")
+    listed = list(chunks)
+    for number, chunk in enumerate(listed):
+        if chunk is None or isinstance(chunk, int | str):
+            raise UsageError(f"chunk {number} is {type(chunk).__name__}, not bytes or an array")
+    return [view_of(chunk) for chunk in listed]
+
+
+def _capacities_for(sizes: Iterable[int], count: int) -> _Column:
+    """Sizes often come from a file, so any number must be safe."""
+    try:
+        given = [min(operator.index(size), _MOST_BYTES) for size in sizes]
+    except TypeError:
+        given = [-1]
+    if len(given) != count or min(given, default=0) < 0:
+        raise UsageError("sizes needs a whole number from 0 up for each chunk")
+    return np.array(given, np.int64)
+
+
+def _is_big_endian(dtype: DTypeLike) -> bool:
+    return not str(dtype).startswith("torch.") and np.dtype(dtype).byteorder == ">"
 
 
 def compress(
     chunks: Iterable[Array], codec: WrittenCodec = "lz4", *, threads: int = 0
 ) -> list[Array]:
     """Returns each chunk's bytes. The chunks have one dtype, and up to 16 MiB each."""
-    views = [view_of(chunk) for chunk in chunks]
+    views = _views_of(chunks)
     if not views:
         return []
     if any(view.dtype != views[0].dtype for view in views):
         raise UsageError("the chunks must have one dtype")
     batch = _Batch(views, codec, views[0].dtype, threads)
     capacities = np.array([batch.codec.max_compressed_size(view.extent[1]) for view in views])
-    outputs, statuses = batch.code(_core.ChunkTask.COMPRESS, capacities, "u8")
-    _require_sound(statuses, UsageError)
+    outputs, faults = batch.code(_core.ChunkTask.COMPRESS, capacities, "u8")
+    _require_sound(faults, UsageError)
     return outputs
 
 
@@ -115,16 +152,18 @@ def decompress(
     `sizes`, the most bytes that each may have, spares a pass. A bad chunk raises, or without
     `strict` gives None and leaves the others alone.
     """
-    views = [view_of(chunk) for chunk in chunks]
-    if sizes is not None and (len(sizes) != len(views) or min(sizes, default=0) < 0):
-        raise UsageError("sizes needs a number from 0 up for each chunk")
+    views = _views_of(chunks)
+    capacities = None if sizes is None else _capacities_for(sizes, len(views))
+    if codec != "ans" and _is_big_endian(dtype):
+        raise UsageError(
+            "dtype must be little-endian; decompress big-endian values as bytes, and view those"
+        )
     if not views:
         return []
     batch = _Batch(views, codec, dtype_of(dtype), threads)
-    capacities = (
-        batch.run(_core.ChunkTask.QUERY_SIZES)[0] if sizes is None else np.array(sizes, int)
-    )
-    outputs, statuses = batch.code(_core.ChunkTask.DECOMPRESS, capacities, dtype_of(dtype))
+    if capacities is None:
+        capacities = batch.run(_core.ChunkTask.QUERY_SIZES)[0]
+    outputs, faults = batch.code(_core.ChunkTask.DECOMPRESS, capacities, dtype_of(dtype))
     if strict:
-        _require_sound(statuses, DataError)
-    return [None if status else output for output, status in zip(outputs, statuses, strict=True)]
+        _require_sound(faults, DataError)
+    return [None if number in faults else output for number, output in enumerate(outputs)]

@@ -30,6 +30,12 @@ TEST_P(snappy_chunks, are_malformed_if_a_copy_has_no_source_or_the_size_is_wrong
   }
 }
 
+TEST_P(snappy_chunks, that_claim_more_than_they_can_hold_have_no_size) {
+  const bytes boast = spelled({0x80, 0x80, 0x80, 8, 0, 'a'});
+  EXPECT_EQ(code_on(target(), chunk_task::measure, {chunk_codec::snappy}, {{boast}})[0].status,
+            chunk_status::malformed);
+}
+
 TEST_P(snappy_chunks, shrink_about_as_much_as_libsnappys) {
   const bytes values = generate(pattern::phrases, dtype::u8, 60'000);
   const chunk_result packed =

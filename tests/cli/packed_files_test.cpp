@@ -116,6 +116,7 @@ TEST_P(each_packer, verify_compares_and_options_for_arrays_are_refused) {
 TEST_P(each_packer, compressing_keeps_such_files_as_they_are) {
   const std::string name = "a" + extension();
   succeeds(concat("mkdir d && cp packed d/", name, " && cp in d/b && cp -r d original"));
+  is_refused("warppack compress in -o " + name, 2, "give it another name");
   succeeds("warppack packed && warppack -dc packed.wpk | cmp - packed");
   succeeds("warppack d && warppack -t d.wpk && warppack -d d.wpk -o again && diff -r d again");
   succeeds(concat("warppack -r --rm d && test -f d/", name, ".wpk"));

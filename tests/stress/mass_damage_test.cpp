@@ -1,4 +1,5 @@
 #include "batch/harness.hpp"
+#include "batch/libraries.hpp"
 #include "conformance/harness.hpp"
 #include "stress/rig.hpp"
 
@@ -116,6 +117,34 @@ TEST_F(stress, thirty_thousand_damaged_chunks_get_the_verdicts_of_a_cpu) {
       ASSERT_EQ(found[i].status, expected[i].status) << "chunk " << i;
       ASSERT_TRUE(same_bytes(found[i].contents, expected[i].contents)) << "chunk " << i;
     }
+  }
+}
+
+TEST_F(stress, damaged_foreign_chunks_give_their_librarys_result_or_are_refused) {
+  using batch::chunk_status;
+  constexpr u64 variants = 60;
+  dice roll(3);
+  const auto cpu = make_cpu_backend();
+  const auto gpu = make_gpu_backend(false);
+  for (const batch::chunk_codec codec : foreign_codecs) {
+    std::vector<chunk_input> damaged;
+    for (u64 variant = 0; variant < variants; ++variant) {
+      const bytes values = generate(variant % 7 < 4 ? pattern::phrases : pattern::skewed, dtype::u8,
+                                    1 + roll.below(variant % 2 == 0 ? 600 : 12'000), variant);
+      const chunk_input sound{library_encode(codec, values, variant), values.size()};
+      for (u64 i = 0; i < 30'000 / variants; ++i) spoil(damaged.emplace_back(sound).contents, roll);
+    }
+    const auto expected = code_on(*cpu, batch::chunk_task::decompress, {codec}, damaged);
+    const auto found = code_on(*gpu, batch::chunk_task::decompress, {codec}, damaged);
+    for (u64 i = 0; i < damaged.size(); ++i) {
+      if (found[i].status != chunk_status::ok) continue;
+      if (expected[i].status != chunk_status::ok && library_may_refuse(damaged[i].contents))
+        continue;
+      ASSERT_EQ(expected[i].status, chunk_status::ok) << name_of(codec) << " chunk " << i;
+      ASSERT_TRUE(same_bytes(found[i].contents, expected[i].contents))
+          << name_of(codec) << " chunk " << i;
+    }
+    EXPECT_GT(std::ranges::count(found, chunk_status::ok, &chunk_result::status), 10);
   }
 }
 

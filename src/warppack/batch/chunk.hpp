@@ -24,6 +24,9 @@ struct verdict {
   WARPPACK_HOST_DEVICE bool ok() const { return status == chunk_status::ok; }
 };
 
+/// No three bytes make more than 64. A size query thus refuses a stream that claims far too much.
+WARPPACK_HOST_DEVICE u64 most_snappy_output(u32 input_bytes) { return u64{input_bytes} * 64 / 3; }
+
 /// Sizes are clipped to a value that no valid chunk reaches, so that codecs can work in 32 bits.
 struct chunk {
   static constexpr u64 size_clip = 2 * max_chunk_bytes;

@@ -22,6 +22,7 @@ verdict decode_snappy(const chunk& one, chunk_task task) {
   const auto* const input = reinterpret_cast<const char*>(one.input);
   std::size_t size = 0;
   if (snappy_uncompressed_length(input, one.size, &size) != SNAPPY_OK) return {};
+  if (size > most_snappy_output(one.size)) return {};
   const verdict stated = verdict::of_size(size);
   if (!stated.ok() || task == chunk_task::measure || size > one.capacity) return stated;
   auto* const output = reinterpret_cast<char*>(one.output);

@@ -102,7 +102,7 @@ struct decoder : token_decoder<token_format> {
       size |= u64{input.byte(at) & 0x7f} << 7 * at;
       goes_on = input.byte(at) >= 0x80;
     }
-    if (size >> 32 != 0) return {};
+    if (size >> 32 != 0 || size > most_snappy_output(input.size)) return {};
     if (size > lesser(one.capacity, u32{max_chunk_bytes})) return verdict::of_size(size);
 
     at = simt::warp{}.shuffle(at, 0);
