@@ -47,13 +47,13 @@ std::vector<bytes> foreign_chunk_seeds() {
                                                             {pattern::runs, 2048},
                                                             {pattern::nearly_one_symbol, 9000}}};
   std::vector<bytes> seeds;
-  for (u8 codec = 0; codec < foreign_codecs.size(); ++codec) {
+  for (std::size_t codec = 0; codec < foreign_codecs.size(); ++codec) {
     for (u8 variant = 0; variant < 18; ++variant) {
       const auto [look, size] = samples[(variant + variant / 6) % samples.size()];
       const bytes chunk =
           library_encode(foreign_codecs[codec], generate(look, dtype::u8, size, variant), variant);
       bytes& seed = seeds.emplace_back(sizeof(foreign_request));
-      store_le(seed.data(), foreign_request{codec, variant, size});
+      store_le(seed.data(), foreign_request{static_cast<u8>(codec), variant, size});
       seed.insert(seed.end(), chunk.begin(), chunk.end());
     }
   }
