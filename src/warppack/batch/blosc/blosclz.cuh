@@ -13,6 +13,7 @@ struct blosclz_format {
   static constexpr codecs::matching::reach offsets = codecs::matching::reach::far;
   /// A stream always starts with literals, and keeps a version in that byte's high bits.
   static constexpr u32 first_byte_mask = 31;
+  static constexpr bool has_shortcuts = true;
 
   static constexpr u32 first_match = 32;
   /// From this control byte on, bytes are added to the length until one is not 255.

@@ -23,6 +23,7 @@ struct token_format {
   static constexpr u32 shortest_token = 2;
   static constexpr matching::reach offsets = matching::reach::far;
   static constexpr u32 first_byte_mask = 0xff;
+  static constexpr bool has_shortcuts = true;
 
   /// 0 for a literal.
   WARPPACK_DEVICE static u32 copy_size(u32 tag) {

@@ -11,6 +11,8 @@ struct token_format {
   static constexpr u32 shortest_token = shortest_sequence;
   static constexpr matching::reach offsets = matching::reach::near;
   static constexpr u32 first_byte_mask = 0xff;
+  /// Their code would cost small chunks more than it gains large ones.
+  static constexpr bool has_shortcuts = false;
 
   WARPPACK_DEVICE static u32 short_size(u32 token, u32 second, const u8* bytes) {
     const u32 extra = token >> 4 == extended ? 1 + second : 0;

@@ -4,14 +4,15 @@
 // 1. Each thread sweeps its slice backwards, and notes for every byte how far a parse that started
 //    there would get by the time it left the slice.
 // 2. One thread follows those hops from the slab's first token, which gives each slice its own.
-//    In a large block each warp first follows its own slices from a guess. Parses soon merge, and
-//    from there on the one thread takes the warp's word for it.
+//    In a large block each warp may first follow its own slices from a guess. Parses soon merge,
+//    and from there on the one thread takes the warp's word for it.
 // 3. Each thread walks its slice from there.
 //
 // A `Format` has:
 //
 //   shortest_token, offsets             a size that divides a slice's, and the offsets' `reach`
 //   first_byte_mask                     the bits of the input's first byte that count
+//   has_shortcuts                       whether large blocks guess, and pass long tokens unswept
 //   short_size(first, second, bytes)    of the token at `bytes`, whose first two are given as well;
 //                                       0 if it may be over `longest_short_token`
 //   skip(bytes, place, end)             the next token's place; if that is `end` or more, any such
@@ -40,15 +41,17 @@ class token_finder {
     }
     slice_entries()[block_.thread()] = no_entry;
     block_.sync();
-    if (takes_most_of_slab(first - origin_, length)) length = first - origin_ + 1;
+    if (Format::has_shortcuts && takes_most_of_slab(first - origin_, length)) {
+      length = first - origin_ + 1;
+    }
     if (own_slice < length) sweep(own_slice);
     const u32 swept = ceil_div(length, slice_bytes) * slice_bytes;
     auto* const margin = reinterpret_cast<u32*>(hops() + swept);
     if (block_.thread() < slab_margin / 4) margin[block_.thread()] = 0;
     if constexpr (simt::is_one_warp<Group>) margin[simt::warp_size + block_.thread()] = 0;
     block_.sync();
-    const u32 entry = block_.size() < fewest_threads_to_guess ? enter_in_turn(first, length)
-                                                              : enter_by_guessing(first, length);
+    const bool guesses = Format::has_shortcuts && block_.size() >= fewest_threads_to_guess;
+    const u32 entry = guesses ? enter_by_guessing(first, length) : enter_in_turn(first, length);
     const u32 own_count = walk(own_slice, entry, lesser(own_slice + slice_bytes, length));
     const simt::prefix placed = simt::exclusive_sum(block_, expander_sums(scratch_), own_count);
     for (u32 i = 0; i < own_count; ++i) {
