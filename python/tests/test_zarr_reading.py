@@ -337,12 +337,15 @@ def test_ctrl_c_stops_a_read_that_waits_for_its_store(device):
         async def get(self, key, prototype, byte_range=None):
             if key == "c/0/0/0":
                 os.kill(os.getpid(), signal.SIGINT)
-                await asyncio.to_thread(released.wait)
+                assert await asyncio.to_thread(released.wait, 60), "the read went on waiting"
             return await super().get(key, prototype, byte_range)
 
     array = zarr.open_array(Stuck(made(MemoryStore()).store))
+    # A shell starts background jobs with the signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             read(array, device=device)
     finally:
+        signal.signal(signal.SIGINT, inherited)
         released.set()

@@ -5,7 +5,7 @@ import itertools
 import math
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -96,12 +96,19 @@ class Store:
         try:
             coming = waiter.submit(fetch, next(batches))
             for batch in batches:
-                run = coming.result()
+                run = result_of(coming)
                 coming = waiter.submit(fetch, batch)
                 yield run
-            yield coming.result()
+            yield result_of(coming)
         finally:
             waiter.shutdown(wait=False)
+
+
+def result_of(coming: Future[Made]) -> Made:
+    """A wait without a timeout misses Ctrl-C if another thread gets the signal."""
+    while not coming.done():
+        wait([coming], timeout=0.1)
+    return coming.result()
 
 
 async def gathered(calls: Iterable[Awaitable[Made]]) -> list[Made]:
