@@ -2,6 +2,7 @@
 // place.
 #pragma once
 
+#include "warppack/codecs/bitshuffle/codec.hpp"
 #include "warppack/simt/copy.cuh"
 
 namespace warppack::batch::blosc {
@@ -31,18 +32,6 @@ WARPPACK_DEVICE void unshuffle_bytes(simt::block block, std::byte* to, const std
   }
 }
 
-/// Bit j of byte i becomes bit i of byte j.
-WARPPACK_DEVICE u64 transpose_bits(u64 square) {
-  const auto swap = [&](u64 mask, u32 distance) {
-    const u64 differing = (square ^ square >> distance) & mask;
-    square ^= differing ^ differing << distance;
-  };
-  swap(0x00aa00aa00aa00aa, 7);
-  swap(0x0000cccc0000cccc, 14);
-  swap(0x00000000f0f0f0f0, 28);
-  return square;
-}
-
 /// `from` has a plane for each bit of an element, and the elements number a multiple of 8. A thread
 /// makes one byte of eight elements at a time.
 WARPPACK_DEVICE void unshuffle_bits(simt::block block, std::byte* to, const std::byte* from,
@@ -57,7 +46,7 @@ WARPPACK_DEVICE void unshuffle_bits(simt::block block, std::byte* to, const std:
     for (u32 bit = 0; bit < 8; ++bit) {
       square |= static_cast<u64>(from[(8 * byte + bit) * plane_bytes + eight]) << 8 * bit;
     }
-    square = transpose_bits(square);
+    square = codecs::bitshuffle::transpose(square);
     WARPPACK_UNROLL
     for (u32 i = 0; i < 8; ++i) {
       to[(8 * eight + i) * width + byte] = static_cast<std::byte>(square >> 8 * i);
