@@ -133,6 +133,8 @@ grammar::grammar() {
   add_array_options(timing, given_);
   timing.footer("Several bounds, as in --rel 1e-2,1e-3,1e-4, make a rate-distortion table.");
   timing.add_flag("--json", given_.json, "Print JSON");
+  with_command_.add_subcommand("convert",
+                               "Convert tables between .wpk and Parquet, Arrow, CSV or Vortex");
   with_command_.footer(
       "With no command it works as zstd does: it compresses files or the standard input, and\n"
       "-d decompresses, -t verifies and -l inspects them.");
@@ -201,8 +203,9 @@ void grammar::settle_short_form() {
   if (std::error_code unknown; asked_.run == compress && first != "-" &&
                                !std::filesystem::exists(first, unknown) && !unknown) {
     throw error(error_kind::usage, first,
-                commands_.contains(first) ? ": a command comes before its options"
-                                          : ": no such command or file",
+                commands_.contains(first) || first == "convert"
+                    ? ": a command comes before its options"
+                    : ": no such command or file",
                 "; see warppack --help");
   }
   const bool is_filter = to_stdout_ || (first == "-" && given_.output.empty());
@@ -212,6 +215,10 @@ void grammar::settle_short_form() {
 std::optional<invocation> grammar::read(std::vector<std::string> words) {
   if (words.empty() && (io::is_terminal(stdin) || io::is_terminal(stdout))) {
     throw error(error_kind::usage, "give a command or a file\n\n", with_command_.help());
+  }
+  if (!words.empty() && words[0] == "convert") {
+    throw error(error_kind::usage, "convert is part of the Python package; run pip install ",
+                "'warppack[convert]', and then python -m warppack convert");
   }
   if (!words.empty() && commands_.contains(words[0])) {
     asked_.run = commands_.at(words[0]);

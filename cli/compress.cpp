@@ -4,6 +4,7 @@
 #include "cli/bases.hpp"
 #include "cli/bounds.hpp"
 #include "cli/estimate.hpp"
+#include "cli/file_kinds.hpp"
 #include "cli/inputs.hpp"
 #include "cli/lz4_files.hpp"
 #include "cli/named_output.hpp"
@@ -229,6 +230,10 @@ exit_status compress(const options& as_typed, io::input_file& source) {
   progress shown(given, input);
   if (!layout.why_unread.empty()) {
     shown.note(concat(source.name(), ": taken as plain bytes, since ", layout.why_unread));
+  }
+  if (const auto kind = kind_of_table(input)) {
+    shown.note(concat(source.name(), ": this is ", *kind, " file, and is taken as plain bytes; ",
+                      "warppack convert would do better, and make a table that can be queried"));
   }
   if (as_lz4) {
     compress_lz4(input, output, std::min(size_of(layout.parts[0].array.type), 4U), chosen, shown);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <set>
 #include <vector>
 
@@ -203,6 +204,18 @@ std::optional<std::string_view> kind_of_file(io::input_file& input) {
   if (is_orc(start, input)) return "an ORC";
   if (is_text(start) || is_marked_text(start)) return "a text";
   if (is_hdf5(input)) return "an HDF5 or NetCDF-4";
+  return std::nullopt;
+}
+
+std::optional<std::string_view> kind_of_table(io::input_file& input) {
+  const std::string_view start = as_text(input.peek(12));
+  if (start.starts_with("PAR1\x15")) return "a Parquet";
+  if (start.starts_with("ARROW1") || is_arrow_stream(start)) return "an Arrow";
+  if (start.starts_with("VTXF")) return "a Vortex";
+  std::string name = input.name();
+  std::ranges::transform(name, name.begin(), [](u8 letter) { return std::tolower(letter); });
+  if (is_gzip(start) && name.ends_with(".gz")) name.resize(name.size() - 3);
+  if (name.ends_with(".csv") || name.ends_with(".tsv")) return "a CSV";
   return std::nullopt;
 }
 

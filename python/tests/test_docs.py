@@ -96,6 +96,19 @@ def test_the_python_guide(tmp_path, monkeypatch):
     assert scope["prices"].column_names == ["price"]
 
 
+def test_the_guide_to_converting(tmp_path, monkeypatch):
+    pytest.importorskip("duckdb")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    monkeypatch.chdir(tmp_path)
+    Path("sales.csv").write_text(*snippets("convert.md", "csv"))
+    shell(snippets("convert.md", "sh")[1])
+    assert parquet.read_table("sales.parquet").to_pydict() == {
+        "zip": ["01067", "80331"],
+        "city": ["Dresden", "München"],
+        "price": [1234.5, 9.95],
+    }
+
+
 def test_the_guide_to_pytorch(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch")
     pytest.importorskip("transformers")

@@ -1,6 +1,7 @@
-"""Runs the `warppack` program, which the package carries."""
+"""Runs the `warppack` program, which the package carries, or the one command that it lacks."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -9,6 +10,12 @@ from warppack import _core
 
 
 def main() -> NoReturn:
+    if sys.argv[1:2] == ["convert"]:
+        from warppack._convert import command
+
+        for number in (signal.SIGINT, signal.SIGPIPE):  # These end the program with no message.
+            signal.signal(number, signal.SIG_DFL)
+        sys.exit(command.main(sys.argv[2:]))
     os.execv(Path(_core.__file__).parent / "bin" / "warppack", ["warppack", *sys.argv[1:]])
 
 
