@@ -28,6 +28,7 @@ add_library(warppack-commands STATIC
   restore.cpp
   restore_folder.cpp
   safetensors_output.cpp
+  salvage_tables.cpp
   tensor_list.cpp
   verify.cpp
 )

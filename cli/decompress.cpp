@@ -4,6 +4,7 @@
 #include "cli/named_output.hpp"
 #include "cli/region.hpp"
 #include "cli/safetensors_output.hpp"
+#include "cli/salvage_tables.hpp"
 #include "warppack/io/checkpoint_manifest.hpp"
 #include "warppack/io/wpk_catalog.hpp"
 
@@ -75,10 +76,17 @@ exit_status decompress(const options& given, io::input_file& input) {
   if (tail) shown.note(concat(input.name(), ": ", *tail));
   std::optional<conversion> converted;
   u64 bytes_read = 0;
+  std::optional<u64> table_bytes;
   try {
     converted = convert_to_safetensors(given, input, output, chosen, shown);
-    bytes_read =
-        converted ? converted->bytes_read : restore_to(given, input, output, chosen, shown);
+    if (converted) {
+      bytes_read = converted->bytes_read;
+    } else if (salvages_tables(given, input)) {
+      table_bytes = salvage_tables(given, input, output, chosen, shown);
+      bytes_read = input.position();
+    } else {
+      bytes_read = restore_to(given, input, output, chosen, shown);
+    }
   } catch (const error& failure) {
     if (failure.kind() != error_kind::bad_data) throw;
     const bool escaped = output.is_direct() && output.position() != 0;
@@ -90,7 +98,7 @@ exit_status decompress(const options& given, io::input_file& input) {
   const bool whole = shown.complaints() == 0;
   shown.finish(
       concat(output.name(), whole || !given.salvage ? "" : " (salvaged, with the damage above)"),
-      output.position(), bytes_read, false, chosen.name());
+      table_bytes.value_or(output.position()), bytes_read, false, chosen.name());
   if (given.remove_input) {
     if (!whole) throw error(error_kind::bad_data, "it is kept, since a part was left out");
     refuse_to_drop_names(input, converted && converted->is_of_model);

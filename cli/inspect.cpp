@@ -9,6 +9,7 @@
 #include "cli/bounds.hpp"
 #include "cli/foreign_files.hpp"
 #include "warppack/io/wpk_reader.hpp"
+#include "warppack/table/layout.hpp"
 #include "warppack/timing/timing.hpp"
 
 namespace warppack::cli {
@@ -80,7 +81,29 @@ struct array_summary {
 
 struct column_summary {
   table::field field;
-  std::map<table::frame_role, array_summary> parts = {};
+  /// By the path to a child, as in "item.name.", and the role there.
+  std::map<std::pair<std::string, table::frame_role>, array_summary> parts = {};
+
+  /// A dictionary that row groups share counts where it is stored.
+  void add(const io::wpk_item& item, const table::compressed_column& column,
+           const table::layout& own, const std::string& path) {
+    for (const table::frame_run& run : own.runs) {
+      for (u32 number = run.first; number < run.end; ++number) {
+        if (item.frame_places[number].first_row != item.first_row) continue;
+        array_summary& part = parts[{path, run.role}];
+        part.info.name = concat(path, to_string(run.role));
+        part.info.type = run.type;
+        part.info.nullable = part.info.nullable || run.nullable;
+        part.add(column.frames[number].described, column.frames[number].bytes.span());
+      }
+    }
+    for (const table::layout& child : own.children) {
+      const std::string name = quote(child.field.name.empty() ? "entries" : child.field.name);
+      add(item, column, child,
+          own.field.type.children.empty() ? path
+                                          : concat(path, name.substr(1, name.size() - 2), '.'));
+    }
+  }
 };
 
 struct table_summary {
@@ -93,18 +116,12 @@ struct table_summary {
     for (const table::field& field : info.fields) columns.push_back({field});
   }
 
-  void add(u32 number, const table::compressed_column& column) {
-    if (number == 0) {
+  void add(const io::wpk_item& item, const table::compressed_column& column) {
+    if (item.column_number == 0) {
       rows += column.rows;
       ++row_groups;
     }
-    for (const table::column_frame& frame : column.frames) {
-      array_summary& part = columns.at(number).parts[frame.role];
-      part.info.name = to_string(frame.role);
-      part.info.type = frame.described.type();
-      part.info.nullable = part.info.nullable || frame.described.nullable();
-      part.add(frame.described, frame.bytes.span());
-    }
+    columns.at(item.column_number).add(item, column, layout_of(column), "");
   }
 };
 
@@ -316,7 +333,7 @@ exit_status inspect(const options& given, io::input_file& input) {
         shown.complain(concat("in ", quote(item->array.name), ", ", failure.what()));
       }
     } else if (item->column) {
-      tables.back().add(item->column_number, *item->column);
+      tables.back().add(*item, *item->column);
     } else if (item->schema) {
       tables.emplace_back(*item->schema);
     } else {

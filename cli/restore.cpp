@@ -31,7 +31,8 @@ void refuse_unless_raw(const io::input_file& input, const io::wpk_item& item) {
   if (!item.schema && !has_nulls) return;
   throw error(error_kind::usage, input.name(), ": ", quote(item.array.name),
               has_nulls ? " has nulls" : " is a table",
-              ", which a raw file cannot hold; read it with the library");
+              ", which a raw file cannot hold; read it with the library",
+              has_nulls ? "" : " or warppack convert. --salvage -o NEW.wpk mends a damaged one");
 }
 
 void decode_frame(stored_piece& own, const descriptor& described, executor& on) {

@@ -2,6 +2,7 @@
 #include <nanobind/stl/map.h>
 
 #include <cerrno>
+#include <ranges>
 
 #include "bindings.hpp"
 #include "files.hpp"
@@ -47,32 +48,9 @@ std::pair<nb::capsule, Struct*> make_capsule(const char* name) {
       made};
 }
 
-/// An array of no rows, which gives a stream without batches its fields.
-struct empty_array : ArrowArray {
-  std::array<const void*, 3> no_buffers{};
-  std::vector<std::unique_ptr<empty_array>> parts;
-  std::vector<ArrowArray*> child_list;
-
-  explicit empty_array(const ArrowSchema& schema) : ArrowArray{} {
-    const std::string_view format = schema.format;
-    for (std::int64_t i = 0; i < schema.n_children; ++i) {
-      child_list.push_back(parts.emplace_back(new empty_array(*schema.children[i])).get());
-    }
-    if (schema.dictionary != nullptr) {
-      dictionary = parts.emplace_back(new empty_array(*schema.dictionary)).get();
-    }
-    const bool has_three = format.find_first_of("uUzZv") == 0;
-    n_buffers = format == "n" ? 0 : format == "+s" ? 1 : has_three ? 3 : 2;
-    buffers = no_buffers.data();
-    n_children = schema.n_children;
-    children = child_list.data();
-    release = [](ArrowArray* self) { self->release = nullptr; };
-  }
-};
-
 void write_table(file_writer& to, const std::string& name, const nb::capsule& from,
                  const std::string& preset, const std::map<std::string, std::string>& pipelines,
-                 u64 group_rows, const nb::object& report_rows, place where) {
+                 bool light, u64 group_rows, const nb::object& report_rows, place where) {
   auto& stream = *static_cast<ArrowArrayStream*>(from.data("arrow_array_stream"));
   const interruptible stops;
   const nb::gil_scoped_release released;
@@ -85,47 +63,92 @@ void write_table(file_writer& to, const std::string& name, const nb::capsule& fr
   if (stream.release == nullptr) throw error(error_kind::usage, "the Arrow stream is used up");
   owned<ArrowSchema> schema;
   require(stream.get_schema(&stream, &schema));
-  empty_array no_rows(schema);
-  to.writer().begin_table(io::table_info::of(name, interop::import_batch(schema, no_rows)));
+  const table::record_batch no_rows = interop::import_schema(schema);
+  const table::encode_options options{.preset = preset, .pipelines = pipelines, .light = light};
+  check_options(options, no_rows);
+  io::check_group_rows(group_rows);
+  to.writer().begin_table(io::table_info::of(name, no_rows));
+
+  u64 written_rows = 0;
+  const auto write = [&](const std::vector<table::group_parts>& groups) {
+    u64 rows = 0;
+    u64 bytes = 1;
+    for (const table::record_batch& part : groups | std::views::join) {
+      rows += part.rows;
+      bytes += bytes_of(part);
+    }
+    // Strings may be coded as far fewer bytes, so this is an estimate until all are written.
+    const auto report = [&](u64 coded_bytes) {
+      const nb::gil_scoped_acquire held;
+      handle_signals();
+      report_rows(written_rows +
+                  lesser(coded_bytes / ceil_div(bytes, greater<u64>(rows, 1)), rows));
+    };
+    std::optional<watch> reporting;
+    if (!report_rows.is_none()) reporting.emplace(report);
+    to.writer().add_groups(groups, to.executor_at(where), options);
+    written_rows += rows;
+    if (reporting) report(0);
+  };
 
   // Only this thread asks the source, which may be tied to it. All threads code what it has given.
   constexpr u64 most_waiting_bytes = 256 << 20;
-  constexpr std::size_t most_waiting_groups = 256;
-  std::vector<table::record_batch> waiting;
-  u64 waiting_bytes = 0;
-  u64 written_rows = 0;
-  u64 waiting_rows = 0;
-  const auto report = [&](u64 coded_bytes) {
-    const nb::gil_scoped_acquire held;
-    handle_signals();
-    // Strings may be coded as far fewer bytes, so this is an estimate until all are written.
-    const u64 bytes_per_row =
-        ceil_div(greater<u64>(waiting_bytes, 1), greater<u64>(waiting_rows, 1));
-    report_rows(written_rows + lesser(coded_bytes / bytes_per_row, waiting_rows));
-  };
-  const auto write_waiting = [&] {
-    std::optional<watch> reporting;
-    if (!report_rows.is_none()) reporting.emplace(report);
-    to.writer().add_rows(std::exchange(waiting, {}), to.executor_at(where),
-                         {.preset = preset, .pipelines = pipelines}, group_rows);
-    written_rows += std::exchange(waiting_rows, 0);
-    waiting_bytes = 0;
-    if (reporting) report(0);
-  };
+  constexpr u64 most_waiting_groups = 256;
+  table::row_queue queue(group_rows);
   for (;;) {
     watch::check();
     owned<ArrowArray> array;
     require(stream.get_next(&stream, &array));
-    if (array.release == nullptr) return write_waiting();
-    const table::record_batch batch = interop::import_batch(schema, array);
-    for (u64 first = 0; first < batch.rows; first += greater<u64>(group_rows, 1)) {
-      waiting.push_back(slice(batch, first, lesser(group_rows, batch.rows - first)));
-      waiting_rows += waiting.back().rows;
-      waiting_bytes += bytes_of(waiting.back());
-      if (waiting_bytes >= most_waiting_bytes || waiting.size() == most_waiting_groups)
-        write_waiting();
+    if (array.release == nullptr) return write(queue.take_all());
+    for (interop::batch_pieces pieces(schema, array, group_rows); auto piece = pieces.next();) {
+      queue.push(std::move(piece->batch), piece->made_bytes);
+      if (queue.full_bytes() >= most_waiting_bytes || queue.full_count() >= most_waiting_groups)
+        write(queue.take_full());
     }
   }
+}
+
+/// As `_filters.py` makes them: a number that needs care is a tuple of its digits, and a time one
+/// of its kind, seconds, nanoseconds and whether it has a zone.
+table::scalar scalar_from(const nb::handle value) {
+  if (value.is_none()) return nullptr;
+  if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
+  if (nb::bytes text; nb::try_cast(value, text)) return std::string(text.c_str(), text.size());
+  if (nb::len(value) == 1) return table::decimal_text{nb::cast<std::string>(value[0])};
+  return table::time_value{static_cast<table::logical_type>(nb::cast<u8>(value[0])),
+                           nb::cast<std::int64_t>(value[1]), nb::cast<u32>(value[2]),
+                           nb::cast<bool>(value[3])};
+}
+
+table::filter filter_from(const nb::list& alternatives) {
+  table::filter made;
+  for (const nb::handle conditions : alternatives) {
+    std::vector<table::condition>& all = made.alternatives.emplace_back();
+    for (const nb::handle own : conditions) {
+      all.push_back({nb::cast<std::string>(own[0]), nb::cast<std::string>(own[1]), {}});
+      for (const nb::handle value : own[2]) all.back().values.push_back(scalar_from(value));
+    }
+  }
+  return made;
+}
+
+void open_table(io::table_scan* self, const file_path& path, std::optional<std::string> name,
+                std::vector<std::string> columns, const nb::list& filter, u64 begin, u64 end,
+                const std::optional<nb::bytes>& indices) {
+  io::scan_options options{
+      std::move(name), std::move(columns), {}, filter_from(filter), {begin, end}};
+  if (indices) {
+    std::vector<u64>& rows = options.indices.emplace(indices->size() / sizeof(u64));
+    std::copy_n(indices->c_str(), rows.size() * sizeof(u64), reinterpret_cast<char*>(rows.data()));
+  }
+  const nb::gil_scoped_release released;
+  new (self) io::table_scan(path.text, options);
+}
+
+nb::capsule schema_capsule_of(const io::table_scan& scan) {
+  const auto [capsule, schema] = make_capsule<ArrowSchema>("arrow_schema");
+  interop::export_schema(scan.info().fields, scan.info().metadata, *schema);
+  return capsule;
 }
 
 struct placed_batch {
@@ -162,23 +185,12 @@ struct placed_scan {
     auto batch = scan.next(*worker);
     return batch ? std::optional(placed_batch{*std::move(batch), where}) : std::nullopt;
   }
-
-  table::record_batch no_rows() const {
-    alignas(u64) static constexpr std::array<std::byte, sizeof(u64)> zero{};
-    table::record_batch batch{.metadata = scan.info().metadata};
-    for (const table::field& own : scan.info().fields) {
-      table::column& column = batch.columns.emplace_back(table::column{.field = own});
-      if (own.type.has_text()) column.offsets = std::span(zero).first(size_of(own.type.storage));
-    }
-    return batch;
-  }
 };
 
 /// What an exported stream owns. Its batches are in host memory.
 struct streamed_scan {
   std::unique_ptr<placed_scan> source;
   nb::object report_rows;  ///< Null if nobody asked, so that the GIL is not needed.
-  u64 rows = 0;
   std::chrono::steady_clock::time_point signals_due = {};
   std::string failure = {};
 
@@ -190,7 +202,7 @@ struct streamed_scan {
     }
     if (!report_rows) return;
     const nb::gil_scoped_acquire held;
-    report_rows(rows);
+    report_rows(source->scan.rows_done());
   }
 
   static streamed_scan& of(ArrowArrayStream* stream) {
@@ -213,9 +225,9 @@ struct streamed_scan {
   }
 
   static int get_schema(ArrowArrayStream* stream, ArrowSchema* schema) {
-    owned<ArrowArray> unused;
-    return attempt(
-        stream, [&](placed_scan& scan) { interop::export_batch(scan.no_rows(), *schema, unused); });
+    return attempt(stream, [&](const placed_scan& own) {
+      interop::export_schema(own.scan.info().fields, own.scan.info().metadata, *schema);
+    });
   }
 
   static int get_next(ArrowArrayStream* stream, ArrowArray* array) {
@@ -224,7 +236,6 @@ struct streamed_scan {
     return attempt(stream, [&](placed_scan& scan) {
       const interruptible stops;
       const auto next = scan.next();
-      if (next) of(stream).rows += next->batch.rows;
       of(stream).hear_from_python();
       if (next) interop::export_batch(next->batch, unused, *array);
     });
@@ -253,15 +264,11 @@ nb::capsule stream_table(const io::table_scan& opened, const nb::object& report_
 
 void bind_tables(nb::module_& module) {
   module.def("write_table", write_table, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg().none(), nb::arg());
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   nb::class_<io::table_scan>(module, "OpenTable")
-      .def(
-          "__init__",
-          [](io::table_scan* self, const file_path& path, const std::optional<std::string>& name,
-             const std::vector<std::string>& columns) {
-            new (self) io::table_scan(path.text, {name, columns});
-          },
-          nb::arg(), nb::arg().none(), nb::arg(), without_gil())
+      .def("__init__", open_table, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg().none())
+      .def("schema", schema_capsule_of)
       .def_prop_ro("rows", &io::table_scan::rows)
       .def("stream", stream_table, nb::arg().none());
   nb::class_<placed_batch>(module, "Batch")
@@ -270,6 +277,7 @@ void bind_tables(nb::module_& module) {
       .def("in_place", &placed_batch::in_place);
   nb::class_<placed_scan>(module, "Scan")
       .def(nb::init<io::table_scan, place>())
+      .def_prop_ro("rows_done", [](const placed_scan& self) { return self.scan.rows_done(); })
       .def("next", &placed_scan::next, without_gil());
 }
 

@@ -66,8 +66,9 @@ def test_a_table_with_no_batches_keeps_its_schema(table, tmp_path):
 
 def test_mistakes_are_named(table, tmp_path):
     path = tmp_path / "t.wpk"
-    with pytest.raises(warppack.UnsupportedError, match=r"tags.*list"):
-        warppack.write_table(path, pa.table({"tags": [[1]]}))
+    with pytest.raises(warppack.UnsupportedError, match=r"either.*union"):
+        either = pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])])
+        warppack.write_table(path, pa.table({"either": either}))
     assert not list(tmp_path.iterdir())
     warppack.write_table(path, table)
     with pytest.raises(warppack.UsageError, match="town"):

@@ -5,7 +5,7 @@ from warppack._calls import compress, decompress, decompress_many
 from warppack._files import load, load_each, save
 from warppack._frame import Frame
 from warppack._lazy import File, LazyArray, open
-from warppack._tables import Batch, Scan, scan, write_table
+from warppack._tables import Batch, Scan, scan, take, write_table
 from warppack._views import DeviceArray, why_no_gpu
 from warppack.errors import DataError, DeviceError, Error, FileError, UnsupportedError, UsageError
 
@@ -32,5 +32,6 @@ __all__ = [
     "save",
     "scan",
     "why_no_gpu",
+    "take",
     "write_table",
 ]

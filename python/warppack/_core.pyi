@@ -222,10 +222,22 @@ class Batch:
 
 class OpenTable:
     rows: int
-    def __init__(self, path: Path, name: str | None, columns: Sequence[str], /) -> None: ...
+    def __init__(
+        self,
+        path: Path,
+        name: str | None,
+        columns: Sequence[str],
+        alternatives: list[list[tuple[str, str, list[object]]]],
+        begin: int,
+        end: int,
+        indices: bytes | None,
+        /,
+    ) -> None: ...
+    def schema(self) -> object: ...
     def stream(self, report_rows: Callable[[int], object] | None, /) -> object: ...
 
 class Scan:
+    rows_done: int
     def __init__(self, table: OpenTable, place: Place, /) -> None: ...
     def next(self) -> Batch | None: ...
 
@@ -252,6 +264,7 @@ def write_table(
     stream: object,
     preset: str,
     pipelines: Mapping[str, str],
+    light: bool,
     group_rows: int,
     report_rows: Callable[[int], object] | None,
     place: Place,

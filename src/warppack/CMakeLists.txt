@@ -42,6 +42,7 @@ add_library(warppack
   array/cpu.cpp
   array/cuda.cpp
   array/descriptor.cpp
+  array/prune.cpp
   array/difference.cpp
   array/inspect.cpp
   array/many.cpp

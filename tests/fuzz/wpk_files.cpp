@@ -68,7 +68,15 @@ void scan_on_both(const std::string& path, const table::decode_options& decoding
     is_accepted([&] { on_cpu.next(host); });
   }
   const bool accepted = is_accepted([&] { expected = on_cpu.next(host); });
-  if (on_cpu.group_count() != 1) return;
+  if (on_cpu.rows() != 0) {
+    const std::vector<u64> rows{on_cpu.rows() - 1, 0, on_cpu.rows() / 2};
+    is_accepted([&] { io::table_scan(path, {.indices = rows}).next(host); });
+  }
+  if (!on_cpu.info().fields.empty()) {
+    const table::filter some{{on_cpu.info().fields[0].name, ">", {5}}};
+    is_accepted([&] { io::table_scan(path, {.filter = some}).next(host); });
+  }
+  if (on_cpu.group_count() != 1 || on_cpu.rows() == 0) return;
   const auto device = make_fiber_executor();
   ASSERT_EQ(
       is_accepted([&] { actual = io::table_scan(path, {.decoding = decoding}).next(*device); }),
@@ -132,7 +140,8 @@ std::vector<bytes> wpk_file_seeds() {
     }));
     before = made;
   }
-  const table::record_batch all = sample_batch(40);
+  table::record_batch all = sample_batch(40);
+  std::ranges::copy(nested_batch(40).columns, std::back_inserter(all.columns));
   table::cpu_executor host(1);
   for (std::size_t i = 0; i < 2 * all.columns.size(); ++i) {
     table::record_batch batch = batch_with(all.columns[i / 2]);

@@ -47,6 +47,48 @@ TEST_P(arrow, a_batch_keeps_types_names_and_values) {
   }
 }
 
+TEST_P(arrow, nested_columns_keep_types_and_values_at_any_offset) {
+  for (const u64 rows : {0, 70}) {
+    const table::record_batch whole = nested_batch(rows);
+    exported made(place(whole), on());
+    made.device.array.offset = static_cast<std::int64_t>(rows / 10);
+    made.device.array.length = static_cast<std::int64_t>(rows / 2);
+    EXPECT_EQ(difference(fetch(interop::import_batch(made.schema, made.device, on())),
+                         slice(whole, rows / 10, rows / 2)),
+              "");
+  }
+}
+
+TEST_P(arrow, views_of_strings_and_lists_are_put_end_to_end) {
+  const auto place_bytes = [&](const table::held_bytes& bytes) { return on().place(bytes); };
+  const std::string_view alphabet = "abcdefghijklmnopqrstuvwxyz";
+  const auto text = place_bytes(std::as_bytes(std::span(alphabet)));
+  const auto sizes = place_bytes(hold<u64>({alphabet.size()}));
+  const auto views = place_bytes(hold<u32>({13, 0, 0, 13, 2, 'o' | 'k' << 8, 0, 0, 14, 0, 0, 13}));
+  const auto starts = place_bytes(hold<i32>({1, 0, 2}));
+  const auto counts = place_bytes(hold<i32>({2, 2, 2}));
+  const table::column letters = make_column("item", column_type::strings(), {"a", "b", "c"});
+  const table::column lists{.field = {"l", column_type::list(letters.field)},
+                            .rows = 3,
+                            .offsets = hold<i32>({0, 1, 2, 3}),
+                            .children = {letters}};
+  std::array<const void*, 4> of_strings{nullptr, views.data(), text.data(), sizes.data()};
+  std::array<const void*, 3> of_lists{nullptr, starts.data(), counts.data()};
+  const auto import = [&](u32 column, std::int64_t rows) {
+    exported made(place(table::record_batch{3, {letters, lists}}), on());
+    made.schema.children[column]->format = column == 0 ? "vu" : "+vl";
+    made.child(column).buffers = column == 0 ? of_strings.data() : of_lists.data();
+    made.child(column).n_buffers = column == 0 ? 4 : 3;
+    made.device.array.length = rows;
+    return cells_of(fetch(interop::import_batch(made.schema, made.device, on())).columns[column]);
+  };
+  EXPECT_THAT(import(0, 2), ElementsAre("nopqrstuvwxyz", "ok"));
+  EXPECT_THAT(import(1, 2), ElementsAre("1:b1:c", "1:a1:b"));
+  for (const u32 column : {0, 1}) {
+    EXPECT_THAT([&] { import(column, 3); }, throws_error(error_kind::bad_data, "points outside"));
+  }
+}
+
 TEST_P(arrow, formats_are_those_of_the_specification) {
   const exported made(place(sample_batch(3)), on());
   std::vector<std::string> formats;
@@ -153,11 +195,7 @@ TEST(arrow_import, refuses_by_name_and_leaves_the_array_to_the_caller) {
                 throws_error(kind, message));
     EXPECT_NE(made.device.array.release, nullptr);
   };
-  for (const auto& named : {std::pair{"+l", "list"},
-                            {"+s", "struct"},
-                            {"+m", "map"},
-                            {"w:16", "fixed_size_binary"},
-                            {"tin", "interval"},
+  for (const auto& named : {std::pair{"+ud:0", "union"},
                             {"d:5", "decimal"},
                             {"d:5,2,48", "decimal"},
                             {"", "unknown"}}) {
@@ -170,10 +208,9 @@ TEST(arrow_import, refuses_by_name_and_leaves_the_array_to_the_caller) {
     array.buffers[0] = no_bits;
   };
   using enum error_kind;
-  refused([&](exported& own) { make_null(*own.child(5).dictionary); }, unsupported, "null entries");
   refused([&](exported& own) { make_null(own.device.array); }, unsupported, "null rows");
-  refused([](exported& own) { own.schema.children[5]->dictionary->format = "g"; }, unsupported,
-          "dictionary of f64");
+  refused([](exported& own) { own.schema.children[2]->format = "+l"; }, bad_data,
+          "children of its type");
   refused([](exported& own) { own.device.device_type = ARROW_DEVICE_ROCM; }, unsupported,
           "device type 10");
   refused([](exported& own) { own.child(1).length = 19; }, bad_data, "shorter than its batch");

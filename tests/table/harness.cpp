@@ -87,11 +87,12 @@ class strict_executor final : public fiber_executor {
   }
 
   void gather_async(const descriptor& described, std::span<const std::byte> frame,
-                    const windows& chosen, std::span<std::byte> batch, status* outcome,
+                    const windows& chosen, batch_output batch, status* outcome,
                     held<std::byte>& workspace) override {
     require_own(frame);
     require_own(std::as_bytes(chosen.origins()));
-    require_own(batch);
+    require_own(batch.values);
+    require_own(batch.validity);
     on_device([&] { host_.gather_async(described, frame, chosen, batch, outcome, workspace); });
   }
 
@@ -209,19 +210,108 @@ cells cells_of(const table::column& on_host) {
     text_of(buffer, index * width, width).copy(reinterpret_cast<char*>(&number), width);
     return number;
   };
+  std::vector<cells> children;
+  children.reserve(on_host.children.size());
+  for (const table::column& child : on_host.children) children.push_back(cells_of(child));
+  const cells entries = type.codes ? cells_of(entries_of(on_host)) : cells{};
+  const auto listed = [&](u64 begin, u64 end) {
+    std::string text;
+    for (u64 index = begin; index < end; ++index) {
+      for (const cells& child : children) {
+        text += child.at(index) ? concat(child[index]->size(), ':', *child[index]) : "null";
+      }
+    }
+    return text;
+  };
   cells rows(on_host.rows);
   for (u64 row = 0; row < rows.size(); ++row) {
     if (!on_host.validity.empty() && on_host.validity.data()[row] == std::byte{}) continue;
-    if (!type.has_text()) {
+    if (type.codes) {
+      rows[row] = entries.at(number_at(on_host.values, row, type.value_bytes()));
+    } else if (type.has_row_offsets()) {
+      const u64 begin = number_at(on_host.offsets, row, size_of(type.storage));
+      const u64 end = number_at(on_host.offsets, row + 1, size_of(type.storage));
+      rows[row] = type.has_text() ? text_of(on_host.text, begin, end - begin) : listed(begin, end);
+    } else if (!children.empty()) {
+      const u64 each = type.kind == logical_type::fixed_list ? type.size : 1;
+      rows[row] = listed(row * each, (row + 1) * each);
+    } else {
       rows[row] = text_of(on_host.values, row * type.value_bytes(), type.value_bytes());
-      continue;
     }
-    const u64 entry = type.codes ? number_at(on_host.values, row, type.value_bytes()) : row;
-    const u64 begin = number_at(on_host.offsets, entry, size_of(type.storage));
-    const u64 end = number_at(on_host.offsets, entry + 1, size_of(type.storage));
-    rows[row] = text_of(on_host.text, begin, end - begin);
   }
   return rows;
+}
+
+table::column random_column(const table::field& of, u64 rows, std::mt19937_64& random) {
+  const column_type& type = of.type;
+  table::column made{of, rows};
+  const auto repeat = [&](u64 count, const std::function<std::string()>& part) {
+    std::string text;
+    for (u64 index = 0; index < count; ++index) text += part();
+    return hold_text(text);
+  };
+  if (of.nullable && type.kind != logical_type::run_end) {
+    const u64 share = type.kind == logical_type::null ? 5 : 1;
+    made.validity = repeat(rows, [&] { return bytes_of(random() % 5 < share ? 0 : 1, 1); });
+  }
+  if (type.codes) {
+    const u64 entries = 1 + random() % 40;
+    set_entries(made, random_column(entry_field(type), entries, random));
+    u64 code = 0;
+    made.values = repeat(rows, [&] {
+      if (random() % 3 == 0) code = random() % entries;
+      return bytes_of(code, type.value_bytes());
+    });
+  } else if (type.has_row_offsets()) {
+    u64 end = random() % 3;
+    made.offsets =
+        repeat(rows + 1, [&] { return bytes_of(end += random() % 4, size_of(type.storage)); });
+    if (type.has_text()) {
+      made.text = repeat(end + 1, [&] { return bytes_of('a' + random() % 3, 1); });
+    } else {
+      made.children = {random_column(type.children[0], end + 1, random)};
+    }
+  } else {
+    const u64 each = type.kind == logical_type::fixed_list ? type.size : 1;
+    for (const table::field& child : type.children) {
+      made.children.push_back(random_column(child, rows * each, random));
+    }
+    made.values = repeat(type.value_bytes() == 0 ? 0 : rows, [&] {
+      return bytes_of(type.storage == dtype::boolean ? random() % 2 : random() % 300 - 100,
+                      type.value_bytes());
+    });
+  }
+  return made;
+}
+
+table::record_batch nested_batch(u64 rows, u64 seed) {
+  using table::interval_parts;
+  const table::field word{"item", column_type::strings()};
+  const column_type point = column_type::structure({{"x", {dtype::i16}, false},
+                                                    {"tag", column_type::dictionary(dtype::i16)},
+                                                    {"on", {dtype::boolean}}});
+  const std::vector<table::field> fields{
+      {"words", column_type::list(word)},
+      {"lines", column_type::list({"line", column_type::list(word)}, dtype::i64)},
+      {"vector", column_type::fixed_list({"item", {dtype::f32}, false}, 5)},
+      {"pairs", column_type::fixed_list({"item", point}, 2)},
+      {"point", point},
+      {"counts", column_type::map(column_type::strings(), column_type::decimal(128, 20, 2))},
+      {"id", column_type::fixed_binary(3)},
+      {"months", column_type::interval(interval_parts::months)},
+      {"days", column_type::interval(interval_parts::days_and_milliseconds)},
+      {"span", column_type::interval(interval_parts::months_days_and_nanoseconds)},
+      {"level", column_type::dictionary({dtype::i64}, dtype::i16)},
+      {"route", column_type::dictionary(column_type::list(word))},
+      {"state", column_type::run_end(column_type::strings())},
+      {"boxed", column_type::structure({{"runs", column_type::run_end({dtype::u8}, dtype::i16)},
+                                        {"none", {dtype::boolean, logical_type::null}}})},
+      {"hollow", column_type::structure({})},
+      {"flat", column_type::fixed_list(word, 0)}};
+  std::mt19937_64 random(seed);
+  table::record_batch batch{rows};
+  for (const table::field& own : fields) batch.columns.push_back(random_column(own, rows, random));
+  return batch;
 }
 
 table::record_batch sample_batch(u64 rows) {

@@ -1,6 +1,8 @@
 // Executors and columns for the tests of tables.
 #pragma once
 
+#include <random>
+
 #include "warppack/table/table.hpp"
 
 namespace warppack::test {
@@ -15,7 +17,7 @@ class fiber_executor : public table::executor {
 
 std::unique_ptr<fiber_executor> make_fiber_executor();
 
-/// Each row's bytes, or nothing for a null.
+/// Each row's bytes, or nothing for a null. Those of a nested row list its children's.
 using cells = std::vector<std::optional<std::string>>;
 
 /// In host memory, with garbage under the nulls. A dictionary gets its entries in sorted order.
@@ -40,6 +42,11 @@ inline table::record_batch batch_with(table::column only) { return {only.rows, {
 /// A column of every kind, most with nulls. Among them are "id", "city" (strings that repeat),
 /// "note" (strings that do not), "grade" (a dictionary) and "price" (decimal128).
 table::record_batch sample_batch(u64 rows);
+
+/// With garbage under the nulls and around the rows, and nulls among a dictionary's entries.
+table::column random_column(const table::field& of, u64 rows, std::mt19937_64& random);
+/// A random column of each kind that `sample_batch` lacks.
+table::record_batch nested_batch(u64 rows, u64 seed = 1);
 
 /// Empty if two batches in host memory have the same fields, metadata and cells.
 std::string difference(const table::record_batch& actual, const table::record_batch& expected);

@@ -69,7 +69,7 @@ format::header make_header(dtype type, const shape& extents, const compress_opti
       header.tile[axis] = lesser(header.tile[axis], greater<u64>(extents[axis], 1));
     }
   }
-  record_pipelines(header, chosen.pipelines, choose::validity_pipeline());
+  record_pipelines(header, chosen.pipelines, choose::validity_pipeline(options.nulls_in_runs));
   return header;
 }
 

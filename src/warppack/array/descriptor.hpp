@@ -24,6 +24,8 @@ struct compress_options {
   bool checksums = true;
   /// Whether a validity byte comes with each element.
   bool nullable = false;
+  /// Stores where validity changes, not a bit for each element. That suits nulls in long runs.
+  bool nulls_in_runs = false;
   /// Makes a flat array a table's column: whatever its dtype, `fast` and `auto` keep to the light
   /// codecs, and the default tile has `column_tile_rows` rows.
   bool column = false;

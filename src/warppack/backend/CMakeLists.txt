@@ -1,6 +1,7 @@
 target_sources(warppack PRIVATE
   conveyor.cpp
   cpu_executor.cpp
+  cpu_steps.cpp
   cuda_executor.cpp
   executor.cpp
   host_pool.cpp

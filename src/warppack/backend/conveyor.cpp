@@ -3,6 +3,7 @@
 #include <deque>
 #include <numeric>
 
+#include "warppack/core/error.hpp"
 #include "warppack/core/job_board.hpp"
 #include "warppack/core/threads.hpp"
 #include "warppack/core/watch.hpp"

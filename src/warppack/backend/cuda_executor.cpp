@@ -137,9 +137,9 @@ void cuda_executor::decode_async(const decode_task& task, status* outcome,
 }
 
 void cuda_executor::gather_async(const descriptor& described, std::span<const std::byte> frame,
-                                 const windows& chosen, std::span<std::byte> batch, status* outcome,
+                                 const windows& chosen, batch_output batch, status* outcome,
                                  held<std::byte>& workspace) {
-  cuda::gather_async(described, frame, chosen, {batch}, outcome,
+  cuda::gather_async(described, frame, chosen, batch, outcome,
                      grown(workspace, cuda::gather_workspace_size(described, chosen)), stream_);
 }
 

@@ -76,7 +76,7 @@ std::vector<status> executor::read_outcomes(const held<const status>& own) {
 }
 
 status executor::try_gather(const descriptor& described, std::span<const std::byte> frame,
-                            const windows& chosen, std::span<std::byte> batch) {
+                            const windows& chosen, batch_output batch) {
   return await<status>([&](status* place, auto& workspace) {
     gather_async(described, frame, chosen, batch, place, workspace);
   });

@@ -63,7 +63,7 @@ class executor {
   /// Gives an outcome for each task.
   virtual held<const status> decode_all_async(std::span<const decode_task> tasks) = 0;
   virtual void gather_async(const descriptor& described, std::span<const std::byte> frame,
-                            const windows& chosen, std::span<std::byte> batch, status* outcome,
+                            const windows& chosen, batch_output batch, status* outcome,
                             held<std::byte>& workspace) = 0;
   /// The task is to compress or to decompress.
   virtual void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
@@ -80,7 +80,7 @@ class executor {
   [[nodiscard]] status try_decode(const decode_task& task);
   std::vector<status> read_outcomes(const held<const status>& own);
   [[nodiscard]] status try_gather(const descriptor& described, std::span<const std::byte> frame,
-                                  const windows& chosen, std::span<std::byte> batch);
+                                  const windows& chosen, batch_output batch);
   /// The sum of what the items return.
   u64 count(const steps::step& work, u64 items);
 
@@ -133,7 +133,7 @@ class cpu_executor : public executor {
                     compress_result* result, held<std::byte>& workspace) override;
   void decode_async(const decode_task& task, status* outcome, held<std::byte>& workspace) override;
   void gather_async(const descriptor& described, std::span<const std::byte> frame,
-                    const windows& chosen, std::span<std::byte> batch, status* outcome,
+                    const windows& chosen, batch_output batch, status* outcome,
                     held<std::byte>& workspace) override;
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                    const batch::chunk_arrays& chunks) override;
@@ -169,7 +169,7 @@ class cuda_executor : public executor {
                     compress_result* result, held<std::byte>& workspace) override;
   void decode_async(const decode_task& task, status* outcome, held<std::byte>& workspace) override;
   void gather_async(const descriptor& described, std::span<const std::byte> frame,
-                    const windows& chosen, std::span<std::byte> batch, status* outcome,
+                    const windows& chosen, batch_output batch, status* outcome,
                     held<std::byte>& workspace) override;
   void code_chunks(batch::chunk_task task, const batch::chunk_options& options,
                    const batch::chunk_arrays& chunks) override;

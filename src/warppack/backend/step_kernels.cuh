@@ -31,7 +31,7 @@ struct each_item_kernel : step_kernel_traits<Step> {
     u64 own = 0;
     for (u64 item = u64{block.index()} * block.size() + block.thread(); item < job.items;
          item += stride) {
-      if constexpr (std::is_same_v<Step, claim_slots>) {
+      if constexpr (claiming<Step>) {
         // Looking first spares a column of few strings most of its atomics.
         u64* const slot = job.work(item);
         if (slot != nullptr && simt::atomic_load(slot) < ~item) simt::atomic_max(slot, ~item);
@@ -74,7 +74,7 @@ struct sum_parts_kernel : step_kernel_traits<sum_lengths> {
     if (warp.lane() != 0) return;
     job.work.part_sums[part.number] = total;
     if (job.sum != nullptr) simt::atomic_add(job.sum, total);
-    if (part.number == 0) job.work.store(0, 0);
+    if (part.number == 0) job.work.offsets.set(0, 0);
   }
 };
 
@@ -93,7 +93,7 @@ struct write_offsets_kernel : step_kernel_traits<sum_lengths> {
       // In halves, so that neither sum overflows 32 bits.
       const u64 end = carry + length + simt::exclusive_sum(warp, length & 0xffff) +
                       (u64{simt::exclusive_sum(warp, length >> 16)} << 16);
-      if (item < part.end) job.work.store(item + 1, end);
+      if (item < part.end) job.work.offsets.set(item + 1, end);
       carry = warp.shuffle(end, simt::warp_size - 1);
     }
   }

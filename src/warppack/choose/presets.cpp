@@ -52,6 +52,8 @@ choice choice_for(std::string_view text, subject array) {
   return choice_for(parse_pipelines(text), array);
 }
 
-pipeline validity_pipeline() { return parse_pipelines("for > bitpack").front(); }
+pipeline validity_pipeline(bool nulls_in_runs) {
+  return parse_pipelines(nulls_in_runs ? "delta > bitpack" : "for > bitpack").front();
+}
 
 }  // namespace warppack::choose

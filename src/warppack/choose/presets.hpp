@@ -38,7 +38,7 @@ struct choice {
 choice choice_for(std::string_view text, subject array);
 choice choice_for(std::vector<pipeline> pipelines, subject array);
 
-/// What codes the validity bytes of a frame with nulls.
-pipeline validity_pipeline();
+/// What codes the validity bytes of a frame with nulls. Both trees have as many stages.
+pipeline validity_pipeline(bool nulls_in_runs = false);
 
 }  // namespace warppack::choose

@@ -20,6 +20,8 @@ class byte_reader {
   byte_reader(std::span<const std::byte> bytes, const char* subject)
       : rest_(bytes), subject_(subject) {}
 
+  bool is_at_end() const { return rest_.empty(); }
+
   std::span<const std::byte> take(std::size_t count) {
     if (count > rest_.size()) throw error(error_kind::bad_data, subject_, " is malformed");
     const auto taken = rest_.first(count);

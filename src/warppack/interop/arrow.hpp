@@ -1,7 +1,7 @@
 // Columns and record batches through Arrow's C Data and C Device interfaces.
 //
 // Values, codes, offsets and text are shared, not copied. Only validity and bools are converted,
-// since Arrow has a bit where warppack has a byte. Every call waits.
+// since Arrow has a bit where warppack has a byte, and so are views and run ends. Every call waits.
 #pragma once
 
 #include "warppack/backend/executor.hpp"
@@ -27,6 +27,30 @@ table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array, 
 table::record_batch import_batch(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
 table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on);
 
+/// A batch of that schema with no rows, in host memory.
+table::record_batch import_schema(const ArrowSchema& schema);
+
+/// Imports a record batch in host memory a piece at a time, since views and runs may stand for far
+/// more than they take. It takes over the array at once. The schema must outlive it.
+class batch_pieces {
+ public:
+  struct piece {
+    table::record_batch batch;
+    u64 made_bytes;  ///< What its views and runs were expanded to.
+  };
+
+  /// A piece has up to `most_rows`, and unless it has one row expands to 16 MiB at most.
+  batch_pieces(const ArrowSchema& schema, ArrowArray& array, u64 most_rows);
+  ~batch_pieces();
+
+  std::optional<piece> next();
+
+ private:
+  struct state;
+
+  std::unique_ptr<state> state_;
+};
+
 // An export fills both structs, or if it throws neither. They keep the columns' memory alive until
 // the consumer releases them. From a GPU, `sync_event` points to a recorded `cudaEvent_t`.
 
@@ -35,6 +59,8 @@ void export_column(const table::column& column, ArrowSchema& schema, ArrowArray&
 void export_column(const table::column& column, ArrowSchema& schema, ArrowDeviceArray& array,
                    executor& on);
 
+void export_schema(std::span<const table::field> fields, const table::metadata& metadata,
+                   ArrowSchema& schema);
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowArray& array,
                   u32 threads = 0);
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,

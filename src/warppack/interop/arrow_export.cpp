@@ -2,6 +2,7 @@
 #include "warppack/interop/arrow.hpp"
 #include "warppack/interop/arrow_abi.hpp"
 #include "warppack/interop/arrow_formats.hpp"
+#include "warppack/table/rows.hpp"
 
 namespace warppack::interop {
 namespace {
@@ -61,8 +62,12 @@ std::string format_of(const column_type& type, const std::string& name) {
     const u32 bits = 8 * type.value_bytes();
     return concat("d:", u32{type.precision}, ',', type.scale, bits == 128 ? "" : concat(',', bits));
   }
+  if (type.kind == logical_type::fixed_binary) return concat("w:", type.size);
+  if (type.kind == logical_type::fixed_list) return concat("+w:", type.size);
+  if (type.kind == logical_type::run_end) return "+r";
   for (const arrow_format& known : arrow_formats) {
-    if (known.storage == type.storage && known.kind == type.kind && known.unit == type.unit) {
+    if (known.storage == type.storage && known.kind == type.kind && known.unit == type.unit &&
+        known.words == type.words) {
       return concat(known.text, type.zone);
     }
   }
@@ -96,26 +101,26 @@ ArrowSchema make_schema(std::unique_ptr<schema_parts> parts, std::int64_t flags)
 }
 
 ArrowSchema schema_of(const table::field& field) {
+  const column_type& type = field.type;
   auto parts = std::make_unique<schema_parts>();
-  parts->format = format_of(field.type, field.name);
   parts->name = field.name;
   parts->metadata = encode(field.metadata);
-  if (field.type.codes) {
-    parts->dictionary = schema_of({"", {field.type.storage, field.type.kind}});
-    parts->format = format_of({*field.type.codes}, field.name);
+  std::int64_t flags = field.nullable ? ARROW_FLAG_NULLABLE : 0;
+  if (type.codes && type.kind != logical_type::run_end) {
+    parts->format = format_of({*type.codes}, field.name);
+    parts->dictionary = schema_of(entry_field(type));
+    if (type.ordered) flags |= ARROW_FLAG_DICTIONARY_ORDERED;
+    return make_schema(std::move(parts), flags);
   }
-  return make_schema(std::move(parts),
-                     (field.nullable ? ARROW_FLAG_NULLABLE : 0) |
-                         (field.type.ordered ? ARROW_FLAG_DICTIONARY_ORDERED : 0));
+  parts->format = format_of(type, field.name);
+  parts->children.reserve(type.children.size() + 1);
+  if (type.codes) parts->children.push_back(schema_of({"run_ends", {type.storage}, false}));
+  for (const table::field& child : type.children) parts->children.push_back(schema_of(child));
+  return make_schema(std::move(parts), flags | (type.ordered ? ARROW_FLAG_MAP_KEYS_SORTED : 0));
 }
 
-ArrowSchema schema_of(const table::record_batch& batch) {
-  auto parts = std::make_unique<schema_parts>();
-  parts->format = "+s";
-  parts->metadata = encode(batch.metadata);
-  parts->children.reserve(batch.columns.size());
-  for (const table::column& own : batch.columns) parts->children.push_back(schema_of(own.field));
-  return make_schema(std::move(parts), 0);
+table::field field_of_batch(std::vector<table::field> fields, const table::metadata& metadata) {
+  return {"", column_type::structure(std::move(fields)), false, metadata};
 }
 
 ArrowArray make_array(std::unique_ptr<array_parts> parts, u64 rows, u64 nulls) {
@@ -147,21 +152,53 @@ std::unique_ptr<array_parts> parts_with(std::vector<held_bytes> buffers) {
   return parts;
 }
 
+/// The two children of a run-end encoded array.
+std::array<table::column, 2> runs_of(const table::column& own, executor& on) {
+  const table::picks codes = codes_of(own);
+  const dtype end_type = own.field.type.storage;
+  const u32 width = size_of(end_type);
+  if (own.rows >> (8 * width - 1) != 0) {
+    throw error(error_kind::usage, own.rows, " rows are too many for ", to_string(own.field.type));
+  }
+  const held<std::byte> flags = on.allocate_bytes(own.rows);
+  on.run(steps::mark_runs{codes, own.rows, flags.data()}, own.rows);
+  const table::picks last_rows = flagged_rows(table::rank_flags(flags, 1, on), on);
+  const table::column last_codes = take(own, last_rows, on);
+  check_codes(codes_of(last_codes), own.children[0].rows, on);
+  const held_bytes ends =
+      table::count_from(1, 0, last_rows.count(), width, on, steps::row_picks(last_rows).rows);
+  return {table::column{{"", {end_type}}, last_rows.count(), own.memory, ends},
+          expand(last_codes, on)};
+}
+
 ArrowArray array_of(const table::column& own, executor& on) {
   const column_type& type = own.field.type;
   if (type.kind == logical_type::null) return make_array(parts_with({}), own.rows, own.rows);
+  auto parts = parts_with({});
+  const auto add_children = [&](std::span<const table::column> children) {
+    parts->children.reserve(children.size());
+    for (const table::column& child : children) parts->children.push_back(array_of(child, on));
+  };
+  if (type.kind == logical_type::run_end) {
+    add_children(runs_of(own, on));
+    return make_array(std::move(parts), own.rows, 0);
+  }
 
   const bitmap validity = bitmap_of(own.validity, on);
-  auto parts = parts_with({validity.zeros == 0 ? held_bytes{} : validity.bits});
+  parts->buffers = {validity.zeros == 0 ? held_bytes{} : validity.bits};
   if (type.codes) {
     parts->buffers.push_back(own.values);
-    parts->dictionary = make_array(parts_with({{}, own.offsets, own.text}),
-                                   own.offsets.size() / size_of(type.storage) - 1, 0);
-  } else if (type.has_text()) {
-    parts->buffers.insert(parts->buffers.end(), {own.offsets, own.text});
-  } else {
-    parts->buffers.push_back(type.storage == dtype::boolean ? bitmap_of(own.values, on).bits
-                                                            : own.values);
+    parts->dictionary = array_of(entries_of(own), on);
+    return make_array(std::move(parts), own.rows, validity.zeros);
+  }
+  add_children(own.children);
+  if (type.has_row_offsets()) {
+    parts->buffers.push_back(own.offsets);
+    if (type.has_text()) parts->buffers.push_back(own.text);
+  } else if (type.storage == dtype::boolean) {
+    parts->buffers.push_back(bitmap_of(own.values, on).bits);
+  } else if (!type.has_fixed_parts() || type.kind == logical_type::fixed_binary) {
+    parts->buffers.push_back(own.values);
   }
   return make_array(std::move(parts), own.rows, validity.zeros);
 }
@@ -173,8 +210,8 @@ ArrowArray array_of(const table::record_batch& batch, executor& on) {
   return make_array(std::move(parts), batch.rows, 0);
 }
 
-template <class Described, class Source>
-void export_to(const Described& described, const Source& source, ArrowSchema& schema,
+template <class Source>
+void export_to(const table::field& described, const Source& source, ArrowSchema& schema,
                ArrowDeviceArray& array, executor& on) {
   ArrowSchema made_schema = schema_of(described);
   ArrowDeviceArray made{};
@@ -204,8 +241,17 @@ void export_column(const table::column& column, ArrowSchema& schema, ArrowDevice
 
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,
                   executor& on) {
-  for (const table::column& own : batch.columns) check_column(own, batch.rows, on.memory());
-  export_to(batch, batch, schema, array, on);
+  std::vector<table::field> fields;
+  for (const table::column& own : batch.columns) {
+    check_column(own, batch.rows, on.memory());
+    fields.push_back(own.field);
+  }
+  export_to(field_of_batch(std::move(fields), batch.metadata), batch, schema, array, on);
+}
+
+void export_schema(std::span<const table::field> fields, const table::metadata& metadata,
+                   ArrowSchema& schema) {
+  schema = schema_of(field_of_batch({fields.begin(), fields.end()}, metadata));
 }
 
 void export_column(const table::column& column, ArrowSchema& schema, ArrowArray& array,

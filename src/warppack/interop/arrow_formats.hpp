@@ -1,4 +1,5 @@
-// Arrow's format strings, for the types that have no parameters beyond a timestamp's zone.
+// Arrow's format strings, for the types that have no parameters beyond a timestamp's zone and
+// their children.
 #pragma once
 
 #include <array>
@@ -12,6 +13,7 @@ struct arrow_format {
   dtype storage;
   table::logical_type kind = table::logical_type::plain;
   table::time_unit unit = table::time_unit::none;
+  u8 words = 1;
 };
 
 inline constexpr auto arrow_formats = [] {
@@ -49,6 +51,19 @@ inline constexpr auto arrow_formats = [] {
       {"tDm", dtype::i64, duration, unit::millisecond},
       {"tDu", dtype::i64, duration, unit::microsecond},
       {"tDn", dtype::i64, duration, unit::nanosecond},
+      {"tiM", dtype::i32, interval},
+      {"tiD", dtype::i32, interval, unit::none, 2},
+      {"tin", dtype::i64, interval, unit::none, 2},
+      {"+l", dtype::i32, list},
+      {"+L", dtype::i64, list},
+      {"+s", dtype::u8, structure},
+      {"+m", dtype::i32, map},
+      {"+r", dtype::u8, run_end},
+      // Views are read, and come back as one of the above.
+      {"vu", dtype::i64, string},
+      {"vz", dtype::i64, binary},
+      {"+vl", dtype::i32, list},
+      {"+vL", dtype::i64, list},
   });
 }();
 

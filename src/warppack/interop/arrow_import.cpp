@@ -1,10 +1,6 @@
 #include <algorithm>
 
-#include "warppack/core/error.hpp"
-#include "warppack/core/shape.hpp"
 #include "warppack/interop/arrow.hpp"
-#include "warppack/interop/arrow_abi.hpp"
-#include "warppack/interop/arrow_formats.hpp"
 #include "warppack/interop/arrow_views.hpp"
 
 namespace warppack::interop {
@@ -13,131 +9,8 @@ namespace {
 using table::column_type;
 using table::logical_type;
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw error(error_kind::bad_data, otherwise);
-}
-
-std::string_view format_of(const ArrowSchema& schema) {
-  require(schema.release != nullptr && schema.format != nullptr,
-          "the Arrow schema is released or has no format");
-  return schema.format;
-}
-
-[[noreturn]] void refuse(std::string_view format) {
-  constexpr auto names = std::to_array<std::pair<std::string_view, const char*>>({
-      {"+l", "list"},
-      {"+L", "large_list"},
-      {"+vl", "list_view"},
-      {"+vL", "large_list_view"},
-      {"+w:", "fixed_size_list"},
-      {"+s", "struct"},
-      {"+m", "map"},
-      {"+ud:", "dense_union"},
-      {"+us:", "sparse_union"},
-      {"+r", "run_end_encoded"},
-      {"w:", "fixed_size_binary"},
-      {"ti", "interval"},
-      {"d:", "decimal"},
-  });
-  const auto named =
-      std::ranges::find_if(names, [&](const auto& own) { return format.starts_with(own.first); });
-  throw error(error_kind::unsupported, "Arrow's ", named == names.end() ? "unknown" : named->second,
-              " type (format ", quote(format), ") is not supported");
-}
-
-/// Reads "d:precision,scale" or "d:precision,scale,bits".
-column_type parse_decimal(std::string_view format) {
-  std::array<i32, 3> numbers{0, 0, 128};
-  const char* at = format.data() + 1;
-  const char* const end = format.data() + format.size();
-  std::size_t count = 0;
-  for (; at != end; ++count) {
-    if (count == numbers.size() || *at != (count == 0 ? ':' : ',')) refuse(format);
-    const auto [stop, failure] = std::from_chars(at + 1, end, numbers[count]);
-    if (failure != std::errc{}) refuse(format);
-    at = stop;
-  }
-  const auto [precision, scale, bits] = numbers;
-  if (count < 2 || precision < 1 || precision > 255 ||
-      (bits != 32 && bits != 64 && bits != 128 && bits != 256)) {
-    refuse(format);
-  }
-  return column_type::decimal(bits, static_cast<u8>(precision), scale);
-}
-
-column_type parse_type(std::string_view format) {
-  if (format.starts_with("d:")) return parse_decimal(format);
-  if (is_view_format(format)) return parse_type(format == "vu" ? "U" : "Z");
-  for (const arrow_format& known : arrow_formats) {
-    if (known.kind == logical_type::timestamp ? format.starts_with(known.text)
-                                              : format == known.text) {
-      return {known.storage, known.kind, known.unit, std::string(format.substr(known.text.size()))};
-    }
-  }
-  refuse(format);
-}
-
-table::metadata parse_metadata(const char* bytes) {
-  const auto read_count = [&] {
-    const auto count = load_le<i32>(reinterpret_cast<const std::byte*>(bytes));
-    require(count >= 0, "the Arrow schema's metadata is malformed");
-    bytes += sizeof count;
-    return static_cast<std::size_t>(count);
-  };
-  const auto read_text = [&] {
-    const std::size_t size = read_count();
-    return std::string(std::exchange(bytes, bytes + size), size);
-  };
-  table::metadata pairs;
-  for (std::size_t left = bytes == nullptr ? 0 : read_count(); left > 0; --left) {
-    std::string key = read_text();
-    pairs.emplace_back(std::move(key), read_text());
-  }
-  return pairs;
-}
-
-/// Signed, since cuDF takes no other. Codes of 32 or 64 bits keep theirs: any that turns negative
-/// was beyond every dictionary already.
-dtype signed_codes(const column_type& index) {
-  require(index.kind == logical_type::plain && index.storage <= dtype::i64,
-          "a dictionary's indices are not integers");
-  switch (index.storage) {
-    case dtype::u8:
-    case dtype::u16:
-    case dtype::u32: return dtype::i32;
-    case dtype::u64: return dtype::i64;
-    default: return index.storage;
-  }
-}
-
-/// Some rows of an array, with the array's offset applied.
-struct window {
-  const ArrowArray* array;
-  u64 first;
-  u64 rows;
-
-  explicit window(const ArrowArray& whole)
-      : array(&whole), first(static_cast<u64>(whole.offset)), rows(static_cast<u64>(whole.length)) {
-    require(whole.release != nullptr, "the Arrow array is released");
-    require(first <= max_elements && rows <= max_elements,
-            "the Arrow array's offset or length is out of range");
-  }
-
-  void expect_buffers(std::int64_t count) const {
-    require(array->n_buffers == count && array->buffers != nullptr,
-            "the Arrow array does not have the buffers of its type");
-  }
-
-  const std::byte* buffer(u32 index) const {
-    require(array->buffers[index] != nullptr, "a buffer of the Arrow array is missing");
-    return static_cast<const std::byte*>(array->buffers[index]);
-  }
-
-  /// A count of -1 means that it is not known.
-  bool may_have_nulls() const {
-    return array->null_count > 0 || (array->null_count < 0 && array->buffers[0] != nullptr);
-  }
-};
+/// Thrown before the memory is taken.
+struct over_allowance : std::exception {};
 
 /// Waits after each step that reads the producer's memory, so that the caller may release the array
 /// as soon as an import throws.
@@ -150,33 +23,46 @@ class importer {
   }
 
   table::column take_column(const ArrowSchema& schema) {
-    return taking_over(read_named_column(schema, window(*source_)));
+    table::column made = read_named_column(schema, import_field(schema), arrow_window(*source_));
+    take_over();
+    return made;
   }
 
   table::record_batch take_batch(const ArrowSchema& schema) {
-    if (format_of(schema) != "+s") {
-      throw error(error_kind::usage, "a record batch has the Arrow format \"+s\", not ",
-                  quote(schema.format), "; see import_column");
-    }
-    const window whole(*source_);
-    whole.expect_buffers(1);
-    require(schema.n_children == source_->n_children && schema.n_children >= 0 &&
-                (schema.n_children == 0 ||
-                 (schema.children != nullptr && source_->children != nullptr)),
-            "the Arrow array and its schema differ in their children");
-    refuse_nulls(whole, "a struct with null rows");
+    table::record_batch made = read_rows(schema, import_schema(schema), 0, rows());
+    take_over();
+    return made;
+  }
 
-    table::record_batch batch{whole.rows, {}, parse_metadata(schema.metadata)};
-    for (std::int64_t index = 0; index < schema.n_children; ++index) {
-      require(schema.children[index] != nullptr && source_->children[index] != nullptr,
-              "a child of the Arrow array is missing");
-      window part(*source_->children[index]);
-      require(whole.first + whole.rows <= part.rows, "a column is shorter than its batch");
-      part.first += whole.first;
-      part.rows = whole.rows;
-      batch.columns.push_back(read_named_column(*schema.children[index], part));
+  u64 rows() const { return arrow_window(*source_).rows; }
+  u64 made_bytes() const { return made_bytes_; }
+
+  /// `batch` has the schema's fields. Views and runs may expand to `allowance` bytes.
+  table::record_batch read_rows(const ArrowSchema& schema, table::record_batch batch, u64 first,
+                                u64 count, u64 allowance = ~u64{0}) {
+    made_bytes_ = 0;
+    allowance_ = allowance;
+    arrow_window whole(*source_);
+    whole.first += first;
+    whole.rows = batch.rows = count;
+    whole.expect_buffers(1);
+    require(schema.n_children == source_->n_children,
+            "the Arrow array and its schema differ in their children");
+    if (!read_validity(whole).empty()) {
+      throw error(error_kind::unsupported, "a batch with null rows is not supported");
     }
-    return taking_over(std::move(batch));
+    for (std::int64_t index = 0; table::column & own : batch.columns) {
+      own = read_named_column(*schema.children[index], own.field,
+                              whole.of_child(index, whole.first, count));
+      ++index;
+    }
+    return batch;
+  }
+
+  void take_over() {
+    on_->wait();
+    *owner_ = *source_;
+    std::exchange(source_, owner_.get())->release = nullptr;
   }
 
  private:
@@ -197,98 +83,197 @@ class importer {
     }
   }
 
-  template <class Result>
-  Result taking_over(Result result) {
-    on_->wait();
-    *owner_ = *source_;
-    source_->release = nullptr;
-    return result;
+  void make_room(u64 bytes) {
+    made_bytes_ += bytes;
+    if (made_bytes_ > allowance_) throw over_allowance();
   }
 
-  table::column read_named_column(const ArrowSchema& schema, const window& part) {
-    require(schema.release != nullptr, "the Arrow schema is released");
-    const std::string name = schema.name == nullptr ? "" : schema.name;
-    try {
-      table::column made{
-          {name, parse_type(format_of(schema)), (schema.flags & ARROW_FLAG_NULLABLE) != 0,
-           parse_metadata(schema.metadata)},
-          part.rows,
-          on_->memory()};
-      if (part.rows > table::max_batch_rows) {
-        throw error(error_kind::usage, "it has 2^32 rows or more; slice it");
-      }
-      read_buffers(schema, part, made);
-      return made;
-    } catch (const error& failure) {
-      throw error(failure.kind(), "column ", quote(name), ": ", failure.what());
+  table::column read_named_column(const ArrowSchema& schema, const table::field& field,
+                                  const arrow_window& part) {
+    table::column made;
+    within_column(field, [&] { made = read_column(schema, field, part); });
+    return made;
+  }
+
+  table::column read_column(const ArrowSchema& schema, const table::field& field,
+                            const arrow_window& part) {
+    if (part.rows > table::max_batch_rows) {
+      if (allowance_ != ~u64{0}) throw over_allowance();
+      throw error(error_kind::usage, "it has 2^32 rows or more; slice it");
     }
-  }
-
-  void read_buffers(const ArrowSchema& schema, const window& part, table::column& made) {
-    const column_type& type = made.field.type;
-    if (schema.dictionary != nullptr) {
-      read_dictionary(schema, part, made);
-    } else if (type.kind == logical_type::null) {
+    table::column made{field, part.rows, on_->memory()};
+    const column_type& type = field.type;
+    if (type.kind == logical_type::null) {
       made.values = made.validity = on_->zeros(part.rows);
-      return;
-    } else if (type.has_text()) {
-      read_strings(schema, part, made);
+      return made;
+    }
+    if (type.kind == logical_type::run_end) {
+      read_runs(schema, part, made);
+      return made;
+    }
+    part.expect_buffers(greater<std::int64_t>(part.array->n_buffers, 1));
+    made.validity = read_validity(part);
+    if (type.codes) {
+      read_dictionary(schema, part, made);
+    } else if (type.has_row_offsets()) {
+      read_spans(schema, part, made);
+    } else if (type.has_fixed_parts() && type.kind != logical_type::fixed_binary) {
+      read_children(schema, part, made);
     } else {
       part.expect_buffers(2);
-      made.values = type.storage == dtype::boolean ? unpack(part, 1)
+      made.values = type.storage == dtype::boolean ? unpack(part, 1).first
+                    : type.has_fixed_parts()       ? share(part, 1, part.rows, type.size, 1)
                                                    : share(part, 1, part.rows, type.value_bytes());
     }
-    if (part.may_have_nulls()) made.validity = unpack(part, 0);
+    return made;
   }
 
-  void read_dictionary(const ArrowSchema& schema, const window& part, table::column& made) {
-    column_type& type = made.field.type;
-    const dtype codes = signed_codes(type);
-    const u32 width = size_of(type.storage);
-    type = parse_type(format_of(*schema.dictionary));
-    if (!type.has_text()) {
-      throw error(error_kind::unsupported, "Arrow's dictionary of ", to_string(type),
-                  " is not supported; one of strings is");
+  /// Once for all pieces, since any may need any of its rows.
+  const table::column& read_whole(const ArrowSchema& schema, const table::field& field,
+                                  const arrow_window& whole) {
+    if (const auto known = wholes_.find(whole.array); known != wholes_.end()) return known->second;
+    const u64 allowance = std::exchange(allowance_, ~u64{0});
+    const u64 made_bytes = made_bytes_;
+    const table::column& made = wholes_[whole.array] = read_column(schema, field, whole);
+    allowance_ = allowance;
+    made_bytes_ = made_bytes;
+    return made;
+  }
+
+  void read_children(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
+    const column_type& type = made.field.type;
+    part.expect_buffers(1);
+    const u64 each = type.kind == logical_type::fixed_list ? type.size : 1;
+    require(each == 0 || part.first + part.rows <= max_elements / each,
+            "the Arrow array is too long");
+    for (std::int64_t index = 0; const table::field& child : type.children) {
+      made.children.push_back(
+          read_column(*schema.children[index], child,
+                      part.of_child(index, part.first * each, part.rows * each)));
+      ++index;
     }
-    type.codes = codes;
-    type.ordered = (schema.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
+  }
 
+  void read_dictionary(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
     require(part.array->dictionary != nullptr, "the Arrow array has no dictionary");
-    const window entries(*part.array->dictionary);
-    read_strings(*schema.dictionary, entries, made);
-    refuse_nulls(entries, "a dictionary with null entries");
-
+    set_entries(made, read_whole(*schema.dictionary, entry_field(made.field.type),
+                                 arrow_window(*part.array->dictionary)));
     part.expect_buffers(2);
+    const u32 width = parse_type(schema.format).value_bytes();
     made.values = share(part, 1, part.rows, width);
-    if (width == size_of(codes)) return;
+    if (width == made.field.type.value_bytes()) return;
     const auto wide = on_->allocate<i32>(part.rows);
     on_->run(steps::widen_codes{{made.values.data(), width}, wide.data()}, part.rows);
     on_->wait();
     made.values = wide;
   }
 
-  void read_strings(const ArrowSchema& schema, const window& part, table::column& made) {
-    if (is_view_format(format_of(schema)))
-      return flatten_views(*part.array, part.first, part.rows, *on_, made);
-    part.expect_buffers(3);
-    const u32 width = size_of(made.field.type.storage);
-    if (part.rows == 0) {
-      made.offsets = on_->zeros(width);
-      return;
-    }
-    made.offsets = share(part, 1, part.rows + 1, width);
-    // The interface gives no buffer's size, so the last offset stands for the text's.
-    u64 end = 0;
-    on_->copy(&end, made.offsets.data() + part.rows * width, width);
+  /// The first and the last of some integers, which are not negative.
+  std::pair<u64, u64> read_ends(const held_bytes& integers, u32 width) {
+    std::pair<u64, u64> ends;
+    on_->copy(&ends.first, integers.data(), width);
+    on_->copy(&ends.second, integers.data() + integers.size() - width, width);
     on_->wait();
-    require(end >> (8 * width - 1) == 0, "the last offset is negative");
-    if (end != 0) made.text = {{part.buffer(2), end}, owner_};
+    require(ends.first <= ends.second && ends.second >> (8 * width - 1) == 0,
+            "offsets are negative or go backwards");
+    return ends;
   }
 
-  held_bytes share(const window& part, u32 index, u64 count, u32 width) {
-    if (count == 0) return {};
+  void read_spans(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
+    const column_type& type = made.field.type;
+    const u32 width = size_of(type.storage);
+    const std::string_view format = schema.format;
+    if (part.rows == 0) {
+      made = copy_to(on_->memory(), table::record_batch{0, {empty_column(made.field)}}, *on_)
+                 .columns[0];
+      return;
+    }
+    if (format.starts_with("+v")) return read_list_views(schema, part, made);
+    if (format.starts_with('v')) {
+      const string_views views(part, made.validity, *on_);
+      make_room(views.text_bytes() + part.rows * width);
+      return views.flatten(made, *on_);
+    }
+    part.expect_buffers(type.has_text() ? 3 : 2);
+    made.offsets = share(part, 1, part.rows + 1, width);
+    // The interface gives no buffer's size, so the last offset stands for the text's.
+    const auto [begin, end] = read_ends(made.offsets, width);
+    if (type.has_text()) {
+      if (end != 0) made.text = {{part.buffer(2), end}, owner_};
+      return;
+    }
+    if (begin != 0) {
+      made.offsets =
+          table::count_from(-begin, 0, part.rows + 1, width, *on_, {made.offsets.data(), width});
+      on_->wait();
+    }
+    made.children = {
+        read_column(*schema.children[0], type.children[0], part.of_child(0, begin, end - begin))};
+  }
+
+  void read_list_views(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
+    const u32 width = size_of(made.field.type.storage);
+    part.expect_buffers(3);
+    const table::column& child =
+        read_whole(*schema.children[0], made.field.type.children[0], part.of_child(0));
+    const held_bytes starts = share(part, 1, part.rows, width);
+    const held_bytes sizes = share(part, 2, part.rows, width);
+    const auto lengths = on_->allocate<u32>(part.rows);
+    const steps::locate_list_views locate{{starts.data(), width},
+                                          {sizes.data(), width},
+                                          table::validity_of(made.validity),
+                                          child.rows,
+                                          lengths.data()};
+    require(on_->count(locate, part.rows) == 0, "a list view points outside its elements");
+    const table::row_places places(lengths, width, *on_);
+    make_room(places.total * (sizeof(u64) + bytes_of(child) / greater<u64>(child.rows, 1)));
+    places.require_fit();
+    made.offsets = places.offsets;
+    made.children = {
+        take(child, places.list_elements({{locate.places, part.rows, nullptr, child.rows}}, *on_),
+             *on_)};
+    on_->wait();
+  }
+
+  /// The entries are the runs that the rows touch.
+  void read_runs(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
+    const column_type& type = made.field.type;
+    const u32 width = size_of(type.storage);
+    const arrow_window all = part.of_child(0);
+    all.expect_buffers(2);
+    held_bytes ends = share(all, 1, all.rows, width);
+    const auto find_runs = [&](u64 step, u64 count, u32 code_width) {
+      const held<std::byte> codes = on_->allocate_bytes(count * code_width);
+      on_->run(steps::find_runs{{ends.data(), width},
+                                ends.size() / width,
+                                part.first,
+                                step,
+                                {codes.data(), code_width}},
+               count);
+      on_->wait();
+      return codes;
+    };
+    u64 first = 0;
+    u64 count = 0;
+    if (part.rows != 0) {
+      make_room(part.rows * sizeof(i32));
+      const auto [lowest, highest] =
+          read_ends(find_runs(part.rows - 1, 2, sizeof(u64)), sizeof(u64));
+      first = lowest;
+      count = highest - lowest + 1;
+      require(highest < all.rows && count >> 31 == 0, "the runs end before their rows do");
+      ends = ends.part(first * width, count * width);
+      table::measure({{{ends.data(), width}, count - 1, nullptr, max_elements}}, count - 1, *on_);
+      made.values = find_runs(1, part.rows, sizeof(i32));
+    }
+    made.children = {
+        read_column(*schema.children[1], type.children[0], part.of_child(1, first, count))};
+  }
+
+  held_bytes share(const arrow_window& part, u32 index, u64 count, u32 width, u32 alignment = 8) {
+    if (count * width == 0) return {};
     const std::span bytes(part.buffer(index) + part.first * width, count * width);
-    if (is_aligned(bytes.data(), lesser(width, 8U))) return {bytes, owner_};
+    if (is_aligned(bytes.data(), lesser(width, alignment))) return {bytes, owner_};
     // Arrow recommends alignment, but does not require it.
     const auto aligned = on_->allocate_bytes(bytes.size());
     on_->copy(aligned.data(), bytes.data(), bytes.size());
@@ -296,24 +281,25 @@ class importer {
     return aligned;
   }
 
-  held_bytes unpack(const window& part, u32 index) {
+  /// A byte for each bit, and how many are 0.
+  std::pair<held_bytes, u64> unpack(const arrow_window& part, u32 index) {
     if (part.rows == 0) return {};
     const auto bytes = on_->allocate_bytes(part.rows);
-    on_->run(steps::unpack_bits{part.buffer(index), part.first, bytes.data()}, part.rows);
-    on_->wait();
-    return bytes;
+    const steps::unpack_bits work{part.buffer(index), part.first, part.rows, bytes.data()};
+    return {bytes, on_->count(work, ceil_div<u64>(part.rows, 8))};
   }
 
-  void refuse_nulls(const window& part, const char* what) {
-    if (!part.may_have_nulls() || part.rows == 0) return;
-    const auto bytes = on_->allocate_bytes(part.rows);
-    if (on_->count(steps::unpack_bits{part.buffer(0), part.first, bytes.data()}, part.rows) != 0) {
-      throw error(error_kind::unsupported, what, " is not supported");
-    }
+  held_bytes read_validity(const arrow_window& part) {
+    if (!part.may_have_nulls()) return {};
+    const auto [bytes, nulls] = unpack(part, 0);
+    return nulls == 0 ? held_bytes{} : bytes;
   }
 
   ArrowArray* source_;
   executor* on_;
+  u64 made_bytes_ = 0;
+  u64 allowance_ = ~u64{0};
+  std::map<const ArrowArray*, table::column> wholes_;
   /// Empty until the import has succeeded.
   std::shared_ptr<ArrowArray> owner_{new ArrowArray{}, [](ArrowArray* own) {
                                        if (own->release != nullptr) own->release(own);
@@ -347,6 +333,45 @@ table::record_batch import_batch(const ArrowSchema& schema, ArrowArray& array, u
 
 table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on) {
   return importer(array, on).take_batch(schema);
+}
+
+struct batch_pieces::state {
+  const ArrowSchema* schema;
+  table::record_batch no_rows;
+  u64 most_rows;
+  ArrowDeviceArray wrapped;
+  cpu_executor host{};
+  importer source{wrapped, host};
+  u64 piece_rows = most_rows;
+  u64 next_row = 0;
+};
+
+batch_pieces::batch_pieces(const ArrowSchema& schema, ArrowArray& array, u64 most_rows)
+    : state_(new state{
+          &schema, import_schema(schema), most_rows, {array, -1, ARROW_DEVICE_CPU, nullptr, {}}}) {
+  state_->source.take_over();
+  array.release = nullptr;
+}
+
+batch_pieces::~batch_pieces() = default;
+
+std::optional<batch_pieces::piece> batch_pieces::next() {
+  constexpr u64 allowance = 16 << 20;
+  state& own = *state_;
+  while (const u64 count = lesser(own.piece_rows, own.source.rows() - own.next_row)) {
+    try {
+      piece made{own.source.read_rows(*own.schema, own.no_rows, own.next_row, count,
+                                      count == 1 ? ~u64{0} : allowance),
+                 own.source.made_bytes()};
+      own.next_row += count;
+      if (4 * made.made_bytes < allowance)
+        own.piece_rows = lesser(2 * own.piece_rows, own.most_rows);
+      return made;
+    } catch (const over_allowance&) {
+      own.piece_rows = count / 2;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace warppack::interop

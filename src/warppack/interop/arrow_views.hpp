@@ -1,16 +1,25 @@
-// Arrow's string and binary views, which Polars makes. They have no counterpart in a column, so
-// they are copied into offsets and text.
+// Arrow's views of strings, which columns hold end to end.
 #pragma once
 
-#include "warppack/backend/executor.hpp"
-#include "warppack/interop/arrow_abi.hpp"
-#include "warppack/table/column.hpp"
+#include "warppack/interop/arrow_window.hpp"
+#include "warppack/table/rows.hpp"
 
 namespace warppack::interop {
 
-inline bool is_view_format(std::string_view format) { return format == "vu" || format == "vz"; }
+/// Where the strings lie. Nothing is copied yet.
+class string_views {
+ public:
+  /// Throws if a view that is not null points outside its buffers. Waits.
+  string_views(const arrow_window& part, const held_bytes& validity, executor& on);
 
-/// Fills the column's `i64` offsets and its text from `rows` views. Only in host memory.
-void flatten_views(const ArrowArray& array, u64 first, u64 rows, executor& on, table::column& made);
+  u64 text_bytes() const { return places_.total; }
+  /// Gives `made` its offsets, of 64 bits, and its text.
+  void flatten(table::column& made, executor& on) const;
+
+ private:
+  const std::byte* lowest_ = nullptr;  ///< Of all the array's buffers.
+  held_bytes starts_;                  ///< From there.
+  table::row_places places_{{}, 0, 0, 0};
+};
 
 }  // namespace warppack::interop

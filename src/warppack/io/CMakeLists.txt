@@ -22,6 +22,8 @@ target_sources(warppack PRIVATE
   region_reader.cpp
   safetensors.cpp
   stored_model.cpp
+  table_groups.cpp
+  table_query.cpp
   table_scan.cpp
   tensor_view.cpp
   torch_file.cpp
@@ -34,6 +36,7 @@ target_sources(warppack PRIVATE
   wpk_fingerprint.cpp
   wpk_reader.cpp
   wpk_records.cpp
+  wpk_table_writing.cpp
   wpk_tables.cpp
   wpk_writer.cpp
   zip_directory.cpp

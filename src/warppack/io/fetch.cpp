@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "warppack/engine/tile.hpp"
+#include "warppack/engine/moved_tile.hpp"
 #include "warppack/format/header.hpp"
 
 namespace warppack::io {
@@ -97,7 +97,7 @@ std::vector<held_bytes> fetch_frames(const record_reader& records,
   return fetched;
 }
 
-/// The tiles close up. A checksum is a sum, so it moves with its tile, and is as wrong as it was.
+/// The tiles close up.
 held_bytes fetch_tiles(const record_reader& records, const frame_start& frame,
                        std::span<const u64> tiles, executor& on) {
   const frame_plan& plan = frame.described.plan();
@@ -124,9 +124,7 @@ held_bytes fetch_tiles(const record_reader& records, const frame_start& frame,
     if (tile != 0 && (i == 0 || tiles[i - 1] + 1 != tile)) {
       store_le(entry - format::index_entry_bytes, format::tile_place{0, begin, 0}.index_word());
     }
-    store_le(entry, moved.index_word());
-    store_le(entry + 8, old.checksum - old.place.checksum_seed(tile, plan.tile_checksum) +
-                            moved.checksum_seed(tile, plan.tile_checksum));
+    engine::write_moved_entry(plan, old, tile, moved, entry);
   }
   store_le(&head[format::field::frame_bytes], all.size());
   store_le(&head[format::field::checksum], format::header_checksum(head.data(), plan.index_at));

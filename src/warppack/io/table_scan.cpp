@@ -3,119 +3,70 @@
 #include <algorithm>
 
 #include "warppack/backend/conveyor.hpp"
-#include "warppack/io/fetch.hpp"
-#include "warppack/io/wpk_catalog.hpp"
+#include "warppack/core/watch.hpp"
+#include "warppack/table/rows.hpp"
 
 namespace warppack::io {
 
 table_scan::table_scan(const std::string& path, const scan_options& options)
-    : records_(within(path, [&] { return record_reader(input_file(path)); })),
-      decoding_(options.decoding) {
-  within(records_.name(), [&] {
-    const wpk_catalog catalog(records_);
-    const stored_table& own = catalog.table(options.table_name);
-    info_ = table_info::parse(own.schema, options.columns);
-    const std::size_t column_count = info_.fields.size();
-    choose_columns(options.columns);
-    list_groups(own.records, column_count);
-  });
+    : query_(path, options.table_name, options.columns, options.filter, options.decoding) {
+  const table_groups& groups = query_.groups();
+  info_ = {groups.info().name, {}, groups.info().metadata};
+  for (const u32 number : query_.columns()) info_.fields.push_back(groups.info().fields[number]);
+  if (options.rows.begin > options.rows.end) {
+    throw error(error_kind::usage, "rows cannot begin at ", options.rows.begin, " and end at ",
+                options.rows.end);
+  }
+  rows_ = {lesser(options.rows.begin, groups.rows()), lesser(options.rows.end, groups.rows())};
+  next_group_ = groups.group_of(rows_.begin);
+  end_group_ = rows_.size() == 0 ? next_group_ : groups.group_of(rows_.end - 1) + 1;
+  if (!options.indices) return;
+
+  if (query_.has_filter() || options.rows != scan_options{}.rows) {
+    throw error(error_kind::usage, "a list of rows goes with no filter or range");
+  }
+  for (const u64 row : *options.indices) {
+    if (row < groups.rows()) continue;
+    throw error(error_kind::usage, groups.records().name(), ": no row ", row, "; the table has ",
+                groups.rows());
+  }
+  indices_ = std::make_shared<const std::vector<u64>>(*options.indices);
 }
 
-void table_scan::choose_columns(const std::vector<std::string>& names) {
-  const std::vector<table::field> all = std::exchange(info_.fields, {});
-  for (u32 number = 0; names.empty() && number < all.size(); ++number) chosen_.push_back(number);
-  for (const std::string& name : names) {
-    const auto count = std::ranges::count(all, name, &table::field::name);
-    if (count != 1) {
-      throw error(error_kind::usage, records_.name(), ": table ", quote(info_.name), " has ",
-                  count == 0 ? "no column " : "several columns named ", quote(name));
-    }
-    const auto found = std::ranges::find(all, name, &table::field::name);
-    chosen_.push_back(static_cast<u32>(found - all.begin()));
-  }
-  for (const u32 number : chosen_) info_.fields.push_back(all[number]);
+u64 table_scan::rows_done() const {
+  if (indices_) return next_index_;
+  if (next_group_ == end_group_) return rows_.size();
+  return greater(query_.groups().rows_of(next_group_).begin, rows_.begin) - rows_.begin;
 }
 
-void table_scan::list_groups(std::span<const directory::entry> entries, std::size_t column_count) {
-  const auto starts_with = [&](record_kind kind) {
-    return !entries.empty() && entries.front().kind == kind;
-  };
-  while (starts_with(record_kind::rows)) {
-    const directory::entry start = entries.front();
-    if (start.detail > max_group_rows) refuse_record(start.offset);
-    entries = entries.subspan(1);
-    std::vector<std::vector<directory::entry>> records(column_count);
-    for (; starts_with(record_kind::column); entries = entries.subspan(1)) {
-      if (entries.front().detail >= column_count) refuse_record(entries.front().offset);
-      records[entries.front().detail].push_back(entries.front());
-    }
-    if (std::ranges::any_of(records, [](const auto& own) { return own.empty(); })) {
-      refuse_record(start.offset);
-    }
-    groups_.push_back({rows_, start.detail, {}});
-    for (const u32 number : chosen_) groups_.back().records.push_back(records[number]);
-    rows_ += start.detail;
-  }
-  if (!entries.empty()) refuse_record(entries.front().offset);
+void table_scan::check_group(u64 group) const {
+  if (group < group_count()) return;
+  throw error(error_kind::usage, "no row group ", group, "; the table has ", group_count());
 }
 
 table::compressed_batch table_scan::read_frames(u64 group, executor& on) {
-  if (group >= groups_.size()) {
-    throw error(error_kind::usage, "no row group ", group, "; the table has ", groups_.size());
-  }
-  table::compressed_batch batch = std::move(read_frames(group, 1, on).front());
+  check_group(group);
+  table::compressed_batch batch =
+      std::move(query_.groups().read_frames(group, 1, query_.columns(), nullptr, on).front());
   on.wait();
   return batch;
 }
 
-std::vector<table::compressed_batch> table_scan::read_frames(u64 first_group, u64 count,
-                                                             executor& on) const {
-  std::vector<frame_start> starts;
-  const auto read_column = [&](const row_group& own, std::size_t index) {
-    table::compressed_column made{info_.fields[index], own.rows, on.memory()};
-    for (const directory::entry& listed : own.records[index]) {
-      const frame_start& start = starts.emplace_back(records_.read_frame_start(listed));
-      if (start.record.first_row() != own.first_row) refuse_record(listed.offset);
-      if (!start.index_is_sound)
-        throw error(error_kind::bad_data, "the frame's index fails its checksum");
-      made.frames.push_back({role_of(start.record), start.described, {}});
-    }
-    check_column(made, own.rows, on.memory());
-    return made;
-  };
-  std::vector<table::compressed_batch> batches;
-  for (u64 group = first_group; group < first_group + count; ++group) {
-    batches.push_back({groups_[group].rows, {}, info_.metadata});
-    for (std::size_t index = 0; index < chosen_.size(); ++index) {
-      batches.back().columns.push_back(within(concat(records_.name(), ": row group ", group,
-                                                     ": column ", quote(info_.fields[index].name)),
-                                              [&] { return read_column(groups_[group], index); }));
-    }
-  }
-
-  const std::vector<held_bytes> fetched =
-      within(records_.name(), [&] { return fetch_frames(records_, starts, on); });
-  auto next = fetched.begin();
-  for (table::compressed_batch& batch : batches) {
-    for (table::compressed_column& column : batch.columns) {
-      for (table::column_frame& frame : column.frames) frame.bytes = *next++;
-    }
-  }
-  return batches;
+std::optional<std::vector<table::column_statistics>> table_scan::statistics(u64 group) const {
+  check_group(group);
+  return query_.groups().statistics(group, query_.columns());
 }
 
 u64 table_scan::stored_bytes(u64 group) const {
   u64 bytes = 0;
-  for (const auto& records : groups_[group].records) {
-    for (const directory::entry& listed : records) bytes += listed.bytes;
-  }
+  for (const u32 column : query_.columns()) bytes += query_.groups().stored_bytes(group, column);
   return bytes;
 }
 
-/// Decoded. The directory does not say how long strings are, so earlier groups do.
+/// Decoded. The directory does not say how long strings and lists are, so earlier groups do.
 u64 table_scan::likely_bytes(u64 group) const {
   constexpr u64 bookkeeping_per_column = 1024;
-  const u64 rows = groups_[group].rows;
+  const u64 rows = query_.groups().rows_of(group).size();
   u64 bytes = bookkeeping_per_column;
   for (const table::field& own : info_.fields) {
     bytes += bookkeeping_per_column + rows * (own.type.value_bytes() + (own.nullable ? 1 : 0));
@@ -126,13 +77,14 @@ u64 table_scan::likely_bytes(u64 group) const {
 }
 
 void table_scan::note_size(u64 group, const table::record_batch& batch) {
+  if (batch.rows == 0) return;
   double text = 0;
   for (const table::column& own : batch.columns) {
-    text += static_cast<double>(own.offsets.size() + own.text.size());
+    text += static_cast<double>(bytes_of(own) - own.values.size() - own.validity.size());
   }
   const auto [per_row, per_byte] = text_per_row_and_byte_.value_or(std::pair(0.0, 0.0));
   text_per_row_and_byte_ = {
-      greater(per_row, text / static_cast<double>(greater<u64>(batch.rows, 1))),
+      greater(per_row, text / static_cast<double>(batch.rows)),
       greater(per_byte, text / static_cast<double>(greater<u64>(stored_bytes(group), 1)))};
 }
 
@@ -141,13 +93,18 @@ void table_scan::decode_ahead(u64 first_group, executor& on) {
   const bool on_host = on.memory() == memory_kind::host;
   const u64 most_bytes = on_host ? 256 << 20 : 1 << 30;
   const u64 batch_bytes = on_host ? 1 << 20 : 8 << 20;
+  const auto is_whole = [&](u64 group) {
+    const table::row_range own = query_.groups().rows_of(group);
+    return !query_.has_filter() && rows_.begin <= own.begin && own.end <= rows_.end;
+  };
   std::vector<u64> ends{first_group};  // Of the runs of groups that are decoded in one call.
   std::vector<u64> run_bytes;
   u64 decoded = 0;
-  for (u64 group = first_group, total = 0; group < groups_.size(); ++group) {
+  for (u64 group = first_group, total = 0; group < end_group_; ++group) {
     total += likely_bytes(group);
     if (total > most_bytes) break;
-    if (run_bytes.empty() || run_bytes.back() >= batch_bytes || decoded >= most_bytes / 16) {
+    if (run_bytes.empty() || !is_whole(group) || !is_whole(group - 1) ||
+        run_bytes.back() >= batch_bytes || decoded >= most_bytes / 16) {
       ends.push_back(group);
       run_bytes.push_back(0);
       decoded = 0;
@@ -169,8 +126,11 @@ void table_scan::decode_ahead(u64 first_group, executor& on) {
   const auto queue_run = [&](u64 run, executor& lane) -> std::function<void()> {
     std::function<std::vector<table::record_batch>()> results;
     unless_it_fails(lane, [&] {
-      results = queue_decompress(read_frames(ends[run], ends[run + 1] - ends[run], lane), lane,
-                                 decoding_);
+      if (is_whole(ends[run])) {
+        results = query_.queue_groups(ends[run], ends[run + 1] - ends[run], lane);
+      } else {
+        runs[run] = {query_.select(ends[run], rows_, lane)};
+      }
     });
     return [&, run, results] {
       if (results) unless_it_fails(lane, [&] { runs[run] = results(); });
@@ -188,32 +148,49 @@ void table_scan::decode_ahead(u64 first_group, executor& on) {
   }
 }
 
-std::optional<table::record_batch> table_scan::next(executor& on) {
-  if (next_group_ == groups_.size()) return std::nullopt;
+table::record_batch table_scan::next_group(executor& on) {
   const u64 group = next_group_;
   // What is ready is of no use to another device, or to a resource of the caller's.
   const bool has_lanes = on.lane_count() > 1;
   if (!ready_.empty() && (!has_lanes || ready_.begin()->second.device != on.device()))
     ready_.clear();
+  const auto has_fixed_size = [](const table::field& own) { return own.type.value_bytes() != 0; };
   const bool knows_sizes =
-      text_per_row_and_byte_ ||
-      std::ranges::none_of(info_.fields, [](const auto& own) { return own.type.has_text(); });
+      text_per_row_and_byte_ || std::ranges::all_of(info_.fields, has_fixed_size);
   if (group >= end_of_ahead_ && has_lanes && knows_sizes) decode_ahead(group, on);
   ++next_group_;
 
   table::record_batch batch;
   if (auto found = ready_.extract(group)) {
     batch = std::move(found.mapped().batch);
-    for (table::column& own : batch.columns) {
-      for (const held_bytes* buffer : buffers_of(own)) on.adopt(*buffer);
-    }
   } else {
-    const table::compressed_batch frames = std::move(read_frames(group, 1, on).front());
-    batch = within(concat(records_.name(), ": row group ", group),
-                   [&] { return decompress(frames, on, decoding_); });
+    batch = query_.select(group, rows_, on);
   }
+  adopt(batch, on);
   note_size(group, batch);
   return batch;
+}
+
+table::record_batch table_scan::next_listed(executor& on) {
+  const u64 count = lesser(indices_->size() - next_index_, most_indices_);
+  const u64 first = std::exchange(next_index_, next_index_ + count);
+  try {
+    return query_.take(std::span(*indices_).subspan(first, count), on);
+  } catch (const table::column_overflow&) {
+    if (count == 1) throw;
+    next_index_ = first;
+    most_indices_ = count / 2;
+    return {};
+  }
+}
+
+std::optional<table::record_batch> table_scan::next(executor& on) {
+  while (indices_ ? next_index_ < indices_->size() : next_group_ < end_group_) {
+    watch::check();
+    table::record_batch batch = indices_ ? next_listed(on) : next_group(on);
+    if (batch.rows != 0) return batch;
+  }
+  return std::nullopt;
 }
 
 }  // namespace warppack::io

@@ -69,6 +69,8 @@ wpk_catalog::wpk_catalog(const record_reader& records) : file_name_(records.name
   for (const directory::entry& listed : list_records(records)) {
     if (listed.kind == record_kind::metadata) metadata_.push_back(listed);
     if (listed.kind == record_kind::base) base_ = listed;
+    if (listed.kind == record_kind::statistics && open == record_kind::table)
+      items_.back().table.records.push_back(listed);
     if (listed.kind != gap_kind && !is_content(listed.kind)) continue;
     if (listed.kind == record_kind::frame && open == record_kind::array) {
       items_.back().array.frames.push_back(listed);

@@ -1,4 +1,4 @@
-// The writer's calls that compress, piece by piece.
+// The writer's calls that compress arrays, piece by piece.
 #include <mutex>
 
 #include "warppack/array/bound.hpp"
@@ -135,35 +135,6 @@ void wpk_writer::add_arrays(std::span<const array_source> arrays, executor& on) 
         own.described ? bytes_to_encode(*own.described, arrays[own.array].base != nullptr) : 0;
     return piece{host_bytes, [&](executor& lane) { code(own, lane); }, [&] { deliver(own); },
                  [&](executor& lane) { finish(own, lane); }};
-  });
-}
-
-void wpk_writer::add_rows(const table::record_batch& batch, executor& on,
-                          const table::encode_options& options, u64 group_rows) {
-  add_rows(std::span(&batch, 1), on, options, group_rows);
-}
-
-void wpk_writer::add_rows(std::span<const table::record_batch> batches, executor& on,
-                          const table::encode_options& options, u64 group_rows) {
-  if (group_rows == 0 || group_rows > max_group_rows) {
-    throw error(error_kind::usage, "a row group has from 1 to ", max_group_rows, " rows");
-  }
-  std::vector<std::pair<const table::record_batch*, u64>> groups;  // Each with its first row.
-  for (const table::record_batch& batch : batches) {
-    for (u64 first = 0; first < batch.rows; first += group_rows) groups.emplace_back(&batch, first);
-  }
-  convey(on, groups.size(), [&](u64 number) {
-    const auto [whole, first] = groups[number];
-    const table::record_batch group = slice(*whole, first, lesser(group_rows, whole->rows - first));
-    const auto packed = std::make_shared<table::compressed_batch>();
-    // Its frames, and a copy of its strings on the way to those.
-    return piece{2 * bytes_of(group),
-                 [&, group, packed](executor& lane) {
-                   *packed =
-                       copy_to(memory_kind::host,
-                               compress(copy_to(lane.memory(), group, lane), lane, options), lane);
-                 },
-                 [this, packed] { add_rows(*packed); }};
   });
 }
 

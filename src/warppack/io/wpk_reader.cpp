@@ -5,6 +5,7 @@
 
 #include "warppack/core/error.hpp"
 #include "warppack/pipeline/plan.hpp"
+#include "warppack/table/layout.hpp"
 
 namespace warppack::io {
 namespace {
@@ -282,11 +283,29 @@ void wpk_reader::end_rows() {
   report_own(concat("columns of ", current_.label, " are missing from row ", current_.first_row));
 }
 
-bool wpk_reader::read_column_record(const record_header& record, table::compressed_column& column) {
+table::column_frame wpk_reader::repeat_frame(const record_header& record,
+                                             std::span<const std::byte> body,
+                                             repeated_frame& place) {
+  if (body.size() != sizeof place || record.checksum_of(body) != record.body_checksum) {
+    throw error(error_kind::bad_data, "the record fails its checksum");
+  }
+  place = load_le<repeated_frame>(body.data());
+  const auto& kept = current_.dictionaries[record.column()];
+  if (const auto found = kept.find(place); found != kept.end()) return found->second;
+  throw error(error_kind::bad_data, "a column needs the dictionary of the row group from row ",
+              place.first_row, ", which is lost");
+}
+
+bool wpk_reader::read_column_record(const record_header& record, table::compressed_column& column,
+                                    std::vector<repeated_frame>& places) {
   const auto body = std::make_shared<std::vector<std::byte>>(record.body_bytes);
   if (read_frame_body(*body) != body->size()) return false;
   try {
-    column.frames.push_back(read_column_frame(record, {*body, body}));
+    repeated_frame place{record.first_row(), places.size()};
+    column.frames.push_back(record.frame_role() == repeated_frame::role
+                                ? repeat_frame(record, *body, place)
+                                : read_column_frame(record, {*body, body}));
+    places.push_back(place);
     return true;
   } catch (const error& failure) {
     report_own(concat("at byte ", records_.offset(), ", ", failure.what()), failure.kind());
@@ -297,12 +316,13 @@ bool wpk_reader::read_column_record(const record_header& record, table::compress
 std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
   const u64 offset = records_.offset();
   table::compressed_column column;
-  bool sound = read_column_record(first, column);
+  std::vector<repeated_frame> places;
+  bool sound = read_column_record(first, column, places);
   for (fetch_record();
        pending_ && pending_->kind == first.kind && pending_->array == first.array &&
        pending_->first_row() == first.first_row() && pending_->column() == first.column();
        fetch_record()) {
-    sound = read_column_record(*std::exchange(pending_, {}), column) && sound;
+    sound = read_column_record(*std::exchange(pending_, {}), column, places) && sound;
   }
 
   const std::shared_ptr<const table_info>& table = current_.table;
@@ -322,7 +342,13 @@ std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
   column.rows =
       is_due ? current_.group_rows : lesser(column.frames[0].described.elements(), max_group_rows);
   try {
-    check_column(column, column.rows, column.memory);
+    const table::layout layout = checked_layout(column, column.rows, column.memory);
+    current_.dictionaries.erase(first.column());
+    for (const table::layout* entries : dictionaries_in(layout)) {
+      for (u32 number = entries->frames.first; number < entries->frames.end; ++number) {
+        current_.dictionaries[first.column()].emplace(places[number], column.frames[number]);
+      }
+    }
   } catch (const error& failure) {
     report_own(concat("at byte ", offset, ", ", failure.what()));
     return std::nullopt;
@@ -332,7 +358,8 @@ std::optional<wpk_item> wpk_reader::read_column(const record_header& first) {
                   .schema = table,
                   .first_row = first.first_row(),
                   .column_number = first.column(),
-                  .column = std::move(column)};
+                  .column = std::move(column),
+                  .frame_places = std::move(places)};
 }
 
 }  // namespace warppack::io

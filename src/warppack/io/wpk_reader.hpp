@@ -35,6 +35,8 @@ struct wpk_item {
   u64 first_row = 0;
   u32 column_number = 0;
   std::optional<table::compressed_column> column = {};  ///< In host memory of its own.
+  /// For each of its frames, where that is stored.
+  std::vector<repeated_frame> frame_places = {};
 };
 
 /// Reads a .wpk file from front to back, so it may be a pipe. It checks everything but the tiles.
@@ -76,6 +78,8 @@ class wpk_reader {
     u64 first_row = 0;
     u64 group_rows = 0;
     u64 columns_due = 0;  ///< In the current row group.
+    /// The frames of each column's last dictionaries, which the next row group may repeat.
+    std::map<u32, std::map<repeated_frame, table::column_frame>> dictionaries = {};
   };
 
   void fetch_record();
@@ -95,7 +99,10 @@ class wpk_reader {
   void start_rows(const record_header& record);
   void end_rows();
   std::optional<wpk_item> read_column(const record_header& first);
-  bool read_column_record(const record_header& record, table::compressed_column& column);
+  bool read_column_record(const record_header& record, table::compressed_column& column,
+                          std::vector<repeated_frame>& places);
+  table::column_frame repeat_frame(const record_header& record, std::span<const std::byte> body,
+                                   repeated_frame& place);
   void require_found() const;
   void report(const std::string& damage, bool matters, error_kind kind = error_kind::bad_data);
   void report_own(const std::string& damage, error_kind kind = error_kind::bad_data);

@@ -58,7 +58,8 @@ bool is_content(record_kind kind) {
 bool is_known(record_kind kind) {
   return is_content(kind) || kind == record_kind::seal || kind == record_kind::sums ||
          kind == record_kind::directory || kind == record_kind::more ||
-         kind == record_kind::metadata || kind == record_kind::base;
+         kind == record_kind::metadata || kind == record_kind::base ||
+         kind == record_kind::statistics;
 }
 
 void require_known_or_optional(record_kind kind) {

@@ -22,17 +22,18 @@ inline constexpr u32 max_name_bytes = 4096;
 inline constexpr u32 max_metadata_bytes = 16 << 20;
 
 enum class record_kind : u32 {
-  array = 0x59525241,      // "ARRY"
-  frame = 0x4d415246,      // "FRAM"
-  table = 0x4c424154,      // "TABL"
-  rows = 0x53574f52,       // "ROWS"
-  column = 0x4d4c4f43,     // "COLM"
-  seal = 0x4c414553,       // "SEAL"
-  sums = 0x534d5553,       // "SUMS"
-  directory = 0x53524944,  // "DIRS"
-  more = 0x45524f4d,       // "MORE"
-  metadata = 0x6174656d,   // "meta"
-  base = 0x65736162,       // "base"
+  array = 0x59525241,       // "ARRY"
+  frame = 0x4d415246,       // "FRAM"
+  table = 0x4c424154,       // "TABL"
+  rows = 0x53574f52,        // "ROWS"
+  column = 0x4d4c4f43,      // "COLM"
+  seal = 0x4c414553,        // "SEAL"
+  sums = 0x534d5553,        // "SUMS"
+  directory = 0x53524944,   // "DIRS"
+  more = 0x45524f4d,        // "MORE"
+  metadata = 0x6174656d,    // "meta"
+  base = 0x65736162,        // "base"
+  statistics = 0x74617473,  // "stat"
 };
 
 /// Whether it is a part of an array or a table.

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "warppack/io/wpk_records.hpp"
-#include "warppack/table/column.hpp"
+#include "warppack/table/statistics.hpp"
 
 namespace warppack::io {
 
 /// As many as a frame in a file holds of the widest dtype.
 inline constexpr u64 max_group_rows = max_frame_values_bytes / 8;
 inline constexpr u64 default_group_rows = 1 << 20;
+
+/// Throws a usage error unless a row group can have so many.
+void check_group_rows(u64 rows);
 
 struct table_info {
   std::string name;
@@ -29,6 +32,21 @@ struct table_info {
   static std::string name_in(std::span<const std::byte> body);
 
   bool operator==(const table_info&) const = default;
+};
+
+/// The body of a `stat` record, and the reverse for some of a row group's columns.
+std::vector<std::byte> serialize_statistics(std::span<const table::column_statistics> columns);
+std::vector<table::column_statistics> parse_statistics(std::span<const std::byte> body, u64 rows,
+                                                       std::span<const u32> columns);
+
+/// The body of a `COLM` record that stands for a frame of the same column in an earlier row group.
+struct repeated_frame {
+  static constexpr u64 role = 128;
+
+  u64 first_row;  ///< Of that group.
+  u64 number;     ///< Among the column's frames there.
+
+  auto operator<=>(const repeated_frame&) const = default;
 };
 
 /// Throws for a role that needs a newer warppack.

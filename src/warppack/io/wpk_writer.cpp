@@ -60,6 +60,7 @@ void wpk_writer::begin_item(const std::string& name) {
   if (had(name)) {
     throw error(error_kind::usage, file_->name(), ": it has ", quote(name), " already");
   }
+  add_waiting_rows();
   end_array();
   has_item_ = true;
 }
@@ -98,47 +99,8 @@ void wpk_writer::add_frame_start(const descriptor& described, std::span<const st
   tiles_ += described.tile_count();
 }
 
-void wpk_writer::begin_table(const table_info& info) {
-  begin_item(info.name);
-  write_record({.kind = record_kind::table, .array = arrays_}, info.serialize());
-  table_ = info;
-  ++arrays_;
-  rows_ = 0;
-}
-
-void wpk_writer::check_rows(const table::compressed_batch& batch) const {
-  if (!table_ || table_info::of("", batch).fields != table_->fields) {
-    throw error(error_kind::usage, "rows must follow their table, and have its fields");
-  }
-  if (batch.rows > max_group_rows) {
-    throw error(error_kind::usage, "a row group has at most ", max_group_rows, " rows");
-  }
-  for (const table::compressed_column& own : batch.columns) {
-    check_column(own, batch.rows, table::memory_kind::host);
-    for (const table::column_frame& frame : own.frames) {
-      if (frame.described.uncompressed_size() > max_frame_values_bytes) {
-        throw error(error_kind::usage, "the ", to_string(frame.role), " of column ",
-                    quote(own.field.name), " pass the 64 MiB that a frame in a file holds");
-      }
-    }
-  }
-}
-
-void wpk_writer::add_rows(const table::compressed_batch& batch) {
-  check_rows(batch);
-  if (batch.rows == 0) return;
-  write_record({record_kind::rows, 0, arrays_ - 1, static_cast<u32>(batch.rows), rows_}, {});
-  for (u32 column = 0; column < batch.columns.size(); ++column) {
-    for (const table::column_frame& frame : batch.columns[column].frames) {
-      write_record(
-          {record_kind::column, 0, arrays_ - 1, column, rows_, static_cast<u64>(frame.role)},
-          frame.bytes.span(), &frame.described);
-    }
-  }
-  rows_ += batch.rows;
-}
-
 void wpk_writer::finish() {
+  add_waiting_rows();
   end_array();
   // An appended directory must not reach the disk before what it lists.
   if (section_offset_ != 0) file_->sync();

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "warppack/array/descriptor.hpp"
 #include "warppack/io/base_reader.hpp"
 #include "warppack/io/record_reader.hpp"
 #include "warppack/io/wpk_tables.hpp"
+#include "warppack/table/row_queue.hpp"
 #include "warppack/table/table.hpp"
 
 namespace warppack::io {
@@ -70,19 +72,36 @@ class wpk_writer {
 
   void begin_table(const table_info& info);
   /// Adds one row group to the current table. The batch is in host memory, has the table's fields,
-  /// and has at most `max_group_rows` rows.
-  void add_rows(const table::compressed_batch& batch);
-  /// Compresses a batch, in the host's or the executor's memory, as row groups of `group_rows`
-  /// rows, and adds them.
+  /// and has at most `max_group_rows` rows. `statistics` are none, or those of its values.
+  void add_rows(const table::compressed_batch& batch,
+                std::span<const table::column_statistics> statistics = {});
+  /// Compresses batches, in the host's or the executor's memory, as row groups of `group_rows`
+  /// rows, and adds them. A call with few rows only copies them, to be joined with the next one's.
+  /// Faults in their values then show in a later call.
   void add_rows(const table::record_batch& batch, executor& on,
                 const table::encode_options& options = {}, u64 group_rows = default_group_rows);
   void add_rows(std::span<const table::record_batch> batches, executor& on,
                 const table::encode_options& options = {}, u64 group_rows = default_group_rows);
+  /// The same for groups that are formed already.
+  void add_groups(std::span<const table::group_parts> groups, executor& on,
+                  const table::encode_options& options);
 
   /// Writes the directory. Without it, readers take the file to be cut.
   void finish();
 
  private:
+  struct waiting_rows {
+    table::row_queue queue;
+    table::encode_options options;
+    u32 threads;
+  };
+
+  /// A column's dictionary in the last row group, and where it is stored.
+  struct stored_dictionary {
+    std::vector<std::vector<std::byte>> frames;
+    repeated_frame first;
+  };
+
   wpk_writer(output_file& file, const record_reader& earlier);
 
   /// Of a frame with checksums, `start` may be only what comes before its tiles. The rest is left
@@ -91,7 +110,14 @@ class wpk_writer {
                        u64 frame_bytes);
   void begin_item(const std::string& name);
   void end_array();
-  void check_rows(const table::compressed_batch& batch) const;
+  template <class Column>
+  void check_fields(const table::batch_of<Column>& batch) const {
+    if (!table_ || !std::ranges::equal(batch.columns, table_->fields, {}, &Column::field)) {
+      throw error(error_kind::usage, "rows must follow their table, and have its fields");
+    }
+  }
+  void add_waiting_rows();
+  void add_column(const table::compressed_column& column, u32 number);
   /// `described` is the body's descriptor, if it is a frame. Zeros follow the body up to
   /// `body_bytes`.
   void write_record(record_header record, std::span<const std::byte> body,
@@ -101,6 +127,8 @@ class wpk_writer {
   directory directory_;
   array_info current_;
   std::optional<table_info> table_;  ///< In the place of `current_`.
+  std::optional<waiting_rows> waiting_;
+  std::map<std::pair<u32, u32>, stored_dictionary> dictionaries_;  ///< By column and order in it.
   std::unordered_set<std::string> earlier_names_;
   std::string base_name_;   ///< Until it is written.
   u64 section_offset_ = 0;  ///< Of an append.

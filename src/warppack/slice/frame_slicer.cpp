@@ -84,7 +84,7 @@ status frame_slicer::take(std::span<const std::byte> frame, std::span<std::byte>
     const held_bytes placed = on.place(std::as_bytes(std::span(origins)));
     const std::span there(reinterpret_cast<const coordinate*>(placed.data()), origins.size());
     outcome = on.try_gather(described_, frame, windows::at(there, described_.tile()),
-                            decoded.span().first(tiles.size() * tile_bytes));
+                            {decoded.span().first(tiles.size() * tile_bytes)});
     const auto end = std::ranges::upper_bound(cuts_, tiles.back(), {}, &tile_cut::tile);
     copy_out({std::exchange(first_cut, end), end}, decoded.data(), result, on);
   }
@@ -110,7 +110,7 @@ status frame_slicer::take_region(std::span<const std::byte> frame, std::span<std
   if (part.extents == described_.extents() && !described_.nullable()) {
     return on.try_decode({described_, frame, {values}});
   }
-  return on.try_gather(described_, frame, windows::region(part.start, part.extents), values);
+  return on.try_gather(described_, frame, windows::region(part.start, part.extents), {values});
 }
 
 std::vector<coordinate> frame_slicer::origins_of(std::span<const u64> tiles) const {

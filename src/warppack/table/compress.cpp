@@ -1,197 +1,235 @@
-#include <algorithm>
+#include <unordered_set>
 
-#include "warppack/core/error.hpp"
-#include "warppack/table/strings.hpp"
+#include "warppack/table/dictionary.hpp"
+#include "warppack/table/layout.hpp"
 #include "warppack/table/table.hpp"
 
 namespace warppack::table {
 namespace {
 
 /// Within what a frame in a file may hold.
-constexpr u64 text_piece_bytes = 32 << 20;
+constexpr u64 piece_bytes = 32 << 20;
 
-/// Entries are numbered in the order in which they first occur.
-struct dictionary {
-  held<i32> codes;
-  held<i32> entry_rows;
+/// A flat array that becomes a run of frames.
+struct run_input {
+  frame_role role;
+  dtype type;
+  held_bytes values;
+  held_bytes validity = {};
 };
 
-/// Nothing if over half of the rows are distinct.
-std::optional<dictionary> find_dictionary(const steps::string_rows& rows, const held<u32>& lengths,
-                                          executor& on) {
-  // Five rounds are usual. The limit is for strings that were made to collide.
-  constexpr u32 most_rounds = 16;
-  const u64 count = lengths.size();
-  if (count >> 31 != 0) return std::nullopt;
-  const auto slots = on.allocate<u64>(count);
-  const auto scratch = on.allocate<u32>(count);
-  const auto leaders = on.allocate<u32>(count);
-  on.fill(leaders.data(), 0xff, count * sizeof(u32));
-  steps::leader_search search{rows,         lengths.data(), static_cast<u32>(count), 0,
-                              slots.data(), scratch.data(), leaders.data()};
-  u64 entries = 0;
-  for (u32 open = 1; open != 0; ++search.round) {
-    on.fill(slots.data(), 0, count * sizeof(u64));
-    on.run(steps::claim_slots{search}, count);
-    const u64 counts = on.count(steps::follow_leaders{search}, count);
-    entries += counts >> 32;
-    open = static_cast<u32>(counts);
-    if (2 * entries > count || search.round == most_rounds) return std::nullopt;
-  }
-
-  on.run(steps::mark_leaders{leaders.data(), scratch.data()}, count);
-  const string_places ranks(scratch, sizeof(i32), on);
-  dictionary found{on.allocate<i32>(count), on.allocate<i32>(entries)};
-  on.run(steps::assign_codes{leaders.data(), reinterpret_cast<const i32*>(ranks.offsets.data()),
-                             found.codes.data(), found.entry_rows.data()},
-         count);
-  return found;
-}
-
+/// Appends a column's frames in the order that `layout_of` reads them.
 class column_encoder {
  public:
-  column_encoder(const column& source, executor& on, const encode_options& options)
-      : source_(&source), on_(&on), options_(&options) {}
+  column_encoder(executor& on, const encode_options& options, dictionary_cache* cache)
+      : on_(&on), options_(&options), cache_(cache) {}
 
-  std::vector<column_frame> encode() && {
-    const column_type& type = source_->field.type;
-    if (type.codes) {
-      add_given_dictionary();
-    } else if (type.has_text()) {
-      add_strings();
-    } else if (type.words > 1) {
-      add_words();
-    } else {
-      add_rows(frame_role::values, type.storage, source_->values);
-    }
+  std::vector<column_frame> encode(const column& whole) && {
+    const auto given = options_->pipelines.find(whole.field.name);
+    line_ = given == options_->pipelines.end() ? options_->preset : given->second;
+    is_list_ = whole.field.type.is_list();
+    add_rows(whole, frame_role::lengths, /*is_top=*/true);
     return std::move(frames_);
   }
 
  private:
-  struct measured {
-    steps::string_rows rows;
-    held<u32> lengths;
-    string_places places;
+  struct null_survey {
+    u64 nulls = 0;
+    bool come_in_runs = false;
   };
 
-  void add(frame_role role, dtype type, array_input input, compress_options coding) {
+  null_survey survey(const held_bytes& validity) const {
+    if (validity.empty()) return {};
+    const auto weigh = [&](bool as_changes) {
+      return on_->count(steps::weigh_nulls{{validity.data()}, validity.size(), as_changes},
+                        ceil_div<u64>(validity.size(), steps::weigh_nulls::grain));
+    };
+    const u64 as_bits = weigh(false);
+    return {as_bits >> 32, as_bits >> 32 != 0 && weigh(true) < as_bits};
+  }
+
+  void add_frame(frame_role role, dtype type, array_input input, compress_options coding) {
     coding.checksums = options_->checksums;
-    coding.nullable = !input.validity.empty();
     const descriptor described(type, {input.values.size() / size_of(type)}, coding);
     frames_.push_back({role, described, on_->encode(described, input)});
   }
 
-  void add_rows(frame_role role, dtype type, const held_bytes& values) {
-    const auto own = options_->pipelines.find(source_->field.name);
-    add(role, type, {values.span(), (frames_.empty() ? source_->validity : held_bytes{}).span()},
-        {.pipeline = own == options_->pipelines.end() ? options_->preset : own->second,
-         .column = true});
+  /// Only the column's own rows must line up with other columns', and may have to be light.
+  compress_options coding_of(const run_input& run, bool is_top) const {
+    const bool is_nested = run.role == frame_role::presence || (is_top && is_list_);
+    const bool is_given = is_top ? !is_nested : run.role == frame_role::values && !in_entries_;
+    const std::string& line = is_given ? line_ : options_->preset;
+    if (line == "auto" && !(is_top && options_->light)) {
+      return {.pipeline = line, .tile = {column_tile_rows}};
+    }
+    return {.pipeline = line, .column = is_top || line == "small" || !is_float(run.type)};
   }
 
-  void add_words() {
-    const u32 words = source_->field.type.words;
-    const auto plane = on_->allocate<u64>(source_->rows);
-    const auto* values = reinterpret_cast<const u64*>(source_->values.data());
-    for (u32 word = 0; word < words; ++word) {
-      if (!plane.empty()) {
-        on_->run(steps::take_word{values + word, words, validity_of(*source_), plane.data()},
-                 plane.size());
+  void add_run(const run_input& run, bool is_top) {
+    const null_survey found = survey(run.validity);
+    compress_options coding = coding_of(run, is_top);
+    coding.nullable = found.nulls != 0;
+    coding.nulls_in_runs = found.come_in_runs;
+    const u32 width = size_of(run.type);
+    const u64 count = run.values.size() / width;
+    const u64 each = is_top ? max_batch_rows : piece_bytes / width;
+    for (u64 first = 0; first == 0 || first < count; first += each) {
+      const u64 part = lesser(each, count - first);
+      array_input input{run.values.span().subspan(first * width, part * width)};
+      if (coding.nullable) input.validity = run.validity.span().subspan(first, part);
+      add_frame(first == 0 ? run.role : frame_role::more, run.type, input, coding);
+    }
+  }
+
+  void add_text(const held_bytes& text) {
+    for (u64 at = 0; at < text.size(); at += piece_bytes) {
+      add_frame(frame_role::text, dtype::u8,
+                {text.span().subspan(at, lesser(piece_bytes, text.size() - at))},
+                {.pipeline = options_->preset});
+    }
+  }
+
+  /// `counts` is the role that the lengths of strings have here.
+  void add_rows(const column& own, frame_role counts = frame_role::lengths, bool is_top = false) {
+    const column_type& type = own.field.type;
+    if (type.codes) {
+      add_given_dictionary(own, is_top);
+    } else if (type.has_row_offsets()) {
+      add_spans(own, counts, is_top);
+    } else if (type.has_fixed_parts()) {
+      add_present_rows(own, is_top);
+    } else {
+      add_words(own, is_top);
+    }
+  }
+
+  void add_words(const column& own, bool is_top) {
+    const column_type& type = own.field.type;
+    if (type.words == 1)
+      return add_run({frame_role::values, type.storage, own.values, own.validity}, is_top);
+    const u32 width = size_of(type.storage);
+    const held<std::byte> plane = on_->allocate_bytes(own.rows * width);
+    for (u64 word = 0; word < type.words; ++word) {
+      if (own.rows != 0) {
+        on_->run(steps::copy_words{own.values.data() + word * width, type.words, plane.data(), 1,
+                                   width, validity_of(own.validity)},
+                 own.rows);
       }
-      add_rows(frame_role::values, dtype::i64, plane);
+      add_run({frame_role::values, type.storage, plane, word == 0 ? own.validity : held_bytes{}},
+              is_top);
     }
   }
 
-  measured measure(const steps::string_rows& rows, u64 count) const {
-    const auto lengths = on_->allocate<u32>(count);
-    if (on_->count(steps::measure_strings{rows, lengths.data()}, count) != 0) {
-      throw error(error_kind::bad_data,
-                  "offsets go backwards, pass the end of the text, or are 4 GiB apart");
-    }
-    return {rows, lengths, string_places(lengths, sizeof(u64), *on_)};
-  }
-
-  void add_text(const measured& strings) {
-    const held_bytes text = strings.places.gather(strings.rows, *on_);
-    for (u64 at = 0; at < text.size(); at += text_piece_bytes) {
-      add(frame_role::text, dtype::u8,
-          {text.span().subspan(at, lesser(text_piece_bytes, text.size() - at))},
-          {.pipeline = options_->preset});
-    }
-  }
-
-  void add_dictionary(dtype code_type, const held_bytes& codes, const measured& entries) {
-    add_rows(frame_role::codes, code_type, codes);
-    add(frame_role::entry_lengths, dtype::u32, {std::as_bytes(entries.lengths.span())},
-        {.pipeline = options_->preset, .column = true});
-    add_text(entries);
-  }
-
-  void add_given_dictionary() {
-    const dtype code_type = source_->field.type.codes.value();
-    const steps::string_list list = list_of(*source_);
-    const measured entries = measure({list}, list.count);
-    measure_codes(*source_, nullptr, *on_);
-    add_dictionary(code_type, source_->values, entries);
-  }
-
-  void add_strings() {
-    const measured all = measure({list_of(*source_), {}, validity_of(*source_)}, source_->rows);
-    if (options_->find_dictionaries && all.places.text_bytes != 0 && add_found_dictionary(all)) {
+  void add_given_dictionary(const column& own, bool is_top) {
+    const column entries = entries_of(own);
+    check_codes(codes_of(own), entries.rows, *on_);
+    add_run({frame_role::codes, own.field.type.codes.value(), own.values, own.validity}, is_top);
+    if (const auto known = cache_ != nullptr ? cache_->find(entries) : std::nullopt) {
+      frames_.insert(frames_.end(), known->begin(), known->end());
       return;
     }
-    add_rows(frame_role::lengths, dtype::u32, all.lengths);
-    add_text(all);
+    const auto first = std::ssize(frames_);
+    add_entries(entries, own.field.type);
+    if (cache_ != nullptr) cache_->add(entries, {frames_.begin() + first, frames_.end()});
+  }
+
+  void add_entries(const column& entries, const column_type& of) {
+    const bool was_in_entries = std::exchange(in_entries_, true);
+    add_rows(entries, of.has_text() ? frame_role::entry_lengths : frame_role::lengths);
+    in_entries_ = was_in_entries;
+  }
+
+  void add_spans(const column& given, frame_role counts, bool is_top) {
+    const column own = trim(given, *on_);
+    const steps::string_rows rows = spans_of(own);
+    const held_bytes lengths = measure(rows, own.rows, *on_);
+    const bool is_text = own.field.type.has_text();
+    if (is_text && counts == frame_role::lengths && add_found_dictionary(own, lengths, is_top))
+      return;
+    add_run({counts, dtype::u32, lengths, own.validity}, is_top);
+
+    // Only nulls can have bytes or elements that must be left out.
+    std::optional<row_places> places;
+    if (!own.validity.empty()) places.emplace(lengths, sizeof(u64), *on_);
+    if (!places || places->total == rows.list.text_bytes) {
+      is_text ? add_text(own.text) : add_rows(own.children[0]);
+    } else if (is_text) {
+      add_text(places->copy_text(rows, *on_));
+    } else {
+      add_rows(take(own.children[0], places->list_elements(rows, *on_), *on_));
+    }
   }
 
   /// Only if it halves the size, since matching would find some of the repeats too.
-  bool add_found_dictionary(const measured& all) {
-    const auto found = find_dictionary(all.rows, all.lengths, *on_);
-    if (!found) return false;
-    const held_bytes picks = found->entry_rows;
-    const measured entries =
-        measure({all.rows.list, {picks.data(), sizeof(i32)}}, found->entry_rows.size());
+  bool add_found_dictionary(const column& own, const held_bytes& lengths, bool is_top) {
+    if (!options_->find_dictionaries || own.text.empty()) return false;
+    const auto found = find_distinct(spans_of(own), lengths, own.rows / 2, *on_);
+    if (!found || found->entry_rows.count() == 0) return false;
+    const column entries = take(own, found->entry_rows, *on_);
     // A length is taken to cost a byte.
-    const auto size = [](const measured& own) { return own.places.text_bytes + own.places.count; };
-    const u64 code_bytes = source_->rows * bit_length(entries.places.count - 1) / 8;
-    if (2 * (size(entries) + code_bytes) > size(all)) return false;
-    add_dictionary(dtype::i32, found->codes, entries);
+    const auto size = [](const column& strings) { return strings.text.size() + strings.rows; };
+    const u64 code_bytes = own.rows * bit_length(entries.rows - 1) / 8;
+    if (2 * (size(entries) + code_bytes) > size(own)) return false;
+    add_run({frame_role::codes, dtype::i32, found->codes, own.validity}, is_top);
+    add_entries(entries, own.field.type);
     return true;
   }
 
-  const column* source_;
+  /// What lies under a null is not stored at all.
+  void add_present_rows(const column& own, bool is_top) {
+    column present = own;
+    const held<std::byte> presence = on_->allocate_bytes(own.rows);
+    on_->fill(presence.data(), 1, own.rows);
+    if (survey(own.validity).nulls != 0) {
+      on_->run(steps::combine_masks{presence.data(), own.validity.data(), true}, own.rows);
+      present = take(own, flagged_rows(rank_flags(presence, 1, *on_), *on_), *on_);
+    }
+    add_run({frame_role::presence, dtype::boolean, presence}, is_top);
+    if (own.field.type.kind == logical_type::fixed_binary) add_rows(as_strings(present, *on_));
+    for (const column& child : present.children) add_rows(child);
+  }
+
   executor* on_;
   const encode_options* options_;
+  dictionary_cache* cache_;
+  std::string line_;  ///< For a flat column's rows, or the values in a nested one.
+  bool is_list_ = false;
+  bool in_entries_ = false;
   std::vector<column_frame> frames_;
 };
+
+}  // namespace
 
 void check_options(const encode_options& options, const record_batch& batch) {
   if (options.preset != "fast" && options.preset != "auto" && options.preset != "small") {
     throw error(error_kind::usage, quote(options.preset),
                 " is not a preset; they are fast, auto and small");
   }
-  for (const auto& given : options.pipelines) {
-    if (std::ranges::none_of(batch.columns,
-                             [&](const column& own) { return own.field.name == given.first; })) {
-      throw error(error_kind::usage, "a pipeline is given for ", quote(given.first),
+  if (options.pipelines.empty()) return;
+  std::unordered_set<std::string_view> names;
+  for (const column& own : batch.columns) names.insert(own.field.name);
+  for (const auto& [name, line] : options.pipelines) {
+    if (!names.contains(name)) {
+      throw error(error_kind::usage, "a pipeline is given for ", quote(name),
                   ", but no column has that name");
     }
   }
 }
 
-}  // namespace
-
-compressed_batch compress(const record_batch& batch, executor& on, const encode_options& options) {
+compressed_batch compress(const record_batch& batch, executor& on, const encode_options& options,
+                          dictionary_cache* cache) {
   check_options(options, batch);
-  for (const column& own : batch.columns) check_column(own, batch.rows, on.memory());
   compressed_batch result{batch.rows, {}, batch.metadata};
   for (const column& own : batch.columns) {
-    try {
-      result.columns.push_back(
-          {own.field, own.rows, own.memory, column_encoder(own, on, options).encode()});
-    } catch (const error& failure) {
-      throw error(failure.kind(), "column ", quote(own.field.name), ": ", failure.what());
-    }
+    check_column(own, batch.rows, on.memory());
+    result.columns.push_back({own.field, own.rows, own.memory});
   }
+  for_each_column(batch.columns.size(), on, [&](u64 index) {
+    const column& own = batch.columns[index];
+    within_column(own.field, [&] {
+      result.columns[index].frames = column_encoder(on, options, cache).encode(own);
+    });
+  });
   return result;
 }
 

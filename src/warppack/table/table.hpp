@@ -16,16 +16,27 @@ struct encode_options {
   bool checksums = true;
   /// Whether strings that repeat enough are stored as a dictionary.
   bool find_dictionaries = true;
+  /// Whether `auto` keeps a column's rows to the light codecs, so that a `column_reader` can read
+  /// them. If not, it is as for any flat array, and most tables are a tenth smaller.
+  bool light = true;
+
+  bool operator==(const encode_options&) const = default;
 };
 
 struct decode_options {
-  /// Strings that were stored as a dictionary stay one, and their type gets i32 codes.
+  /// A column of strings that were stored as a dictionary stays one, and its type gets i32 codes.
   bool keep_dictionaries = false;
 };
 
-/// The batch and the result are in the executor's memory.
+/// Throws a usage error unless they suit a batch with such columns.
+void check_options(const encode_options& options, const record_batch& batch);
+
+class dictionary_cache;
+
+/// The batch and the result are in the executor's memory. With a `cache`, a dictionary that
+/// batches share is compressed once.
 compressed_batch compress(const record_batch& batch, executor& on,
-                          const encode_options& options = {});
+                          const encode_options& options = {}, dictionary_cache* cache = nullptr);
 
 /// Decodes all frames in one call. What lies under a null comes back as zero or an empty string.
 record_batch decompress(const compressed_batch& batch, executor& on,

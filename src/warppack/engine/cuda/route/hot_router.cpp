@@ -3,6 +3,7 @@
 
 #include "warppack/engine/cuda/coders/layouts.hpp"
 #include "warppack/engine/cuda/route/router.hpp"
+#include "warppack/engine/cuda/route/traits.hpp"
 
 namespace warppack::engine::cuda {
 namespace {
