@@ -109,6 +109,16 @@ def test_the_guide_to_converting(tmp_path, monkeypatch):
     }
 
 
+def test_the_guide_to_queries(tmp_path, monkeypatch):
+    for package in ("duckdb", "polars", "pyarrow"):
+        pytest.importorskip(package)
+    monkeypatch.chdir(tmp_path)
+    scope = run_snippets("queries.md")
+    assert scope["far"].rows() == [(2,)]
+    assert scope["totals"] == [("Lima", 12.0), ("Oslo", 8.25)]
+    assert scope["longest"] == [(8.25,)]
+
+
 def test_the_guide_to_pytorch(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch")
     pytest.importorskip("transformers")

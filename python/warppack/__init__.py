@@ -5,6 +5,7 @@ from warppack._calls import compress, decompress, decompress_many
 from warppack._files import load, load_each, save
 from warppack._frame import Frame
 from warppack._lazy import File, LazyArray, open
+from warppack._polars import scan_polars
 from warppack._tables import Batch, Scan, scan, take, write_table
 from warppack._views import DeviceArray, why_no_gpu
 from warppack.errors import DataError, DeviceError, Error, FileError, UnsupportedError, UsageError
@@ -31,7 +32,8 @@ __all__ = [
     "open",
     "save",
     "scan",
-    "why_no_gpu",
+    "scan_polars",
     "take",
+    "why_no_gpu",
     "write_table",
 ]
