@@ -88,6 +88,8 @@ class Layout:
             raise DataError(f"{self._name}: it is empty, so it holds no table")
 
         title = sample[: self._count_title(sample) if given.skip is None else 0]
+        if given.skip is None:
+            title += self._title_as_wide_as_the_table(sample[len(title) :])
         first, *rest = sample[len(title) :]
         has_header = self._has_header(first, rest) if given.header is None else given.header
         is_doubtful = not has_header or (dialect.has_spaces and not stands_out(first, rest))
@@ -99,7 +101,7 @@ class Layout:
             )
         if title:
             more = f" and {counted(len(title) - 1, 'more line')}" if title[1:] else ""
-            report.warn(f"left out a title, {shown(title[0])}{more}; --skip 0 keeps it")
+            report.warn(f"left out a title, {shown(title[0])}{more}; see --skip")
         if not has_header and given.header is None:
             report.warn(f"{shown(first)} is taken for a row; if it has the names, give --header")
 
@@ -140,6 +142,30 @@ class Layout:
                 return len(list(itertools.takewhile(is_sentence, sample[:count])))
         return count
 
+    def _title_as_wide_as_the_table(self, sample: Sequence[Record]) -> Sequence[Record]:
+        """It shows by a header below it, which would make text of every column."""
+        for count, header in enumerate(sample[1:6], 1):
+            words = [own or "" for own in header.cells[: header.used_width()]]
+            if not all(
+                re.match(r"\s*[^\W\d]+(\W|$)", own) and kind_of(own) == "text" for own in words
+            ):
+                continue
+            columns = columns_under(header, sample[count + 1 :])
+            kinds = ([own for own in map(kind_of, below) if own] for _, below in columns)
+            if header.cells == sample[0].cells or not any(
+                own[1:] and "text" not in own for own in kinds
+            ):
+                continue
+            if any(map(has_values, sample[1:count])):
+                break
+            if header.line > sample[count - 1].line + 1:
+                return sample[:count]
+            raise UsageError(
+                f"{self._name}: {shown(header)} may be the header or a row; give --skip "
+                f"{header.line - 1} if it is the header, or else --skip {sample[0].line - 1}"
+            )
+        return []
+
     def _has_header(self, first: Record, rows: Sequence[Record]) -> bool:
         if stands_out(first, rows):
             return True
@@ -165,7 +191,7 @@ class Layout:
     def _refuse_ragged(self, record: Record, records: Iterator[Record]) -> DataError:
         width = len(self.names)
         after = [own for own in itertools.islice(records, 20) if not own.is_empty()]
-        if len(after) < 10 and all(own.used_width() != width for own in after):
+        if len(after) < 10 and all(own.used_width() < width for own in (record, *after)):
             advice = (
                 f"if it is a footer, give --footer {1 + len(after) + (self._given.footer or 0)}"
             )
