@@ -11,6 +11,7 @@ import sys
 import termios
 import time
 from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,13 @@ TABLE = pa.table(
         "open": [True, False, None, True],
         "day": [date(2024, 2, 1), None, date(1, 1, 1), date(9999, 12, 31)],
         "at": pa.array([0, 1, None, 2**50], pa.timestamp("us", "UTC")),
+    }
+)
+NESTED = pa.table(
+    {
+        "tags": [["a", None], [], None],
+        "point": [{"x": 1.5, "y": b"\xff"}, None, {"x": None, "y": b""}],
+        "amount": [Decimal("1.50"), None, Decimal("-2.25")],
     }
 )
 PROGRAM = [sys.executable, "-m", "warppack"]
@@ -72,7 +80,7 @@ def read_with_its_library(path):
     return (pa.ipc.open_stream if path.endswith("s") else pa.ipc.open_file)(path).read_all()
 
 
-@pytest.mark.parametrize("table", [TABLE, TABLE[:0]], ids=["flat", "empty"])
+@pytest.mark.parametrize("table", [TABLE, TABLE[:0], NESTED], ids=["flat", "empty", "nested"])
 @pytest.mark.parametrize("path", ["b.parquet", "b.arrow", "b.feather", "b.arrows", "b.vortex"])
 def test_a_table_goes_there_and_back(convert, path, table):
     if path.endswith(".vortex"):
@@ -127,7 +135,7 @@ def test_real_parquet_files(convert, real_files):
 
 
 def test_metadata_names_and_presets(convert):
-    table = pa.table({"x": np.arange(30_000) ** 2 % 1001}, metadata={"unit": "m"})
+    table = pa.table({"x": np.arange(100_000) ** 2 % 1001}, metadata={"unit": "m"})
     pq.write_table(table, "b.parquet")
     convert("b.parquet b.wpk --name squares --preset small")
     warppack.write_table("c.wpk", pq.read_table("b.parquet"), name="squares", preset="small")
