@@ -17,8 +17,7 @@ from warppack.errors import DataError
 
 def read_wpk(path: Path, name: str | None) -> Source:
     table = scan(path, name=name)
-    schema = pa.RecordBatchReader.from_stream(table).schema
-    return Source(schema, map(pa.record_batch, table), table.rows)
+    return Source(table.schema, map(pa.record_batch, table), table.rows)
 
 
 def int96_unit(file: pq.ParquetFile) -> str:
