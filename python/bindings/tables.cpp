@@ -178,7 +178,9 @@ struct placed_scan {
   std::unique_ptr<executor> worker;
 
   placed_scan(io::table_scan opened, place at)
-      : scan(std::move(opened)), where(at), worker(entered(at).make_executor()) {}
+      : scan(std::move(opened)), where(at), worker(entered(at).make_executor()) {
+    worker->use_host_memory(host_pool::of_process());
+  }
 
   std::optional<placed_batch> next() {
     const entered on(where);

@@ -114,6 +114,8 @@ def test_the_guide_to_queries(tmp_path, monkeypatch):
         pytest.importorskip(package)
     monkeypatch.chdir(tmp_path)
     scope = run_snippets("queries.md")
+    assert (len(scope["prices"]), len(scope["start"])) == (666, 10_000)
+    assert scope["three"]["price"].to_pylist() == [1.25, 72500.25, 1.25]
     assert scope["far"].rows() == [(2,)]
     assert scope["totals"] == [("Lima", 12.0), ("Oslo", 8.25)]
     assert scope["longest"] == [(8.25,)]

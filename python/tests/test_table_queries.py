@@ -113,6 +113,7 @@ def test_a_large_table_agrees_with_parquets_reader(path, tmp_path, device):
                 rng.integers(0, 3000, count).astype(str), mask=rng.random(count) < 0.1
             ),
             "price": rng.random(count),
+            "user": rng.choice(rng.integers(0, 2**62, 9000), count),
         }
     )
     warppack.write_table(path, table, group_rows=100_000, device=device)
@@ -123,6 +124,7 @@ def test_a_large_table_agrees_with_parquets_reader(path, tmp_path, device):
         [("price", ">", 0.3), ("day", ">=", 40)],
         [[("day", "<", 2)], [("town", "=", "5"), ("day", ">", 200)]],
         [("day", ">", 1000)],
+        [("user", "==", table["user"][5].as_py())],
     ):
         expected = parquet.read_table(tmp_path / "t.parquet", filters=wanted)
         assert pa.table(warppack.scan(path, filter=wanted)).equals(expected)

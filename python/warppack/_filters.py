@@ -9,6 +9,7 @@ import numpy as np
 
 from warppack.errors import UsageError
 
+ArrowScalar: TypeAlias = Any
 Condition: TypeAlias = tuple[str, str, Any]
 Filter: TypeAlias = Sequence[Condition] | Sequence[Sequence[Condition]]
 
@@ -28,7 +29,7 @@ def _nanoseconds_in(span: dt.timedelta) -> int:
     return whole + int(getattr(span, "nanoseconds", 0))  # Those of pandas are finer.
 
 
-def _of_numpy_time(value: Any) -> object:
+def _of_numpy_time(value: np.datetime64 | np.timedelta64) -> object:
     if np.isnat(value):
         return None
     kind = _TIMESTAMP if isinstance(value, np.datetime64) else _DURATION
@@ -38,7 +39,7 @@ def _of_numpy_time(value: Any) -> object:
     return _time(kind, int(count) * _NANOSECONDS[unit])
 
 
-def _of_arrow_scalar(value: Any) -> object:
+def _of_arrow_scalar(value: ArrowScalar) -> object:
     """Its `as_py` would drop nanoseconds."""
     kind = {"time64": _TIME, "timestamp": _TIMESTAMP, "duration": _DURATION}.get(
         str(value.type).partition("[")[0]
@@ -50,7 +51,7 @@ def _of_arrow_scalar(value: Any) -> object:
 
 
 def _of_datetime(value: dt.datetime) -> object:
-    if value != value:  # noqa: PLR0124, as pandas' NaT does.
+    if value != value:  # It is pandas' NaT.
         return None
     offset = value.utcoffset()
     clock = dt.datetime.combine(value.date(), value.time())
@@ -91,7 +92,7 @@ def _is_condition(item: object) -> bool:
     return isinstance(item, tuple | list) and len(item) > 0 and isinstance(item[0], str)
 
 
-def _checked(condition: Any) -> tuple[str, str, list[object]]:
+def _checked(condition: Sequence[Any]) -> tuple[str, str, list[object]]:
     if not (_is_condition(condition) and len(condition) == 3 and isinstance(condition[1], str)):
         raise UsageError(f"a filter's condition is (column, operator, value), not {condition!r}")
     column, operator, value = condition

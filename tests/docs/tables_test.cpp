@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "snippets/queries.inc"
 #include "snippets/tables.inc"
 #include "support/scratch_folder.hpp"
 #include "table/harness.hpp"
@@ -19,8 +20,12 @@ TEST(manual, a_table_is_compressed_and_written) {
 
 #include "snippets/tables_2.inc"
 #include "snippets/tables_3.inc"
+  // Those above write the file that these open.
+#include "snippets/queries_1.inc"
 
   std::filesystem::current_path(home);
+  EXPECT_EQ(dear.next(cpu).value().rows, 500);
+  EXPECT_EQ(three.next(cpu).value().rows, 3);
   EXPECT_EQ(test::difference(restored, batch), "");
   EXPECT_EQ(test::difference(io::table_scan(folder / "sales.wpk").next(cpu).value(), batch), "");
 }

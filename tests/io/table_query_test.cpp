@@ -1,6 +1,7 @@
 #include <cmath>
 #include <filesystem>
 #include <numeric>
+#include <ranges>
 
 #include "support/scratch_folder.hpp"
 #include "table/fixture.hpp"

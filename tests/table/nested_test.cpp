@@ -107,7 +107,7 @@ TEST_P(nested_tables, children_that_miss_their_parents_count_are_errors) {
     table::compressed_column mixed = many.columns[index];
     mixed.rows = few.rows;
     mixed.frames[0] = few.columns[index].frames[0];
-    EXPECT_THAT([&] { decompress({few.rows, {mixed}}, on()); },
+    EXPECT_THAT([&] { decompress(table::compressed_batch{few.rows, {mixed}}, on()); },
                 throws_error(error_kind::bad_data, "add up to"))
         << mixed.field.name;
   }

@@ -103,6 +103,24 @@ TEST_P(tables, a_found_dictionary_has_each_string_once_in_order_of_appearance) {
   EXPECT_EQ(cells_of(kept), rows);
 }
 
+TEST_P(tables, values_that_repeat_far_apart_become_a_dictionary_unless_they_must_be_light) {
+  std::mt19937_64 random(1);
+  cells ids(2000);
+  for (auto& own : ids) own = concat(random() | u64{1} << 63).substr(2, 16);
+  ids[7].reset();
+  cells rows(column_tile_rows * 2 + 1);
+  for (auto& own : rows) own = ids[random() % ids.size()];
+  const table::column given = make_column("id", column_type::decimal(128, 38, 0), rows);
+  const table::compressed_batch packed = pack(given, {.light = false});
+  EXPECT_THAT(roles_of(packed.columns[0]),
+              ElementsAre(frame_role::codes, frame_role::values, frame_role::values));
+  EXPECT_EQ(
+      difference(fetch(decompress(packed, on(), {.keep_dictionaries = true})), batch_with(given)),
+      "");
+  EXPECT_THAT(roles_of(pack(given).columns[0]),
+              ElementsAre(frame_role::values, frame_role::values));
+}
+
 TEST_P(tables, long_and_empty_strings_mix) {
   cells rows(3000, "");
   rows[1] = rows[2998] = std::string(70001, 'x') + "y";

@@ -35,7 +35,8 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
                               .bound = options.bound.kind,
                               .is_nullable = options.nullable,
                               .bytes = elements * size_of(type),
-                              .most_tile_elements = in_tile};
+                              .most_tile_elements = in_tile,
+                              .stays_light = options.light};
   return std::visit([&](const auto& given) { return choose::choice_for(given, array); },
                     options.pipeline);
 }

@@ -24,8 +24,6 @@ struct compress_options {
   bool checksums = true;
   /// Whether a validity byte comes with each element.
   bool nullable = false;
-  /// Stores where validity changes, not a bit for each element. That suits nulls in long runs.
-  bool nulls_in_runs = false;
   /// Makes a flat array a table's column: whatever its dtype, `fast` and `auto` keep to the light
   /// codecs, and the default tile has `column_tile_rows` rows.
   bool column = false;
@@ -37,6 +35,10 @@ struct compress_options {
   /// The frame holds only what differs from a base, which both directions must be given. It is
   /// lossless, has checksums, and takes no pipeline, tile, nulls or bound.
   bool difference = false;
+  /// Stores where validity changes, not a bit for each element. That suits nulls in long runs.
+  bool nulls_in_runs = false;
+  /// If not, `auto` also tries a `column` with the trees of any flat array.
+  bool light = true;
 };
 
 /// All that the host must know of a frame to size buffers and launch kernels. It exists before the

@@ -38,6 +38,22 @@ u64 run_items(const steps::sum_lengths work, u64 begin, u64 end) {
   return sum;
 }
 
+/// The compiler vectorises this for the usual codes, of which a null's is in range too.
+u64 run_items(const steps::check_codes work, u64 begin, u64 end) {
+  if (work.codes.rows.width == sizeof(u32)) {
+    const auto* const codes = reinterpret_cast<const u32*>(work.codes.rows.data);
+    u32 all_bits = 0;
+    u32 beyond = 0;
+    const auto entries = static_cast<i32>(lesser<u64>(work.entries, ~u32{0} >> 1));
+    for (u64 row = begin; row < end; ++row) {
+      all_bits |= codes[row];
+      beyond |= static_cast<i32>(codes[row]) >= entries ? 1 : 0;
+    }
+    if (beyond == 0 && all_bits >> 31 == 0) return 0;
+  }
+  return run_items<steps::check_codes>(work, begin, end);
+}
+
 /// A short string is one move of 16 bytes, whose excess the next string overwrites.
 u64 run_items(const steps::copy_strings work, u64 begin, u64 end) {
   constexpr u64 move_bytes = 16;

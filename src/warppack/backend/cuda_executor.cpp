@@ -175,7 +175,7 @@ executor& cuda_executor::lane(u32 number) {
   std::unique_ptr<cuda_executor>& own = lanes_.at(number);
   if (!own || own->own_device_ != device()) {
     own = with_own_stream(threads());
-    own->share_host_memory(*this);
+    own->use_host_memory(host_memory());
   }
   return *own;
 }

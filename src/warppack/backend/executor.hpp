@@ -106,8 +106,10 @@ class executor {
 
   held<std::byte> zeros(u64 bytes);
 
+  void use_host_memory(const host_pool& pool) { host_memory_ = pool; }
+
  protected:
-  void share_host_memory(const executor& other) { host_memory_ = other.host_memory_; }
+  const host_pool& host_memory() const { return host_memory_; }
 
  private:
   template <class Result, class Enqueue>

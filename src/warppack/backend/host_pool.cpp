@@ -1,5 +1,6 @@
 #include "warppack/backend/host_pool.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -16,27 +17,27 @@ class large_block {
  public:
   explicit large_block(u64 bytes)
       : size_(bytes),
-        mapped_(mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE,
+        alignment_(bytes >= host_pool::huge_page_bytes ? host_pool::huge_page_bytes : 1),
+        mapped_(mmap(nullptr, bytes + alignment_, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
     if (mapped_ == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-    madvise(data(), bytes, MADV_HUGEPAGE);
+    if (alignment_ != 1) madvise(data(), bytes, MADV_HUGEPAGE);
 #endif
   }
   large_block(const large_block&) = delete;
   large_block& operator=(const large_block&) = delete;
-  ~large_block() { munmap(mapped_, size_ + alignment); }
+  ~large_block() { munmap(mapped_, size_ + alignment_); }
 
   u64 size() const { return size_; }
   std::byte* data() const {
     return static_cast<std::byte*>(mapped_) +
-           -reinterpret_cast<std::uintptr_t>(mapped_) % alignment;
+           -reinterpret_cast<std::uintptr_t>(mapped_) % alignment_;
   }
 
  private:
-  static constexpr u64 alignment = host_pool::huge_page_bytes;
-
   u64 size_;
+  u64 alignment_;
   void* mapped_;
 };
 
@@ -88,9 +89,18 @@ class host_pool::spare_blocks {
 
 host_pool::host_pool() : spare_(std::make_shared<spare_blocks>()) {}
 
+const host_pool& host_pool::of_process() {
+  // A forked child may find the old one's lock held, so it leaves that one alone.
+  static const host_pool* pool = [] {
+    pthread_atfork(nullptr, nullptr, [] { pool = new host_pool; });
+    return new host_pool;
+  }();
+  return *pool;
+}
+
 held<std::byte> host_pool::take(u64 bytes) const {
   if (bytes == 0) return {};
-  if (bytes < huge_page_bytes) {
+  if (bytes < huge_page_bytes / 8) {
     const std::shared_ptr<std::byte[]> owner = make_host_bytes(bytes);
     return {{owner.get(), bytes}, owner};
   }

@@ -11,6 +11,8 @@ class host_pool {
   static constexpr u64 huge_page_bytes = 2 << 20;
 
   host_pool();
+  /// For calls that each have an executor of their own, and would else always start cold.
+  static const host_pool& of_process();
 
   /// Uninitialised and aligned to 16. It may outlive the pool.
   held<std::byte> take(u64 bytes) const;

@@ -94,7 +94,8 @@ void place_samples(const choice& chosen, const shape& tile, frame_plan& frame) {
     std::ranges::transform(is_whole ? tile : cubic_tile(tile, elements), frame.preview,
                            [](u64 extent) { return static_cast<u32>(extent); });
   }
-  terms.region_shift = region_shift_for(terms, frame.tiling.tile_count);
+  terms.region_shift =
+      greater(region_shift_for(terms, frame.tiling.tile_count), chosen.least_region_shift);
 }
 
 }  // namespace warppack::choose

@@ -108,7 +108,7 @@ choice for_array(subject array, goal wanted) {
 
 choice for_numbers(subject array, bool is_fast) {
   const candidates light = is_fast ? fast_column_trees(array.type) : light_column_trees(array.type);
-  if (array.is_column)
+  if (array.is_column && (is_fast || array.stays_light))
     return choose_among(light, goal::size_and_time, array, column_tile_bytes(array));
 
   const candidates general = generalists(array.type, goal::size_and_time);
@@ -120,7 +120,12 @@ choice for_numbers(subject array, bool is_fast) {
     // The floats' light trees leave room for one more stage.
     list.push_back({is_float(array.type) ? "lz4" : lz_then_ans, pace::matching});
   }
-  return choose_among(list, goal::size_and_time, array, usual_tile_bytes(array));
+  if (!array.is_column)
+    return choose_among(list, goal::size_and_time, array, usual_tile_bytes(array));
+  // Sampling so many trees for every eight tiles would be half of a table's writing.
+  choice made = choose_among(list, goal::size_and_time, array, column_tile_bytes(array));
+  made.least_region_shift = 5;
+  return made;
 }
 
 }  // namespace

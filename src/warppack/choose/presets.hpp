@@ -22,6 +22,7 @@ struct subject {
   bool is_nullable = false;
   u64 bytes = 0;
   u64 most_tile_elements = 0;  ///< As the array and the options allow.
+  bool stays_light = true;     ///< If it is a column.
 };
 
 struct choice {
@@ -32,6 +33,8 @@ struct choice {
   shape (*cut_tile)(const shape& extents, u64 elements) = nullptr;
   /// A tile chooses by a preview of this fraction of it, cut in the same way. With 0 it does not.
   u32 preview_divisor = 0;
+  /// A sample stands for at least 2 to this power of tiles.
+  u8 least_region_shift = 0;
 };
 
 /// What `text` means for `array`: it is a preset (`fast`, `auto` or `small`) or a line.

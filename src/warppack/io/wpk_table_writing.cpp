@@ -23,15 +23,15 @@ bool is_on_host(const table::record_batch& batch) {
 }
 
 /// Where it can, on the host, so that only the group's own text goes to a GPU.
-table::record_batch join_for(executor& lane, std::span<const table::record_batch> parts) {
-  if (lane.memory() == memory_kind::device && std::ranges::all_of(parts, is_on_host)) {
+table::column join_for(executor& lane, std::span<const table::record_batch> parts, u64 index) {
+  std::vector<table::record_batch> own;
+  for (const table::record_batch& part : parts) own.push_back({part.rows, {part.columns[index]}});
+  if (lane.memory() == memory_kind::device && std::ranges::all_of(own, is_on_host)) {
     cpu_executor host(lane.threads());
-    return copy_to(lane.memory(), join(parts, host), lane);
+    return copy_to(lane.memory(), join(own, host), lane).columns[0];
   }
-  std::vector<table::record_batch> placed;
-  for (const table::record_batch& part : parts)
-    placed.push_back(copy_to(lane.memory(), part, lane));
-  return join(placed, lane);
+  for (table::record_batch& part : own) part = copy_to(lane.memory(), part, lane);
+  return join(own, lane).columns[0];
 }
 
 void prune(table::compressed_column& column) {
@@ -43,24 +43,27 @@ void prune(table::compressed_column& column) {
   }
 }
 
-/// Parts that one batch cannot hold become several groups.
+/// A column is joined just before it is coded, so it is still in the cache, and its memory serves
+/// the next. Parts that one batch cannot hold become several groups.
 void pack(std::span<const table::record_batch> parts, executor& lane,
           const table::encode_options& options, table::dictionary_cache* cache,
-          std::vector<packed_group>& groups) {
-  table::record_batch whole;
-  try {
-    whole = join_for(lane, parts);
-  } catch (const table::column_overflow&) {
-    if (parts.size() == 1) throw;
-    pack(parts.first(parts.size() / 2), lane, options, cache, groups);
-    return pack(parts.subspan(parts.size() / 2), lane, options, cache, groups);
-  }
-  table::compressed_batch packed =
-      copy_to(memory_kind::host, compress(whole, lane, options, cache), lane);
-  cpu_executor host(lane.threads());
-  table::for_each_column(packed.columns.size(), host,
-                         [&](u64 index) { prune(packed.columns[index]); });
-  groups.push_back({std::move(packed), statistics_of(whole, lane)});
+          std::vector<packed_group>& groups) try {
+  const std::size_t count = parts[0].columns.size();
+  packed_group made{{0, std::vector<table::compressed_column>(count)},
+                    std::vector<table::column_statistics>(count)};
+  for (const table::record_batch& part : parts) made.batch.rows += part.rows;
+  table::for_each_column(count, lane, [&](u64 index) {
+    const table::column whole = join_for(lane, parts, index);
+    const table::compressed_batch coded{whole.rows, {compress(whole, lane, options, cache)}};
+    made.statistics[index] = statistics_of(whole, lane);
+    made.batch.columns[index] = copy_to(memory_kind::host, coded, lane).columns[0];
+    prune(made.batch.columns[index]);
+  });
+  groups.push_back(std::move(made));
+} catch (const table::column_overflow&) {
+  if (parts.size() == 1) throw;
+  pack(parts.first(parts.size() / 2), lane, options, cache, groups);
+  pack(parts.subspan(parts.size() / 2), lane, options, cache, groups);
 }
 
 /// In host memory that nothing else can change.

@@ -13,5 +13,6 @@ target_sources(warppack PRIVATE
   row_queue.cpp
   row_test.cpp
   rows.cpp
+  short_strings.cpp
   statistics.cpp
 )

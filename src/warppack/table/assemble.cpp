@@ -43,14 +43,15 @@ void add_entries(column& made, decoded_parts& parts, bool keeps_dictionary, exec
   const picks codes{parts.runs[0], size_of(type.codes.value_or(dtype::i32)), made.validity};
   column& entries = parts.children[0];
   check_codes(codes, entries.rows, on);
-  if (type.codes || keeps_dictionary) {
+  if (type.codes || (keeps_dictionary && type.has_text())) {
     type.codes = type.codes.value_or(dtype::i32);
     made.values = codes.rows;
     return set_entries(made, std::move(entries));
   }
-  const column strings = take(entries, codes, on);
-  made.offsets = strings.offsets;
-  made.text = strings.text;
+  const column rows = take(entries, codes, on);
+  made.values = rows.values;
+  made.offsets = rows.offsets;
+  made.text = rows.text;
 }
 
 /// The children have only the rows that are not null, which move apart to make room for blanks.

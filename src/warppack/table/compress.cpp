@@ -9,6 +9,7 @@ namespace {
 
 /// Within what a frame in a file may hold.
 constexpr u64 piece_bytes = 32 << 20;
+constexpr u64 child_tile_bytes = 128 << 10;
 
 /// A flat array that becomes a run of frames.
 struct run_input {
@@ -59,10 +60,10 @@ class column_encoder {
     const bool is_nested = run.role == frame_role::presence || (is_top && is_list_);
     const bool is_given = is_top ? !is_nested : run.role == frame_role::values && !in_entries_;
     const std::string& line = is_given ? line_ : options_->preset;
-    if (line == "auto" && !(is_top && options_->light)) {
-      return {.pipeline = line, .tile = {column_tile_rows}};
-    }
-    return {.pipeline = line, .column = is_top || line == "small" || !is_float(run.type)};
+    if (is_top) return {.pipeline = line, .column = true, .light = options_->light};
+    // A row mostly has several elements, and a longer tile finds more repeats.
+    const u64 tile = lesser<u64>(child_tile_bytes / size_of(run.type), 1 << 16);
+    return {.pipeline = line, .tile = {tile}, .column = line == "fast" && !is_float(run.type)};
   }
 
   void add_run(const run_input& run, bool is_top) {
@@ -99,7 +100,37 @@ class column_encoder {
     } else if (type.has_fixed_parts()) {
       add_present_rows(own, is_top);
     } else {
-      add_words(own, is_top);
+      add_values(own, is_top);
+    }
+  }
+
+  u64 bytes_from(std::size_t first, std::size_t end) const {
+    u64 bytes = 0;
+    for (std::size_t frame = first; frame < end; ++frame) bytes += frames_[frame].bytes.size();
+    return bytes;
+  }
+
+  /// Tiles miss values that repeat further apart, such as ids. So where a row takes over a byte, a
+  /// dictionary is tried if its codes would have an eighth fewer bits.
+  void add_values(const column& own, bool is_top) {
+    const std::size_t first = frames_.size();
+    add_words(own, is_top);
+    const std::size_t end = frames_.size();
+    const u64 bytes = bytes_from(first, end);
+    if (!options_->find_dictionaries || in_entries_ || (is_top && options_->light) ||
+        (line_ != "auto" && line_ != "small") || own.rows < column_tile_rows || bytes <= own.rows) {
+      return;
+    }
+    const u64 quarter_bits = lesser<u64>(28 * bytes / own.rows, 4 * 32);
+    const u64 most = lesser((4 + quarter_bits % 4) << quarter_bits / 4 >> 2, own.rows / 4);
+    const auto found = find_distinct_values(own, most, *on_);
+    if (!found) return;
+    add_run({frame_role::codes, dtype::i32, found->codes, own.validity}, is_top);
+    add_entries(take(own, found->entry_rows, *on_), own.field.type);
+    if (16 * bytes_from(end, frames_.size()) < 15 * bytes) {
+      frames_.erase(frames_.begin() + std::ptrdiff_t(first), frames_.begin() + std::ptrdiff_t(end));
+    } else {
+      frames_.erase(frames_.begin() + std::ptrdiff_t(end), frames_.end());
     }
   }
 
@@ -216,19 +247,21 @@ void check_options(const encode_options& options, const record_batch& batch) {
   }
 }
 
-compressed_batch compress(const record_batch& batch, executor& on, const encode_options& options,
-                          dictionary_cache* cache) {
+compressed_column compress(const column& own, executor& on, const encode_options& options,
+                           dictionary_cache* cache) {
+  check_column(own, own.rows, on.memory());
+  compressed_column result{own.field, own.rows, own.memory};
+  within_column(own.field, [&] { result.frames = column_encoder(on, options, cache).encode(own); });
+  return result;
+}
+
+compressed_batch compress(const record_batch& batch, executor& on, const encode_options& options) {
   check_options(options, batch);
-  compressed_batch result{batch.rows, {}, batch.metadata};
-  for (const column& own : batch.columns) {
-    check_column(own, batch.rows, on.memory());
-    result.columns.push_back({own.field, own.rows, own.memory});
-  }
+  for (const column& own : batch.columns) check_column(own, batch.rows, on.memory());
+  compressed_batch result{batch.rows, std::vector<compressed_column>(batch.columns.size()),
+                          batch.metadata};
   for_each_column(batch.columns.size(), on, [&](u64 index) {
-    const column& own = batch.columns[index];
-    within_column(own.field, [&] {
-      result.columns[index].frames = column_encoder(on, options, cache).encode(own);
-    });
+    result.columns[index] = compress(batch.columns[index], on, options, nullptr);
   });
   return result;
 }

@@ -159,7 +159,8 @@ class row_decoder {
     }
     const picks codes{parts.runs[0], size_of(of.runs[0].type), parts.validity};
     row_ranges used;
-    if (of.has_declared_entries() || keeps_dictionary || 16 * codes.count() >= entries.rows()) {
+    if (of.has_declared_entries() || (keeps_dictionary && of.field.type.has_text()) ||
+        16 * codes.count() >= entries.rows()) {
       add_range(used, {0, entries.rows()});
     } else {
       parts.runs[0] = renumber(codes, entries.rows(), used);

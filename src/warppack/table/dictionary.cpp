@@ -130,10 +130,23 @@ std::optional<distinct_strings> find_distinct(const steps::string_rows& rows,
   return (on.memory() == memory_kind::host ? find_in_order : find_in_rounds)(rows, each, most, on);
 }
 
+std::optional<distinct_strings> find_distinct_values(const column& fixed, u64 most, executor& on) {
+  const auto find_in = [&](const column& part, u64 limit) {
+    const column strings = as_strings(part, on);
+    return find_distinct(spans_of(strings), measure(spans_of(strings), part.rows, on), limit, on);
+  };
+  // Up to a quarter of a million distinct values pass.
+  constexpr u64 sample = 1 << 15;
+  if (fixed.rows > 2 * sample && !find_in(slice(fixed, 0, sample), lesser(most, sample * 15 / 16)))
+    return std::nullopt;
+  return find_in(fixed, most);
+}
+
 column as_strings(const column& fixed, executor& on) {
   return {.field = strings_of_fixed_binary(),
           .rows = fixed.rows,
           .memory = fixed.memory,
+          .validity = fixed.validity,
           .offsets = count_from(0, fixed.field.type.value_bytes(), fixed.rows + 1, sizeof(u64), on),
           .text = fixed.values};
 }

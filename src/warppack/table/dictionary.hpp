@@ -17,7 +17,11 @@ struct distinct_strings {
 std::optional<distinct_strings> find_distinct(const steps::string_rows& rows,
                                               const held_bytes& lengths, u64 most, executor& on);
 
-/// The values of a column of fixed width, as strings with no nulls.
+/// The same for values of fixed width, by their bits. It gives up early if the first rows hardly
+/// repeat.
+std::optional<distinct_strings> find_distinct_values(const column& fixed, u64 most, executor& on);
+
+/// The values of a column of fixed width, as strings.
 column as_strings(const column& fixed, executor& on);
 
 /// The frames of dictionaries, by where their entries lie. These must not change while it lasts.

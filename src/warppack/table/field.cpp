@@ -216,7 +216,8 @@ std::string to_string(const column_type& type) {
 }
 
 field entry_field(const column_type& type) {
-  return type.has_text() ? field{"", {type.storage, type.kind}} : type.children.at(0);
+  if (type.has_text()) return {"", {type.storage, type.kind}};
+  return type.codes ? type.children.at(0) : field{"", type};
 }
 
 }  // namespace warppack::table

@@ -104,7 +104,7 @@ struct field {
   bool operator==(const field&) const = default;
 };
 
-/// What the entries are of a type that has codes.
+/// What the entries are of a type that has codes, or would be of one that has none.
 field entry_field(const column_type& type);
 
 }  // namespace warppack::table

@@ -154,8 +154,7 @@ class dictionary_joiner {
     const column_type& type = entries.field.type;
     if (type.codes || !type.children.empty() || type.kind == logical_type::structure)
       return entries;
-    column strings = type.has_text() ? entries : as_strings(entries, *on_);
-    strings.validity = entries.validity;
+    const column strings = type.has_text() ? entries : as_strings(entries, *on_);
     const steps::string_rows rows = spans_of(strings);
     const auto found = find_distinct(rows, measure(rows, entries.rows, *on_), entries.rows, *on_);
     if (!found) return entries;

@@ -13,7 +13,7 @@ class layout_parser {
   explicit layout_parser(const compressed_column& given) : given_(&given) {}
 
   layout parse() && {
-    layout whole = take_rows(given_->field, frame_role::lengths);
+    layout whole = take_rows(given_->field);
     const u64 tile = lesser<u64>(greater<u64>(given_->rows, 1), column_tile_rows);
     for (const frame_run& run : whole.runs) {
       require(run.role == frame_role::text ||
@@ -53,27 +53,25 @@ class layout_parser {
     own.runs.push_back(run);
   }
 
-  /// `counts` is the role that the lengths of strings have here.
-  layout take_rows(const field& of, frame_role counts) {
+  layout take_rows(const field& of, bool is_flat_entries = false) {
     const column_type& type = of.type;
+    const bool is_flat = !type.is_list() && !type.has_fixed_parts();
     layout own{.field = of, .frames = {next_, next_}};
-    if (type.codes ||
-        (type.has_text() && counts == frame_role::lengths && comes(frame_role::codes))) {
+    if (type.codes || (is_flat && !is_flat_entries && comes(frame_role::codes))) {
       take_run(own, frame_role::codes, type.codes.value_or(dtype::i32));
-      own.children.push_back(take_rows(
-          entry_field(type), type.has_text() ? frame_role::entry_lengths : frame_role::lengths));
+      own.children.push_back(take_rows(entry_field(type), type.children.empty()));
       require(type.codes || !own.children[0].runs[0].nullable);
     } else if (type.has_text()) {
-      take_run(own, counts, dtype::u32);
+      take_run(own, is_flat_entries ? frame_role::entry_lengths : frame_role::lengths, dtype::u32);
       take_run(own, frame_role::text, dtype::u8);
-    } else if (type.is_list() || type.has_fixed_parts()) {
+    } else if (!is_flat) {
       take_run(own, type.is_list() ? frame_role::lengths : frame_role::presence,
                type.is_list() ? dtype::u32 : dtype::boolean);
       for (const field& child : type.children) {
-        own.children.push_back(take_rows(child, frame_role::lengths));
+        own.children.push_back(take_rows(child));
       }
       if (type.kind == logical_type::fixed_binary) {
-        own.children.push_back(take_rows(strings_of_fixed_binary(), frame_role::lengths));
+        own.children.push_back(take_rows(strings_of_fixed_binary()));
       }
     } else {
       for (u32 word = 0; word < type.words; ++word) take_run(own, frame_role::values, type.storage);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "warppack/core/threads.hpp"
+#include "warppack/table/short_strings.hpp"
 
 namespace warppack::table {
 namespace {
@@ -37,6 +38,7 @@ column take_elements(const column& child, u32 size, const picks& lists, executor
 }
 
 void take_spans(const column& whole, const picks& chosen, column& made, executor& on) {
+  if (on.memory() == memory_kind::host && take_short_strings(whole, chosen, made, on)) return;
   const steps::row_picks picked = chosen;
   const steps::string_rows rows{spans_of(whole).list, picked.rows, picked.validity};
   const row_places places(measure(rows, made.rows, on), rows.list.offsets.width, on);

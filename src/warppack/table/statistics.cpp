@@ -29,6 +29,8 @@ std::optional<std::string> rounded_up(std::string key) {
   return key;
 }
 
+}  // namespace
+
 column_statistics statistics_of(const column& own, executor& on) {
   if (own.rows == 0) return {};
   const column_type type = value_type(own.field.type);
@@ -56,8 +58,6 @@ column_statistics statistics_of(const column& own, executor& on) {
   }
   return zones;
 }
-
-}  // namespace
 
 std::vector<column_statistics> statistics_of(const record_batch& batch, executor& on) {
   std::vector<column_statistics> all(batch.columns.size());

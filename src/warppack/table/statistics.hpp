@@ -24,6 +24,7 @@ struct zone {
 using column_statistics = std::vector<zone>;
 
 /// The columns are in the executor's memory, and are such as `compress` accepts. Waits.
+column_statistics statistics_of(const column& own, executor& on);
 std::vector<column_statistics> statistics_of(const record_batch& batch, executor& on);
 
 }  // namespace warppack::table

@@ -14,7 +14,8 @@ struct encode_options {
   /// By a column's name, a preset or a line for its values, codes or lengths.
   std::map<std::string, std::string> pipelines = {};
   bool checksums = true;
-  /// Whether strings that repeat enough are stored as a dictionary.
+  /// Whether strings that repeat enough are stored as a dictionary. So are other values, unless
+  /// they must be `light` or the preset is `fast`.
   bool find_dictionaries = true;
   /// Whether `auto` keeps a column's rows to the light codecs, so that a `column_reader` can read
   /// them. If not, it is as for any flat array, and most tables are a tenth smaller.
@@ -33,10 +34,13 @@ void check_options(const encode_options& options, const record_batch& batch);
 
 class dictionary_cache;
 
-/// The batch and the result are in the executor's memory. With a `cache`, a dictionary that
-/// batches share is compressed once.
+/// The batch and the result are in the executor's memory.
 compressed_batch compress(const record_batch& batch, executor& on,
-                          const encode_options& options = {}, dictionary_cache* cache = nullptr);
+                          const encode_options& options = {});
+/// One column of a batch that the options suit. With a `cache`, a dictionary that batches share is
+/// compressed once.
+compressed_column compress(const column& own, executor& on, const encode_options& options,
+                           dictionary_cache* cache);
 
 /// Decodes all frames in one call. What lies under a null comes back as zero or an empty string.
 record_batch decompress(const compressed_batch& batch, executor& on,
