@@ -74,31 +74,35 @@ struct key_rows {
     return key_in(strings.list, strings.entry(row));
   }
 
-  template <class T>
-  WARPPACK_HOST_DEVICE T as(u64 row) const {
-    return reinterpret_cast<const T*>(numbers)[row];
-  }
-
   /// Calls `work` with a function from a row to its key, so that a loop in it has no switch.
   template <class Work>
   WARPPACK_HOST_DEVICE void with_number_keys(const Work& work) const {
     using namespace codecs::cast;
+    const auto real = [](auto value) { return key_of_double(value); };
+    const auto natural = [](auto value) { return u64{value}; };
+    const auto integer = [](auto value) { return static_cast<u64>(std::int64_t{value}) ^ key_sign; };
     switch (type) {
-      case dtype::boolean: return work([&](u64 row) { return u64{as<u8>(row) != 0}; });
-      case dtype::u8: return work([&](u64 row) { return u64{as<u8>(row)}; });
-      case dtype::u16: return work([&](u64 row) { return u64{as<u16>(row)}; });
-      case dtype::u32: return work([&](u64 row) { return u64{as<u32>(row)}; });
-      case dtype::u64: return work([&](u64 row) { return as<u64>(row); });
-      case dtype::i64: return work([&](u64 row) { return as<u64>(row) ^ key_sign; });
+      case dtype::boolean: return work(keys_of<u8>([](u8 value) { return u64{value != 0}; }));
+      case dtype::u8: return work(keys_of<u8>(natural));
+      case dtype::u16: return work(keys_of<u16>(natural));
+      case dtype::u32: return work(keys_of<u32>(natural));
+      case dtype::u64: return work(keys_of<u64>(natural));
+      case dtype::i8: return work(keys_of<std::int8_t>(integer));
+      case dtype::i16: return work(keys_of<std::int16_t>(integer));
+      case dtype::i32: return work(keys_of<i32>(integer));
+      case dtype::i64: return work(keys_of<std::int64_t>(integer));
       case dtype::f16:
-        return work([&](u64 row) { return key_of_double(f16_format::widen(as<u16>(row))); });
+        return work(keys_of<u16>([](u16 half) { return key_of_double(f16_format::widen(half)); }));
       case dtype::bf16:
-        return work([&](u64 row) { return key_of_double(bf16_format::widen(as<u16>(row))); });
-      case dtype::f32: return work([&](u64 row) { return key_of_double(as<float>(row)); });
-      case dtype::f64: return work([&](u64 row) { return key_of_double(as<double>(row)); });
-      default:
-        return work([&](u64 row) { return integers{numbers, size_of(type)}[row] ^ key_sign; });
+        return work(keys_of<u16>([](u16 half) { return key_of_double(bf16_format::widen(half)); }));
+      case dtype::f32: return work(keys_of<float>(real));
+      default: return work(keys_of<double>(real));
     }
+  }
+
+  template <class T, class KeyOf>
+  WARPPACK_HOST_DEVICE auto keys_of(KeyOf key_of) const {
+    return [key_of, values = reinterpret_cast<const T*>(numbers)](u64 row) { return key_of(values[row]); };
   }
 };
 
@@ -231,27 +235,47 @@ struct match_keys {
     return (passed % 2 != 0) != has_least_key;
   }
 
+  /// A store to the mask could change any member, so the loop has copies.
   template <class Test>
-  WARPPACK_HOST_DEVICE void flag_rows(u64 item, const Test& test) const {
-    for (u64 row = item * grain; row < lesser((item + 1) * grain, rows); ++row) {
-      mask[row] = static_cast<std::byte>(keys.is_null(row) ? has_null : test(row));
+  WARPPACK_HOST_DEVICE void flag_rows(u64 item, const Test test) const {
+    const row_validity validity = keys.strings.validity;
+    const bool of_null = has_null;
+    std::byte* const flags = mask;
+    for (u64 row = item * grain, end = lesser(row + grain, rows); row < end; ++row) {
+      flags[row] = static_cast<std::byte>(validity.is_null(row) ? of_null : test(row));
     }
   }
 
+  template <class KeyOf>
+  WARPPACK_HOST_DEVICE void flag_numbers(u64 item, const KeyOf key_of) const {
+    const bool may_be_nan = is_float(keys.type);
+    const bool of_nan = has_nan;
+    if (bound_count == 1 || bound_count == 2) {
+      // A comparison is one range of keys, or all others.
+      const u64 first = number_bounds[0];
+      const u64 count = (bound_count == 2 ? number_bounds[1] : 0) - first;
+      const bool is_all = bound_count == 1 && first == 0;
+      const bool outside = has_least_key != is_all;
+      return flag_rows(item, [=](u64 row) {
+        const u64 key = key_of(row);
+        return may_be_nan && is_key_of_nan(key) ? of_nan : (key - first < count) != outside;
+      });
+    }
+    flag_rows(item, [&](u64 row) {
+      const u64 key = key_of(row);
+      if (may_be_nan && is_key_of_nan(key)) return of_nan;
+      return has_key([&](u64 bound) { return key < number_bounds[bound]; });
+    });
+  }
+
   WARPPACK_HOST_DEVICE u64 operator()(u64 item) const {
-    if (keys.numbers == nullptr) {
+    if (keys.numbers != nullptr) {
+      keys.with_number_keys([&](const auto& key_of) { flag_numbers(item, key_of); });
+    } else {
       flag_rows(item, [&](u64 row) {
         return has_key([&](u64 bound) { return keys.text(row) < key_in(text_bounds, bound); });
       });
-      return 0;
     }
-    keys.with_number_keys([&](const auto& key_of) {
-      flag_rows(item, [&](u64 row) {
-        const u64 key = key_of(row);
-        if (is_float(keys.type) && is_key_of_nan(key)) return has_nan;
-        return has_key([&](u64 bound) { return key < number_bounds[bound]; });
-      });
-    });
     return 0;
   }
 };
@@ -263,8 +287,9 @@ struct combine_masks {
   bool needs_both;
 
   WARPPACK_HOST_DEVICE u64 operator()(u64 row) const {
-    const auto flag = static_cast<std::byte>(other[row] != std::byte{});
-    mask[row] = needs_both ? mask[row] & flag : mask[row] | flag;
+    const bool one = mask[row] != std::byte{};
+    const bool two = other[row] != std::byte{};
+    mask[row] = static_cast<std::byte>(needs_both ? one && two : one || two);
     return 0;
   }
 };
@@ -277,7 +302,7 @@ struct make_wide_keys {
 
   WARPPACK_HOST_DEVICE u64 operator()(u64 row) const {
     for (u32 at = 0; at < width; ++at) keys[row * width + at] = values[(row + 1) * width - 1 - at];
-    keys[row * width] ^= std::byte{0x80};
+    keys[row * width] = static_cast<std::byte>(static_cast<u8>(keys[row * width]) ^ 0x80);
     return 0;
   }
 };

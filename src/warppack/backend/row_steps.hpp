@@ -147,7 +147,7 @@ struct count_differences {
   WARPPACK_HOST_DEVICE u64 operator()(u64 item) const {
     u8 differing = 0;
     for (u64 at = item * grain; at < lesser((item + 1) * grain, bytes); ++at) {
-      differing |= static_cast<u8>(left[at] ^ right[at]);
+      differing |= left[at] != right[at] ? 1 : 0;
     }
     return differing != 0 ? 1 : 0;
   }
