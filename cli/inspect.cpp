@@ -100,8 +100,9 @@ struct column_summary {
     for (const table::layout& child : own.children) {
       const std::string name = quote(child.field.name.empty() ? "entries" : child.field.name);
       add(item, column, child,
-          own.field.type.children.empty() ? path
-                                          : concat(path, name.substr(1, name.size() - 2), '.'));
+          child.field.type == own.field.type || own.field.type.children.empty()
+              ? path
+              : concat(path, name.substr(1, name.size() - 2), '.'));
     }
   }
 };

@@ -61,6 +61,7 @@ sanitized() {
     'frame_gather.takes*' 'frame_gather.fails*' 'frame_scatter.takes*'
     'touch_kernels.a_warp_reads*' 'touch_kernels.tiles_of*' 'round_trip.too_small*'
     'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*'
+    'nested_tables.joined*' 'arrow.nested*' 'arrow.views*' 'table_queries.*compare*'
     'differences.every_dtype*' 'differences.any_size*' 'float_pack.*' 'products.damage*'
     'products.operands*' 'products.unpacking*' "$@")
   printf '%s/gpu:' "${names[@]}"

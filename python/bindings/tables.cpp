@@ -95,12 +95,13 @@ void write_table(file_writer& to, const std::string& name, const nb::capsule& fr
   constexpr u64 most_waiting_bytes = 256 << 20;
   constexpr u64 most_waiting_groups = 256;
   table::row_queue queue(group_rows);
+  interop::batch_pieces pieces(schema, group_rows);
   for (;;) {
     watch::check();
     owned<ArrowArray> array;
     require(stream.get_next(&stream, &array));
     if (array.release == nullptr) return write(queue.take_all());
-    for (interop::batch_pieces pieces(schema, array, group_rows); auto piece = pieces.next();) {
+    for (pieces.begin(array); auto piece = pieces.next();) {
       queue.push(std::move(piece->batch), piece->made_bytes);
       if (queue.full_bytes() >= most_waiting_bytes || queue.full_count() >= most_waiting_groups)
         write(queue.take_full());

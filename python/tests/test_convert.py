@@ -337,3 +337,21 @@ def test_compress_says_that_convert_would_do_better(convert, path):
     assert Path("back").read_bytes() == Path(path).read_bytes()
     assert native("compress", "-qf", path).stderr == ""
     assert "convert" not in native("compress", "a.wpk").stderr
+
+
+def test_narrow_codes_of_many_dictionaries_stay_readable_in_parquet():
+    codes = pa.array(range(100), pa.int8())
+    parts = [pa.DictionaryArray.from_arrays(codes, [f"{i}-{j}" for j in codes]) for i in range(3)]
+    table = pa.table({"word": pa.chunked_array(parts)})
+    warppack.write_table("a.wpk", table)
+    assert command.main(["a.wpk", "a.parquet", "-q"]) == 0
+    assert pq.read_table("a.parquet").to_pylist() == table.to_pylist()
+
+
+def test_rows_of_nulls_in_csv_come_with_the_way_to_read_them(capsys):
+    table = pa.table({"a": [1, None, 3]})
+    warppack.write_table("a.wpk", table)
+    assert command.main(["a.wpk", "a.csv", "-q"]) == 0
+    assert "1 row of only nulls" in capsys.readouterr().err
+    assert command.main(["a.csv", "b.wpk", "-q", "--keep-empty-rows"]) == 0
+    assert pa.table(warppack.scan("b.wpk")).equals(table)

@@ -277,3 +277,8 @@ def test_what_holds_no_table_is_refused(convert, contents, cause):
 
 def test_a_name_is_no_pattern(convert):
     assert convert(CLEAN, name="it's [a]*\udcff.csv").equals(SALES)
+
+
+def test_a_header_that_comes_again_is_named(convert):
+    assert "line 5" in convert(CLEAN + CLEAN, status=2)
+    assert convert(CLEAN + CLEAN, "--header")["sold"][3].as_py() == "sold"

@@ -116,7 +116,7 @@ def test_parquets_own_samples(real_files, path):
         warppack.write_table(path, table)
         restored = read(warppack.scan(path))
         assert restored.equals(table), sample.name
-        assert restored.schema.metadata == table.schema.metadata
+        assert (restored.schema.metadata or {}) == (table.schema.metadata or {})
 
 
 def test_small_batches_give_the_same_file(path, tmp_path):
@@ -138,6 +138,50 @@ def test_a_shared_dictionary_is_stored_once_with_its_unused_entries(path):
     warppack.write_table(path, table, group_rows=1000)
     assert path.stat().st_size < 1.2 * as_one
     assert pa.table(warppack.scan(path)).equals(table)
+
+
+def test_a_growing_ordered_dictionary_takes_no_more_room_in_batches(path):
+    words = pa.array([f"{i:0200}" for i in range(20_000)])
+
+    def batch(first, count):
+        codes = pa.array(range(first, first + count), pa.int32())
+        known = words[: first + count]
+        return pa.record_batch([pa.DictionaryArray.from_arrays(codes, known, ordered=True)], "a")
+
+    warppack.write_table(path, batch(0, len(words)))
+    whole = path.read_bytes()
+    warppack.write_table(path, pa.Table.from_batches(batch(i, 100) for i in range(0, 20_000, 100)))
+    assert path.read_bytes() == whole
+
+
+def test_lists_that_repeat_are_stored_once(path, device):
+    rng = np.random.default_rng(0)
+    prompts = pa.array([None, *rng.integers(0, 50_000, (100, 200)).tolist()])
+    table = pa.table({"tokens": prompts.take(rng.integers(0, 101, 5000))})
+    warppack.write_table(path, table, device=device)
+    assert path.stat().st_size < 3 * 100 * 200
+    assert read(warppack.scan(path, device=device)).equals(table)
+    assert read(warppack.take(path, [4000, 7], device=device)).equals(table.take([4000, 7]))
+
+
+@pytest.mark.parametrize("values", [[7, -1], ["a", "long" * 9], [[1], []], [True, False]])
+def test_rows_that_are_mostly_null(values, path, device):
+    picks = np.random.default_rng(0).integers(0, 100, 30_000)
+    column = pa.array(values).take(pa.array(picks, mask=picks >= len(values)))
+    table = pa.table({"flat": column, "inner": pa.StructArray.from_arrays([column], "a")})
+    warppack.write_table(path, table, device=device)
+    assert read(warppack.scan(path, device=device)).equals(table)
+    assert read(warppack.scan(path, rows=(9000, 9500), device=device)).equals(table[9000:9500])
+    present = warppack.scan(path, filter=[("flat", "not in", [None])], device=device)
+    assert read(present).equals(table.filter(column.is_valid()))
+
+
+def test_python_objects_in_polars_are_refused(path):
+    polars = pytest.importorskip("polars")
+    with pytest.raises(warppack.UnsupportedError, match='"a" holds Python objects'):
+        warppack.write_table(
+            path, polars.DataFrame({"a": polars.Series([{}], dtype=polars.Object)})
+        )
 
 
 def test_batches_that_cannot_be_joined_stay_apart(path):

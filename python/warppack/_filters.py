@@ -1,6 +1,7 @@
 """A scan's filter, with each value in a form that the library compares exactly."""
 
 import datetime as dt
+import uuid
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -67,6 +68,8 @@ def _exact(value: object) -> object:
             return value.encode()
         case bytes() | bytearray() | memoryview():
             return bytes(value)
+        case uuid.UUID():
+            return value.bytes
         case np.datetime64() | np.timedelta64():
             return _of_numpy_time(value)
         case int() | np.integer() | np.bool_():

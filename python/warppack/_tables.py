@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import operator
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any, Protocol, TypeAlias
 
@@ -16,7 +17,7 @@ from warppack._frame import PathLike
 from warppack._progress import Meter, Progress
 from warppack._views import HOST, device_number
 from warppack._writing import writing
-from warppack.errors import FileError, UsageError
+from warppack.errors import FileError, UnsupportedError, UsageError
 
 DataFrame: TypeAlias = Any
 Schema: TypeAlias = Any
@@ -26,6 +27,15 @@ _NO_END = 2**64 - 1
 
 class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> object: ...
+
+
+def _refuse_objects(table: object) -> None:
+    """Polars hands over the addresses of Python objects as if they were bytes."""
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(table, polars.DataFrame):
+        for name, kind in table.schema.items():
+            if kind == polars.Object:
+                raise UnsupportedError(f'column "{name}" holds Python objects; convert them first')
 
 
 def write_table(
@@ -48,6 +58,7 @@ def write_table(
     """
     if not hasattr(table, "__arrow_c_stream__"):
         raise UsageError(f"a {type(table).__name__} is no table: it has no __arrow_c_stream__")
+    _refuse_objects(table)
     place = (device_number(device), 0)
     rows = len(table) if progress and isinstance(table, Sized) else None
     stream, lines = table.__arrow_c_stream__(), dict(pipelines or {})

@@ -223,7 +223,7 @@ TEST_F(table_commands, verify_names_a_damaged_column) {
   file[table_end - 1] ^= std::byte{1};
   put("t.wpk", file);
   is_refused("warppack verify t.wpk", 1,
-             R"("sales" from row 200, the values of column "nothing": tile 0 fails)");
+             R"("sales" from row 0, the values of column "nothing": tile 0 fails)");
 }
 
 TEST_F(table_commands, decompress_refuses_what_raw_bytes_cannot_hold) {

@@ -195,6 +195,18 @@ TEST(golden, readers_that_seek_read_the_same_tables) {
   }
 }
 
+TEST(golden, statistics_keep_their_meaning) {
+  using namespace std::string_literals;
+  const io::table_scan scan(folder() / "files/table-nested.wpk",
+                            {.columns = {"n", "real", "id", "list"}});
+  const std::vector<table::column_statistics> expected{
+      {{0, 0, {{"\x7f\xff\xff\xff\xff\xff\xff\xfb", "\x80\0\0\0\0\0\0\x0e"s}}}},
+      {{3, 4, {{"\x40\0\0\0\0\0\0\0"s, "\xbf\xf8\0\0\0\0\0\0"s}}}},
+      {{3, 0, {{"\0\0\0"s, "\0\0\x13"s}}}},
+      {{3, 0}}};
+  EXPECT_EQ(scan.statistics(0), expected);
+}
+
 TEST(golden, readers_that_seek_pass_over_optional_records_and_no_others) {
   io::input_file optional(folder() / "files/optional-records.wpk");
   EXPECT_EQ(io::region_reader(optional, "steps").array().extents, shape{1200});

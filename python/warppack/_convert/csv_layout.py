@@ -108,6 +108,8 @@ class Layout:
         self.names = [(cell or "").strip() if has_header else "" for cell in first.cells]
         if given.pad and not has_header:
             self.names = [""] * max(len(own.cells) for own in sample)
+        is_plain_header = has_header and stands_out(first, rest)
+        self._header = first.cells if is_plain_header and given.header is None else None
         self._used_width = first.used_width()
         body = (own for own in start if own.line >= first.line + has_header)
         self._records = self._without_empty_rows(itertools.chain(body, records))
@@ -217,6 +219,11 @@ class Layout:
                 if record.used_width() > width or (is_short and not self._given.pad):
                     raise self._refuse_ragged(record, records)
                 cells = (cells + [None] * width)[:width]
+            if cells == self._header:
+                raise UsageError(
+                    f"{self._name}: {shown(record)} repeats the header, as where files were "
+                    "joined; remove it, or give --header to keep it as a row"
+                )
             yield cells
             if width > 1 and cells[0] and (TOTAL.match(cells[0]) or not any(cells[1:])):
                 notes.append(record)

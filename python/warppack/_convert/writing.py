@@ -1,6 +1,8 @@
 """Writing a table in each format."""
 
 import contextlib
+import functools
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +14,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from warppack._convert.options import Options
-from warppack._convert.report import Report
+from warppack._convert.report import Report, counted
 from warppack._convert.source import BATCH_BYTES, Source, blamed_on
 from warppack._tables import write_table
 from warppack.errors import DataError, UnsupportedError
@@ -20,16 +22,27 @@ from warppack.errors import DataError, UnsupportedError
 Writer = Callable[[pa.RecordBatchReader, BinaryIO, Options], None]
 
 
+def may_outgrow_codes(earlier: pa.Array, column: pa.Array) -> bool:
+    """A row group has one dictionary, and no reader takes one that its codes cannot count."""
+    if not re.search(r"indices=u?int(8|16)", str(column.type)):
+        return False
+    is_flat = pa.types.is_dictionary(column.type)
+    return not (is_flat and column.dictionary.equals(earlier.dictionary))
+
+
 def write_parquet(stream: pa.RecordBatchReader, file: BinaryIO, _given: Options) -> None:
     """Each call of the writer makes a row group, so small batches are joined."""
     with pq.ParquetWriter(file, stream.schema, compression="zstd") as writer:
-        waiting, size = [], 0
+        waiting: list[pa.RecordBatch] = []
+        size = 0
         for batch in stream:
-            waiting.append(batch)
-            size += batch.nbytes + 1024 * batch.num_columns
-            if size >= 2 * BATCH_BYTES:
+            if size >= 2 * BATCH_BYTES or (
+                waiting and any(map(may_outgrow_codes, waiting[-1].columns, batch.columns))
+            ):
                 writer.write_table(pa.Table.from_batches(waiting))
                 waiting, size = [], 0
+            waiting.append(batch)
+            size += batch.nbytes + 1024 * batch.num_columns
         writer.write_table(pa.Table.from_batches(waiting, stream.schema))
 
 
@@ -138,14 +151,23 @@ def refuse_foreign_types(schema: pa.Schema, given: Options) -> None:
             ) from None
 
 
+def count_empty_rows(batch: pa.RecordBatch) -> int:
+    if not batch.columns or not all(own.null_count for own in batch.columns):
+        return 0
+    return int(functools.reduce(pc.and_, map(pc.is_null, batch.columns)).true_count)
+
+
 def write(source: Source, path: Path, given: Options, report: Report) -> None:
     failures: list[Exception] = []
+    empty_rows = 0
 
     def batches() -> Iterator[pa.RecordBatch]:
+        nonlocal empty_rows
         meter = report.start_bar(source.rows, "row")
         try:
             with blamed_on(given.input_name):
                 for batch in source.batches:
+                    empty_rows += count_empty_rows(batch) if given.format in ("csv", "tsv") else 0
                     yield batch
                     source.rows_read += len(batch)
                     meter(source.rows_read)
@@ -167,3 +189,6 @@ def write(source: Source, path: Path, given: Options, report: Report) -> None:
         if failures:  # Arrow passes on only the text of what a source raises.
             raise failures[0] from None
         raise
+    if empty_rows:
+        rows = counted(empty_rows, "row")
+        report.warn(f"{rows} of only nulls; to read those back, give --keep-empty-rows")

@@ -80,7 +80,9 @@ struct key_rows {
     using namespace codecs::cast;
     const auto real = [](auto value) { return key_of_double(value); };
     const auto natural = [](auto value) { return u64{value}; };
-    const auto integer = [](auto value) { return static_cast<u64>(std::int64_t{value}) ^ key_sign; };
+    const auto integer = [](auto value) {
+      return static_cast<u64>(std::int64_t{value}) ^ key_sign;
+    };
     switch (type) {
       case dtype::boolean: return work(keys_of<u8>([](u8 value) { return u64{value != 0}; }));
       case dtype::u8: return work(keys_of<u8>(natural));
@@ -102,7 +104,9 @@ struct key_rows {
 
   template <class T, class KeyOf>
   WARPPACK_HOST_DEVICE auto keys_of(KeyOf key_of) const {
-    return [key_of, values = reinterpret_cast<const T*>(numbers)](u64 row) { return key_of(values[row]); };
+    return [key_of, values = reinterpret_cast<const T*>(numbers)](u64 row) {
+      return key_of(values[row]);
+    };
   }
 };
 

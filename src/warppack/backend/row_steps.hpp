@@ -123,15 +123,16 @@ struct map_codes {
   }
 };
 
-/// Adds `first`, and `step` for each earlier item, to integers or else to zeros.
+/// Adds `first`, and `step` for each earlier item, to multiples of integers or else to zeros.
 struct shift_integers {
   integers from;
   u64 first;
   u64 step;
   integer_room to;
+  u64 factor = 1;
 
   WARPPACK_HOST_DEVICE u64 operator()(u64 item) const {
-    to.set(item, (from.width == 0 ? 0 : from[item]) + first + item * step);
+    to.set(item, (from.width == 0 ? 0 : from[item] * factor) + first + item * step);
     return 0;
   }
 };

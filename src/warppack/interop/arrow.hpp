@@ -30,8 +30,8 @@ table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& ar
 /// A batch of that schema with no rows, in host memory.
 table::record_batch import_schema(const ArrowSchema& schema);
 
-/// Imports a record batch in host memory a piece at a time, since views and runs may stand for far
-/// more than they take. It takes over the array at once. The schema must outlive it.
+/// Imports the record batches of a stream in host memory a piece at a time, since views and runs
+/// may stand for far more than they take. The schema must outlive it.
 class batch_pieces {
  public:
   struct piece {
@@ -40,9 +40,12 @@ class batch_pieces {
   };
 
   /// A piece has up to `most_rows`, and unless it has one row expands to 16 MiB at most.
-  batch_pieces(const ArrowSchema& schema, ArrowArray& array, u64 most_rows);
+  batch_pieces(const ArrowSchema& schema, u64 most_rows);
   ~batch_pieces();
 
+  /// Takes over the array at once.
+  void begin(ArrowArray& array);
+  /// Nothing at the end of the batch.
   std::optional<piece> next();
 
  private:

@@ -12,11 +12,37 @@ using table::logical_type;
 /// Thrown before the memory is taken.
 struct over_allowance : std::exception {};
 
+/// A dictionary or the elements of list views, of which any piece may need any row.
+struct whole_child {
+  std::vector<std::uintptr_t> identity;
+  std::shared_ptr<const ArrowArray> owner;  ///< Keeps those addresses from being used again.
+  table::column column;
+};
+
+using whole_children = std::map<const ArrowSchema*, whole_child>;
+
+/// Where an array's rows lie. The sizes of a view's buffers are listed anew for each export.
+void add_identity(const ArrowSchema& schema, const arrow_window& own,
+                  std::vector<std::uintptr_t>& identity) {
+  identity.insert(identity.end(), {own.first, own.rows});
+  const std::int64_t buffers = own.array->n_buffers - (schema.format[0] == 'v' ? 1 : 0);
+  for (std::int64_t index = 0; own.array->buffers != nullptr && index < buffers; ++index) {
+    identity.push_back(reinterpret_cast<std::uintptr_t>(own.array->buffers[index]));
+  }
+  for (std::int64_t index = 0; index < schema.n_children; ++index) {
+    add_identity(*schema.children[index], own.of_child(index), identity);
+  }
+  if (schema.dictionary != nullptr && own.array->dictionary != nullptr) {
+    add_identity(*schema.dictionary, arrow_window(*own.array->dictionary), identity);
+  }
+}
+
 /// Waits after each step that reads the producer's memory, so that the caller may release the array
 /// as soon as an import throws.
 class importer {
  public:
-  importer(ArrowDeviceArray& source, executor& on) : source_(&source.array), on_(&on) {
+  importer(ArrowDeviceArray& source, executor& on, whole_children* known = nullptr)
+      : source_(&source.array), on_(&on), wholes_(known) {
     require(source.array.release != nullptr, "the Arrow array is released");
     check_device(source);
     if (source.sync_event != nullptr) on.follow(*static_cast<cuda_event*>(source.sync_event));
@@ -128,16 +154,20 @@ class importer {
     return made;
   }
 
-  /// Once for all pieces, since any may need any of its rows.
-  const table::column& read_whole(const ArrowSchema& schema, const table::field& field,
-                                  const arrow_window& whole) {
-    if (const auto known = wholes_.find(whole.array); known != wholes_.end()) return known->second;
+  /// Once for all the pieces and batches that share it.
+  table::column read_whole(const ArrowSchema& schema, const table::field& field,
+                           const arrow_window& whole) {
+    if (wholes_ == nullptr) return read_column(schema, field, whole);
+    std::vector<std::uintptr_t> identity;
+    add_identity(schema, whole, identity);
+    whole_child& known = (*wholes_)[&schema];
+    if (known.identity == identity) return known.column;
     const u64 allowance = std::exchange(allowance_, ~u64{0});
     const u64 made_bytes = made_bytes_;
-    const table::column& made = wholes_[whole.array] = read_column(schema, field, whole);
+    known = {identity, owner_, read_column(schema, field, whole)};
     allowance_ = allowance;
     made_bytes_ = made_bytes;
-    return made;
+    return known.column;
   }
 
   void read_children(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
@@ -214,7 +244,7 @@ class importer {
   void read_list_views(const ArrowSchema& schema, const arrow_window& part, table::column& made) {
     const u32 width = size_of(made.field.type.storage);
     part.expect_buffers(3);
-    const table::column& child =
+    const table::column child =
         read_whole(*schema.children[0], made.field.type.children[0], part.of_child(0));
     const held_bytes starts = share(part, 1, part.rows, width);
     const held_bytes sizes = share(part, 2, part.rows, width);
@@ -297,9 +327,9 @@ class importer {
 
   ArrowArray* source_;
   executor* on_;
+  whole_children* wholes_;
   u64 made_bytes_ = 0;
   u64 allowance_ = ~u64{0};
-  std::map<const ArrowArray*, table::column> wholes_;
   /// Empty until the import has succeeded.
   std::shared_ptr<ArrowArray> owner_{new ArrowArray{}, [](ArrowArray* own) {
                                        if (own->release != nullptr) own->release(own);
@@ -339,30 +369,37 @@ struct batch_pieces::state {
   const ArrowSchema* schema;
   table::record_batch no_rows;
   u64 most_rows;
-  ArrowDeviceArray wrapped;
-  cpu_executor host{};
-  importer source{wrapped, host};
   u64 piece_rows = most_rows;
+  cpu_executor host{};
+  whole_children wholes = {};
+  std::unique_ptr<importer> source = {};
+  u64 rows = 0;
   u64 next_row = 0;
 };
 
-batch_pieces::batch_pieces(const ArrowSchema& schema, ArrowArray& array, u64 most_rows)
-    : state_(new state{
-          &schema, import_schema(schema), most_rows, {array, -1, ARROW_DEVICE_CPU, nullptr, {}}}) {
-  state_->source.take_over();
-  array.release = nullptr;
-}
+batch_pieces::batch_pieces(const ArrowSchema& schema, u64 most_rows)
+    : state_(new state{&schema, import_schema(schema), most_rows}) {}
 
 batch_pieces::~batch_pieces() = default;
+
+void batch_pieces::begin(ArrowArray& array) {
+  state& own = *state_;
+  ArrowDeviceArray wrapped{array, -1, ARROW_DEVICE_CPU, nullptr, {}};
+  own.next_row = own.rows = 0;
+  own.source = std::make_unique<importer>(wrapped, own.host, &own.wholes);
+  own.rows = own.source->rows();
+  own.source->take_over();
+  array.release = nullptr;
+}
 
 std::optional<batch_pieces::piece> batch_pieces::next() {
   constexpr u64 allowance = 16 << 20;
   state& own = *state_;
-  while (const u64 count = lesser(own.piece_rows, own.source.rows() - own.next_row)) {
+  while (const u64 count = lesser(own.piece_rows, own.rows - own.next_row)) {
     try {
-      piece made{own.source.read_rows(*own.schema, own.no_rows, own.next_row, count,
-                                      count == 1 ? ~u64{0} : allowance),
-                 own.source.made_bytes()};
+      piece made{own.source->read_rows(*own.schema, own.no_rows, own.next_row, count,
+                                       count == 1 ? ~u64{0} : allowance),
+                 own.source->made_bytes()};
       own.next_row += count;
       if (4 * made.made_bytes < allowance)
         own.piece_rows = lesser(2 * own.piece_rows, own.most_rows);

@@ -103,8 +103,8 @@ table::field read_field(const ArrowSchema& schema, u32 depth) {
     type.children.push_back(read_field(*child, depth + 1));
   }
   if (schema.dictionary != nullptr) {
-    type =
-        column_type::dictionary(read_field(*schema.dictionary, depth + 1).type, signed_codes(type));
+    type = column_type::dictionary_of(read_field(*schema.dictionary, depth + 1).type,
+                                      signed_codes(type));
     if (!type.has_text()) type.children[0].metadata = parse_metadata(schema.dictionary->metadata);
     type.ordered = (schema.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
   } else if (type.kind == logical_type::map) {

@@ -52,6 +52,7 @@ void add_entries(column& made, decoded_parts& parts, bool keeps_dictionary, exec
   made.values = rows.values;
   made.offsets = rows.offsets;
   made.text = rows.text;
+  made.children = rows.children;
 }
 
 /// The children have only the rows that are not null, which move apart to make room for blanks.
@@ -59,7 +60,10 @@ void add_present_rows(column& made, decoded_parts& parts, executor& on) {
   const column_type& type = made.field.type;
   const row_places ranks = rank_flags(parts.runs[0], 1, on);
   const u64 rows = std::exchange(made.rows, ranks.total);
-  if (type.kind == logical_type::fixed_binary) {
+  if (!type.has_fixed_parts()) {
+    require_count(made.rows, parts.children[0].rows, "rows");
+    made = std::move(parts.children[0]);
+  } else if (type.kind == logical_type::fixed_binary) {
     made.values = parts.children[0].text;
     require_count(made.rows, parts.children[0].rows, "strings");
     require_count(made.rows * type.size, made.values.size(), "bytes");

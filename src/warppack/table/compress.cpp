@@ -29,7 +29,7 @@ class column_encoder {
     const auto given = options_->pipelines.find(whole.field.name);
     line_ = given == options_->pipelines.end() ? options_->preset : given->second;
     is_list_ = whole.field.type.is_list();
-    add_rows(whole, frame_role::lengths, /*is_top=*/true);
+    add_rows(whole, leeway::dictionary_or_presence, /*is_top=*/true);
     return std::move(frames_);
   }
 
@@ -90,15 +90,27 @@ class column_encoder {
     }
   }
 
-  /// `counts` is the role that the lengths of strings have here.
-  void add_rows(const column& own, frame_role counts = frame_role::lengths, bool is_top = false) {
+  /// Whether values may be stored in a form that no kernel reads in place.
+  bool seeks_size(bool is_top) const {
+    return !(is_top && options_->light) && (line_ == "auto" || line_ == "small");
+  }
+
+  /// A null in a frame costs nearly as much as a value.
+  bool is_sparse(const column& own) const {
+    const u64 nulls = own.rows < column_tile_rows ? 0 : survey(own.validity).nulls;
+    return nulls != own.rows && 4 * nulls >= 3 * own.rows;
+  }
+
+  void add_rows(const column& own, leeway may = leeway::dictionary_or_presence,
+                bool is_top = false) {
     const column_type& type = own.field.type;
     if (type.codes) {
       add_given_dictionary(own, is_top);
-    } else if (type.has_row_offsets()) {
-      add_spans(own, counts, is_top);
-    } else if (type.has_fixed_parts()) {
+    } else if (type.has_fixed_parts() ||
+               (may == leeway::dictionary_or_presence && seeks_size(is_top) && is_sparse(own))) {
       add_present_rows(own, is_top);
+    } else if (type.has_row_offsets()) {
+      add_spans(own, may == leeway::none, is_top);
     } else {
       add_values(own, is_top);
     }
@@ -117,8 +129,8 @@ class column_encoder {
     add_words(own, is_top);
     const std::size_t end = frames_.size();
     const u64 bytes = bytes_from(first, end);
-    if (!options_->find_dictionaries || in_entries_ || (is_top && options_->light) ||
-        (line_ != "auto" && line_ != "small") || own.rows < column_tile_rows || bytes <= own.rows) {
+    if (!options_->find_dictionaries || in_entries_ || !seeks_size(is_top) ||
+        own.rows < column_tile_rows || bytes <= own.rows) {
       return;
     }
     const u64 quarter_bits = lesser<u64>(28 * bytes / own.rows, 4 * 32);
@@ -166,18 +178,19 @@ class column_encoder {
 
   void add_entries(const column& entries, const column_type& of) {
     const bool was_in_entries = std::exchange(in_entries_, true);
-    add_rows(entries, of.has_text() ? frame_role::entry_lengths : frame_role::lengths);
+    add_rows(entries, leeway_of_entries(of));
     in_entries_ = was_in_entries;
   }
 
-  void add_spans(const column& given, frame_role counts, bool is_top) {
+  void add_spans(const column& given, bool is_plain, bool is_top) {
     const column own = trim(given, *on_);
     const steps::string_rows rows = spans_of(own);
     const held_bytes lengths = measure(rows, own.rows, *on_);
     const bool is_text = own.field.type.has_text();
-    if (is_text && counts == frame_role::lengths && add_found_dictionary(own, lengths, is_top))
-      return;
-    add_run({counts, dtype::u32, lengths, own.validity}, is_top);
+    if (!is_plain && add_found_dictionary(own, lengths, is_top)) return;
+    add_run({is_text && is_plain ? frame_role::entry_lengths : frame_role::lengths, dtype::u32,
+             lengths, own.validity},
+            is_top);
 
     // Only nulls can have bytes or elements that must be left out.
     std::optional<row_places> places;
@@ -193,12 +206,14 @@ class column_encoder {
 
   /// Only if it halves the size, since matching would find some of the repeats too.
   bool add_found_dictionary(const column& own, const held_bytes& lengths, bool is_top) {
-    if (!options_->find_dictionaries || own.text.empty()) return false;
-    const auto found = find_distinct(spans_of(own), lengths, own.rows / 2, *on_);
+    if (!options_->find_dictionaries) return false;
+    const auto found = find_distinct_rows(own, lengths, own.rows / 2, *on_);
     if (!found || found->entry_rows.count() == 0) return false;
     const column entries = take(own, found->entry_rows, *on_);
-    // A length is taken to cost a byte.
-    const auto size = [](const column& strings) { return strings.text.size() + strings.rows; };
+    // A length is taken to cost a byte, and so is an element.
+    const auto size = [](const column& spans) {
+      return spans_of(spans).list.text_bytes + spans.rows;
+    };
     const u64 code_bytes = own.rows * bit_length(entries.rows - 1) / 8;
     if (2 * (size(entries) + code_bytes) > size(own)) return false;
     add_run({frame_role::codes, dtype::i32, found->codes, own.validity}, is_top);
@@ -216,6 +231,7 @@ class column_encoder {
       present = take(own, flagged_rows(rank_flags(presence, 1, *on_), *on_), *on_);
     }
     add_run({frame_role::presence, dtype::boolean, presence}, is_top);
+    if (!own.field.type.has_fixed_parts()) return add_rows(present, leeway::dictionary);
     if (own.field.type.kind == logical_type::fixed_binary) add_rows(as_strings(present, *on_));
     for (const column& child : present.children) add_rows(child);
   }

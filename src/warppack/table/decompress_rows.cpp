@@ -135,8 +135,9 @@ class row_decoder {
     const column counts =
         read_run(of.runs[0], rows.empty() ? rows : row_ranges{{0, rows.back().end}});
     add_run(parts, cut(counts, rows));
-    const row_places places = type.has_fixed_parts() ? rank_flags(counts.values, 1, *on_)
-                                                     : row_places(counts.values, sizeof(u64), *on_);
+    const row_places places = of.role() == frame_role::presence
+                                  ? rank_flags(counts.values, 1, *on_)
+                                  : row_places(counts.values, sizeof(u64), *on_);
     std::vector<u64> edges;
     for (const row_range& own : rows) edges.insert(edges.end(), {own.begin, own.end});
     const picks at_edges{place_all(std::move(edges), *on_), sizeof(u64)};
@@ -147,7 +148,7 @@ class row_decoder {
       add_range(inner, {edge[2 * index], edge[2 * index + 1]});
     }
     if (type.kind == logical_type::fixed_list) inner = scaled(std::move(inner), type.size);
-    if (type.has_text()) add_run(parts, read_run(of.runs[1], inner));
+    if (of.runs.size() > 1) add_run(parts, read_run(of.runs[1], inner));
     for (const layout& child : of.children) parts.children.push_back(decode(child, inner));
   }
 

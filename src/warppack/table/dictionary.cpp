@@ -130,6 +130,25 @@ std::optional<distinct_strings> find_distinct(const steps::string_rows& rows,
   return (on.memory() == memory_kind::host ? find_in_order : find_in_rounds)(rows, each, most, on);
 }
 
+std::optional<distinct_strings> find_distinct_rows(const column& spans, const held_bytes& lengths,
+                                                   u64 most, executor& on) {
+  steps::string_rows rows = spans_of(spans);
+  if (rows.list.text_bytes == 0) return std::nullopt;
+  if (spans.field.type.has_text()) return find_distinct(rows, lengths, most, on);
+
+  const column& child = spans.children[0];
+  if (child.values.empty() || child.values.size() >> 32 != 0 || child.field.type.codes ||
+      !child.validity.empty()) {
+    return std::nullopt;
+  }
+  const auto offsets = on.allocate<u64>(spans.rows + 1);
+  const steps::integer_room room{reinterpret_cast<std::byte*>(offsets.data()), sizeof(u64)};
+  on.run(steps::shift_integers{rows.list.offsets, 0, 0, room, child.field.type.value_bytes()},
+         offsets.size());
+  rows.list = {{room.data, room.width}, spans.rows, child.values.data(), child.values.size()};
+  return find_distinct(rows, measure(rows, spans.rows, on), most, on);
+}
+
 std::optional<distinct_strings> find_distinct_values(const column& fixed, u64 most, executor& on) {
   const auto find_in = [&](const column& part, u64 limit) {
     const column strings = as_strings(part, on);

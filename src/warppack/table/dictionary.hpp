@@ -17,6 +17,10 @@ struct distinct_strings {
 std::optional<distinct_strings> find_distinct(const steps::string_rows& rows,
                                               const held_bytes& lengths, u64 most, executor& on);
 
+/// The same for trimmed strings, or lists of values that are not null. Nothing for other lists.
+std::optional<distinct_strings> find_distinct_rows(const column& spans, const held_bytes& lengths,
+                                                   u64 most, executor& on);
+
 /// The same for values of fixed width, by their bits. It gives up early if the first rows hardly
 /// repeat.
 std::optional<distinct_strings> find_distinct_values(const column& fixed, u64 most, executor& on);

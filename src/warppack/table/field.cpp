@@ -148,7 +148,7 @@ column_type column_type::map(column_type key, column_type value) {
   return {.storage = dtype::i32, .kind = logical_type::map, .children = {{"entries", pair, false}}};
 }
 
-column_type column_type::dictionary(column_type entries, dtype codes) {
+column_type column_type::dictionary_of(column_type entries, dtype codes) {
   if (entries.has_text() && !entries.codes) {
     entries.codes = codes;
     return entries;

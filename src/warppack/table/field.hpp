@@ -68,7 +68,7 @@ struct column_type {
   static column_type structure(std::vector<field> members);
   static column_type map(column_type key, column_type value);
   /// For plain strings this is `dictionary(codes, offsets)`.
-  static column_type dictionary(column_type entries, dtype codes = dtype::i32);
+  static column_type dictionary_of(column_type entries, dtype codes = dtype::i32);
   static column_type run_end(column_type values, dtype ends = dtype::i32);
   static std::vector<field> no_children();
 

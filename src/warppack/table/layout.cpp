@@ -53,18 +53,22 @@ class layout_parser {
     own.runs.push_back(run);
   }
 
-  layout take_rows(const field& of, bool is_flat_entries = false) {
+  layout take_rows(const field& of, leeway may = leeway::dictionary_or_presence) {
     const column_type& type = of.type;
-    const bool is_flat = !type.is_list() && !type.has_fixed_parts();
     layout own{.field = of, .frames = {next_, next_}};
-    if (type.codes || (is_flat && !is_flat_entries && comes(frame_role::codes))) {
+    if (type.codes || type.has_fixed_parts()) may = leeway::none;
+    if (may == leeway::dictionary_or_presence && comes(frame_role::presence)) {
+      take_run(own, frame_role::presence, dtype::boolean);
+      own.children.push_back(take_rows(of, leeway::dictionary));
+    } else if (type.codes || (may != leeway::none && comes(frame_role::codes))) {
       take_run(own, frame_role::codes, type.codes.value_or(dtype::i32));
-      own.children.push_back(take_rows(entry_field(type), type.children.empty()));
+      own.children.push_back(take_rows(entry_field(type), leeway_of_entries(type)));
       require(type.codes || !own.children[0].runs[0].nullable);
     } else if (type.has_text()) {
-      take_run(own, is_flat_entries ? frame_role::entry_lengths : frame_role::lengths, dtype::u32);
+      take_run(own, may == leeway::none ? frame_role::entry_lengths : frame_role::lengths,
+               dtype::u32);
       take_run(own, frame_role::text, dtype::u8);
-    } else if (!is_flat) {
+    } else if (type.is_list() || type.has_fixed_parts()) {
       take_run(own, type.is_list() ? frame_role::lengths : frame_role::presence,
                type.is_list() ? dtype::u32 : dtype::boolean);
       for (const field& child : type.children) {

@@ -19,13 +19,25 @@ struct frame_run : frame_range {
   u64 elements = 0;
 };
 
+/// What an encoder may do with rows besides storing them as their type has it.
+enum class leeway : u8 {
+  none,  ///< They are entries of strings, or entries that it found.
+  dictionary,
+  dictionary_or_presence,  ///< It may also store only those that are not null.
+};
+
+inline leeway leeway_of_entries(const column_type& of) {
+  return of.has_text() || !of.codes ? leeway::none : leeway::dictionary_or_presence;
+}
+
 /// A column, a child, or the entries of a dictionary.
 struct layout {
   table::field field;
   /// A run for each word; lengths and text; or lengths, codes or presence alone. The first has an
   /// element for each row.
   std::vector<frame_run> runs = {};
-  /// The type's children or entries; of a fixed binary, its rows as strings.
+  /// The type's children or entries; of a fixed binary, its rows as strings. Under any other
+  /// presence, the rows that are not null.
   std::vector<layout> children = {};
   frame_range frames = {};  ///< With those of the children.
 

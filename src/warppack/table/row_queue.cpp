@@ -5,8 +5,18 @@
 #include "warppack/table/rows.hpp"
 
 namespace warppack::table {
+namespace {
 
-/// Equal dictionaries become one in memory. A new one counts towards its group's bytes.
+u64 entry_bytes_in(const column& own) {
+  if (own.field.type.codes) return bytes_of(entries_of(own));
+  u64 bytes = 0;
+  for (const column& child : own.children) bytes += entry_bytes_in(child);
+  return bytes;
+}
+
+}  // namespace
+
+/// Equal dictionaries become one in memory.
 void row_queue::share_dictionaries(column& own, std::size_t& number) {
   if (!own.field.type.codes) {
     for (column& child : own.children) share_dictionaries(child, number);
@@ -17,7 +27,7 @@ void row_queue::share_dictionaries(column& own, std::size_t& number) {
   const column entries = entries_of(own);
   cpu_executor host(1);
   if (last && is_identical(*last, entries, host)) return set_entries(own, *last);
-  if (!open_.empty()) open_bytes_ += bytes_of(entries);
+  if (!open_.empty()) entry_bytes_ += bytes_of(entries);
   last = entries;
 }
 
@@ -47,6 +57,20 @@ void row_queue::push(record_batch batch, u64 made_bytes) {
       joins_.clear();
     }
   }
+  if (entry_bytes_ > greater<u64>(open_bytes_ + merged_bytes_, 64 << 20))
+    merge_dictionaries(most_bytes);
+}
+
+/// Dictionaries that change with each batch mostly have the same entries, and take less as one.
+void row_queue::merge_dictionaries(u64 most_bytes) try {
+  cpu_executor host(1);
+  open_ = {join(open_, host)};
+  joins_.clear();
+  entry_bytes_ = merged_bytes_ = 0;
+  for (const column& own : open_[0].columns) merged_bytes_ += entry_bytes_in(own);
+  if (open_bytes_ + merged_bytes_ >= most_bytes) end_group();
+} catch (const column_overflow&) {
+  end_group();
 }
 
 /// A part takes a KiB or so for each column, however few its rows. So small ones are joined as the
@@ -70,8 +94,8 @@ void row_queue::join_small_parts() {
 
 void row_queue::end_group() {
   full_.push_back(std::exchange(open_, {}));
-  full_bytes_ += std::exchange(open_bytes_, 0);
-  open_rows_ = 0;
+  full_bytes_ += open_bytes_ + entry_bytes_ + merged_bytes_;
+  open_rows_ = open_bytes_ = entry_bytes_ = merged_bytes_ = 0;
   joins_.clear();
 }
 

@@ -31,6 +31,7 @@ class row_queue {
 
   void share_dictionaries(column& own, std::size_t& number);
   void join_small_parts();
+  void merge_dictionaries(u64 most_bytes);
   void end_group();
 
   u64 group_rows_;
@@ -40,6 +41,8 @@ class row_queue {
   std::vector<u32> joins_;  ///< How often each of the last open parts has been joined.
   u64 open_rows_ = 0;
   u64 open_bytes_ = 0;
+  u64 entry_bytes_ = 0;   ///< Of the dictionaries that have changed since the last merge.
+  u64 merged_bytes_ = 0;  ///< Of those that it left.
   std::vector<std::optional<column>> dictionaries_;  ///< The last batch's.
 };
 
