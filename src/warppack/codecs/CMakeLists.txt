@@ -29,6 +29,7 @@ set(codecs
   lorenzo8
   byte_planes
   float_pack
+  fsst
   cast
   mx
 )

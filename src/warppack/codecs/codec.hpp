@@ -34,6 +34,7 @@ struct needs {
   u32 encode_scratch = 0;  ///< Shared memory for the length of a call.
   u32 decode_scratch = 0;
   u32 warp_scratch = 0;         ///< What a decoder's scratch has besides, for each busy warp.
+  u32 spare_scratch = 0;        ///< What makes its `decode_view` faster, if there is room for it.
   u32 busy_warps = most_warps;  ///< How many it has work for.
   u32 warp_stride = 0;  ///< For an entropy coder: the input that it gives to a warp at a time.
 

@@ -150,9 +150,14 @@ WARPPACK_DEVICE u32 trailing_zeros(u32 bits) { return __clz(static_cast<int>(__b
 /// The number of the lowest set bit, in one instruction less. `bits` must not be zero.
 WARPPACK_DEVICE u32 lowest_bit(u32 bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
-/// The low word of `high:low >> bits`, for `bits` below 32.
+/// The low word of `high:low >> bits % 32`.
 WARPPACK_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) {
   return __funnelshift_r(low, high, bits);
+}
+
+/// The high word of `high:low << bits % 32`.
+WARPPACK_DEVICE u32 funnel_shift_left(u32 low, u32 high, u32 bits) {
+  return __funnelshift_l(low, high, bits);
 }
 
 /// The low word of `value >> bits`, which is 0 from 64 bits on.
@@ -188,12 +193,13 @@ WARPPACK_DEVICE i32 signed_byte(u32 quad, u32 index) {
   return extended;
 }
 
-/// `table` plus byte `index` of `quad`, for a table in shared memory. A dot product extracts,
-/// scales and adds in one instruction.
+/// `table` plus `stride` times byte `index` of `quad`, for a table in shared memory whose entries
+/// are under 256 bytes apart. A dot product extracts, scales and adds in one instruction.
 template <class T>
-WARPPACK_DEVICE T* index_by_byte(T* table, u32 quad, u32 index) {
+WARPPACK_DEVICE T* index_by_byte(T* table, u32 quad, u32 index, u32 stride = 1) {
   const auto base = static_cast<u32>(__cvta_generic_to_shared(table));
-  return static_cast<T*>(__cvta_shared_to_generic(__dp4a(quad, u32{sizeof(T)} << 8 * index, base)));
+  return static_cast<T*>(
+      __cvta_shared_to_generic(__dp4a(quad, stride * u32{sizeof(T)} << 8 * index, base)));
 }
 
 /// `value`, hidden from the optimiser. Multiplying by it stays a multiplication, on a unit that has
@@ -270,6 +276,14 @@ WARPPACK_DEVICE u32 look_up(shared_address table, u32 index, u32 stride) {
 WARPPACK_DEVICE void store_if(bool condition, shared_address to, u32 value) {
   asm volatile(
       "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u16 [%1], %2; }" ::"r"(u32{condition}),
+      "r"(to), "r"(value)
+      : "memory");
+}
+
+/// The same, of 32 bits.
+WARPPACK_DEVICE void store_word_if(bool condition, shared_address to, u32 value) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u32 [%1], %2; }" ::"r"(u32{condition}),
       "r"(to), "r"(value)
       : "memory");
 }

@@ -37,7 +37,8 @@ void fit(Routes& wanted, std::span<std::byte> workspace) {
 template <class Queue>
 void launch_encoder(Queue& queue, const route& found, const encode_job& job) {
   const auto launch = [&]<class Coder>(Coder) {
-    queue.template launch<typename encoding<Coder>::kernel>(found.shape, job);
+    if constexpr (Coder::encoding_blocks != 0)
+      queue.template launch<typename encoding<Coder>::kernel>(found.shape, job);
   };
   if (found.kernel.kind == kernel_class::matching) return launch(matching_interpreter{});
   if (found.kernel.kind != kernel_class::light) return with_coder(found.kernel, launch);

@@ -115,7 +115,11 @@ inline u32 lowest_bit(u32 bits) {
 }
 
 inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
-  return static_cast<u32>((u64{high} << 32 | low) >> bits);
+  return static_cast<u32>((u64{high} << 32 | low) >> bits % 32);
+}
+
+inline u32 funnel_shift_left(u32 low, u32 high, u32 bits) {
+  return static_cast<u32>((u64{high} << 32 | low) << bits % 32 >> 32);
 }
 
 inline u32 shift_wide(u64 value, u32 bits) {
@@ -149,8 +153,8 @@ inline u32 permute_bytes(u32 low, u32 high, u32 selector) {
 }
 
 template <class T>
-T* index_by_byte(T* table, u32 quad, u32 index) {
-  return table + (quad >> 8 * index & 0xff);
+T* index_by_byte(T* table, u32 quad, u32 index, u32 stride = 1) {
+  return table + (quad >> 8 * index & 0xff) * stride;
 }
 
 inline u32 opaque(u32 value) { return value; }
@@ -201,6 +205,10 @@ inline u32 look_up(shared_address table, u32 index, u32 stride) {
 
 inline void store_if(bool condition, shared_address to, u32 value) {
   if (condition) *reinterpret_cast<u16*>(const_cast<std::byte*>(to)) = static_cast<u16>(value);
+}
+
+inline void store_word_if(bool condition, shared_address to, u32 value) {
+  if (condition) *reinterpret_cast<u32*>(const_cast<std::byte*>(to)) = value;
 }
 
 inline void shift_in_if(bool condition, u32& value, shared_address from) {

@@ -4,6 +4,7 @@
 #include "warppack/engine/cuda/coders/chained_coder.cuh"
 #include "warppack/engine/cuda/coders/run_coder.cuh"
 #include "warppack/engine/cuda/coders/segment_coder.cuh"
+#include "warppack/engine/cuda/coders/solo_coder.cuh"
 #include "warppack/engine/cuda/coders/streamed_coder.cuh"
 #include "warppack/engine/cuda/route/route.hpp"
 
@@ -40,7 +41,20 @@ void with_hot_coder(streamed<spine<Root, Entropy>>, kernel_choice kernel, Visit&
   });
 }
 
-// Slots have no kernels for the entries that take whole families of trees.
+// Slots have no kernels for this entry, or for those that take whole families of trees.
+
+template <class Accesses, u8 Entropy, u8 Solo, class Visit>
+void with_hot_coder(streamed_or_solo<Entropy, Solo>, kernel_choice kernel, Visit&& visit) {
+  if constexpr (std::is_same_v<Accesses, array_accesses>) {
+    using coder = typename device_half<Entropy>::symbol_form;
+    const auto with_access = [&]<class Access>(Access) {
+      visit(streamed_or_solo_coder<Solo, device_half<Solo>,
+                                   streamed_coder<typename coder::plain, coder, Access>>{});
+    };
+    kernel.access == access_kind::linear ? with_access(linear_access{})
+                                         : with_access(general_access{});
+  }
+}
 
 template <class Accesses, u8... Ids, u8 Entropy, class Visit>
 void with_hot_coder(chained<any_of<Ids...>, Entropy>, kernel_choice kernel, Visit&& visit) {

@@ -24,6 +24,11 @@ struct either {};
 template <class Spine>
 struct streamed {};
 
+/// For decoding: `Solo` alone, which works between the frame and the array, perhaps after
+/// a streamed pipeline of `Entropy` alone; see solo_coder.cuh.
+template <u8 Entropy, u8 Solo>
+struct streamed_or_solo {};
+
 /// Stands for any sequence of these codecs. They keep the width of an element.
 template <u8... Ids>
 struct any_of {};
@@ -68,18 +73,18 @@ using list = std::tuple<
               spine<narrow::id, zero_runs::id, ans::id>>,
     any_tree_of<store::id, zigzag::id, delta::id, frame_of_reference::id, bitpack::id, quantize::id,
                 lorenzo::id, narrow::id, float_split::id, ans::id, mans::id>,
-    all_shared<any_tree_of<store::id, lorenzo::id, bins::id>>>;
+    all_shared<any_tree_of<store::id, lorenzo::id, bins::id>>, streamed_or_solo<ans::id, fsst::id>>;
 
 /// All that the lossless presets list.
 using mixed_entry =
     mixed<spine<float_split::id, ans::id>, bins::id,
           any_tree_of<store::id, ans::id, bins::id, lorenzo::id, lorenzo8::id, lz::id,
                       zero_runs::id, float_split::id, narrow::id, byte_planes::id, bitshuffle::id,
-                      lz4::id, bitpack::id, frame_of_reference::id, delta::id, zigzag::id, dict::id,
-                      rle::id, constant::id, sequence::id, alp::id, alp_rd::id>>;
+                      lz4::id, fsst::id, bitpack::id, frame_of_reference::id, delta::id, zigzag::id,
+                      dict::id, rle::id, constant::id, sequence::id, alp::id, alp_rd::id>>;
 
 /// An interpreting encoder with only these needs fewer registers, and the matcher more warps.
-using matching_entry = any_tree_of<store::id, lz::id, ans::id>;
+using matching_entry = any_tree_of<store::id, lz::id, fsst::id, ans::id>;
 
 }  // namespace hot
 

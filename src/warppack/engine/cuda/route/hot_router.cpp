@@ -51,6 +51,29 @@ class hot_router : router {
     return launch(warps, {shared, 0});
   }
 
+  template <u8 Entropy, u8 Solo>
+  bool take(streamed_or_solo<Entropy, Solo>) {
+    const u32 last = frame_.plan_count - 1;
+    if (!decodes_ || has_slots_ || last > 2 ||
+        !consists_of<spine<Solo>>(frame_, frame_.plans[last]) ||
+        (last == 2 && !consists_of<spine<Entropy>>(frame_, frame_.plans[1]))) {
+      return false;
+    }
+    u32 scratch = 0;
+    for (const operation& step : std::span(frame_.operations, frame_.operation_count)) {
+      const codecs::needs coding = needs_of(step);
+      scratch = greater(scratch, coding.decode_scratch + coding.warp_scratch * max_warps);
+    }
+    if (fastest_access() == access_kind::linear) found_.kernel.access = access_kind::linear;
+    const u32 shared = sizeof(tile_state) + format::padded(scratch);
+    operation& solo = frame_.operations[frame_.plans[last].values_at];
+    const u32 with_spare = shared + needs_of(solo).spare_scratch;
+    if (blocks_that_fit(with_spare) + 1 < tuned_.solo_decoder)
+      return launch(max_warps, {shared, 0});
+    solo.scratch_at = static_cast<u16>(shared / 16);
+    return launch(max_warps, {with_spare, 0});
+  }
+
   template <u8... Ids, u8 Entropy>
   bool take(chained<any_of<Ids...>, Entropy>) {
     const std::span stages(frame_.operations + 1, frame_.plans[1].count);

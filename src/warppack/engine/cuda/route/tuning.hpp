@@ -37,6 +37,7 @@ struct tuning {
   /// One less for 4-byte units, and two with much to address. With registers to spare, ptxas would
   /// keep a stream's cursor out of the uniform ones, which is slower.
   u32 streamed_decoder = 6;
+  u32 solo_decoder = 4;  ///< It gives up one for its spare scratch, but no more.
   blocks_by_width chained_encoder = {3, 2};
   blocks_by_width chained_decoder = {4, 3};
   blocks_by_width runs = {4, 2};
