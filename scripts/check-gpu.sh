@@ -63,7 +63,7 @@ sanitized() {
     'frame_scatter.keeps*' 'plain_windows.*' 'flows.*' 'tables.every_type*'
     'nested_tables.joined*' 'arrow.nested*' 'arrow.views*' 'table_queries.*compare*'
     'differences.every_dtype*' 'differences.any_size*' 'float_pack.*' 'products.damage*'
-    'products.operands*' 'products.unpacking*' "$@")
+    'products.operands*' 'products.unpacking*' 'fsst.*' "$@")
   printf '%s/gpu:' "${names[@]}"
 }
 

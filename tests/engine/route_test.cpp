@@ -72,6 +72,18 @@ TEST(routes, of_the_default_encode_predicted_words_in_four_blocks_with_no_arena)
   EXPECT_EQ(predicted.arena_bytes, 0U);
 }
 
+TEST(routes, of_fast_text_decode_with_no_arena_and_spare_memory_only_where_there_is_room) {
+  const descriptor described(dtype::u8, flat, {.pipeline = "fast", .text = true});
+  EXPECT_EQ(find_route(described.plan(), {gpu::task::encode}, gpu::reference_device).kernel.kind,
+            gpu::kernel_class::matching);
+  for (const gpu::device_limits device : {gpu::reference_device, turing}) {
+    const gpu::route found = find_route(described.plan(), {gpu::task::decode}, device);
+    EXPECT_EQ(found.kernel.kind, gpu::kernel_class::hot);
+    EXPECT_EQ(found.shape.shared_bytes > 48 << 10, device.architecture == 90);
+    EXPECT_EQ(decode_workspace_bytes(described.plan(), device), 0U);
+  }
+}
+
 TEST(routes, of_every_bounded_preset) {
   for (const shape& extents : {flat, cube, shape{8192, 8192}}) {
     for (const dtype type : {dtype::f32, dtype::f64}) {

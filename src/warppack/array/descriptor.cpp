@@ -18,6 +18,9 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
   if (options.column && extents.size() != 1) {
     throw error(error_kind::usage, "a column has one axis, and ", to_string(extents), " does not");
   }
+  if (options.text && (type != dtype::u8 || extents.size() != 1 || options.column)) {
+    throw error(error_kind::usage, "text is a flat array of u8, and no column");
+  }
   if (options.bound.kind > bound_kind::pointwise) {
     throw error(error_kind::usage, "no such kind of error bound");
   }
@@ -36,7 +39,8 @@ choose::choice make_choice(dtype type, const shape& extents, const compress_opti
                               .is_nullable = options.nullable,
                               .bytes = elements * size_of(type),
                               .most_tile_elements = in_tile,
-                              .stays_light = options.light};
+                              .stays_light = options.light,
+                              .is_text = options.text};
   return std::visit([&](const auto& given) { return choose::choice_for(given, array); },
                     options.pipeline);
 }

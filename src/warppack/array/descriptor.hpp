@@ -27,6 +27,9 @@ struct compress_options {
   /// Makes a flat array a table's column: whatever its dtype, `fast` and `auto` keep to the light
   /// codecs, and the default tile has `column_tile_rows` rows.
   bool column = false;
+  /// Says that a flat array of `u8` is the characters of strings, for which the presets then
+  /// also try a symbol table.
+  bool text = false;
   /// Lets `f16`, `bf16`, `f32` and `f64` values change by so much, and no more.
   error_bound bound = {};
   /// Names what the values stand for, such as "complex64" for `f32` with a last axis of 2. The

@@ -2,6 +2,7 @@
 
 #include "warppack/choose/columns.hpp"
 #include "warppack/choose/fields.hpp"
+#include "warppack/codecs/fsst/codec.hpp"
 #include "warppack/core/text.hpp"
 
 namespace warppack::choose {
@@ -78,14 +79,26 @@ shape weight_tile(const shape& extents, u64 most) {
       .value_or((Bytes == 1 ? byte_tile : word_tile)(extents, most));
 }
 
+/// Less text does not pay for a table of symbols.
+constexpr u64 symbol_text_bytes = 2 << 10;
+
 /// Tables and headers decide here, which estimates miss, and one tile can afford to try all.
 choice for_short_text(subject array) {
   const char* const matched = array.bytes < 8 << 10 ? "lz > ans" : lz_then_ans;
-  return choice_for(parse_pipelines(concat("ans | lz4 | ", matched)), array);
+  // A symbol table costs less than the five tables of matching. On longer text, matching wins.
+  const char* const symbols = array.is_text && array.bytes >= symbol_text_bytes ? " | fsst" : "";
+  return choice_for(parse_pipelines(concat("ans | lz4 | ", matched, symbols)), array);
+}
+
+/// A symbol table gains on words and markup, and `ans` on digits and ids.
+choice for_fast_text(subject array) {
+  if (array.bytes < symbol_text_bytes) return choice_for(parse_pipelines("ans"), array);
+  return {parse_pipelines("ans | fsst"), codecs::fsst::tile_bytes};
 }
 
 choice for_array(subject array, goal wanted) {
-  if (may_be_text(array) && array.bytes < 16 << 10) return for_short_text(array);
+  if (may_be_text(array) && array.bytes < (array.is_text ? 64U : 16U) << 10)
+    return for_short_text(array);
   candidates list = generalists(array.type, wanted);
   list.push_back({"constant", pace::light});
   if (array.bytes >= 16 << 10) append(list, specialists(array, wanted));
@@ -136,6 +149,7 @@ u32 column_tile_bytes(subject array) {
 }
 
 std::optional<choice> lossless_choice(std::string_view preset, subject array) {
+  if (preset == "fast" && array.is_text) return for_fast_text(array);
   if (preset == "fast" && !holds_numbers(array)) {
     return choice_for(parse_pipelines(is_float(array.type) ? "float_split > ans" : "ans"), array);
   }

@@ -5,6 +5,7 @@
 #include "warppack/choose/fields.hpp"
 #include "warppack/choose/lossless.hpp"
 #include "warppack/codecs/float_pack/codec.hpp"
+#include "warppack/codecs/fsst/codec.hpp"
 
 namespace warppack::choose {
 namespace {
@@ -14,6 +15,8 @@ bool has_light_root(const pipeline& tree) {
 }
 
 bool has_panels(const pipeline& tree) { return tree.codec().id == codecs::float_pack::id; }
+
+bool has_symbols(const pipeline& tree) { return tree.codec().id == codecs::fsst::id; }
 
 shape band_tile(const shape& extents, u64 elements) {
   shape tile(extents.size(), 1);
@@ -35,6 +38,8 @@ choice choice_for(std::vector<pipeline> pipelines, subject array) {
     using codecs::float_pack::tile_columns, codecs::float_pack::tile_rows;
     return {std::move(pipelines), tile_rows * tile_columns * size_of(array.type), {}, band_tile};
   }
+  if (std::ranges::any_of(pipelines, has_symbols))
+    return {std::move(pipelines), codecs::fsst::tile_bytes};
   if (auto predicted = field_choice(pipelines, array.type)) return *std::move(predicted);
   // Without matching, a larger tile of bytes is no smaller, and more blocks hide each other's
   // waits.

@@ -23,6 +23,7 @@ struct subject {
   u64 bytes = 0;
   u64 most_tile_elements = 0;  ///< As the array and the options allow.
   bool stays_light = true;     ///< If it is a column.
+  bool is_text = false;        ///< It is known to be the characters of strings.
 };
 
 struct choice {

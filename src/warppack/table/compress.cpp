@@ -86,7 +86,7 @@ class column_encoder {
     for (u64 at = 0; at < text.size(); at += piece_bytes) {
       add_frame(frame_role::text, dtype::u8,
                 {text.span().subspan(at, lesser(piece_bytes, text.size() - at))},
-                {.pipeline = options_->preset});
+                {.pipeline = options_->preset, .text = true});
     }
   }
 
