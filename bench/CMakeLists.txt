@@ -29,6 +29,7 @@ add_executable(warppack-bench
   ratio_table.cpp
   report.cpp
   sizes_suite.cpp
+  text_suite.cpp
   timed_field.cpp
 )
 target_link_libraries(warppack-bench PRIVATE

@@ -33,7 +33,8 @@ int run(int argc, char** argv) {
 #endif
       {"lz4", run_lz4_suite},
       {"lz4-small", run_lz4_small_suite},
-      {"sizes", run_sizes_suite}};
+      {"sizes", run_sizes_suite},
+      {"text", run_text_suite}};
   std::vector<std::string> chosen;
   std::string corpus;
   std::string filter;

@@ -65,6 +65,9 @@ void run_lz4_small_suite(const run_options& options, report& results);
 /// One flat array of each kind, from 64 KiB to eight times the usual size. Only on a GPU.
 void run_sizes_suite(const run_options& options, report& results);
 
+/// The lines of the text files in bytes/ as a table's column of strings, under `fast` and `auto`.
+void run_text_suite(const run_options& options, report& results);
+
 /// Collectives among 2 and 4 ranks on this machine, and their kernels. Only in a build with MPI.
 void run_comm_suite(const run_options& options, report& results);
 
