@@ -60,6 +60,25 @@ struct warp_part {
     begin = lesser(number * each, items);
     end = lesser(begin + each, items);
   }
+
+  /// Calls `visit(item, length)` in all lanes for each 32 items, with a length of 0 past the end.
+  /// Several loads are in flight at once, since a warp has little else to hide their latency.
+  template <class Visit>
+  WARPPACK_DEVICE void for_each_row(const u32* lengths, const Visit& visit) const {
+    constexpr u32 rows = 8;
+    for (u64 first = begin; first < end; first += rows * simt::warp_size) {
+      const u64 own = first + simt::warp().lane();
+      u32 loaded[rows];
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows; ++row) {
+        loaded[row] = own + row * simt::warp_size < end ? lengths[own + row * simt::warp_size] : 0;
+      }
+      WARPPACK_UNROLL
+      for (u32 row = 0; row < rows; ++row) {
+        if (first + row * simt::warp_size < end) visit(own + row * simt::warp_size, loaded[row]);
+      }
+    }
+  }
 };
 
 struct sum_parts_kernel : step_kernel_traits<sum_lengths> {
@@ -67,9 +86,7 @@ struct sum_parts_kernel : step_kernel_traits<sum_lengths> {
     const simt::warp warp;
     const warp_part part(job.items);
     u64 own = 0;
-    for (u64 item = part.begin + warp.lane(); item < part.end; item += simt::warp_size) {
-      own += job.work.lengths[item];
-    }
+    part.for_each_row(job.work.lengths, [&](u64 /*item*/, u32 length) { own += length; });
     const u64 total = simt::wide_sum(warp, own);
     if (warp.lane() != 0) return;
     job.work.part_sums[part.number] = total;
@@ -83,19 +100,18 @@ struct write_offsets_kernel : step_kernel_traits<sum_lengths> {
     const simt::warp warp;
     const warp_part part(job.items);
     u64 earlier = 0;
+    WARPPACK_UNROLL_BY(8)
     for (u32 other = warp.lane(); other < part.number; other += simt::warp_size) {
       earlier += job.work.part_sums[other];
     }
     u64 carry = simt::wide_sum(warp, earlier);
-    for (u64 first = part.begin; first < part.end; first += simt::warp_size) {
-      const u64 item = first + warp.lane();
-      const u32 length = item < part.end ? job.work.lengths[item] : 0;
+    part.for_each_row(job.work.lengths, [&](u64 item, u32 length) {
       // In halves, so that neither sum overflows 32 bits.
       const u64 end = carry + length + simt::exclusive_sum(warp, length & 0xffff) +
                       (u64{simt::exclusive_sum(warp, length >> 16)} << 16);
       if (item < part.end) job.work.offsets.set(item + 1, end);
       carry = warp.shuffle(end, simt::warp_size - 1);
-    }
+    });
   }
 };
 

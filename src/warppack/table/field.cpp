@@ -98,6 +98,15 @@ std::string children_of(const column_type& type) {
 
 }  // namespace
 
+field_list::field_list() = default;
+field_list::field_list(std::vector<field> fields) : vector(std::move(fields)) {}
+field_list::field_list(std::initializer_list<field> fields) : vector(fields) {}
+field_list::field_list(const field_list& other) = default;
+field_list::field_list(field_list&& other) noexcept = default;
+field_list& field_list::operator=(const field_list& other) = default;
+field_list& field_list::operator=(field_list&& other) noexcept = default;
+field_list::~field_list() = default;
+
 column_type column_type::strings(dtype offsets) { return {offsets, logical_type::string}; }
 
 column_type column_type::dictionary(dtype codes, dtype offsets) {
@@ -145,7 +154,9 @@ column_type column_type::structure(std::vector<field> members) {
 
 column_type column_type::map(column_type key, column_type value) {
   const column_type pair = structure({{"key", std::move(key), false}, {"value", std::move(value)}});
-  return {.storage = dtype::i32, .kind = logical_type::map, .children = {{"entries", pair, false}}};
+  return {.storage = dtype::i32,
+          .kind = logical_type::map,
+          .children = {field{"entries", pair, false}}};
 }
 
 column_type column_type::dictionary_of(column_type entries, dtype codes) {
@@ -153,17 +164,17 @@ column_type column_type::dictionary_of(column_type entries, dtype codes) {
     entries.codes = codes;
     return entries;
   }
-  return {.kind = logical_type::dictionary, .codes = codes, .children = {{"", std::move(entries)}}};
+  return {.kind = logical_type::dictionary,
+          .codes = codes,
+          .children = {field{"", std::move(entries)}}};
 }
 
 column_type column_type::run_end(column_type values, dtype ends) {
   return {.storage = ends,
           .kind = logical_type::run_end,
           .codes = dtype::i32,
-          .children = {{"values", std::move(values)}}};
+          .children = {field{"values", std::move(values)}}};
 }
-
-std::vector<field> column_type::no_children() { return {}; }
 
 u32 column_type::value_bytes() const {
   if (codes) return size_of(*codes);

@@ -40,6 +40,18 @@ inline constexpr u32 max_type_depth = 64;
 
 struct field;
 
+/// A vector whose members are defined once `field` is, as they must be for a type to hold one.
+struct field_list : std::vector<field> {
+  field_list();
+  field_list(std::vector<field> fields);
+  field_list(std::initializer_list<field> fields);
+  field_list(const field_list& other);
+  field_list(field_list&& other) noexcept;
+  field_list& operator=(const field_list& other);
+  field_list& operator=(field_list&& other) noexcept;
+  ~field_list();
+};
+
 struct column_type {
   /// The dtype of the values. For strings, lists and maps it is that of the offsets, i32 or i64,
   /// and for runs that of their ends in Arrow.
@@ -54,7 +66,7 @@ struct column_type {
   std::optional<dtype> codes = {};
   bool ordered = false;  ///< The order of a dictionary means something, or a map's keys are sorted.
   u32 size = 0;          ///< Of a fixed binary or a fixed list, below 2^31.
-  std::vector<field> children = no_children();
+  field_list children = {};
 
   static column_type strings(dtype offsets = dtype::i32);
   static column_type dictionary(dtype codes = dtype::i32, dtype offsets = dtype::i32);
@@ -70,7 +82,6 @@ struct column_type {
   /// For plain strings this is `dictionary(codes, offsets)`.
   static column_type dictionary_of(column_type entries, dtype codes = dtype::i32);
   static column_type run_end(column_type values, dtype ends = dtype::i32);
-  static std::vector<field> no_children();
 
   bool has_text() const { return kind == logical_type::string || kind == logical_type::binary; }
   bool is_list() const { return kind == logical_type::list || kind == logical_type::map; }
