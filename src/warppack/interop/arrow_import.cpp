@@ -12,15 +12,6 @@ using table::logical_type;
 /// Thrown before the memory is taken.
 struct over_allowance : std::exception {};
 
-/// A dictionary or the elements of list views, of which any piece may need any row.
-struct whole_child {
-  std::vector<std::uintptr_t> identity;
-  std::shared_ptr<const ArrowArray> owner;  ///< Keeps those addresses from being used again.
-  table::column column;
-};
-
-using whole_children = std::map<const ArrowSchema*, whole_child>;
-
 /// Where an array's rows lie. The sizes of a view's buffers are listed anew for each export.
 void add_identity(const ArrowSchema& schema, const arrow_window& own,
                   std::vector<std::uintptr_t>& identity) {
@@ -36,6 +27,17 @@ void add_identity(const ArrowSchema& schema, const arrow_window& own,
     add_identity(*schema.dictionary, arrow_window(*own.array->dictionary), identity);
   }
 }
+
+}  // namespace
+
+/// A dictionary or the elements of list views, of which any piece may need any row.
+struct whole_child {
+  std::vector<std::uintptr_t> identity;
+  std::shared_ptr<const ArrowArray> owner;  ///< Keeps those addresses from being used again.
+  table::column column;
+};
+
+using whole_children = std::map<const ArrowSchema*, whole_child>;
 
 /// Waits after each step that reads the producer's memory, so that the caller may release the array
 /// as soon as an import throws.
@@ -336,6 +338,8 @@ class importer {
                                        delete own;
                                      }};
 };
+
+namespace {
 
 template <class Result>
 Result import_from_host(Result (importer::*take)(const ArrowSchema&), const ArrowSchema& schema,
