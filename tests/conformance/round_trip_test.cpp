@@ -194,6 +194,22 @@ TEST_P(round_trip, shared_tables_pay_on_small_tiles) {
   expect_conforms(target(), {dtype::u8, {0}, {.pipeline = "ans(table=shared)"}}, {});
 }
 
+TEST_P(round_trip, nulls_need_not_fit_shared_memory_beside_their_values) {
+  for (const u64 tile : {8192, 12288, 16384, 32768}) {
+    const descriptor described(dtype::i32, {tile + 9},
+                               {.pipeline = "bins | for > bitpack",
+                                .tile = {tile},
+                                .nullable = true,
+                                .nulls_in_runs = true});
+    const bytes values = generate(pattern::skewed, dtype::i32, described.elements());
+    bytes validity(described.elements(), std::byte{1});
+    std::fill_n(validity.begin() + 700, 600, std::byte{});
+    const bytes frame = encode_on(target(), described, values, validity);
+    EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values, validity}))) << tile;
+    EXPECT_TRUE(same_bytes(decode_on(target(), described, frame).validity, validity)) << tile;
+  }
+}
+
 TEST_P(round_trip, nulls_come_back_and_hide_what_lay_under_them) {
   const descriptor described(dtype::f32, {70, 90}, {.tile = {32, 50}, .nullable = true});
   const bytes values = generate(pattern::skewed, dtype::f32, described.elements());

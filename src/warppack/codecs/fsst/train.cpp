@@ -118,7 +118,12 @@ std::span<const symbol> train(std::span<const std::byte> text, symbol_room& room
   for (u32 code = 0; code < most_symbols; ++code) symbols[code] = symbol::of(code, 1);
   for (u32 round = 0; round < training_rounds; ++round)
     symbols = {room.data(), auction(text, symbols, round, counters).take_winners(room)};
-  std::ranges::stable_sort(symbols, {}, &symbol::length);
+  // By length, and stably, as a GPU has them. `stable_sort` would allocate.
+  for (auto own = symbols.begin(); own != symbols.end(); ++own) {
+    const u32 length = own->length();
+    std::rotate(std::ranges::upper_bound(symbols.begin(), own, length, {}, &symbol::length), own,
+                own + 1);
+  }
   return symbols;
 }
 

@@ -25,7 +25,7 @@ inline std::vector<touched_tile> sort_touches(const frame_windows& where) {
     const u32 tile = where.touches.tile_of(where.set, touch);
     if (tile != touch_table::no_tile) pairs.emplace_back(tile, where.touches.window_of(touch));
   }
-  std::ranges::sort(pairs);
+  if (!std::ranges::is_sorted(pairs)) std::ranges::sort(pairs);
   std::vector<touched_tile> touched;
   for (const auto& [tile, window] : pairs) {
     if (touched.empty() || touched.back().tile != tile) touched.push_back({tile, {}});
@@ -70,14 +70,13 @@ void for_each_visit(const frame_plan& frame, u64 count, u32 threads, const Make&
   constexpr u64 memory_for_all = 256 << 20;
   const u64 worthwhile = lesser(count, count * frame.largest_tile_bytes / bytes_per_thread);
   const u64 affordable = memory_for_all / (u64{frame.stream_arena} + frame.tile_room);
-  std::vector<decltype(make())> workers(thread_count(threads, lesser(worthwhile, affordable)));
-  std::ranges::generate(workers, make);
   std::atomic<u64> next = 0;
-  run_workers(static_cast<u32>(workers.size()), [&](u32 worker) {
+  run_workers(thread_count(threads, lesser(worthwhile, affordable)), [&](u32) {
+    const auto worker = make();
     const rounding_to_nearest rounding;
     for (u64 index = next++; index < count; index = next++) {
       watch::check();
-      work(*workers[worker], index);
+      work(*worker, index);
     }
   });
 }

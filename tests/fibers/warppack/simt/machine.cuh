@@ -261,12 +261,14 @@ inline void wait_a_moment(u32 /*nanoseconds*/ = 0) { fibers::yield(true); }
 
 inline void copy_16_async(std::byte* shared, const std::byte* global) {
   if (!is_aligned(shared, 16) || !is_aligned(global, 16) || !is_global(global)) std::abort();
+  assume_shared(shared);
   fibers::defer_copy(shared, global, 16);
 }
 
 template <class Piece>
 void copy_async(Piece* shared, const Piece* global) {
   if (!is_aligned(shared, sizeof(Piece)) || !is_aligned(global, sizeof(Piece))) std::abort();
+  assume_shared(shared);
   fibers::defer_copy(reinterpret_cast<std::byte*>(shared),
                      reinterpret_cast<const std::byte*>(global), sizeof(Piece));
 }

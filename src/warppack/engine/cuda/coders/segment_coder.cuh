@@ -191,11 +191,14 @@ class segment_coder {
                                    const tile_type& tile) {
     const frame_plan& frame = job.frame;
     const tile_state& state = tile.state;
-    const bool to_shared = !makes_calls || tile.is_in(memory::shared, 0);
-    load_tile(block, frame, values_of(job, state), tile.input(0), to_shared);
+    const auto is_shared = [&](u32 index) {
+      return !makes_calls || tile.is_in(memory::shared, index);
+    };
+    load_tile(block, frame, values_of(job, state), tile.input(0), is_shared(0));
     if (!has_nulls(job)) return simt::wait_for_copies();
     std::byte* const validity = tile.input(tile.chosen.validity_root);
-    load_tile(block, frame, {job.buffers.validity, state.box, 1}, validity, to_shared);
+    load_tile(block, frame, {job.buffers.validity, state.box, 1}, validity,
+              is_shared(tile.chosen.validity_root));
     simt::wait_for_copies();
     block.sync();
     fill_nulls(block, {tile.input(0), state.box.elements, size_of(frame.type)}, validity);
