@@ -194,19 +194,29 @@ TEST_P(round_trip, shared_tables_pay_on_small_tiles) {
   expect_conforms(target(), {dtype::u8, {0}, {.pipeline = "ans(table=shared)"}}, {});
 }
 
-TEST_P(round_trip, nulls_need_not_fit_shared_memory_beside_their_values) {
-  for (const u64 tile : {8192, 12288, 16384, 32768}) {
-    const descriptor described(dtype::i32, {tile + 9},
-                               {.pipeline = "bins | for > bitpack",
-                                .tile = {tile},
-                                .nullable = true,
-                                .nulls_in_runs = true});
-    const bytes values = generate(pattern::skewed, dtype::i32, described.elements());
-    bytes validity(described.elements(), std::byte{1});
-    std::fill_n(validity.begin() + 700, 600, std::byte{});
-    const bytes frame = encode_on(target(), described, values, validity);
-    EXPECT_TRUE(same_bytes(frame, cpu::compress(described, {values, validity}))) << tile;
-    EXPECT_TRUE(same_bytes(decode_on(target(), described, frame).validity, validity)) << tile;
+TEST_P(round_trip, nulls_keep_their_place_beside_every_pipeline_of_a_preset) {
+  for (const dtype type : {dtype::u8, dtype::i16, dtype::f32, dtype::i64}) {
+    for (const u64 count : {8051, 16062, 32768}) {
+      const descriptor described(type, {count},
+                                 {.pipeline = count == 8051 ? "small" : "auto",
+                                  .tile = {count},
+                                  .nullable = true,
+                                  .nulls_in_runs = count == 32768});
+      SCOPED_TRACE(concat(count, " of ", to_string(type)));
+      std::mt19937 random(1);
+      bytes values(described.uncompressed_size());
+      bytes validity(count);
+      for (u64 i = 0, code = 0; i < count; ++i) {
+        if (random() % 3 == 0) code = random() % 21;
+        if (random() % 5 == 0) continue;
+        values[i * size_of(type)] = static_cast<std::byte>(code);
+        validity[i] = std::byte{1};
+      }
+      const decoded result =
+          decode_on(target(), described, encode_on(target(), described, values, validity));
+      EXPECT_TRUE(same_bytes(result.values, values));
+      EXPECT_TRUE(same_bytes(result.validity, validity));
+    }
   }
 }
 

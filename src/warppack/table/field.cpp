@@ -93,7 +93,7 @@ std::string children_of(const column_type& type) {
     parts.push_back((type.kind == logical_type::structure ? quote(child.name) + ": " : "") +
                     to_string(child.type));
   }
-  return join(parts, ", ");
+  return warppack::join(parts, ", ");
 }
 
 }  // namespace

@@ -53,6 +53,19 @@ arena_planner::arena_planner(frame_plan& frame, segment_terms terms)
       add_plan(plans[number], copies_all || is_copied(plans[number]));
     first_claims_[number + 1] = static_cast<u16>(claims_.size());
   }
+  if (frame.nullable) even_out_roots();
+}
+
+/// All plans share the validity's operations, so what lies before those must be the same in all. A
+/// port that lies over a root may have made it larger, or lent a part of it.
+void arena_planner::even_out_roots() {
+  std::vector<claim*> roots;
+  for (u32 number = 0; number < frame_.plan_count; ++number) {
+    if (first_claims_[number] != first_claims_[number + 1])
+      roots.push_back(&claims_[first_claims_[number]]);
+  }
+  const u32 bytes = std::ranges::max(roots, {}, &claim::bytes)->bytes;
+  for (claim* root : roots) root->bytes = root->later_bytes = bytes;
 }
 
 /// A first port's stage comes right after its own, so a chain's stages are consecutive.
@@ -258,8 +271,11 @@ arena_size arena_planner::lay_out(arena_terms terms) {
     grant(own, terms, most);
     if (terms.keeps_to_budget &&
         most.shared_bytes > greater<u64>(terms.shared_budget, before.shared_bytes)) {
+      const arena_terms unshared{terms.warps, terms.shared_start, false, terms.shared_budget};
+      // The validity cannot move for one plan alone.
+      if (frame_.nullable) return lay_out(unshared);
       most = before;
-      grant(own, {terms.warps, terms.shared_start, false, terms.shared_budget}, most);
+      grant(own, unshared, most);
     }
     const auto is_changed = [&](const claim& root) {
       return root.order == rank::root &&

@@ -81,6 +81,7 @@ class arena_planner {
   };
 
   void cut_into_segments();
+  void even_out_roots();
   bool may_stay_in_array(const operation& root);
   void add_plan(plan chosen, bool copies_root);
   void add_tree(u32 first, u32 count, u16 root, bool is_validity);
