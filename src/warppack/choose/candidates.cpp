@@ -13,6 +13,8 @@ namespace {
 constexpr std::array<u8, 8> surcharge_by_pace{0, 3, 2, 12, 14, 30, 30, 44};
 /// Leaving the light kernels costs a frame half its speed or more, whatever its tiles take.
 constexpr u8 hurdle_after_light = 40;
+/// A table is also read a few rows at a time, for each of which a whole tile is decoded.
+constexpr u8 hurdle_after_light_column = 60;
 constexpr u8 hurdle_after_text = 2;
 constexpr u8 hurdle_after_others = 8;
 /// Samples misjudge by about this much.
@@ -67,7 +69,10 @@ choice choose_among(const candidates& list, goal wanted, subject array, u32 tile
   if (wanted == goal::size) {
     terms.margin = margin_for_size;
   } else {
-    if (std::popcount(terms.lights) > 1) add_tier(terms, terms.lights, hurdle_after_light);
+    const bool may_leave_light = array.is_column && terms.lights != all;
+    if (std::popcount(terms.lights) > 1)
+      add_tier(terms, terms.lights,
+               may_leave_light ? hurdle_after_light_column : hurdle_after_light);
     if (!array.is_nullable) add_tier(terms, streamed, hurdle_after_others);
     terms.fast_tiers = terms.tier_count;
     // These have a kernel of their own for words.

@@ -18,7 +18,7 @@ struct encode_options {
   /// they must be `light` or the preset is `fast`.
   bool find_dictionaries = true;
   /// Whether `auto` keeps a column's rows to the light codecs, so that a `column_reader` can read
-  /// them. If not, it is as for any flat array, and most tables are a tenth smaller.
+  /// them. If not, it is as for any flat array, which makes most tables smaller.
   bool light = true;
 
   bool operator==(const encode_options&) const = default;
