@@ -4,6 +4,7 @@
 #include "support/data.hpp"
 #include "warppack/array/descriptor.hpp"
 #include "warppack/io/wpk_directory.hpp"
+#include "warppack/io/wpk_tables.hpp"
 #include "warppack/pipeline/plan.hpp"
 
 namespace warppack::test {
@@ -38,7 +39,8 @@ inline bytes without_seals(const bytes& file) {
     if (!io::is_content(record.kind) && !is_last) continue;
     const bytes body = is_last ? seen.serialize(plain.size()) : bytes(stored.begin(), stored.end());
     const bool is_frame =
-        record.kind == io::record_kind::frame || record.kind == io::record_kind::column;
+        record.kind == io::record_kind::frame ||
+        (record.kind == io::record_kind::column && record.frame_role() != io::repeated_frame::role);
     record.seal.reset();
     record.body_bytes = static_cast<u32>(body.size());
     record.body_checksum = record.checksum_of(std::span(body).first(
