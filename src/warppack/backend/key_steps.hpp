@@ -94,9 +94,9 @@ struct key_rows {
       case dtype::i32: return work(keys_of<i32>(integer));
       case dtype::i64: return work(keys_of<std::int64_t>(integer));
       case dtype::f16:
-        return work(keys_of<u16>([](u16 half) { return key_of_double(f16_format::widen(half)); }));
+        return work(keys_of<u16>([](u16 bits) { return key_of_double(f16_format::widen(bits)); }));
       case dtype::bf16:
-        return work(keys_of<u16>([](u16 half) { return key_of_double(bf16_format::widen(half)); }));
+        return work(keys_of<u16>([](u16 bits) { return key_of_double(bf16_format::widen(bits)); }));
       case dtype::f32: return work(keys_of<float>(real));
       default: return work(keys_of<double>(real));
     }
