@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25...4.1)
-project(warppack VERSION 0.1.0 LANGUAGES CXX
+project(warppack VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Compression for GPUs and CPUs in one format")
 
 set(WARPPACK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
