@@ -15,6 +15,17 @@ def field():
 
 
 @pytest.fixture
+def temperature(tmp_path, monkeypatch):
+    """The field that the manual's commands name, in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    z, y, x = np.mgrid[:17, :96, :192]
+    values = (280 + 20 * np.sin(x / 9 + y / 13) * np.cos(z / 5)).astype(np.float32)
+    values.tofile("t.f32")
+    values.tofile("temperature.f32")
+    return values
+
+
+@pytest.fixture
 def real_files():
     folder = Path(os.environ.get("WARPPACK_TEST_DATA", "/nonexistent")) / "formats"
     if not folder.is_dir():
