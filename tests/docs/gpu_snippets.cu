@@ -6,7 +6,7 @@
 #include "snippets/kernels.inc"
 #include "snippets/linear.inc"
 #include "snippets/pipelines.inc"
-#include "snippets/readme.inc"
+#include "snippets/arrays.inc"
 #include "snippets/tables.inc"
 #include "snippets/windows.inc"
 #ifdef WARPPACK_HAS_NCCL
@@ -19,7 +19,7 @@ using input_bytes = std::span<const std::byte>;
 using output_bytes = std::span<std::byte>;
 
 void tensor(input_bytes values, output_bytes restored, cudaStream_t stream) {
-#include "snippets/readme_1.inc"
+#include "snippets/arrays_1.inc"
 }
 
 void difference(input_bytes values, output_bytes restored, cudaStream_t stream) {
