@@ -183,6 +183,22 @@ TEST(toml, takes_names_in_any_case_and_whole_numbers_for_fractions) {
   EXPECT_TRUE(load_toml(shouted).describe() == load_toml(text).describe()) << shouted;
 }
 
+TEST(toml, the_lowest_outlier_threshold_holds_whichever_stage_gives_it) {
+  const auto with_thresholds = [](const std::string& first, const std::string& second) {
+    const std::string keys = "error_bound = 0.1\noutlier_threshold = ";
+    return load_toml("[pipeline]\ndtype = 'f32'\ndims = [4000]\n" +
+                     stage_toml("a", "LorenzoQuant", "", keys + first) +
+                     stage_toml("b", "LorenzoQuant", "", "alternative = true\n" + keys + second));
+  };
+  const std::vector<float> values(4000, 123.456F);
+  for (const auto& builder : {with_thresholds("100", "1000"), with_thresholds("1000", "100")}) {
+    EXPECT_EQ(builder.bound().huge, 100);
+    const auto frame = cpu::compress(builder.describe(), {std::as_bytes(std::span(values))});
+    EXPECT_TRUE(std::ranges::equal(cpu::decompress(frame), std::as_bytes(std::span(values))));
+  }
+  EXPECT_EQ(with_thresholds("1e30", "1e35").bound().huge, 1e30);
+}
+
 TEST(toml, every_mistake_is_named_with_its_line) {
   const auto changed = [](const char* part, const char* by) {
     return replaced(predictor_toml, part, by);

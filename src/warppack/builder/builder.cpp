@@ -117,9 +117,12 @@ stage_id pipeline_builder::find(std::string_view name) const {
 
 error_bound pipeline_builder::bound() const {
   error_bound asked{.fills = array.fills};
+  // An array has one threshold. The lowest keeps exact all that any stage asks for.
+  std::optional<double> lowest;
   for (const stage& self : stages_) {
     if (const key_value* const threshold = self.find("outlier_threshold")) {
-      asked.huge = as_number(*threshold);
+      if (!lowest || as_number(*threshold) < *lowest) lowest = as_number(*threshold);
+      asked.huge = *lowest;
     }
     const key_value* const amount = self.find("error_bound");
     if (amount == nullptr) continue;
