@@ -32,7 +32,7 @@ class strict_executor final : public fiber_executor {
   table::memory_kind memory() const override { return table::memory_kind::device; }
   int device() const override { return 0; }
 
-  table::held<std::byte> allocate_bytes(u64 size) override {
+  held<std::byte> allocate_bytes(u64 size) override {
     if (size == 0) return {};
     const auto made = std::make_shared<bytes>(size, std::byte{0xa5});
     std::erase_if(allocations_, [](const auto& own) { return own.expired(); });

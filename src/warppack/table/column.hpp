@@ -12,7 +12,6 @@ namespace warppack::table {
 using warppack::cpu_executor;
 using warppack::cuda_executor;
 using warppack::executor;
-using warppack::held;
 using warppack::held_bytes;
 using warppack::memory_kind;
 
