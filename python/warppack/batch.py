@@ -1,6 +1,10 @@
-"""Many raw chunks in one call: LZ4, ANS and Snappy, and for reading Zstd, Deflate and Blosc.
+"""Compresses and decompresses many raw chunks in one call.
 
-Chunks are bytes or arrays, all on one device. The results lie there too, as slices of one array.
+Use this module for data that is already cut into pieces, such as Parquet pages or Zarr chunks. It
+writes LZ4, ANS and Snappy, and also reads Zstd, Deflate, zlib, gzip and Blosc.
+
+All chunks of a call must be on one device. The work runs on that device, and the results stay
+there as slices of one array. Calls are synchronous.
 """
 
 import math
@@ -125,7 +129,22 @@ def _is_big_endian(dtype: DTypeLike) -> bool:
 def compress(
     chunks: Iterable[Array], codec: WrittenCodec = "lz4", *, threads: int = 0
 ) -> list[Array]:
-    """Returns each chunk's bytes. The chunks have one dtype, and up to 16 MiB each."""
+    """Compresses each chunk separately.
+
+    Args:
+        chunks: Bytes-like objects or arrays, all with the same dtype and on the same device. Each
+            can have up to 16 MiB. An array is compressed as its values in C order, little-endian.
+        codec: `"lz4"` for LZ4 blocks, `"snappy"` for raw Snappy streams, or `"ans"` for warppack's
+            own entropy-coded format.
+        threads: The most CPU threads to use. 0 means one for each core.
+
+    Returns:
+        A `uint8` array for each chunk. The arrays are slices of one allocation that is sized for
+        incompressible data, so copy them if you want to release the unused memory.
+
+    Raises:
+        UsageError: A chunk is too large, or the chunks differ in dtype or device.
+    """
     views = _views_of(chunks)
     if not views:
         return []
@@ -147,10 +166,27 @@ def decompress(
     strict: bool = True,
     threads: int = 0,
 ) -> list[Array]:
-    """Returns each chunk as a flat array of `dtype`, which for ANS must be what was compressed.
+    """Decompresses each chunk, and verifies any checksum that it has.
 
-    `sizes`, the most bytes that each may have, spares a pass. A bad chunk raises, or without
-    `strict` gives None and leaves the others alone.
+    Args:
+        chunks: The compressed chunks, as bytes-like objects or arrays on the same device.
+        codec: `"lz4"`, `"ans"`, `"snappy"`, `"zstd"`, `"deflate"`, `"zlib"`, `"gzip"` or
+            `"blosc"`.
+        dtype: The type of the results. For ANS, pass the dtype that was compressed. For the other
+            codecs it must be little-endian; decompress big-endian values as bytes and view those.
+        sizes: The largest uncompressed size of each chunk, in bytes. Passing it saves the pass that
+            finds the sizes, and limits the memory that untrusted chunks can claim. Without it, each
+            chunk can claim up to 16 MiB.
+        strict: Whether a bad chunk raises an error. If false, its result is `None`, and the other
+            chunks are returned as usual.
+        threads: The most CPU threads to use. 0 means one for each core.
+
+    Returns:
+        A one-dimensional array of `dtype` for each chunk.
+
+    Raises:
+        DataError: `strict` is true, and a chunk is corrupt, is too large, needs a dictionary, or
+            does not hold a whole number of elements.
     """
     views = _views_of(chunks)
     capacities = None if sizes is None else _capacities_for(sizes, len(views))
