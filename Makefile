@@ -9,7 +9,7 @@ BUILD = build/$(PRESET)
 export CCACHE_BASEDIR ?= $(CURDIR)
 
 .PHONY: build configure dependencies demo test test-gpu test-python test-toolchains wheel fuzz \
-  lint format rate-distortion chart clean
+  docs lint format rate-distortion chart clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -50,6 +50,14 @@ fuzz:
 	cmake --preset fuzz $(CMAKE_FLAGS)
 	cmake --build build/fuzz --parallel $(JOBS) --target warppack-fuzz
 	scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS) $(TARGETS)
+
+# Into build/docs. Any warning, such as a broken link, is an error.
+docs:
+	@tools=$$(scripts/environment.sh scripts/requirements-docs.txt python=3.12 doxygen=1.13.2) && \
+	  rm -rf build/docs build/docs-work && PATH=$$tools:$$PATH \
+	  sphinx-build --quiet --fail-on-warning --jobs $(JOBS) --conf-dir docs/site \
+	    --doctree-dir build/docs-work . build/docs
+	@echo "Open build/docs/index.html"
 
 lint:
 	@scripts/install-dependencies.sh lint

@@ -69,6 +69,13 @@ jobs:
 
       - run: ${{ matrix.command }}
 
+      - if: matrix.name == 'tests'
+        uses: actions/upload-artifact@v4
+        with:
+          name: docs
+          path: build/docs
+          if-no-files-found: error
+
       - if: matrix.name == 'wheels'
         uses: actions/upload-artifact@v4
         with:
