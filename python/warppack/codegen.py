@@ -1,6 +1,7 @@
-"""LZ4 and ANS as device functions for your own kernels. Importing this loads NVRTC and nvJitLink.
+"""Generates LZ4 and ANS device functions and links them with your own CUDA kernels.
 
-An `sm` is 900 for compute capability 9.0. Nothing here needs a GPU.
+Describe a function with `DeviceFunction`, compile your kernel with `compile`, and pass both to
+`link` to get a cubin. Importing this module loads NVRTC and nvJitLink. It does not need a GPU.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,9 +24,39 @@ __all__ = ["DeviceFunction", "compile", "link"]
 
 
 class DeviceFunction(_codegen.Function):
-    """An `extern "C"` function that a warp calls, or else a block of `block` threads.
+    """An `extern "C"` device function that compresses or decompresses one chunk.
 
-    It tells its `symbol`, its `source`, and the scratch and the alignments that it needs.
+    All threads of a warp or of a thread block call the function together.
+
+    Args:
+        codec: The algorithm, `"lz4"` or `"ans"`.
+        direction: `"compress"` or `"decompress"`.
+        sm: The oldest architecture to support, such as 900 for compute capability 9.0.
+        dtype: The element type. LZ4 accepts `uint8`, `uint16` and `uint32`. ANS accepts `uint8`
+            and the float types.
+        max_chunk_bytes: The largest uncompressed chunk, up to 16 MiB. It is required for a
+            compressor. The default for a decompressor is 16 MiB.
+        block: The size of the calling block, as a number of threads or as up to three
+            dimensions. By default, one warp calls the function.
+        symbol: The function's name, which is used exactly as given. The default name encodes
+            the other arguments.
+        checked: Whether the function accepts an output capacity and returns a status. `False`
+            selects nvCOMPDx's signature, which does neither.
+
+    Attributes:
+        sm: The architecture that was passed in.
+        symbol: The name under which your kernel declares the function.
+        source: The function's CUDA C++ source.
+        shared_bytes: The shared scratch memory that each calling warp or block needs.
+        global_bytes: The global scratch memory that each calling warp or block needs.
+        shared_alignment: The required alignment of the shared scratch memory, in bytes.
+        global_alignment: The required alignment of the global scratch memory, in bytes.
+        input_alignment: The required alignment of the input, in bytes.
+        output_alignment: The required alignment of the output, in bytes.
+        max_compressed_bytes: For a compressor, an output capacity that is enough for every chunk.
+
+    Raises:
+        UsageError: The combination of arguments is not supported.
     """
 
     def __init__(
@@ -58,15 +89,33 @@ class DeviceFunction(_codegen.Function):
         self._source = self.source  # The first query checks that the choices agree.
 
     def generate(self) -> bytes:
-        """Its LTO-IR, which links for its `sm` and later ones."""
+        """Returns the function as LTO-IR, which links for `sm` and later architectures."""
         return compile(self._source, sm=self.sm)
 
 
 def compile(source: str, *, sm: int, options: Sequence[str] = ()) -> bytes:
-    """CUDA C++20 to LTO-IR. The source may include <warppack/device/codec.cuh>."""
+    """Compiles CUDA C++20 source with NVRTC.
+
+    Args:
+        source: The source code. It can include `<warppack/device/codec.cuh>`.
+        sm: The architecture, such as 900 for compute capability 9.0.
+        options: Extra command-line options for NVRTC.
+
+    Returns:
+        LTO-IR to pass to `link`.
+    """
     return _codegen.compile(source, sm, options)
 
 
 def link(parts: Iterable[bytes], *, sm: int) -> bytes:
-    """Links and optimises LTO-IR into a cubin."""
+    """Links LTO-IR with nvJitLink and optimises the result.
+
+    Args:
+        parts: The results of `compile` and `DeviceFunction.generate`.
+        sm: The architecture of the GPU that will run the code. It must not be older than the
+            architecture of any part.
+
+    Returns:
+        A cubin, which you can load with CuPy or `cuda.core`.
+    """
     return _codegen.link(list(parts), sm)
