@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs a build into a temporary folder, moves that, and builds and runs the examples against it.
+# Installs a build into a temporary folder and moves that. Then builds and runs the examples against
+# it, and builds the manual's CMake snippets.
 # Usage: check-install.sh CMAKE BUILD_FOLDER
 set -euo pipefail
 
@@ -30,3 +31,5 @@ for program in "$folder"/user/bin/*; do "$program"; done
 if [[ -e $folder/build/example-generated-lz4 ]]; then
   (cd "$folder" && build/example-generated-lz4) || (($? == 77))
 fi
+
+"$(dirname "$0")/../tests/docs/cmake-snippets.sh" "$cmake" "$folder/prefix"
