@@ -2,6 +2,7 @@ add_executable(warppack-comm-tests
   aborts.cpp
   block_sums.cpp
   failures.cpp
+  manual.cpp
   movement.cpp
   plugins.cpp
   ranks.cpp

@@ -64,6 +64,10 @@ void ranks::SetUp() {
 
 cuda_stream ranks::stream() { return is_nccl() ? shared()->stream->get() : nullptr; }
 
+#ifdef WARPPACK_HAS_NCCL
+ncclComm* ranks::nccl_world() { return shared()->world.get(); }
+#endif
+
 std::unique_ptr<comm::processor> ranks::make_processor() {
 #ifdef WARPPACK_HAS_NCCL
   if (is_nccl()) return comm::make_cuda_processor(stream(), cuda::device_memory());

@@ -8,6 +8,8 @@
 #include "warppack/comm/mpi.hpp"
 #include "warppack/comm/processors/processor.hpp"
 
+struct ncclComm;  // NOLINT(readability-identifier-naming)
+
 namespace warppack::test {
 
 /// Values in the memory of the communicator under test.
@@ -37,6 +39,8 @@ class ranks : public testing::TestWithParam<std::string> {
   static bool is_nccl() { return GetParam() == "nccl"; }
   /// Null unless it is NCCL.
   static cuda_stream stream();
+  /// What `connect` wraps. Only in a build with NCCL.
+  static ncclComm* nccl_world();
 
   /// What runs the kernels, on fibers or for NCCL.
   static std::unique_ptr<comm::processor> make_processor();

@@ -2,15 +2,29 @@
 
 #include <numeric>
 
+#include "docs/reader.hpp"
+#include "snippets/arrays.inc"
 #include "snippets/streaming.inc"
-#include "support/scratch_folder.hpp"
 
 // Outside warppack's namespace, as a reader's code is.
+TEST(manual, an_array_is_restored_and_its_damage_is_reported) {
+  const std::string printed = manual::printed_by([] {
+#include "snippets/arrays_2.inc"
+    EXPECT_EQ(restored, values);
+#include "snippets/arrays_4.inc"
+    EXPECT_EQ(restored[1], 1);
+    EXPECT_EQ(restored.back(), 0);
+  });
+  const std::string shown =
+#include "snippets/arrays_2_output.inc"
+#include "snippets/arrays_4_output.inc"
+      ;
+  EXPECT_EQ(printed, shown);
+}
+
 TEST(manual, arrays_are_written_read_and_added_to) {
   using namespace warppack;
-  const test::scratch_folder folder;
-  const auto home = std::filesystem::current_path();
-  std::filesystem::current_path(folder / ".");
+  const manual::working_folder folder;
   std::vector<float> original(300'000);
   std::iota(original.begin(), original.end(), 0.0F);
   std::vector<float> copy(original.size());
@@ -23,11 +37,10 @@ TEST(manual, arrays_are_written_read_and_added_to) {
 #include "snippets/streaming_1.inc"
 #include "snippets/streaming_2.inc"
 
-  std::filesystem::current_path(home);
   EXPECT_EQ(copy, original);
   EXPECT_EQ(rows[1], 499 * 600 + 10);
   EXPECT_EQ(rows[119], 3 * 600 + 590);
   EXPECT_LE(done, values.size());
-  EXPECT_THAT(io::array_file(folder / "run.wpk").catalog().names(),
+  EXPECT_THAT(io::array_file("run.wpk").catalog().names(),
               testing::ElementsAre("pressure", "flat"));
 }
