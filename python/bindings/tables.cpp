@@ -177,6 +177,7 @@ struct placed_scan {
   io::table_scan scan;
   place where;
   std::unique_ptr<executor> worker;
+  bool has_begun = false;
 
   placed_scan(io::table_scan opened, place at)
       : scan(std::move(opened)), where(at), worker(entered(at).make_executor()) {
@@ -185,7 +186,9 @@ struct placed_scan {
 
   std::optional<placed_batch> next() {
     const entered on(where);
+    const bool is_first = !std::exchange(has_begun, true);
     auto batch = scan.next(*worker);
+    if (!batch && is_first) batch = scan.empty_batch(*worker);
     return batch ? std::optional(placed_batch{*std::move(batch), where}) : std::nullopt;
   }
 };

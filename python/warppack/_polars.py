@@ -13,9 +13,15 @@ if TYPE_CHECKING:
 
 
 def scan_polars(path: PathLike, *, name: str | None = None) -> "polars.LazyFrame":
-    """The file's first table, or the one called `name`. A query reads only what it needs.
+    """Open a table in a `.wpk` file as a Polars `LazyFrame`.
 
-    Each query opens the file again, and its schema must not have changed.
+    A query reads only the columns that it uses, and simple predicates skip rows. DuckDB can query
+    the `LazyFrame` too. Each query opens the file again, so its schema must not change meanwhile.
+    This function needs the `polars` extra.
+
+    Args:
+        path: The file to read.
+        name: The table to read. It is required if the file has several tables.
     """
     try:
         import polars as pl

@@ -38,6 +38,24 @@ def _refuse_objects(table: object) -> None:
                 raise UnsupportedError(f'column "{name}" holds Python objects; convert them first')
 
 
+def _with_empty_batch(table: ArrowStream) -> ArrowStream:
+    """pyarrow streams no batch for an empty table, which would drop its dictionaries."""
+    pandas, pyarrow = map(sys.modules.get, ("pandas", "pyarrow"))
+    if pandas is not None and isinstance(table, pandas.DataFrame) and len(table) == 0:
+        pyarrow = importlib.import_module("pyarrow")
+        table = pyarrow.Table.from_pandas(table)
+    empty: Any = table
+    if pyarrow is None or not isinstance(table, pyarrow.Table | pyarrow.RecordBatch) or len(empty):
+        return table
+    columns = [
+        own.combine_chunks() if isinstance(own, pyarrow.ChunkedArray) else own
+        for own in empty.columns
+    ]
+    batch = pyarrow.RecordBatch.from_arrays(columns, schema=empty.schema)
+    stream: ArrowStream = pyarrow.RecordBatchReader.from_batches(empty.schema, [batch])
+    return stream
+
+
 def write_table(
     path: PathLike,
     table: ArrowStream,
@@ -50,18 +68,36 @@ def write_table(
     device: object = "cpu",
     progress: Progress = None,
 ) -> None:
-    """Compresses a table of pyarrow, Polars or pandas on `device`, a batch at a time.
+    """Compress a table and write it to a `.wpk` file.
 
-    `pipelines` gives single columns a preset or a line, and `progress` counts rows. With `light`,
-    `auto` keeps to the codecs that a CUDA kernel can read in place. The file appears whole or not
-    at all.
+    The table is read one batch at a time, so a stream can be larger than memory. The write is
+    atomic: an existing file is replaced only when the new file is complete.
+
+    Args:
+        path: The file to write.
+        table: Any object with `__arrow_c_stream__`, such as a pyarrow `Table` or
+            `RecordBatchReader`, or a Polars or pandas `DataFrame`.
+        name: The table's name in the file.
+        preset: `"fast"`, `"auto"` or `"small"`. All presets are lossless.
+        pipelines: A preset or a pipeline string for individual columns, by column name.
+        light: Restrict `"auto"` to the lightweight codecs, which decode fastest and which a CUDA
+            kernel can read in place.
+        group_rows: The maximum number of rows in a row group.
+        device: Where to compress: `"cpu"`, `"cuda"` or `"cuda:N"`.
+        progress: `True` for a progress bar, or a function that is called with the rows done and
+            the total. The total is `None` for a stream of unknown length.
+
+    Raises:
+        UnsupportedError: A column has a type that warppack cannot store, such as a union.
+        UsageError: `table` is not an Arrow stream, or an option is invalid.
+        FileError: The file cannot be written, or the stream fails.
     """
     if not hasattr(table, "__arrow_c_stream__"):
         raise UsageError(f"a {type(table).__name__} is no table: it has no __arrow_c_stream__")
     _refuse_objects(table)
     place = (device_number(device), 0)
     rows = len(table) if progress and isinstance(table, Sized) else None
-    stream, lines = table.__arrow_c_stream__(), dict(pipelines or {})
+    stream, lines = _with_empty_batch(table).__arrow_c_stream__(), dict(pipelines or {})
     with contextlib.closing(Meter(progress, rows, "row")) as meter, writing(path) as writer:
         meter(0)
         try:
@@ -75,28 +111,39 @@ def write_table(
 
 
 class Batch:
-    """A decoded row group, on the device that it was scanned to."""
+    """Decoded rows of a table, in the memory of the device that the scan uses.
+
+    Iterating over a `Scan` yields batches. Pass a batch to an Arrow library to use its columns, for
+    example with `pyarrow.record_batch(batch)`.
+    """
 
     def __init__(self, batch: _core.Batch) -> None:
         self._batch = batch
 
     def __len__(self) -> int:
+        """Return the number of rows."""
         return self._batch.rows
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """From a GPU, this copies."""
+        """Export the batch in host memory. A batch on a GPU is copied to the host."""
         return self._batch.on_host()
 
     def __arrow_c_device_array__(
         self, requested_schema: object = None, **_requests: object
     ) -> tuple[object, object]:
+        """Export the batch on its own device, without copying its values."""
         return self._batch.in_place()
 
 
 class Scan:
-    """A part of a stored table. Iterate for batches, or give it whole to an Arrow library.
+    """A lazy selection of columns and rows from a stored table, as `scan` and `take` return it.
 
-    `rows` is how many it goes through, whether they pass its filter or not.
+    Iterate over a scan to get `Batch` objects on its device. To read it all at once, pass it to an
+    Arrow library, for example with `pyarrow.table(scan)` or `polars.DataFrame(scan)`. You can read
+    a scan more than once.
+
+    Attributes:
+        rows: The number of selected rows before the filter is applied.
     """
 
     def __init__(self, table: _core.OpenTable, device: int, progress: Progress) -> None:
@@ -107,10 +154,11 @@ class Scan:
 
     @property
     def schema(self) -> Schema:
-        """A `pyarrow.Schema` of the chosen columns."""
+        """The `pyarrow.Schema` of the selected columns."""
         return importlib.import_module("pyarrow").schema(self)
 
     def __iter__(self) -> Iterator[Batch]:
+        """Decode the selected rows on the scan's device, and yield them in batches."""
         batches = _core.Scan(self._table, (self._device, 0))
         meter = Meter(self._progress, self.rows, "row")
 
@@ -124,16 +172,21 @@ class Scan:
         return iter(next_batch, None)
 
     def __arrow_c_schema__(self) -> object:
+        """Export the schema of the selected columns."""
         return self._table.schema()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """This interface is for host memory, so the CPU decodes."""
+        """Export the rows as an Arrow stream in host memory. The CPU always decodes it."""
         return self._table.stream(
             Meter(self._progress, self.rows, "row") if self._progress else None
         )
 
     def to_cudf(self) -> DataFrame:
-        """A `cudf.DataFrame`, decoded on the scan's GPU, or else on the current one."""
+        """Decode the rows into a `cudf.DataFrame`.
+
+        A scan whose device is the CPU uses the current GPU. This method is written for cuDF 26.10,
+        and has never been run with cuDF.
+        """
         cudf, pylibcudf = map(importlib.import_module, ("cudf", "pylibcudf"))
         schema = self.schema
         device = device_number("cuda") if self._device == HOST else self._device
@@ -173,12 +226,28 @@ def scan(
     device: object = "cpu",
     progress: Progress = None,
 ) -> Scan:
-    """Reads only `columns`, or else all, of the file's first table or the one called `name`.
+    """Open a table in a `.wpk` file to read some or all of its columns and rows.
 
-    `rows=(begin, end)` keeps to that range of the table. `filter` is a list of
-    `(column, operator, value)` that must all hold, or a list of such lists of which one must.
+    Values are decoded when you read the returned scan. The scan keeps the file open, so it is not
+    affected if another file replaces the path.
 
-    The scan keeps the file open, so it reads the same table if the path comes to name another.
+    Args:
+        path: The file to read. It must be seekable.
+        columns: The names of the columns to read, in the order wanted. Empty means all columns.
+        filter: A list of `(column, operator, value)` conditions that must all hold, or a list of
+            such lists of which at least one must hold. The operators are `==`, `=`, `!=`, `<`,
+            `<=`, `>`, `>=`, `in` and `not in`.
+        rows: A half-open range `(begin, end)` of row numbers, counted before the filter. `end` may
+            be `None` or past the last row.
+        name: The table to read. It is required if the file has several tables.
+        device: Where iteration decodes the batches: `"cpu"`, `"cuda"` or `"cuda:N"`.
+        progress: `True` for a progress bar, or a function that is called with the rows done and
+            the total.
+
+    Raises:
+        UsageError: The table or a column does not exist, or a filter value does not suit its
+            column.
+        DataError: The file is damaged. Damage to values is raised when they are read.
     """
     begin, end = _range(rows)
     table = _core.OpenTable(path, name, _names(columns), alternatives_of(filter), begin, end, None)
@@ -193,7 +262,20 @@ def take(
     name: str | None = None,
     device: object = "cpu",
 ) -> Scan:
-    """The rows of these numbers, in this order. It decodes only the tiles that they need."""
+    """Select rows of a stored table by row number.
+
+    Reading the returned scan decodes only the tiles that contain those rows.
+
+    Args:
+        path: The file to read. It must be seekable.
+        indices: Row numbers, counted from 0, in the order wanted. They may repeat.
+        columns: The names of the columns to read, in the order wanted. Empty means all columns.
+        name: The table to read. It is required if the file has several tables.
+        device: Where iteration decodes the batches: `"cpu"`, `"cuda"` or `"cuda:N"`.
+
+    Raises:
+        UsageError: An index is negative, past the last row, or not an integer.
+    """
     numbers = np.asarray(indices)
     if numbers.ndim != 1 or (numbers.size != 0 and numbers.dtype.kind not in "iu"):
         raise UsageError(

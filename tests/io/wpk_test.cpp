@@ -189,7 +189,7 @@ WARPPACK_ON_EACH_EXECUTOR(table_scans);
 
 TEST_P(table_scans, give_back_each_row_group) {
   write_table(path, place(batch), on());
-  io::table_scan scan(path);
+  io::table_scan scan(path, {"sales"});
   EXPECT_EQ(scan.info(), io::table_info::of("sales", batch));
   EXPECT_EQ(scan.rows(), 230);
   for (const u64 first : {0, 100, 200}) {
@@ -206,7 +206,7 @@ TEST_P(table_scans, give_back_each_row_group) {
 
 TEST_P(table_scans, read_only_the_chosen_columns) {
   write_table(path, batch, host);
-  io::table_scan scan(path, {.columns = {"price", "city"}});
+  io::table_scan scan(path, {.table_name = "sales", .columns = {"price", "city"}});
   const u64 before = scan.bytes_read();
   EXPECT_LT(before, std::filesystem::file_size(path) / 4);
   const table::compressed_batch frames = scan.read_frames(1, on());
@@ -219,6 +219,20 @@ TEST_P(table_scans, read_only_the_chosen_columns) {
   const table::record_batch chosen{
       batch.rows, {batch.columns[6], batch.columns[3]}, batch.metadata};
   EXPECT_EQ(difference(fetch(decompress(frames, on())), slice(chosen, 100, 100)), "");
+}
+
+TEST_P(table_scans, keep_categories_where_there_are_no_rows) {
+  const table::record_batch letters =
+      batch_with(make_column("d", table::column_type::dictionary(), {"a", "b", "c"}));
+  for (const u64 rows : {0, 3}) {
+    const std::string own = folder / concat(rows);
+    write_table(own, place(slice(letters, 0, rows)), on());
+    io::table_scan scan(own, {.table_name = "sales", .rows = {0, 0}});
+    EXPECT_FALSE(scan.next(on()));
+    const table::record_batch none = fetch(scan.empty_batch(on()).value());
+    EXPECT_EQ(none.rows, 0);
+    EXPECT_EQ(cells_of(entries_of(none.columns.at(0))), (cells{"a", "b", "c"}));
+  }
 }
 
 class wpk_table : public testing::Test {
@@ -235,7 +249,7 @@ class wpk_table : public testing::Test {
 
   /// Whether a scan gives the table as it was written. It throws for damage.
   bool scans_well() {
-    io::table_scan scan(path);
+    io::table_scan scan(path, {"sales"});
     return scan.group_count() == 2 && scan.next(host) &&
            difference(scan.next(host).value(), slice(batch, 100, 2)).empty();
   }
@@ -273,7 +287,9 @@ class wpk_table : public testing::Test {
 TEST_F(wpk_table, a_cut_is_noticed) {
   for (u64 length = 1; length < file.size(); length += length % 16 == 0 ? 1 : 15) {
     store(std::span(file).first(length));
-    ASSERT_THAT([&] { scans_well(); }, throws_error(error_kind::bad_data, "cut short")) << length;
+    ASSERT_THAT([&] { return io::table_scan(path); },
+                throws_error(error_kind::bad_data, "cut short"))
+        << length;
     ASSERT_THAT([&] { read_through(); }, throws_error(error_kind::bad_data, "cut short")) << length;
   }
 }
@@ -335,7 +351,7 @@ TEST_F(wpk_table, a_schema_or_directory_that_lies_gives_an_error_or_the_same_cel
       record.body_checksum = record.checksum_of(body);
       store(with_record(forged, offset, record));
       try {
-        io::table_scan scan(path);
+        io::table_scan scan(path, {"sales"});
         u64 first = 0;
         while (const auto group = scan.next(host)) {
           ASSERT_EQ(cells_of(group->columns.at(0)),
@@ -351,11 +367,13 @@ TEST_F(wpk_table, a_schema_or_directory_that_lies_gives_an_error_or_the_same_cel
 }
 
 TEST_F(wpk_table, misuse_is_refused) {
+  EXPECT_THAT([&] { return io::table_scan(path); },
+              throws_error(error_kind::usage, R"(name of one table; it has "sales", "after")"));
   EXPECT_THAT([&] { io::table_scan(path, {"salse"}); },
               throws_error(error_kind::usage, R"(no table "salse"; it has "sales", "after")"));
-  EXPECT_THAT([&] { io::table_scan(path, {.columns = {"x"}}); },
+  EXPECT_THAT([&] { io::table_scan(path, {.table_name = "sales", .columns = {"x"}}); },
               throws_error(error_kind::usage, "no column \"x\""));
-  EXPECT_THAT([&] { io::table_scan(path).read_frames(2, host); },
+  EXPECT_THAT([&] { io::table_scan(path, {"sales"}).read_frames(2, host); },
               throws_error(error_kind::usage, "no row group 2"));
 
   io::output_file output("/dev/null", false);

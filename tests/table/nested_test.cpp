@@ -73,7 +73,7 @@ TEST_P(nested_tables, joined_parts_have_their_rows_in_order) {
   }
 }
 
-TEST_P(nested_tables, a_joined_dictionary_is_the_shared_one_or_has_each_used_entry_once) {
+TEST_P(nested_tables, a_joined_dictionary_is_the_shared_one_or_has_each_entry_once) {
   const auto coded = [](const cells& rows) {
     return make_column("d", column_type::dictionary(), rows);
   };
@@ -82,7 +82,7 @@ TEST_P(nested_tables, a_joined_dictionary_is_the_shared_one_or_has_each_used_ent
       join_all({slice(letters, 0, 1), slice(coded(cells_of(letters)), 2, 1)});
   EXPECT_EQ(cells_of(entries_of(same)), cells_of(letters));
   const table::column mixed = join_all({slice(letters, 2, 2), coded({"z", "d"})});
-  EXPECT_EQ(cells_of(entries_of(mixed)), (cells{"c", "d", "z"}));
+  EXPECT_EQ(cells_of(entries_of(mixed)), (cells{"a", "b", "c", "d", "z"}));
   EXPECT_EQ(cells_of(mixed), (cells{"c", "d", "z", "d"}));
 }
 

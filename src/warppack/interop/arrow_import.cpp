@@ -379,6 +379,7 @@ struct batch_pieces::state {
   std::unique_ptr<importer> source = {};
   u64 rows = 0;
   u64 next_row = 0;
+  bool is_empty_piece_due = false;
 };
 
 batch_pieces::batch_pieces(const ArrowSchema& schema, u64 most_rows)
@@ -390,8 +391,10 @@ void batch_pieces::begin(ArrowArray& array) {
   state& own = *state_;
   ArrowDeviceArray wrapped{array, -1, ARROW_DEVICE_CPU, nullptr, {}};
   own.next_row = own.rows = 0;
+  own.is_empty_piece_due = false;
   own.source = std::make_unique<importer>(wrapped, own.host, &own.wholes);
   own.rows = own.source->rows();
+  own.is_empty_piece_due = own.rows == 0;
   own.source->take_over();
   array.release = nullptr;
 }
@@ -399,6 +402,9 @@ void batch_pieces::begin(ArrowArray& array) {
 std::optional<batch_pieces::piece> batch_pieces::next() {
   constexpr u64 allowance = 16 << 20;
   state& own = *state_;
+  // A batch without rows still has dictionaries.
+  if (std::exchange(own.is_empty_piece_due, false))
+    return piece{own.source->read_rows(*own.schema, own.no_rows, 0, 0), 0};
   while (const u64 count = lesser(own.piece_rows, own.rows - own.next_row)) {
     try {
       piece made{own.source->read_rows(*own.schema, own.no_rows, own.next_row, count,

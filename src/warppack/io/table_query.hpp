@@ -30,6 +30,10 @@ class table_query {
   /// The filter plays no part. Throws a `column_overflow` if one batch cannot hold them. Waits.
   table::record_batch take(std::span<const u64> rows, executor& on);
 
+  /// Decodes `rows`, which count from the start of the group, without the filter. Synchronous.
+  table::record_batch read_rows(u64 group, const table::row_ranges& rows, executor& on,
+                                const table::decode_options& decoding);
+
  private:
   struct column_test {
     std::size_t place;  ///< In `tested_`.
@@ -46,8 +50,6 @@ class table_query {
 
   plan plan_for(u64 group, table::row_range rows) const;
   held_bytes flag_rows(u64 group, const plan& planned, executor& on);
-  table::record_batch read_rows(u64 group, const table::row_ranges& rows, executor& on,
-                                const table::decode_options& decoding);
 
   std::shared_ptr<const table_groups> groups_;
   std::vector<u32> columns_;

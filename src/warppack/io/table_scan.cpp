@@ -7,6 +7,14 @@
 #include "warppack/table/rows.hpp"
 
 namespace warppack::io {
+namespace {
+
+bool declares_dictionary(const table::field& own) {
+  return (own.type.codes && own.type.kind != table::logical_type::run_end) ||
+         std::ranges::any_of(own.type.children, declares_dictionary);
+}
+
+}  // namespace
 
 table_scan::table_scan(const std::string& path, const scan_options& options)
     : query_(path, options.table_name, options.columns, options.filter, options.decoding) {
@@ -182,6 +190,12 @@ table::record_batch table_scan::next_listed(executor& on) {
     most_indices_ = count / 2;
     return {};
   }
+}
+
+std::optional<table::record_batch> table_scan::empty_batch(executor& on) {
+  if (group_count() == 0 || std::ranges::none_of(info_.fields, declares_dictionary))
+    return std::nullopt;
+  return query_.read_rows(0, {}, on, {});
 }
 
 std::optional<table::record_batch> table_scan::next(executor& on) {

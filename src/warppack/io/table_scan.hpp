@@ -7,7 +7,7 @@
 namespace warppack::io {
 
 struct scan_options {
-  /// The file's first table if not given.
+  /// Required if the file has several tables.
   std::optional<std::string> table_name = {};
   /// In the order wanted. All if empty.
   std::vector<std::string> columns = {};
@@ -46,6 +46,10 @@ class table_scan {
   /// throws for damage, it goes on with the following group. When it has none ready, it decodes
   /// many side by side. Listed rows come in as few batches as their types allow.
   std::optional<table::record_batch> next(executor& on);
+
+  /// Returns a batch without rows that carries the first row group's declared dictionaries, so that
+  /// an empty result keeps its categories. Returns nothing if the chosen columns have none.
+  std::optional<table::record_batch> empty_batch(executor& on);
 
  private:
   /// It holds the memory's stream, so it needs nothing of the caller's.

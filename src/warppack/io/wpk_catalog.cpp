@@ -290,6 +290,8 @@ const stored_array& wpk_catalog::array(const std::optional<std::string>& name) c
 
 const stored_table& wpk_catalog::table(const std::optional<std::string>& name) const {
   if (!name) require_end();
+  if (!name && std::ranges::count(items_, record_kind::table, &item::kind) > 1)
+    refuse_missing(record_kind::table, "this needs the name of one table");
   for (const item* own : candidates(record_kind::table)) {
     if (name && own->name != name) continue;
     if (own->fault) throw error(*own->fault);

@@ -51,7 +51,7 @@ class wpk_catalog {
 
   /// The array of that name, or else the only one. Throws if it is not there or cannot be read.
   const stored_array& array(const std::optional<std::string>& name) const;
-  /// The table of that name, or else the first. Throws likewise.
+  /// The table of that name, or else the only one. Throws likewise.
   const stored_table& table(const std::optional<std::string>& name) const;
 
  private:

@@ -115,7 +115,12 @@ void wpk_writer::add_rows(const table::compressed_batch& batch,
     throw error(error_kind::usage, "the statistics are not those of the row group");
   }
   add_waiting_rows();
-  if (batch.rows == 0) return;
+  // An empty table keeps its categories in a row group without rows.
+  const auto has_dictionary = [](const table::compressed_column& own) {
+    return !dictionaries_in(layout_of(own)).empty();
+  };
+  if (batch.rows == 0 && (rows_ != 0 || std::ranges::none_of(batch.columns, has_dictionary)))
+    return;
 
   const auto rows = static_cast<u32>(batch.rows);
   write_record({record_kind::rows, 0, arrays_ - 1, rows, rows_}, {});
@@ -126,6 +131,8 @@ void wpk_writer::add_rows(const table::compressed_batch& batch,
   for (u32 number = 0; number < batch.columns.size(); ++number) {
     add_column(batch.columns[number], number);
   }
+  // A repeat names a group by its first row, which an empty group shares with the next.
+  if (batch.rows == 0) dictionaries_.clear();
   rows_ += batch.rows;
 }
 

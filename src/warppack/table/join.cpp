@@ -101,10 +101,11 @@ class dictionary_joiner {
   column join_entries() && {
     if (stretches_.size() == 1) return stretches_[0].entries;
     for (const coded_stretch& own : stretches_) check_codes(codes_in(own), own.entries.rows, *on_);
-    if (made_->field.type.ordered) return longest_entries();
+    const bool has_runs = made_->field.type.kind == logical_type::run_end;
+    if (const column* longest = has_runs ? nullptr : grown_entries()) return *longest;
+    if (made_->field.type.ordered) throw column_overflow("its ordered dictionaries differ");
 
-    column entries = used_entries();
-    if (made_->field.type.kind != logical_type::run_end) entries = without_repeats(entries);
+    column entries = has_runs ? used_entries() : without_repeats(all_entries());
     const u32 width = made_->field.type.value_bytes();
     if (entries.rows > u64{1} << (8 * width - 1)) {
       throw column_overflow("its codes cannot count to ", entries.rows);
@@ -118,17 +119,31 @@ class dictionary_joiner {
     return codes_of(slice(*made_, own.first_row, own.rows));
   }
 
-  /// An order holds only if the dictionaries have grown at their ends.
-  column longest_entries() const {
+  /// The longest dictionary if all others are a prefix of it, so that every code stays valid.
+  const column* grown_entries() const {
     const auto rows_of = [](const coded_stretch& own) { return own.entries.rows; };
     const column& longest = std::ranges::max_element(stretches_, {}, rows_of)->entries;
     for (const coded_stretch& own : stretches_) {
       const column start = trim(slice(longest, 0, own.entries.rows), *on_);
-      if (!is_identical(trim(own.entries, *on_), start, *on_)) {
-        throw column_overflow("its ordered dictionaries differ");
-      }
+      if (!is_identical(trim(own.entries, *on_), start, *on_)) return nullptr;
     }
-    return longest;
+    return &longest;
+  }
+
+  /// Unused entries are kept, because they are categories of the column.
+  column all_entries() {
+    const held<std::byte> codes = on_->allocate_bytes(made_->rows * sizeof(u64));
+    std::vector<column> all;
+    u64 earlier = 0;
+    for (const coded_stretch& own : stretches_) {
+      const picks from = codes_in(own);
+      const steps::integer_room to{codes.data() + own.first_row * sizeof(u64), sizeof(u64)};
+      on_->run(steps::shift_integers{{from.rows.data(), from.width}, earlier, 0, to}, own.rows);
+      all.push_back(own.entries);
+      earlier += own.entries.rows;
+    }
+    codes_ = {codes, sizeof(u64), made_->validity};
+    return join(all, *on_);
   }
 
   column used_entries() {
@@ -195,6 +210,12 @@ void join_entries(std::span<const column> parts, column& made, executor& on) {
 }
 
 }  // namespace
+
+bool has_categories(const column& own) {
+  const column_type& type = own.field.type;
+  if (type.codes && type.kind != logical_type::run_end) return entries_of(own).rows != 0;
+  return std::ranges::any_of(own.children, has_categories);
+}
 
 column trim(const column& whole, executor& on) {
   const column_type& type = whole.field.type;

@@ -32,7 +32,7 @@ void row_queue::share_dictionaries(column& own, std::size_t& number) {
 }
 
 void row_queue::push(record_batch batch, u64 made_bytes) {
-  if (batch.rows == 0) return;
+  if (batch.rows == 0 && std::ranges::none_of(batch.columns, has_categories)) return;
   const bool on_host = std::ranges::all_of(
       batch.columns, [](const column& own) { return own.memory == memory_kind::host; });
   std::size_t number = 0;
@@ -41,8 +41,9 @@ void row_queue::push(record_batch batch, u64 made_bytes) {
   }
   const u64 most_bytes = greater<u64>(256 << 20, batch.columns.size() * (512 << 10));
   const u64 bytes = on_host ? greater(bytes_of(batch), 4 * made_bytes) : 0;
-  const u64 row_bytes = ceil_div(greater<u64>(bytes, 1), batch.rows);
-  for (u64 first = 0; first < batch.rows;) {
+  const u64 row_bytes = ceil_div(greater<u64>(bytes, 1), greater<u64>(batch.rows, 1));
+  u64 first = 0;
+  do {
     const u64 room = ceil_div(most_bytes - lesser(open_bytes_, most_bytes - 1), row_bytes);
     const u64 rows = std::min({batch.rows - first, group_rows_ - open_rows_, room});
     open_.push_back(slice(batch, first, rows));
@@ -56,7 +57,7 @@ void row_queue::push(record_batch batch, u64 made_bytes) {
     } else {
       joins_.clear();
     }
-  }
+  } while (first < batch.rows);
   if (entry_bytes_ > greater<u64>(open_bytes_ + merged_bytes_, 64 << 20))
     merge_dictionaries(most_bytes);
 }

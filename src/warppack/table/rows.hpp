@@ -93,8 +93,12 @@ bool is_identical(const column& left, const column& right, executor& on);
 /// The same rows, with no text or child rows before or after them. It copies only offsets.
 column trim(const column& whole, executor& on);
 
-/// Columns of one field, end to end and trimmed. Dictionaries that differ become one of the entries
-/// that are used. Throws a `column_overflow` also for ordered dictionaries that disagree.
+/// Whether the column or a child has a declared dictionary with entries. Such a column holds
+/// information even when it has no rows.
+bool has_categories(const column& own);
+
+/// Columns of one field, end to end and trimmed. Dictionaries that differ become their union, in
+/// order of first appearance. Throws a `column_overflow` also if ordered dictionaries disagree.
 column join(std::span<const column> parts, executor& on);
 record_batch join(std::span<const record_batch> parts, executor& on);
 
