@@ -1,4 +1,4 @@
-// Writing the sound row groups of a damaged file as a new .wpk file.
+// Writing the intact row groups and arrays of a damaged file as a new .wpk file.
 #pragma once
 
 #include "cli/device.hpp"

@@ -154,6 +154,54 @@ def test_a_growing_ordered_dictionary_takes_no_more_room_in_batches(path):
     assert path.read_bytes() == whole
 
 
+def test_joined_batches_keep_their_unused_categories_in_order(path, device):
+    def batch(codes, words):
+        return pa.record_batch([pa.DictionaryArray.from_arrays(pa.array(codes, "i1"), words)], "a")
+
+    batches = [batch([2, None], ["c", "b", "a"]), batch([], ["e"]), batch([1], ["d", "b"])]
+    table = pa.Table.from_batches(batches)
+    warppack.write_table(path, table, device=device)
+    found = read(warppack.scan(path, device=device))["a"].chunk(0)
+    assert found.equals(table["a"].unify_dictionaries().combine_chunks())
+    assert found.dictionary.to_pylist() == ["c", "b", "a", "e", "d"]
+
+    warppack.write_table(path, pa.Table.from_batches(batches[::2]), group_rows=2)
+    taken = read(warppack.take(path, [2, 0], device=device))["a"].chunk(0)
+    assert (taken.to_pylist(), taken.dictionary.to_pylist()) == (["b", "a"], [*"cbad"])
+
+
+@pytest.mark.parametrize("categories", [["low", "high", "top"], [3, 1, 2]])
+def test_categories_outlast_their_rows(path, tmp_path, device, categories):
+    pandas = pytest.importorskip("pandas")
+    grades = pandas.Categorical(categories[:2], categories, ordered=True)
+    frame = pandas.DataFrame({"grade": grades, "n": [1, 2], "s": ["a", "b"]})
+
+    def assert_has_categories(scan):
+        found = read(scan).to_pandas()
+        assert len(found) == 0
+        assert found["grade"].dtype == grades.dtype
+
+    warppack.write_table(path, frame)
+    assert_has_categories(warppack.scan(path, filter=[("n", ">", 5)], device=device))
+    assert_has_categories(warppack.take(path, [], device=device))
+    for empty in (frame[:0], pa.table(frame)[:0], pa.record_batch(frame)[:0]):
+        warppack.write_table(path, empty, device=device)
+        assert_has_categories(warppack.scan(path, device=device))
+    assert pa.table(warppack.scan(path)).to_pandas()["grade"].dtype == grades.dtype
+    assert salvage(path, tmp_path / "copy.wpk").returncode == 0
+    assert_has_categories(warppack.scan(tmp_path / "copy.wpk"))
+
+
+def test_empty_batches_of_every_type_change_no_rows(path, device):
+    (whole,) = pa.table(COLUMNS).to_batches()
+    for batches in ([whole[:0]], [whole[:0], whole, whole[9:9]]):
+        stream = pa.RecordBatchReader.from_batches(whole.schema, batches)
+        warppack.write_table(path, stream, device=device)
+        expected = pa.Table.from_batches(batches).to_pylist()
+        assert read(warppack.scan(path, device=device)).to_pylist() == expected
+        assert len(read(warppack.scan(path, rows=(0, 0), device=device))) == 0
+
+
 def test_lists_that_repeat_are_stored_once(path, device):
     rng = np.random.default_rng(0)
     prompts = pa.array([None, *rng.integers(0, 50_000, (100, 200)).tolist()])
@@ -222,3 +270,22 @@ def test_salvage_keeps_the_sound_row_groups(path, tmp_path):
     assert "rows 10000 to 20000" in salvage(path, tmp_path / "some.wpk").stderr
     kept = pa.concat_tables([table[:10_000], table[20_000:40_000]])
     assert pa.table(warppack.scan(tmp_path / "some.wpk")).equals(kept)
+
+
+def test_salvage_keeps_the_intact_arrays_of_a_mixed_file(path, tmp_path):
+    table = pa.table({"n": range(1000)})
+    noise = np.random.default_rng(0).integers(0, 2**60, 50_000)
+    intact = {"signal": np.arange(99) * 1j, "none": np.zeros((0, 3))}
+    warppack.write_table(path, table)
+    warppack.save(path, {"noise": noise, **intact}, metadata={"run": 7}, append=True)
+    damaged = bytearray(path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    path.write_bytes(damaged)
+
+    done = salvage(path, tmp_path / "new.wpk")
+    assert (done.returncode, done.stderr.count("left out")) == (1, 1)
+    assert '"noise" is damaged' in done.stderr
+    assert pa.table(warppack.scan(tmp_path / "new.wpk")).equals(table)
+    np.testing.assert_equal(warppack.load(tmp_path / "new.wpk"), intact)
+    with warppack.open(tmp_path / "new.wpk") as file:
+        assert file.metadata == {"run": 7}
