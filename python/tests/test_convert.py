@@ -348,10 +348,30 @@ def test_narrow_codes_of_many_dictionaries_stay_readable_in_parquet():
     assert pq.read_table("a.parquet").to_pylist() == table.to_pylist()
 
 
-def test_rows_of_nulls_in_csv_come_with_the_way_to_read_them(capsys):
-    table = pa.table({"a": [1, None, 3]})
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_rows_of_nulls_come_back_from_csv(convert, names):
+    table = pa.table({name: [None, 1, None, 3, None] for name in names})
     warppack.write_table("a.wpk", table)
-    assert command.main(["a.wpk", "a.csv", "-q"]) == 0
-    assert "1 row of only nulls" in capsys.readouterr().err
-    assert command.main(["a.csv", "b.wpk", "-q", "--keep-empty-rows"]) == 0
+    convert("a.wpk a.csv")
+    convert("a.csv b.wpk")
     assert pa.table(warppack.scan("b.wpk")).equals(table)
+
+
+@pytest.mark.parametrize("extension", ["arrow", "arrows", "csv", "parquet", "wpk"])
+def test_an_empty_table_with_categories(convert, extension):
+    grades = pa.DictionaryArray.from_arrays(pa.array([], "i1"), ["low", "high"], ordered=True)
+    warppack.write_table("a.wpk", pa.table({"grade": grades}))
+    convert(f"a.wpk b.{extension}")
+    if extension not in ("csv", "parquet"):
+        convert(f"b.{extension} c.wpk")
+        assert pa.table(warppack.scan("c.wpk"))["grade"].chunk(0).equals(grades)
+
+
+def test_one_of_several_tables_must_be_named(convert):
+    two = Path(__file__).parent / "golden" / "two-tables.wpk"
+    Path("two.wpk").write_bytes(two.read_bytes())
+    assert 'it has "first", "second"' in convert("two.wpk b.parquet", 2)
+    with pytest.raises(warppack.UsageError, match="name of one table"):
+        warppack.scan("two.wpk")
+    convert("two.wpk b.parquet --name second")
+    assert pq.read_table("b.parquet").to_pydict() == {"n": [2]}

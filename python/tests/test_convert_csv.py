@@ -1,6 +1,8 @@
 """CSV as people save it gives the table of a clean file, or a message that names the cause."""
 
+import csv
 import gzip
+import io
 import itertools
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
@@ -162,6 +164,10 @@ def test_a_column_gets_a_type_only_if_that_keeps_its_values(convert, words, expe
         (column("01/02/2024"), ["--dates", "mdy"], {"id": [0], "x": [date(2024, 1, 2)]}),
         ("a,b;c\nd,e;f\n", ["--separator", ";"], {"a,b": ["d,e"], "c": ["f"]}),
         ("name\nDoe, Jo\nRoe, Al\n", ["--separator", "none"], {"name": ["Doe, Jo", "Roe, Al"]}),
+        ("name age\nJo 3\nAl 4\n", ["--separator", "space"], {"name": ["Jo", "Al"], "age": [3, 4]}),
+        ("full name\nJo Doe\n", ["--separator", "none"], {"full name": ["Jo Doe"]}),
+        ("a b\n1 2\n3\n4 5\n", ["--pad"], {"a": [1, 3, 4], "b": [2, None, 5]}),
+        ("a:b\nx:1\n", ["--separator", ":"], {"a": ["x"], "b": [1]}),
         ("Title\n1,a\n2,b\n", ["--skip", "1"], {"column0": [1, 2], "column1": ["a", "b"]}),
         ("a,\nb,2\n", ["--skip", "0"], {"a": ["b"], "column1": [2]}),
         ("Sales,Q1\na,b\nx,1\ny,2\n", ["--skip", "1"], {"a": ["x", "y"], "b": [1, 2]}),
@@ -232,10 +238,66 @@ def test_options_for_nulls_and_text(convert):
     assert "city, price, sold" in convert(CLEAN, "--text", "prize", status=2)
 
 
-def test_a_missing_value_in_a_single_column_is_not_dropped_silently(convert):
-    assert convert("x\n1\n\n2\n")["x"].to_pylist() == [1, 2]
-    assert "--keep-empty-rows" in convert.said
-    assert convert("x\n1\n\n2\n", "--keep-empty-rows")["x"].to_pylist() == [1, None, 2]
+def test_empty_rows_are_nulls_except_in_a_report(convert):
+    assert convert("x\n1\n\n2\n")["x"].to_pylist() == [1, None, 2]
+    assert "--no-keep-empty-rows" in convert.said
+    assert convert("x\n1\n\n2\n", "--no-keep-empty-rows")["x"].to_pylist() == [1, 2]
+    rows = "x,y\n1,2\n,\n\n3,4\n"
+    assert convert("# by a script\n" + rows)["x"].to_pylist() == [1, None, 3]
+    assert convert("Sales,\n" + rows)["x"].to_pylist() == [1, 3]
+    assert "--footer 1" in convert(rows + "Total,6\n,\n", status=2)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("quote", ["'", '"'])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
+@pytest.mark.parametrize("escape", [None, "\\"])
+def test_what_the_csv_module_writes_comes_back(convert, separator, quote, quoting, escape):
+    names = [
+        "Ann",
+        f"Doe{separator} Jo",
+        f"say {quote}hi{quote}{separator} Al",
+        "two\nlines",
+        "Bob",
+    ]
+    table = pa.table({"name": names, "n": range(5), "x": [0.5] * 5})
+    file = io.StringIO()
+    form = {"quoting": quoting, "escapechar": escape, "doublequote": not escape}
+    writer = csv.writer(file, delimiter=separator, quotechar=quote, **form)
+    writer.writerows([table.column_names, *(own.values() for own in table.to_pylist())])
+    assert convert(file.getvalue()).equals(table)
+
+
+@pytest.mark.parametrize(
+    ("contents", "expected"),
+    [
+        ("'a','b'\n'x',1\n'y',2\n", {"a": ["x", "y"], "b": [1, 2]}),
+        ("a,b\n'x',1\nNULL,2\n'5\" y',3\n", {"a": ["x", "NULL", '5" y'], "b": [1, 2, 3]}),
+        ("a,b\n'x, y',1\n'u, v',2\n", {"a": ["x, y", "u, v"], "b": [1, 2]}),
+        ("a,b\n'it''s',1\nx,2\n", {"a": ["it's", "x"], "b": [1, 2]}),
+        ("# by a script\na b\n1 2\n3 4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("a,b\n'tis,1\nboys',2\n", {"a": ["'tis", "boys'"], "b": [1, 2]}),
+        ("a,b\n'007,1\n'008,2\n", {"a": ["'007", "'008"], "b": [1, 2]}),
+        ("a,b\n'x',\"1,5\"\n", {"a": ["'x'"], "b": [1.5]}),
+        ("a b c\nx 1 2.5\ny 3 4\n", {"a": ["x", "y"], "b": [1, 3], "c": [2.5, 4]}),
+        ("   a    b\n   1  2.5 \n 100    4\n", {"a": [1, 100], "b": [2.5, 4]}),
+        ("a b c\n1  2\n3 4 5\n", {"a": [1, 3], "b": [None, 4], "c": [2, 5]}),
+        ("1.5 2\n3 4\n", {"column0": [1.5, 3], "column1": [2, 4]}),
+        ("name\nJo Doe\nAl Roe\n", {"name": ["Jo Doe", "Al Roe"]}),
+        ("full name\nJo Doe\nCher\nA B C\n", {"full name": ["Jo Doe", "Cher", "A B C"]}),
+        ("x\n1 234.5\n2 345.5\n", {"x": [1234.5, 2345.5]}),
+        ("x\n03:04:05\n04:04:05\n", {"x": [time(3, 4, 5), time(4, 4, 5)]}),
+    ],
+)
+def test_single_quotes_and_spaces_are_told_from_text(convert, contents, expected):
+    assert convert(contents).equals(pa.table(expected))
+
+
+def test_the_first_escaped_quote_may_come_late(convert):
+    start = "a,b\n" + '"x",1\n' * 3000
+    assert convert(start + '"say \\"hi\\"",2\n')["a"][-1].as_py() == 'say "hi"'
+    assert convert(start + '"5\\"",2\n"y",3\n')["a"][-2:].to_pylist() == ['5"', "y"]
+    assert convert(start + '"C:\\",2\n"a\\\\b",3\n')["a"][-2:].to_pylist() == ["C:\\", "a\\\\b"]
 
 
 def test_the_last_row_has_a_say_in_the_type(convert, monkeypatch):

@@ -6,24 +6,12 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
 from warppack._convert.csv_dialect import SAMPLE_LETTERS, SAMPLE_LINES, Dialect, Record
-from warppack._convert.csv_types import NULL_WORDS
+from warppack._convert.csv_types import kind_of
 from warppack._convert.options import Options
 from warppack._convert.report import Report, counted
 from warppack.errors import DataError, UsageError
 
-VALUE_KINDS = {
-    "time": re.compile(r"\d+[-/.]\d+[-/.]\d+([ T]\d.*)?|\d+:\d\d.*"),
-    "number": re.compile(r"[-+]?[.,]?\d[\d.,'\u00a0\u202f]*(e[-+]?\d+)?|nan|-?inf", re.IGNORECASE),
-    "bool": re.compile(r"true|false", re.IGNORECASE),
-}
 TOTAL = re.compile(r"\s*(grand )?(totals?|totale|totaal|sum|summe|gesamt)\b", re.IGNORECASE)
-
-
-def kind_of(cell: str | None) -> str | None:
-    word = (cell or "").strip()
-    if not word or word in NULL_WORDS:
-        return None
-    return next((kind for kind, form in VALUE_KINDS.items() if form.fullmatch(word)), "text")
 
 
 def columns_under(first: Record, rows: Sequence[Record]) -> Iterator[tuple[str, list[str]]]:
@@ -77,6 +65,7 @@ class Layout:
         self, records: Iterator[Record], dialect: Dialect, given: Options, report: Report
     ) -> None:
         self._given, self._report, self._name = given, report, given.input_name
+        self._separator = dialect.separator
         start, letters = [], 0
         for record in itertools.dropwhile(Record.is_empty, records):
             start.append(record)
@@ -112,12 +101,17 @@ class Layout:
         self._header = first.cells if is_plain_header and given.header is None else None
         self._used_width = first.used_width()
         body = (own for own in start if own.line >= first.line + has_header)
-        self._records = self._without_empty_rows(itertools.chain(body, records))
+        # Between a title and a footer, an empty row is spacing and not a row of nulls.
+        is_report = bool(given.footer) or not all(map(self._is_comment, title))
+        keeps = not is_report if given.keep_empty_rows is None else given.keep_empty_rows
+        self._records = self._sift_empty_rows(itertools.chain(body, records), keeps=keeps)
         if given.footer:
             self._records = without_last(given.footer, self._records)
 
-    @staticmethod
-    def _count_title(sample: Sequence[Record]) -> int:
+    def _is_comment(self, record: Record) -> bool:
+        return self._separator.join(own or "" for own in record.cells[:2]).startswith("# ")
+
+    def _count_title(self, sample: Sequence[Record]) -> int:
         """Its lines are narrower than the table, though Excel pads them with separators."""
         widths = Counter(len(own.cells) for own in sample if len(own.cells) > 1)
         if not widths:
@@ -126,13 +120,13 @@ class Layout:
         used = max(own.used_width() for own in sample if len(own.cells) == width)
 
         def may_be_title(record: Record) -> bool:
-            if len(record.cells) == 1 or (record.cells[0] or "").startswith("# "):
+            if len(record.cells) == 1 or self._is_comment(record):
                 return True
             is_narrow = record.used_width() < used or len(record.cells) > width
             return is_narrow and kind_of(record.cells[0]) == "text"
 
         def is_sentence(record: Record) -> bool:
-            return record.used_width() == 1 or (record.cells[0] or "").startswith("# ")
+            return record.used_width() == 1 or self._is_comment(record)
 
         count = len(list(itertools.takewhile(may_be_title, sample[:-1])))
         if not all(map(is_sentence, sample[:count])):
@@ -180,15 +174,24 @@ class Layout:
             )
         return not has_values(first)
 
-    def _without_empty_rows(self, records: Iterator[Record]) -> Iterator[Record]:
+    def _sift_empty_rows(self, records: Iterator[Record], *, keeps: bool) -> Iterator[Record]:
         count = 0
         for record in records:
-            if self._given.keep_empty_rows or not record.is_empty():
+            if not record.is_empty():
                 yield record
-            else:  # A blank line could stand for a null only in a single column.
-                count += len(record.cells) > 1 or len(self.names) == 1
-        if count:
-            self._report.warn(f"left out {counted(count, 'empty row')}; see --keep-empty-rows")
+                continue
+            # A blank line can stand for a null only in a single column.
+            is_row = len(record.cells) > 1 or len(self.names) == 1
+            count += is_row
+            if keeps and (is_row or self._given.keep_empty_rows):
+                yield record
+        if count and self._given.keep_empty_rows is None:
+            rows = counted(count, "empty row")
+            self._report.warn(
+                f"kept {rows} as nulls; see --no-keep-empty-rows"
+                if keeps
+                else f"left out {rows}; see --keep-empty-rows"
+            )
 
     def _refuse_ragged(self, record: Record, records: Iterator[Record]) -> DataError:
         width = len(self.names)
@@ -202,7 +205,7 @@ class Layout:
         if len(record.cells) < width:
             advice += "; --pad fills short rows with nulls"
         else:
-            advice += "; else check its quotes, or give --separator"
+            advice += "; else check its quotes, or give --quote or --separator"
         return DataError(
             f"{self._name}: {shown(record)} has {counted(len(record.cells), 'cell')}, and the "
             f"table has {counted(width, 'column')}; {advice}"
@@ -227,7 +230,7 @@ class Layout:
             yield cells
             if width > 1 and cells[0] and (TOTAL.match(cells[0]) or not any(cells[1:])):
                 notes.append(record)
-            elif notes:
+            elif notes and not record.is_empty():
                 is_usual = True
                 notes.clear()
         if notes and not is_usual and self._given.footer is None:

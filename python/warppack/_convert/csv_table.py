@@ -51,7 +51,7 @@ def text_batches(layout: Layout, names: Sequence[str]) -> Iterator[pa.RecordBatc
 
 def read_csv(path: Path, scratch: Path, given: Options, report: Report) -> Source:
     text = Text(path, given, report)
-    dialect = find_dialect(text, scratch, given)
+    dialect = find_dialect(text, scratch, given, report)
     layout = Layout(records(text, dialect, given.input_name), dialect, given, report)
     names = distinct_names(layout.names, report)
     for unknown in set(given.text) - set(names):

@@ -1,5 +1,6 @@
 """The types of a CSV file's columns. A column gets one only if that keeps every value in it."""
 
+import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
@@ -16,6 +17,18 @@ NULL_WORDS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None",
 SPACES = "'\u2019\u00a0\u202f"  # Between thousands. A plain space is, only before a decimal mark.
 CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 BYTE = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
+VALUE_KINDS = {
+    "time": re.compile(r"\d+[-/.]\d+[-/.]\d+([ T]\d.*)?|\d+:\d\d.*"),
+    "number": re.compile(r"[-+]?[.,]?\d[\d.,'\u00a0\u202f]*(e[-+]?\d+)?|nan|-?inf", re.IGNORECASE),
+    "bool": re.compile(r"true|false", re.IGNORECASE),
+}
+
+
+def kind_of(cell: str | None) -> str | None:
+    word = (cell or "").strip()
+    if not word or word in NULL_WORDS:
+        return None
+    return next((kind for kind, form in VALUE_KINDS.items() if form.fullmatch(word)), "text")
 
 
 class Reading(NamedTuple):

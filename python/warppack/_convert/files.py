@@ -1,4 +1,4 @@
-"""The program's rules for files, around libraries that open paths themselves."""
+"""The CLI's rules for files, around libraries that open paths themselves."""
 
 import contextlib
 import errno

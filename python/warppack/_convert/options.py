@@ -26,13 +26,13 @@ class Options(argparse.Namespace):
     device: str
 
     separator: str | None
-    quote: str
+    quote: str | None
     encoding: str | None
     skip: int | None
     footer: int | None
     header: bool | None
     pad: bool
-    keep_empty_rows: bool
+    keep_empty_rows: bool | None
     decimal: str | None
     dates: str | None
     null: list[str] | None
@@ -54,9 +54,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def separator(word: str) -> str:
-    letter = {"tab": "\t", r"\t": "\t", "none": NO_SEPARATOR}.get(word, word)
+    letter = {"tab": "\t", r"\t": "\t", "space": " ", "none": NO_SEPARATOR}.get(word, word)
     if not re.fullmatch(r'[^\r\n"]', letter):
-        raise argparse.ArgumentTypeError("it is one character, tab or none")
+        raise argparse.ArgumentTypeError("it is one character, tab, space or none")
     return letter
 
 
@@ -83,26 +83,31 @@ def grammar() -> Parser:
     add = parser.add_argument
     add("input", metavar="IN", help="Recognised by its content; - for the standard input")
     add("output", metavar="OUT", help="Its extension names the format; - for the standard output")
-    add("--format", choices=FORMATS, help="Of the output; arrows is Arrow's stream")
+    add("--format", choices=FORMATS, help="The output's format; arrows is an Arrow stream")
     add("-f", "--force", action="store_true", help="Overwrite the output")
     add(
         "-q", "--quiet", "--no-progress", action="store_true", help="No progress bar and no summary"
     )
-    add("--name", help="Of the table in a .wpk file")
+    add("--name", help="The name of the table in a .wpk input or output")
     add(
         "--preset", "--pipeline", choices=("fast", "auto", "small"), default="auto", help="For .wpk"
     )
     add("--device", choices=("cpu", "cuda"), default="cpu", help="What compresses; default: cpu")
 
     add = parser.add_argument_group("CSV", "By default these are found from the file.").add_argument
-    add("--separator", type=separator, metavar="C", help="A character, tab or none; also for OUT")
-    add("--quote", choices=('"', "'", "none"), default='"', metavar="C", help="\", ' or none")
+    add(
+        "--separator",
+        type=separator,
+        metavar="C",
+        help="A character, tab, space or none; also for OUT",
+    )
+    add("--quote", choices=('"', "'", "none"), metavar="C", help="\", ' or none")
     add("--encoding", type=encoding, help="Such as cp1250 or shift_jis")
     add("--skip", type=count, metavar="N", help="Leave out the first N lines")
     add("--footer", type=count, metavar="N", help="Leave out the last N rows that are not empty")
     add("--header", action=argparse.BooleanOptionalAction, help="Whether the first row has names")
     add("--pad", action="store_true", help="Fill short rows with nulls")
-    add("--keep-empty-rows", action="store_true", help="As rows of nulls")
+    add("--keep-empty-rows", action=argparse.BooleanOptionalAction, help="Read them as nulls")
     add("--decimal", choices=(".", ","), metavar="C", help=". or ,")
     add("--dates", choices=("dmy", "mdy"), help="The order in dates such as 01/02/2024")
     add("--null", action="append", metavar="WORD", help="Is null in every column; may be repeated")

@@ -1,7 +1,6 @@
 """Writing a table in each format."""
 
 import contextlib
-import functools
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from warppack._convert.options import Options
-from warppack._convert.report import Report, counted
+from warppack._convert.report import Report
 from warppack._convert.source import BATCH_BYTES, Source, blamed_on
 from warppack._tables import write_table
 from warppack.errors import DataError, UnsupportedError
@@ -151,23 +150,14 @@ def refuse_foreign_types(schema: pa.Schema, given: Options) -> None:
             ) from None
 
 
-def count_empty_rows(batch: pa.RecordBatch) -> int:
-    if not batch.columns or not all(own.null_count for own in batch.columns):
-        return 0
-    return int(functools.reduce(pc.and_, map(pc.is_null, batch.columns)).true_count)
-
-
 def write(source: Source, path: Path, given: Options, report: Report) -> None:
     failures: list[Exception] = []
-    empty_rows = 0
 
     def batches() -> Iterator[pa.RecordBatch]:
-        nonlocal empty_rows
         meter = report.start_bar(source.rows, "row")
         try:
             with blamed_on(given.input_name):
                 for batch in source.batches:
-                    empty_rows += count_empty_rows(batch) if given.format in ("csv", "tsv") else 0
                     yield batch
                     source.rows_read += len(batch)
                     meter(source.rows_read)
@@ -189,6 +179,3 @@ def write(source: Source, path: Path, given: Options, report: Report) -> None:
         if failures:  # Arrow passes on only the text of what a source raises.
             raise failures[0] from None
         raise
-    if empty_rows:
-        rows = counted(empty_rows, "row")
-        report.warn(f"{rows} of only nulls; to read those back, give --keep-empty-rows")
