@@ -1,44 +1,52 @@
-// Finding what a bound comes to, and checking values against it. All of this is in host memory.
+// Resolving an error bound, and checking values against it. All spans are in host memory.
 #pragma once
 
 #include "warppack/array/buffers.hpp"
 
 namespace warppack {
 
-/// What a relative bound would refer to. Only the fills of `bound` matter.
+/// Returns the range that a relative bound would refer to. `input` is in host memory. Only the fill
+/// values of `bound` are used.
 value_range find_range(dtype type, array_input input, const error_bound& bound, u32 threads = 0);
 
-/// The greatest error that `bound` allows on values of `range`; for a pointwise one, its amount.
+/// Returns the largest absolute error that `bound` allows on values in `range`. For a pointwise
+/// bound, it returns the amount.
 double resolve(const error_bound& bound, value_range range);
 
+/// The error bound that a frame was compressed with.
 struct recorded_bound {
-  bound_kind kind = bound_kind::none;
-  double amount = 0;
-  double resolved = 0;
-  value_range range = {};  ///< Empty unless the bound is relative, or keeps its range.
-  std::vector<double> fills = {};
-  double huge = error_bound{}.huge;
+  bound_kind kind = bound_kind::none;  ///< `none` for a lossless frame.
+  double amount = 0;                   ///< The amount that was requested.
+  double resolved = 0;                 ///< What `resolve` gave for the data.
+  value_range range = {};              ///< Empty unless the bound is relative or keeps its range.
+  std::vector<double> fills = {};      ///< The fill values.
+  double huge = error_bound{}.huge;    ///< The magnitude from which all values are fill values.
 };
 
-/// Needs only the frame's header and shared tables, and throws if they are damaged.
+/// Reads the error bound of a frame in host memory. It needs only the header and the shared tables,
+/// and throws if they are corrupt.
 recorded_bound read_bound(std::span<const std::byte> frame);
 
-/// How restored values differ from their originals, in double precision.
+/// How restored values differ from the originals, computed in double precision. "Special" values
+/// are NaN, infinities and fill values.
 struct distortion {
-  double max_error = 0;
-  double max_pointwise_error = 0;  ///< As a fraction of the original.
-  double squared_error = 0;        ///< The sum.
-  u64 compared = 0;                ///< The originals that are neither NaN, infinite nor fills.
-  u64 changed_specials = 0;        ///< Those that are, and did not come back bit for bit.
-  u64 outside = 0;                 ///< All that break the bound, changed specials too.
-  value_range range;
+  double max_error = 0;            ///< The largest absolute error.
+  double max_pointwise_error = 0;  ///< The largest error as a fraction of the original.
+  double squared_error = 0;        ///< The sum of the squared errors.
+  u64 compared = 0;                ///< The number of originals that are not special.
+  u64 changed_specials = 0;        ///< The number of special values whose bits changed.
+  u64 outside = 0;                 ///< The number of bound violations, including changed specials.
+  value_range range;               ///< The range of the originals.
 
+  /// Merges in the results for another part of the data.
   void include(const distortion& other);
-  /// In decibels, against the range. Infinite if there is no error.
+  /// Returns the peak signal-to-noise ratio in decibels, relative to `range`. It is infinite if
+  /// there is no error.
   double psnr() const;
 };
 
-/// For a dtype that can have a bound. Without one, every value whose bits changed is outside.
+/// Compares two arrays in host memory. `type` must be a dtype that supports a bound. If `bound` is
+/// lossless, every value whose bits changed counts as outside.
 distortion compare(dtype type, std::span<const std::byte> original,
                    std::span<const std::byte> restored, const recorded_bound& bound);
 

@@ -7,32 +7,38 @@
 
 namespace warppack {
 
-/// C-ordered elements. No address needs any alignment beyond its element's.
+/// The uncompressed input of a call. The spans are in host memory for `cpu::` calls and in device
+/// memory for `cuda::` calls. They need only the alignment of one element.
 struct array_input {
+  /// The elements in C order. The size must be the descriptor's `uncompressed_size()`.
   std::span<const std::byte> values;
-  /// If the descriptor is nullable: a byte for each element, 0 where it is null.
+  /// For a nullable descriptor: one byte per element, which is 0 for a null.
   std::span<const std::byte> validity = {};
-  /// If the descriptor is of a difference: the earlier values, of the same dtype and shape.
+  /// For a difference: the earlier values, with the same dtype and shape.
   std::span<const std::byte> base = {};
 };
 
-/// The tiles that fail are filled with zeros, and all others are restored.
+/// The destination of a decompression, with the same memory rules as `array_input`. A corrupt tile
+/// is filled with zeros, and all other tiles are still restored.
 struct array_output {
+  /// Receives the elements in C order. The size must be the descriptor's `uncompressed_size()`.
   std::span<std::byte> values;
-  /// If the descriptor is nullable: gets 1 for each element, or 0 where it is null, and the value
-  /// is then zero.
+  /// For a nullable descriptor: receives 1 for each valid element and 0 for each null. The value of
+  /// a null is zero.
   std::span<std::byte> validity = {};
-  /// Optional: gets each tile's fault, or `fault::none`.
+  /// Optional: receives the fault of each tile, or `fault::none`.
   std::span<fault> tile_faults = {};
-  /// If the frame is a difference: the values that it was made from. They may be `values` itself,
-  /// and a fault then changes nothing.
+  /// For a difference: the values that it was made from. The base must be `values` itself or not
+  /// overlap it. When it is `values`, a fault leaves it unchanged.
   std::span<const std::byte> base = {};
 };
 
+/// @cond INTERNAL
 /// These throw a usage error unless the sizes are those of `described`.
 engine::encode_buffers checked_buffers(const descriptor& described, array_input input,
                                        std::span<std::byte> frame);
 engine::decode_buffers checked_buffers(const descriptor& described,
                                        std::span<const std::byte> frame, array_output output);
+/// @endcond
 
 }  // namespace warppack

@@ -7,20 +7,23 @@
 
 namespace warppack {
 
+/// One frame to decompress in a call that handles many. Frames may differ in dtype and pipeline.
 struct decode_task {
-  descriptor described;
-  std::span<const std::byte> frame;
-  array_output output;
+  descriptor described;              ///< The frame's descriptor.
+  std::span<const std::byte> frame;  ///< The frame, in the same kind of memory as `output`.
+  array_output output;               ///< Where the values go.
 };
 
-/// Throws for the first fault among `outcomes`, naming its task by number.
+/// Throws for the first fault in `outcomes`, which is in host memory. The message gives the index
+/// of the task.
 void check(std::span<const status> outcomes);
 
 namespace cpu {
 
-/// Decodes every frame, and then throws for the first fault, naming its task by number.
+/// Decompresses frames in host memory. After all tasks have run, it throws for the first fault and
+/// gives the index of its task.
 void decompress(std::span<const decode_task> tasks, u32 threads = 0);
-/// The same, but gives each task's status.
+/// Like `decompress`, but returns the status of each task instead of throwing for a fault.
 [[nodiscard]] std::vector<status> try_decompress(std::span<const decode_task> tasks,
                                                  u32 threads = 0);
 
@@ -28,21 +31,23 @@ void decompress(std::span<const decode_task> tasks, u32 threads = 0);
 
 namespace cuda {
 
-/// Tasks in device memory, made ready to run any number of times: one launch for each kernel
-/// that they would run alone.
+/// A set of tasks in device memory that is prepared once and can run any number of times. Tasks
+/// that use the same kernel share a launch. Their frames and outputs must stay valid for each run.
 class decode_batch {
  public:
-  /// Allocates, and copies the tasks' plans to the device, in the order of `stream`.
+  /// Allocates from `resource` and copies the tasks' plans to the GPU, ordered on `stream`. The
+  /// stream and the resource must outlive the batch.
   decode_batch(std::span<const decode_task> tasks, cuda_stream stream,
                memory_resource& resource = engine::cuda::device_memory());
 
-  /// Never waits or allocates, and can be captured into a graph. One run at a time.
+  /// Enqueues one run. It never blocks or allocates, so it can be captured in a CUDA graph. Runs
+  /// must not overlap.
   void decompress_async(cuda_stream stream) const;
 
-  /// In device memory: each task's status after a run.
+  /// Returns the status of each task after a run, in device memory.
   std::span<const status> outcomes() const { return launches_.outcomes; }
 
-  /// Waits for the stream, and throws for the first fault, naming its task by number.
+  /// Synchronizes `stream`, then throws for the first fault and gives the index of its task.
   void wait_and_check(cuda_stream stream) const;
 
  private:
@@ -50,7 +55,7 @@ class decode_batch {
   engine::cuda::batch_launches launches_{};
 };
 
-/// Makes a `decode_batch`, runs it and checks it.
+/// Decompresses frames in device memory synchronously, by running and checking a `decode_batch`.
 void decompress(std::span<const decode_task> tasks, cuda_stream stream,
                 memory_resource& resource = engine::cuda::device_memory());
 

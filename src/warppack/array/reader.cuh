@@ -1,8 +1,4 @@
-// Decoding a compressed column into the registers of your own kernel. A warp opens a tile and reads
-// it in groups of 512 rows, 16 to a lane. Columns with equal `tile_rows()`, as those of a table
-// have, give each lane the same rows whatever their types and codecs.
-//
-// Blocks must be one-dimensional and whole warps, and all 32 lanes must make each call together.
+// Decoding a compressed column into the registers of your own kernel.
 #pragma once
 
 #include <type_traits>
@@ -12,42 +8,52 @@
 
 namespace warppack::cuda {
 
-/// A lane's part of a group.
+/// The rows of one group that the calling lane holds.
 template <class Value>
 struct lane_rows {
+  /// The number of rows per lane, which is 16.
   static constexpr u32 count = engine::cuda::light_crew::share;
 
-  Value values[count];  ///< Zero where there is none.
-  u32 present;          ///< Bit i is set if `values[i]` is a row of the column, and not null.
+  Value values[count];  ///< The values. Null and missing rows are zero.
+  u32 present;          ///< Bit i is set if `values[i]` is a row of the column and is not null.
 
+  /// Returns whether bit `i` of `present` is set.
   WARPPACK_DEVICE bool has(u32 i) const { return (present >> i & 1) != 0; }
 
-  /// Where the calling lane's value i lies in its group.
+  /// Returns the position in the group of the calling lane's `values[i]`.
   WARPPACK_DEVICE static u32 row_in_group(u32 i) { return engine::cuda::light_crew{}.position(i); }
 };
 
+/// Decodes one tile of a column into a warp's registers, in groups of 512 rows.
+///
+/// Blocks must be one-dimensional and consist of whole warps, and all 32 lanes must make each call
+/// together. Columns with equal `tile_rows()`, such as those of one table, give each lane the same
+/// rows regardless of their types and codecs.
 template <class Value>
 class tile_reader {
   using bits = std::conditional_t<sizeof(Value) == 8, u64, u32>;
 
  public:
+  /// The number of rows in a full group, which is 512.
   static constexpr u32 group_rows = codecs::light::group_size;
 
-  /// Shared memory that the warp has to itself while the tile is open: 7 KiB, or 11 for 8-byte
-  /// values.
+  /// Shared memory that only this warp may use while the tile is open. It has 7 KiB, or 11 KiB for
+  /// 8-byte values.
   using scratch = engine::cuda::light_scratch<bits>;
 
-  /// `tile` is below `column.tile_count()`.
+  /// Opens a tile. `tile` must be less than `column.tile_count()`.
   WARPPACK_DEVICE tile_reader(const column_reader<Value>& column, u64 tile, scratch& memory)
       : header_(tile == 0 ? check_header({}, column.frame(), column.frame()) : fault::none),
         number_(tile),
         tile_(column.frame(), column.frame(), tile, memory) {}
 
+  /// Returns the number of rows in the tile.
   WARPPACK_DEVICE u32 rows() const { return tile_.elements(); }
+  /// Returns the number of groups in the tile.
   WARPPACK_DEVICE u32 groups() const { return tile_.groups(); }
 
-  /// Groups may be skipped or read in any order; forwards is fastest. Reading is safe whatever the
-  /// frame holds, but the values can be trusted only if `finish` succeeds.
+  /// Decodes one group. Groups may be skipped or read in any order, and ascending order is fastest.
+  /// Reading a corrupt frame is safe, but trust the values only if `finish` succeeds.
   WARPPACK_DEVICE lane_rows<Value> read(u32 group) {
     engine::cuda::light_values<bits> held;
     lane_rows<Value> own;
@@ -64,8 +70,8 @@ class tile_reader {
     return own;
   }
 
-  /// Verifies the tile's checksum, the groups that were read, and with tile 0 the frame's header.
-  /// All lanes get the same status. Of two, the greater `word` is the earlier fault.
+  /// Verifies the tile's checksum and the groups that were read. For tile 0, it also verifies the
+  /// frame's header. All lanes get the same status.
   [[nodiscard]] WARPPACK_DEVICE status finish() {
     if (header_ != fault::none) return status::of_frame(header_);
     const fault cause = tile_.finish();

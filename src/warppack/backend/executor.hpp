@@ -15,20 +15,24 @@
 
 namespace warppack {
 
-/// Serves one thread at a time. Work is done in order, and is known to be done only after `wait` or
-/// a call that says it waits.
+/// Selects where file and table calls run, and which memory their inputs and results are in. Create
+/// a `cpu_executor` or a `cuda_executor` and pass it to those calls. Only one thread may use an
+/// executor at a time.
 class executor {
  public:
+  /// @cond INTERNAL
   /// Writes the bytes from `offset` on. Several threads call it at once, each for its own part.
   using producer = std::function<void(u64 offset, std::span<std::byte> part)>;
   using consumer = std::function<void(u64 offset, std::span<const std::byte> part)>;
+  /// @endcond
 
-  /// `threads` is an upper limit on those of the host, and 0 means one for each core.
+  /// `threads` limits the number of host threads, and 0 means one per core.
   explicit executor(u32 threads = 0) : threads_(threads) {}
   executor(const executor&) = delete;
   executor& operator=(const executor&) = delete;
   virtual ~executor() = default;
 
+  /// @cond INTERNAL
   virtual memory_kind memory() const = 0;
   /// The GPU's number, or -1.
   virtual int device() const = 0;
@@ -85,8 +89,12 @@ class executor {
   u64 count(const steps::step& work, u64 items);
 
   // Order
+  /// @endcond
 
+  /// Blocks until all work so far has finished. Work runs in order, and is known to be finished
+  /// only after this or another synchronous call.
   virtual void wait() = 0;
+  /// @cond INTERNAL
   /// An event that follows all work so far. The CPU has none.
   virtual std::shared_ptr<cuda_event> record_event() = 0;
   /// Makes later work follow `event`.
@@ -110,6 +118,7 @@ class executor {
 
  protected:
   const host_pool& host_memory() const { return host_memory_; }
+  /// @endcond
 
  private:
   template <class Result, class Enqueue>
@@ -119,8 +128,11 @@ class executor {
   host_pool host_memory_;
 };
 
+/// Runs calls on the CPU, with data in host memory. `cpu_executor(threads)` limits the number of
+/// threads, and the default is one per core.
 class cpu_executor : public executor {
  public:
+  /// @cond INTERNAL
   using executor::executor;
   using executor::run;
 
@@ -145,18 +157,24 @@ class cpu_executor : public executor {
   std::shared_ptr<cuda_event> record_event() override { return nullptr; }
   void follow(cuda_event event) override;
   u32 lane_count() const override;
+  /// @endcond
 };
 
+/// Runs calls on the current GPU, with data in device memory.
 class cuda_executor : public executor {
  public:
-  /// The stream and the resource must outlive all the memory that calls return. A resource of the
-  /// caller's is used only on that stream, by one thread at a time, so there is only one lane.
+  /// Orders calls after the earlier work on `stream`. The stream and the resource must outlive all
+  /// memory that the calls return. `threads` limits the number of host threads.
+  ///
+  /// With the default resource, the executor overlaps work on further streams. A custom resource is
+  /// used only on `stream` and by one thread at a time, so work is not overlapped.
   explicit cuda_executor(cuda_stream stream,
                          memory_resource& resource = engine::cuda::device_memory(),
                          u32 threads = 0);
-  /// On a stream of its own, which lasts as long as any of its memory.
+  /// Makes an executor with its own stream, which lives as long as any memory that it returned.
   static std::unique_ptr<cuda_executor> with_own_stream(u32 threads = 0);
 
+  /// @cond INTERNAL
   using executor::run;
   memory_kind memory() const override { return memory_kind::device; }
   int device() const override;
@@ -183,6 +201,7 @@ class cuda_executor : public executor {
   u32 lane_count() const override;
   executor& lane(u32 number) override;
   void adopt(const held_bytes& of_lane) override;
+  /// @endcond
 
  private:
   std::span<std::byte> grown(held<std::byte>& workspace, u64 bytes);

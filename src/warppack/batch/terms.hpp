@@ -5,35 +5,36 @@
 
 namespace warppack::batch {
 
+/// The maximum uncompressed size of a chunk, which is 16 MiB.
 inline constexpr u64 max_chunk_bytes = 16 << 20;
 
+/// The format of a raw chunk.
 enum class chunk_codec : u8 {
-  lz4,     ///< The standard block format.
-  ans,     ///< See docs/chunks.md.
-  snappy,  ///< The raw format, as in Parquet.
-  // These are only decoded.
-  zstd,     ///< Any number of frames.
-  deflate,  ///< A raw stream.
-  zlib,
-  gzip,   ///< Any number of members.
-  blosc,  ///< A chunk of c-blosc 1.x.
+  lz4,      ///< The standard LZ4 block format.
+  ans,      ///< warppack's own ANS format, for bytes or floats.
+  snappy,   ///< Raw Snappy, as in Parquet.
+  zstd,     ///< One or more Zstd frames. Decompression only.
+  deflate,  ///< A raw Deflate stream. Decompression only.
+  zlib,     ///< A zlib stream. Decompression only.
+  gzip,     ///< One or more gzip members. Decompression only.
+  blosc,    ///< A c-blosc 1.x chunk. Decompression only.
 };
 
+/// The result for one chunk.
 enum class chunk_status : u32 {
   ok,
-  malformed,         ///< It is not a chunk of this codec and type, or is damaged or cut.
-  output_too_small,  ///< The output's size is then the room that would have sufficed.
-  too_large,         ///< Uncompressed, it is over `max_chunk_bytes` or a kernel's own maximum.
-  // Only calls inside kernels give these three.
-  misaligned,   ///< The input or the output lacks the codec's alignment.
-  bad_scratch,  ///< The scratch is missing, misaligned or in the wrong kind of memory.
-  wrong_block,  ///< The calling block is not the one that the codec was made for.
+  malformed,         ///< The chunk is corrupt, truncated, or of another codec or type.
+  output_too_small,  ///< The reported size is then a capacity that would be enough.
+  too_large,         ///< The uncompressed size exceeds `max_chunk_bytes` or the kernel's maximum.
+  misaligned,        ///< In kernels only: the input or the output is not aligned.
+  bad_scratch,  ///< In kernels only: the scratch is missing, misaligned or in the wrong memory.
+  wrong_block,  ///< In kernels only: the calling block does not match the codec's type.
 
-  needs_dictionary,     ///< Its Zstd or zlib header names a dictionary.
-  workspace_too_small,  ///< One of its Blosc blocks is larger than the workspace was sized for.
+  needs_dictionary,     ///< The Zstd or zlib header names a dictionary.
+  workspace_too_small,  ///< A Blosc block is larger than the workspace was sized for.
 };
 
-/// The end of a sentence whose subject is the chunk.
+/// Describes a status as the end of a sentence about the chunk, such as "is malformed".
 WARPPACK_HOST_DEVICE constexpr const char* explain(chunk_status status) {
   switch (status) {
     case chunk_status::ok: return "is sound";

@@ -6,27 +6,35 @@
 
 namespace warppack {
 
-/// What a builder knows besides its stages: TOML's `[pipeline]` table.
+/// The array that a builder's pipeline is for. It corresponds to the `[pipeline]` table in TOML.
 struct array_settings {
-  /// If empty, what the first stage names as its input type, or else `u8`.
+  /// The element type. The default is the first stage's input type, or else `u8`.
   std::optional<dtype> type = {};
-  /// Slowest axis first.
+  /// The shape, slowest axis first.
   std::optional<shape> extents = {};
-  /// In bytes. Without `extents`, the array is flat and this long.
+  /// The size in bytes. Without `extents`, the array is flat and has this size.
   std::optional<u64> input_size = {};
+  /// The tile shape, as in `compress_options`.
   shape tile = {};
+  /// Whether each tile has a checksum.
   bool checksums = true;
+  /// The fill values, as in `error_bound`.
   std::vector<double> fills = {};
+  /// When the compressor from `finalize` allocates its memory.
   memory_strategy memory = memory_strategy::minimal;
 };
 
+/// Identifies a stage of a `pipeline_builder`.
 enum class stage_id : u32 {};
 
-/// Misuse throws a usage error that names the stage and says what would have been right.
+/// Builds a pipeline stage by stage. A mistake throws a usage error that names the stage and says
+/// what is allowed.
 class pipeline_builder {
  public:
+  /// Settings by name. A value is a bool, an integer, a double, a string or a list of strings.
   using key_list = std::vector<std::pair<std::string, key_value>>;
 
+  /// @cond INTERNAL
   struct stage {
     struct source {
       stage_id from;
@@ -46,39 +54,52 @@ class pipeline_builder {
     std::optional<std::string> bound_mode() const;
     [[noreturn]] void fail(std::string_view what) const;
   };
+  /// @endcond
 
+  /// Starts with no stages.
   explicit pipeline_builder(array_settings settings = {}) : array(std::move(settings)) {}
 
-  /// `type` is a codec or one of FZGPUModules' stages. An empty name is made up from it.
+  /// Adds a stage. `type` names a codec or one of FZGPUModules' stages. If `name` is empty, a name
+  /// is derived from the type.
   stage_id add_stage(std::string_view type, std::string_view name = {}, const key_list& keys = {});
+  /// Sets one key of a stage.
   pipeline_builder& set(stage_id which, std::string_view key, const key_value& value);
-  /// Feeds a port of `from` to `to`. A port that feeds nothing is stored, and a stage that only
-  /// empty ports feed is left out of the trees.
+  /// Feeds a port of `from` into `to`. An unconnected port is stored. A stage whose only inputs are
+  /// ports that are always empty is left out of the pipeline.
   pipeline_builder& connect(stage_id to, stage_id from, std::string_view port = "output");
 
+  /// @cond INTERNAL
   /// For loaders: what the stage's later errors start with.
   void set_origin(stage_id which, std::string origin);
+  /// @endcond
+  /// Returns the stage with this name. Throws a usage error if there is none.
   stage_id find(std::string_view name) const;
+  /// @cond INTERNAL
   const std::vector<stage>& stages() const { return stages_; }
+  /// @endcond
 
-  /// Empty if neither `array` nor a first stage names one.
+  /// Returns the element type, or nothing if neither `array` nor a first stage specifies it.
   std::optional<dtype> type() const;
-  /// What the lossy stages' keys ask for. Its kind is `none` if they name no amount.
+  /// Returns the error bound that the lossy stages specify. Its kind is `none` if they give no
+  /// amount.
   error_bound bound() const;
+  /// @cond INTERNAL
   /// For when no bound is given: throws if a stage needs one.
   void refuse_lossy_stages() const;
-  /// The trees for an array of `type`, whatever its shape. Give `kind` if the array will have
-  /// another bound than the stages name.
+  /// @endcond
+  /// Returns the pipelines for an array of `type` and any shape. Pass `kind` if the array will have
+  /// a different bound than the stages specify.
   std::vector<pipeline> trees(dtype type, std::optional<bound_kind> kind = {}) const;
-  /// Empty if `array` has neither extents nor a size.
+  /// Returns the shape, or nothing if `array` has neither extents nor a size.
   std::optional<shape> extents() const;
 
-  /// For the array calls, on the CPU or a GPU.
+  /// Returns a descriptor for the array calls, on the CPU or a GPU.
   descriptor describe() const;
-  /// The stream and the resource must outlive the result.
+  /// Returns a compressor for the current GPU. The stream and the resource must outlive it.
   cuda::compressor finalize(cuda_stream stream,
                             memory_resource& resource = cuda::device_memory()) const;
 
+  /// The array's settings, which you can change after construction.
   array_settings array;
 
  private:

@@ -5,15 +5,17 @@
 
 namespace warppack {
 
+/// When a `cuda::compressor` allocates its memory.
 enum class memory_strategy : u8 {
-  preallocate,  ///< All at once. No call allocates, and one that would have to is refused.
-  minimal,      ///< Nothing until a call needs it, and then as much as the largest call so far.
+  preallocate,  ///< At construction. A later call that would need more memory throws.
+  minimal,      ///< On demand. The memory grows to what the largest call so far needed.
 };
 
 }  // namespace warppack
 
 namespace warppack::cuda {
 
+/// @cond INTERNAL
 /// The calls that a compressor makes. Tests override them to run it without a GPU.
 class array_calls {
  public:
@@ -36,40 +38,47 @@ class array_calls {
   virtual void fetch(void* to, const void* from, std::size_t bytes, cuda_stream stream);
   virtual descriptor read(std::span<const std::byte> frame, cuda_stream stream);
 };
+/// @endcond
 
-/// Holds one frame and one workspace, ordered on one stream. It serves one thread at a time, and
-/// every span is of memory that the GPU can reach.
+/// Compresses arrays on a GPU, and reuses one frame buffer and one workspace between calls. All
+/// work is ordered on one stream, and all spans are in device memory. Only one thread may use a
+/// compressor at a time.
 class compressor {
  public:
-  /// The stream and the resource must outlive it.
+  /// Makes a compressor for arrays of this dtype and shape. The stream and the resource must
+  /// outlive it. `calls` is for tests.
   compressor(dtype type, const shape& extents, compress_options options, memory_strategy strategy,
              cuda_stream stream, memory_resource& resource = device_memory(),
              array_calls& calls = array_calls::on_gpu());
 
-  /// Of the array that comes next, and of the frame that is made of it.
+  /// Returns the descriptor of the next array to compress.
   const descriptor& described() const { return described_; }
-  /// A flat array needs no such call: it takes its length from each input.
+  /// Sets the shape of later arrays. A flat array does not need this, because its length comes from
+  /// each input.
   void reshape(const shape& extents);
 
-  // These two wait, and throw on any fault.
-
-  /// The frame lasts until the next call that compresses.
+  /// Compresses synchronously, and throws on any fault. The frame is valid until the next call that
+  /// compresses.
   std::span<const std::byte> compress(array_input input);
-  /// Takes any frame, not only its own.
+  /// Decompresses synchronously, and throws on any fault. It accepts any frame, not only those of
+  /// this compressor.
   void decompress(std::span<const std::byte> frame, array_output output);
 
-  // These two never wait. Once they need no more memory, they can be captured into a graph.
-
-  /// Returns the room in which the frame starts. `result()` gets its size and status.
+  /// Enqueues a compression, and returns the buffer that the frame will be at the start of. The
+  /// frame's size and status go to `result()`. Once the compressor needs no more memory, the call
+  /// can be captured in a CUDA graph.
   std::span<const std::byte> compress_async(array_input input);
-  /// For a frame of `described()`. `outcome()` gets its status.
+  /// Enqueues the decompression of a frame that matches `described()`. The status goes to
+  /// `outcome()`. It can be captured like `compress_async`.
   void decompress_async(std::span<const std::byte> frame, array_output output);
 
-  /// In device memory. Under `minimal` they are null before the first call.
+  /// Returns where `compress_async` writes its result, in device memory. With `minimal`, it is null
+  /// before the first call.
   const compress_result* result() const;
+  /// Like `result`, for the status of `decompress_async`.
   const status* outcome() const;
 
-  /// The most that it has held of the resource at any time.
+  /// Returns the most memory that the compressor has held at one time.
   u64 peak_bytes() const { return peak_bytes_; }
 
  private:

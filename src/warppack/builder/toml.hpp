@@ -5,11 +5,11 @@
 
 namespace warppack {
 
-/// Every mistake is a usage error that starts with `file_name` and the line, and so are those that
-/// the builder finds later. A build without WARPPACK_TOML throws for any text.
+/// Parses a pipeline from TOML text. A mistake throws a usage error that starts with `file_name`
+/// and the line, even if the builder finds it later. A build without `WARPPACK_TOML` always throws.
 pipeline_builder load_toml(std::string_view text, std::string_view file_name = "pipeline.toml");
 
-/// Text from which `load_toml` makes the same builder.
+/// Returns TOML text from which `load_toml` makes the same builder.
 std::string save_toml(const pipeline_builder& builder);
 
 }  // namespace warppack

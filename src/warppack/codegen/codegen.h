@@ -10,10 +10,13 @@
 extern "C" {
 #endif
 
+/** A handle to the description of one device function, like the C++ `codegen::descriptor`. All
+ * code generation calls are thread-safe, even on the same handle. */
 typedef long long warppack_descriptor;
-/** Holds the LTO-IR of one or more descriptors. */
+/** A handle to the LTO-IR of one or more descriptors. */
 typedef long long warppack_code;
 
+/** The result of a code generation call. `warppack_codegen_last_error` gives the message. */
 typedef enum warppack_codegen_status {
   WARPPACK_CODEGEN_OK,
   WARPPACK_CODEGEN_INVALID_VALUE,
@@ -21,7 +24,7 @@ typedef enum warppack_codegen_status {
   WARPPACK_CODEGEN_COMPILATION_ERROR
 } warppack_codegen_status;
 
-/** Each takes one value unless it says otherwise. */
+/** The settings of a descriptor. Each has one value unless noted. */
 enum warppack_operator {
   WARPPACK_OPERATOR_ALGORITHM,
   WARPPACK_OPERATOR_DIRECTION,
@@ -31,13 +34,19 @@ enum warppack_operator {
   WARPPACK_OPERATOR_EXECUTION,
   WARPPACK_OPERATOR_BLOCK_DIMENSIONS, /**< x, y and z. */
   WARPPACK_OPERATOR_BLOCK_WARPS,      /**< A count, and 1 if complete or else 0. */
-  WARPPACK_OPERATOR_SIGNATURE /**< If not set: checked, with `_checked` added to the symbol. */
+  WARPPACK_OPERATOR_SIGNATURE /**< The default is checked, with `_checked` appended to the symbol.
+                               */
 };
 
+/** The values of `WARPPACK_OPERATOR_ALGORITHM`. */
 enum { WARPPACK_ALGORITHM_LZ4, WARPPACK_ALGORITHM_ANS };
+/** The values of `WARPPACK_OPERATOR_DIRECTION`. */
 enum { WARPPACK_DIRECTION_COMPRESS, WARPPACK_DIRECTION_DECOMPRESS };
+/** The values of `WARPPACK_OPERATOR_EXECUTION`. */
 enum { WARPPACK_EXECUTION_WARP, WARPPACK_EXECUTION_BLOCK };
+/** The values of `WARPPACK_OPERATOR_SIGNATURE`. */
 enum { WARPPACK_SIGNATURE_TRUSTING, WARPPACK_SIGNATURE_CHECKED };
+/** The values of `WARPPACK_OPERATOR_TYPE`. */
 enum {
   WARPPACK_TYPE_U8 = 0,
   WARPPACK_TYPE_U16 = 2,
@@ -50,6 +59,7 @@ enum {
   WARPPACK_TYPE_F8E5M2 = 13
 };
 
+/** The properties that can be queried from a descriptor. Each has one value unless noted. */
 enum warppack_trait {
   WARPPACK_TRAIT_SHARED_BYTES,
   WARPPACK_TRAIT_GLOBAL_BYTES,
@@ -63,43 +73,57 @@ enum warppack_trait {
   WARPPACK_TRAIT_BLOCK_WARPS       /**< Two values. */
 };
 
-/** The calling thread's latest failure, valid until its next; empty if there was none. `status` may
- * be null. */
+/** Returns the message of this thread's last failure, or an empty string if there was none. It is
+ * valid until the thread's next failure. `status` receives the status, and may be null. */
 const char* warppack_codegen_last_error(warppack_codegen_status* status);
-/** Makes `message` the latest failure, for wrappers that check arguments of their own. */
+/** Records `message` as the last failure, for wrappers that check their own arguments. */
 warppack_codegen_status warppack_codegen_refuse(const char* message);
+/** Gets the library's version. */
 warppack_codegen_status warppack_codegen_version(int* major, int* minor, int* patch);
 
+/** Creates a descriptor with no settings. */
 warppack_codegen_status warppack_descriptor_create(warppack_descriptor* created);
+/** Destroys a descriptor. Handles are never reused, so a stale one is always rejected. */
 warppack_codegen_status warppack_descriptor_destroy(warppack_descriptor descriptor);
+/** Sets a `warppack_operator` to `count` values. */
 warppack_codegen_status warppack_descriptor_set(warppack_descriptor descriptor, int which_operator,
                                                 size_t count, const long long* values);
+/** Sets the function's name. */
 warppack_codegen_status warppack_descriptor_set_symbol(warppack_descriptor descriptor,
                                                        const char* name);
+/** Gets the `count` values of a `warppack_trait`. The first query validates and locks the
+ * settings. */
 warppack_codegen_status warppack_descriptor_get(warppack_descriptor descriptor, int trait,
                                                 size_t count, long long* values);
 
-/* Calls that give text or bytes copy them to `to` and their size to `size`, which counts a text's
- * terminator. Either may be null, but not both. Too small a capacity is an error. */
-
+/** Copies a text trait to `to`, and its size, including the terminator, to `size`. Either may be
+ * null, but not both, and too small a capacity is an error. The other calls with `to` and `size`
+ * follow the same rules. */
 warppack_codegen_status warppack_descriptor_get_text(warppack_descriptor descriptor, int trait,
                                                      char* to, size_t capacity, size_t* size);
-/** The descriptor's function, compiled at the first call. */
+/** Copies the function's LTO-IR, which is compiled at the first call. */
 warppack_codegen_status warppack_descriptor_get_lto_ir(warppack_descriptor descriptor, void* to,
                                                        size_t capacity, size_t* size);
+/** Copies the fatbin that defines `warppack_explain_chunk_status`. */
 warppack_codegen_status warppack_descriptor_get_universal_fatbin(warppack_descriptor descriptor,
                                                                  void* to, size_t capacity,
                                                                  size_t* size);
 
+/** Creates an empty code object. */
 warppack_codegen_status warppack_code_create(warppack_code* created);
+/** Destroys a code object. */
 warppack_codegen_status warppack_code_destroy(warppack_code code);
-/** The default is the highest of the descriptors'. */
+/** Sets the target architecture, such as 900. The default is the highest of the descriptors'. */
 warppack_codegen_status warppack_code_set_sm(warppack_code code, long long sm);
+/** Gets the target architecture. */
 warppack_codegen_status warppack_code_get_sm(warppack_code code, long long* sm);
+/** Adds an option for NVRTC. */
 warppack_codegen_status warppack_code_add_nvrtc_option(warppack_code code, const char* option);
-/** Compiles the descriptors' functions into one piece of LTO-IR. It locks them and the code. */
+/** Compiles the descriptors' functions into one piece of LTO-IR, and locks the descriptors and
+ * the code object. */
 warppack_codegen_status warppack_code_generate(warppack_code code, size_t count,
                                                const warppack_descriptor* descriptors);
+/** Copies the LTO-IR that `warppack_code_generate` made. */
 warppack_codegen_status warppack_code_get_lto_ir(warppack_code code, void* to, size_t capacity,
                                                  size_t* size);
 

@@ -13,72 +13,95 @@ namespace warppack::codegen {
 using device::algorithm;
 using device::direction;
 
+/// Whether one warp or a whole block calls the function.
 enum class execution : u8 { warp, block };
 
+/// The parameters of the generated function.
 enum class signature : u8 {
-  /// void f(void* input, void* output, size_t* input_size, size_t* output_size,
-  ///        uint8_t* shared, uint8_t* global)
-  /// It has no capacity, so the output must have room for the largest chunk.
+  /// nvCOMPDx's signature. It has no capacity, so the output must have room for the largest chunk.
+  ///
+  ///     void f(void* input, void* output, size_t* input_size, size_t* output_size,
+  ///            uint8_t* shared, uint8_t* global)
   trusting,
-  /// int f(const void* input, void* output, size_t input_size, size_t capacity,
-  ///       size_t* output_size, uint8_t* shared, uint8_t* global)
+  /// Writes nothing past `capacity`, and returns a `batch::chunk_status`.
+  ///
+  ///     int f(const void* input, void* output, size_t input_size, size_t capacity,
+  ///           size_t* output_size, uint8_t* shared, uint8_t* global)
   checked,
 };
 
+/// The number of threads along x, y and z.
 using block_dimensions = std::array<u64, 3>;
 
+/// The size of a block of any shape, in warps.
 struct block_warps {
-  u64 count;
-  bool complete = true;  ///< If not, the block may have more threads after its whole warps.
+  u64 count;             ///< The number of whole warps.
+  bool complete = true;  ///< If false, the block may have more threads after its whole warps.
 
   bool operator==(const block_warps&) const = default;
 };
 
-/// Describes one `extern "C"` device function. The first query checks that the choices are complete
-/// and agree, and if they do, locks them. Every misuse throws a usage error. Threads may share one.
+/// Describes one `extern "C"` device function that compresses or decompresses a chunk. Call the
+/// setters first. The first query validates the settings and, if they are valid, locks them. Every
+/// misuse throws a usage error. A descriptor is thread-safe.
 class descriptor {
  public:
-  // Always required.
+  /// Required: `lz4` or `ans`.
   descriptor& set_algorithm(algorithm chosen);
+  /// Required: whether the function compresses or decompresses.
   descriptor& set_direction(direction chosen);
+  /// Required: `u8`, `u16` or `u32` for LZ4, and `u8` or a float type for ANS.
   descriptor& set_type(dtype chosen);
-  descriptor& set_sm(u64 sm);  ///< 750 for compute capability 7.5, and so on.
+  /// Required: the target architecture, such as 750 for compute capability 7.5.
+  descriptor& set_sm(u64 sm);
+  /// Required: whether a warp or a block calls the function.
   descriptor& set_execution(execution chosen);
 
-  /// Required to compress. A decompressor without it takes chunks of up to 16 MiB.
+  /// Sets the largest uncompressed chunk. A compressor requires it, and a decompressor defaults to
+  /// 16 MiB.
   descriptor& set_max_chunk_bytes(u64 bytes);
-  // Block execution requires exactly one of these two.
+  /// Sets the block's dimensions. Block execution requires either this or `set_block_warps`.
   descriptor& set_block_dimensions(block_dimensions chosen);
+  /// Sets the block's number of warps. It cannot be combined with `set_block_dimensions`.
   descriptor& set_block_warps(block_warps chosen);
 
-  /// The default spells out the choices, so that different functions can be linked together.
+  /// Sets the function's name. The default name encodes the settings, so that different functions
+  /// can be linked together.
   descriptor& set_symbol(std::string name);
-  /// The default is `checked`, with `_checked` added to the symbol. Linkers compare only names, so
-  /// this is what stops a kernel that declares the trusting signature.
+  /// Sets the function's signature. If you do not call this, it is `checked`, and `_checked` is
+  /// appended to the symbol. Linkers compare only names, so that suffix makes a kernel that
+  /// declares the trusting signature fail to link.
   descriptor& set_signature(signature chosen);
 
-  // For each warp or block.
+  /// Returns the size of the shared scratch for each warp or block.
   u32 shared_bytes() const;
+  /// Returns the size of the global scratch for each warp or block.
   u32 global_bytes() const;
 
+  /// Returns the required alignment of the shared scratch.
   u32 shared_alignment() const;
+  /// Returns the required alignment of the global scratch.
   u32 global_alignment() const;
+  /// Returns the required alignment of the input.
   u32 input_alignment() const;
+  /// Returns the required alignment of the output.
   u32 output_alignment() const;
-  /// Only for a compressor.
+  /// Returns an output capacity that is enough for every chunk. It requires a compressor.
   u32 max_compressed_bytes() const;
-  /// Only if they were set.
+  /// Returns the block's dimensions, which must have been set.
   block_dimensions dimensions() const;
-  /// Only for block execution.
+  /// Returns the block's warps. It requires block execution.
   block_warps warps() const;
+  /// Returns the function's name.
   std::string symbol() const;
+  /// Returns the target architecture.
   u32 sm() const;
 
-  /// The header API's type for these choices, as C++ text.
+  /// Returns the equivalent `device::codec` type as C++ source.
   std::string codec_type() const;
-  /// The function's definition, for `compile`.
+  /// Returns the function's definition as source for `compile`.
   std::string source() const;
-  /// The function as LTO-IR, which links for its `sm` and later ones.
+  /// Compiles the function to LTO-IR, which links for its `sm` and later architectures.
   image generate() const { return compile(source(), sm()); }
 
  private:

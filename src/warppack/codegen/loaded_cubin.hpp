@@ -11,23 +11,28 @@ struct CUlib_st;
 
 namespace warppack::codegen {
 
-/// The current GPU's, such as 900.
+/// Returns the architecture of the current GPU, such as 900.
 u32 current_sm();
 
+/// The configuration of a kernel launch.
 struct launch_shape {
-  u32 blocks;
-  std::array<u32, 3> threads;
-  u32 shared_bytes = 0;
+  u32 blocks;                  ///< The number of blocks.
+  std::array<u32, 3> threads;  ///< The dimensions of a block.
+  u32 shared_bytes = 0;        ///< The dynamic shared memory of a block.
 };
 
+/// Loads a cubin and launches its kernels, for programs that have no CUDA code of their own.
+/// Failures throw device errors.
 class loaded_cubin {
  public:
+  /// Loads the cubin.
   explicit loaded_cubin(image cubin);
   loaded_cubin(const loaded_cubin&) = delete;
   loaded_cubin& operator=(const loaded_cubin&) = delete;
+  /// Unloads the cubin.
   ~loaded_cubin();
 
-  /// Enqueues an `extern "C"` kernel, whose parameters must have exactly the arguments' types.
+  /// Enqueues an `extern "C"` kernel. The arguments must have exactly the types of its parameters.
   template <class... Arguments>
   void launch(const char* kernel, launch_shape shape, cuda_stream stream,
               Arguments... arguments) const {

@@ -9,13 +9,16 @@
 
 namespace warppack {
 
-/// Of the values that are neither NaN, infinite nor fills.
+/// The minimum and maximum of some values, ignoring NaN, infinities and fill values. The default
+/// range is empty.
 struct value_range {
-  double lowest = std::numeric_limits<double>::infinity();
-  double highest = -std::numeric_limits<double>::infinity();
+  double lowest = std::numeric_limits<double>::infinity();    ///< The minimum.
+  double highest = -std::numeric_limits<double>::infinity();  ///< The maximum.
 
+  /// Returns whether the range contains no value.
   bool empty() const { return lowest > highest; }
 
+  /// Widens this range to contain `other`.
   void include(value_range other) {
     lowest = lesser(lowest, other.lowest);
     highest = greater(highest, other.highest);
@@ -24,23 +27,29 @@ struct value_range {
   bool operator==(const value_range&) const = default;
 };
 
+/// The error that lossy compression may introduce in each value. The default is lossless.
 struct error_bound {
-  bound_kind kind = bound_kind::none;
-  double amount = 0;
-  /// At most two values that, once rounded to the dtype, mark missing data. Like NaN and
-  /// infinities, they come back exactly and are no part of the range. No other value comes
-  /// back as one.
+  bound_kind kind = bound_kind::none;  ///< How `amount` is interpreted.
+  double amount = 0;                   ///< The size of the bound.
+  /// Up to two fill values, which mark missing data once rounded to the dtype. Like NaN and
+  /// infinities, they are restored exactly and are excluded from the range. No other value is
+  /// restored as a fill value.
   std::vector<double> fills = {};
-  /// Every value of at least this magnitude is a fill too. Infinity suits data that is so large.
+  /// Every value of at least this magnitude also counts as a fill value. Set it to infinity if the
+  /// real data is that large.
   double huge = 1e20;
-  /// What a relative bound refers to, if not the array's own range: that of a whole file, say.
+  /// The range that a relative bound refers to, such as that of a whole file. The default is the
+  /// array's own range.
   std::optional<value_range> range = {};
-  /// With an absolute bound and `quantize`: the ends of `range` come back exactly, and no value
-  /// between them comes back outside it.
+  /// Restores the ends of `range` exactly, and keeps every value between them inside it. This needs
+  /// an absolute bound and the `quantize` codec.
   bool keeps_range = false;
 
+  /// Limits each error to `amount`.
   static error_bound absolute(double amount) { return {bound_kind::absolute, amount}; }
+  /// Limits each error to `amount` times the range of the values.
   static error_bound relative(double amount) { return {bound_kind::relative, amount}; }
+  /// Limits each error to `amount` times the magnitude of the value.
   static error_bound pointwise(double amount) { return {bound_kind::pointwise, amount}; }
 };
 

@@ -4,12 +4,13 @@
 
 namespace warppack {
 
-/// What limits a value's error. The values are the ids that frames store.
+/// How an error bound's amount limits the error of a value. The values are the ids that frames
+/// store.
 enum class bound_kind : u8 {
   none = 0,       ///< Lossless.
-  absolute = 1,   ///< The amount.
-  relative = 2,   ///< The amount times the range of the values.
-  pointwise = 3,  ///< The amount times the value's magnitude.
+  absolute = 1,   ///< The error is at most the amount.
+  relative = 2,   ///< The error is at most the amount times the range of the values.
+  pointwise = 3,  ///< The error is at most the amount times the value's magnitude.
 };
 
 }  // namespace warppack

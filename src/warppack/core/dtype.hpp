@@ -24,34 +24,38 @@ enum class dtype : u8 {
   u64 = 6,
   i64 = 7,
   f16 = 8,
-  bf16 = 9,
+  bf16 = 9,  ///< bfloat16.
   f32 = 10,
   f64 = 11,
-  f8e4m3 = 12,
-  f8e5m2 = 13,
-  boolean = 14,  ///< One byte an element.
+  f8e4m3 = 12,   ///< An 8-bit float with 4 exponent bits.
+  f8e5m2 = 13,   ///< An 8-bit float with 5 exponent bits.
+  boolean = 14,  ///< One byte per element.
 };
 
 #ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif
 
+/// The number of dtypes.
 inline constexpr u32 dtype_count = 15;
 
+/// Returns the size of one element in bytes.
 WARPPACK_HOST_DEVICE constexpr u32 size_of(dtype type) {
   // A hex digit for each dtype, the first on the right. Kernels ask for every tile, and a switch
   // would take them twenty instructions.
   return u64{0x1111'8422'8844'2211} >> 4 * (static_cast<u32>(type) % 16) & 0xf;
 }
 
+/// Returns whether `type` is a floating-point type.
 WARPPACK_HOST_DEVICE constexpr bool is_float(dtype type) {
   return type >= dtype::f16 && type <= dtype::f8e5m2;
 }
 
 #ifndef __CUDACC_RTC__
+/// Returns the dtype's name, such as "f32".
 std::string_view to_string(dtype type);
 
-/// Throws a usage error that lists the dtypes if `name` is none of them.
+/// Parses a dtype's name. Throws a usage error that lists the valid names if it is unknown.
 dtype parse_dtype(std::string_view name);
 #endif
 

@@ -8,10 +8,11 @@ struct CUstream_st;
 
 namespace warppack {
 
-/// A `cudaStream_t`, spelled so that no CUDA header is needed.
+/// The same type as `cudaStream_t`, declared so that no CUDA header is needed.
 using cuda_stream = CUstream_st*;
 
-/// Where the waiting calls get memory that a GPU can reach. Both calls are ordered on `stream`.
+/// A stream-ordered allocator of memory that the GPU can access. Derive from it to control where
+/// synchronous calls allocate. The default is `cuda::device_memory()`.
 class memory_resource {
  public:
   memory_resource() = default;
@@ -19,31 +20,40 @@ class memory_resource {
   memory_resource& operator=(const memory_resource&) = delete;
   virtual ~memory_resource() = default;
 
-  /// Returns at least `bytes` bytes, aligned to 16, or throws.
+  /// Allocates at least `bytes` bytes, aligned to 16, for use on `stream`. Throws on failure.
   virtual void* allocate(std::size_t bytes, cuda_stream stream) = 0;
+  /// Frees an allocation once the earlier work on `stream` has finished.
   virtual void deallocate(void* memory, std::size_t bytes, cuda_stream stream) noexcept = 0;
 };
 
-/// Owns uninitialised memory from a resource. The resource and the stream must outlive it.
+/// A move-only owner of memory from a `memory_resource`. The resource and the stream must outlive
+/// the buffer.
 class buffer {
  public:
   buffer() = default;
+  /// Allocates `bytes` uninitialised bytes on `stream`.
   buffer(std::size_t bytes, cuda_stream stream, memory_resource& resource)
       : data_(bytes == 0 ? nullptr : static_cast<std::byte*>(resource.allocate(bytes, stream))),
         size_(bytes),
         stream_(stream),
         resource_(&resource) {}
+  /// Takes over the memory of `other`, which becomes empty.
   buffer(buffer&& other) noexcept { swap(other); }
+  /// Frees this buffer's memory and takes over that of `other`.
   buffer& operator=(buffer&& other) noexcept {
     buffer(std::move(other)).swap(*this);
     return *this;
   }
+  /// Frees the memory on the stream that it was allocated on.
   ~buffer() {
     if (data_ != nullptr) resource_->deallocate(data_, size_, stream_);
   }
 
+  /// Returns the start of the memory, or null if the buffer is empty.
   std::byte* data() const noexcept { return data_; }
+  /// Returns the size in bytes.
   std::size_t size() const noexcept { return size_; }
+  /// Returns the memory as a span.
   std::span<std::byte> span() const noexcept { return {data_, size_}; }
 
  private:

@@ -11,20 +11,26 @@
 
 namespace warppack {
 
-/// While it lives, the waiting calls of the thread that made it tell `listener` now and then, on
-/// that thread, how many bytes of values they have coded in all. If the listener throws, the call
-/// stops its threads and throws the same. What it was writing to is then unspecified.
+/// Reports the progress of long calls, and can cancel them.
+///
+/// While a watch exists, synchronous calls on the thread that created it call the listener
+/// periodically, on that thread. If the listener throws, the call stops its threads and rethrows
+/// the exception. The contents of the call's output are then unspecified.
 class watch {
  public:
+  /// The time between calls of the listener.
   static constexpr std::chrono::milliseconds interval{50};
 
+  /// Starts watching. `listener` receives the total number of uncompressed bytes processed so far.
   explicit watch(std::function<void(u64 bytes)> listener);
   watch(const watch&) = delete;
   watch& operator=(const watch&) = delete;
   ~watch() = default;
 
+  /// Returns the number of uncompressed bytes processed so far.
   u64 bytes() const { return bytes_; }
 
+  /// @cond INTERNAL
   // For the library. These go by the calling thread's watch, and do nothing if it has none.
 
   /// Puts a thread under a watch, or none, while it works for that.
@@ -34,6 +40,7 @@ class watch {
     guest(const guest&) = delete;
     guest& operator=(const guest&) = delete;
     ~guest();
+    /// @endcond
 
    private:
     watch* before_;

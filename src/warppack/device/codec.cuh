@@ -16,15 +16,23 @@
 
 namespace warppack::device {
 
-/// Working memory for one warp or block, which holds nothing between calls.
+/// Working memory for one warp or block. It holds no state between calls.
 struct scratch {
-  void* shared;
-  void* global = nullptr;
+  void* shared;            ///< `shared_bytes` of shared memory, such as a `shared_storage`.
+  void* global = nullptr;  ///< `for_each_global_bytes` of memory. Only LZ4's `for_each` needs it.
 };
 
-/// All threads of the `Execution` make each call together, with the same arguments, and get the
-/// same result. A call begins and ends with a barrier among them. Inputs and outputs may be in
-/// shared or global memory, and must not overlap.
+/// Compresses or decompresses one raw chunk per call inside your kernel, under nvcc or NVRTC. Name
+/// it through the aliases `compressor` and `decompressor`.
+///
+/// - `Algorithm` and `Type` are `lz4` with `u8`, `u16` or `u32`, or `ans` with `u8` or a float
+///   type.
+/// - `MaxChunkBytes` is the largest uncompressed chunk, from 1 byte to 16 MiB.
+/// - `Execution` is `warp`, `block` or `block_warps`.
+///
+/// All threads of the `Execution` must make each call together, with the same arguments, and they
+/// get the same result. A call begins and ends with a barrier among them. Inputs and outputs may be
+/// in shared or global memory, and must not overlap.
 template <algorithm Algorithm, direction Direction, dtype Type, u64 MaxChunkBytes, class Execution>
 class codec {
   static constexpr bool is_lz4 = Algorithm == algorithm::lz4;
@@ -52,30 +60,43 @@ class codec {
   using team_type = typename workers::team;
 
  public:
+  /// The type that `for_each` passes by default. Floats of 8 and 16 bits are passed as their bits.
   using value_type = decltype(zero_of<Type>());
+  /// The threads that make each call.
   using execution_type = Execution;
 
+  /// The largest uncompressed size of a chunk.
   static constexpr u32 max_chunk_bytes = static_cast<u32>(MaxChunkBytes);
-  /// A capacity that suffices for every chunk.
+  /// An output capacity that is enough for every chunk.
   static constexpr u32 max_output_bytes =
       compresses ? needed.max_compressed_bytes : max_chunk_bytes;
+  /// The required alignment of the input: 1 for LZ4 and 16 for ANS.
   static constexpr u32 input_alignment = needed.chunk_alignment;
+  /// The required alignment of the output: 1 for LZ4 and 16 for ANS.
   static constexpr u32 output_alignment = needed.chunk_alignment;
 
+  /// The size of `scratch::shared` for each warp or block, which is at most 48 KiB.
   static constexpr u32 shared_bytes = needed.shared_bytes();
+  /// The required alignment of `scratch::shared`.
   static constexpr u32 shared_alignment = needs::scratch_alignment;
+  /// The size of `scratch::global` for `run`, which is 0.
   static constexpr u32 global_bytes = needed.global_bytes;
-  /// LZ4 copies from its own output, so `for_each` keeps that in the global scratch, for which
-  /// shared memory serves too.
+  /// The size of `scratch::global` for `for_each`. LZ4 copies from its own output, so it needs this
+  /// scratch, which may be in global or shared memory.
   static constexpr u32 for_each_global_bytes =
       is_lz4 && !compresses ? align_up<needs::scratch_alignment>(max_chunk_bytes) : global_bytes;
+  /// The required alignment of `scratch::global`.
   static constexpr u32 global_alignment = needs::scratch_alignment;
 
+  /// Storage with the size and alignment of `scratch::shared`. Declare it `__shared__`.
   struct alignas(shared_alignment) shared_storage {
+    /// @cond INTERNAL
     u8 bytes[shared_bytes];
+    /// @endcond
   };
 
-  /// Codes one chunk. Nothing is written past `capacity`, and a null output has none.
+  /// Compresses or decompresses one chunk. Nothing is written past `capacity`, and a null output
+  /// has a capacity of 0.
   WARPPACK_DEVICE static result run(const void* input, std::size_t input_size, void* output,
                                     std::size_t capacity, scratch memory) {
     const auto* const from = static_cast<const std::byte*>(input);
@@ -94,7 +115,8 @@ class codec {
     return checked(input, output, memory.shared, /*has_global_scratch=*/true, work);
   }
 
-  /// An LZ4 chunk is checked in full on the way; an ANS chunk only as far as its headers.
+  /// Returns a chunk's decompressed size. It validates an LZ4 chunk in full, but only the headers
+  /// of an ANS chunk. Only a decompressor has this function.
   WARPPACK_DEVICE static result decompressed_size(const void* input, std::size_t input_size,
                                                   scratch memory) {
     static_assert(!compresses, "warppack: only a decompressor has decompressed_size");
@@ -103,10 +125,11 @@ class codec {
                                                          : made;
   }
 
-  /// Decodes one chunk, and calls `visit(index, value)` once for each `Value` in it, from some
-  /// thread and in no set order. A `Value` may pack several elements into 4 bytes, as `__half2`
-  /// does. `visit` must not wait for other threads. Unless the result is ok, it may have been given
-  /// wrong values, though none from past `max_chunk_bytes`.
+  /// Decompresses one chunk and calls `visit(index, value)` once for each `Value`, from any thread
+  /// and in any order. A `Value` may pack several elements into 4 bytes, as `__half2` does.
+  ///
+  /// `visit` must not synchronize with other threads. If the result is not ok, it may have received
+  /// wrong values, but none from beyond `max_chunk_bytes`.
   template <class Value = value_type, class Visit>
   WARPPACK_DEVICE static result for_each(const void* input, std::size_t input_size, Visit&& visit,
                                          scratch memory) {
@@ -210,9 +233,11 @@ class codec {
   }
 };
 
+/// A `codec` that compresses.
 template <algorithm Algorithm, dtype Type, u64 MaxChunkBytes, class Execution>
 using compressor = codec<Algorithm, direction::compress, Type, MaxChunkBytes, Execution>;
 
+/// A `codec` that decompresses.
 template <algorithm Algorithm, dtype Type, u64 MaxChunkBytes, class Execution>
 using decompressor = codec<Algorithm, direction::decompress, Type, MaxChunkBytes, Execution>;
 

@@ -7,11 +7,14 @@
 
 namespace warppack::device {
 
+/// The chunk format. Only `lz4` and `ans` are available inside kernels.
 using algorithm = batch::chunk_codec;
 using batch::chunk_status;
 
+/// Whether a codec compresses or decompresses.
 enum class direction : u8 { compress, decompress };
 
+/// @cond INTERNAL
 inline constexpr u32 max_block_threads = 1024;
 inline constexpr u32 max_block_depth = 64;
 
@@ -73,5 +76,6 @@ struct needs {
     return align_up<scratch_alignment>(teams * team_shared_bytes);
   }
 };
+/// @endcond
 
 }  // namespace warppack::device

@@ -6,14 +6,18 @@
 
 namespace warppack::device {
 
+/// The result of a `codec` call.
 struct result {
+  /// Whether the call succeeded, or why it failed.
   chunk_status status;
-  /// The output's size if all is ok, a capacity that suffices if the output is too small, else 0.
+  /// The output's size on success, a sufficient capacity for `output_too_small`, and otherwise 0.
   u32 size;
 
+  /// Returns whether the call succeeded.
   WARPPACK_HOST_DEVICE bool ok() const { return status == chunk_status::ok; }
 };
 
+/// @cond INTERNAL
 template <class Execution, u32 Teams, u32 TeamWarps>
 struct team_runner {
   static constexpr bool all_work = Execution::is_complete && Teams * TeamWarps == Execution::warps;
@@ -52,5 +56,6 @@ struct team_runner {
     }
   }
 };
+/// @endcond
 
 }  // namespace warppack::device

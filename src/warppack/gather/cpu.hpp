@@ -7,25 +7,31 @@
 
 namespace warppack::cpu {
 
+/// Copies windows of an uncompressed array into `batch`. Like all gathers and scatters, it throws a
+/// usage error if the sizes do not match.
 void gather(const plain_layout& layout, std::span<const std::byte> array, const windows& chosen,
             std::span<std::byte> batch, u32 threads = 0);
 
-/// Drops what lies outside the array. Where windows overlap, the last one wins.
+/// Copies `batch` into windows of an uncompressed array. Elements outside the array are dropped.
+/// Where windows overlap, the last one wins.
 void scatter(const plain_layout& layout, std::span<std::byte> array, const windows& chosen,
              std::span<const std::byte> batch, u32 threads = 0);
 
-/// Decodes each tile that the windows touch once, and reads no other. Throws on any fault.
+/// Reads windows from a frame. It decodes each touched tile once and reads no other tile. Throws on
+/// any fault.
 void gather(const descriptor& described, std::span<const std::byte> frame, const windows& chosen,
             batch_output output, u32 threads = 0);
 
-/// Returns the first fault instead of throwing it, unless the frame ends within its index.
+/// Like `gather`, but returns the first fault instead of throwing it. It still throws if the frame
+/// is truncated within its index.
 [[nodiscard]] status try_gather(const descriptor& described, std::span<const std::byte> frame,
                                 const windows& chosen, batch_output output, u32 threads = 0);
 
-/// A new frame with the same descriptor, in which only the touched tiles are encoded again. Where
-/// windows overlap, the last one wins. Written values are not null and keep to the frame's resolved
-/// bound; all others decode exactly as before. Throws if the header, the index or a touched tile
-/// fails.
+/// Returns a copy of a frame with `batch` written into the windows. Only the touched tiles are
+/// compressed again, and the descriptor stays the same. Where windows overlap, the last one wins.
+///
+/// Written values are not null and stay within the frame's resolved error bound. All other values
+/// decompress exactly as before. Throws if the header, the index or a touched tile is corrupt.
 std::vector<std::byte> scatter(const descriptor& described, std::span<const std::byte> frame,
                                const windows& chosen, std::span<const std::byte> batch,
                                u32 threads = 0);

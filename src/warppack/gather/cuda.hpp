@@ -1,6 +1,4 @@
-// Windows of arrays and frames in the memory of the current GPU, where their origins lie too. The
-// calls keep the terms of array/cuda.hpp, and throw a usage error for sizes that do not fit
-// together.
+// Windows of arrays and frames on the current GPU. The rules of array/cuda.hpp apply.
 #pragma once
 
 #include "warppack/array/cuda.hpp"
@@ -8,38 +6,48 @@
 
 namespace warppack::cuda {
 
-/// One launch.
+/// Enqueues a copy of windows of an uncompressed array into `batch`, as one launch. All spans and
+/// the windows' origins are in device memory.
+///
+/// The asynchronous gathers and scatters never block or allocate, so they can be captured in a CUDA
+/// graph. They throw a usage error if the sizes do not match.
 void gather_async(const plain_layout& layout, std::span<const std::byte> array,
                   const windows& chosen, std::span<std::byte> batch, cuda_stream stream);
 
-/// One launch. Drops what lies outside the array. An element that several windows write gets the
-/// whole value of one of them, and it is not said which.
+/// Enqueues a copy of `batch` into windows of an uncompressed array, as one launch. Elements
+/// outside the array are dropped. Where windows overlap, an element gets the whole value from an
+/// unspecified one of them.
 void scatter_async(const plain_layout& layout, std::span<std::byte> array, const windows& chosen,
                    std::span<const std::byte> batch, cuda_stream stream);
 
-/// For full speed; a call also runs in less, with fewer blocks. They depend on the number and shape
-/// of the windows, and not on where these lie.
+/// Returns the workspace size in bytes at which `gather_async` runs at full speed. A smaller
+/// workspace also works, more slowly. The size depends on the number and shape of the windows, but
+/// not on their positions.
 u64 gather_workspace_size(const descriptor& described, const windows& chosen);
+/// Like `gather_workspace_size`, for `scatter_async`.
 u64 scatter_workspace_size(const descriptor& described, const windows& chosen);
 
-/// One launch, which decodes each tile that the windows touch once, and reads no other.
+/// Enqueues a read of windows from a frame. It decodes each touched tile once and reads no other
+/// tile. The status is written to `outcome`, in device memory.
 void gather_async(const descriptor& described, std::span<const std::byte> frame,
                   const windows& chosen, batch_output output, status* outcome,
                   std::span<std::byte> workspace, cuda_stream stream);
 
-/// Writes a new frame with the same descriptor, as `cpu::scatter` does, so the last window wins.
-/// `described.max_compressed_size()` bytes are always enough. The old frame is not changed.
+/// Enqueues the equivalent of `cpu::scatter`, so the last window wins. The old frame is not
+/// changed. `described.max_compressed_size()` bytes are always enough for `new_frame`, whose size
+/// and status are written to `result`, in device memory.
 void scatter_async(const descriptor& described, std::span<const std::byte> frame,
                    const windows& chosen, std::span<const std::byte> batch,
                    std::span<std::byte> new_frame, compress_result* result,
                    std::span<std::byte> workspace, cuda_stream stream);
 
-// The plain calls allocate from `resource`, wait for the stream, and throw on any fault.
-
+/// Reads windows from a frame. It allocates its workspace from `resource`, synchronizes `stream`,
+/// and throws on any fault.
 void gather(const descriptor& described, std::span<const std::byte> frame, const windows& chosen,
             batch_output output, cuda_stream stream, memory_resource& resource = device_memory());
 
-/// The buffer is exactly as long as the new frame.
+/// The synchronous form of `scatter_async`, which throws on any fault. It returns a buffer from
+/// `resource` that is exactly as long as the new frame.
 buffer scatter(const descriptor& described, std::span<const std::byte> frame, const windows& chosen,
                std::span<const std::byte> batch, cuda_stream stream,
                memory_resource& resource = device_memory());

@@ -1,5 +1,4 @@
-// A data flow over a buffer or a surface, in your own kernel. Blocks are one-dimensional, and all
-// of a block's threads make each call together, with the same arguments.
+// A data flow over a buffer or a surface, in your own kernel.
 #pragma once
 
 #include "warppack/gather/flow.hpp"
@@ -8,6 +7,15 @@
 
 namespace warppack::cuda {
 
+/// Runs a data flow over a buffer or a surface inside a kernel. Blocks must be one-dimensional, and
+/// all threads of a block must make each call together, with the same arguments.
+///
+/// The handle also inherits these members:
+///
+/// - `update_tiles(tiles, count)` sets the list of `flow_tile` that later triggers move. The list
+///   is read at each trigger, and the tiles are stored densely in the buffer, one after another.
+/// - `switch_buffer(buffer)` makes later triggers use another shared buffer of the same size.
+/// - `buffer()` returns the current buffer, and `outcome()` returns the `flow_outcome` so far.
 template <class Pixel>
 class flow_handle : public detail::tile_buffer<Pixel> {
   using base = detail::tile_buffer<Pixel>;
@@ -16,8 +24,9 @@ class flow_handle : public detail::tile_buffer<Pixel> {
                          std::conditional_t<sizeof(Pixel) == 4, u32, u64>>;
 
  public:
-  /// Opens the flow on `pixels` pixels of shared memory. `flow` must outlive the handle; declare
-  /// the kernel's parameter `const __grid_constant__` to spare each thread a copy.
+  /// Opens the flow on a buffer of `pixels` pixels in shared memory. `flow` must outlive the
+  /// handle. Declare the kernel's parameter `const __grid_constant__` so that threads do not copy
+  /// it.
   WARPPACK_DEVICE flow_handle(const flow_ref<Pixel>& flow, Pixel* buffer, u32 pixels)
       : base(flow.tiles, buffer, pixels),
         external_(&flow.external),
@@ -27,8 +36,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
         planar_(flow.external.planar.count != 0 ? &flow.external.planar : nullptr),
         surface_(flow.external.target) {}
 
-  /// Starts moving the tiles. A scatter has read the buffer when this returns, and a gather has
-  /// filled it after `sync`.
+  /// Starts moving the tiles. A scatter has finished reading the buffer when this returns. A gather
+  /// has filled the buffer only after `sync`.
   WARPPACK_DEVICE void trigger() {
     this->require(base_ != nullptr || surface_.object != 0, flow_misuse::no_base);
     this->for_each_due([&](u32, const detail::due_tile& tile) {
@@ -49,15 +58,14 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     });
   }
 
-  /// Afterwards the whole block sees what the triggers so far have moved. A gather also waits for
-  /// the block's other gathers, so sync them all before triggering the next.
+  /// Blocks until the whole block can see what earlier triggers moved. For a gather, this includes
+  /// the block's other gathers, so sync all of them before triggering the next.
   WARPPACK_DEVICE void sync() const {
     if (!external_->scatters) simt::wait_for_copies();
     simt::block{}.sync();
   }
 
-  // Later triggers use another base, and perhaps another geometry. The kind of buffer stays.
-
+  /// Makes later triggers use another base in device memory. The flow must not be over a surface.
   WARPPACK_DEVICE void reset(const Pixel* pointer) {
     this->require(external_->kind == buffer_kind::raw && pointer != nullptr &&
                       is_aligned(pointer, sizeof(Pixel)) && !simt::is_shared(pointer),
@@ -69,6 +77,7 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     base_ = reinterpret_cast<std::byte*>(const_cast<Pixel*>(pointer));
   }
 
+  /// Makes later triggers use another base and a pitched geometry.
   WARPPACK_DEVICE void reset(const Pixel* pointer, const pitched_geometry& geometry) {
     pitched_ = geometry;
     planar_ = nullptr;
@@ -76,7 +85,8 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     reset(pointer);
   }
 
-  /// `geometry` must outlive its use.
+  /// Makes later triggers use another base and a planar geometry, which must stay valid while it is
+  /// in use.
   WARPPACK_DEVICE void reset(const Pixel* pointer, const planar_geometry* geometry) {
     if (!this->require(geometry != nullptr, flow_misuse::bad_geometry)) return;
     planar_ = geometry;
@@ -84,6 +94,7 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     reset(pointer);
   }
 
+  /// Makes later triggers use another surface. The flow must already be over a surface.
   WARPPACK_DEVICE void reset(const surface& other) {
     this->require(external_->kind == buffer_kind::surface && other.object != 0 &&
                       other.pixel_bytes == sizeof(Pixel),
@@ -91,7 +102,7 @@ class flow_handle : public detail::tile_buffer<Pixel> {
     surface_ = other;
   }
 
-  /// Waits for what is still under way.
+  /// Finishes pending transfers and returns the outcome.
   [[nodiscard]] WARPPACK_DEVICE flow_outcome close() {
     sync();
     return this->finish();

@@ -59,27 +59,30 @@ class flow_setup {
 template <class Pixel>
 class data_flow;
 
-/// A base and an offset in pixels. Copies share them, and a flow reads them anew at each `ref()`,
-/// so they can change without setting it up again. It may have no base until the kernel gives it
-/// one.
+/// A base address and an offset in pixels that can change after a flow is set up. Copies share
+/// both, and a flow reads them again at each `ref()`. The base may be left unset if the kernel
+/// supplies it with `reset`.
 template <class Pixel>
 class offset_pointer {
  public:
   offset_pointer() = default;
+  /// Points `offset` pixels past `base`, which is in device memory.
   explicit offset_pointer(Pixel* base, std::int64_t offset = 0) {
     set_base(base);
     set_offset(offset);
   }
 
+  /// Sets the base to a buffer in device memory.
   void set_base(Pixel* base) {
     shared_->base = reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<Pixel>*>(base));
     shared_->target.reset();
   }
-  /// A surface takes no offset.
+  /// Sets the base to a surface, which cannot have an offset.
   void set_base(const surface& base) {
     shared_->base = nullptr;
     shared_->target = base;
   }
+  /// Sets the offset in pixels.
   void set_offset(std::int64_t offset) {
     shared_->offset_bytes = static_cast<std::int64_t>(static_cast<u64>(offset) * sizeof(Pixel));
   }
@@ -89,7 +92,11 @@ class offset_pointer {
   std::shared_ptr<detail::pointer_target> shared_ = std::make_shared<detail::pointer_target>();
 };
 
-/// It has a source or a destination, never both. Giving the same side again replaces it.
+/// Sets up, on the host, transfers of tiles to or from a kernel's shared memory. A `Pixel` is
+/// trivially copyable and has 1, 2, 4 or 8 bytes.
+///
+/// A flow has either a source or a destination, and setting it again replaces it. The memory must
+/// stay valid while kernels use the flow. An invalid setup throws a usage error.
 template <class Pixel>
 class data_flow {
   static_assert(std::is_trivially_copyable_v<Pixel> && sizeof(Pixel) <= 8 &&
@@ -97,77 +104,92 @@ class data_flow {
                 "a pixel has 1, 2, 4 or 8 bytes");
 
  public:
-  /// `reaches` tells the pointers that kernels can use from those that are refused.
+  /// Makes an empty flow. `reaches` decides which pointers kernels can use; leave it at its
+  /// default.
   explicit data_flow(detail::address_test reaches = gpu_reaches) : setup_(sizeof(Pixel), reaches) {}
 
+  /// Reads from a pitched buffer in device memory.
   data_flow& source(const Pixel* base, const pitched_geometry& geometry) {
     return attach(false, fixed(base), geometry);
   }
+  /// Reads from a planar buffer in device memory.
   data_flow& source(const Pixel* base, const planar_geometry& geometry) {
     return attach(false, fixed(base), {}, &geometry);
   }
-  /// The geometry is ignored for a surface, and may be left to the kernel if there is no base yet.
+  /// Reads through an offset pointer. The geometry is ignored for a surface. If there is no base
+  /// yet, the kernel may supply the geometry too.
   template <class Same>
   data_flow& source(const offset_pointer<Same>& base, const pitched_geometry& geometry = {}) {
     return attach(false, movable(base), geometry);
   }
+  /// Reads from a planar buffer through an offset pointer.
   template <class Same>
   data_flow& source(const offset_pointer<Same>& base, const planar_geometry& geometry) {
     return attach(false, movable(base), {}, &geometry);
   }
+  /// Reads from a surface.
   data_flow& source(const surface& base) { return attach(false, fixed(base), {}); }
+  /// Reads from a compressed frame. Pass `frame_ref()` to the kernel.
   data_flow& source(const frame_view& frame) {
     setup_.attach(frame);
     return *this;
   }
 
+  /// Writes to a pitched buffer in device memory.
   data_flow& destination(Pixel* base, const pitched_geometry& geometry) {
     return attach(true, fixed(base), geometry);
   }
+  /// Writes to a planar buffer in device memory.
   data_flow& destination(Pixel* base, const planar_geometry& geometry) {
     return attach(true, fixed(base), {}, &geometry);
   }
+  /// Writes through an offset pointer, under the same rules as for a source.
   data_flow& destination(const offset_pointer<Pixel>& base, const pitched_geometry& geometry = {}) {
     return attach(true, movable(base), geometry);
   }
+  /// Writes to a planar buffer through an offset pointer.
   data_flow& destination(const offset_pointer<Pixel>& base, const planar_geometry& geometry) {
     return attach(true, movable(base), {}, &geometry);
   }
+  /// Writes to a surface.
   data_flow& destination(const surface& base) { return attach(true, fixed(base), {}); }
 
-  /// What an offset pointer will stand for: `raw` unless this says otherwise. Planes whose pitches
-  /// differ must be allowed here.
+  /// Declares what an offset pointer will refer to, which is `raw` by default, and whether planes
+  /// may have different pitches.
   data_flow& buffer_type(buffer_kind kind, bool allows_unequal_pitches = false) {
     setup_.set_kind(kind, allows_unequal_pitches);
     return *this;
   }
 
-  /// Required. The buffer must hold one such tile; a kernel may then choose other sizes.
+  /// Sets the default tile size, which is required. The source or destination must be large enough
+  /// for one such tile. A kernel may still request other sizes.
   data_flow& tile(u32 width, u32 height = 1, u32 depth = 1) {
     setup_.set_tile(width, height, depth);
     return *this;
   }
 
-  /// 1 unless set.
+  /// Sets the maximum number of tiles that one trigger moves. The default is 1.
   data_flow& tiles_per_trigger(u32 count) {
     setup_.set_tiles_per_trigger(count);
     return *this;
   }
 
-  /// Zeros unless set. A destination is clipped instead.
+  /// Sets what a source reads outside its buffer. The default is zeros. Writes to a destination are
+  /// clipped instead.
   data_flow& pad(padding how) {
     setup_.set_padding(how);
     return *this;
   }
 
-  /// The pixels that one trigger's tiles take in shared memory.
+  /// Returns how many pixels of shared memory the tiles of one trigger need.
   u32 buffer_pixels() const {
     const detail::tile_terms tiles = setup_.tiles();
     return tiles.width * tiles.height * tiles.depth * tiles.per_trigger;
   }
 
-  /// These check the whole setup, and give a kernel's argument.
+  /// Validates the setup and returns the kernel argument for a `flow_handle`.
   flow_ref<Pixel> ref() const { return {setup_.tiles(), setup_.external(), setup_.usual()}; }
+  /// Validates the setup and returns the kernel argument for a `frame_flow_handle`.
   frame_flow_ref<Pixel> frame_ref() const { return {setup_.tiles(), setup_.frame()}; }
 
  private:

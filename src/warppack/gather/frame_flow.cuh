@@ -1,6 +1,4 @@
-// A data flow over a frame, in your own kernel, with the calls and terms of flow.cuh. Only the
-// frame's tiles that a window touches are decoded. The block does that itself, so `trigger` does
-// all the work.
+// A data flow over a compressed frame, in your own kernel.
 #pragma once
 
 #include "warppack/gather/flow.hpp"
@@ -104,11 +102,15 @@ class frame_reader {
 
 }  // namespace detail
 
+/// Runs a data flow from a compressed frame inside a kernel. It has the rules and the inherited
+/// members of `flow_handle`, and needs blocks of 256 threads. Only the frame's tiles that a window
+/// touches are decoded.
 template <class Pixel>
 class frame_flow_handle : public detail::tile_buffer<Pixel> {
  public:
-  /// `scratch` is `flow.source.shared_bytes` of shared memory, aligned to 16, which the handle has
-  /// to itself. `flow` must outlive the handle.
+  /// Opens the flow on a buffer of `pixels` pixels in shared memory. `scratch` is a further
+  /// `flow.source.shared_bytes` of shared memory, aligned to 16, that only this handle uses. `flow`
+  /// must outlive the handle.
   WARPPACK_DEVICE frame_flow_handle(const frame_flow_ref<Pixel>& flow, Pixel* buffer, u32 pixels,
                                     std::byte* scratch)
       : detail::tile_buffer<Pixel>(flow.tiles, buffer, pixels),
@@ -119,8 +121,9 @@ class frame_flow_handle : public detail::tile_buffer<Pixel> {
     reset(flow.source);
   }
 
-  /// Nulls, and what would come from a tile that fails, are zeros. `faults`, if given, gets for
-  /// each window `fault::none`, or the fault of the header or of a tile in it.
+  /// Decodes the windows into the buffer before it returns. Nulls and elements of a corrupt tile
+  /// are zeros. If `faults` is given, it receives for each window the fault of the header or of a
+  /// tile in it, or `fault::none`.
   WARPPACK_DEVICE void trigger(fault* faults = nullptr) {
     this->for_each_due([&](u32 number, const detail::due_tile& window) {
       const status found = reader_.fill(window, this->bytes(), sizeof(Pixel), this->pad());
@@ -129,9 +132,11 @@ class frame_flow_handle : public detail::tile_buffer<Pixel> {
     });
   }
 
+  /// Synchronizes the block.
   WARPPACK_DEVICE void sync() const { simt::block{}.sync(); }
 
-  /// Later triggers read another frame, which needs no more scratch. `source` must outlive its use.
+  /// Makes later triggers read another frame, which must not need more scratch. `source` must stay
+  /// valid while it is in use.
   WARPPACK_DEVICE void reset(const frame_view& source) {
     const simt::block block;
     this->require(source.job != nullptr && source.pixel_bytes == sizeof(Pixel),
@@ -146,6 +151,7 @@ class frame_flow_handle : public detail::tile_buffer<Pixel> {
     this->record(header_);
   }
 
+  /// Closes the flow and returns the outcome.
   [[nodiscard]] WARPPACK_DEVICE flow_outcome close() { return this->finish(); }
 
  private:

@@ -6,15 +6,18 @@
 
 namespace warppack {
 
-/// A position along an axis. It may lie anywhere outside the array.
+/// A position along an axis. It may be anywhere outside the array.
 using coordinate = std::int64_t;
 
-/// What a window reads outside its array. The default is zeros.
+/// What a window reads outside the array. The default is zeros.
 struct padding {
+  /// @cond INTERNAL
   bool repeats_edge = false;
   u32 value_bytes = 0;  ///< Of a constant that was given, which must be the size of an element.
   u64 bits = 0;
+  /// @endcond
 
+  /// Pads with `value`, which must have the size of an element.
   template <class Value>
   static padding constant(Value value) {
     static_assert(std::is_trivially_copyable_v<Value> && sizeof value <= sizeof(u64));
@@ -23,7 +26,7 @@ struct padding {
     return made;
   }
 
-  /// The nearest element of the array.
+  /// Pads with the nearest element of the array.
   static padding edge() { return {true, 0, 0}; }
 };
 

@@ -10,32 +10,41 @@
 
 namespace warppack {
 
-/// Boxes of one shape. A *batch* holds their elements densely, one window after another. Origins
-/// and indices are not copied, and lie in the memory of the back end that is called.
+/// The boxes of an array that a gather reads or a scatter writes. All boxes have the same shape,
+/// and axes are slowest first. A *batch* holds their elements densely, one window after another.
+///
+/// Origins and indices are not copied. They must stay valid during the call, in host memory for
+/// `cpu::` calls and in device memory for `cuda::` calls.
 class windows {
  public:
+  /// @cond INTERNAL
   enum class kind : u8 { boxes, rows, region };
+  /// @endcond
 
-  /// `origins` has a coordinate for each axis of each window. A window holds under 2^31 elements.
+  /// Selects a box of `extents` at each origin. `origins` has one coordinate per axis for each
+  /// window. A window must have fewer than 2^31 elements.
   static windows at(std::span<const coordinate> origins, shape extents, padding pad = {}) {
     return {kind::boxes, origins, {}, std::move(extents), pad};
   }
 
-  /// All that lies under each of these indices of the slowest axis. A negative one is outside.
+  /// Selects the whole slice at each index of the slowest axis. A negative index is outside the
+  /// array.
   static windows rows(std::span<const coordinate> indices, padding pad = {}) {
     return {kind::rows, indices, {}, {}, pad};
   }
 
-  /// One box inside the array, whose place the host knows.
+  /// Selects one box inside the array, at a position that the host knows.
   static windows region(shape start, shape extents) {
     return {kind::region, {}, std::move(start), std::move(extents), {}};
   }
 
+  /// @cond INTERNAL
   kind made_as() const { return kind_; }
   std::span<const coordinate> origins() const { return origins_; }
   const shape& start() const { return start_; }
   const shape& extents() const { return extents_; }
   padding pad() const { return pad_; }
+  /// @endcond
 
  private:
   windows(kind how, std::span<const coordinate> origins, shape start, shape extents, padding pad)
@@ -52,19 +61,21 @@ class windows {
   padding pad_;
 };
 
-/// Describes an uncompressed array in C order, as a `descriptor` does a frame.
+/// Describes an uncompressed array in C order.
 struct plain_layout {
-  dtype type;
-  shape extents;
+  dtype type;     ///< The element type.
+  shape extents;  ///< The shape.
 };
 
-/// What a gather from a frame fills. What would come from a tile that fails is zeros.
+/// The destination of a gather from a frame. Elements from a corrupt tile are zeros.
 struct batch_output {
+  /// Receives the windows' elements, one window after another.
   std::span<std::byte> values;
-  /// Optional, if the frame is nullable: 1 for each element, or 0 for a null or a constant's
-  /// padding.
+  /// Optional, for a nullable frame: receives 1 for each valid element, and 0 for a null or for
+  /// constant padding.
   std::span<std::byte> validity = {};
-  /// Optional: gets for each window `fault::none`, or the fault of the header or of a tile in it.
+  /// Optional: receives for each window the fault of the header or of a tile in it, or
+  /// `fault::none`.
   std::span<fault> window_faults = {};
 };
 

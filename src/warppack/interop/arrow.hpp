@@ -1,7 +1,4 @@
 // Columns and record batches through Arrow's C Data and C Device interfaces.
-//
-// Values, codes, offsets and text are shared, not copied. Only validity and bools are converted,
-// since Arrow has a bit where warppack has a byte, and so are views and run ends. Every call waits.
 #pragma once
 
 #include "warppack/backend/executor.hpp"
@@ -16,36 +13,45 @@ struct ArrowDeviceArray;
 
 namespace warppack::interop {
 
-// An import takes over the array, and releases it when the last column that uses it is gone. If it
-// throws, the array is still the caller's. The schema always is. The array's memory must be the
-// executor's kind, and the executor follows its `sync_event`.
-
+/// Imports an Arrow array in host memory. All imports and exports are synchronous.
+///
+/// Values, codes, offsets and text are shared, not copied. Validity and bools are converted from
+/// bits to bytes, and views and run ends are converted too.
+///
+/// The import takes ownership of `array`, and releases it when the last column that uses it is
+/// destroyed. If it throws, the caller still owns the array. The caller always owns the schema.
 table::column import_column(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
+/// Imports a device array, which must be in the executor's kind of memory. The executor's work is
+/// ordered after the array's `sync_event`.
 table::column import_column(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on);
 
-/// A record batch is a struct array with no null rows.
+/// Imports a record batch, which is a struct array with no null rows, as `import_column` does.
 table::record_batch import_batch(const ArrowSchema& schema, ArrowArray& array, u32 threads = 0);
+/// The same for a device array.
 table::record_batch import_batch(const ArrowSchema& schema, ArrowDeviceArray& array, executor& on);
 
-/// A batch of that schema with no rows, in host memory.
+/// Returns an empty batch with this schema, in host memory.
 table::record_batch import_schema(const ArrowSchema& schema);
 
-/// Imports the record batches of a stream in host memory a piece at a time, since views and runs
-/// may stand for far more than they take. The schema must outlive it.
+/// Imports the record batches of a stream in host memory piece by piece. This limits memory use,
+/// because views and runs can expand to far more than their stored size.
 class batch_pieces {
  public:
+  /// Some consecutive rows of a batch.
   struct piece {
-    table::record_batch batch;
-    u64 made_bytes;  ///< What its views and runs were expanded to.
+    table::record_batch batch;  ///< The rows.
+    u64 made_bytes;             ///< The size that their views and runs were expanded to.
   };
 
-  /// A piece has up to `most_rows`, and unless it has one row expands to 16 MiB at most.
+  /// A piece has at most `most_rows` rows, and expands to at most 16 MiB unless it is a single row.
+  /// `schema` must outlive this object.
   batch_pieces(const ArrowSchema& schema, u64 most_rows);
+  /// Releases the current batch.
   ~batch_pieces();
 
-  /// Takes over the array at once.
+  /// Starts the next batch, and takes ownership of `array` immediately.
   void begin(ArrowArray& array);
-  /// Nothing at the end of the batch.
+  /// Returns the next piece, or nothing at the end of the batch.
   std::optional<piece> next();
 
  private:
@@ -54,18 +60,22 @@ class batch_pieces {
   std::unique_ptr<state> state_;
 };
 
-// An export fills both structs, or if it throws neither. They keep the columns' memory alive until
-// the consumer releases them. From a GPU, `sync_event` points to a recorded `cudaEvent_t`.
-
+/// Exports a column in host memory. An export fills both structs, or neither if it throws. The
+/// structs keep the column's memory alive until the consumer releases them.
 void export_column(const table::column& column, ArrowSchema& schema, ArrowArray& array,
                    u32 threads = 0);
+/// Exports a column in the executor's memory. For a GPU, `sync_event` points to a recorded
+/// `cudaEvent_t`.
 void export_column(const table::column& column, ArrowSchema& schema, ArrowDeviceArray& array,
                    executor& on);
 
+/// Exports only the schema of a record batch.
 void export_schema(std::span<const table::field> fields, const table::metadata& metadata,
                    ArrowSchema& schema);
+/// Exports a batch in host memory as a struct array, as `export_column` does.
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowArray& array,
                   u32 threads = 0);
+/// The same for a batch in the executor's memory.
 void export_batch(const table::record_batch& batch, ArrowSchema& schema, ArrowDeviceArray& array,
                   executor& on);
 

@@ -10,39 +10,51 @@
 
 namespace warppack::io {
 
-/// It keeps the file open, and sees it as it was then. Threads may share it, each with an executor
-/// of its own, and so may forked processes. Results are in the executor's memory. Calls wait, and
-/// throw on any fault.
+/// Reads the arrays of a .wpk file, whole or in part, into the executor's memory. Calls are
+/// synchronous and throw on any fault.
+///
+/// The object keeps the file open, and sees its contents at the time of opening. Threads and forked
+/// processes may share it, each with its own executor.
 class array_file {
  public:
+  /// An array to read, and where its values go.
   struct target {
+    /// The array, from `array_file::array`.
     const stored_array* array;
+    /// The destination, in the executor's memory.
     std::span<std::byte> values;
-    /// In the place of the file's base. It may give `values` themselves.
+    /// Optional: overrides the file's base for this array. The base may be `values` itself.
     base_reader base = {};
   };
 
-  /// Reads the directory and the arrays' records. The file cannot be a pipe.
+  /// Opens a file and reads its directory and the arrays' records. The file cannot be a pipe.
   explicit array_file(const std::string& path);
 
+  /// Returns the list of the file's contents.
   const wpk_catalog& catalog() const { return catalog_; }
+  /// Returns the argument for `wpk_catalog::metadata`.
   const record_reader& records() const { return records_; }
-  /// Throws if it is not there or cannot be read.
+  /// Looks up an array by name. Throws if it is missing or unreadable.
   const stored_array& array(const std::string& name) const;
 
-  /// Empty if the file names none.
+  /// Returns the name of the file's base, or an empty string if it names none.
   std::string base_name() const;
-  /// For the frames that are differences. Reading a part of one decodes all of it.
+  /// Supplies the base for frames that are differences. Reading part of such a frame decodes all of
+  /// it.
   void set_base(base_finder base) { base_ = std::move(base); }
+  /// Returns what was passed to `set_base`.
   const base_finder& base() const { return base_; }
 
-  /// Whole arrays. Giving all in one call keeps the link busy between them.
+  /// Reads whole arrays. Pass all of them in one call, so that their transfers overlap.
   void read(std::span<const target> targets, executor& on) const;
-  /// Reads only the tiles that the selection touches and, once, the indexes of their frames.
+  /// Reads a selection of an array into `result`. It reads only the touched tiles and, the first
+  /// time, the indexes of their frames.
   void read(const stored_array& array, const selection& chosen, std::span<std::byte> result,
             executor& on) const;
+  /// @cond INTERNAL
   /// A stretch of an array's bytes, by whole frames. It uses no lanes, so a piece may call it.
   held_bytes read_range(const stored_array& array, u64 first_byte, u64 bytes, executor& on) const;
+  /// @endcond
 
  private:
   struct frame_task {

@@ -8,35 +8,41 @@
 
 namespace warppack::io {
 
-/// A base of any kind that the program compresses or writes: raw, a container or a .wpk file, with
-/// all its shards. Threads may share it.
+/// Reads the base of a file's differences from disk. The base may be raw values, a format that the
+/// CLI compresses, or a .wpk file with all its shards. The object is thread-safe.
 class base_files {
  public:
-  /// The last of `chain` is the base. If that is a difference itself, the one before it is its
-  /// base, and so on. Where the chain has none before, it is the file that the difference names.
+  /// Opens a base, which is the last path in `chain`. If that file is itself a difference, the path
+  /// before it is its base, and so on. Where `chain` has no earlier path, the base that the
+  /// difference names is used.
   explicit base_files(std::span<const std::string> chain);
   base_files(const base_files&) = delete;
   base_files& operator=(const base_files&) = delete;
   ~base_files() = default;
 
-  /// The array with that name, dtype and shape, or else the only one if it has that dtype and
-  /// shape, or else the whole file as raw values. Empty if none fits.
+  /// Returns a reader for the base array with the same name, dtype and shape. It falls back to the
+  /// base's only array if its dtype and shape match, and then to the whole file as raw values. The
+  /// reader is empty if nothing matches.
   base_reader find(const array_info& array) const { return links_.front().find(array); }
-  /// It must not outlive this.
+  /// Returns the argument for `array_file::set_base`. It must not outlive this object.
   base_finder finder() const {
     return [this](const array_info& array) { return find(array); };
   }
+  /// @cond INTERNAL
   /// Whether `find` could give anything for that name.
   bool may_have(const std::string& name) const;
 
   const std::string& path() const { return links_.front().path; }
-  /// What a difference that is written to `output` calls it: the path from that folder.
+  /// @endcond
+  /// Returns the base's path relative to the folder of `output`, for `wpk_writer::name_base`.
   std::string name_for(const std::string& output) const;
 
+  /// @cond INTERNAL
   /// Throws a usage error if `output` is a file of the chain, but for its newest `spared` bases.
   void refuse_replacing(const std::string& output, std::size_t spared = 0) const;
   /// Whether removing `path` would take a file from the chain.
   bool needs(const std::string& path) const;
+  /// @endcond
 
  private:
   struct entry {

@@ -13,16 +13,21 @@
 
 namespace warppack::io {
 
-/// An I/O error that has an `errno`.
+/// An I/O error that has an `errno` value. The message starts with the file's name.
 class file_error : public error {
  public:
+  /// @cond INTERNAL
   file_error(const std::string& name, int code, const std::string& reason)
       : error(error_kind::io, name, ": ", reason), name_bytes_(name.size()), code_(code) {}
   /// As in "x: cannot open: Permission denied", from the current `errno`.
   static file_error cannot(const char* verb, const std::string& name);
+  /// @endcond
 
+  /// Returns the `errno` value.
   int code() const { return code_; }
+  /// Returns the file's name.
   std::string_view name() const { return {what(), name_bytes_}; }
+  /// Returns the message without the file's name.
   std::string_view reason() const { return std::string_view(what()).substr(name_bytes_ + 2); }
 
  private:
@@ -30,13 +35,18 @@ class file_error : public error {
   int code_;
 };
 
+/// @cond INTERNAL
 /// Throws a usage error for a path with a NUL, which the system would cut short there.
 std::string_view checked_path(std::string_view path);
+/// @endcond
 
+/// A file, pipe or device to read from. Failures throw an I/O error.
 class input_file {
  public:
+  /// Opens `path` for reading. The path "-" means standard input.
   explicit input_file(const std::string& path);
 
+  /// @cond INTERNAL
   /// Another reader of the same open file, which must have a size, with a position of its own.
   input_file from_start() const;
 
@@ -67,6 +77,7 @@ class input_file {
   u64 position() const { return position_; }
   /// Nothing for a pipe or a device.
   std::optional<u64> size() const { return size_; }
+  /// @endcond
 
  private:
   friend class output_file;
@@ -85,23 +96,31 @@ class input_file {
   u64 position_ = 0;
 };
 
-/// A file appears under its name only at `commit`, whole and on the disk. Until then it has no name
-/// at all if the system allows, so that a killed process leaves nothing. Links are followed. Pipes
-/// and devices are written directly.
+/// A file, pipe or device to write to. Failures throw an I/O error.
+///
+/// A file appears under its name only at `commit`, complete and synced to disk. Until then it has
+/// no name at all if the system allows, so a killed process leaves nothing behind. Symbolic links
+/// are followed. Pipes and devices are written directly.
 class output_file {
  public:
-  /// Refuses to replace a file unless `overwrite`, and to replace `source` in any case. A file that
-  /// is replaced hands on its permissions, owner and group. `source` hands on its times, and to a
-  /// new file its permissions and group; what is private in it stays private in either case.
+  /// Starts a new file. The path "-" means standard output. Throws if the file exists and
+  /// `overwrite` is false, or if it is `source`.
+  ///
+  /// A file that is replaced passes on its permissions, owner and group. `source` passes on its
+  /// timestamps, and to a new file also its permissions and group. What is private in `source`
+  /// stays private in either case.
   output_file(const std::string& path, bool overwrite, const input_file* source = nullptr);
-  /// Opens or makes a regular file, to add to it in place, and waits until nobody else does. What
-  /// is added stays only if `commit` comes, or the process is killed.
+  /// Selects the constructor that appends.
   struct in_place {};
+  /// Opens or creates a regular file for appending, and blocks while another writer appends to it.
+  /// Appended data is kept only if `commit` is called or the process is killed.
   output_file(const std::string& path, in_place /*tag*/);
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
+  /// Discards whatever was written to a file and not committed.
   ~output_file();
 
+  /// @cond INTERNAL
   void write(std::span<const std::byte> bytes);
   /// In a file they are a hole, which takes no time and no space.
   void write_zeros(u64 count);
@@ -110,9 +129,11 @@ class output_file {
   bool gains_from_threads() const;
   /// Returns once all that was written is on the disk.
   void sync();
-  /// Syncs the data, gives it its name, and syncs the folder.
+  /// @endcond
+  /// Syncs the data to disk, gives the file its name, and syncs the folder.
   void commit();
 
+  /// @cond INTERNAL
   // Only in place.
   input_file contents() const;
   /// Drops what follows the first `bytes`, and goes on from there. Those stay in any case.
@@ -123,6 +144,7 @@ class output_file {
   bool is_terminal() const;
   /// Whether what is written shows at once, and stays if `commit` never comes.
   bool is_direct() const;
+  /// @endcond
 
  private:
   struct target;
@@ -132,6 +154,7 @@ class output_file {
   u64 position_ = 0;
 };
 
+/// @cond INTERNAL
 /// Throws if there is a file that the user may not write to. Replacing one takes no such right.
 void require_writable(const std::string& path);
 
@@ -143,5 +166,6 @@ bool is_terminal(std::FILE* stream);
 /// For a program with one output at a time: an interrupt removes its temporary file, and a closed
 /// pipe or a size limit becomes an error instead of a signal.
 void install_signal_handlers();
+/// @endcond
 
 }  // namespace warppack::io

@@ -6,45 +6,55 @@
 
 namespace warppack::io {
 
+/// Selects the table, columns and rows of a `table_scan`.
 struct scan_options {
   /// Required if the file has several tables.
   std::optional<std::string> table_name = {};
-  /// In the order wanted. All if empty.
+  /// The columns to return, in this order. The default is all columns.
   std::vector<std::string> columns = {};
+  /// How to decompress the columns.
   table::decode_options decoding = {};
-  /// Its columns need not be among those that are read.
+  /// Returns only the rows that pass. The filter may test columns that are not in `columns`.
   table::filter filter = {};
-  /// Of the table's rows, before the filter. It may pass their end.
+  /// The range `{begin, end}` of the table's rows to scan, before filtering. `end` is exclusive and
+  /// may be past the last row.
   table::row_range rows = {0, ~u64{0}};
-  /// Only these rows, in this order. It goes with no filter or range, and keeps no dictionaries.
+  /// Returns only these rows, in this order. It cannot be combined with `filter` or `rows`, and
+  /// dictionaries are not kept.
   std::optional<std::vector<u64>> indices = {};
 };
 
-/// Reads some columns of a table in a .wpk file, a row group at a time, to the host or a GPU. It
-/// finds them by the directory and reads no other column, so the file cannot be a pipe. It keeps
-/// the file open. A copy shares the file, and goes through it by itself.
+/// Reads a table from a .wpk file, one row group at a time, into the executor's memory. It reads
+/// only the columns that it needs, so the file cannot be a pipe. It keeps the file open. A copy
+/// shares the file but has its own position.
 class table_scan {
  public:
+  /// Opens the file and reads the table's schema. Throws a usage error for an unknown column or an
+  /// invalid filter.
   explicit table_scan(const std::string& path, const scan_options& options = {});
 
-  /// With only the chosen columns.
+  /// Returns the schema of the selected columns.
   const table_info& info() const { return info_; }
-  /// Those that it goes through, whether they pass the filter or not.
+  /// Returns the number of rows that the scan covers, before filtering.
   u64 rows() const { return indices_ ? indices_->size() : rows_.size(); }
-  /// How many of them lie before the next batch.
+  /// Returns how many of those rows come before the next batch.
   u64 rows_done() const;
+  /// Returns the number of row groups in the table.
   u64 group_count() const { return query_.groups().count(); }
-  /// From the file so far, by this scan and its copies.
+  /// Returns how many bytes this scan and its copies have read from the file.
   u64 bytes_read() const { return query_.groups().records().bytes_read(); }
 
-  /// All of a row group's frames in the executor's memory, for kernels that read them in place.
+  /// Returns a row group still compressed, in the executor's memory, for kernels that read its
+  /// frames in place.
   table::compressed_batch read_frames(u64 group, executor& on);
-  /// For each chosen column. Nothing if the group has none.
+  /// Returns a row group's statistics for each selected column, or nothing if the group has none.
   std::optional<std::vector<table::column_statistics>> statistics(u64 group) const;
 
-  /// The wanted rows of the next row group that has any, decoded; nothing at the end. After it
-  /// throws for damage, it goes on with the following group. When it has none ready, it decodes
-  /// many side by side. Listed rows come in as few batches as their types allow.
+  /// Returns the selected rows of the next row group that has any, or nothing at the end. The call
+  /// is synchronous, and decompresses many groups in parallel when it has none ready.
+  ///
+  /// It throws for a corrupt group, and the next call continues with the following group. Rows from
+  /// `indices` come in as few batches as their types allow.
   std::optional<table::record_batch> next(executor& on);
 
   /// Returns a batch without rows that carries the first row group's declared dictionaries, so that

@@ -8,8 +8,10 @@
 
 namespace warppack::io {
 
+/// An array in a file. It is valid as long as the `array_file` that it came from.
 struct stored_array {
-  array_info info;  ///< It has extents.
+  array_info info;  ///< The name, dtype and shape. The shape is always known.
+  /// @cond INTERNAL
   std::vector<directory::entry> frames = {};
   std::vector<u64> first_bytes = {};  ///< Of each frame's values, in the array.
   /// It is bytes, and what they stand for was in its source's header, which is lost.
@@ -18,34 +20,44 @@ struct stored_array {
   void require_type() const;
   /// What a frame holds. Throws if it is empty, or no box.
   array_box box_of(std::size_t frame) const;
+  /// @endcond
 };
 
+/// @cond INTERNAL
 struct stored_table {
   std::vector<std::byte> schema;  ///< For `table_info::parse`.
   std::vector<directory::entry> records = {};
 };
+/// @endcond
 
-/// Damage, or what needs a newer warppack, is an error only for the array or table that has it. If
-/// the directory is damaged, the records are found by going through the file. If the file is cut or
-/// goes on after its end, only what is asked for by name can be read.
+/// Lists the contents of a .wpk file. Get it from `array_file::catalog`.
+///
+/// An array or table that is corrupt or needs a newer warppack does not affect the others. If the
+/// directory is corrupt, the catalog scans the file for its records. If the file is truncated or
+/// has trailing data, items can be read only by name.
 class wpk_catalog {
  public:
+  /// @cond INTERNAL
   /// Throws if the file is foreign, too new or made of two.
   explicit wpk_catalog(const record_reader& records);
+  /// @endcond
 
-  /// Throws if anything but frames has a fault, so that the file may hold more than is listed.
+  /// Throws if anything other than a frame is corrupt, so that the list may be incomplete.
   void require_sound() const;
 
-  /// Throws if an array cannot be read, or may be missing from the list.
+  /// Throws if an array is unreadable or may be missing from the list.
   void require_all_arrays() const;
 
-  /// Those that can be read, in order and with framing.
+  /// Returns the readable arrays in file order, including those with `array_info::is_framing`.
   std::vector<const stored_array*> arrays() const;
+  /// Returns whether the file has a table.
   bool has_tables() const;
-  /// Of arrays and tables, in order.
+  /// Returns the names of the arrays and tables in file order.
   std::vector<std::string> names() const;
-  /// The JSON of each `meta` record. Later keys replace earlier ones. Throws if one is damaged.
+  /// Returns the JSON of each metadata record. Later keys replace earlier ones. Throws if a record
+  /// is corrupt.
   std::vector<std::string> metadata(const record_reader& records) const;
+  /// @cond INTERNAL
   /// Empty if the file names no base. Throws likewise.
   std::string base_name(const record_reader& records) const;
 
@@ -53,6 +65,7 @@ class wpk_catalog {
   const stored_array& array(const std::optional<std::string>& name) const;
   /// The table of that name, or else the only one. Throws likewise.
   const stored_table& table(const std::optional<std::string>& name) const;
+  /// @endcond
 
  private:
   struct item {
@@ -84,6 +97,7 @@ class wpk_catalog {
   bool has_sound_item_ = false;
 };
 
+/// @cond INTERNAL
 /// Says where a fault in the data was met.
 template <class Work>
 auto within(const std::string& place, const Work& work) -> decltype(work()) {
@@ -94,5 +108,6 @@ auto within(const std::string& place, const Work& work) -> decltype(work()) {
     throw error(failure.kind(), place, ": ", failure.what());
   }
 }
+/// @endcond
 
 }  // namespace warppack::io

@@ -8,59 +8,69 @@
 
 namespace warppack::io {
 
-/// The next thing in a file. An array's pieces follow its start, in order and with none left out.
-/// A table's columns follow its start, row group by row group.
+/// One item of a file, from `wpk_reader::next`. An array's start is followed by all its pieces in
+/// order. A table's start is followed by its columns, row group by row group.
 struct wpk_item {
+  /// The kinds of item.
   enum class kind : u8 {
     array_start,
     frame,
-    lost_values,  ///< Only when salvaging: values that no readable frame is left for.
+    lost_values,  ///< Only when salvaging: values that have no readable frame.
     table_start,
     column,  ///< All frames of one column in one row group.
   };
 
-  kind what = kind::array_start;
-  array_info array;  ///< Of a table, it has only the name.
-  u64 first_byte = 0;
-  u64 values_bytes = 0;
-  // For a frame:
-  u64 first_tile = 0;
-  std::optional<descriptor> described = {};
-  std::span<const std::byte> frame = {};  ///< When salvaging it may be cut short.
-  /// When salvaging: its header or index is not what its record says. If its tiles decode all the
-  /// same, they are another frame's.
+  kind what = kind::array_start;  ///< The kind of this item.
+  array_info array;               ///< The current array. For a table, only the name is set.
+  u64 first_byte = 0;             ///< The offset of the item's values in the array.
+  u64 values_bytes = 0;           ///< The uncompressed size of the item's values.
+  u64 first_tile = 0;             ///< For a frame: the index of its first tile in the array.
+  std::optional<descriptor> described = {};  ///< For a frame: its descriptor.
+  std::span<const std::byte> frame = {};     ///< The frame, which may be truncated when salvaging.
+  /// When salvaging: the frame's header or index does not match its record. If its tiles decode
+  /// anyway, they belong to another frame.
   bool is_in_doubt = false;
-  // For a table:
-  std::shared_ptr<const table_info> schema = {};
-  u64 first_row = 0;
-  u32 column_number = 0;
-  std::optional<table::compressed_column> column = {};  ///< In host memory of its own.
+  std::shared_ptr<const table_info> schema = {};  ///< For a table: its schema.
+  u64 first_row = 0;                              ///< For a column: the first row of its row group.
+  u32 column_number = 0;                          ///< For a column: its index in the schema.
+  std::optional<table::compressed_column> column = {};  ///< The column, which owns its host memory.
+  /// @cond INTERNAL
   /// For each of its frames, where that is stored.
   std::vector<repeated_frame> frame_places = {};
+  /// @endcond
 };
 
-/// Reads a .wpk file from front to back, so it may be a pipe. It checks everything but the tiles.
+/// Reads a .wpk file sequentially, so the file may be a pipe or be damaged. It verifies everything
+/// except the tiles, which are verified when you decompress them.
 class wpk_reader {
  public:
+  /// Receives a description of damage that the reader skips.
   using damage_handler = std::function<void(const std::string&)>;
+  /// Returns a host buffer of the given size for a frame.
   using room_provider = std::function<std::span<std::byte>(std::size_t)>;
 
-  /// Without `on_damage`, damage and what needs a newer warppack throw. With it, they are reported
-  /// there and passed over. A foreign or too new file always throws. Messages leave out the file's
-  /// name. With `only`, it gives the array or table of that name, and a fault in another is no
-  /// error.
+  /// Starts reading `file`, which must outlive the reader.
+  ///
+  /// Corrupt data and data that needs a newer warppack throw, unless `on_damage` is given. They are
+  /// then reported to it and skipped. A file of another format or of a newer version always throws.
+  /// Messages omit the file's name.
+  ///
+  /// With `only`, the reader returns only the array or table of that name, and ignores faults in
+  /// the others.
   explicit wpk_reader(input_file& file, damage_handler on_damage = {},
                       std::optional<std::string> only = {});
   wpk_reader(const wpk_reader&) = delete;
   wpk_reader& operator=(const wpk_reader&) = delete;
   ~wpk_reader() = default;
 
-  /// Nothing at the end. An array's frame is read into what `room(size)` returns.
+  /// Returns the next item, or nothing at the end. An array's frame is read into the buffer that
+  /// `room(size)` returns.
   std::optional<wpk_item> next(const room_provider& room);
 
-  /// From now on, `take` gets the JSON of each `meta` record.
+  /// Passes the JSON of each later metadata record to `take`.
   void on_metadata(record_stream::metadata_handler take) { records_.on_metadata(std::move(take)); }
-  /// It is known by the first frame that is a difference. Empty if the file names no base.
+  /// Returns the name of the file's base, or an empty string if it names none. The name is known by
+  /// the first frame that is a difference.
   const std::string& base_name() const { return records_.base_name(); }
 
  private:

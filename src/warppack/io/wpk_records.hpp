@@ -12,6 +12,7 @@
 
 namespace warppack::io {
 
+/// @cond INTERNAL
 inline constexpr u64 wpk_magic = 0x0a1a0a0d4b505789;  // "\x89WPK\r\n\x1a\n"
 inline constexpr u32 wpk_signature_bytes = 16;
 
@@ -91,31 +92,39 @@ inline bool is_record_extent(u64 begin, u64 end) {
          end - begin >= record_header::plain_bytes &&
          end - begin <= record_header::sealed_bytes + max_record_body_bytes;
 }
+/// @endcond
 
+/// The name, dtype and shape of an array in a file.
 struct array_info {
-  std::string name;
-  dtype type = dtype::u8;
-  /// Nothing for a flat array whose length was not known when it began.
+  std::string name;        ///< The array's name in the file.
+  dtype type = dtype::u8;  ///< The element type.
+  /// The shape. It is empty for a flat array whose length was unknown when writing began.
   std::optional<shape> extents;
-  /// Whether its frames have nulls. All do, or none.
+  /// Whether the array's frames have nulls. Either all of them do, or none.
   bool nullable = false;
-  // What it was in the file that it came from. Its frames hold plain values in any case.
+  /// Whether the source file was big-endian. The frames hold plain values in any case.
   bool big_endian = false;
-  bool is_transposed = false;  ///< In Fortran order: `extents` are that file's, reversed.
-  bool is_framing = false;     ///< A header or padding, and no array of that file's.
-  /// What the values stand for, such as "complex64", or empty if they are plain `type`. An element
-  /// that is wider than `type` fills the last axis.
+  /// Whether the source file was in Fortran order. `extents` is then that file's shape, reversed.
+  bool is_transposed = false;
+  /// Whether this is a header or padding of the source file instead of one of its arrays.
+  bool is_framing = false;
+  /// What the values represent, such as "complex64", or empty for plain `type`. An element that is
+  /// wider than `type` occupies the last axis.
   std::string element = {};
 
+  /// Returns the uncompressed size, if the shape is known.
   std::optional<u64> bytes() const;
+  /// @cond INTERNAL
   std::vector<std::byte> serialize() const;
   static array_info parse(std::span<const std::byte> body);
   /// Works also where `parse` finds that the array needs a newer warppack.
   static std::string name_in(std::span<const std::byte> body);
+  /// @endcond
 
   bool operator==(const array_info&) const = default;
 };
 
+/// @cond INTERNAL
 /// The body of a `meta` or `base` record, and the reverse.
 std::vector<std::byte> serialize_metadata(std::string_view json);
 std::string parse_metadata(std::span<const std::byte> body);
@@ -124,5 +133,6 @@ std::array<std::byte, wpk_signature_bytes> wpk_signature();
 
 /// Whether a file's first bytes are the signature. Throws if it is empty, cut there or too new.
 bool is_wpk_signature(std::span<const std::byte> start);
+/// @endcond
 
 }  // namespace warppack::io

@@ -6,18 +6,23 @@
 
 namespace warppack::io {
 
-/// As many as a frame in a file holds of the widest dtype.
+/// The maximum number of rows in a row group: as many 8-byte values as fit in one frame of a file.
 inline constexpr u64 max_group_rows = max_frame_values_bytes / 8;
+/// The default number of rows in a row group.
 inline constexpr u64 default_group_rows = 1 << 20;
 
+/// @cond INTERNAL
 /// Throws a usage error unless a row group can have so many.
 void check_group_rows(u64 rows);
+/// @endcond
 
+/// The name and schema of a table in a file.
 struct table_info {
-  std::string name;
-  std::vector<table::field> fields;
-  table::metadata metadata = {};
+  std::string name;                  ///< The table's name in the file.
+  std::vector<table::field> fields;  ///< The columns' names and types.
+  table::metadata metadata = {};     ///< The schema's metadata.
 
+  /// Returns the schema of `batch` under this name.
   template <class Column>
   static table_info of(std::string name, const table::batch_of<Column>& batch) {
     table_info info{std::move(name), {}, batch.metadata};
@@ -25,15 +30,18 @@ struct table_info {
     return info;
   }
 
+  /// @cond INTERNAL
   std::vector<std::byte> serialize() const;
   /// A column of a later release's type is an error only if it is `needed`, or if that is empty.
   static table_info parse(std::span<const std::byte> body,
                           std::span<const std::string> needed = {});
   static std::string name_in(std::span<const std::byte> body);
+  /// @endcond
 
   bool operator==(const table_info&) const = default;
 };
 
+/// @cond INTERNAL
 /// The body of a `stat` record, and the reverse for some of a row group's columns.
 std::vector<std::byte> serialize_statistics(std::span<const table::column_statistics> columns);
 std::vector<table::column_statistics> parse_statistics(std::span<const std::byte> body, u64 rows,
@@ -54,5 +62,6 @@ table::frame_role role_of(const record_header& record);
 
 /// Checks all of a column's record but the tiles. `frame` is its body, in host memory.
 table::column_frame read_column_frame(const record_header& record, const table::held_bytes& frame);
+/// @endcond
 
 }  // namespace warppack::io

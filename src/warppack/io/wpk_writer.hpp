@@ -12,15 +12,19 @@
 
 namespace warppack::io {
 
-/// A whole array, and how to compress it.
+/// An array to write, and how to compress it.
 struct array_source {
-  array_info info;  ///< It has extents.
+  /// The name, dtype and shape. The shape is required.
+  array_info info;
+  /// The elements in C order, in the executor's memory.
   std::span<const std::byte> values;
+  /// The pipeline, error bound and other options.
   compress_options options = {};
-  /// Optional. Each frame is a difference from it, unless that saves too little.
+  /// Optional: each frame is stored as a difference from this base, unless that saves too little.
   base_reader base = {};
 };
 
+/// @cond INTERNAL
 /// A frame on its way from an executor into a file.
 struct outgoing_frame {
   descriptor described;
@@ -32,33 +36,40 @@ struct outgoing_frame {
 /// What a piece holds while `encode_frame` runs, besides its values. A base and its difference
 /// count.
 u64 bytes_to_encode(const descriptor& alone, bool has_base);
+/// @endcond
 
-/// Writes a .wpk file's records from front to back.
+/// Writes arrays and tables to a .wpk file sequentially. Call `finish` at the end, and then commit
+/// the `output_file`. Calls are synchronous and throw on any fault.
 class wpk_writer {
  public:
-  /// `total_bytes` is that of all arrays, if known. A cut file is then salvaged to its full length.
+  /// Starts a new .wpk file. `file` must outlive the writer. `total_bytes` is the uncompressed size
+  /// of all arrays, if known, which lets a truncated file be salvaged to its full length.
   explicit wpk_writer(output_file& file, u64 total_bytes = 0);
 
-  /// Adds to a file that is open in place, and drops an earlier append that was not finished.
-  /// Throws if the file is damaged, or stands for an .npy or .safetensors file. Its names cannot be
-  /// reused.
+  /// Appends to a file that was opened with `output_file::in_place`, and drops any unfinished
+  /// earlier append. Existing names cannot be reused. Throws if the file is corrupt, or is a
+  /// compressed .npy or .safetensors file.
   static wpk_writer appending(output_file& file);
 
-  /// Whether the file had an array or a table of that name before this append.
+  /// Returns whether the file had an array or table with this name before this append.
   bool had(const std::string& name) const { return earlier_names_.contains(name); }
 
-  /// `json` is an object. Its keys replace the same ones of earlier metadata.
+  /// Adds a JSON object as metadata. Its keys replace the same keys in earlier metadata.
   void add_metadata(std::string_view json);
 
-  /// The file says so before its first difference. `name` is a path from the file's folder.
+  /// Sets the path of the base file, relative to this file's folder. It is recorded before the
+  /// first difference.
   void name_base(std::string name) { base_name_ = std::move(name); }
+  /// @cond INTERNAL
   /// Says so now, for a file whose differences lie in its shards.
   void write_base_name();
+  /// @endcond
 
-  /// Compresses arrays in the executor's memory, and adds them. Giving all in one call keeps the
-  /// file busy between them.
+  /// Compresses and writes arrays that are in the executor's memory. Pass all arrays in one call,
+  /// so that writing overlaps with compression.
   void add_arrays(std::span<const array_source> arrays, executor& on);
 
+  /// @cond INTERNAL
   void begin_array(const array_info& info);
   /// Adds the next consecutive piece of the current array. `piece_cutter` makes such pieces.
   void add_frame(const descriptor& described, std::span<const std::byte> frame);
@@ -69,24 +80,30 @@ class wpk_writer {
   outgoing_frame encode_frame(const descriptor& alone, array_input input, executor& lane) const;
   void place_frame(outgoing_frame& frame);
   void finish_frame(outgoing_frame& frame, executor& lane) const;
+  /// @endcond
 
+  /// Starts a table. Later calls of `add_rows` add to it.
   void begin_table(const table_info& info);
-  /// Adds one row group to the current table. The batch is in host memory, has the table's fields,
-  /// and has at most `max_group_rows` rows. `statistics` are none, or those of its values.
+  /// Adds a compressed batch to the current table as one row group. The batch must be in host
+  /// memory, and have the table's fields and at most `max_group_rows` rows. `statistics` is empty,
+  /// or is the result of `table::statistics_of` for the same values.
   void add_rows(const table::compressed_batch& batch,
                 std::span<const table::column_statistics> statistics = {});
-  /// Compresses batches, in the host's or the executor's memory, as row groups of `group_rows`
-  /// rows, and adds them. A call with few rows only copies them, to be joined with the next one's.
-  /// Faults in their values then show in a later call.
+  /// Compresses a batch in host memory or the executor's memory, and adds it in row groups of
+  /// `group_rows` rows. A call with few rows only copies them, to be joined with later rows. A
+  /// fault in their values is then thrown by a later call.
   void add_rows(const table::record_batch& batch, executor& on,
                 const table::encode_options& options = {}, u64 group_rows = default_group_rows);
+  /// The same for several batches.
   void add_rows(std::span<const table::record_batch> batches, executor& on,
                 const table::encode_options& options = {}, u64 group_rows = default_group_rows);
+  /// @cond INTERNAL
   /// The same for groups that are formed already.
   void add_groups(std::span<const table::group_parts> groups, executor& on,
                   const table::encode_options& options);
+  /// @endcond
 
-  /// Writes the directory. Without it, readers take the file to be cut.
+  /// Writes the directory. Without it, readers treat the file as truncated.
   void finish();
 
  private:

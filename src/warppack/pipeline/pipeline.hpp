@@ -9,19 +9,27 @@
 
 namespace warppack {
 
-/// Misuse throws a usage error that says what would have been right.
+/// A tree of codecs. Each stage has settings and output ports, and each port either feeds another
+/// stage or is stored. An unknown codec, setting or port throws a usage error that lists the valid
+/// choices.
 class pipeline {
  public:
-  /// One stage, with default settings and every port stored.
+  /// Makes a single stage with default settings, whose ports are all stored.
   explicit pipeline(std::string_view codec_name = "store");
 
+  /// Sets a numeric setting of the first stage.
   pipeline& set(std::string_view setting, u64 value);
+  /// Sets a setting of the first stage from text.
   pipeline& set(std::string_view setting, std::string_view value);
+  /// Feeds a port of the first stage into `next`.
   pipeline& connect(std::string_view port, pipeline next);
 
+  /// Returns the codec of the first stage.
   const codecs::codec& codec() const { return *codec_; }
-  /// In the codec's order. An empty one takes its default when the pipeline meets an array.
+  /// Returns the first stage's settings in the codec's order. An empty setting gets its default
+  /// when a descriptor is made.
   const std::vector<std::optional<u32>>& settings() const { return settings_; }
+  /// Returns the pipeline that each port of the first stage feeds.
   const std::vector<pipeline>& ports() const { return ports_; }
 
   bool operator==(const pipeline&) const = default;
@@ -34,18 +42,19 @@ class pipeline {
   std::vector<pipeline> ports_;
 };
 
-/// Reads one pipeline, or several separated by `|` of which each tile takes the smallest. `a > b`
-/// feeds a's first port to b, and brackets hold settings and other ports:
-/// `float_split(mantissa=ans) > ans(prob_bits=11)`.
+/// Parses one pipeline, or several separated by `|`. `a > b` feeds the first port of `a` into `b`.
+/// Parentheses hold settings and other ports, as in
+/// `float_split(mantissa=ans) > ans(prob_bits=11)`. Throws a usage error for invalid text.
 std::vector<pipeline> parse_pipelines(std::string_view line);
 
-/// Whether any stage does, so that the back ends may write different bytes.
+/// Returns whether any stage searches for LZ matches. If so, the CPU and a GPU may write different
+/// bytes.
 bool searches_for_matches(const pipeline& tree);
 
-/// The line that `parse_pipelines` reads back.
+/// Formats a pipeline as text that `parse_pipelines` accepts.
 std::string to_string(const pipeline& tree);
 
-/// The root alone with its settings, such as `ans(prob_bits=11)`.
+/// Formats only the first stage and its settings, such as `ans(prob_bits=11)`.
 std::string describe_stage(const pipeline& tree);
 
 }  // namespace warppack

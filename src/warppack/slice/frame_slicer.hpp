@@ -6,6 +6,7 @@
 
 namespace warppack {
 
+/// @cond INTERNAL
 class frame_slicer {
  public:
   /// The frame holds the box of the array that starts at `start`, and `blocks` are the numbers of
@@ -53,9 +54,10 @@ class frame_slicer {
 /// Throws a usage error unless `result` has the selection's size, and `array` its shape.
 void check_selection(const selection& chosen, dtype type, const shape& array,
                      std::span<const std::byte> result);
+/// @endcond
 
-/// Of a frame that is the whole array. It and the result are in the executor's memory. Waits, and
-/// throws on any fault.
+/// Decompresses a selection from a frame that holds the whole array. The frame and the result are
+/// in the executor's memory. The call is synchronous and throws on any fault.
 void decompress(const descriptor& described, std::span<const std::byte> frame,
                 const selection& chosen, std::span<std::byte> result, executor& on);
 

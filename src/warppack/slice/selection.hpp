@@ -10,37 +10,44 @@
 
 namespace warppack {
 
-/// `count` indices, from `first` on. The step may be negative.
+/// Evenly spaced indices along one axis.
 struct index_range {
-  u64 first;
-  u64 count;
-  coordinate step = 1;
+  u64 first;            ///< The first index.
+  u64 count;            ///< The number of indices.
+  coordinate step = 1;  ///< The distance between indices, which may be negative.
 };
 
+/// @cond INTERNAL
 /// A box of an array. A frame of a file is one.
 struct array_box {
   shape start;
   shape extents;
 };
+/// @endcond
 
-/// Indices and origins are in host memory. Whatever does not fit the array is a usage error.
+/// The elements to read from an array. Indices and origins are in host memory, even for a GPU. A
+/// selection that does not fit the array throws a usage error.
 class selection {
  public:
+  /// The indices along one axis, as a range or a list.
   using axis = std::variant<index_range, std::vector<u64>>;
 
-  /// Axes that are left out are whole. One may be a list, in any order and with repeats. The result
-  /// has the array's rank.
+  /// Selects indices along each axis of an array with the shape `array`. Omitted axes are selected
+  /// whole. One axis may be a list, in any order and with repeats. The result has the array's rank.
   static selection of(const shape& array, const std::vector<axis>& axes);
-  /// A window of `extents` at each origin, one after another. Outside the array they repeat its
-  /// edge, or else leave the result as it was.
+  /// Selects a window of `extents` at each origin, one after another. Outside the array, a window
+  /// repeats the edge if `repeats_edge` is true, and otherwise leaves the result unchanged.
   static selection of_windows(const shape& array, std::span<const coordinate> origins,
                               const shape& extents, bool repeats_edge);
 
+  /// Returns the shape of the array.
   const shape& array() const { return array_; }
-  /// Of the result.
+  /// Returns the number of elements in the result.
   u64 elements() const { return elements_; }
+  /// Returns whether a read leaves some elements of the result unchanged.
   bool leaves_gaps() const { return leaves_gaps_; }
 
+  /// @cond INTERNAL
   // For those who read it.
 
   using per_axis = std::array<u64, max_rank>;
@@ -69,6 +76,7 @@ class selection {
   std::size_t listed_axis() const { return listed_axis_; }
   /// Sorted by index.
   std::span<const steps::pick> picks() const { return picks_; }
+  /// @endcond
 
  private:
   selection(const shape& array, const shape& result);

@@ -5,26 +5,30 @@
 
 namespace warppack::table {
 
-/// Whole tiles, so that what a zone rules out is not read.
+/// The number of rows in a zone. A zone consists of whole tiles, so a scan can skip it unread.
 inline constexpr u32 zone_rows = 4 * column_tile_rows;
+/// The maximum length of a key in a zone.
 inline constexpr u32 max_key_bytes = 64;
 
-/// Of `zone_rows` consecutive rows, or the last ones.
+/// The statistics of `zone_rows` consecutive rows, or of the last rows of a row group.
 struct zone {
-  u32 nulls = 0;
-  u32 nans = 0;
-  /// No other row's key is lower than the first or higher than the second. A string that is too
-  /// long is cut, and the second then rounded up. Nothing if there is no such row or no bound.
+  u32 nulls = 0;  ///< The number of nulls.
+  u32 nans = 0;   ///< The number of NaNs.
+  /// A lower and an upper limit on the other rows, as keys: byte strings that sort like the values.
+  /// A key that is too long is truncated, and the upper one is then rounded up. It is empty if
+  /// there is no such row or no limit.
   std::optional<std::pair<std::string, std::string>> keys = {};
 
   bool operator==(const zone&) const = default;
 };
 
-/// A column's zones in a row group.
+/// The zones of one column in one row group.
 using column_statistics = std::vector<zone>;
 
-/// The columns are in the executor's memory, and are such as `compress` accepts. Waits.
+/// Computes a column's statistics synchronously. The column must be in the executor's memory and be
+/// valid input for `compress`.
 column_statistics statistics_of(const column& own, executor& on);
+/// The same for each column of a batch.
 std::vector<column_statistics> statistics_of(const record_batch& batch, executor& on);
 
 }  // namespace warppack::table

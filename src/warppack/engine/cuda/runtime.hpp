@@ -15,24 +15,28 @@ struct CUevent_st;
 
 namespace warppack {
 
-/// A `cudaEvent_t`.
+/// The same type as `cudaEvent_t`.
 using cuda_event = CUevent_st*;
 
 }  // namespace warppack
 
 namespace warppack::engine::cuda {
 
-/// Nothing if the current GPU can run the kernels.
+/// Returns why the current GPU cannot run warppack's kernels, or nothing if it can.
 std::optional<std::string> why_unavailable();
 
+/// @cond INTERNAL
 int current_device();
 /// Where that memory lies, or else the current one.
 int device_of(const void* memory);
 std::string device_name();
 device_limits current_limits();
+/// @endcond
 
-/// The current device's stream-ordered pool. Memory may be freed while any device is current.
+/// Returns the current GPU's stream-ordered memory pool. Its memory may be freed while any GPU is
+/// current.
 memory_resource& device_memory();
+/// @cond INTERNAL
 /// Page-locked host memory, which copies overlap with kernels.
 memory_resource& pinned_memory();
 
@@ -76,5 +80,6 @@ class owned_stream {
   cuda_stream stream_ = nullptr;
   int device_ = current_device();
 };
+/// @endcond
 
 }  // namespace warppack::engine::cuda

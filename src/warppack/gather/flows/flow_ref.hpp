@@ -9,38 +9,41 @@
 
 namespace warppack::cuda {
 
-/// Where a tile lies, which may be anywhere. A size of 0 is the one that the flow was set up with.
+/// The position and size of a tile, in pixels. It may be partly or wholly outside the buffer.
 struct flow_tile {
-  coordinate x = 0;
-  coordinate y = 0;
-  coordinate z = 0;
-  u32 width = 0;
-  u32 height = 0;
-  u32 depth = 0;
+  coordinate x = 0;  ///< The origin along x, the fastest axis.
+  coordinate y = 0;  ///< The origin along y.
+  coordinate z = 0;  ///< The origin along z.
+  u32 width = 0;     ///< The extent along x, or 0 for the flow's default.
+  u32 height = 0;    ///< The extent along y, or 0 for the flow's default.
+  u32 depth = 0;     ///< The extent along z, or 0 for the flow's default.
 };
 
+/// A mistake in how a kernel used a flow's handle.
 enum class flow_misuse : u8 {
   none,
-  bad_buffer,      ///< A buffer or scratch is not aligned shared memory.
-  too_many_tiles,  ///< More than the flow has for a trigger.
-  buffer_too_small,
-  no_base,   ///< The flow's offset pointer had none, and no `reset` gave one.
-  bad_base,  ///< `reset` got a null, misaligned or shared pointer, or another kind of buffer.
-  bad_geometry,
-  wrong_launch,  ///< The block or the grid does not suit the frame's source.
-  closed,
+  bad_buffer,        ///< A buffer or scratch is not aligned shared memory.
+  too_many_tiles,    ///< There are more tiles than `tiles_per_trigger` allows.
+  buffer_too_small,  ///< The tiles do not fit the buffer, or the scratch is too small.
+  no_base,           ///< The offset pointer had no base, and no `reset` supplied one.
+  bad_base,      ///< `reset` got a null, misaligned or shared pointer, or another kind of buffer.
+  bad_geometry,  ///< The geometry is empty, too large, or has invalid pitches.
+  wrong_launch,  ///< The block or the grid does not match the `frame_view`.
+  closed,        ///< `trigger` was called after `close`.
 };
 
-/// A handle moves nothing from its first misuse on. A frame's fault costs only the tiles it
-/// touches.
+/// The result of a flow in a kernel.
 struct flow_outcome {
+  /// The first misuse, after which the handle moves nothing.
   flow_misuse misuse = flow_misuse::none;
+  /// The first fault in a source frame. It affects only the tiles that touch the corrupt data.
   status frame = {};
 
+  /// Returns whether there was neither a misuse nor a fault.
   WARPPACK_HOST_DEVICE bool ok() const { return misuse == flow_misuse::none && frame.ok(); }
 };
 
-/// Throws `error`, naming the cause, unless `outcome` is success.
+/// Throws an `error` that names the cause, unless `outcome` is success. Call it on the host.
 void check_flow(const flow_outcome& outcome);
 
 namespace detail {
@@ -65,17 +68,23 @@ struct external_terms {
 
 }  // namespace detail
 
+/// The kernel argument that `data_flow::ref` returns.
 template <class Pixel>
 struct flow_ref {
+  /// @cond INTERNAL
   detail::tile_terms tiles;
   detail::external_terms external;
   detail::usual_tile usual;
+  /// @endcond
 };
 
+/// The kernel argument that `data_flow::frame_ref` returns.
 template <class Pixel>
 struct frame_flow_ref {
+  /// @cond INTERNAL
   detail::tile_terms tiles;
-  frame_view source;
+  /// @endcond
+  frame_view source;  ///< The frame that the flow reads.
 };
 
 }  // namespace warppack::cuda
