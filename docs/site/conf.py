@@ -36,7 +36,7 @@ html_static_path = ["static"]
 html_css_files = ["site.css"]
 html_show_copyright = False
 html_theme_options = {"top_of_page_buttons": []}
-maximum_signature_line_length = 80
+maximum_signature_line_length = 88
 toc_object_entries_show_parents = "hide"
 
 NAVIGATION = tomllib.loads((HERE / "navigation.toml").read_text())

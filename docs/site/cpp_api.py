@@ -56,7 +56,7 @@ def markdown(node: Element) -> str:
 def members(scope: Element) -> list[Element]:
     inner = (compounds()[own.attrib["refid"]] for own in scope.iterfind("innerclass"))
     found = [*scope.iterfind("sectiondef/memberdef"), *inner]
-    # Deleted, defaulted and overriding members need no comment, and are left out without one.
+    # Deleted and defaulted members need no comment, and are left out without one.
     shown = (own for own in found if own.get("prot") == "public" and description(own))
     return sorted(shown, key=lambda own: int(own.findall("location")[0].attrib["line"]))
 
@@ -108,9 +108,11 @@ def declarations(header: str) -> Iterator[tuple[int, str]]:
     for scope in compounds().values():
         if scope.get("kind") == ("file" if is_c else "namespace"):
             prefix = "" if is_c else text(scope, "compoundname") + "::"
-            for node in members(scope):
+            for node in members(scope) if "::engine::" not in prefix else []:
                 place = node.findall("location")[0].attrib
-                if place["file"] == header:
+                # For `using other::name`, Doxygen copies an enum without its type.
+                is_copy = not is_c and node.get("kind") == "enum" and not text(node, "type")
+                if place["file"] == header and not is_copy:
                     yield int(place["line"]), render(node, prefix, is_c)
 
 
