@@ -161,6 +161,18 @@ def test_a_file_takes_its_base_from_memory_or_a_file():
     assert list(warppack.load("new.wpk", ["b", "fresh"])) == ["b", "fresh"]
 
 
+def test_an_array_that_changed_together_with_its_base_is_stored_in_full():
+    state = {"copied": weights(), "shared": weights(), "transposed": weights().T}
+    warppack.save("old.wpk", state)
+    old = state | {"copied": state["copied"].copy()}
+    for array in state.values():
+        array[...] = stepped(array)
+    with pytest.warns(UserWarning, match='"shared" and 1 more in full'):
+        warppack.save("new.wpk", state, base=old)
+    assert_same(warppack.load("new.wpk", base="old.wpk"), state)
+    assert size("new.wpk") < 0.75 * size("old.wpk")
+
+
 def test_a_missing_or_wrong_base_is_named():
     old, new = steps(2)
     warppack.save("old.wpk", old)

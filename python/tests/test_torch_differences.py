@@ -121,11 +121,31 @@ def test_a_wrong_base_or_damage_leaves_the_model_as_it_was(device):
     assert_same(model.state_dict(), make_model(device).state_dict())
 
 
-def test_a_base_that_was_not_cloned_is_warned_of():
-    model = make_model()
-    old = model.state_dict()
-    with pytest.warns(UserWarning, match="clone it"):
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_base_that_was_not_cloned_loses_nothing(device, is_compressed):
+    model = make_model(device)
+    if is_compressed:
+        warppack.torch.compress_weights(model)
+    save(old := model.state_dict(), "old.wpk")
+    with pytest.warns(UserWarning, match="in full") as warned:
         save(step(model).state_dict(), "step.wpk", base=old)
+    assert [own.filename for own in warned] == [__file__]
+    assert_same(load("step.wpk", base="old.wpk"), step(make_model(device)).state_dict())
+
+
+def test_an_optimizer_that_was_not_cloned_with_its_model_loses_nothing():
+    model = torch.nn.Conv2d(64, 64, 3).to(memory_format=torch.channels_last)
+    optimizer = torch.optim.AdamW(model.parameters())
+
+    def trained():
+        model(torch.randn(1, 64, 3, 3)).sum().backward()
+        optimizer.step()
+        return {"model": copy.deepcopy(model.state_dict()), "all": optimizer.state_dict()["state"]}
+
+    save(old := trained(), "old.wpk")
+    with pytest.warns(UserWarning, match=r'"all\.0\.step" and 5 more in full'):
+        save(new := trained(), "new.wpk", base=old)
+    assert_same(load("new.wpk", base="old.wpk"), new)
 
 
 def test_a_pickled_file_is_a_difference_too(device):

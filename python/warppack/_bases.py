@@ -1,13 +1,14 @@
 """What arrays are differences from: arrays in memory, or files."""
 
 import os
+import warnings
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
 from warppack import _core
-from warppack._frameworks import view_of
+from warppack._frameworks import framework_named, has_framework, package_of, view_of
 from warppack._views import HOST, Array, View
 from warppack.errors import UsageError
 
@@ -46,6 +47,15 @@ def overlap(one: View, other: View) -> bool:
     return one.device == other.device and -size < start - other_start < other_size
 
 
+def address_of(array: Array) -> int:
+    """0 if it is not known to be memory that its owner can change."""
+    kind: type = type(array)
+    if has_framework(array):
+        return framework_named(package_of(kind)).address_of(array)
+    view = view_of(array)
+    return view.address if view.is_original else 0
+
+
 def chain_of(base: Array) -> tuple[str, ...]:
     chain = base if isinstance(base, list | tuple) else [base]
     if odd := [own for own in chain if not isinstance(own, str | bytes | os.PathLike)]:
@@ -64,6 +74,7 @@ class Bases:
         self.files: _core.BaseFiles | None = None
         self.is_in_memory = isinstance(base, Mapping)
         self.chain: tuple[str, ...] = ()
+        self._uncopied: list[str] = []
         if isinstance(base, Mapping):
             self.arrays = base
         elif base is not None:
@@ -72,6 +83,30 @@ class Bases:
 
     def in_memory(self, name: str, values: View) -> View | None:
         return base_like(values, self.arrays[name]) if name in self.arrays else None
+
+    def for_writing(self, name: str, array: Array, values: View) -> View | None:
+        """None for a base that is the array's own memory.
+
+        Such a base has followed every change to the array. A difference from it would be empty,
+        and the values would be stored nowhere.
+        """
+        if name not in self.arrays:
+            return None
+        base = self.arrays[name]
+        found = base_like(values, base)
+        if found is not None and values.extent[1] and 0 != address_of(array) == address_of(base):
+            self._uncopied.append(name)
+            return None
+        return found
+
+    def warn_of_uncopied(self, stacklevel: int) -> None:
+        if self._uncopied:
+            others = f" and {len(self._uncopied) - 1} more" if self._uncopied[1:] else ""
+            warnings.warn(
+                f'stored "{self._uncopied[0]}"{others} in full, because the base shares memory '
+                "with what was saved; copy the base before the step, or give its file as the base",
+                stacklevel=stacklevel + 1,
+            )
 
     def extra_bytes(self, found: View | None) -> int:
         """What counts towards `MOST_COPIED_BYTES` while a base from `in_memory` waits its turn."""

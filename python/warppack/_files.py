@@ -86,11 +86,13 @@ def save(
 
     if append and not Path(os.fsdecode(path)).exists():
         try:
-            return write(_core.WriteMode.CREATE)
+            write(_core.WriteMode.CREATE)
+            return
         except FileError as failure:
             if failure.errno != errno.EEXIST:  # Or else another process was quicker.
                 raise
-    return write(_core.WriteMode.APPEND if append else _core.WriteMode.REPLACE)
+    write(_core.WriteMode.APPEND if append else _core.WriteMode.REPLACE)
+    bases.warn_of_uncopied(stacklevel=2)
 
 
 def listed(names: Iterable[str] | None) -> list[str] | None:

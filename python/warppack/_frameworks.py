@@ -60,6 +60,12 @@ class Torch(Framework):
             return int(self._raw_stream(device))
         return int(self._torch.cuda.current_stream(device).cuda_stream)
 
+    def address_of(self, array: Array) -> int:
+        """A compressed weight has a range to itself, above all real memory."""
+        if is_compressed_weight(array):
+            return int((id(array.frame) << 64) + array.storage_offset() * array.itemsize)
+        return int(array.data_ptr())
+
     def view(self, array: Array) -> View:
         is_dense = array.layout == self._torch.strided and not array.is_nested
         if not is_dense or not (array.is_cuda or array.is_cpu):
@@ -113,6 +119,9 @@ class CuPy(Framework):
 
     def stream(self, device: int) -> int:
         return int(self._cupy.cuda.get_current_stream(device).ptr)
+
+    def address_of(self, array: Array) -> int:
+        return int(array.data.ptr)
 
     def view(self, array: Array) -> View:
         if not array.dtype.isnative:

@@ -137,6 +137,10 @@ class Framework:
     def stream(self, device: int) -> int:
         return 0
 
+    def address_of(self, array: Array) -> int:
+        """Where its first element lies, in any layout. 0 if it has no memory that can change."""
+        return int(array.__array_interface__["data"][0]) if isinstance(array, np.ndarray) else 0
+
     def view(self, array: Array) -> View:
         refuse_masks(array)
         if isinstance(array, bytes | bytearray):

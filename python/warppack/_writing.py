@@ -108,7 +108,7 @@ def write_arrays(
     for name, array, request in arrays:
         with naming(name):
             view = view_of(array)
-            base = bases.in_memory(name, view)
+            base = bases.for_writing(name, array, view)
             source = source_of(name, view, request, base)
         if waiting and view.place() != waiting[0][1].place():
             write_waiting()

@@ -1,7 +1,6 @@
 """The `base=` of the calls for checkpoints."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,22 +24,6 @@ def bases_of(base: Any) -> Bases:  # noqa: ANN401
         return Bases(base)
     state = base.state_dict() if isinstance(base, torch.nn.Module) else base
     return Bases(Description(state).tensors)
-
-
-def warn_if_own_base(state: Tensors, bases: Bases) -> None:
-    if not (holds_its_values(state) and holds_its_values(bases.arrays)):
-        return
-    same = [
-        identity(own) == identity(bases.arrays[name])
-        for name, own in state.items()
-        if name in bases.arrays
-    ]
-    if same and all(same):
-        warnings.warn(
-            "the base's tensors are the state's own, so loading will need their present values; "
-            "a state_dict() follows its model, so clone it before the step",
-            stacklevel=4,
-        )
 
 
 def bases_for_filling(

@@ -27,7 +27,7 @@ from warppack._progress import Progress, watching
 from warppack._views import HOST
 from warppack._writing import stored_size, write_arrays, writing
 from warppack.errors import UsageError
-from warppack.torch._bases import bases_of, warn_if_own_base
+from warppack.torch._bases import bases_of
 from warppack.torch._describing import Description, has_too_many_axes, is_lazy, name_at
 from warppack.torch._tensors import TORCH, grouped, have_same_bits, identity, is_dense
 
@@ -128,7 +128,6 @@ def write_checkpoint(
     if "\0" in path:
         raise UsageError("a path cannot hold a NUL")
     check_base(path, names, bases, stacklevel=3)
-    warn_if_own_base(state, bases)
     head = Path(os.path.realpath(path))
     if groups and Path(path).exists() and not head.is_file():
         raise UsageError(f"{path} is no regular file, so no shards can lie beside it")
@@ -150,6 +149,7 @@ def write_checkpoint(
     finally:
         with contextlib.suppress(OSError):
             remove_unlisted(head.parent, obsolete)
+    bases.warn_of_uncopied(stacklevel=3)
 
 
 def metadata_note(state: State) -> dict[str, Any] | None:

@@ -4,16 +4,10 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import torch
 
-from warppack._frameworks import framework_named, is_compressed_weight
+from warppack._frameworks import framework_named
 
 TORCH = framework_named("torch")
-
-
-def address_of(tensor: torch.Tensor) -> int:
-    """Of its first element. A compressed weight has a range to itself, above all real memory."""
-    if is_compressed_weight(tensor):
-        return int((id(tensor.frame) << 64) + tensor.storage_offset() * tensor.itemsize)
-    return int(tensor.data_ptr())
+address_of = TORCH.address_of
 
 
 def identity(tensor: torch.Tensor) -> Hashable:
