@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from fractions import Fraction
 from pathlib import Path
 
@@ -183,6 +184,23 @@ def test_a_killed_save_harms_nothing_and_the_next_tidies_up(folder):
     save(whole_state(3))
     assert others < set(folder.iterdir())
     assert len(list(folder.iterdir())) == 4
+
+
+def test_a_save_that_starts_as_another_ends_spares_its_shards(monkeypatch):
+    save(whole_state(1))
+    module = sys.modules[storage.StorageWriter.__module__]
+    write_head = module.write_file
+    starting = threading.Thread(target=storage.StorageWriter("run").prepare_global_plan, args=([],))
+
+    def write_head_late(*given):
+        starting.start()
+        starting.join(0.5)
+        write_head(*given)
+
+    monkeypatch.setattr(module, "write_file", write_head_late)
+    save(whole_state(2))
+    starting.join()
+    assert_same(load(whole_state(0)), whole_state(2))
 
 
 def test_a_damaged_or_foreign_shard_is_refused(folder):

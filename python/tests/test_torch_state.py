@@ -134,7 +134,7 @@ def test_tensors_are_named_by_their_paths(path):
     assert [own.item() for own in arrays.values()] == [0, 1, 2, 3]
 
 
-def test_only_flat_state_opens_for_a_reader_that_knows_no_nesting(path):
+def test_the_manifest_of_nested_state_extends_the_flat_one(path):
     state = make_model().state_dict()
     warppack.torch.save_state_dict(path, state)
     flat = manifest_in(path)
@@ -142,7 +142,7 @@ def test_only_flat_state_opens_for_a_reader_that_knows_no_nesting(path):
     warppack.torch.save(state, path)
     assert flat.items() < manifest_in(path).items()
     warppack.torch.save({"model": state}, path)
-    assert manifest_in(path)["metadata"] is None  # 0.1.0 takes only a dict there.
+    assert list(manifest_in(path)) == ["names", "shards", "state", "devices"]
 
 
 class Marked(torch.Tensor):

@@ -195,10 +195,7 @@ def save(
     if not isinstance(path, str | bytes | os.PathLike):
         raise UsageError(f"save takes the state and then a path, not a {type(path).__name__}")
     described = Description(obj)
-    notes = metadata_note(obj) if is_flat(obj) else None
-    if notes is None:
-        # 0.1.0 would take the names for the state's keys. It refuses a manifest that has this.
-        notes = {"metadata": None}
+    notes = (metadata_note(obj) or {}) if is_flat(obj) else {}
     notes |= {"state": described.root, "devices": described.devices}
     tensors = by_device(described.tensors)
     write_checkpoint(

@@ -1,6 +1,7 @@
 """Writing a distributed checkpoint: a shard from each rank, and last a head that lists them."""
 
 import contextlib
+import fcntl
 import io
 import os
 import time
@@ -38,6 +39,20 @@ def folder_at(path: PathLike) -> Path:
     if not is_local_path(path):
         raise UsageError(f"{os.fsdecode(path)}: a checkpoint's folder is a path, not a URL")
     return Path(os.fsdecode(path)).absolute()
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps one save from removing the shards that another is about to list."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # Some shared file systems have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        with contextlib.suppress(OSError):  # A process forked meanwhile would keep the lock.
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
 
 
 def name_of(item: WriteItem) -> str:
@@ -101,7 +116,8 @@ class StorageWriter(dcp.StorageWriter):  # type: ignore[misc]
         return plan
 
     def prepare_global_plan(self, plans: list[dcp.SavePlan]) -> list[dcp.SavePlan]:
-        self._remove_leftovers()  # Of saves that failed, perhaps for lack of room.
+        with locked(self.checkpoint_id):
+            self._remove_leftovers()  # Of saves that failed, perhaps for lack of room.
         return plans
 
     def write_data(self, plan: dcp.SavePlan, planner: dcp.SavePlanner) -> torch.futures.Future:
@@ -130,11 +146,12 @@ class StorageWriter(dcp.StorageWriter):  # type: ignore[misc]
                 raise UsageError(f'two entries would be stored as "{location.name}"; rename one')
             names[location.name] = location.stored
         shards = list(dict.fromkeys(own.shard for own in locations.values()))
-        for shard in shards:  # The earlier head stays unless all are there for this rank to see.
-            shard._replace(path=self.checkpoint_id / shard.path.name).open(HOST, [])
         manifest = manifest_of(names, shards, note_of(metadata, locations, shards))
-        write_file(self.checkpoint_id / HEAD, {}, [], self._request, manifest)
-        self._remove_leftovers()
+        with locked(self.checkpoint_id):
+            for shard in shards:  # The earlier head stays unless this rank can see them all.
+                shard._replace(path=self.checkpoint_id / shard.path.name).open(HOST, [])
+            write_file(self.checkpoint_id / HEAD, {}, [], self._request, manifest)
+            self._remove_leftovers()
 
     def _remove_leftovers(self) -> None:
         folder = self.checkpoint_id
