@@ -1,4 +1,8 @@
-"""Compression for GPUs and CPUs in one format."""
+"""Compression for arrays, tables and model checkpoints, in one format on GPUs and CPUs.
+
+`compress` and `decompress` work on one array in memory. `save`, `load` and `open` work on `.wpk`
+files of named arrays. Calls are synchronous and release the GIL.
+"""
 
 from warppack import batch
 from warppack._calls import compress, decompress, decompress_many

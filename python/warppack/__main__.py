@@ -1,4 +1,4 @@
-"""Runs the `warppack` program, which the package carries, or the one command that it lacks."""
+"""Runs the bundled CLI, except for `warppack convert`, which is written in Python."""
 
 import os
 import signal

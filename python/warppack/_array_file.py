@@ -47,7 +47,7 @@ class Stored(NamedTuple):
     shape: tuple[int, ...]
     is_transposed: bool
     layout: tuple[str, tuple[int, ...]]  # The dtype and the shape of its frames together.
-    # From an .npy header: NumPy's dtype, and the array's size if the program took it as bytes.
+    # From an .npy header: NumPy's dtype, and the array's size if the CLI took it as bytes.
     source: np.dtype[Any] | None = None
     raw_size: int | None = None
     refusal: Error | None = None  # Raised by reading it, so that the other arrays still load.

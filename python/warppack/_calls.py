@@ -21,6 +21,24 @@ PART_OF_MODULUS = 0.70710678  # Just under the root of a half.
 
 
 class Options(TypedDict, total=False):
+    """The compression options of `compress` and `save`.
+
+    Give at most one of the error bounds `abs`, `rel` and `pointwise`. Without a bound, compression
+    is lossless.
+
+    Attributes:
+        pipeline: The preset `"fast"`, `"auto"` (the default) or `"small"`, or a pipeline of codecs
+            such as `"float_split > ans"`.
+        abs: The maximum absolute error of any value.
+        rel: The maximum error of any value, as a fraction of the array's range.
+        pointwise: The maximum error of each value, as a fraction of its magnitude.
+        fill: One or two fill values, which stay exact under an error bound. NaN and infinities
+            always stay exact.
+        huge: The magnitude from which values stay exact under an error bound. The default is 1e20.
+        tile: The shape of a tile, the unit that is decompressed independently. By default warppack
+            chooses it.
+        checksums: Whether each tile has a checksum. The default is `True`.
+    """
     pipeline: str
     abs: float | None
     rel: float | None
@@ -125,15 +143,29 @@ def compress(
     progress: Progress = None,
     **options: Unpack[Options],
 ) -> Frame:
-    """Compresses an array of NumPy, PyTorch, CuPy, JAX or Arrow where it lies.
+    """Compresses an array on the device that holds it.
 
-    With `abs`, `rel` (to the range) or `pointwise`, floats and complex numbers may change by so
-    much and no more; NaN, infinities, `fill` values and magnitudes from `huge` on stay exact.
-    `pipeline` is "fast", "auto", "small" or a line. `threads` limits the CPU's, and 0 means one for
-    each core. `progress` is True for a bar, or a function of the bytes that are done and of all.
+    Args:
+        array: An array of NumPy, PyTorch, CuPy or JAX, a bytes-like object, a column of Arrow,
+            pandas or Polars without nulls, or any C-contiguous array that supports DLPack or the
+            CUDA array interface.
+        base: An earlier version of the array. The frame then stores only the difference, and
+            `decompress` needs the same base. The result is an ordinary frame if the base has
+            another dtype or shape, or if the difference would save less than a fifth.
+        threads: The maximum number of CPU threads. The default, 0, uses one per core.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+        **options: `pipeline` is `"fast"`, `"auto"` (the default), `"small"` or a pipeline of
+            codecs. One of `abs`, `rel` and `pointwise` sets an error bound for floats and complex
+            numbers; without one, compression is lossless. Under a bound, NaN, infinities, the
+            values in `fill` and magnitudes of `huge` or more stay exact. `tile` sets the shape of a
+            tile, and `checksums=False` omits checksums.
 
-    With `base`, an earlier state of the array, the frame holds only what differs from that. It is
-    an ordinary one if that is nearly as small, or if the base has another dtype or shape.
+    Returns:
+        The compressed array, on the same device as `array`.
+
+    Raises:
+        UsageError: The dtype cannot be stored, or an option does not suit the array.
     """
     values = view_of(array)
     if progress is not None:
@@ -171,10 +203,27 @@ def decompress(
     threads: int = 0,
     progress: Progress = None,
 ) -> Array:
-    """Restores a frame, or the bytes of one, where it lies or else on `device` or in `out`.
+    """Decompresses a frame into an array.
 
-    A difference needs its `base`, and is decoded where that lies. If `out` is the base, an error
-    changes nothing.
+    Args:
+        frame: A `Frame`, or the bytes of exactly one frame.
+        base: The array that was given to `compress` as `base`. An ordinary frame accepts a base
+            too, so the caller need not know which kind it has.
+        out: An array to overwrite. It must be writable and C-contiguous, with the frame's dtype and
+            shape. It may be `base` itself, and an error then leaves it unchanged.
+        device: Where to put the result, such as `"cpu"` or `"cuda"`. The default is the device of
+            `base` if there is one, and otherwise the frame's device.
+        threads: The maximum number of CPU threads. The default, 0, uses one per core.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Returns:
+        `out`, or a new array. A new array belongs to the framework of `base` if there is one, and
+            otherwise to the frame's.
+
+    Raises:
+        DataError: The frame is corrupt, or was made from another base.
+        UsageError: `out` does not fit, or the frame is a difference and `base` is missing.
     """
     own = frame if isinstance(frame, Frame) else Frame(frame)
     placed = own if device is None else own.to(device)
@@ -190,7 +239,20 @@ def decompress(
 def decompress_many(
     frames: Iterable[Frame | Array], *, threads: int = 0, progress: Progress = None
 ) -> list[Array]:
-    """Restores frames of any dtypes and pipelines, all on one device, in one or two launches."""
+    """Decompresses several frames together.
+
+    On a GPU this takes one launch for each kernel that the frames need, instead of one per frame.
+
+    Args:
+        frames: Frames or their bytes, all on one device. Their dtypes, shapes and pipelines may
+            differ. Differences are not accepted.
+        threads: The maximum number of CPU threads. The default, 0, uses one per core.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Returns:
+        One array for each frame, in the same order.
+    """
     given = [own if isinstance(own, Frame) else Frame(own) for own in frames]
     if len({frame.device for frame in given}) > 1:
         raise UsageError("the frames must lie on one device")

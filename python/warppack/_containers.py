@@ -1,6 +1,6 @@
 """What the header of a compressed .npy or .safetensors file says of its arrays.
 
-The program stores that header as it was, so it is the one full account of an .npy file's array, and
+The CLI stores that header as it was, so it is the one full account of an .npy file's array, and
 of the tensors that an earlier release took as bytes.
 """
 
@@ -49,7 +49,7 @@ def npy_array(header: bytes) -> NpyArray:
 
 
 def tensors_in(header: bytes) -> dict[str, tuple[str | None, tuple[int, ...]]]:
-    """Each one's element type, unless the program always knew its dtype, and its shape."""
+    """Each one's element type, unless the CLI always knew its dtype, and its shape."""
     tensors = json.loads(header[8:])
     tensors.pop("__metadata__", None)
     return {name: _tensor(own["dtype"], own["shape"]) for name, own in tensors.items()}

@@ -45,12 +45,30 @@ def save(
     progress: Progress = None,
     **common: Unpack[Options],
 ) -> None:
-    """Compresses each array where it lies, with the options of `compress`.
+    """Writes named arrays to a `.wpk` file, compressing each on the device that holds it.
 
-    A bound applies to the floats and complex numbers. `options` has, by an array's name, those
-    that differ for it. `metadata` is a dict that JSON can hold. With `append`, the arrays are added
-    to the file. They appear all at once or not at all. With `base`, a dict or a file of earlier
-    arrays, it stores only what differs from those.
+    The write is atomic and synced to disk. If it fails, an existing file is left unchanged.
+
+    Args:
+        path: The file to create, replace or append to.
+        arrays: The arrays by name. Each may be anything that `compress` accepts.
+        options: Options for individual arrays, by name, which override `common`. An error bound
+            here replaces the common bound, and `{"abs": None}` keeps the array lossless.
+        metadata: A dict with `str` keys that survives a round trip through JSON. `File.metadata`
+            returns it.
+        append: Whether to add the arrays to the file, which is created if it does not exist. The
+            names must be new. Keys of `metadata` replace earlier ones.
+        base: Earlier versions of the arrays: a dict, a path, or the paths of a chain from oldest to
+            newest. The file then stores only the differences, and loading it needs the same values.
+            A base cannot be combined with `append` or an error bound.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+        **common: The options of `compress`, for all arrays. An error bound applies to floats of 16
+            bits or more and to complex numbers. Other arrays stay lossless.
+
+    Raises:
+        UsageError: An array or the metadata cannot be stored, or `path` holds the base.
+        FileError: The file cannot be written.
     """
     default, requests = Request.of(common), {}
     for name, own in (options or {}).items():
@@ -120,11 +138,30 @@ def load(
     base: Base = None,
     progress: Progress = None,
 ) -> dict[str, Array]:
-    """A file's arrays, or those in `names`, decoded on `device`.
+    """Reads the arrays of a `.wpk` file.
 
-    With `names`, damage to other arrays is no error. It also reads what the program made of a .npy,
-    .safetensors, PyTorch or GGUF file, and a checkpoint with its shards. Tied names get one array.
-    A file that was saved with a `base` needs it.
+    It also reads PyTorch checkpoints that `warppack.torch` saved, with their shards, and `.npy`,
+    `.safetensors`, PyTorch and GGUF files that the CLI compressed.
+
+    Args:
+        path: The file, which must be seekable.
+        names: The names of the arrays to read. The default is all of them. If names are given,
+            damage to other arrays in the file is not an error.
+        device: Where to decompress the arrays: `"cpu"`, `"cuda"` or a GPU such as `"cuda:1"`.
+        framework: The kind of array to return: `"numpy"`, `"torch"`, `"cupy"` or `"jax"`. On a GPU,
+            `"numpy"` gives a `DeviceArray`.
+        base: The base that the file was saved with, if any: a dict of arrays, a path, or the paths
+            of a chain from oldest to newest.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Returns:
+        The arrays by name. Names that are tied in a checkpoint share one array.
+
+    Raises:
+        DataError: The file is corrupt, or was saved with another base.
+        UsageError: A name is not in the file, or the file needs a base and none was given.
+        FileError: The file cannot be read.
     """
     maker, wanted = framework_named(framework), listed(names)
     arrays: dict[str, Array] = {}
@@ -145,7 +182,25 @@ def load_each(
     base: Base = None,
     progress: Progress = None,
 ) -> Iterator[tuple[str, Array]]:
-    """The same one by one, so that they need not fit in memory together."""
+    """Reads the arrays of a file one at a time, so that they need not fit in memory together.
+
+    It accepts the same files and raises the same errors as `load`.
+
+    Args:
+        path: The file, which must be seekable.
+        names: The names of the arrays to read. The default is all of them. If names are given,
+            damage to other arrays in the file is not an error.
+        device: Where to decompress the arrays: `"cpu"`, `"cuda"` or a GPU such as `"cuda:1"`.
+        framework: The kind of array to return: `"numpy"`, `"torch"`, `"cupy"` or `"jax"`. On a GPU,
+            `"numpy"` gives a `DeviceArray`.
+        base: The base that the file was saved with, if any: a dict of arrays, a path, or the paths
+            of a chain from oldest to newest.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Yields:
+        The name and the values of each array.
+    """
     wanted, done = listed(names), 0
     sizes = sizes_in(path, wanted) if progress else {}
     with contextlib.closing(Meter(progress, sum(sizes.values()))) as meter:

@@ -44,10 +44,18 @@ def read_long_name(tail: View) -> tuple[str, int]:
 
 
 class Frame:
-    """A compressed array, on the host or a GPU. It never changes.
+    """An immutable compressed array, in host or GPU memory.
 
-    `Frame(data)` takes any bytes-like object or array of bytes, with no copy. It must hold one
-    frame and nothing else.
+    `compress` returns a frame. `bytes(frame)` serializes it, and `Frame(data)` reads it back. A
+    frame can also be pickled; the unpickled copy is on the host. Indexing a frame decompresses only
+    the tiles that the index touches.
+
+    Args:
+        data: A bytes-like object or an array of bytes that holds exactly one frame. It is not
+            copied, so do not change it while the frame is in use.
+
+    Raises:
+        DataError: `data` is not a frame, is truncated, or has bytes after the frame.
     """
 
     def __init__(self, data: Array) -> None:
@@ -82,29 +90,32 @@ class Frame:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The dtype of the uncompressed array, as a NumPy dtype."""
         return numpy_dtype(self._element.name)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the uncompressed array."""
         return self._element.shape_of(self._described.shape)
 
     @property
     def tile(self) -> tuple[int, ...]:
+        """The shape of a tile, the unit that is decompressed independently."""
         return self._element.shape_of(self._described.tile)
 
     @property
     def pipelines(self) -> list[str]:
-        """The trees that its tiles choose among."""
+        """The pipelines of codecs that the frame lists. Each tile uses one of them."""
         return self._described.pipelines
 
     @property
     def route(self) -> str:
-        """How a GPU decodes it: "compiled", "light", "mixed" or "interpreted"."""
+        """How a GPU decodes the frame: `"compiled"`, `"light"`, `"mixed"` or `"interpreted"`."""
         return self._described.route
 
     @property
     def base_hash(self) -> str | None:
-        """Of a difference, the hash of its base as 32 hexadecimal digits. None if it needs none."""
+        """The hash of a difference's base as 32 hex digits, or `None` for an ordinary frame."""
         if not self._described.is_difference:
             return None
         start = self._start()
@@ -112,20 +123,26 @@ class Frame:
 
     @property
     def device(self) -> str:
+        """The device that holds the frame, such as `"cpu"` or `"cuda:0"`."""
         return device_name(self._bytes.device)
 
     @property
     def nbytes(self) -> int:
-        """Its compressed size."""
+        """The compressed size in bytes."""
         return self._bytes.shape[0]
 
     @property
     def ratio(self) -> float:
+        """The uncompressed size divided by the compressed size."""
         return self._described.uncompressed_size / self.nbytes
 
     @property
     def max_error(self) -> float:
-        """0 if it is lossless. Under a pointwise bound, a fraction of each value."""
+        """The error bound of the frame, or 0 if it is lossless.
+
+        It is an absolute error under `abs` and `rel`, and a fraction of each value under
+        `pointwise`.
+        """
         start = self._start()
         kind, bound = _core.resolved_bound(start.extent)
         return bound * math.sqrt(2) if self._element.is_complex and kind != POINTWISE else bound
@@ -147,7 +164,13 @@ class Frame:
         return _unpickle, (bytes(self), self._bytes.framework.name)
 
     def to(self, device: object = None, framework: str | None = None) -> "Frame":
-        """The same frame elsewhere, or decoding to "numpy", "torch", "cupy" or "jax" arrays."""
+        """Returns the same frame on another device or for another framework.
+
+        Args:
+            device: `"cpu"`, `"cuda"` or a GPU such as `"cuda:1"`. By default it stays the same.
+            framework: The kind of array that the frame decompresses to: `"numpy"`, `"torch"`,
+                `"cupy"` or `"jax"`. By default it stays the same.
+        """
         own = self._bytes
         moved = own.moved(
             own.framework if framework is None else framework_named(framework),
@@ -160,16 +183,38 @@ class Frame:
         return made
 
     def save(self, path: PathLike) -> None:
-        """Writes the bare frame. The file appears whole or not at all."""
+        """Writes the bytes of the frame to a file, atomically.
+
+        The file holds a bare frame, which `Frame.load` reads. To write a `.wpk` file of named
+        arrays, use `warppack.save`.
+
+        Args:
+            path: The file to create or replace.
+        """
         on_host = self._bytes.moved(self._bytes.framework, HOST)
         _core.write_file(path, on_host.extent)
 
     @classmethod
     def load(cls, path: PathLike) -> "Frame":
+        """Reads a frame into host memory.
+
+        Args:
+            path: A file that `Frame.save` wrote.
+        """
         return cls(_core.read_file(path))
 
     def decompress(self, out: Array = None, threads: int = 0, *, base: Array = None) -> Array:
-        """Into `out`, wherever that is, or a new array of the kind of `base` or else of its own."""
+        """Decompresses the frame, like `warppack.decompress`.
+
+        Args:
+            out: A writable, C-contiguous array to overwrite, on any device.
+            threads: The maximum number of CPU threads. The default, 0, uses one per core.
+            base: The array that was given to `compress` as `base`.
+
+        Returns:
+            `out`, or a new array. A new array has the device and framework of `base` if there is
+                one, and otherwise the frame's.
+        """
         earlier = None if base is None else view_of(base)
         if out is None:
             target = (self._bytes if earlier is None else earlier).new(
@@ -186,7 +231,15 @@ class Frame:
         return out
 
     def __getitem__(self, key: object) -> Array:
-        """Indexes as NumPy does, with one list at most, and decodes only the touched tiles."""
+        """Decompresses part of the array, decoding only the tiles that the index touches.
+
+        Args:
+            key: A NumPy index of integers, slices, `...` and `None`. One axis at most may have a
+                list, an integer array or a mask.
+
+        Returns:
+            A new array. A single element is returned as an array with no axes.
+        """
         self._described.refuse_difference()
         index = Index.of(key, self.shape)
         part = self._new(index.shape)
@@ -195,9 +248,17 @@ class Frame:
         return index.ordered(part.result())
 
     def gather(self, origins: Array, shape: Sequence[int], pad: object = 0) -> Array:
-        """A window of `shape` at each row of `origins`, which may lie outside the array.
+        """Decompresses a batch of windows that all have the same shape.
 
-        There it has the value `pad`, or with "edge" that of the nearest element.
+        Args:
+            origins: An integer array of shape `(count, ndim)` with the first index of each window.
+                A window may lie partly or wholly outside the array.
+            shape: The shape of every window.
+            pad: The value for positions outside the array, or `"edge"` to repeat the nearest
+                element.
+
+        Returns:
+            An array of shape `(count, *shape)`.
         """
         placed = self._origins(origins)
         outside = pad_bytes(pad, self._element)
@@ -215,7 +276,14 @@ class Frame:
         return batch.result()
 
     def scatter(self, origins: Array, batch: Array) -> "Frame":
-        """A new frame with `batch[i]` written at `origins[i]`. Later ones win."""
+        """Returns a new frame in which a batch of windows has been overwritten.
+
+        Where windows overlap, the later one wins. Parts outside the array are ignored.
+
+        Args:
+            origins: An integer array of shape `(count, ndim)` with the first index of each window.
+            batch: The new values, with the frame's dtype. `batch[i]` is written at `origins[i]`.
+        """
         own, described = self._bytes, self._described
         placed = self._origins(origins)
         values = view_of(batch)

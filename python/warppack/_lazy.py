@@ -24,7 +24,22 @@ from warppack.errors import DataError, UsageError
 
 
 class File(Mapping[str, "LazyArray"]):
-    """The arrays of a file, by name, as they were when it was opened. It pickles as its path."""
+    """An open `.wpk` file, as a read-only mapping from names to `LazyArray` objects.
+
+    `warppack.open` returns a `File`. It shows the arrays as they were when the file was opened. It
+    works as a context manager, and it is pickled as its path.
+
+    Args:
+        path: Any file that `load` reads.
+        device: Where to decompress the arrays: `"cpu"`, `"cuda"` or a GPU such as `"cuda:1"`.
+        framework: The kind of array to return: `"numpy"`, `"torch"`, `"cupy"` or `"jax"`. On a GPU,
+            `"numpy"` gives a `DeviceArray`.
+        base: If the file stores differences, the path of its base, or the paths of a chain from
+            oldest to newest. Arrays in memory are not accepted.
+
+    Attributes:
+        path: The absolute path of the file.
+    """
 
     def __init__(
         self, path: PathLike, device: object = "cpu", framework: str = NUMPY.name, base: Base = None
@@ -54,12 +69,12 @@ class File(Mapping[str, "LazyArray"]):
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """What `save` was given, or what a .safetensors file had."""
+        """The `metadata` that was given to `save`, or that of a compressed `.safetensors` file."""
         return self._open()[0].metadata()
 
     @property
     def bytes_read(self) -> int:
-        """From the file and its shards, so far."""
+        """The number of bytes that have been read so far from the file and its shards."""
         readers = {file.reader for file, _ in self._open()[1].values()}
         return sum(reader.bytes_read for reader in readers)
 
@@ -67,6 +82,7 @@ class File(Mapping[str, "LazyArray"]):
         return [own for own in (*(self._chain or ()), self.path) if Path(own).exists()]
 
     def close(self) -> None:
+        """Closes the file. Reading one of its arrays afterwards raises `UsageError`."""
         self._contents = None
 
     def __enter__(self) -> "File":
@@ -99,7 +115,23 @@ class File(Mapping[str, "LazyArray"]):
 
 
 class LazyArray:
-    """An array of a `File`. Indexing it reads and decodes only the tiles that are touched."""
+    """An array in an open `File`. Indexing it reads only the tiles that the index touches.
+
+    Get one with `file[name]`. `np.asarray(array)` reads the whole array to the host. A `LazyArray`
+    also works in `dask.array.from_array` and as the dataset of a PyTorch `DataLoader`.
+
+    It is pickled as its path and name. Unpickling opens the file again, and raises `DataError` if
+    the array has changed.
+
+    Attributes:
+        file: The `File` that holds the array.
+        name: The name of the array in the file.
+        shape: The shape of the array.
+        dtype: The dtype of the array, as a NumPy dtype.
+        ndim: The number of axes.
+        size: The number of elements.
+        nbytes: The uncompressed size in bytes.
+    """
 
     def __init__(self, file: File, name: str) -> None:
         self.file, self.name = file, name
@@ -124,7 +156,12 @@ class LazyArray:
         return self.file._open()[1][self.name]
 
     def __getitem__(self, key: object) -> Array:
-        """Indexes as NumPy does, with one list at most."""
+        """Reads and decompresses part of the array.
+
+        Args:
+            key: A NumPy index of integers, slices, `...` and `None`. One axis at most may have a
+                list, an integer array or a mask.
+        """
         if not has_its_shape(self._stored):
             return self._whole()[key]
         index = Index.of(key, self.shape)
@@ -140,13 +177,24 @@ class LazyArray:
         return result[()] if is_scalar else index.ordered(result)
 
     def __getitems__(self, indices: Sequence[int]) -> list[Array]:
-        """A DataLoader then reads each batch in one call."""
+        """Reads several rows in one call. A `DataLoader` uses this for each batch."""
         if self.file._device == HOST or self.file._framework is not NUMPY:
             return list(self[indices if isinstance(indices, list) else list(indices)])
         return [self[index] for index in indices]
 
     def gather(self, origins: Array, shape: Sequence[int], pad: object = 0) -> Array:
-        """A window of `shape` at each row of `origins`, as `Frame.gather` gives it."""
+        """Reads a batch of windows that all have the same shape.
+
+        Args:
+            origins: An integer array of shape `(count, ndim)` with the first index of each window.
+                A window may lie partly or wholly outside the array.
+            shape: The shape of every window.
+            pad: The value for positions outside the array, or `"edge"` to repeat the nearest
+                element.
+
+        Returns:
+            An array of shape `(count, *shape)`.
+        """
         if not has_its_shape(self._stored):
             return compress(self._whole(), pipeline="fast").gather(origins, shape, pad)
         element = element_named(self._stored.dtype)
@@ -181,7 +229,7 @@ class LazyArray:
         return holder.read([stored_name], self.file._framework)[stored_name]
 
     def __array__(self, dtype: object = None, copy: bool | None = None) -> NDArray[Any]:
-        """All of it, on the host."""
+        """Reads the whole array into host memory."""
         if copy is False:
             raise UsageError("a compressed array can only be copied")
         holder, stored_name = self._source()
@@ -195,7 +243,7 @@ class LazyArray:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
-        """Reads many rows at a time, since a tile may hold parts of hundreds."""
+        """Yields the rows. It reads many at a time, since a tile may hold parts of hundreds."""
         rows = len(self)
         step = max((32 << 20) * rows // max(self.nbytes, 1), 1)
         if self.file._device != HOST and self.file._framework is NUMPY:
@@ -226,7 +274,7 @@ def _reopen(file: File, name: str, version: object) -> LazyArray:
 
 
 def has_its_shape(stored: Stored) -> bool:
-    """The program stores some arrays of .npy and .safetensors files as flat bytes or words."""
+    """The CLI stores some arrays of .npy and .safetensors files as flat bytes or words."""
     if stored.raw_size is not None or stored.strided is not None:
         return False
     element = element_named(stored.dtype)
@@ -237,5 +285,17 @@ def has_its_shape(stored: Stored) -> bool:
 def open(
     path: PathLike, *, device: object = "cpu", framework: str = NUMPY.name, base: Base = None
 ) -> File:
-    """A read-only mapping of a file's arrays, whose parts are decoded on `device`."""
+    """Opens a file to read parts of its arrays on demand.
+
+    Args:
+        path: Any file that `load` reads.
+        device: Where to decompress the arrays: `"cpu"`, `"cuda"` or a GPU such as `"cuda:1"`.
+        framework: The kind of array to return: `"numpy"`, `"torch"`, `"cupy"` or `"jax"`. On a GPU,
+            `"numpy"` gives a `DeviceArray`.
+        base: If the file stores differences, the path of its base, or the paths of a chain from
+            oldest to newest. Arrays in memory are not accepted.
+
+    Returns:
+        A read-only mapping from names to `LazyArray` objects.
+    """
     return File(path, device, framework, base)

@@ -28,7 +28,10 @@ SPARE_BYTES = 256 << 10
 
 
 def why_no_gpu() -> str | None:
-    """None if a GPU can be used. Asking starts CUDA."""
+    """Returns the reason why no GPU can be used, or `None` if one can.
+
+    Calling this function initializes CUDA.
+    """
     return _core.why_no_gpu()
 
 
@@ -183,7 +186,17 @@ class Framework:
 
 
 class DeviceArray:
-    """An array in GPU memory, which any framework takes with `from_dlpack` and no copy."""
+    """An array in GPU memory that belongs to no framework.
+
+    warppack returns a `DeviceArray` for a result on a GPU unless the input or `framework=` selects
+    PyTorch, CuPy or JAX. It supports DLPack and the CUDA array interface, so a call such as
+    `torch.from_dlpack(array)` uses its memory without a copy. `np.from_dlpack(array, device="cpu")`
+    copies it to the host.
+
+    Attributes:
+        shape: The shape of the array.
+        dtype: The dtype of the array, as a NumPy dtype.
+    """
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -218,7 +231,7 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
-        """What it has no code for, such as bfloat16, is so many opaque bytes."""
+        """Types that the interface has no code for, such as `bfloat16`, appear as opaque bytes."""
         types: dict[str, object] = {"typestr": f"|V{self.dtype.itemsize}"}
         with contextlib.suppress(TypeError, ValueError):
             fields: Any = self.dtype.descr

@@ -1,24 +1,28 @@
-"""What warppack raises."""
+"""The exceptions that warppack raises."""
 
 
 class Error(Exception):
-    """The base of all others."""
+    """The base class of warppack's exceptions."""
 
 
 class UsageError(Error, ValueError):
-    """The caller asked for something that cannot be done."""
+    """An argument is invalid, or the operation does not apply to the data."""
 
 
 class DataError(Error, ValueError):
-    """The bytes are damaged, cut or foreign."""
+    """The compressed data is corrupt, truncated or in an unknown format."""
 
 
 class UnsupportedError(Error, NotImplementedError):
-    """The data needs a newer warppack."""
+    """The data needs a newer warppack, or the call needs a feature that is not supported."""
 
 
 class FileError(Error, OSError):
-    """A file could not be read or written. With an `errno`, it is also Python's class for that."""
+    """A file could not be read or written.
+
+    For the common values of `errno`, the exception is also an instance of the matching built-in
+    class, such as `FileNotFoundError` or `PermissionError`.
+    """
 
 
 class MissingFileError(FileError, FileNotFoundError):
@@ -34,18 +38,19 @@ class FileIsDirectoryError(FileError, IsADirectoryError):
 
 
 class FileNotInDirectoryError(FileError, NotADirectoryError):
-    """A part of the path is no folder."""
+    """A component of the path is not a folder."""
 
 
 class ClosedPipeError(FileError, BrokenPipeError):
-    """The pipe's reader has gone."""
+    """The reader of the pipe has closed it."""
 
 
 class DeviceError(Error, RuntimeError):
-    """There is no GPU, it has too little memory, or CUDA failed."""
+    """No GPU is available, the GPU is out of memory, or a CUDA call failed."""
 
 
 def file_error(code: int, reason: str, path: str) -> FileError:
+    """Makes the subclass of `FileError` that matches an `errno`. The extension calls this."""
     builtin = type(OSError(code, reason))
     kinds: list[type[FileError]] = [FileError, *FileError.__subclasses__()]
     return next((own for own in kinds if issubclass(own, builtin)), FileError)(code, reason, path)

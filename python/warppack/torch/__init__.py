@@ -1,4 +1,7 @@
-"""Checkpoints, gradients and weights of PyTorch models. Importing this imports PyTorch."""
+"""Checkpoints, compressed weights and compressed gradients for PyTorch models.
+
+Importing this module imports PyTorch.
+"""
 
 from warppack.torch._filling import load_model
 from warppack.torch._gradients import HookState, allreduce_hook

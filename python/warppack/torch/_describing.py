@@ -1,6 +1,6 @@
 """Taking nested state apart into named tensors, and JSON for all the rest.
 
-docs/pytorch.md specifies the JSON, and _rebuilding.py reads it.
+docs/pytorch.md#how-nested-state-is-stored specifies the JSON, and _rebuilding.py reads it.
 """
 
 import base64

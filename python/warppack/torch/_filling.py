@@ -83,13 +83,32 @@ def load_model(
     strict: bool = True,
     progress: Progress = None,
 ) -> tuple[list[str], list[str]]:
-    """Decodes a checkpoint into a model's own tensors, wherever each lies, with no second copy.
+    """Decompresses a checkpoint straight into a model's own tensors, on their devices.
 
-    In nested state, `key` or a tuple of keys leads to the model's. Returns the missing and the
-    unexpected names. With `strict` there must be none, except for a weight that is tied to one
-    which is there. A checkpoint that is damaged or does not fit changes nothing. Load hooks run,
-    and the state that they see passes through host memory. The `base` of a difference may be the
-    model itself.
+    The checkpoint is decoded twice: first to check it, and then into the model. A checkpoint that
+    is corrupt or does not fit therefore leaves the model unchanged. The extra memory is the size of
+    the largest tensor. Load hooks run, and receive their state as a copy in host memory.
+
+    Args:
+        path: Any file that `load_state_dict` reads.
+        model: The model to load into.
+        key: In nested state, the key of the model's state dict, or a tuple of keys that leads to
+            it. The other tensors are not read.
+        base: The base that the checkpoint was saved with, if any: a state, a module, a path, or the
+            paths of a chain from oldest to newest. With `base=model`, the difference is applied in
+            place.
+        strict: Whether missing or unexpected names are an error. A weight is not missing if it is
+            tied to a weight that is present.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Returns:
+        The list of missing names and the list of unexpected names.
+
+    Raises:
+        UsageError: Names, shapes or dtypes do not fit, or the checkpoint has different values for
+            memory that the model's tensors share.
+        DataError: The checkpoint is corrupt, or was saved with another base.
     """
     wanted = model.state_dict()
     bases = bases_of(base)

@@ -73,14 +73,21 @@ class Residuals:
 
 
 class HookState:
-    """How `allreduce_hook` codes the gradients of one model. All ranks must give the same.
+    """The settings and state of `allreduce_hook` for one model.
 
-    `wire` is "f16", "bf16", "mxfp8", "mxint8", "mxfp4" or "none"; or else a preset or a line, which
-    is lossless or keeps within `abs`. `error_feedback` adds what a fixed-rate format rounded away
-    to the next step's gradients, and takes a float32 for each parameter.
+    All ranks must use the same settings. A copied or unpickled `HookState` keeps the settings and
+    starts with no error feedback. A process group cannot be pickled, so set `group` again after
+    unpickling, unless the group had all ranks.
 
-    A copy or a pickle has the settings, and starts with no feedback. A pickle cannot hold a process
-    group, so set `group` again after loading, unless it had all ranks.
+    Args:
+        wire: The format in which gradients are sent. The lossy fixed-rate formats are `"f16"`,
+            `"bf16"`, `"mxfp8"`, `"mxint8"` and `"mxfp4"`, and `"none"` sends them as they are. A
+            preset or a pipeline of codecs is lossless unless `abs` is given.
+        abs: The absolute error bound for a preset or a pipeline.
+        error_feedback: Whether to add a fixed-rate format's rounding errors to the next step's
+            gradients. This keeps a `float32` for each element of the parameters.
+        group: The process group that carries the messages and sets their timeout: gloo for a CPU,
+            or NCCL for a GPU. The default is the group of all ranks.
     """
 
     def __init__(
@@ -147,7 +154,20 @@ class HookState:
 
 
 def allreduce_hook(state: HookState, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
-    """Averages a bucket over the ranks, which all get the same bits."""
+    """A `DistributedDataParallel` communication hook that sends gradients compressed.
+
+    Register it with `model.register_comm_hook(HookState(...), allreduce_hook)`.
+
+    Args:
+        state: The format and the process group.
+        bucket: The gradients to average, which PyTorch supplies.
+
+    Returns:
+        A future of the gradients averaged over all ranks. Every rank gets the same bits.
+
+    Raises:
+        UsageError: The ranks differ in their settings or in the dtype of their gradients.
+    """
     device = bucket.buffer().device
     if device.type != "cuda":
         return state._average(bucket)

@@ -23,11 +23,25 @@ from warppack.torch._tensors import TORCH
 def load(
     path: PathLike, *, device: object = None, base: object = None, progress: Progress = None
 ) -> Any:  # noqa: ANN401
-    """As `torch.load` with `weights_only`: it runs no code from the file.
+    """Loads a checkpoint, like `torch.load(weights_only=True)`. No code from the file runs.
 
-    Tensors are decoded where they were saved from, or else on `device`. Even then, generators'
-    states and optimizers' step counts that were on the CPU stay there. Tied names get one tensor.
-    It also reads what the program made of a file of tensors, and one of `torch.save` as that would.
+    Args:
+        path: A checkpoint that `save` or `save_state_dict` wrote, or a `.safetensors`, PyTorch or
+            GGUF file that the CLI compressed.
+        device: Where to decompress the tensors. By default, each tensor that `save` stored returns
+            to the device that it was saved from. Generator states and optimizers' step counts that
+            were on the CPU always stay there.
+        base: The base that the checkpoint was saved with, if any: a state, a module, a path, or the
+            paths of a chain from oldest to newest.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Returns:
+        The state as it was saved. Tied names share one tensor.
+
+    Raises:
+        DataError: The checkpoint is corrupt, or was saved with another base.
+        DeviceError: `device` is not given, and a tensor was saved from a GPU that is absent.
     """
     head = ArrayFile(path, HOST, bases=bases_of(base))
     if not head.is_pickled:
@@ -49,7 +63,22 @@ def read_state(checkpoint: Checkpoint, device: object, progress: Progress) -> An
 def load_state_dict(
     path: PathLike, *, device: object = "cpu", base: object = None, progress: Progress = None
 ) -> Any:  # noqa: ANN401
-    """As `load`, but to the CPU by default. Of a file of `torch.save` it gives just the tensors."""
+    """Loads a checkpoint, by default to the CPU.
+
+    It differs from `load` in one other way. For a `torch.save` file that the CLI compressed, it
+    returns only the tensors, by name, and it also reads pickled modules and TorchScript.
+
+    Args:
+        path: Any file that `load` reads.
+        device: Where to decompress the tensors.
+        base: The base that the checkpoint was saved with, if any: a state, a module, a path, or the
+            paths of a chain from oldest to newest.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Returns:
+        The state dict. Tied names share one tensor.
+    """
     return read_state(Checkpoint(ArrayFile(path, HOST, bases=bases_of(base))), device, progress)
 
 

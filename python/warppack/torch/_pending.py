@@ -47,7 +47,7 @@ class CompressedShard:
 
 
 class PlainShard:
-    """A file that the program copied as it was. Its tensors are mapped, and read on use."""
+    """A file that the CLI copied as it was. Its tensors are mapped, and read on use."""
 
     def __init__(self, tensors: Tensors) -> None:
         self._tensors = tensors

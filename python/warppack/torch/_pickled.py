@@ -1,4 +1,4 @@
-"""The whole state in a file of `torch.save` that the program has compressed."""
+"""The whole state in a file of `torch.save` that the CLI has compressed."""
 
 import bisect
 import io

@@ -1,4 +1,4 @@
-"""Loading a transformers model from a folder that the program has compressed.
+"""Loading a transformers model from a folder that the CLI has compressed.
 
 transformers builds the model, and renames, converts and ties its weights. It takes either a folder
 or a state dict, so what it would have read from the folder is read here.
@@ -50,14 +50,33 @@ def from_pretrained(
     fused: bool = False,
     **kwargs: object,
 ) -> PreTrainedModel:
-    """Gives what `cls.from_pretrained` gives for the folder as it was, moved to `device`.
+    """Loads a Hugging Face model from a folder that the CLI compressed.
 
-    `cls` is an Auto class or a model class of transformers, and `kwargs` are its options. The
-    weights are decoded on `device`, and become the model's parameters with no second copy. If the
-    folder was compressed with `--base`, `base` is that folder, a chain of them, or their tensors.
+    The model is bit for bit what `cls.from_pretrained` returns for the original folder. This
+    function needs transformers 5.
 
-    With `keep_compressed`, the model is as after `compress_weights(model, fused=fused)`. Each
-    weight is compressed as it arrives, so the plain model is never in memory.
+    Args:
+        cls: An Auto class or a model class of transformers.
+        folder: The compressed folder, which must be local.
+        device: Where to decompress the weights. They become the model's parameters without a second
+            copy.
+        dtype: The dtype of the model, as in transformers.
+        base: If the folder was compressed with `--base`, the base folder, a chain of folders from
+            oldest to newest, or their tensors.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes. The function is called from transformers' threads.
+        keep_compressed: Whether the weights stay compressed in memory, as after `compress_weights`.
+            Each weight is compressed as it arrives, so the uncompressed model is never in memory.
+        fused: With `keep_compressed`, the `fused` argument of `compress_weights`.
+        **kwargs: Other arguments of `cls.from_pretrained`, such as `variant`, `subfolder`,
+            `device_map` and settings of the configuration. Download options are ignored.
+
+    Returns:
+        The model.
+
+    Raises:
+        UsageError: An argument such as `gguf_file` or `tp_plan` needs the uncompressed folder.
+        UnsupportedError: The folder holds a PEFT adapter, or transformers is too old.
     """
     path, home = os.fsdecode(folder), device_number(device)
     options: Options = {key: own for key, own in kwargs.items() if key not in HUB_OPTIONS}

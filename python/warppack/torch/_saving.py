@@ -185,12 +185,26 @@ def save(
     pipeline: str | None = None,
     progress: Progress = None,
 ) -> None:
-    """As `torch.save`, for what `torch.load` takes with `weights_only`. Nothing is pickled.
+    """Saves tensors or nested training state as a compressed checkpoint, like `torch.save`.
 
-    It compresses each tensor where it lies, losslessly, and tied ones once. With `max_shard_bytes`,
-    the tensors go into files beside `path`, each with so many uncompressed bytes at most, or with
-    one tensor. An earlier checkpoint stays whole until this one is. With `base`, earlier state or
-    its file, it stores only what differs from that.
+    Each tensor is compressed losslessly on its own device, and tied tensors are stored once.
+    Nothing is pickled. An earlier checkpoint at `path` stays intact until the new one is complete.
+
+    Args:
+        obj: Tensors and plain Python values, nested in dicts, lists, tuples and sets. These are the
+            types that `torch.load(weights_only=True)` accepts.
+        path: The file to create or replace.
+        base: An earlier state, a module, the path of an earlier checkpoint, or the paths of a chain
+            from oldest to newest. The checkpoint then stores only the differences, and loading it
+            needs the same values.
+        max_shard_bytes: If given, the tensors go into shard files beside `path`. Each shard holds
+            at most this many uncompressed bytes, or one larger tensor.
+        pipeline: The preset `"fast"`, `"auto"` (the default) or `"small"`, or a pipeline of codecs.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Raises:
+        UsageError: `obj` holds a value that cannot be stored. The message says where it is.
     """
     if not isinstance(path, str | bytes | os.PathLike):
         raise UsageError(f"save takes the state and then a path, not a {type(path).__name__}")
@@ -212,9 +226,27 @@ def save_state_dict(
     pipeline: str | None = None,
     progress: Progress = None,
 ) -> None:
-    """As `save`, but of a flat mapping of tensors it keeps just the values, ties and `_metadata`.
+    """Saves a state dict as a compressed checkpoint.
 
-    Such a mapping may make its tensors on access.
+    For a flat mapping of dense tensors, it records only the values, the ties and `_metadata`, so
+    the tensors load as plain contiguous tensors on one device. It saves any other state as `save`
+    does.
+
+    Args:
+        path: The file to create or replace.
+        state: The state dict. A flat mapping may create its tensors on access. Each tensor is then
+            requested at least twice, and none is kept in memory.
+        base: An earlier state, a module, the path of an earlier checkpoint, or the paths of a chain
+            from oldest to newest. The checkpoint then stores only the differences, and loading it
+            needs the same values.
+        max_shard_bytes: If given, the tensors go into shard files beside `path`. Each shard holds
+            at most this many uncompressed bytes, or one larger tensor.
+        pipeline: The preset `"fast"`, `"auto"` (the default) or `"small"`, or a pipeline of codecs.
+        progress: `True` to show a tqdm bar, or a function `(done, total)` that receives counts of
+            uncompressed bytes.
+
+    Raises:
+        UsageError: `state` holds a value that cannot be stored. The message says where it is.
     """
     notes = metadata_note(state) if is_lazy(state) or is_flat(state) else None
     if notes is not None:

@@ -68,10 +68,20 @@ def read_tensors(file: ArrayFile, wanted: Wanted, planner: dcp.LoadPlanner) -> N
 
 
 class StorageReader(dcp.StorageReader):  # type: ignore[misc]
-    """Decodes what a `StorageWriter` saved, at any world size, where the tensors are wanted.
+    """A storage reader for `torch.distributed.checkpoint` that loads what `StorageWriter` saved.
 
-    PyTorch pickles each value that is no tensor. With `weights_only`, those that might run code are
-    refused. `bytes_read` counts what this rank has read of the shards.
+    The world size may differ from the one that saved the checkpoint. Each rank reads only the tiles
+    that hold its parts, and decompresses them on the devices of its tensors.
+
+    Args:
+        path: The folder of the checkpoint.
+        weights_only: Whether to reject the pickled values that `torch.load(weights_only=True)`
+            rejects, so that loading runs no code. PyTorch pickles every value that is not a tensor.
+            Pass `False` only for files that you trust.
+
+    Attributes:
+        checkpoint_id: The absolute path of the folder.
+        bytes_read: The number of bytes that this rank has read from the shards.
     """
 
     def __init__(self, path: PathLike, *, weights_only: bool = True) -> None:

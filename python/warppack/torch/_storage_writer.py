@@ -85,9 +85,18 @@ class Resolved(Mapping[str, torch.Tensor]):
 
 
 class StorageWriter(dcp.StorageWriter):  # type: ignore[misc]
-    """Compresses each rank's tensors where they lie, into a folder that all ranks share.
+    """A storage writer for `torch.distributed.checkpoint` that compresses losslessly.
 
-    An earlier checkpoint there stays whole until this one is. A folder takes one save at a time.
+    Each rank compresses its tensors on their devices and writes one shard. An earlier checkpoint in
+    the folder stays intact until the new one is complete. Let one save finish before the next
+    starts in the same folder.
+
+    Args:
+        path: The folder of the checkpoint, which all ranks must share. URLs are not accepted.
+        pipeline: The preset `"fast"`, `"auto"` (the default) or `"small"`, or a pipeline of codecs.
+
+    Attributes:
+        checkpoint_id: The absolute path of the folder.
     """
 
     def __init__(self, path: PathLike, *, pipeline: str | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Storage for `torch.distributed.checkpoint`."""
+"""A storage writer and reader that compress checkpoints of `torch.distributed.checkpoint`."""
 
 from warppack.torch._storage_reader import StorageReader
 from warppack.torch._storage_writer import StorageWriter

@@ -105,29 +105,42 @@ def not_worth_compressing(weights: list[Weight]) -> list[Weight]:
 
 
 class CompressedWeights:
-    """A model's large parameters, after `compress_weights`. Some may have stayed plain."""
+    """A handle on the parameters that `compress_weights` covers.
+
+    It includes the large parameters that stayed uncompressed. The model does not depend on the
+    handle, and calling `compress_weights` again returns a new one.
+    """
 
     def __init__(self, model: nn.Module, weights: list[Weight]) -> None:
         self._model, self._weights = model, weights
 
     @property
     def nbytes(self) -> int:
-        """What they take now, with the most that a layer decodes at once."""
+        """The bytes that the parameters use now, plus the most that one layer decodes at once."""
         temporaries = (max(map(temporary_bytes, own)) for own in by_device(self._weights))
         return sum(own.nbytes for own in self._weights) + sum(temporaries)
 
     @property
     def uncompressed_nbytes(self) -> int:
+        """The bytes that the same parameters would use uncompressed."""
         return int(sum(own.parameter.nbytes for own in self._weights))
 
     def verify(self) -> None:
-        """Raises if a frame is damaged. On a GPU, running the model does not wait to find out."""
+        """Checks every compressed weight. On a GPU, running the model does not report corruption.
+
+        Raises:
+            DataError: A weight is corrupt.
+        """
         for own in self._weights:
             if own.coding:
                 frames.verify(own.parameter.frame, own.coding)
 
     def restore(self) -> None:
-        """Makes the parameters plain again. If a frame is damaged, it raises and changes none."""
+        """Turns the parameters back into ordinary tensors.
+
+        Raises:
+            DataError: A weight is corrupt. No parameter has changed.
+        """
         self.verify()
         for own in self._weights:
             own.restore()
@@ -149,13 +162,25 @@ def compress_weights(
     layers: Iterable[nn.Module] | None = None,
     min_bytes: int = MIN_BYTES,
 ) -> CompressedWeights:
-    """Compresses a model's parameters of `min_bytes` or more in place, one at a time.
+    """Compresses a model's large parameters in place, so that it runs in less memory.
 
-    The model then gives the same bits. With `fused`, linear layers multiply straight from their
-    compressed weights, which is faster and sums in another order. With `device` the model moves
-    there on the way, so it need fit only in its compressed form. `layers` has no effect.
+    Compression is lossless. Each parameter stays the same object, with its ties, hooks and
+    `requires_grad`, and is decompressed whenever an operator uses it. A parameter stays
+    uncompressed if that takes less memory. Calling the function again keeps the weights that are
+    already compressed as requested. It needs PyTorch 2.9 or later.
 
-    Calling it again keeps the frames that are as asked for, and covers them in what it returns.
+    Args:
+        model: The model to change.
+        fused: Whether linear layers multiply straight from their compressed weights. That is faster
+            for small batches on a GPU, but sums in another order. By default the model's results
+            keep the same bits.
+        device: A device to move the model to, one weight at a time. Only the compressed model has
+            to fit there.
+        layers: Ignored. Weights are decompressed per operator, so there is no need to list layers.
+        min_bytes: The size in bytes below which a parameter stays uncompressed.
+
+    Returns:
+        A handle that reports the sizes, and can verify or restore the weights.
     """
     target = None if device is None else torch.empty(0, device=device).device
     weights = weights_of(model, min_bytes)
