@@ -1,6 +1,9 @@
-"""A trainer sends each step to a second process, which keeps its model equal, bit for bit.
+"""Keeps a replica of a model in sync with its trainer by sending only differences.
 
-python weight_sync.py [--device cuda] [--steps 8]
+After each training step, the trainer compresses every weight against the version that it sent last.
+The replica, in a second process, applies the differences in place and ends up with the same bits.
+
+Usage: python weight_sync.py [--device cuda] [--steps 8]
 """
 
 import argparse
@@ -22,7 +25,7 @@ def make_model(device: str) -> torch.nn.Module:
 
 
 def digest(model: torch.nn.Module) -> str:
-    """Only to show that the two agree. Each difference checks its own base."""
+    """Only to show that the models agree. Each difference already checks its own base."""
     hashed = hashlib.sha256()
     for tensor in model.state_dict().values():
         hashed.update(tensor.cpu().view(torch.uint8).numpy().tobytes())
@@ -43,7 +46,7 @@ def train(replica: "Connection[Message | None, str]", device: str, steps: int) -
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-6)
     weights = model.state_dict()
     size = sum(tensor.nbytes for tensor in weights.values())
-    sent: dict[str, torch.Tensor] = {}  # What the replica has. The first message has it all.
+    sent: dict[str, torch.Tensor] = {}  # The replica's weights. The first message has no base.
     for step in range(steps):
         message = {
             name: bytes(warppack.compress(tensor, base=sent.get(name)))

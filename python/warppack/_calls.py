@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
             chooses it.
         checksums: Whether each tile has a checksum. The default is `True`.
     """
+
     pipeline: str
     abs: float | None
     rel: float | None
