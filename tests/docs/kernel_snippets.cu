@@ -63,7 +63,7 @@ TEST_P(manual_on_gpu, a_generated_function_decompresses_a_chunk) {
 TEST_P(manual_on_gpu, generated_functions_have_the_signatures_shown) {
   namespace codegen = warppack::codegen;
   const unsigned sm = codegen::current_sm();
-  const auto describe = [&](codegen::descriptor & unpack, const char* symbol) -> auto& {
+  const auto describe = [&](codegen::descriptor& unpack, const char* symbol) -> auto& {
     return unpack.set_algorithm(codegen::algorithm::lz4)
         .set_direction(codegen::direction::decompress)
         .set_type(warppack::dtype::u8)
