@@ -40,7 +40,6 @@ class watch {
     guest(const guest&) = delete;
     guest& operator=(const guest&) = delete;
     ~guest();
-    /// @endcond
 
    private:
     watch* before_;
@@ -54,6 +53,7 @@ class watch {
   static void listen() noexcept;
   /// Listens, and throws what the listener has thrown.
   static void check();
+  /// @endcond
 
  private:
   using clock = std::chrono::steady_clock;
