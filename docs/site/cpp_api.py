@@ -14,6 +14,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, parse
 
 from sphinx.application import Sphinx
+from sphinx.domains import Domain
+from sphinx.domains.c import CDomain
+from sphinx.domains.cpp import CPPDomain
 
 ROOT = Path(__file__).parents[2]
 XML = ROOT / "build/docs-work/xml"
@@ -110,9 +113,7 @@ def declarations(header: str) -> Iterator[tuple[int, str]]:
             prefix = "" if is_c else text(scope, "compoundname") + "::"
             for node in members(scope) if "::engine::" not in prefix else []:
                 place = node.findall("location")[0].attrib
-                # For `using other::name`, Doxygen copies an enum without its type.
-                is_copy = not is_c and node.get("kind") == "enum" and not text(node, "type")
-                if place["file"] == header and not is_copy:
+                if place["file"] == header:
                     yield int(place["line"]), render(node, prefix, is_c)
 
 
@@ -124,7 +125,24 @@ def expand(app: Sphinx, page: str, source: list[str]) -> None:
     source[0] = HEADER.sub(render_header, source[0])
 
 
+class WithoutParameters(Domain):
+    """Keeps the parameters of functions and templates out of the search results."""
+
+    def get_objects(self) -> Iterator[tuple[str, str, str, str, str, int]]:
+        return (own for own in super().get_objects() if not own[2].endswith("Param"))
+
+
+class C(WithoutParameters, CDomain):
+    pass
+
+
+class Cpp(WithoutParameters, CPPDomain):
+    pass
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
+    app.add_domain(C, override=True)
+    app.add_domain(Cpp, override=True)
     app.connect("builder-inited", run_doxygen)
     app.connect("source-read", expand)
     return {"parallel_read_safe": True}

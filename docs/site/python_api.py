@@ -27,11 +27,14 @@ def describe(member: Member) -> str:
     """Its docstring as Markdown, with the Google-style sections as definition lists."""
     if member.docstring is None:
         return ""
-    parts = []
+    parts, attributes = [], []
     for section in member.docstring.parse("google", warnings=False, returns_multiple_items=False):
         body, title = section.value, section.title or section.kind.value.capitalize()
         if section.kind.value == "text":
             parts.append(body)
+            continue
+        if section.kind.value == "attributes":
+            attributes = [f"````{{py:attribute}} {a.name}\n{a.description}\n````" for a in body]
             continue
         if section.kind.value == "admonition":
             body = body.description
@@ -44,7 +47,7 @@ def describe(member: Member) -> str:
             texts = (textwrap.indent(item.description, "  ").lstrip() for item in body)
             body = "\n".join(f"- `{n}`: {text}" for n, text in zip(names, texts, strict=True))
         parts.append(f"{title}\n: {textwrap.indent(body, '  ').lstrip()}")
-    return "\n\n".join(parts)
+    return "\n\n".join(parts + attributes)
 
 
 def is_public(member: Member) -> bool:

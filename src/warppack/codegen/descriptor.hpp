@@ -10,8 +10,10 @@
 
 namespace warppack::codegen {
 
+/// @cond INTERNAL
 using device::algorithm;
 using device::direction;
+/// @endcond
 
 /// Whether one warp or a whole block calls the function.
 enum class execution : u8 { warp, block };

@@ -9,7 +9,9 @@ namespace warppack::device {
 
 /// The chunk format. Only `lz4` and `ans` are available inside kernels.
 using algorithm = batch::chunk_codec;
+/// @cond INTERNAL
 using batch::chunk_status;
+/// @endcond
 
 /// Whether a codec compresses or decompresses.
 enum class direction : u8 { compress, decompress };

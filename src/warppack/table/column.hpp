@@ -9,11 +9,13 @@
 
 namespace warppack::table {
 
+/// @cond INTERNAL
 using warppack::cpu_executor;
 using warppack::cuda_executor;
 using warppack::executor;
 using warppack::held_bytes;
 using warppack::memory_kind;
+/// @endcond
 
 /// The maximum number of rows in a batch. Row numbers and string lengths fit in 32 bits.
 inline constexpr u64 max_batch_rows = ~u32{0};
