@@ -31,8 +31,8 @@ std::vector<double> amounts_from(const char* flag, std::string_view list) {
     const std::string_view text = list.substr(start, list.find(',', start) - start);
     amounts.push_back(number_from(flag, text));
     if (!std::isfinite(amounts.back()) || amounts.back() <= 0) {
-      throw error(error_kind::usage, flag, " is a finite number above 0, not ", text,
-                  "; leave it out to lose nothing");
+      throw error(error_kind::usage, flag, " must be a finite number above 0, not ", text,
+                  "; omit it for lossless compression");
     }
     start += text.size() + 1;
   }
@@ -50,7 +50,7 @@ error_bound with_fills(const options& given, error_bound bound) {
   if (given.huge) {
     bound.huge = number_from("--huge", *given.huge);
     if (std::isnan(bound.huge) || bound.huge <= 0) {
-      throw error(error_kind::usage, "--huge is a number above 0 or inf, not ", *given.huge);
+      throw error(error_kind::usage, "--huge must be a number above 0 or inf, not ", *given.huge);
     }
   }
   return bound;
@@ -135,7 +135,7 @@ std::string describe(const recorded_bound& bound) {
 }
 
 std::string describe(const recorded_bound& bound, value_range range) {
-  if (range.empty()) return "no range (only NaN, infinities and fills), " + describe(bound);
+  if (range.empty()) return "no range (only NaN, infinities and fill values), " + describe(bound);
   return concat("range ", format_number(range.lowest), " to ", format_number(range.highest), ", ",
                 describe(bound));
 }

@@ -8,33 +8,45 @@
 namespace warppack::cli {
 namespace {
 
-void add_text(CLI::App& app, const char* flag, std::optional<std::string>& value,
-              const char* help) {
+void add_text(CLI::App& app, const char* flag, const char* placeholder,
+              std::optional<std::string>& value, const char* help) {
   app.add_option_function<std::string>(
-      flag, [&value](const std::string& text) { value = text; }, help);
+         flag, [&value](const std::string& text) { value = text; }, help)
+      ->option_text(placeholder);
 }
 
 void add_array_options(CLI::App& app, options& given) {
-  add_text(app, "--dtype", given.type,
-           "u8 (default) i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 f8e4m3 f8e5m2 bool");
-  add_text(app, "--shape", given.extents, "Slowest axis first, as in 17x96x192; default: flat");
+  add_text(app, "--dtype", "TYPE", given.type,
+           "Element type of a raw input: u8 (default) i8 u16 i16 u32 i32\nu64 i64 f16 bf16 f32 f64 "
+           "f8e4m3 f8e5m2 bool");
+  add_text(app, "--shape", "SHAPE", given.extents,
+           "Shape of a raw input in C order, as in 17x96x192 (default: 1-D)");
   app.add_option("--pipeline", given.pipeline,
-                 "fast, auto (default), small, a line such as 'float_split > ans', or FILE.toml");
-  add_text(app, "--tile", given.tile,
-           "The box that is coded alone, as in 64x64; default: 32 to 256 KiB");
-  app.add_flag("--no-checksums", given.no_checksums, "Leave out the tiles' checksums");
-  add_text(app, "--abs", given.absolute, "Let each float change by at most this");
-  add_text(app, "--rel", given.relative, "The same, as a fraction of the array's range");
-  add_text(app, "--pointwise", given.pointwise, "The same, as a fraction of each value");
-  app.add_option("--fill", given.fills, "A value that marks missing data; may be given twice")
+                 "A preset (fast, auto or small), a pipeline such as\n'float_split > ans', or "
+                 "FILE.toml (default: auto)")
+      ->option_text("PIPELINE");
+  add_text(app, "--tile", "SHAPE", given.tile,
+           "Shape of the independently compressed tiles, as in 64x64\n(default: chosen by the "
+           "pipeline)");
+  app.add_flag("--no-checksums", given.no_checksums, "Do not store a checksum for each tile");
+  add_text(app, "--abs", "E", given.absolute, "Lossy: each float changes by at most E");
+  add_text(app, "--rel", "E", given.relative, "Lossy: by at most E times the array's value range");
+  add_text(app, "--pointwise", "E", given.pointwise,
+           "Lossy: by at most E times the value's own magnitude");
+  app.add_option(
+         "--fill", given.fills,
+         "A fill value (missing data), which an error bound leaves\nexact; may be given twice")
+      ->option_text("V")
       ->allow_extra_args(false);
-  add_text(app, "--huge", given.huge, "Magnitudes from here on are fills; default: 1e20");
+  add_text(app, "--huge", "V", given.huge,
+           "Treat magnitudes of V or more as fill values (default: 1e20)");
 }
 
 void add_base_option(CLI::App& app, options& given) {
-  app.add_option(
-         "--base", given.bases,
-         "What the compressed file is a difference from; repeat it for a chain, oldest first")
+  app.add_option("--base", given.bases,
+                 "The compressed file stores only its differences from OLD;\nrepeat the option for "
+                 "a chain of files, oldest first")
+      ->option_text("OLD")
       ->allow_extra_args(false);
 }
 
@@ -57,40 +69,51 @@ class grammar {
   options& given_ = asked_.given;
   bool to_stdout_ = false;
   bool keeps_ = false;
-  CLI::App with_command_{"Compresses arrays on a GPU or a CPU, in one format.", "warppack"};
-  CLI::App short_form_{"Compresses files, as zstd does.", "warppack"};
+  CLI::App with_command_{"Compresses arrays, models and other files on a GPU or a CPU.",
+                         "warppack"};
+  CLI::App short_form_{"Compresses files, with the options of zstd.", "warppack"};
   std::map<std::string, command> commands_;
 };
 
 void grammar::add_common_options(CLI::App& app) {
-  app.add_option("IN", asked_.inputs, "Files, folders, or - for the standard input");
-  app.add_option("--device", given_.device, "auto (default) takes the one that finishes first")
+  app.add_option("IN", asked_.inputs, "Files, folders, or - for standard input")
+      ->option_text("...");
+  app.add_option("--device", given_.device,
+                 "Where to run; auto (default) uses a GPU if that is faster")
+      ->option_text("auto|cpu|cuda")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-  app.add_option("-T,--threads", given_.threads, "The most CPU threads; default or 0: one a core")
+  app.add_option("-T,--threads", given_.threads,
+                 "Use at most N CPU threads (default or 0: one per core)")
+      ->option_text("N")
       ->check(CLI::Range(0, 4096));
-  app.add_flag("-r,--recursive", asked_.is_recursive, "Take each file in a folder by itself");
-  app.add_flag("-f,--force", given_.force, "Overwrite the output");
-  app.add_flag("-q,--quiet,--no-progress", given_.quiet, "No progress bar and no summary");
-  // These of zstd's ask for what is done anyway.
+  app.add_flag("-r,--recursive", asked_.is_recursive,
+               "Process each file under a folder separately");
+  app.add_flag("-f,--force", given_.force, "Overwrite an existing output");
+  app.add_flag("-q,--quiet,--no-progress", given_.quiet, "Print no progress bar and no summary");
+  // These zstd options are accepted and have no effect.
   app.add_flag("-v,--verbose,--ultra,--long,--check")->group("");
 }
 
 void grammar::add_output_options(CLI::App& app, const char* help) {
-  CLI::Option* const named = app.add_option("-o,--output", given_.output, help);
-  app.add_flag("-c,--stdout", to_stdout_, "Write to the standard output")->excludes(named);
-  app.add_flag("--rm", given_.remove_input, "Remove each input once its output is on the disk");
-  app.add_flag("-k,--keep", keeps_, "Keep the input, which is the default, even with --rm");
+  CLI::Option* const named = app.add_option("-o,--output", given_.output, help)->option_text("OUT");
+  app.add_flag("-c,--stdout", to_stdout_, "Write to standard output")->excludes(named);
+  app.add_flag("--rm", given_.remove_input, "Remove each input after its output is synced to disk");
+  app.add_flag("-k,--keep", keeps_, "Keep the input (default); overrides --rm");
   add_base_option(app, given_);
 }
 
 void grammar::add_compress_options(CLI::App& app) {
-  add_output_options(app, "Default: IN.wpk or IN.lz4; - for the standard output");
-  app.add_option("--format", given_.format,
-                 "wpk, or lz4 for what the lz4 tool reads; default: as -o says, or wpk")
+  add_output_options(app, "Output file, or - for standard output (default: IN.wpk)");
+  app.add_option(
+         "--format", given_.format,
+         "Output format; the lz4 tool can read lz4\n(default: lz4 if OUT ends in .lz4, else wpk)")
+      ->option_text("wpk|lz4")
       ->check(CLI::IsMember({"wpk", "lz4"}));
   add_array_options(app, given_);
   app.add_option("--level", given_.level,
-                 "Or -1 to -22: 1 and 2 are fast, 3 to 9 auto, the rest small")
+                 "Select a preset by zstd level, also written -1 to -22:\n1-2 is fast, 3-9 is "
+                 "auto, 10-22 is small")
+      ->option_text("N")
       ->check(CLI::Range(0, 22))
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
       ->excludes("--pipeline");
@@ -111,39 +134,43 @@ grammar::grammar() {
       add_command("compress", "Compress raw, .npy, .safetensors, PyTorch or GGUF files", compress));
 
   CLI::App& restoring =
-      add_command("decompress", "Restore .wpk, .lz4, .zst or .gz files", decompress);
-  add_output_options(
-      restoring, "Default: IN without its extension; a .npy or .safetensors name gets that format");
-  add_text(restoring, "--name", given_.name, "Only the array of this name");
-  add_text(restoring, "--region", given_.region, "Only this box of the array, as in 0:4,32:64,:");
-  restoring.add_flag("--salvage", given_.salvage, "Restore what is sound, with zeros for the rest");
+      add_command("decompress", "Decompress .wpk, .lz4, .zst or .gz files", decompress);
+  add_output_options(restoring,
+                     "Output file (default: IN without its extension); a name\nending in .npy or "
+                     ".safetensors selects that format");
+  add_text(restoring, "--name", "NAME", given_.name, "Decompress only the array with this name");
+  add_text(restoring, "--region", "SLICES", given_.region,
+           "Decompress only this region, as in 0:4,32:64,:");
+  restoring.add_flag("--salvage", given_.salvage,
+                     "Recover the intact parts of a damaged file, and write zeros\nfor the rest");
 
-  add_command("inspect", "Show a file's arrays, tables and pipelines, and where its bytes go",
-              inspect)
+  add_command("inspect", "List a file's arrays and tables, with pipelines and sizes", inspect)
       .add_flag("--json", given_.json, "Print JSON");
 
   CLI::App& checking =
-      add_command("verify", "Decode everything, write nothing, and list all damage", verify);
-  add_text(checking, "--against", given_.against,
-           "Also compare with this original, and measure the error");
+      add_command("verify", "Check a file for damage without writing any output", verify);
+  add_text(checking, "--against", "ORIGINAL", given_.against,
+           "Also compare with the original file and report the error");
   add_base_option(checking, given_);
 
   CLI::App& timing =
-      add_command("bench", "Time compressing and restoring a file in memory", benchmark);
+      add_command("bench", "Measure compression ratio and speed in memory", benchmark);
   add_array_options(timing, given_);
-  timing.footer("Several bounds, as in --rel 1e-2,1e-3,1e-4, make a rate-distortion table.");
+  timing.footer("A list of bounds, as in --rel 1e-2,1e-3,1e-4, prints a rate-distortion table.");
   timing.add_flag("--json", given_.json, "Print JSON");
   with_command_.add_subcommand("convert",
                                "Convert tables between .wpk and Parquet, Arrow, CSV or Vortex");
   with_command_.footer(
-      "With no command it works as zstd does: it compresses files or the standard input, and\n"
-      "-d decompresses, -t verifies and -l inspects them.");
+      "Without a command, warppack works like zstd: it compresses files or standard input.\n"
+      "Use -d to decompress, -t to verify and -l to inspect.\n"
+      "Run warppack COMMAND --help for the options of a command.");
 
   // tar gives -d after the options that it compresses with.
   add_common_options(short_form_);
   add_compress_options(short_form_);
-  short_form_.add_flag("-z,--compress")->description("Compress, which is the default");
-  short_form_.add_flag_callback("-d,--decompress", [this] { asked_.run = decompress; }, "Restore");
+  short_form_.add_flag("-z,--compress")->description("Compress (default)");
+  short_form_.add_flag_callback(
+      "-d,--decompress", [this] { asked_.run = decompress; }, "Decompress");
   short_form_.add_flag_callback("-t,--test", [this] { asked_.run = verify; }, "Verify");
   short_form_.add_flag_callback("-l,--list", [this] { asked_.run = inspect; }, "Inspect");
 }

@@ -183,8 +183,8 @@ void compress_wpk(const options& given, const input_parts& layout, const io::bas
   });
   writer.finish();
   if (base != nullptr && !has_difference) {
-    shown.note(concat(input.name(), ": nothing in it is near to ", base->path(),
-                      ", so it is stored by itself"));
+    shown.note(concat(input.name(), ": nothing in it is similar to ", base->path(),
+                      ", so it is stored in full"));
   }
 }
 
@@ -196,14 +196,15 @@ exit_status compress(const options& as_typed, io::input_file& source) {
   const bool as_lz4 = given.format == "lz4";
   if (as_lz4 && (given.extents || given.tile || given.pipeline != "auto" || given.no_checksums)) {
     throw error(error_kind::usage,
-                "--format lz4 takes no --shape, --tile, --pipeline or --no-checksums");
+                "--format lz4 cannot be used with --shape, --tile, --pipeline or --no-checksums");
   }
   if (as_lz4 && (given.absolute || given.relative || given.pointwise)) {
-    throw error(error_kind::usage, "--format lz4 loses nothing, so it takes no bound");
+    throw error(error_kind::usage, "--format lz4 is lossless, so it cannot be used with a bound");
   }
   if (!given.bases.empty() && (as_lz4 || given.absolute || given.relative || given.pointwise)) {
-    throw error(error_kind::usage,
-                "--base makes a lossless .wpk file, so it takes no bound and no --format lz4");
+    throw error(
+        error_kind::usage,
+        "--base writes a lossless .wpk file, so it cannot be used with a bound or --format lz4");
   }
   if (given.level) given.pipeline = preset_of_level(*given.level);
   std::optional<io::input_file> spooled = spool_piped_model(given, source);
@@ -211,7 +212,7 @@ exit_status compress(const options& as_typed, io::input_file& source) {
   const input_parts layout(given, input);
   for (const part& own : layout.parts) {
     if (own.request.bounds.size() > 1) {
-      throw error(error_kind::usage, "compress takes one bound; only bench sweeps a list");
+      throw error(error_kind::usage, "compress accepts one bound; only bench accepts a list");
     }
     if (own.request.coding.bound.kind == bound_kind::relative) require_known_range(input);
   }
@@ -224,16 +225,17 @@ exit_status compress(const options& as_typed, io::input_file& source) {
   io::output_file output(output_path(given, true), given.force, &source);
   if (output.is_terminal() && !given.force) {
     throw error(error_kind::usage,
-                "compressed bytes do not go to a terminal; use -o, a pipe, or -f");
+                "will not write compressed data to a terminal; use -o, a pipe, or -f");
   }
 
   progress shown(given, input);
   if (!layout.why_unread.empty()) {
-    shown.note(concat(source.name(), ": taken as plain bytes, since ", layout.why_unread));
+    shown.note(concat(source.name(), ": compressed as plain bytes, since ", layout.why_unread));
   }
   if (const auto kind = kind_of_table(input)) {
-    shown.note(concat(source.name(), ": this is ", *kind, " file, and is taken as plain bytes; ",
-                      "warppack convert would do better, and make a table that can be queried"));
+    shown.note(concat(source.name(), ": this is ", *kind,
+                      " file, and is compressed as plain bytes; ",
+                      "warppack convert would make a smaller table that can be queried"));
   }
   if (as_lz4) {
     compress_lz4(input, output, std::min(size_of(layout.parts[0].array.type), 4U), chosen, shown);

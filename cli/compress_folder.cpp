@@ -43,7 +43,7 @@ class folder_plan {
     if (own.stored_name == folder_manifest_name) {
       if (entry.kind == entry_kind::folder) {
         throw error(error_kind::io, (folder_ / entry.name).string(),
-                    ": the list of files needs this name; rename it");
+                    ": this name is reserved for the list of files; rename it");
       }
       while (!taken_.insert(own.stored_name).second) own.stored_name += ".original";
     }
@@ -143,7 +143,7 @@ exit_status compress_folder(const options& given) {
                               io::array_file(output.path() / entry.stored_name).base_name().empty();
       if (lacks_base)
         shown.note(quote(entry.original.name) +
-                   " is near to nothing in the base, so it is stored by itself");
+                   " is not similar to anything in the base, so it is stored in full");
     }
   }
   for (const auto& [name, target] : plan.links) create_symlink(target, output.path() / name);

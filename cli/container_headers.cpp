@@ -14,7 +14,7 @@ constexpr std::string_view npy_start{"\x93NUMPY\x01\x00", 8};
 template <class... Parts>
 [[noreturn]] void refuse_array(const io::array_info& array, const Parts&... why) {
   throw error(error_kind::usage, quote(array.name), ' ', why...,
-              "; name the output otherwise for its raw bytes, or read it with Python");
+              "; use another output extension to get its raw bytes, or read it with Python");
 }
 
 io::container_type required(const std::optional<io::container_type>& type,
@@ -22,7 +22,7 @@ io::container_type required(const std::optional<io::container_type>& type,
   if (type) return *type;
   refuse_array(array, "is of ",
                array.element.empty() ? to_string(array.type) : array.element.substr(0, 80),
-               ", which the program cannot write as ", extension);
+               ", which cannot be written as ", extension);
 }
 
 /// To the letter as NumPy writes it.

@@ -30,7 +30,7 @@ void refuse_to_drop_names(const io::input_file& input, bool is_converted_model) 
       (arrays.size() < 2 || arrays[0]->info.is_framing))
     return;
   throw error(error_kind::io, input.name(),
-              ": it is kept, since the output may lack its names or metadata");
+              ": not removed, because the output may lack its array names or metadata");
 }
 
 /// Writes the values in the file's order. Returns how many bytes it read.
@@ -62,7 +62,8 @@ u64 restore_to(const options& given, io::input_file& input, io::output_file& out
 
 exit_status decompress(const options& given, io::input_file& input) {
   if (given.remove_input && (given.name || given.region || given.salvage)) {
-    throw error(error_kind::usage, "--rm needs all of the input restored, so it does not go with ",
+    throw error(error_kind::usage,
+                "--rm needs all of the input restored, so it cannot be used with ",
                 "--name, --region or --salvage");
   }
   // Replacing the base itself brings it up to date.
@@ -100,7 +101,8 @@ exit_status decompress(const options& given, io::input_file& input) {
       concat(output.name(), whole || !given.salvage ? "" : " (salvaged, with the damage above)"),
       table_bytes.value_or(output.position()), bytes_read, false, chosen.name());
   if (given.remove_input) {
-    if (!whole) throw error(error_kind::bad_data, "it is kept, since a part was left out");
+    if (!whole)
+      throw error(error_kind::bad_data, "not removed, because part of it was not decompressed");
     refuse_to_drop_names(input, converted && converted->is_of_model);
     remove_input(given, input, output, shown);
   }

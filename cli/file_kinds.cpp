@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 #include <cctype>
+#include <cstdint>
+#include <cstdlib>
 #include <set>
 #include <vector>
 
@@ -192,6 +194,36 @@ bool is_hdf5(io::input_file& input) {
   return false;
 }
 
+/// A sequential unformatted file has no signature, but each record lies between two copies of its
+/// length. A pipe is not examined, since the first record may be as long as the whole input.
+bool is_fortran_records(io::input_file& input, bool big_endian) {
+  constexpr u64 marker_bytes = 4;
+  constexpr u32 enough_records = 1024;
+  constexpr u32 most_empty_records = 16;  // More are a run of zeros in raw values.
+  const u64 size = input.size().value_or(0);
+  const auto length_at = [&](u64 at) {
+    std::array<std::byte, marker_bytes> marker{};
+    input.read_at(at, marker);
+    if (big_endian) std::ranges::reverse(marker);
+    // The parts of a record of over 2 GiB have negative lengths.
+    return static_cast<u64>(std::abs(std::int64_t{std::bit_cast<std::int32_t>(marker)}));
+  };
+  // A constant array, such as all zeros, would pass for records too.
+  if (size <= 2 * marker_bytes || length_at(0) == 0 || length_at(0) == length_at(marker_bytes)) {
+    return false;
+  }
+  u64 at = 0;
+  u32 empty_records = 0;
+  for (u32 records = 0; at != size && records < enough_records; ++records) {
+    if (size - at < 2 * marker_bytes) return false;
+    const u64 length = length_at(at);
+    at += length + 2 * marker_bytes;
+    if (at > size || length_at(at - marker_bytes) != length) return false;
+    if (length == 0 && ++empty_records > most_empty_records) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<std::string_view> kind_of_file(io::input_file& input) {
@@ -204,6 +236,9 @@ std::optional<std::string_view> kind_of_file(io::input_file& input) {
   if (is_orc(start, input)) return "an ORC";
   if (is_text(start) || is_marked_text(start)) return "a text";
   if (is_hdf5(input)) return "an HDF5 or NetCDF-4";
+  if (is_fortran_records(input, false) || is_fortran_records(input, true)) {
+    return "a Fortran unformatted";
+  }
   return std::nullopt;
 }
 

@@ -5,7 +5,7 @@
 
 namespace warppack::cli {
 
-/// As in "a zip or .npz". It only peeks, so the file may be a pipe.
+/// As in "a zip or .npz". It consumes nothing, so the file may be a pipe.
 std::optional<std::string_view> kind_of_file(io::input_file& input);
 
 /// As in "a Parquet", if `convert` reads the file. CSV has no signature, so its name must say so.

@@ -36,7 +36,8 @@ class folder_walk {
       entries.push_back(
           {.name = name, .bytes = file_size(path), .changed_at = last_write_time(path)});
     } else {
-      throw error(error_kind::io, path.string(), ": it is no file, folder or link; move it away");
+      throw error(error_kind::io, path.string(),
+                  ": not a regular file, folder or link; move it away");
     }
   }
 

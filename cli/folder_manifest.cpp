@@ -69,7 +69,7 @@ stored_entry entry_from_json(const nlohmann::json& own) {
     own.at("stored_bytes").get_to(entry.stored_bytes);
     own.at("checksum").get_to(entry.checksum);
   } else {
-    throw std::invalid_argument("an entry is of no known kind");
+    throw std::invalid_argument("an entry has an unknown kind");
   }
   return entry;
 }
@@ -103,8 +103,8 @@ void require_a_tree(const std::vector<stored_entry>& entries) {
 folder_manifest folder_manifest::read(const std::filesystem::path& folder) {
   const std::string path = folder / folder_manifest_name;
   if (!std::filesystem::is_regular_file(path)) {
-    throw error(error_kind::bad_data, folder.string(), ": it is no compressed folder, or has lost ",
-                folder_manifest_name, "; -r takes the .wpk files in any folder");
+    throw error(error_kind::bad_data, folder.string(), ": not a compressed folder, or missing its ",
+                folder_manifest_name, "; use -r to process each compressed file in it");
   }
   std::ifstream text(path);
   if (!text) throw io::file_error::cannot("open", path);
@@ -126,7 +126,7 @@ folder_manifest folder_manifest::read(const std::filesystem::path& folder) {
     require_a_tree(manifest.entries);
     return manifest;
   } catch (const nlohmann::json::exception&) {
-    throw damaged("it is no list of files");
+    throw damaged("it is not a list of files");
   } catch (const std::invalid_argument& failure) {
     throw damaged(failure.what());
   }

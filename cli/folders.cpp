@@ -72,7 +72,7 @@ std::string count_files(const folder_manifest& manifest) {
 
 void remove_input_folder(const options& given, const std::vector<folder_entry>& entries) {
   if (std::filesystem::is_symlink(given.input) || list_folder(given.input) != entries) {
-    throw error(error_kind::io, given.input, ": it is kept, since it has changed, or is a link");
+    throw error(error_kind::io, given.input, ": not removed, because it has changed or is a link");
   }
   std::filesystem::remove_all(given.input);
 }

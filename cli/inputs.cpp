@@ -7,8 +7,7 @@
 namespace warppack::cli {
 namespace {
 
-/// Only as what `compress` writes. A folder's .zst and .gz files are data like any other, or else
-/// `-r` and then `-dr` would not give the folder back.
+/// Only the formats that `compress` writes. It treats .zst and .gz files like any other data.
 bool is_named_as_compressed(const std::filesystem::path& path) {
   return path.extension() == ".wpk" || path.extension() == ".lz4";
 }
@@ -22,13 +21,22 @@ std::optional<std::string> restored_name(std::filesystem::path path) {
   return std::nullopt;
 }
 
+bool is_input_of(command run, const std::string& path) {
+  if (run == compress || run == benchmark) return !is_named_as_compressed(path);
+  if (!restored_name(path)) return false;
+  if (run != decompress || is_named_as_compressed(path)) return true;
+  // Beside a.gz.wpk, a.gz is the original that `-r` has kept, and so an output of `-dr`.
+  std::error_code ignored;
+  return !std::filesystem::exists(path + ".wpk", ignored) &&
+         !std::filesystem::exists(path + ".lz4", ignored);
+}
+
 }  // namespace
 
-std::vector<std::string> files_under(const std::string& folder, bool compressed) try {
+std::vector<std::string> files_under(const std::string& folder, command run) try {
   std::vector<std::string> found;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (is_regular_file(entry.symlink_status()) &&
-        is_named_as_compressed(entry.path()) == compressed) {
+    if (is_regular_file(entry.symlink_status()) && is_input_of(run, entry.path())) {
       found.push_back(entry.path());
     }
   }
@@ -87,11 +95,12 @@ void remove_input(const options& given, const io::input_file& input, const io::o
                   progress& shown) {
   if (given.input == "-") return;
   if (output.is_direct()) {
-    return shown.note(concat(input.name(), ": it is kept, since the output is no file of its own"));
+    return shown.note(
+        concat(input.name(), ": not removed, because the output is not a regular file"));
   }
   if (!input.is_unchanged_at(given.input)) {
     throw error(error_kind::io, input.name(),
-                ": it is kept, since it has changed, or is a link or a device");
+                ": not removed, because it has changed or is a link or a device");
   }
   if (std::remove(given.input.c_str()) != 0) throw io::file_error::cannot("remove", given.input);
 }

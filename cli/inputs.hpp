@@ -7,9 +7,8 @@
 
 namespace warppack::cli {
 
-/// The regular files under a folder, in order: those that are named as compressed ones, or all
-/// others. Links are not followed.
-std::vector<std::string> files_under(const std::string& folder, bool compressed);
+/// The regular files under a folder that `-r` gives to the command, sorted. Links are not followed.
+std::vector<std::string> files_under(const std::string& folder, command run);
 
 /// The same folder with no slash, "." or ".." at the end, so that an output can be named after it.
 std::string ending_in_its_name(std::filesystem::path folder);

@@ -276,7 +276,7 @@ void print(const std::string& title, const array_summary& array) {
     if (trees.contains("validity")) print_tree(trees["validity"], "validity: ", "", array);
   }
   print_differences(array);
-  std::cout << "  besides:\n";
+  std::cout << "  overhead:\n";
   print_bytes("headers", array.usage.header_bytes, array);
   if (array.usage.table_bytes != 0) print_bytes("shared tables", array.usage.table_bytes, array);
   print_bytes("index and checksums", array.usage.index_bytes, array);
@@ -300,7 +300,7 @@ void merge_metadata(const std::string& text, json& all, progress& shown) {
     return depth <= 256;
   };
   const json own = json::parse(text, is_shallow, false);
-  if (!own.is_object()) return shown.complain("its metadata is no JSON object");
+  if (!own.is_object()) return shown.complain("its metadata is not a JSON object");
   all.update(own);
 }
 

@@ -19,7 +19,7 @@ exit_status status_of(const Work& work) try {
 } catch (const error& failure) {
   return complain(failure.what(), failure.kind() == error_kind::usage ? bad_usage : failed);
 } catch (const std::bad_alloc&) {
-  return complain("too little memory", failed);
+  return complain("out of memory", failed);
 } catch (const std::exception& failure) {
   return complain(failure.what(), failed);
 }
@@ -43,22 +43,21 @@ std::vector<std::string> files_of(const invocation& asked) {
       files.push_back(is_folder(input) ? ending_in_its_name(input) : input);
       continue;
     }
-    const bool compressed = asked.run != compress && asked.run != benchmark;
-    for (std::string& found : files_under(input, compressed)) files.push_back(std::move(found));
+    for (std::string& found : files_under(input, asked.run)) files.push_back(std::move(found));
   }
   return files;
 }
 
 void refuse_one_for_several(const invocation& asked, std::span<const std::string> files) {
   const options& given = asked.given;
-  if (given.against) throw error(error_kind::usage, "--against goes with one input");
+  if (given.against) throw error(error_kind::usage, "--against accepts only one input");
   if (asked.run != compress && asked.run != decompress) return;
   if (given.output.empty()) return refuse_clashing_outputs(given, files, asked.run == compress);
   if (given.output != "-") {
     throw error(error_kind::usage, "-o names one output, and there are several inputs");
   }
   if (asked.run == compress && given.format != "lz4") {
-    throw error(error_kind::usage, ".wpk files cannot be joined; give one input, or use tar");
+    throw error(error_kind::usage, ".wpk files cannot be concatenated; give one input, or use tar");
   }
 }
 

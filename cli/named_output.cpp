@@ -55,8 +55,8 @@ std::string format_to_compress_to(const options& given) {
   }
   const std::string format = given.format.value_or(promised == ".lz4" ? "lz4" : "wpk");
   if (promised.empty() || promised == '.' + format) return format;
-  throw error(error_kind::usage, given.output, ": it would be a .", format, " file, and no ",
-              promised, "; give it another name");
+  throw error(error_kind::usage, given.output, ": it would be a .", format, " file, not ", promised,
+              "; give it another name");
 }
 
 named_output::named_output(const options& given, io::input_file& input, io::output_file& output)
@@ -90,7 +90,7 @@ void named_output::convert() {
                  " file: ", why...);
   };
   if (extension == ".lz4") throw refuse("decompress first, and then use compress --format lz4");
-  if (!input_->size()) throw refuse("its header needs an input that is no pipe");
+  if (!input_->size()) throw refuse("its header needs an input that is not a pipe");
   io::input_file file = input_->from_start();
   if (const auto kind = foreign_kind(file)) throw refuse(*kind, " has no dtype or shape");
   io::record_reader records(file);

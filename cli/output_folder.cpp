@@ -121,7 +121,7 @@ output_folder::output_folder(const options& given, std::string name, std::set<st
       final_(weakly_canonical(std::filesystem::absolute(name_))) {
   if (!final_.has_filename()) final_ = final_.parent_path();
   if (is_within(final_, input_) || is_within(input_, final_)) {
-    throw error(error_kind::usage, name_, ": it is the input, lies in it or holds it; ",
+    throw error(error_kind::usage, name_, ": it is the input, is inside the input or contains it; ",
                 "choose another output");
   }
   require_room();
@@ -143,7 +143,7 @@ output_folder::~output_folder() {
 
 void output_folder::require_room() const {
   if (!exists(symlink_status(final_))) return;
-  if (!is_directory(final_)) throw error(error_kind::io, name_, ": it exists, and is no folder");
+  if (!is_directory(final_)) throw error(error_kind::io, name_, ": it exists and is not a folder");
   if (is_mount_point(final_)) {
     throw error(error_kind::io, name_, ": a mount point cannot be replaced; name a folder in it");
   }

@@ -16,7 +16,7 @@ std::optional<io::container> recognise(const options& given, io::input_file& inp
   return io::read_container(input, name);
 } catch (const error& failure) {
   if (failure.kind() != error_kind::bad_data) throw;
-  throw error(failure.kind(), failure.what(), "; --dtype u8 takes any file as it is");
+  throw error(failure.kind(), failure.what(), "; --dtype u8 compresses any file as plain bytes");
 }
 
 /// Only floats take a bound, and what is no array takes no option but the one for checksums.

@@ -29,10 +29,11 @@ std::string describe_tile(const io::wpk_item& item, u64 tile, fault cause) {
 void refuse_unless_raw(const io::input_file& input, const io::wpk_item& item) {
   const bool has_nulls = item.array.nullable || (item.described && item.described->nullable());
   if (!item.schema && !has_nulls) return;
-  throw error(error_kind::usage, input.name(), ": ", quote(item.array.name),
-              has_nulls ? " has nulls" : " is a table",
-              ", which a raw file cannot hold; read it with the library",
-              has_nulls ? "" : " or warppack convert. --salvage -o NEW.wpk mends a damaged one");
+  throw error(
+      error_kind::usage, input.name(), ": ", quote(item.array.name),
+      has_nulls ? " has nulls" : " is a table",
+      ", which a raw file cannot hold; read it with the library",
+      has_nulls ? "" : " or warppack convert. --salvage -o NEW.wpk recovers a damaged table");
 }
 
 void decode_frame(stored_piece& own, const descriptor& described, executor& on) {
@@ -136,7 +137,7 @@ std::optional<std::string> pass_over_open_append(io::input_file& input) {
   if (whole == size) return std::nullopt;
   input.end_at(whole);
   return concat("the ", size - whole, " bytes after byte ", whole, " are of an append that is ",
-                "unfinished or cut short; readers pass over them, and the next append drops them");
+                "unfinished or cut short; readers skip them, and the next append drops them");
 }
 
 std::function<void(const std::string&)> damage_handler(bool salvage, progress& shown) {

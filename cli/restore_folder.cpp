@@ -41,7 +41,7 @@ class compressed_folder {
       if (!is_regular_file(path)) {
         report(entry, "is missing");
       } else if (const u64 bytes = file_size(path); bytes != entry.stored_bytes) {
-        report(entry, concat("has ", bytes, " bytes, and had ", entry.stored_bytes));
+        report(entry, concat("has ", bytes, " bytes instead of ", entry.stored_bytes));
       } else if (entry.is_compressed &&
                  io::fingerprint_of(io::input_file(path)).value_or("") != entry.checksum) {
         report(entry, "is damaged, or is not the file that was written with this folder");
@@ -73,7 +73,7 @@ class compressed_folder {
   }
 
   void decode(command run, const stored_entry& entry, const options& own) try {
-    if (run_on_file(run, own) != done) report(entry, "has the faults above");
+    if (run_on_file(run, own) != done) report(entry, "has the errors above");
   } catch (const error& failure) {
     if (!goes_on_ || failure.kind() != error_kind::bad_data) throw;
     shown.complain(failure.what());
@@ -198,8 +198,8 @@ void print_files(const std::string& name, const compressed_folder& folder) {
 
 exit_status decompress_folder(const options& given) {
   if (given.remove_input && given.salvage) {
-    throw error(error_kind::usage, "--rm needs all of the input restored, so it does not go with ",
-                "--salvage");
+    throw error(error_kind::usage,
+                "--rm needs all of the input restored, so it cannot be used with ", "--salvage");
   }
   compressed_folder folder(given, given.salvage);
   output_folder output(given, output_path(given, false), folder.manifest.original_names());
@@ -220,7 +220,8 @@ exit_status decompress_folder(const options& given) {
   folder.finish(output.name() +
                 (folder.status() == done ? "" : " (salvaged, with the damage above)"));
   if (given.remove_input) {
-    if (has_unlisted) throw error(error_kind::io, given.input, ": it is kept, for what was added");
+    if (has_unlisted)
+      throw error(error_kind::io, given.input, ": not removed, because files were added to it");
     remove_input_folder(given, found);
   }
   return folder.status();
@@ -248,8 +249,8 @@ exit_status verify_folder(const options& given) {
     }
   }
   const std::string verdict =
-      given.against ? " is sound and matches " + *given.against : " is sound";
-  folder.finish(given.input + (folder.status() == done ? verdict : " has the faults above"));
+      given.against ? " is intact and matches " + *given.against : " is intact";
+  folder.finish(given.input + (folder.status() == done ? verdict : " has the errors above"));
   return folder.status();
 }
 

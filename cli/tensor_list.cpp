@@ -24,7 +24,7 @@ std::string text_of(const io::array_file& file, const io::stored_array& array) {
 template <class Find>
 listed_tensor joined(const io::spread_tensor& spread, const Find& find) {
   const error malformed(error_kind::bad_data, "the parts of ", quote(spread.name),
-                        " do not make it up");
+                        " do not add up to the whole tensor");
   if (spread.boxes.empty()) throw error(malformed);
   listed_tensor whole = find(spread.boxes.front().first);
   io::array_info& info = whole.view.info;
@@ -84,7 +84,7 @@ bool tensor_list::list_model() {
         own.quantization.empty() ? own.view.refusal : "is quantised as " + own.quantization;
     if (!why.empty()) {
       throw error(error_kind::usage, quote(own.view.info.name), ' ', why,
-                  ", which .safetensors cannot hold; name the output otherwise to get the ",
+                  ", which .safetensors cannot hold; use another output extension to get the ",
                   "original file back");
     }
     tensors_.push_back({own.view, own.block});

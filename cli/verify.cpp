@@ -46,13 +46,14 @@ verified_file verify_file(const options& given, io::input_file& input, device& c
   if (const auto tail = pass_over_open_append(input)) shown.complain(*tail);
   restore(given, input, chosen, true, shown, sink);
   if (lacks_base) {
-    shown.note(concat(input.name(), ": it is a difference; give --base to check its base too"));
+    shown.note(concat(input.name(),
+                      ": it stores differences from a base; give --base to check the base too"));
   }
   return found;
 }
 
-std::string count_faults(u64 faults) {
-  return concat("has ", faults, faults == 1 ? " fault" : " faults");
+std::string count_errors(u64 faults) {
+  return concat("has ", faults, faults == 1 ? " error" : " errors");
 }
 
 /// Returns the names in it.
@@ -69,7 +70,7 @@ std::set<std::string> verify_shard(const options& given, const io::listed_shard&
     progress shown(given, input);
     verified_file found = verify_file(given, input, chosen, shown, nullptr);
     if (shown.complaints() != 0) {
-      head.complain(concat(subject, ' ', count_faults(shown.complaints())));
+      head.complain(concat(subject, ' ', count_errors(shown.complaints())));
     } else if (shard.fingerprint && shard.fingerprint != io::fingerprint_of(input)) {
       head.complain(subject + " is not the one that was saved with this checkpoint");
     }
@@ -120,13 +121,13 @@ exit_status verify(const options& given, io::input_file& input) {
   const u64 shards = found.manifest.empty() ? 0 : verify_checkpoint(given, found, chosen, shown);
 
   const u64 faults = shown.complaints();
-  std::string verdict = "is sound";
+  std::string verdict = "is intact";
   if (shards != 0) verdict += concat(", with its ", shards, shards == 1 ? " shard" : " shards");
   if (original) {
     verdict += concat(original->met_a_bound() ? " and within its bound of " : " and equals ",
                       *given.against);
   }
-  if (faults != 0) verdict = count_faults(faults);
+  if (faults != 0) verdict = count_errors(faults);
   shown.finish(concat(input.name(), ' ', verdict), found.decoded_bytes, input.position(), false,
                chosen.name());
   return faults == 0 ? done : failed;

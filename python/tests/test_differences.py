@@ -307,7 +307,7 @@ def test_one_array_needs_no_matching_name(kind):
 def test_an_unrelated_base_is_noted_and_not_needed():
     safetensors.numpy.save_file({"w": weights()}, "a.safetensors")
     safetensors.numpy.save_file({"w": weights(seed=9)}, "b.safetensors")
-    assert "stored by itself" in run("compress", "b.safetensors", "--base", "a.safetensors")
+    assert "stored in full" in run("compress", "b.safetensors", "--base", "a.safetensors")
     assert "base" not in json.loads(run("inspect", "b.safetensors.wpk", "--json"))
     assert_same(warppack.load("b.safetensors.wpk"), {"w": weights(seed=9)})
 
@@ -343,7 +343,7 @@ def test_tensors_are_found_in_any_shard_of_a_folder(counts):
             part = dict(list(state.items())[shard::count])
             safetensors.numpy.save_file(part, f"{folder}/model{mark}.safetensors")
     run("compress", "old")
-    assert "by itself" not in run("compress", "new", "--base", "old.wpk")
+    assert "in full" not in run("compress", "new", "--base", "old.wpk")
     assert sum(map(size, Path("new.wpk").iterdir())) < 30_000
     run("decompress", "new.wpk", "--base", "old", "-o", "back")
     assert contents("back") == contents("new")

@@ -143,7 +143,7 @@ def test_only_an_earlier_output_is_replaced(model):
     assert listing("out") == ["config.json", "model.safetensors.wpk", MANIFEST]
     write("m", {"config.json": b"edited", "notes": b"mine"})
     assert 'would lose "notes"' in run("decompress", "out", "-fo", "m", status=1)
-    assert "is no folder" in run("decompress", "out", "-fo", "m/notes", status=1)
+    assert "is not a folder" in run("decompress", "out", "-fo", "m/notes", status=1)
     Path("m/notes").unlink()
     run("decompress", "out", "-fo", "m")
     assert contents("m")["config.json"] == model["config.json"]
@@ -163,7 +163,7 @@ def test_damage_and_loss_are_noticed(name, harm):
 def test_weights_of_another_folder_are_noticed():
     run("compress", "m", "--pipeline", "store")
     write("m", {"vae/blob": weights(2)})
-    assert "has the faults above" in run("verify", "m.wpk", "--against", "m", status=1)
+    assert "has the errors above" in run("verify", "m.wpk", "--against", "m", status=1)
     run("compress", "m/vae/blob", "--pipeline", "store", "-fo", "m.wpk/vae/blob.wpk")
     assert "not the file that was written" in run("verify", "m.wpk", status=1)
 
@@ -204,13 +204,13 @@ def test_inspect(model):
     assert {own["name"]: own["bytes"] for own in files} == {
         name: len(data) for name, data in model.items() if data is not None
     }
-    assert "no compressed folder" in run("inspect", "m", status=1)
+    assert "not a compressed folder" in run("inspect", "m", status=1)
 
 
 def test_a_failure_leaves_nothing():
     run("compress", "m", "--pipeline", "no_such_codec", status=2)
     os.mkfifo("m/pipe")
-    assert "m/pipe: it is no file" in run("compress", "m", status=1)
+    assert "m/pipe: not a regular file" in run("compress", "m", status=1)
     assert listing() == ["m"]
 
 

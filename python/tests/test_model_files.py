@@ -385,7 +385,7 @@ def test_a_sharded_checkpoint_becomes_one_safetensors_file():
     wt.save_state_dict("m.wpk", state, max_shard_bytes=2000)
     assert bits(as_safetensors("m.wpk")) == bits(state)
     assert list(as_safetensors("m.wpk", "--name 3.weight")) == ["3.weight"]
-    assert "it is kept" in run("decompress m.wpk -o kept.safetensors --rm", 1)
+    assert "not removed" in run("decompress m.wpk -o kept.safetensors --rm", 1)
 
     shard = min(Path().glob("m.*-of-*.wpk"))
     warppack.save(shard, {name: own + 1 for name, own in warppack.load(shard).items()})

@@ -95,8 +95,8 @@ def test_an_output_that_cannot_be_what_its_name_says_is_refused():
         "decompress a.wpk -o o.safetensors": "datetime64",
         "decompress a.wpk -o o.lz4": "compress --format lz4",
         "decompress r.npy.wpk -o o.safetensors": "only its source's header",
-        "compress r.npy -o o.npy": "no .npy",
-        "compress r.npy --format wpk -o o.lz4": "no .lz4",
+        "compress r.npy -o o.npy": "not .npy",
+        "compress r.npy --format wpk -o o.lz4": "not .lz4",
     }.items():
         assert message in run(line, 2)
     assert "pipe" in run("decompress - -o o.npy", 2, Path("a.wpk").read_bytes())
@@ -218,7 +218,7 @@ def test_a_table_is_not_loaded_as_no_arrays():
 def test_verify_knows_a_checkpoints_own_shards(head):
     for file in (Path(__file__).parent / "golden").glob(f"{head}.*wpk"):
         Path(file.name).write_bytes(file.read_bytes())
-    assert "is sound, with its 2 shards" in run(f"verify {head}.wpk")
+    assert "is intact, with its 2 shards" in run(f"verify {head}.wpk")
     (shard,) = Path().glob("*.2-of-2.wpk")
     warppack.save(shard, {"heights": warppack.load(shard)["heights"] + 1})
     is_listed = head == "fingerprints"
@@ -235,9 +235,9 @@ def test_verify_follows_a_checkpoints_shards():
     warppack.save("run/2.wpk", {"other": VALUES})
     assert 'tensor "b" is missing' in run("verify last", 1)
     warppack.save("run/2.wpk", {"b": VALUES})
-    assert "is sound, with its 2 shards" in run("verify last")
+    assert "is intact, with its 2 shards" in run("verify last")
     zero("run/1.wpk", 2000, 16)
-    assert '"1.wpk" has 1 fault' in run("verify run/m.wpk", 1)
+    assert '"1.wpk" has 1 error' in run("verify run/m.wpk", 1)
 
 
 def test_the_head_of_a_sharded_checkpoint_is_not_decompressed():
@@ -282,4 +282,4 @@ def test_verify_finds_a_shard_whose_name_is_not_utf8(name):
     manifest = {"names": {"a": "a"}, "shards": [name]}
     warppack.save("m.wpk", {"__state_dict__": json.dumps(manifest).encode()})
     warppack.save(name, {"a": VALUES})
-    assert "is sound, with its 1 shard" in run("verify m.wpk")
+    assert "is intact, with its 1 shard" in run("verify m.wpk")

@@ -86,7 +86,7 @@ TEST_F(cli_bad_input, bad_tiles_are_all_listed_and_the_rest_salvaged) {
   const shell_result verified = run("warppack verify bad.wpk");
   EXPECT_EQ(verified.status, 1);
   EXPECT_THAT(verified.err, testing::AllOf(HasSubstr("tile 2 of"), HasSubstr("tile 7 of"),
-                                           HasSubstr("2 faults")));
+                                           HasSubstr("2 errors")));
 
   EXPECT_EQ(run("warppack decompress bad.wpk --salvage").status, 1);
   EXPECT_TRUE(same_bytes(get("bad"), values_without({2, 7})));

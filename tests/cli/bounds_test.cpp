@@ -137,7 +137,7 @@ TEST_F(cli_bounds, bad_bounds_are_usage_errors) {
       {"--fill 3", "need a bound"},
       {"--abs 1 --fill 1 --fill 2 --fill 3", "fill"},
       {"--abs 1 --huge 0", "--huge"},
-      {"--abs 1 --format lz4", "takes no bound"},
+      {"--abs 1 --format lz4", "cannot be used with a bound"},
       {"--pipeline 'quantize > ans'", "bound"},
       {"--abs 1 --pipeline 'dict(values=quantize) > ans'", "quantize"},
   };
@@ -157,6 +157,21 @@ TEST_F(cli_bounds, containers_are_not_taken_for_raw_floats) {
     is_refused("warppack compress c -o out --dtype f32 --abs 1", 2, name);
     is_refused("warppack bench <(cat c) --dtype f32 --abs 1", 2, name);
   }
+}
+
+TEST_F(cli_bounds, fortran_records_are_not_taken_for_raw_floats) {
+  // A record of 12 bytes, and one of 65,536.
+  for (const auto& [header, field_marker] :
+       {std::pair{R"(\014\0\0\0)", R"(\0\0\1\0)"}, {R"(\0\0\0\014)", R"(\0\1\0\0)"}}) {
+    succeeds(concat("record() { printf $1; head -c $2 t.f32; printf $1; }; { record '", header,
+                    "' 12; record '", field_marker, "' 65536; } > dump"));
+    is_refused("warppack compress dump --dtype f32 --abs 1", 2, "a Fortran unformatted file");
+    succeeds("warppack -c dump --dtype f32 | warppack -d | cmp - dump");
+  }
+  // These repeat a word that could be a length.
+  put("zeros", bytes(65'536));
+  put("pairs", bytes_of(std::vector<u32>(15'362, 0x3c00)));
+  succeeds("warppack compress zeros pairs --dtype f16 --abs 0.1");
 }
 
 TEST_F(cli_bounds, verify_finds_the_values_outside_the_bound) {

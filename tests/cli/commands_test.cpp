@@ -178,7 +178,7 @@ TEST_F(cli, on_a_terminal_it_shows_a_bar_and_withholds_binary) {
   EXPECT_THAT(succeeds("warppack compress -f w.bin").err, testing::Not(HasSubstr("%")));
   const auto refused = run("script -qec 'warppack compress w.bin -o -' /dev/null");
   EXPECT_EQ(refused.status, 2);
-  EXPECT_THAT(refused.out, HasSubstr("do not go to a terminal"));
+  EXPECT_THAT(refused.out, HasSubstr("will not write compressed data to a terminal"));
 }
 
 class table_commands : public in_shell {
@@ -218,7 +218,7 @@ TEST_F(table_commands, inspect_shows_columns_and_nulls) {
 }
 
 TEST_F(table_commands, verify_names_a_damaged_column) {
-  EXPECT_THAT(succeeds("cat t.wpk | warppack verify -").err, testing::HasSubstr("is sound"));
+  EXPECT_THAT(succeeds("cat t.wpk | warppack verify -").err, testing::HasSubstr("is intact"));
   bytes file = get("t.wpk");
   file[table_end - 1] ^= std::byte{1};
   put("t.wpk", file);

@@ -24,7 +24,7 @@ TEST_F(cli_habits, take_several_inputs_and_go_on_after_one_that_fails) {
   succeeds(
       "warppack -t ./*.wpk && warppack -dc -- a.wpk '[b,c].wpk' -a.wpk | cmp - <(cat a '[b,c]' a)");
   is_refused("warppack -f a ./-a -o both", 2, "several inputs");
-  is_refused("warppack -c a ./-a", 2, "cannot be joined");
+  is_refused("warppack -c a ./-a", 2, "cannot be concatenated");
   is_refused("warppack -T2 verify a.wpk", 2, "comes before its options");
   is_refused("warppack compres a", 2, "no such command or file");
 }
@@ -36,7 +36,7 @@ TEST_F(cli_habits, go_through_folders_but_not_links) {
   EXPECT_EQ(succeeds("warppack -r --rm d && warppack -r d && find d -type f | sort").out,
             "d/a.wpk\nd/e/b.wpk\nd/empty.wpk\n");
   succeeds("warppack decompress -r --rm d && diff -r --no-dereference d copy && test ! -e a.wpk");
-  is_refused("warppack -d d -o restored", 1, "is no compressed folder");
+  is_refused("warppack -d d -o restored", 1, "not a compressed folder");
 }
 
 TEST_F(cli_habits, remove_an_input_only_when_its_output_is_safe) {
@@ -53,7 +53,7 @@ TEST_F(cli_habits, let_no_output_replace_an_input_or_another_output) {
   succeeds("warppack a -o x.wpk && warppack b -o x.lz4 && cp b a.wpk && ln -s a link");
   is_refused("warppack -df --rm x.wpk ./x.lz4", 2, "another's output");
   is_refused("warppack -f --rm a a.wpk", 2, "also an input");
-  EXPECT_THAT(run("warppack --rm link").err, HasSubstr("it is kept"));
+  EXPECT_THAT(run("warppack --rm link").err, HasSubstr("not removed"));
   succeeds("test -L link && cmp a.wpk b");
 }
 
@@ -95,7 +95,7 @@ TEST_F(cli_habits, pass_over_an_unfinished_append_that_verify_reports) {
   }
   succeeds("warppack -t a.wpk && cat a.wpk | warppack -d | cmp - <(cat a b)");
   EXPECT_THAT(succeeds("warppack -l a.wpk").out, HasSubstr(R"(metadata: {"step":2})"));
-  EXPECT_THAT(run("warppack -d --rm a.wpk -o both").err, HasSubstr("it is kept"));
+  EXPECT_THAT(run("warppack -d --rm a.wpk -o both").err, HasSubstr("not removed"));
   succeeds("truncate -s -20 a.wpk && warppack -dc a.wpk | cmp - a");
   is_refused("warppack -df --rm a.wpk", 1, "--rm would lose");
   is_refused("warppack verify a.wpk", 1, "of an append that is unfinished");

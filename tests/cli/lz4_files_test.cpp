@@ -131,7 +131,7 @@ TEST_P(lz4_files, bad_framing_and_content_are_refused) {
   }
   is_refused(concat("cat in.lz4 in | ", program("decompress - -o out")), 1, "is not an LZ4 frame");
   is_refused("warppack compress in --format lz4 --pipeline small -o out", 2,
-             "--format lz4 takes no");
+             "--format lz4 cannot be used with");
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ TEST_P(each_packer, damage_leaves_no_file_but_can_be_salvaged) {
   put("bad", damaged);
   succeeds("cat packed bad >x");
   is_refused("warppack -d --rm x -o out", 1, concat("at byte ", damaged.size(), " is damaged"));
-  is_refused("warppack verify x", 1, "has 1 fault");
+  is_refused("warppack verify x", 1, "has 1 error");
   const shell_result salvaged = run("warppack decompress --salvage x -o out");
   EXPECT_EQ(salvaged.status, 1);
   EXPECT_THAT(salvaged.err, HasSubstr("so bytes 600000 to "));
@@ -104,8 +104,8 @@ TEST_P(each_packer, trailing_zeros_are_padding_and_other_bytes_are_reported) {
 
 TEST_P(each_packer, verify_compares_and_options_for_arrays_are_refused) {
   EXPECT_THAT(succeeds("warppack verify packed --against in").err,
-              HasSubstr("is sound and equals"));
-  is_refused("warppack verify packed --against packed", 1, "fault");
+              HasSubstr("is intact and equals"));
+  is_refused("warppack verify packed --against packed", 1, "errors");
   const std::string subject = concat("a ", extension(), " file has no ");
   is_refused("warppack decompress packed -o out --name a", 2, subject + "names");
   is_refused("warppack decompress packed -o out --region 0:1", 2, subject + "shape");
@@ -120,7 +120,15 @@ TEST_P(each_packer, compressing_keeps_such_files_as_they_are) {
   succeeds("warppack packed && warppack -dc packed.wpk | cmp - packed");
   succeeds("warppack d && warppack -t d.wpk && warppack -d d.wpk -o again && diff -r d again");
   succeeds(concat("warppack -r --rm d && test -f d/", name, ".wpk"));
-  succeeds("warppack -dr --rm d && warppack -dr --rm d && diff -r d original");
+  succeeds("warppack -dr --rm d && diff -r d original");
+  succeeds("warppack -r d && warppack -drf --rm d && diff -r d original");
+}
+
+TEST_P(each_packer, recursion_reads_such_files) {
+  const std::string path = "d/e/a" + extension();
+  succeeds(concat("mkdir -p d/e && cp in d/b && head -c 99 packed >", path));
+  is_refused("warppack -tr d", 1, "cut short");
+  succeeds(concat("cp packed ", path, " && warppack -dr d && cmp d/e/a in && cmp d/b in"));
 }
 
 TEST_F(packed_files, skippable_frames_may_stand_anywhere_in_a_zst_file) {
