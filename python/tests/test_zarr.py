@@ -15,6 +15,11 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::zarr.errors.ZarrUserWarning", "ignore::FutureWarning"
 )
 
+needs_zarr_3_3 = pytest.mark.skipif(
+    tuple(map(int, zarr.__version__.split(".")[:2])) < (3, 3),
+    reason="this Zarr calls a format 2 codec on a thread of its own",
+)
+
 EIGHTHS = np.arange(4000.0).reshape(40, 100) // 3 / 8
 FILTERS = {
     "delta": {"id": "delta", "dtype": "f8"},
@@ -128,29 +133,65 @@ def test_a_flat_chunk_from_behind_a_filter_opens(dtype):
             stored[...]
 
 
+@pytest.fixture(params=["BatchedCodecPipeline", "FusedCodecPipeline"])
+def each_pipeline(request):
+    if not hasattr(zarr.core.codec_pipeline, request.param):
+        pytest.skip(f"this Zarr has no {request.param}")
+    with zarr.config.set({"codec_pipeline.path": f"zarr.core.codec_pipeline.{request.param}"}):
+        yield
+
+
+@pytest.mark.usefixtures("each_pipeline")
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("name", [*sorted(FILTERS.keys() - {"delta"}), "scale_offset"])
-def test_a_bound_is_refused_behind_a_filter_that_shows(name, layout):
+@pytest.mark.parametrize("name", [*FILTERS, "scale_offset"])
+def test_a_bound_is_refused_behind_a_filter(name, layout):
     if name == "scale_offset" and not hasattr(zarr.codecs, "ScaleOffset"):
         pytest.skip("this Zarr has no ScaleOffset")
     own = in_format_3(FILTERS[name]) if name in FILTERS else zarr.codecs.ScaleOffset(scale=0.01)
     settings = {"filters": [own], "serializer": WarppackCodec(abs=0.01), **layout}
     stored = zarr.create_array(store := {}, shape=EIGHTHS.shape, dtype="f8", **settings)
     for array in (stored, zarr.open_array(store)):
-        with pytest.raises(warppack.UsageError, match="behind a filter"):
+        with pytest.raises(warppack.UsageError, match="after a filter"):
             array[...] = EIGHTHS
     assert list(store) == ["zarr.json"]
 
 
 @pytest.mark.skipif(not hasattr(zarr.codecs, "CastValue"), reason="this Zarr has no CastValue")
-def test_a_bound_is_refused_behind_a_cast_of_values():
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_bound_is_refused_behind_a_cast_of_values(layout):
     pytest.importorskip("cast_value_rs")
     codec, cast = WarppackCodec(abs=0.01), zarr.codecs.CastValue(data_type="float32")
-    with pytest.raises(warppack.UsageError, match="behind a filter"):
-        written(EIGHTHS, filters=[cast], serializer=codec)
+    with pytest.raises(warppack.UsageError, match="after a filter"):
+        written(EIGHTHS, filters=[cast], serializer=codec, **layout)
     assert np.array_equal(
         written(EIGHTHS, filters=[cast], serializer=WarppackCodec())[...], EIGHTHS
     )
+
+
+@needs_zarr_3_3
+@pytest.mark.usefixtures("each_pipeline")
+@pytest.mark.parametrize("name", FILTERS)
+def test_format_2_refuses_a_bound_behind_a_filter_that_a_copy_inherits(name):
+    source = written(EIGHTHS, filters=[numcodecs.get_codec(FILTERS[name])], zarr_format=2)
+    with pytest.raises(warppack.UsageError, match="after a filter"):
+        zarr.from_array({}, data=source, compressors=Warppack(abs=0.1))
+    copy = zarr.from_array({}, data=source, filters=None, compressors=Warppack(abs=0.1))
+    assert 0 < np.abs(copy[...] - EIGHTHS).max() <= 0.1
+
+
+def test_format_2_ignores_a_bound_on_filtered_integers():
+    counts, settings = EIGHTHS.astype("i4"), {"compressors": Warppack(abs=9), "zarr_format": 2}
+    stored = written(counts, filters=[numcodecs.Delta("i4")], **settings)
+    assert np.array_equal(stored[...], counts)
+
+
+@needs_zarr_3_3
+def test_format_2_keeps_the_arrays_fill_in_the_unwritten_part_of_a_chunk(field):
+    settings = {"compressors": Warppack(abs=0.05), "zarr_format": 2, "fill_value": -0.33}
+    stored = zarr.create_array({}, shape=field.shape, dtype="f4", **settings)
+    stored[:3] = field[:3]
+    assert (stored[3:] == np.float32(-0.33)).all()
+    assert 0.04 < np.abs(stored[:3] - field[:3]).max() <= 0.05
 
 
 def test_a_bound_holds_behind_a_transpose_and_in_a_codec_that_is_used_again():

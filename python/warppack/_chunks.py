@@ -18,12 +18,12 @@ MAX_FILLS = 2
 
 def checked_bound(bound: float | None) -> float | None:
     if bound is not None and not 0 < bound < float("inf"):
-        raise UsageError(f"abs is a positive, finite number, not {bound}; None loses nothing")
+        raise UsageError(f"abs must be a positive, finite number or None (lossless), not {bound}")
     return None if bound is None else float(bound)
 
 
 def listed_fills(fill: Fill) -> tuple[float, ...]:
-    """Those that a frame must be told of: NaN, infinities and huge values stay exact anyway."""
+    """The distinct fill values, less NaN, infinities and huge values, which stay exact anyway."""
     given = np.ravel([] if fill is None else fill)
     if given.dtype.kind not in "iuf":
         raise UsageError(f"fill is a number or a list of numbers, not {fill!r}")
@@ -35,6 +35,12 @@ def checked_fills(fill: Fill) -> tuple[float, ...]:
     if len(fills) > MAX_FILLS:
         raise UsageError(f"there can be {MAX_FILLS} fill values, not {len(fills)}: {fills}")
     return fills
+
+
+def with_zarr_fill(fill: Fill, fill_value: float | None, dtype: np.dtype[Any]) -> tuple[float, ...]:
+    """Adds a Zarr array's fill value, unless it is 0, the default of an array that names none."""
+    with np.errstate(over="ignore"):
+        return checked_fills(np.array([*listed_fills(fill), fill_value or np.nan], dtype).tolist())
 
 
 def refuse_variable_length(dtype: np.dtype[Any]) -> None:

@@ -1,6 +1,7 @@
-"""Makes the `encoding` with which xarray writes a dataset to Zarr or NetCDF.
+"""Builds the `encoding` argument that makes xarray write Zarr or NetCDF with warppack.
 
-xarray uses it instead of each variable's own, so what that says about meaning is carried over.
+The argument replaces each variable's own `encoding`, so these functions copy the CF entries, such
+as `_FillValue`, `scale_factor` and time units, into the result.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
@@ -12,7 +13,10 @@ from warppack._cf import StoredVariable, coordinates_of, meaning_of, stored_dtyp
 from warppack.errors import UsageError
 
 Bounds: TypeAlias = Mapping[Any, float]
+"""Error bounds by variable name."""
+
 Encoding: TypeAlias = dict[Hashable, dict[str, Any]]
+"""The `encoding` argument of xarray's writers: a dict of settings for each variable."""
 
 
 def zarr_encoding(
@@ -23,10 +27,26 @@ def zarr_encoding(
     pipeline: str = "auto",
     zarr_format: int = 3,
 ) -> Encoding:
-    """For `dataset.to_zarr`, with the same `zarr_format`.
+    """Returns the `encoding` for `dataset.to_zarr`.
 
-    `abs` gives bounds by variable, in its units, and `rel` as fractions of its range. The other
-    variables stay exact, and so do coordinates.
+    Variables without a bound are stored losslessly. Coordinates, flags and integers stay exact
+    even if they are given a bound, and masks are preserved.
+
+    Args:
+        dataset: The dataset that you are going to write.
+        abs: Absolute error bounds by variable name, each in the variable's own units.
+        rel: Error bounds by variable name, each as a fraction of the range of the variable's valid
+            values. The range is computed now, which reads the variable.
+        pipeline: A preset (`"fast"`, `"auto"` or `"small"`), or a pipeline, for all variables.
+        zarr_format: 3 or 2. Pass the same value to `to_zarr`.
+
+    Returns:
+        A plain dict of one dict per variable, which you can edit, for example to set `chunks`.
+
+    Raises:
+        UsageError: A name is unknown or is in both `abs` and `rel`, a bound is not positive and
+            finite, or packing the variable would already break its bound. Also if a variable
+            with a bound has more than two fill values, or has Zarr filters.
     """
     from warppack.numcodecs import Warppack
     from warppack.zarr import WarppackCodec
@@ -42,7 +62,7 @@ def zarr_encoding(
             continue
         if coding.bound is not None and variable.encoding.get("filters"):
             raise UsageError(
-                f"{name!r} has Zarr filters, behind which no bound holds; "
+                f"{name!r} has Zarr filters, and an error bound does not hold after a filter; "
                 f"del dataset[{name!r}].encoding['filters']"
             )
         if zarr_format == 3:
@@ -62,7 +82,26 @@ def netcdf_encoding(
     rel: Bounds | None = None,
     preset: str = "auto",
 ) -> Encoding:
-    """The same for `dataset.to_netcdf` with `engine="h5netcdf"`."""
+    """Returns the `encoding` for `dataset.to_netcdf` with `engine="h5netcdf"`.
+
+    Variables without a bound are stored losslessly. Coordinates, flags and integers stay exact
+    even if they are given a bound, and masks are preserved.
+
+    Args:
+        dataset: The dataset that you are going to write.
+        abs: Absolute error bounds by variable name, each in the variable's own units.
+        rel: Error bounds by variable name, each as a fraction of the range of the variable's valid
+            values. The range is computed now, which reads the variable.
+        preset: `"auto"`, `"fast"` or `"small"`, for all variables.
+
+    Returns:
+        A plain dict of one dict per variable, which you can edit, for example to set `chunksizes`.
+
+    Raises:
+        UsageError: A name is unknown or is in both `abs` and `rel`, a bound is not positive and
+            finite, or packing the variable would already break its bound. Also if a variable
+            with a bound has more than two fill values.
+    """
     from warppack.hdf5 import options
 
     made: Encoding = {}

@@ -1,14 +1,20 @@
-"""Reading Zarr arrays to a GPU, and a Zarr 3 codec that is found by its name, "warppack"."""
+"""The warppack codec for Zarr format 3, and a reader that decodes Zarr arrays on a GPU.
+
+Zarr finds the codec by its name, `"warppack"`, so programs that only read need no import.
+For Zarr format 2, see `warppack.numcodecs`.
+"""
 
 import asyncio
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import zarr
 from zarr.abc.codec import ArrayBytesCodec
+from zarr.codecs import TransposeCodec
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
@@ -19,10 +25,12 @@ from warppack._chunks import (
     encode_chunk,
     listed_fills,
     refuse_variable_length,
+    with_zarr_fill,
 )
 from warppack._frame import Frame
 from warppack._store_reading import read_selection
 from warppack._views import NUMPY, Array
+from warppack._zarr_caller import caller_of, filter_error
 from warppack._zarr_chunks import plan_of
 from warppack.errors import DataError, UsageError
 
@@ -30,9 +38,26 @@ from warppack.errors import DataError, UsageError
 def read(
     array: Array, selection: object = ..., *, device: object = "cpu", framework: str = NUMPY.name
 ) -> Array:
-    """`array[selection]` of a `zarr.Array`, decoded on `device`.
+    """Reads a selection of a Zarr array, and decompresses its chunks on the CPU or a GPU.
 
-    What warppack cannot decode is read by Zarr, and copied there.
+    The array can use ordinary codecs such as Zstd, gzip or Blosc; it does not have to be
+    written by warppack. Anything that warppack cannot decode is read by Zarr and then copied to
+    the device, with the same result. The call is synchronous, and Ctrl-C interrupts it.
+
+    Args:
+        array: An open `zarr.Array`, in format 2 or 3.
+        selection: An index, such as `np.s_[:10, ::2]`. The default selects everything.
+        device: Where to decode and place the result: `"cpu"`, `"cuda"` or `"cuda:N"`.
+        framework: The library of the result, such as `"torch"` or `"cupy"`. By default the result
+            is a NumPy array on the CPU, and a `DeviceArray` on a GPU.
+
+    Returns:
+        The values of `array[selection]`, in C order and native byte order. CF attributes such as
+        `scale_factor` are not applied.
+
+    Raises:
+        DataError: A chunk is corrupt. The message gives its position in the chunk grid.
+        UsageError: `array` is not a `zarr.Array`.
     """
     if not isinstance(array, zarr.Array):
         raise UsageError(
@@ -50,7 +75,7 @@ def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _shows_a_filter(chunk: Array, spec: ArraySpec) -> bool:
-    """Zarr names no filter to a codec, but many leave the chunk or the fill unlike the spec."""
+    """Many filters leave the chunk or the fill value unlike the spec, even from outside a shard."""
     dtype = _native(spec.dtype.to_native_dtype())
     if (chunk.shape, _native(chunk.dtype)) != (spec.shape, dtype):
         return True
@@ -75,22 +100,30 @@ def _as_declared(chunk: Array, spec: ArraySpec) -> Array:
     return chunk.reshape(-1).view(declared).reshape(spec.shape)
 
 
-@dataclass
-class _Dtypes:
-    """What one array has told its codec. They differ behind a filter that casts."""
-
-    of_chunks: object = None
-    of_array: object = None
-
-
 @dataclass(frozen=True)
 class WarppackCodec(ArrayBytesCodec):
-    """`abs` bounds the error of floats. `fill` and the array's fill value stay exact."""
+    """A Zarr format 3 serializer that compresses each chunk as one warppack frame, on the CPU.
+
+    Pass it to `zarr.create_array` as `serializer`, together with `compressors=None`. Zarr calls
+    the methods of this class; you only construct it.
+
+    Args:
+        pipeline: A preset (`"fast"`, `"auto"` or `"small"`), or a pipeline such as
+            `"float_split > ans"`.
+        abs: The absolute error bound for real floats. Other dtypes stay lossless, and the default
+            is lossless for all.
+        fill: One or two fill values, which the bound leaves exact. The array's own `fill_value`
+            is added unless it is 0, and counts towards the limit of two.
+
+    Raises:
+        UsageError: `abs` is not positive and finite, or there are more than two fill values.
+            Creating an array raises it for a variable-length dtype. Writing raises it if `abs`
+            is combined with any filter other than a transpose.
+    """
 
     pipeline: str = "auto"
     abs: float | None = None
     fill: Fill = None
-    _dtypes: _Dtypes = field(default_factory=_Dtypes, compare=False, repr=False, kw_only=True)
 
     is_fixed_size = False
 
@@ -101,40 +134,49 @@ class WarppackCodec(ArrayBytesCodec):
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "WarppackCodec":
+        """Creates the codec from its entry in an array's `zarr.json`."""
         return cls(**data.get("configuration", {}))
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the codec's entry for an array's `zarr.json`."""
         settings = {"pipeline": self.pipeline, "abs": self.abs, "fill": self.fill}
         given = {name: value for name, value in settings.items() if value is not None}
         return {"name": "warppack", "configuration": given}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> "WarppackCodec":
+        """Checks that the codec supports the array's dtype and fill value, and returns it."""
         refuse_variable_length(array_spec.dtype.to_native_dtype())
         self._fills_for(array_spec)  # Too many are refused now, and not at each write.
-        known = self._dtypes.of_array if self._dtypes.of_chunks == array_spec.dtype else None
-        return replace(self, _dtypes=_Dtypes(array_spec.dtype, known))
-
-    def validate(self, *, dtype: object, **_layout: object) -> None:
-        """It must not refuse a filter: Zarr also calls it to open an array for reading."""
-        self._dtypes.of_array = dtype
+        return self
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
+        """Raises `NotImplementedError`, because the compressed size depends on the values."""
         raise NotImplementedError("a frame's size depends on its values")
+
+    async def encode(
+        self, chunks_and_specs: Iterable[tuple[NDBuffer | None, ArraySpec]]
+    ) -> Iterable[Buffer | None]:
+        """Compresses a batch of chunks."""
+        self._check_filters()  # Each chunk then gets a task, from which the caller is not visible.
+        return await super().encode(chunks_and_specs)
+
+    def _check_filters(self) -> None:
+        """Only writes are checked, so that an array with such filters still opens."""
+        filters = () if self.abs is None else caller_of(self).filters
+        if not all(isinstance(own, TransposeCodec) for own in filters):
+            raise filter_error()
 
     def _fills_for(self, spec: ArraySpec) -> tuple[float, ...]:
         dtype = spec.dtype.to_native_dtype()
         if self.abs is None or dtype.kind != "f":
             return listed_fills(self.fill)
-        # Zero is the fill value of an array that names none.
-        fills = [*listed_fills(self.fill), spec.fill_value or math.nan]
-        with np.errstate(over="ignore"):
-            return checked_fills(np.array(fills, dtype).tolist())
+        return with_zarr_fill(self.fill, spec.fill_value, dtype)
 
     async def _encode_single(self, chunk_array: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        chunk, told = chunk_array.as_numpy_array(), self._dtypes
-        is_cast = told.of_chunks == chunk_spec.dtype and told.of_array not in (None, told.of_chunks)
-        if self.abs is not None and (is_cast or _shows_a_filter(chunk, chunk_spec)):
-            raise UsageError("a bound does not hold behind a filter; leave out abs or the filter")
+        self._check_filters()  # Zarr's fused pipeline does not go through `encode`.
+        chunk = chunk_array.as_numpy_array()
+        if self.abs is not None and _shows_a_filter(chunk, chunk_spec):
+            raise filter_error()
         chunk = _as_declared(chunk, chunk_spec)
         fills = self._fills_for(chunk_spec)
         frame = await asyncio.to_thread(encode_chunk, chunk, self.pipeline, self.abs, fills)
