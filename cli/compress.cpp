@@ -235,7 +235,7 @@ exit_status compress(const options& as_typed, io::input_file& source) {
   if (const auto kind = kind_of_table(input)) {
     shown.note(concat(source.name(), ": this is ", *kind,
                       " file, and is compressed as plain bytes; ",
-                      "warppack convert would make a smaller table that can be queried"));
+                      "warppack convert would do better, and make a table that can be queried"));
   }
   if (as_lz4) {
     compress_lz4(input, output, std::min(size_of(layout.parts[0].array.type), 4U), chosen, shown);
