@@ -68,32 +68,16 @@ sanitized() {
 }
 
 sanitize() {
-  local tool=$1 filter=${SANITIZED:-$2}
-  shift 2
-  in_shards "$tool" $((jobs < 8 ? jobs : 8)) "$filter" compute-sanitizer --tool "$tool" "$@"
-}
-
-# The LZ expander's threads race on purpose, in simt::racing_load and racing_store. Nothing else may.
-# racecheck cannot always name a source line, so an access without one may face one of those.
-check_races() {
-  sanitize racecheck "$(sanitized)" --print-limit 0
-  grep -q 'RACECHECK SUMMARY' "$logs"/racecheck-*.log || fail "racecheck did not run"
-  awk '
-    function is_meant(access, other) {
-      return access ~ /simt::racing_/ || (access !~ / in [^ ]+:[0-9]+/ && other ~ /simt::racing_/)
-    }
-    /Race reported between/ { first = $0; next }
-    / access at / && !(is_meant(first, $0) && is_meant($0, first)) { print first; print; found = 1 }
-    END { exit found }
-  ' "$logs"/racecheck-*.log || fail "there is a race"
+  in_shards "$1" $((jobs < 8 ? jobs : 8)) "${SANITIZED:-$2}" \
+    compute-sanitizer --tool "$1" --error-exitcode 1
 }
 
 for step in "${steps[@]}"; do
   case $step in
     suite) check_suite ;;
     stress) in_shards stress 1 'stress.*' ;;
-    racecheck) check_races ;;
-    memcheck | initcheck | synccheck) sanitize "$step" "$(sanitized 'columns.*')" --error-exitcode 1 ;;
+    racecheck) sanitize racecheck "$(sanitized)" ;;
+    memcheck | initcheck | synccheck) sanitize "$step" "$(sanitized 'columns.*')" ;;
     *) fail "there is no step $step" ;;
   esac
 done

@@ -318,9 +318,9 @@ WARPPACK_DEVICE T racing_load(const T* from) {
   return *static_cast<const volatile T*>(from);
 }
 
-template <class T>
-WARPPACK_DEVICE void racing_store(T* to, T value) {
-  *static_cast<volatile T*>(to) = value;
+/// As fast as a volatile store, which racecheck would report.
+WARPPACK_DEVICE void racing_store(u64* to, u64 value) {
+  atomicExch(reinterpret_cast<unsigned long long*>(to), value);
 }
 
 WARPPACK_DEVICE u64 atomic_add(u64* word, u64 value) {

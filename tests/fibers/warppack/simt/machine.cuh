@@ -236,8 +236,7 @@ T racing_load(const T* from) {
   return *from;
 }
 
-template <class T>
-void racing_store(T* to, T value) {
+inline void racing_store(u64* to, u64 value) {
   *to = value;
   fibers::yield(false);
 }
