@@ -247,7 +247,7 @@ def test_a_backward_pass_from_before_is_refused():
 def test_compressing_again_keeps_the_frames():
     model = layers()
     first, frame = compress_weights(model), model[0].weight.frame
-    second = compress_weights(model, layers=list(model))
+    second = compress_weights(model)
     assert model[0].weight.frame is frame
     assert (second.nbytes, len(model[0]._state_dict_hooks)) == (first.nbytes, 1)
 

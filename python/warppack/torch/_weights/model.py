@@ -1,6 +1,5 @@
 """Choosing which of a model's weights to compress, so that it never takes more memory."""
 
-from collections.abc import Iterable
 
 import torch
 from torch import nn
@@ -159,7 +158,6 @@ def compress_weights(
     *,
     fused: bool = False,
     device: object = None,
-    layers: Iterable[nn.Module] | None = None,
     min_bytes: int = MIN_BYTES,
 ) -> CompressedWeights:
     """Compresses a model's large parameters in place, so that it runs in less memory.
@@ -176,7 +174,6 @@ def compress_weights(
             keep the same bits.
         device: A device to move the model to, one weight at a time. Only the compressed model has
             to fit there.
-        layers: Ignored. Weights are decompressed per operator, so there is no need to list layers.
         min_bytes: The size in bytes below which a parameter stays uncompressed.
 
     Returns:
