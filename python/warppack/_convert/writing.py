@@ -139,7 +139,7 @@ def refuse_foreign_types(schema: pa.Schema, given: Options) -> None:
     """The libraries do not name the column, so each type is tried by itself."""
     format_name, writer = WRITERS[given.format]
     for field in {own.type: own for own in reversed(schema)}.values():
-        trial = pa.table([pa.nulls(1, field.type)], [field.name])
+        trial = pa.table([pa.nulls(0, field.type)], [field.name])
         try:
             with blamed_on(given.output_name):
                 writer(trial.to_reader(), pa.BufferOutputStream(), given)
