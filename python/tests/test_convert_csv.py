@@ -12,6 +12,9 @@ import pyarrow as pa
 import pytest
 
 import warppack
+
+pytest.importorskip("duckdb")
+
 from warppack._convert import command, csv_table
 
 pytest.importorskip("duckdb")

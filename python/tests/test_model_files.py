@@ -5,7 +5,6 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-import gguf
 import numpy as np
 import pytest
 from torch_models import assert_same, make_model, nn, torch
@@ -13,6 +12,7 @@ from torch_models import assert_same, make_model, nn, torch
 import warppack
 import warppack.torch as wt
 
+gguf = pytest.importorskip("gguf")
 safetensors = pytest.importorskip("safetensors")
 load_file = pytest.importorskip("safetensors.torch").load_file
 
