@@ -28,8 +28,7 @@ demo: configure
 test: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
-# The race check tells reports apart by their source lines.
-test-gpu: PRESET = profile
+# With PRESET=profile, compute-sanitizer's reports have source lines.
 test-gpu: build
 	scripts/check-gpu.sh $(BUILD)/bin
 
@@ -76,10 +75,10 @@ rate-distortion: configure
 	$$(scripts/environment.sh scripts/requirements.txt)/python scripts/rate_distortion.py \
 	  "$(FIELDS)" --program $(BUILD)/bin/warppack
 
-# ROWS is what warppack-bench --json wrote, with all suites and nvCOMP.
+# ROWS are the JSON files of warppack-bench, with all suites and nvCOMP, and of defaults.py.
 chart:
 	@scripts/install-dependencies.sh python
-	$$(scripts/environment.sh scripts/requirements.txt)/python scripts/chart.py "$(ROWS)"
+	$$(scripts/environment.sh scripts/requirements.txt)/python scripts/chart.py $(ROWS)
 
 clean:
 	rm -rf build dist

@@ -1,4 +1,4 @@
-"""Draws what warppack-bench --json wrote: speeds beside nvCOMP's, and speed against size.
+"""Draws the manual's charts from the JSON of warppack-bench and bench/python/defaults.py.
 
 Needs scripts/requirements.txt.
 """
@@ -13,8 +13,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-OPERATIONS = {"encode": "Encoding", "decode": "Decoding"}
+OPERATIONS = {"encode": "Compression", "decode": "Decompression"}
+CODEC_NAMES = {"ans": "ANS", "bitcomp": "Bitcomp", "lz4": "LZ4", "zstd": "Zstd"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Row:
     gb_per_s: float
     ratio: float
     device: str
-    workspace_bytes: int
+    workspace_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -90,26 +92,69 @@ def draw_sizes(panel: Axes, rows: list[Row], op: str) -> None:
     panel.minorticks_off()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=Path)
-    parser.add_argument("--output", type=Path, default=Path("docs/performance.svg"))
-    given = parser.parse_args()
-    if not given.rows.is_file():
-        parser.error(f"{given.rows} is not a file")
-    rows = [Row(**row) for row in json.loads(given.rows.read_text()) if row["device"] != "cpu"]
-
-    # Text stays text, which keeps the file small, and a fixed salt makes it repeatable.
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "warppack", "font.size": 9})
-    plt.rcParams["font.sans-serif"] = ["DejaVu Sans"]
+def kernels_chart(rows: list[Row]) -> Figure:
     figure, (peers, sizes) = plt.subplots(2, 2, figsize=(10, 7), layout="constrained")
     for column, op in enumerate(OPERATIONS):
         draw_peers(peers[column], rows, op)
         draw_sizes(sizes[column], rows, op)
     peers[0].legend(loc="center right", frameon=False)
     sizes[0].legend(frameon=False)
-    figure.suptitle(rows[0].device)
-    figure.savefig(given.output, metadata={"Date": None})
+    figure.suptitle(f"Kernel time only, on an {rows[0].device}")
+    return figure
+
+
+def label_of(impl: str) -> str:
+    maker, _, codec = impl.partition(":")
+    if maker == "warppack":
+        return "warppack, default" if codec == "auto" else f"warppack, {codec}"
+    return f"nvCOMP {maker.partition('-')[2].removesuffix('.0')} {CODEC_NAMES[codec]}"
+
+
+def defaults_chart(rows: list[Row]) -> Figure:
+    lossless = [row for row in rows if row.input.startswith("everyday/")]
+    impls = list(dict.fromkeys(row.impl for row in lossless))
+    colours = ["C0" if impl.startswith("warppack:") else "0.7" for impl in impls]
+    measures = [
+        ("Compression ratio", "encode", "ratio", "{:.2f}"),
+        *((f"{title}, GB/s", op, "gb_per_s", "{:,.0f}") for op, title in OPERATIONS.items()),
+    ]
+    figure, panels = plt.subplots(1, 3, figsize=(9, 2.3), sharey=True, layout="constrained")
+    for panel, (title, op, field, style) in zip(panels, measures, strict=True):
+        means = [
+            statistics.geometric_mean(
+                getattr(row, field) for row in lossless if (row.impl, row.op) == (impl, op)
+            )
+            for impl in impls
+        ]
+        bars = panel.barh(list(map(label_of, impls)), means, color=colours)
+        panel.bar_label(bars, fmt=style, padding=3)
+        panel.set_title(title, loc="left")
+        panel.set(xticks=[], xlim=(0, 1.2 * max(means)))
+        panel.tick_params(left=False)
+        panel.spines[["top", "right", "bottom"]].set_visible(False)
+    panels[0].invert_yaxis()
+    count = len({row.input for row in lossless})
+    caption = (
+        f"Lossless, whole Python calls on an {rows[0].device}; geometric means of {count} arrays"
+    )
+    figure.supxlabel(caption, fontsize="medium")
+    return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=argparse.FileType(), nargs="+")
+    parser.add_argument("--folder", type=Path, default=Path("docs"))
+    given = parser.parse_args()
+    rows = [Row(**row) for file in given.rows for row in json.load(file) if row["device"] != "cpu"]
+
+    # Text stays text, which keeps the file small, and a fixed salt makes it repeatable.
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "warppack", "font.size": 9})
+    plt.rcParams["font.sans-serif"] = ["DejaVu Sans"]
+    if whole_calls := [row for row in rows if row.suite == "defaults"]:
+        defaults_chart(whole_calls).savefig(given.folder / "defaults.svg", metadata={"Date": None})
+    if kernels := [row for row in rows if row.suite != "defaults"]:
+        kernels_chart(kernels).savefig(given.folder / "performance.svg", metadata={"Date": None})
 
 
 if __name__ == "__main__":

@@ -53,6 +53,14 @@ class Row:
     device: str
 
 
+class TorchMemory:
+    """Gives nvCOMP the allocator that warppack uses. With its own, it is much slower."""
+
+    def __init__(self, size: int, _stream: object) -> None:
+        self.tensor = torch.empty(size, dtype=torch.uint8, device="cuda")
+        self.ptr = self.tensor.data_ptr()
+
+
 def as_bytes(x: torch.Tensor) -> torch.Tensor:
     return x.view(-1).view(torch.uint8)
 
@@ -95,19 +103,20 @@ def nvcomp_options(x: torch.Tensor) -> dict[str, dict[str, str]]:
 
 
 def theirs(x: torch.Tensor, large: torch.Tensor, name: str, **options: str) -> Contestant:
-    """nvCOMP reuses its outputs, which spares it the allocations that warppack's calls make."""
+    """nvCOMP encodes fastest into a new array, and decodes fastest into one that it is given."""
     codec = nvcomp.Codec(algorithm=name, **options)
     source = nvcomp.as_array(as_bytes(large))
     restored = torch.zeros_like(as_bytes(large))
+    target = nvcomp.as_array(restored)
     torch.cuda.synchronize()
     encoded = codec.encode(source)
-    codec.decode(encoded, out=restored)
+    codec.decode(encoded, out=target)
     alone = codec.encode(nvcomp.as_array(as_bytes(x)))
     torch.cuda.synchronize()
     assert torch.equal(restored, as_bytes(large))
     calls: Calls = {
-        "encode": lambda: codec.encode(source, out=encoded),
-        "decode": lambda: codec.decode(encoded, out=restored),
+        "encode": lambda: codec.encode(source),
+        "decode": lambda: codec.decode(encoded, out=target),
     }
     impl = f"nvcomp-{nvcomp.__version__}:{name.lower()}"
     return Contestant(impl, x.nbytes / alone.buffer_size, calls)
@@ -151,6 +160,7 @@ def main() -> None:
     parser.add_argument("--mib", type=int, default=512, help="the size that files are repeated to")
     parser.add_argument("--json", type=Path, help="where the rows are written")
     given = parser.parse_args()
+    nvcomp.set_device_allocator(TorchMemory)
     rows = [
         row
         for folder, rel in (("everyday", None), ("fields", RELATIVE_BOUND))
