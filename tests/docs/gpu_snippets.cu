@@ -130,8 +130,8 @@ TEST_P(manual_on_gpu, many_frames_are_decompressed_in_one_call) {
   const auto original = counting(20'000, 100);
   const warppack::descriptor described(warppack::dtype::f32, {original.size()}, {.column = true});
   const warppack::buffer packed = warppack::cuda::compress(described, {place(original)}, stream);
-  [[maybe_unused]] const auto first_frame = packed.span(), second_frame = packed.span();
-  [[maybe_unused]] const auto first = zeros(4 * original.size()), second = zeros(first.size());
+  const auto first_frame = packed.span(), second_frame = packed.span();
+  const auto first = zeros(4 * original.size()), second = zeros(first.size());
 #include "snippets/columns_1.inc"
   batch.wait_and_check(stream);
   EXPECT_EQ(batch.outcomes().size(), tasks.size());
