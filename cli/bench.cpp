@@ -16,7 +16,7 @@
 namespace warppack::cli {
 namespace {
 
-/// The sample, its frame and its copy must fit the program's memory together.
+/// The sample, its frame and its copy must fit the CLI's memory together.
 constexpr u64 most_sample_bytes = 192 << 20;
 
 /// The shape of all of the input, or of its first piece if it is larger than a sample.

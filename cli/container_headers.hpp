@@ -13,7 +13,7 @@ std::string safetensors_header(std::span<const io::array_info> arrays,
                                std::span<const std::string> metadata);
 
 /// Throws a usage error unless the header of the file that the arrays came from gives each the type
-/// and shape that its record does. What the program did not understand it stored as plain bytes.
+/// and shape that its record does. What the CLI did not understand it stored as plain bytes.
 void require_described_by(std::string_view header, std::span<const io::array_info> arrays);
 
 }  // namespace warppack::cli

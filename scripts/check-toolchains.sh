@@ -52,7 +52,7 @@ check_clang_19() {
   build_and_test -DWARPPACK_CUDA=OFF -DCMAKE_UNITY_BUILD=OFF
 }
 
-# Under qemu: the golden files and the CPU back end, but nothing that starts the program.
+# Under qemu: the golden files and the CPU back end, but nothing that starts the CLI.
 check_aarch64() {
   scripts/install-dependencies.sh aarch64
   export CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++

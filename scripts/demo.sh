@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compresses, inspects, restores and verifies a file with the program given as the argument.
+# Compresses, inspects, restores and verifies a file with the CLI given as the argument.
 set -euo pipefail
 
 program=$(realpath "$1")

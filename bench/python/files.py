@@ -1,4 +1,4 @@
-"""The suite `files` through Python and the program, with their host memory. It needs PyTorch,
+"""The suite `files` through Python and the CLI, with their host memory. It needs PyTorch,
 pyarrow, safetensors, zstd and a GPU."""
 
 import argparse
@@ -203,7 +203,7 @@ class Suite:
         print("host memory:", ", ".join(f"{name} {own:.0f}" for name, own in grown.items()))
 
     def peak_of(self, *words: object) -> float:
-        """A small process starts the program, since a child begins with its parent's peak."""
+        """A small process starts the CLI, since a child begins with its parent's peak."""
         script = (
             "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
             "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"

@@ -1,4 +1,4 @@
-"""The program on a .safetensors file and a CPU, beside zstd -3 and, if it is installed, ZipNN."""
+"""The CLI on a .safetensors file and a CPU, beside zstd -3 and, if it is installed, ZipNN."""
 
 import argparse
 import filecmp

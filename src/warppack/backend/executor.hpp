@@ -1,7 +1,7 @@
 // Where calls run and their results live: the CPU, or a stream of the current GPU.
 //
 // Users only make one and pass it on. All that differs between the two is behind this class, so
-// files, tables, collectives and the program are written once.
+// files, tables, collectives and the CLI are written once.
 #pragma once
 
 #include <array>

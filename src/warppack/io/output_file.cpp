@@ -1,4 +1,4 @@
-// The one way in which the library, the program and Python write a file.
+// The one way in which the library, the CLI and Python write a file.
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>

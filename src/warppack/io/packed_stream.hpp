@@ -13,7 +13,7 @@ enum class packed_format : u8 { zstd, gzip };
 /// Of the Zstd frame or gzip member that starts with these bytes. A skippable frame has none.
 std::optional<packed_format> packed_format_of(std::span<const std::byte> start);
 
-/// With the conveyor's pieces, that keeps the program under 1 GiB.
+/// With the conveyor's pieces, that keeps the CLI under 1 GiB.
 inline constexpr int max_zstd_window_bits = 29;
 
 /// Reads any number of *parts*: Zstd's frames, or gzip's members.

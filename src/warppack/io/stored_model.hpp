@@ -1,4 +1,4 @@
-// The tensors of a .wpk file that the program made of a PyTorch or GGUF file. The source's own
+// The tensors of a .wpk file that the CLI made of a PyTorch or GGUF file. The source's own
 // account of them is kept as framing, and is read again from there.
 #pragma once
 
@@ -9,7 +9,7 @@ namespace warppack::io {
 
 /// Nothing if the file was made of something else. A tensor's `block` is the number of its array in
 /// the catalog's `arrays()`, and there are no `blocks`. Throws if the file is damaged outside its
-/// tensors' values, or if the program did not understand the source.
+/// tensors' values, or if the CLI did not understand the source.
 std::optional<model_layout> read_stored_model(const array_file& file);
 
 /// Whether it is one array of bytes, which are a PyTorch or GGUF file.
