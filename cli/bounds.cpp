@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cmath>
 #include <iomanip>
 
@@ -95,6 +96,23 @@ void refuse_containers(io::input_file& input) {
                 " file, not raw floats, and a bound would damage its structure; export its ",
                 "values as a raw or .npy file, or compress the file without a bound");
   }
+}
+
+void refuse_misread_floats(io::input_file& input, dtype type, bool big_endian) {
+  // Real data does use all of the few exponents of f16.
+  if (type != dtype::bf16 && type != dtype::f32 && type != dtype::f64) return;
+  const u64 width = size_of(type);
+  const auto start = input.peek(64 << 10);
+  std::bitset<128> high_exponents;
+  for (u64 at = big_endian ? 0 : width - 1; at < start.size(); at += width) {
+    high_exponents.set(static_cast<u8>(start[at]) & 0x7f);
+  }
+  // That is over 67 orders of magnitude of f32, with none left out.
+  if (high_exponents.count() <= 112) return;
+  throw error(error_kind::usage, input.name(), ": read as ", big_endian ? "big" : "little",
+              "-endian ", name_of(type), ", its values have nearly every possible magnitude; ",
+              "check the width and byte order in --dtype (big-endian f32 is '>f4'), or give ",
+              "--huge if the values are right");
 }
 
 void require_known_range(io::input_file& input) {

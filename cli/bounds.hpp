@@ -12,6 +12,10 @@ std::vector<error_bound> bounds_from(const options& given, const error_bound& ot
 /// Throws a usage error if the input is a container, whose headers a bound would damage.
 void refuse_containers(io::input_file& input);
 
+/// Throws a usage error if the input's exponents are noise, as they are with the wrong byte order
+/// or width. A bound would then destroy the real values, and `verify` could not tell.
+void refuse_misread_floats(io::input_file& input, dtype type, bool big_endian);
+
 /// Throws a usage error for a pipe.
 void require_known_range(io::input_file& input);
 

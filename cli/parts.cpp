@@ -53,7 +53,10 @@ input_parts::input_parts(const options& given, io::input_file& input) {
     // First, since the options' own error would say to add --dtype.
     if (given.absolute || given.relative || given.pointwise) refuse_containers(input);
     const array_request request(given);
-    if (request.is_lossy()) refuse_containers(input);
+    if (request.is_lossy()) {
+      refuse_containers(input);
+      if (!given.huge) refuse_misread_floats(input, request.type, request.big_endian);
+    }
     const bool knows_size = input.size() && given.format != "lz4";
     parts.push_back(
         {{.name = name,

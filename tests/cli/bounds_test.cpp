@@ -174,6 +174,30 @@ TEST_F(cli_bounds, fortran_records_are_not_taken_for_raw_floats) {
   succeeds("warppack compress zeros pairs --dtype f16 --abs 0.1");
 }
 
+TEST_F(cli_bounds, floats_of_the_wrong_byte_order_or_width_are_refused) {
+  const std::vector<float> values = smooth();
+  bytes swapped = bytes_of(values);
+  for (auto at = swapped.begin(); at != swapped.end(); at += 4) std::reverse(at, at + 4);
+  put("swapped", swapped);
+  std::vector<double> doubles;
+  for (const float value : values) doubles.push_back(value / 3.0);
+  put("doubles", bytes_of(doubles));
+
+  for (const char* misread : {"swapped --dtype f32", "t.f32 --dtype '>f4'", "doubles --dtype f32",
+                              "doubles --dtype '>f8'", "t.f32 --dtype bf16"}) {
+    is_refused(concat("warppack compress ", misread, " --abs 0.01"), 2, "every possible magnitude");
+    succeeds(concat("warppack compress ", misread, " -f -o exact.wpk"));
+    succeeds(concat("warppack compress ", misread, " -f -o meant.wpk --abs 0.01 --huge 1e20"));
+  }
+  succeeds("warppack compress swapped --dtype '>f4' --abs 0.01");
+
+  // A wave's tail falls through every magnitude below 1.
+  std::vector<float> tail;
+  for (u32 i = 0; i < 4000; ++i) tail.push_back(1e6F * std::exp(-0.03F * static_cast<float>(i)));
+  put("tail", bytes_of(tail));
+  succeeds("warppack compress tail --dtype f32 --abs 0.01");
+}
+
 TEST_F(cli_bounds, verify_finds_the_values_outside_the_bound) {
   succeeds(concat("warppack compress ", field, "--abs 0.01"));
   std::vector<float> other = smooth();
