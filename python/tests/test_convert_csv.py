@@ -15,7 +15,7 @@ import warppack
 
 pytest.importorskip("duckdb")
 
-from warppack._convert import command, csv_table
+from warppack._convert import command, csv_table, csv_types
 
 pytest.importorskip("duckdb")
 
@@ -138,6 +138,13 @@ def test_all_habits_at_once(convert):
         (["1,234,567", "1,234"], [1234567, 1234]),
         (["1'234", "5"], [1234, 5]),
         (["1.234", "5.678"], [1.234, 5.678]),
+        (["1.234", "12.500", "-9999"], [1.234, 12.5, -9999]),
+        (["1.234", "950", "0.125"], [1.234, 950, 0.125]),
+        (["1.50", "1.50", "2.00", "1.25"], [1.5, 1.5, 2, 1.25]),
+        (["9.5", "12.50", "1.500"], [9.5, 12.5, 1.5]),
+        (["1", "1.0", "10.0", "0", "0.0", "0.00"], [1.0, 1, 10, 0, 0, 0]),
+        (["1.5", "1.50", "-2"], [1.5, 1.5, -2]),
+        (["250.1", "250.10", "V70.0"], None),
         (["0,123", "1,234"], [0.123, 1.234]),
         (["1e+05", ".5", "+2.5E-3", "-inf"], [1e5, 0.5, 2.5e-3, float("-inf")]),
         (["0.10000000000000001", "1.000000000000000056e-01"], [0.1, 0.1]),
@@ -162,6 +169,17 @@ def test_a_column_gets_a_type_only_if_that_keeps_its_values(convert, words, expe
         (column("1,234"), ["--decimal", ","], {"id": [0], "x": [1.234]}),
         (column("1,234"), ["--text", "x"], {"id": [0], "x": ["1,234"]}),
         ("a;b\nx;1.234\n", ["--decimal", ","], {"a": ["x"], "b": [1234]}),
+        (column("250.1", "250.10"), ["--text", "x"], {"id": [0, 1], "x": ["250.1", "250.10"]}),
+        (column("250.0", "250.00"), ["--text", "x"], {"id": [0, 1], "x": ["250.0", "250.00"]}),
+        (column("1.50", "1.5"), ["--number", "x"], {"id": [0, 1], "x": [1.5, 1.5]}),
+        *(
+            (f"a{own}b\nx{own}1.234\ny{own}950\n", ["--decimal", mark], {"a": [*"xy"], "b": read})
+            for own in ",\t|"
+            for mark, read in {",": [1234, 950], ".": [1.234, 950]}.items()
+        ),
+        ("x\n12.500\n950\n", ["--decimal", ","], {"x": [12500, 950]}),
+        ("A1,5\n2,6\n", ["--no-header"], {"column0": ["A1", "2"], "column1": [5, 6]}),
+        ("id,5\n2,6\n", ["--header"], {"id": [2], "5": [6]}),
         ("x\n1,234\n5,678\n", ["--decimal", "."], {"x": [1234, 5678]}),
         (column("01/02/2024"), ["--dates", "dmy"], {"id": [0], "x": [date(2024, 2, 1)]}),
         (column("01/02/2024"), ["--dates", "mdy"], {"id": [0], "x": [date(2024, 1, 2)]}),
@@ -200,6 +218,17 @@ def test_other_columns_show_the_convention(convert):
     ]
     assert '"1.234" in column "a"' in convert.said
     assert convert('a,b\n1.234,"0,5"\n').to_pylist() == [{"a": 1.234, "b": 0.5}]
+    assert convert("a\tb\n1.234\t0.5\n950\t1\n")["a"].to_pylist() == [1.234, 950]
+    assert convert('a,b\n1.234,"0,5"\n950,1\n')["a"].to_pylist() == [1234, 950]
+
+
+def test_two_spellings_are_found_across_batches_unless_there_are_too_many_codes(
+    convert, monkeypatch
+):
+    monkeypatch.setattr(csv_table, "BATCH_BYTES", 100_000)
+    assert '"7.1" and "7.10"' in convert(column("7.1", *["2.5"] * 3000, "7.10"), status=2)
+    prices = [f"{own}.1" for own in range(csv_types.MOST_CODES)]
+    assert convert(column(*prices, "7.10"))["x"][-1].as_py() == 7.1
 
 
 @pytest.mark.parametrize(
@@ -221,6 +250,12 @@ def test_other_columns_show_the_convention(convert):
         ("name\nDoe, Jo\nAnn\nBob\n", {"name": ["Doe, Jo", "Ann", "Bob"]}),
         ("1,5;2,5\n3,5;4\n", {"column0": [1.5, 3.5], "column1": [2.5, 4]}),
         ("7,\n8,2\n", {"column0": [7, 8], "column1": [None, 2]}),
+        ("#1,5\n#2,6\n3,7\n4,8\n", {"column0": ["#1", "#2", "3", "4"], "column1": [5, 6, 7, 8]}),
+        ("?,5\n2,6\n", {"column0": ["?", "2"], "column1": [5, 6]}),
+        ("id,2024\n1,5\n", {"id": [1], "2024": [5]}),
+        ("id,400,410,420\n1,5,6,7\n", {"id": [1], "400": [5], "410": [6], "420": [7]}),
+        ("id,2024-01-02\n1,5\n", {"id": [1], "2024-01-02": [5]}),
+        ("alice,paris\nbob,rome\n", {"alice": ["bob"], "paris": ["rome"]}),
         ("a,b\n", {"a": pa.array([], "string"), "b": pa.array([], "string")}),
     ],
 )

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from warppack._convert.csv_dialect import SAMPLE_LETTERS, SAMPLE_LINES, Dialect, Record
 from warppack._convert.csv_types import kind_of
@@ -12,6 +13,7 @@ from warppack._convert.report import Report, counted
 from warppack.errors import DataError, UsageError
 
 TOTAL = re.compile(r"\s*(grand )?(totals?|totale|totaal|sum|summe|gesamt)\b", re.IGNORECASE)
+YEAR = re.compile(r"\s*(1[89]|20)\d\d\s*")
 
 
 def columns_under(first: Record, rows: Sequence[Record]) -> Iterator[tuple[str, list[str]]]:
@@ -21,14 +23,35 @@ def columns_under(first: Record, rows: Sequence[Record]) -> Iterator[tuple[str, 
             yield cell, [own for row in rows for own in row.cells[number : number + 1] if own]
 
 
-def stands_out(first: Record, rows: Sequence[Record]) -> bool:
-    """As a header does, with a word above numbers or dates."""
+class Top(NamedTuple):
+    """A cell above a column that has mostly numbers, dates or booleans."""
+
+    cell: str
+    fits: bool
+    """It is of the column's usual kind."""
+    is_alone: bool
+    """No cell below is of its kind."""
+
+
+def tops_of(first: Record, rows: Sequence[Record]) -> Iterator[Top]:
     for cell, below in columns_under(first, rows[:50]):
         kinds = Counter(filter(None, map(kind_of, below)))
         usual = max(kinds, key=lambda own: (kinds[own], own != "text"), default="text")
-        if usual != "text" and kind_of(cell) not in (None, usual):
-            return True
-    return False
+        if usual != "text" and (kind := kind_of(cell)):
+            yield Top(cell, kind == usual, kind not in kinds)
+
+
+def stands_out(first: Record, rows: Sequence[Record]) -> bool:
+    """As a header does, with a word above numbers or dates."""
+    return not all(own.fits for own in tops_of(first, rows))
+
+
+def is_scale(cells: Sequence[str]) -> bool:
+    """As wavelengths or doses are in a header: three or more numbers that only rise or fall."""
+    if len(cells) < 3 or not all(re.fullmatch(r"\s*-?\d+([.,]\d+)?\s*", own) for own in cells):
+        return False
+    numbers = [float(own.replace(",", ".")) for own in cells]
+    return sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def has_values(record: Record) -> bool:
@@ -163,11 +186,17 @@ class Layout:
         return []
 
     def _has_header(self, first: Record, rows: Sequence[Record]) -> bool:
-        if stands_out(first, rows):
+        tops = list(tops_of(first, rows))
+        values = [own.cell for own in tops if own.fits]
+        if len(values) < len(tops) and all(map(YEAR.fullmatch, values)):
+            return True
+        # Beside values, a word may be a stray one in a row, such as "?" or "#1".
+        has_name = any(own.is_alone and re.search(r"\w", own.cell) for own in tops)
+        if has_name and is_scale(values):
             return True
         others = [own for own in rows if own.cells != first.cells]
         recurs = any(cell in below for cell, below in columns_under(first, others))
-        if counts_up(first) or (recurs and not has_values(first)):
+        if has_name or counts_up(first) or (recurs and not has_values(first)):
             raise UsageError(
                 f"{self._name}: {shown(first)} may be a header or a row; "
                 "give --header or --no-header"

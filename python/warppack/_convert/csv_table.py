@@ -54,7 +54,7 @@ def read_csv(path: Path, scratch: Path, given: Options, report: Report) -> Sourc
     dialect = find_dialect(text, scratch, given, report)
     layout = Layout(records(text, dialect, given.input_name), dialect, given, report)
     names = distinct_names(layout.names, report)
-    for unknown in set(given.text) - set(names):
+    for unknown in {*given.text, *given.number} - set(names):
         listed = ", ".join(names)
         raise UsageError(f'{given.input_name}: no column "{unknown}"; its columns are {listed}')
 

@@ -17,6 +17,8 @@ NULL_WORDS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None",
 SPACES = "'\u2019\u00a0\u202f"  # Between thousands. A plain space is, only before a decimal mark.
 CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 BYTE = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
+CODE = r"^\d+(\.\d{1,4})?$"  # Such as a diagnosis or a version.
+MOST_CODES = 20_000  # ICD-9 has fewer. A column with more distinct values holds quantities.
 VALUE_KINDS = {
     "time": re.compile(r"\d+[-/.]\d+[-/.]\d+([ T]\d.*)?|\d+:\d\d.*"),
     "number": re.compile(r"[-+]?[.,]?\d[\d.,'\u00a0\u202f]*(e[-+]?\d+)?|nan|-?inf", re.IGNORECASE),
@@ -131,6 +133,34 @@ def without(words: pa.Array, nulls: Sequence[str]) -> pa.Array:
     return pc.if_else(pc.is_in(words, pa.array(nulls, pa.string())), None, words)
 
 
+def has_match(words: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(words, pattern)).as_py())
+
+
+class Codes:
+    """The distinct fractions of a column, for as long as it could hold codes such as 250.10."""
+
+    def __init__(self) -> None:
+        self._words: pa.Array | None = pa.array([], pa.string())
+
+    def see(self, words: pa.Array) -> None:
+        if self._words is None or not pc.all(pc.match_substring_regex(words, CODE)).as_py():
+            self._words = None
+            return
+        fractions = words.filter(pc.match_substring(words, "."))
+        known = pa.concat_arrays([self._words, fractions]).unique()
+        self._words = known if len(known) <= MOST_CODES else None
+
+    def twins(self) -> tuple[str, str] | None:
+        """Two that are the same number. Many programs write zero in a way of its own."""
+        spellings: dict[str, str] = {}
+        for word in self._words.to_pylist() if self._words else ():
+            other = spellings.setdefault(word.rstrip("0"), word)
+            if other != word and float(word):
+                return other, word
+        return None
+
+
 class Column:
     """It sees all of its cells, and only then converts them."""
 
@@ -146,6 +176,9 @@ class Column:
         self._has_values = False
         self.doubtful_word: str | None = None
         """One that the two conventions read differently."""
+        self.has_short_integer = False
+        """Such as 950, which suggests that a 1.234 beside it is an integer too."""
+        self.codes = None if name in given.number else Codes()
 
     def _words(self, cells: pa.Array) -> pa.Array:
         return without(pc.utf8_trim_whitespace(cells), self._typed_nulls)
@@ -165,7 +198,10 @@ class Column:
             return
         self._readings = [own for own in self._readings if own.fits(words)]
         # Nan is also a name.
-        self._has_values |= pc.any(pc.match_substring_regex(words, r"\d|[eE]$")).as_py()
+        self._has_values |= has_match(words, r"\d|[eE]$")
+        self.has_short_integer = self.has_short_integer or has_match(words, r"^-?\d{1,3}$")
+        if self.codes:
+            self.codes.see(words)
         if self.doubtful_word is None and len(both := self.candidates()) == 2:
             one, other = (own.parse(words, own.type).cast(pa.string()) for own in both)
             self.doubtful_word = next(
@@ -180,12 +216,30 @@ class Column:
         return values.take(encoded.indices)
 
 
+def check_codes(column: Column, name: str) -> None:
+    """Codes and joined exports of prices look alike, so only the user can tell them apart."""
+    if column.reading.type == pa.float64() and column.codes and (twins := column.codes.twins()):
+        raise UsageError(
+            f'{name}: "{twins[0]}" and "{twins[1]}" in column "{column.name}" may be two codes or '
+            "one number; give --text or --number with the column's name"
+        )
+
+
 def settle(columns: Sequence[Column], separator: str, name: str, report: Report) -> None:
     """Where a column fits two conventions, the others may show which one the file follows."""
     found = [own.candidates() for own in columns]
     shown = {(own[0].option, own[0].choice) for own in found if len(own) == 1}
+    points_may_group = (
+        separator == ";"
+        or (separator != "," and ("--decimal", ",") in shown)
+        or any(
+            len(readings) == 2 and column.doubtful_word and column.has_short_integer
+            for column, readings in zip(columns, found, strict=True)
+        )
+    )
     for column, readings in zip(columns, found, strict=True):
         column.reading, word = readings[0], column.doubtful_word
+        check_codes(column, name)
         if len(readings) == 1 or word is None:
             continue
         option = column.reading.option
@@ -193,7 +247,7 @@ def settle(columns: Sequence[Column], separator: str, name: str, report: Report)
         choices = " or ".join(f"{option} '{own.choice}'" for own in readings)
         subject = f'"{word}" in column "{column.name}"'
         is_plain = option == "--decimal" and "," not in word
-        if is_plain and (separator == "," or ((option, ",") not in shown and separator != ";")):
+        if is_plain and not points_may_group:
             continue
         if len(backed) != 1:
             doubt = (

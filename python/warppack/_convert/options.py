@@ -38,6 +38,7 @@ class Options(argparse.Namespace):
     null: list[str] | None
     text: list[str]
     all_text: bool
+    number: list[str]
 
     @property
     def input_name(self) -> str:
@@ -113,6 +114,13 @@ def grammar() -> Parser:
     add("--null", action="append", metavar="WORD", help="Is null in every column; may be repeated")
     add("--text", action="append", default=[], metavar="COLUMN", help="Stays text; may be repeated")
     add("--all-text", action="store_true", help="Every column stays text")
+    add(
+        "--number",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="Its 1.1 and 1.10 are one number; may be repeated",
+    )
     return parser
 
 
