@@ -31,8 +31,8 @@ CASES = [
     (pa.int64(), [-(2**63), 2**53 + 1, 2**63 - 1], [2**63, float(2**53), -(2**70)]),
     (pa.uint64(), [0, 2**63, 2**64 - 1], [-1, 2**64, np.uint64(2**63)]),
     (pa.bool_(), [False, True], []),
-    (pa.float16(), [-1.5, 0.0, math.nan, math.inf], [0.1]),
-    (pa.float32(), [-0.0, 0.0, 2.0**-149, 0.5, math.nan, -math.inf], [0.1, 0]),
+    (pa.float16(), [-1.5, 0.0, math.nan, math.inf], [0.1, 1e5]),
+    (pa.float32(), [-0.0, 0.0, 2.0**-149, 0.5, math.nan, -math.inf], [0.1, 0, -1e40]),
     (pa.float64(), [2.0**53, 2.0**53 + 2, -(2.0**53), math.nan], [2**53 + 1, -(2**53) - 1]),
     (pa.decimal32(5, 2), [Decimal("-1.25"), Decimal("3.00")], [3, Decimal("-1.251"), -1.25]),
     (pa.decimal256(70, 3), [Decimal("-1e60"), Decimal("0.001"), Decimal("1e60")], [0, 10**80]),
@@ -90,6 +90,29 @@ def test_filters_give_exactly_the_matching_rows(
         check("not in", {value, None}, lambda x, v=value: not (x is None or x is v or x == v))
     check("not in", [], lambda x: True)
     check("==", None, lambda x: False)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("encoding", ["plain", "dictionary", "runs"])
+def test_a_python_float_is_rounded_to_its_column(dtype, encoding, path):
+    values = np.array([0.05, 0.1, 0.3, 0.7], dtype)
+    cells = {
+        "plain": values,
+        "dictionary": pa.DictionaryArray.from_arrays([0, 1, 2, 3], values),
+        "runs": pa.RunEndEncodedArray.from_arrays([1, 2, 3, 4], pa.array(values)),
+    }[encoding]
+    warppack.write_table(path, pa.table({"row": range(4), "x": cells}))
+
+    def rows(name, value):
+        return row_numbers(warppack.scan(path, "row", filter=[("x", name, value)]))
+
+    for name, compare in COMPARISONS.items():
+        for value in 0.1, 0.3, 0.7:
+            assert rows(name, value) == np.flatnonzero(compare(values, value)).tolist()
+    assert rows("in", [0.1, 0.7]) == [1, 3]
+    assert rows("not in", [0.1, 0.7]) == [0, 2]
+    for exact in np.float64(0.1), pa.scalar(0.1):
+        assert rows("==", exact) == ([1] if dtype is np.float64 else [])
 
 
 def test_times_of_numpy_pandas_and_arrow_keep_their_nanoseconds(path):

@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from warppack import _core
+from warppack._arrow_schema import format_of_first_column
 from warppack._filters import Filter, alternatives_of
 from warppack._frame import PathLike
 from warppack._progress import Meter, Progress
@@ -74,7 +75,7 @@ def write_table(
     atomic: an existing file is replaced only when the new file is complete.
 
     Args:
-        path: The file to write.
+        path: The file to write. An existing file is replaced whole, whatever `name` is.
         table: Any object with `__arrow_c_stream__`, such as a pyarrow `Table` or
             `RecordBatchReader`, or a Polars or pandas `DataFrame`.
         name: The table's name in the file.
@@ -236,7 +237,8 @@ def scan(
         columns: The names of the columns to read, in the order wanted. Empty means all columns.
         filter: A list of `(column, operator, value)` conditions that must all hold, or a list of
             such lists of which at least one must hold. The operators are `==`, `=`, `!=`, `<`,
-            `<=`, `>`, `>=`, `in` and `not in`.
+            `<=`, `>`, `>=`, `in` and `not in`. A Python float is rounded to the type of a `float16`
+            or `float32` column.
         rows: A half-open range `(begin, end)` of row numbers, counted before the filter. `end` may
             be `None` or past the last row.
         name: The table to read. It is required if the file has several tables.
@@ -249,8 +251,15 @@ def scan(
             column.
         DataError: The file is damaged. Damage to values is raised when they are read.
     """
+
+    def format_of(column: str) -> str:
+        return format_of_first_column(
+            _core.OpenTable(path, name, [column], [], 0, 0, None).schema()
+        )
+
     begin, end = _range(rows)
-    table = _core.OpenTable(path, name, _names(columns), alternatives_of(filter), begin, end, None)
+    alternatives = alternatives_of(filter, format_of)
+    table = _core.OpenTable(path, name, _names(columns), alternatives, begin, end, None)
     return Scan(table, device_number(device), progress)
 
 
