@@ -125,8 +125,9 @@ def test_zeros_and_signs_survive_an_offset(rewritten, field, packing, dtype, is_
     values = (field if is_signed else np.maximum(field, 0)).astype(dtype)
     values[:, ::3] = 0
     source = xarray.Dataset({"x": (AXES, values, {}, packing)})
-    exact = rewritten(source).x
-    for given in (source, rewritten(source, decode=False)):
+    raw = xarray.Dataset({"x": xarray.conventions.encode_cf_variable(source.x.variable)})
+    exact = rewritten(raw).x
+    for given in (source, rewritten(raw, decode=False)):
         restored = rewritten(given, abs={"x": 0.1}).x
         assert 0.01 < error_of(restored, source.x if given is source else exact) <= 0.1
         assert (restored == 0).where(exact == 0, True).all()
@@ -236,3 +237,97 @@ def test_a_bound_is_refused_on_a_variable_that_has_filters(field, zarr_format):
     source = xarray.Dataset({"x": (AXES, field, {}, {"filters": [delta]})})
     with pytest.raises(warppack.UsageError, match="filters"):
         encodings.zarr_encoding(source, abs={"x": 0.01}, zarr_format=zarr_format)
+
+
+@pytest.fixture(params=[(2, {}), (3, {}), (3, {"chunks": (100,), "shards": (500,)})])
+def bounded(request, tmp_path, monkeypatch):
+    """A dataset that was read from the store "a", whose bound is 0.05, and how to write it."""
+    pytest.importorskip("zarr")
+    monkeypatch.chdir(tmp_path)
+    version, layout = request.param
+    source = xarray.Dataset({"q": ("t", np.linspace(1, 20, 1000), {}, layout)})
+    encoding = encodings.zarr_encoding(source, abs={"q": 0.05}, zarr_format=version)
+    options = {"zarr_format": version, "consolidated": False}
+    source.to_zarr("a", encoding=encoding, **options)
+    return loaded("a"), options
+
+
+def loaded(path):
+    return xarray.load_dataset(path, engine="zarr", consolidated=False)
+
+
+@pytest.mark.parametrize("path", ["a", "b"])
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_new_array_inherits_no_bound(bounded, path, is_copied):
+    dataset, options = bounded
+    dataset = dataset.copy(deep=True) if is_copied else dataset
+    dataset["q"] /= 1000
+    dataset.to_zarr(path, mode="w", **options)
+    dataset.to_zarr(path, append_dim="t", **options)
+    assert np.array_equal(loaded(path).q, np.tile(dataset.q, 2))
+
+
+def test_a_store_keeps_its_own_bound(bounded):
+    dataset, options = bounded
+    dataset.q.values[:] = np.linspace(2, 30, 1000)
+    dataset.to_zarr("b", **options)
+    dataset.to_zarr("a", append_dim="t", **options)
+    dataset.to_zarr("a", region={"t": slice(0, 1000)}, **options)
+    for half in loaded("a").q.values.reshape(2, -1):
+        assert 0.04 < np.abs(half - dataset.q.values).max() <= 0.05
+
+
+def test_a_bound_that_the_caller_gives_applies_to_a_new_array(bounded):
+    dataset, options = bounded
+    dataset.q.values[:] = np.linspace(2, 30, 1000)
+    settings = {"abs": 0.05}
+    if options["zarr_format"] == 2:
+        codec = pytest.importorskip("numcodecs").get_codec({"id": "warppack", **settings})
+        dataset.q.encoding["compressors"] = [codec]
+    else:
+        dataset.q.encoding["serializer"] = {"name": "warppack", "configuration": settings}
+    dataset.to_zarr("b", **options)
+    assert 0.04 < error_of(loaded("b").q, dataset.q) <= 0.05
+
+
+def test_a_copy_by_zarr_keeps_the_bound(bounded):
+    zarr = pytest.importorskip("zarr")
+    copy = zarr.from_array("b", data=zarr.open_array("a/q"))
+    assert (copy.serializer or copy.compressors[0]).abs == 0.05
+
+
+PACKED = {"dtype": "i2", "scale_factor": 0.001, "add_offset": 285.0, "_FillValue": -32767}
+
+
+@pytest.mark.parametrize(
+    ("values", "packing"),
+    [
+        (np.linspace(1, 20, 99), PACKED),
+        (np.linspace(280, 290, 99), PACKED),
+        (np.array([285, 285 - 32.767]), PACKED),
+        (np.linspace(1, 20, 99), {"dtype": "f4", "_FillValue": np.float32(1e20)}),
+        (np.linspace(1, 20, 99), {"add_offset": 1e9}),
+        (np.array([1, np.nan]), {"dtype": "i2"}),
+        (np.array([1, 70000]), {"dtype": "i2"}),
+        (np.array([1, 2**60 + 1]), {"dtype": "f8"}),
+        (
+            np.array(["2020-01-01T00:00:01", "2021-01-01"], "M8[ns]"),
+            {"dtype": "f4", "units": "days since 1900-01-01"},
+        ),
+    ],
+)
+def test_packing_that_would_change_an_exact_variable_is_dropped(rewritten, values, packing):
+    variable = ("i", values, {}, packing)
+    source = xarray.Dataset({"x": variable}, {"place": variable})
+    restored = rewritten(source, abs={"place": 1})
+    assert restored.x.values.tobytes() == restored.place.values.tobytes() == values.tobytes()
+    assert source.x.encoding == packing
+
+
+def test_packing_stays_while_the_values_fit_it(rewritten):
+    attributes = {key: own for key, own in PACKED.items() if key != "dtype"}
+    integers = np.arange(-32767, 32767, 7, dtype="i2")
+    source = xarray.decode_cf(xarray.Dataset({"x": ("i", integers, attributes)})).load()
+    assert np.array_equal(rewritten(source, decode=False).x, integers)
+    source["x"] -= 273.15
+    assert rewritten(source).equals(source)

@@ -5,6 +5,7 @@ Decoding moves an attribute from `attrs` to `encoding`, and applies it to the va
 
 import functools
 import math
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -50,6 +51,39 @@ def meaning_of(variable: xarray.Variable) -> dict[str, Any]:
     return kept
 
 
+def without_lossy_packing(variable: xarray.Variable) -> xarray.Variable:
+    """The variable, less the packing in its `encoding` if that would change any value."""
+    if _survives_packing(variable):
+        return variable
+    unpacked = variable.copy(deep=False)
+    dropped = (*PACKING_KEYS, "units", "fill_value")
+    unpacked.encoding = {key: own for key, own in variable.encoding.items() if key not in dropped}
+    return unpacked
+
+
+def _survives_packing(variable: xarray.Variable) -> bool:
+    meaning = meaning_of(variable)
+    is_scaled = "scale_factor" in meaning or "add_offset" in meaning
+    if not is_scaled and np.can_cast(variable.dtype, stored_dtype(variable), "equiv"):
+        return True
+    given = xarray.Variable(variable.dims, variable.data, encoding=meaning)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They would be about a write that may never happen.
+        try:
+            stored = encode_cf_variable(given)
+            restored = decode_cf_variable("", stored, decode_timedelta=given.dtype.kind == "m")
+            restored.load()
+        except (OverflowError, ValueError):
+            return False
+        # Without the cast, the comparison would round large integers to floats.
+        forms = restored, restored.astype(given.dtype)
+        return all(map(given.equals, forms))
+
+
+def holds_flags(variable: xarray.Variable) -> bool:
+    return any(key in variable.attrs | variable.encoding for key in ("flag_values", "flag_masks"))
+
+
 def stored_dtype(variable: xarray.Variable) -> np.dtype[Any]:
     dtype: np.dtype[Any] = np.dtype(variable.encoding.get("dtype", variable.dtype))
     kind = {"true": "u", "false": "i"}.get(str(variable.encoding.get("_Unsigned")))
@@ -89,8 +123,6 @@ class StoredVariable:
 
     def bound_within(self, amount: float) -> float | None:
         """What the codec may add, so that values move by `amount` at most. None is nothing."""
-        if amount == 0 or "flag_values" in self._told or "flag_masks" in self._told:
-            return None
         left = amount - self._lost_in_packing()
         if left < 0:
             raise UsageError(

@@ -22,7 +22,7 @@ from warppack._chunks import (
 )
 from warppack._elements import DTYPES
 from warppack._views import Array
-from warppack._zarr_caller import caller_of, filter_error
+from warppack._zarr_caller import caller_of, filter_error, is_called_by_zarr, is_passed_on_by_xarray
 from warppack.errors import UsageError
 
 
@@ -44,6 +44,7 @@ class Warppack(Codec):  # type: ignore[misc]
     """
 
     codec_id = "warppack"
+    _is_from_a_store = False
 
     def __init__(self, pipeline: str = "auto", abs: float | None = None, fill: Fill = ()) -> None:
         self.pipeline = pipeline
@@ -55,7 +56,18 @@ class Warppack(Codec):  # type: ignore[misc]
         """Creates the codec from stored metadata, which may list any number of fill values."""
         codec = cls(**{name: value for name, value in config.items() if name != "fill"})
         codec.fill = list(listed_fills(config.get("fill")))
+        codec._is_from_a_store = is_called_by_zarr()
         return codec
+
+    def get_config(self) -> dict[str, Any]:
+        """Returns the codec's entry for an array's metadata.
+
+        If xarray has carried the codec from a store to a new array, the codec drops its bound.
+        """
+        # Format 2 cannot replace a codec. xarray only reads from the array that shares this one.
+        if self.abs is not None and self._is_from_a_store and is_passed_on_by_xarray(self):
+            self.abs = None
+        return dict(super().get_config())
 
     def encode(self, buf: Array) -> bytes:
         """Compresses one chunk.

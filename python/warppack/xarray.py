@@ -9,7 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import xarray
 
-from warppack._cf import StoredVariable, coordinates_of, meaning_of, stored_dtype
+from warppack._cf import (
+    StoredVariable,
+    coordinates_of,
+    holds_flags,
+    meaning_of,
+    stored_dtype,
+    without_lossy_packing,
+)
 from warppack.errors import UsageError
 
 Bounds: TypeAlias = Mapping[Any, float]
@@ -30,7 +37,8 @@ def zarr_encoding(
     """Returns the `encoding` for `dataset.to_zarr`.
 
     Variables without a bound are stored losslessly. Coordinates, flags and integers stay exact
-    even if they are given a bound, and masks are preserved.
+    even if they are given a bound, and masks are preserved. A variable that has to stay exact
+    keeps the packing in its `encoding` only if no value changes; checking that reads the variable.
 
     Args:
         dataset: The dataset that you are going to write.
@@ -85,7 +93,8 @@ def netcdf_encoding(
     """Returns the `encoding` for `dataset.to_netcdf` with `engine="h5netcdf"`.
 
     Variables without a bound are stored losslessly. Coordinates, flags and integers stay exact
-    even if they are given a bound, and masks are preserved.
+    even if they are given a bound, and masks are preserved. A variable that has to stay exact
+    keeps the packing in its `encoding` only if no value changes; checking that reads the variable.
 
     Args:
         dataset: The dataset that you are going to write.
@@ -138,12 +147,12 @@ def _codings(
     for name, variable in dataset.variables.items():
         if variable.dtype.kind not in "biufcmM":
             continue
-        coding: _Coding | None = _Coding()
-        if name in coordinates or variable.size <= 1:
-            coding = None
-        elif variable.dtype.kind == "f" and (name in absolute or name in relative):
+        coding = None if name in coordinates or variable.size <= 1 else _Coding()
+        may_change = coding is not None and variable.dtype.kind == "f" and not holds_flags(variable)
+        amount = 0.0
+        if may_change and (name in absolute or name in relative):
             stored = StoredVariable(name, variable)
             amount = absolute[name] if name in absolute else relative[name] * stored.span()
-            if bound := stored.bound_within(amount):
+            if amount and (bound := stored.bound_within(amount)):
                 coding = _Coding(bound, stored.fills_to_keep())
-        yield name, variable, coding
+        yield name, variable if amount else without_lossy_packing(variable), coding

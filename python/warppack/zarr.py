@@ -7,7 +7,7 @@ For Zarr format 2, see `warppack.numcodecs`.
 import asyncio
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -30,7 +30,7 @@ from warppack._chunks import (
 from warppack._frame import Frame
 from warppack._store_reading import read_selection
 from warppack._views import NUMPY, Array
-from warppack._zarr_caller import caller_of, filter_error
+from warppack._zarr_caller import caller_of, filter_error, is_called_by_zarr, is_passed_on_by_xarray
 from warppack._zarr_chunks import plan_of
 from warppack.errors import DataError, UsageError
 
@@ -126,6 +126,7 @@ class WarppackCodec(ArrayBytesCodec):
     fill: Fill = None
 
     is_fixed_size = False
+    _is_from_a_store = False
 
     def __post_init__(self) -> None:
         fills = checked_fills(self.fill)
@@ -135,7 +136,9 @@ class WarppackCodec(ArrayBytesCodec):
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "WarppackCodec":
         """Creates the codec from its entry in an array's `zarr.json`."""
-        return cls(**data.get("configuration", {}))
+        codec = cls(**data.get("configuration", {}))
+        object.__setattr__(codec, "_is_from_a_store", is_called_by_zarr())
+        return codec
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the codec's entry for an array's `zarr.json`."""
@@ -144,9 +147,14 @@ class WarppackCodec(ArrayBytesCodec):
         return {"name": "warppack", "configuration": given}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> "WarppackCodec":
-        """Checks that the codec supports the array's dtype and fill value, and returns it."""
+        """Checks that the codec supports the array's dtype and fill value, and returns it.
+
+        If xarray has carried the codec from a store to a new array, the result has no bound.
+        """
         refuse_variable_length(array_spec.dtype.to_native_dtype())
         self._fills_for(array_spec)  # Too many are refused now, and not at each write.
+        if self.abs is not None and self._is_from_a_store and is_passed_on_by_xarray(self):
+            return replace(self, abs=None)
         return self
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
