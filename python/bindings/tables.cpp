@@ -9,6 +9,7 @@
 #include "warppack/interop/arrow.hpp"
 #include "warppack/interop/arrow_abi.hpp"
 #include "warppack/io/table_scan.hpp"
+#include "warppack/table/keys.hpp"
 
 // Arrow's C Stream interface, under the guard that its specification prescribes.
 #ifndef ARROW_C_STREAM_INTERFACE
@@ -152,6 +153,11 @@ nb::capsule schema_capsule_of(const io::table_scan& scan) {
   return capsule;
 }
 
+/// The dtype that a filter on the first column compares, also through a dictionary or runs.
+std::string_view first_dtype_of(const io::table_scan& scan) {
+  return name_of(table::value_type(scan.info().fields.at(0).type).storage);
+}
+
 struct placed_batch {
   table::record_batch batch;
   place where;
@@ -275,6 +281,7 @@ void bind_tables(nb::module_& module) {
       .def("__init__", open_table, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg(), nb::arg().none())
       .def("schema", schema_capsule_of)
+      .def_prop_ro("first_dtype", first_dtype_of)
       .def_prop_ro("rows", &io::table_scan::rows)
       .def("stream", stream_table, nb::arg().none());
   nb::class_<placed_batch>(module, "Batch")

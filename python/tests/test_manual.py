@@ -31,7 +31,9 @@ def test_every_snippet_is_run(page):
 
 @pytest.mark.parametrize("page", pages())
 def test_the_make_targets_that_a_page_names_exist(page):
-    named = re.findall(r"(?:^|`)make ([a-z][a-z-]+)", (ROOT / page).read_text(), re.MULTILINE)
+    commands = "".join(block.text for block in blocks(page) if block.language == "sh")
+    named = re.findall(r"`make ([a-z][a-z-]+)", (ROOT / page).read_text())
+    named += re.findall(r"^make ([a-z][a-z-]+)", commands, re.MULTILINE)
     targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     assert set(named) <= set(targets)
 

@@ -221,6 +221,7 @@ class Batch:
     def in_place(self) -> tuple[object, object]: ...
 
 class OpenTable:
+    first_dtype: str
     rows: int
     def __init__(
         self,

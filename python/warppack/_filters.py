@@ -13,7 +13,7 @@ from warppack.errors import UsageError
 
 ArrowScalar: TypeAlias = Any
 Condition: TypeAlias = tuple[str, str, Any]
-FormatOf: TypeAlias = Callable[[str], str]  # From a column's name to its Arrow format string.
+DtypeOf: TypeAlias = Callable[[str], str]  # From a column's name to the name of its dtype.
 Filter: TypeAlias = Sequence[Condition] | Sequence[Sequence[Condition]]
 
 # The ids of the logical types.
@@ -21,7 +21,7 @@ _DATE, _TIME, _TIMESTAMP, _DURATION = 3, 4, 5, 6
 _BILLION = 10**9
 _EPOCH = dt.datetime(1970, 1, 1)
 _NANOSECONDS = {"s": _BILLION, "ms": 10**6, "us": 10**3, "ns": 1}
-_NARROW_FLOATS: dict[str, type[np.floating[Any]]] = {"e": np.float16, "f": np.float32}
+_NARROW_FLOATS: dict[str, type[np.floating[Any]]] = {"f16": np.float16, "f32": np.float32}
 
 
 def _time(kind: int, nanoseconds: int, has_zone: bool = False) -> object:
@@ -94,10 +94,10 @@ def _exact(value: object) -> object:
     raise UsageError(f"a filter cannot compare with {value!r}, a {type(value).__name__}")
 
 
-def _rounded(value: float, arrow_format: str) -> float:
+def _rounded(value: float, dtype: str) -> float:
     """To the type of a narrow column, unless a finite value would then equal infinity."""
     with np.errstate(all="ignore"):
-        rounded = _NARROW_FLOATS.get(arrow_format, np.float64)(value)
+        rounded = _NARROW_FLOATS.get(dtype, np.float64)(value)
     return float(rounded) if np.isfinite(rounded) else value
 
 
@@ -105,7 +105,7 @@ def _is_condition(item: object) -> bool:
     return isinstance(item, tuple | list) and len(item) > 0 and isinstance(item[0], str)
 
 
-def _checked(condition: Sequence[Any], format_of: FormatOf) -> tuple[str, str, list[object]]:
+def _checked(condition: Sequence[Any], dtype_of: DtypeOf) -> tuple[str, str, list[object]]:
     if not (_is_condition(condition) and len(condition) == 3 and isinstance(condition[1], str)):
         raise UsageError(f"a filter's condition is (column, operator, value), not {condition!r}")
     column, operator, value = condition
@@ -114,12 +114,12 @@ def _checked(condition: Sequence[Any], format_of: FormatOf) -> tuple[str, str, l
     elif isinstance(value, str | bytes) or not isinstance(value, Iterable):
         raise UsageError(f'"{operator}" takes a collection of values, not {value!r}')
     # A Python float has no width of its own. NumPy's float64, which derives from it, has one.
-    members = (_rounded(own, format_of(column)) if type(own) is float else own for own in value)
+    members = (_rounded(own, dtype_of(column)) if type(own) is float else own for own in value)
     return column, operator, [_exact(own) for own in members]
 
 
 def alternatives_of(
-    given: Filter | None, format_of: FormatOf
+    given: Filter | None, dtype_of: DtypeOf
 ) -> list[list[tuple[str, str, list[object]]]]:
     """Lists of conditions, of which one must hold in full. With none, every row passes."""
     if given is None:
@@ -127,5 +127,5 @@ def alternatives_of(
     if not isinstance(given, list | tuple) or not all(isinstance(x, list | tuple) for x in given):
         raise UsageError(f"a filter is a list of (column, operator, value), not {given!r}")
     lists = [given] if any(map(_is_condition, given)) else given
-    format_of = functools.cache(format_of)
-    return [[_checked(condition, format_of) for condition in conditions] for conditions in lists]
+    dtype_of = functools.cache(dtype_of)
+    return [[_checked(condition, dtype_of) for condition in conditions] for conditions in lists]

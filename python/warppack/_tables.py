@@ -12,7 +12,6 @@ import numpy as np
 import numpy.typing as npt
 
 from warppack import _core
-from warppack._arrow_schema import format_of_first_column
 from warppack._filters import Filter, alternatives_of
 from warppack._frame import PathLike
 from warppack._progress import Meter, Progress
@@ -252,13 +251,11 @@ def scan(
         DataError: The file is damaged. Damage to values is raised when they are read.
     """
 
-    def format_of(column: str) -> str:
-        return format_of_first_column(
-            _core.OpenTable(path, name, [column], [], 0, 0, None).schema()
-        )
+    def dtype_of(column: str) -> str:
+        return _core.OpenTable(path, name, [column], [], 0, 0, None).first_dtype
 
     begin, end = _range(rows)
-    alternatives = alternatives_of(filter, format_of)
+    alternatives = alternatives_of(filter, dtype_of)
     table = _core.OpenTable(path, name, _names(columns), alternatives, begin, end, None)
     return Scan(table, device_number(device), progress)
 

@@ -1,6 +1,5 @@
 """Choosing which of a model's weights to compress, so that it never takes more memory."""
 
-
 import torch
 from torch import nn
 
