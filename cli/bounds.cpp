@@ -110,7 +110,7 @@ void refuse_misread_floats(io::input_file& input, dtype type, bool big_endian) {
   // That is over 67 orders of magnitude of f32, with none left out.
   if (high_exponents.count() <= 112) return;
   throw error(error_kind::usage, input.name(), ": read as ", big_endian ? "big" : "little",
-              "-endian ", name_of(type), ", its values have nearly every possible magnitude; ",
+              "-endian ", to_string(type), ", its values have nearly every possible magnitude; ",
               "check the width and byte order in --dtype (big-endian f32 is '>f4'), or give ",
               "--huge if the values are right");
 }
