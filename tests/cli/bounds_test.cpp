@@ -180,7 +180,7 @@ TEST_F(cli_bounds, floats_of_the_wrong_byte_order_or_width_are_refused) {
   for (auto at = swapped.begin(); at != swapped.end(); at += 4) std::reverse(at, at + 4);
   put("swapped", swapped);
   std::vector<double> doubles;
-  for (const float value : values) doubles.push_back(value / 3.0);
+  for (const float value : values) doubles.push_back(std::exp(double{value}));
   put("doubles", bytes_of(doubles));
 
   for (const char* misread : {"swapped --dtype f32", "t.f32 --dtype '>f4'", "doubles --dtype f32",
