@@ -84,6 +84,7 @@ def assert_shows(page, shown, printed):
 
 def run_page(page):
     """Runs its snippets in order in the working folder, and returns their Python variables."""
+    assert not Path.cwd().is_relative_to(ROOT), "the snippets would write into the checkout"
     scope = {}
     printed = None
     for block in blocks(page):

@@ -8,13 +8,15 @@ from manual import run_page, snippets
 import warppack
 
 
-def test_the_page_on_generated_code():
+def test_the_page_on_generated_code(tmp_path, monkeypatch):
     pytest.importorskip("warppack.codegen", exc_type=ImportError)
+    monkeypatch.chdir(tmp_path)
     assert run_page("docs/kernels.md")["cubin"].startswith(b"\x7fELF")
 
 
-def test_the_cuda_guide_saves_its_weights(real_files):
+def test_the_cuda_guide_saves_its_weights(real_files, tmp_path, monkeypatch):
     pytest.importorskip("safetensors")
+    monkeypatch.chdir(tmp_path)
     model = Path(shutil.copy(real_files / "silero_vad_16k.safetensors", "."))
     weights = run_page("docs/guides/cuda.md")["weights"]
     # tests/docs/reader.hpp gives the guide's programs these bytes.
