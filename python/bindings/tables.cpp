@@ -154,8 +154,8 @@ nb::capsule schema_capsule_of(const io::table_scan& scan) {
 }
 
 /// The dtype that a filter on the first column compares, also through a dictionary or runs.
-std::string_view first_dtype_of(const io::table_scan& scan) {
-  return to_string(table::value_type(scan.info().fields.at(0).type).storage);
+std::string first_dtype_of(const io::table_scan& scan) {
+  return std::string(to_string(table::value_type(scan.info().fields.at(0).type).storage));
 }
 
 struct placed_batch {
