@@ -179,8 +179,8 @@ TEST_F(cli_bounds, floats_of_the_wrong_byte_order_or_width_are_refused) {
   bytes swapped = bytes_of(values);
   for (auto at = swapped.begin(); at != swapped.end(); at += 4) std::reverse(at, at + 4);
   put("swapped", swapped);
-  std::vector<double> doubles;
-  for (const float value : values) doubles.push_back(std::exp(double{value}));
+  std::vector<double> doubles(values.begin(), values.end());
+  for (double& value : doubles) value = std::exp(value);
   put("doubles", bytes_of(doubles));
 
   for (const char* misread : {"swapped --dtype f32", "t.f32 --dtype '>f4'", "doubles --dtype f32",
@@ -192,8 +192,8 @@ TEST_F(cli_bounds, floats_of_the_wrong_byte_order_or_width_are_refused) {
   succeeds("warppack compress swapped --dtype '>f4' --abs 0.01");
 
   // A wave's tail falls through every magnitude below 1.
-  std::vector<float> tail;
-  for (u32 i = 0; i < 4000; ++i) tail.push_back(1e6F * std::exp(-0.03F * static_cast<float>(i)));
+  std::vector<float> tail(4000);
+  for (u32 i = 0; i < tail.size(); ++i) tail[i] = 1e6F * std::exp(-0.03F * static_cast<float>(i));
   put("tail", bytes_of(tail));
   succeeds("warppack compress tail --dtype f32 --abs 0.01");
 }
