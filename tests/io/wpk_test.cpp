@@ -399,6 +399,12 @@ TEST(piece_cutter, pieces_are_bounded_and_cover_the_array) {
   }
 }
 
+TEST(piece_cutter, an_empty_array_is_one_empty_piece) {
+  for (const shape& extents : {shape{0}, shape{0, 5000}, shape{5000, 0}, shape{2, 0, 5000, 3}}) {
+    EXPECT_EQ(io::piece_cutter(dtype::f32, extents, {}, 4000).piece_at(0), extents);
+  }
+}
+
 TEST(piece_cutter, pieces_hold_whole_tiles) {
   EXPECT_EQ(io::piece_cutter(dtype::u8, {100, 10}, {8, 10}, 300).piece_at(0), (shape{24, 10}));
 }

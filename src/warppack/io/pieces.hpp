@@ -17,6 +17,9 @@ class piece_cutter {
   shape piece_at(u64 first) const;
 
  private:
+  /// A scalar or an empty array, however long its other axes.
+  bool is_one_piece() const;
+
   shape extents_;
   std::size_t cut_axis_ = 0;
   u64 slice_elements_ = 1;  ///< Under one index of the cut axis.
