@@ -80,12 +80,12 @@ void progress::finish(const std::string& subject, u64 uncompressed, u64 compress
   if (quiet_ || !has_last_line_) return;
   const double seconds =
       std::max(std::chrono::duration<double>(clock::now() - start_).count(), 1e-6);
+  // A damaged file can claim any size, and its lost bytes take no time.
+  const double speed = std::min(static_cast<double>(uncompressed) / seconds, 1e18);
   std::cerr << concat(subject, ": ", format_size(compressing ? uncompressed : compressed), " -> ",
                       format_size(compressing ? compressed : uncompressed), ", ratio ",
                       format_fixed(timing::ratio(uncompressed, std::max<u64>(compressed, 1)), 3),
-                      ", ",
-                      format_size(static_cast<u64>(static_cast<double>(uncompressed) / seconds)),
-                      "/s on ", device, '\n');
+                      ", ", format_size(static_cast<u64>(speed)), "/s on ", device, '\n');
 }
 
 }  // namespace warppack::cli
