@@ -20,7 +20,10 @@ export UBSAN_OPTIONS=print_stacktrace=1
 for target in "${targets[@]}"; do
   corpus=$build/corpus/$target
   mkdir -p "$corpus" "$build/findings/$target"
+  most_mib=256
+  # A .zst file may ask for a window of 512 MiB.
+  [[ $target != foreign_file ]] || most_mib=520
   "$program" --target="$target" --seeds="$corpus" "$corpus" \
     -artifact_prefix="$build/findings/$target/" -max_total_time="$seconds" -max_len=8192 \
-    -timeout=60 -malloc_limit_mb=256 -entropic_scale_per_exec_time=1 -print_final_stats=1
+    -timeout=60 -malloc_limit_mb=$most_mib -entropic_scale_per_exec_time=1 -print_final_stats=1
 done
