@@ -38,6 +38,10 @@ class file_reader {
     if (arrays_.empty() && file_.catalog().has_tables()) {
       throw error(error_kind::usage, path.text, ": it holds a table, and no array; use scan");
     }
+    // Python lists arrays by name, so each name must select one.
+    for (std::size_t i = 0; !needed && i < arrays_.size(); ++i) {
+      if (!arrays_[i]->info.is_framing) file_.array(arrays_[i]->info.name);
+    }
     for (std::size_t i = 0; needed && i < needed->size(); ++i) {
       file_.array(std::string((*needed)[i].c_str(), (*needed)[i].size()));
     }

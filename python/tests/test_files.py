@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,3 +126,13 @@ def test_a_name_is_a_str(tmp_path):
     warppack.save(tmp_path / "a.wpk", {"1": np.arange(9)})
     with pytest.raises(warppack.UsageError, match="must be a str, not 1"):
         warppack.load(tmp_path / "a.wpk", [1])
+
+
+def test_no_array_hides_another_of_the_same_name(tmp_path):
+    file = Path(__file__).parent / "golden" / "repeated-name.wpk"  # Only C++ can write one.
+    for names in (None, ["a"]):
+        with pytest.raises(warppack.UsageError, match='several arrays are named "a"'):
+            warppack.load(file, names)
+    assert warppack.load(file, ["b"])["b"].tolist() == [2] * 4
+    program("decompress", file, "-o", tmp_path / "all")
+    assert list((tmp_path / "all").read_bytes()) == [1] * 4 + [2] * 4 + [3] * 4

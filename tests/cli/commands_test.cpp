@@ -171,6 +171,24 @@ TEST_F(cli, picks_an_array_by_name_and_escapes_names) {
              R"(it has "first\x1b[2J", "second")");
 }
 
+TEST_F(cli, a_repeated_name_selects_all_its_arrays_or_is_refused) {
+  io::output_file file(folder / "two.wpk", false);
+  io::wpk_writer writer(file);
+  const descriptor described(dtype::u8, {1000});
+  for (const u64 first : {0, 1000}) {
+    writer.begin_array({"a", dtype::u8, shape{1000}});
+    writer.add_frame(described,
+                     cpu::compress(described, {std::span(weights).subspan(first, 1000)}));
+  }
+  writer.finish();
+  file.commit();
+  succeeds("warppack decompress two.wpk --name a");
+  EXPECT_TRUE(same_bytes(get("two"), std::span(weights).first(2000)));
+  for (const char* how : {"--region : -o out", "-o out.npy", "-o out.safetensors"}) {
+    is_refused(concat("warppack decompress two.wpk --name a ", how), 2, "several arrays are named");
+  }
+}
+
 TEST_F(cli, on_a_terminal_it_shows_a_bar_and_withholds_binary) {
   if (run("command -v script").status != 0) GTEST_SKIP() << "no `script` to make a terminal with";
   EXPECT_THAT(succeeds("script -qec 'warppack compress w.bin' /dev/null").out,

@@ -90,6 +90,17 @@ TEST_F(cli_containers, a_bound_holds_in_either_byte_order_and_over_several_frame
   is_refused("warppack compress whole --abs 1", 2, "it holds none");
 }
 
+TEST_F(cli_containers, an_empty_tensor_may_have_a_long_axis_and_another_the_name_of_a_header) {
+  const bytes values = wave(100);
+  put("t",
+      safetensors(R"j({"none": {"dtype": "F32", "shape": [0, 100000000], "data_offsets": [0, 0]},
+      "(header)": {"dtype": "F32", "shape": [100], "data_offsets": [0, 400]}})j",
+                  values));
+  succeeds("warppack compress t && warppack decompress t.wpk -o - | cmp - t");
+  succeeds("warppack decompress t.wpk --name '(header)' -o out");
+  EXPECT_TRUE(same_bytes(get("out"), values));
+}
+
 TEST_F(cli_containers, tensors_keep_their_names_and_each_has_its_own_bound) {
   const bytes values = wave(20'000);
   const bytes file = safetensors(R"({"__metadata__": {"format": "pt"},

@@ -167,7 +167,7 @@ void wpk_catalog::begin_item(const record_reader& records, const directory::entr
     own.fault = failure;
   }
   if (own.kind == record_kind::array && own.name && !own.array.info.is_framing) {
-    array_numbers_[*own.name] = items_.size() - 1;
+    array_numbers_.emplace(*own.name, items_.size() - 1);
   }
 }
 
@@ -277,6 +277,10 @@ const stored_array& wpk_catalog::array(const std::optional<std::string>& name) c
     const auto number = array_numbers_.find(*name);
     if (number == array_numbers_.end())
       refuse_missing(record_kind::array, "no array " + quote(*name));
+    if (array_numbers_.count(*name) > 1) {
+      throw error(error_kind::usage, file_name_, ": several arrays are named ", quote(*name),
+                  "; warppack decompress writes them all to a raw file, end to end");
+    }
     found = &items_[number->second];
   } else {
     require_end();

@@ -61,7 +61,8 @@ class wpk_catalog {
   /// Empty if the file names no base. Throws likewise.
   std::string base_name(const record_reader& records) const;
 
-  /// The array of that name, or else the only one. Throws if it is not there or cannot be read.
+  /// The array of that name, or else the only one. Throws if it is not there, has a namesake or
+  /// cannot be read.
   const stored_array& array(const std::optional<std::string>& name) const;
   /// The table of that name, or else the only one. Throws likewise.
   const stored_table& table(const std::optional<std::string>& name) const;
@@ -89,7 +90,7 @@ class wpk_catalog {
 
   std::string file_name_;
   std::vector<item> items_;
-  std::unordered_map<std::string, std::size_t> array_numbers_;
+  std::unordered_multimap<std::string, std::size_t> array_numbers_;
   std::vector<directory::entry> metadata_;
   std::optional<directory::entry> base_;
   std::optional<error> first_fault_;

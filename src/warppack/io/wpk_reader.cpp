@@ -129,6 +129,7 @@ std::optional<wpk_item> wpk_reader::take(const record_header& record, const room
 
 void wpk_reader::end_array() {
   end_rows();
+  found_ = found_ || current_.is_wanted;
   if (!std::exchange(current_.may_lack_its_end, false)) return;
   if (current_.is_described && !current_.info.extents) {
     report_own(concat("the end of ", current_.label, " may be lost"));
@@ -137,7 +138,6 @@ void wpk_reader::end_array() {
 
 void wpk_reader::begin_array(u32 number, const std::optional<std::string>& name) {
   const bool is_wanted = !only_ || name == only_;
-  found_ = found_ || is_wanted;
   lost_a_name_ = lost_a_name_ || !name || number != arrays_;
   if (name && !is_wanted && other_names_.size() < 20) other_names_.push_back(quote(*name));
   arrays_ = number + 1;
@@ -191,6 +191,8 @@ std::optional<wpk_item> wpk_reader::start_array_or_table(const record_header& re
       current_.table = std::make_shared<const table_info>(table_info::parse(*body));
     } else {
       current_.info = array_info::parse(*body);
+      // A tensor may be called "(header)" too.
+      if (only_ && current_.info.is_framing) current_.is_wanted = false;
     }
   } catch (const error& failure) {
     current_.is_unreadable = true;
