@@ -135,6 +135,7 @@ class ArrayFile:
             self.reader.set_base(bases.files)
         self.arrays: dict[str, Stored] = {}
         self._record_names: dict[int, str] = {}
+        self.repeated_names: set[str] = set()
         self.records: list[Stored] = []  # By their numbers, and with framing.
         self.module_metadata: dict[str, dict[str, Any]] | None = None
         self.is_pickled = False  # It was made of a file of `torch.save`.
@@ -144,8 +145,10 @@ class ArrayFile:
             stored = Stored.of(number, storage, shape, element, is_transposed)
             self.records.append(stored)
             if not is_framing:
-                self._record_names[number] = name.decode(errors="surrogateescape")
-                self.arrays[self._record_names[number]] = stored
+                self._record_names[number] = text = name.decode(errors="surrogateescape")
+                if text in self.arrays:
+                    self.repeated_names.add(text)
+                self.arrays[text] = stored
             elif name == b"(header)":
                 self._header = stored
             elif name == b"(pytorch)":

@@ -167,8 +167,8 @@ def find_arrays(
         needed = {sources[name] for name in wanted or sources if name in sources}
         if elsewhere := needed - head.arrays.keys():
             shards = checkpoint.shards_with(elsewhere, needs_all_sound=wanted is None)
-    if absent := [name for name in wanted or () if name not in sources]:
-        ArrayFile(head.path, HOST, absent)  # It says whether they are damaged or were never there.
+    if refused := [own for own in wanted or () if own not in sources or own in head.repeated_names]:
+        ArrayFile(head.path, HOST, refused)  # It says whether they are damaged, absent or repeated.
     chosen = sources if wanted is None else wanted
     for shard, run in itertools.groupby(chosen, lambda name: shards.get(sources[name])):
         yield shard.open(head.device, []) if shard else head, {name: sources[name] for name in run}
