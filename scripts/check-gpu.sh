@@ -33,6 +33,11 @@ in_shards() {
   echo "$name: $(cat "$logs/$name"-*.log | grep -c '^\[       OK') tests passed"
 }
 
+on_ranks() {
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+    mpirun --oversubscribe --bind-to none "$@"
+}
+
 check_suite() {
   in_shards suite "$jobs" '-stress.*'
   for example in "$programs"/example-*; do
@@ -41,11 +46,14 @@ check_suite() {
   done
   [[ -x $programs/warppack-comm-tests ]] || return 0
   for ranks in 2 3; do
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
-      mpirun --oversubscribe --bind-to none -n $ranks "$programs/warppack-comm-tests" \
-      --gtest_filter='*/nccl' > "$logs/ranks-$ranks.log" 2>&1 || fail "$ranks ranks failed"
+    on_ranks -n $ranks "$programs/warppack-comm-tests" --gtest_filter='*/nccl' \
+      > "$logs/ranks-$ranks.log" 2>&1 || fail "$ranks ranks failed"
     echo "$ranks ranks: $(grep -c ' OK \]' "$logs/ranks-$ranks.log") tests passed"
   done
+  # NCCL lets ranks share a GPU only if each seems to be another host.
+  local plugin=$programs/example-wire-plugin
+  NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 on_ranks -n 1 env NCCL_HOSTID=0 "$plugin" : \
+    -n 1 env NCCL_HOSTID=1 "$plugin" >> "$logs/examples.log" 2>&1 || fail "$plugin failed"
 }
 
 # Between them these reach every kind of kernel. The long sweeps would take hours under a sanitizer.

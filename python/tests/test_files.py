@@ -136,3 +136,14 @@ def test_no_array_hides_another_of_the_same_name(tmp_path):
     assert warppack.load(file, ["b"])["b"].tolist() == [2] * 4
     program("decompress", file, "-o", tmp_path / "all")
     assert list((tmp_path / "all").read_bytes()) == [1] * 4 + [2] * 4 + [3] * 4
+
+
+def test_worker_threads_follow_the_per_thread_default_stream(tmp_path, gpu):
+    cupy = pytest.importorskip("cupy")
+    path = tmp_path / "a.wpk"
+    with cupy.cuda.Stream.ptds:
+        for seed in range(3):
+            x = cupy.random.default_rng(seed).integers(1 << 20, size=7_000_000, dtype="i4")
+            warppack.save(path, {"x": x})
+            assert np.array_equal(warppack.load(path)["x"], x.get())
+            assert (warppack.load(path, device=gpu, framework="cupy")["x"] == x).all()

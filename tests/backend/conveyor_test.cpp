@@ -199,6 +199,17 @@ TEST(watching, counts_the_values_that_are_coded) {
   EXPECT_EQ(counter.bytes(), 2 * values.size());
 }
 
+TEST(cuda_executors, give_their_threads_one_stream_for_the_per_thread_default) {
+  struct : memory_resource {
+    void* allocate(std::size_t /*bytes*/, cuda_stream /*stream*/) override { return nullptr; }
+    void deallocate(void* /*memory*/, std::size_t /*bytes*/,
+                    cuda_stream /*stream*/) noexcept override {}
+  } unused;
+  const auto stream = [](std::uintptr_t handle) { return std::bit_cast<cuda_stream>(handle); };
+  EXPECT_EQ(cuda_executor(stream(2), unused).stream(), stream(0));
+  EXPECT_EQ(cuda_executor(stream(4096), unused).stream(), stream(4096));
+}
+
 TEST(host_pools, lend_a_block_again_and_may_end_before_it) {
   std::optional<host_pool> pool(std::in_place);
   const std::byte* const first = pool->take(3 << 20).data();

@@ -1,6 +1,7 @@
 #include "comm/ranks.hpp"
 
 #ifdef WARPPACK_HAS_NCCL
+#include "warppack/comm/nccl.hpp"
 #include "warppack/engine/cuda/check.hpp"
 #include "warppack/engine/cuda/runtime.hpp"
 #endif
@@ -149,6 +150,22 @@ TEST_P(ranks, fixed_rate_calls_replay_from_a_graph) {
   }
   cudaGraphExecDestroy(replay);
   cudaGraphDestroy(graph);
+}
+
+TEST_P(ranks, calls_keep_their_order_on_the_default_streams) {
+  if (!is_nccl()) GTEST_SKIP() << "only NCCL has streams";
+  for (const cuda_stream own_stream : {cuda_stream{}, cudaStreamPerThread}) {
+    const placed own = place(dtype::f32, value_list(20000, 0));
+    const bytes ones = stored_as(dtype::f32, value_list(own.count, 1));
+    engine::cuda::synchronize(stream());
+    comm::communicator connected = comm::over_nccl(nccl_world(), own_stream);
+    engine::cuda::copy_async(own.data, ones.data(), ones.size(), own_stream);
+    for (const wire_type wire : {wire_type::none, wire_type::f16}) {
+      connected.allreduce_async(own, own, own.count, reduction::sum, {wire});
+    }
+    engine::cuda::synchronize(own_stream);
+    EXPECT_EQ(read(own), value_list(own.count, size * size));
+  }
 }
 
 TEST_P(ranks, a_stalled_peer_does_not_hang_one_who_waits_for_the_stream) {

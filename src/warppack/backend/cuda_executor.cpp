@@ -46,6 +46,13 @@ std::shared_ptr<const gpu::owned_stream> idle_stream() {
           }};
 }
 
+/// Other threads work on an executor's stream, and to each of them `cudaStreamPerThread` is another
+/// one. The legacy default stream stands in for it, since CUDA keeps that in order with them all.
+cuda_stream same_in_all_threads(cuda_stream stream) {
+  constexpr std::uintptr_t per_thread = 2;
+  return reinterpret_cast<std::uintptr_t>(stream) == per_thread ? nullptr : stream;
+}
+
 /// Cuts `bytes` into even parts, and calls `move(offset, lease, its room)` for several at once.
 template <class Move>
 void through_ring(u64 bytes, u32 threads, const Move& move) {
@@ -63,7 +70,7 @@ void through_ring(u64 bytes, u32 threads, const Move& move) {
 
 cuda_executor::cuda_executor(cuda_stream stream, memory_resource& resource, u32 threads)
     : executor(thread_count(threads, pinned_ring::most_users)),
-      stream_(stream),
+      stream_(same_in_all_threads(stream)),
       resource_(&resource) {}
 
 std::unique_ptr<cuda_executor> cuda_executor::with_own_stream(u32 threads) {

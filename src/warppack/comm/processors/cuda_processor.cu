@@ -28,8 +28,8 @@ class cuda_processor final : public processor {
  public:
   cuda_processor(cuda_stream stream, memory_resource& resource)
       : processor(std::make_unique<cuda_executor>(stream, resource), make_reports()),
-        stream_(stream),
-        queue_(stream) {
+        stream_(processor::stream().value()),
+        queue_(stream_) {
     load_kernels<float>();
     load_kernels<double>();
     load_kernels<i64>();

@@ -171,8 +171,10 @@ class nccl_transport final : public transport {
 
 communicator over_nccl(ncclComm_t ranks, cuda_stream stream, const communicator_options& options,
                        memory_resource& resource) {
-  auto link = std::make_unique<nccl_transport>(ranks, stream, options.timeout);
-  return {make_cuda_processor(stream, resource), std::move(link), options};
+  auto worker = make_cuda_processor(stream, resource);
+  // NCCL launches from a thread of its own, so it needs the stream that the processor chose.
+  auto link = std::make_unique<nccl_transport>(ranks, worker->stream().value(), options.timeout);
+  return {std::move(worker), std::move(link), options};
 }
 
 }  // namespace warppack::comm
